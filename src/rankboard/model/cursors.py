@@ -1,0 +1,31 @@
+"""Cursors: a few byte strings, sealed to the list that they came from."""
+
+import base64
+import zlib
+
+import msgspec
+
+from rankboard.model.errors import InvalidCursor
+
+_PARTS = msgspec.msgpack.Decoder(list[bytes])
+
+
+def encode(owner: str, *parts: bytes) -> str:
+    body = msgspec.msgpack.encode(parts)
+    return base64.urlsafe_b64encode(body + _seal(owner, body)).rstrip(b"=").decode()
+
+
+def decode(owner: str, cursor: object, count: int) -> list[bytes]:
+    """The `count` parts of a cursor. The seal catches mix-ups; it is no secret."""
+    try:
+        if isinstance(cursor, str):
+            parts = _PARTS.decode(base64.urlsafe_b64decode(cursor + "==")[:-4])
+            if len(parts) == count and encode(owner, *parts) == cursor:
+                return parts
+    except (ValueError, msgspec.DecodeError):
+        pass
+    raise InvalidCursor("is not one that this list gave; start again from the first page", "cursor")
+
+
+def _seal(owner: str, body: bytes) -> bytes:
+    return zlib.crc32(owner.encode() + body).to_bytes(4)

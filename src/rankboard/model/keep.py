@@ -1,0 +1,69 @@
+"""What a submission does to the entry that a player holds. The Valkey store repeats this in Lua."""
+
+from typing import Literal
+
+import msgspec
+
+from rankboard.model.keys import WORD, pack_time, unpack_time
+
+# A board's `keep`, or an admin's overwrite.
+Rule = Literal["best", "latest", "sum", "overwrite"]
+Outcome = Literal["added", "changed", "unchanged", "stale"]
+
+
+class Held(msgspec.Struct, frozen=True, gc=False):
+    """A player's entry in one period."""
+
+    # The sort key without the player: the score, then when it was reached.
+    head: bytes
+    # On `latest`, the newest submission's time, where that is later than the time in `head`.
+    seen: int | None = None
+    metadata: bytes | None = None
+    segments: bytes = b""
+
+
+def apply(
+    rule: Rule,
+    held: Held | None,
+    score: bytes,
+    at: int,
+    *,
+    dated: bool,
+    metadata: bytes | None,
+    zero: bytes,
+) -> tuple[Outcome, Held]:
+    """The outcome and the entry afterwards. Raises OverflowError if a sum leaves 64 bits.
+
+    `dated` says that the caller gave `at`; otherwise it is the store's stamp.
+    `zero` is the board's packed score of nothing.
+    """
+    if held is None:
+        return "added", Held(score + pack_time(at), None, metadata)
+    old, reached = held.head[:-WORD], unpack_time(held.head[-WORD:])
+    newest = None
+    if rule == "best":
+        score = min(score, old)
+    elif rule == "sum":
+        score = _add(old, score, zero)
+        # A total is reached with its last part, in whatever order the parts arrive.
+        at = max(at, reached) if dated else at
+    elif rule == "latest":
+        newest = reached if held.seen is None else held.seen
+        if dated and at < newest:
+            return "stale", held
+        newest = max(newest, at)
+    if score == old:
+        if newest is not None and newest > reached:
+            held = msgspec.structs.replace(held, seen=newest)
+        return "unchanged", held
+    seen = newest if newest is not None and newest > at else None
+    return "changed", Held(score + pack_time(at), seen, metadata, held.segments)
+
+
+def _add(left: bytes, right: bytes, zero: bytes) -> bytes:
+    """Packing is affine in either direction, so pack(a + b) = pack(a) + pack(b) - pack(0)."""
+    total = b""
+    for start in range(0, len(zero), WORD):
+        a, b, nothing = (int.from_bytes(part[start : start + WORD]) for part in (left, right, zero))
+        total += (a + b - nothing).to_bytes(WORD)
+    return total

@@ -1,0 +1,43 @@
+"""Every bound on what a caller may send."""
+
+from rankboard.model.errors import InvalidInput, quoted
+
+PLAYER_BYTES = 256
+NAME_BYTES = 512
+TITLE_BYTES = 512
+METADATA_BYTES = 4096
+METADATA_DEPTH = 32
+SEGMENT_VALUE_BYTES = 64
+IDEMPOTENCY_KEY_BYTES = 256
+SORTED_SET_KEY_BYTES = 1024
+NUMBER_CHARACTERS = 100
+
+COLUMNS = 5
+DECIMALS = 9
+PERIOD_KINDS = 4
+SEGMENTS = 4
+PERIODS_BACK = 10_000
+PERIODS_IN_GRACE = 100
+DURATION_SECONDS = 10 * 366 * 86_400
+
+LIST_ITEMS = 500
+LIST_PLACINGS = 2_000
+PAGE_SIZE = 1_000
+PAGE_NUMBER = 10**12
+AROUND = 500
+VIEW_TOP = 100
+VIEW_AROUND = 50
+AMONG = 1_000
+BUCKETS = 1_000
+BOARDS_PER_LOOKUP = 100
+
+AHEAD_SECONDS = 300
+IDEMPOTENCY_SECONDS = 24 * 3600
+BODY_BYTES = 4 * 1024 * 1024
+
+
+def whole_number(value: object, field: str, low: int, high: int) -> int:
+    """`value`, if it is an integer from `low` to `high`."""
+    if type(value) is int and low <= value <= high:
+        return value
+    raise InvalidInput(f"must be a whole number from {low} to {high:,}, not {quoted(value)}", field)

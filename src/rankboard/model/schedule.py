@@ -1,0 +1,139 @@
+"""Where a board stands in time: open or closed, and which periods are current, open or kept."""
+
+from functools import cached_property
+from typing import Literal
+
+from rankboard.model import limits
+from rankboard.model.errors import (
+    BoardClosed,
+    BoardNotOpen,
+    InvalidInput,
+    PeriodClosed,
+    PeriodNotFound,
+    quoted,
+)
+from rankboard.model.instants import FOREVER, SECOND, to_micros, to_text
+from rankboard.model.periods import Period, kinds
+from rankboard.model.settings import Settings
+
+Status = Literal["upcoming", "open", "closed"]
+
+AHEAD = limits.AHEAD_SECONDS * SECOND
+
+
+class Schedule:
+    """A board's schedule at one instant. All of it holds from `since` until just before `until`.
+
+    That span is what keeps stores free of calendars: a write carries it, and the store only has
+    to check that its own clock is inside.
+    """
+
+    def __init__(self, settings: Settings, now: int) -> None:
+        self.kinds = kinds(settings.periods, settings.timezone)
+        self.now = now
+        self._grace = settings.grace * SECOND
+        self._retain = settings.retain
+        self.opens = to_micros(settings.opens_at) if settings.opens_at else -FOREVER
+        self.closes = to_micros(settings.closes_at) if settings.closes_at else FOREVER
+        self.deletes = FOREVER
+        if settings.delete_after is not None:
+            self.deletes = min(FOREVER, self.closes + settings.delete_after * SECOND)
+
+        self.deleted = now >= self.deletes
+        self.status: Status = (
+            "closed" if now >= self.closes else "upcoming" if now < self.opens else "open"
+        )
+        self.current = [kind.containing(now) for kind in self.kinds]
+
+        edges = [-FOREVER, FOREVER, self.opens, self.closes, self.deletes]
+        for kind in self.kinds:
+            for shift in {0, self._grace, -AHEAD}:
+                period = kind.containing(now - shift)
+                if period.end != FOREVER:
+                    edges += (period.start + shift, period.end + shift)
+        self.since = max(edge for edge in edges if edge <= now)
+        self.until = min(edge for edge in edges if edge > now)
+
+    @cached_property
+    def unfinished(self) -> tuple[str, ...]:
+        """Every period that a score could be dated in, were the board open."""
+        first, last = self.now - self._grace, self.now + AHEAD
+        return tuple(period.id for kind in self.kinds for period in kind.overlapping(first, last))
+
+    @property
+    def next_reset(self) -> int | None:
+        end = min(period.end for period in self.current)
+        return end if end < self.closes else None
+
+    @property
+    def next_chore(self) -> int | None:
+        """When the board next needs deleting, or may have a period to discard."""
+        expiring = self._retain is not None and any(p.end != FOREVER for p in self.current)
+        due = self.until if expiring else self.deletes
+        return None if due == FOREVER else due
+
+    def final_from(self, period: Period) -> int:
+        """The instant from which only an admin can change the period."""
+        return min(self.closes, period.end + self._grace)
+
+    def kept(self, period: Period) -> bool:
+        return period.start >= self._oldest_kept[period.kind] or self._takes_scores(period)
+
+    def find(self, period: object, ago: object = 0) -> Period:
+        """The period that a caller means by an id, or by a kind and `ago`."""
+        steps = limits.whole_number(ago, "ago", 0, limits.PERIODS_BACK)
+        for kind, current in zip(self.kinds, self.current, strict=True):
+            if period in (None, kind.name) or (period == "cron" and kind.name.startswith("cron:")):
+                found = kind.before(current, steps) if steps else current
+                if found is None:
+                    raise InvalidInput(f"there is no {kind.name} period {steps} back", "ago")
+                break
+        else:
+            found = self.parse(period)
+            if steps:
+                raise InvalidInput("goes with a kind of period such as weekly, not an id", "ago")
+        if not self.kept(found):
+            raise PeriodNotFound(f"{found.id} is past retain, {self._retain}", "period")
+        return found
+
+    def parse(self, period_id: object) -> Period:
+        for kind in self.kinds:
+            if isinstance(period_id, str) and (period := kind.parse(period_id)):
+                return period
+        choices = dict.fromkeys(name for p in self.current for name in (p.kind, p.id))
+        raise InvalidInput(
+            f"must be one of this board's kinds or an id ({', '.join(choices)}),"
+            f" not {quoted(period_id)}",
+            "period",
+        )
+
+    def require_open(self) -> None:
+        if self.status == "upcoming":
+            raise BoardNotOpen(f"the board opens at {to_text(self.opens)}")
+        self.require_not_closed()
+
+    def require_not_closed(self) -> None:
+        if self.status == "closed":
+            raise BoardClosed(f"the board closed at {to_text(self.closes)}")
+
+    def reached_by(self, at: int | None, *, backfill: bool) -> list[Period]:
+        """The periods that a score goes to, in the order of the board's `periods`."""
+        if at is None:
+            return self.current
+        own = [kind.containing(at) for kind in self.kinds]
+        reached = list(filter(self.kept if backfill else self._takes_scores, own))
+        if not reached:
+            why = "past retain" if backfill else "finished; an admin can add to it with backfill"
+            raise PeriodClosed(f"{to_text(at)} is in {own[0].id}, which is {why}", "at")
+        return reached
+
+    def _takes_scores(self, period: Period) -> bool:
+        return period.end + self._grace > self.now
+
+    @cached_property
+    def _oldest_kept(self) -> dict[str, int]:
+        starts = {}
+        for kind, current in zip(self.kinds, self.current, strict=True):
+            oldest = None if self._retain is None else kind.before(current, self._retain)
+            starts[kind.name] = oldest.start if oldest else -FOREVER
+        return starts

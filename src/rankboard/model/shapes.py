@@ -1,0 +1,255 @@
+"""What callers send and get back. The HTTP API has the same shapes, as JSON."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
+
+from msgspec import UNSET, Struct, UnsetType, json
+
+from rankboard.model.keep import Outcome
+from rankboard.model.schedule import Status
+from rankboard.model.scores import Number, Score, ScoreLike
+from rankboard.model.settings import Settings
+from rankboard.model.text import Player
+
+T = TypeVar("T")
+
+# Any shape as JSON, with each Decimal as an exact number.
+to_json = json.Encoder(decimal_format="number").encode
+
+
+class _Listing(Generic[T]):
+    """Lets a reply stand for the list that it carries."""
+
+    __slots__ = ()
+
+    def _items(self) -> list[T]:
+        return self.entries  # type: ignore[attr-defined, no-any-return]
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self._items())
+
+    def __len__(self) -> int:
+        return len(self._items())
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[T]: ...
+    def __getitem__(self, index: int | slice) -> T | list[T]:
+        return self._items()[index]
+
+
+class Submission(Struct, frozen=True):
+    """One item of `submit_many`. A dict with these keys does as well."""
+
+    player: Player
+    score: ScoreLike
+    at: datetime | str | None = None
+    name: str | None = None
+    metadata: Mapping[str, Any] | None = None
+    segments: Mapping[str, str | None] | None = None
+    if_score: ScoreLike | UnsetType | None = UNSET
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """A player's kept score. `rank` starts at 1 and may be shared; `position` at 0, and never."""
+
+    player: str
+    rank: int
+    position: int
+    score: Score
+    at: datetime | None
+    name: str | None = None
+    metadata: dict[str, Any] | None = None
+    segments: dict[str, str] | None = None
+
+
+class _Reading(Struct, frozen=True):
+    board: str
+    period: str
+    final: bool
+    exact: bool
+    total: int
+
+
+class Page(_Reading, _Listing[Entry], frozen=True):
+    """Consecutive entries, best first. `next` is a cursor, or None on the last page."""
+
+    entries: list[Entry]
+    next: str | None
+
+
+class RangePage(Page, frozen=True):
+    """A page within a range of scores, of which there are `count` in all."""
+
+    count: int
+
+
+class Standing(_Reading, frozen=True):
+    """A player's place. `around` has their neighbours and the player, best first."""
+
+    entry: Entry
+    position_from_bottom: int
+    percentile: float
+    around: list[Entry]
+
+
+class Friend(Entry, frozen=True, kw_only=True):
+    """An entry, with its rank among the players who were asked for."""
+
+    rank_among: int
+
+
+class Among(_Reading, _Listing[Friend], frozen=True):
+    """Some players ranked against each other, best first, and those of them with no entry."""
+
+    entries: list[Friend]
+    unranked: list[str]
+
+
+class RankOf(_Reading, frozen=True):
+    """The rank that a newcomer would get with a score, and the share who are strictly worse."""
+
+    rank: int
+    percentile: float
+
+
+class ScoreAt(_Reading, frozen=True):
+    """The score that reaches a percentile, or None in an empty ranking."""
+
+    score: Score | None
+
+
+class Bucket(Struct, frozen=True):
+    """How many players hold `low` to `high`, both included."""
+
+    low: Number
+    high: Number
+    count: int
+
+
+class Distribution(_Reading, frozen=True):
+    """An exact histogram, lowest scores first."""
+
+    buckets: list[Bucket]
+
+
+class Previous(Struct, frozen=True):
+    """What a player held before a request."""
+
+    score: Score
+    rank: int
+
+
+class Placing(Struct, frozen=True):
+    """What a submission did in one ranking."""
+
+    period: str
+    segment: str | None
+    outcome: Outcome
+    score: Score
+    rank: int
+
+
+if TYPE_CHECKING:
+    # None is so rare here that a type checker should not demand a test for it.
+    _UsuallyEntry = Entry | Any
+else:
+    _UsuallyEntry = Entry | None
+
+
+class Result(Struct, frozen=True):
+    """What a submission did in the first ranking that it reached, and in each of them.
+
+    `entry` is None only in a replay for a player who has since left the ranking.
+    """
+
+    outcome: Outcome
+    entry: _UsuallyEntry
+    previous: Previous | None
+    replayed: bool
+    rankings: list[Placing]
+
+
+class PeriodInfo(Struct, frozen=True):
+    """One period. `all-time` has neither start nor end."""
+
+    id: str
+    kind: str
+    starts_at: datetime | None
+    ends_at: datetime | None
+    current: bool
+    final: bool
+
+
+class Periods(Struct, _Listing[PeriodInfo], frozen=True):
+    """Each kind's current period, followed by its kept ones, newest first."""
+
+    board: str
+    periods: list[PeriodInfo]
+    next_reset: datetime | None
+
+    def _items(self) -> list[PeriodInfo]:
+        return self.periods
+
+
+class View(Struct, frozen=True, kw_only=True):
+    """A board at a glance. `hidden` says that a blind board's entries are being withheld."""
+
+    type: Literal["view"] = "view"
+    version: int
+    board: str
+    period: str
+    status: Status
+    final: bool
+    hidden: bool
+    next_reset: datetime | None
+    members: int | None
+    members_exact: bool
+    attempts: int | None
+    total: int
+    top: list[Entry]
+    around: list[Entry]
+
+
+class BoardInfo(Struct, frozen=True):
+    """A board in a list."""
+
+    name: str
+    status: Status
+    settings: Settings
+
+
+class BoardList(Struct, _Listing[BoardInfo], frozen=True):
+    """Boards in name order. `next` is a cursor, or None on the last page."""
+
+    boards: list[BoardInfo]
+    next: str | None
+
+    def _items(self) -> list[BoardInfo]:
+        return self.boards
+
+
+class BanList(Struct, _Listing[str], frozen=True):
+    """Banned players in id order. `next` is a cursor, or None on the last page."""
+
+    players: list[str]
+    next: str | None
+
+    def _items(self) -> list[str]:
+        return self.players
+
+
+class Report(Struct, frozen=True):
+    """What `check` found. `problems` are still there; `repaired` ones are not."""
+
+    boards: int
+    entries: int
+    problems: list[str]
+    repaired: list[str]
+    warnings: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems

@@ -1,0 +1,93 @@
+"""Checks on the text that callers supply: names, ids and metadata."""
+
+import json
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+
+from rankboard.model import limits
+from rankboard.model.errors import InvalidInput, quoted
+
+Player = str | int
+
+_BOARD_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def board_name(value: object, field: str = "board") -> str:
+    if isinstance(value, str) and _BOARD_NAME.fullmatch(value):
+        return value
+    raise InvalidInput(
+        "must be 1 to 128 of A-Z a-z 0-9 _ . : - and start with a letter or digit,"
+        f" not {quoted(value)}",
+        field,
+    )
+
+
+def utf8(value: object, field: str, most_bytes: int) -> bytes:
+    """Any text up to a size, encoded."""
+    if not isinstance(value, str):
+        raise InvalidInput(f"must be text, not {quoted(value)}", field)
+    try:
+        encoded = value.encode()
+    except UnicodeEncodeError:
+        raise InvalidInput("must be valid Unicode, without a lone surrogate", field) from None
+    if len(encoded) > most_bytes:
+        raise InvalidInput(f"must be at most {most_bytes} bytes, not {len(encoded):,}", field)
+    return encoded
+
+
+def identifier(value: object, field: str, most_bytes: int) -> bytes:
+    """Text that is compared exactly. An integer stands for its digits."""
+    if type(value) is int and value.bit_length() < 4096:
+        value = str(value)
+    encoded = utf8(value, field, most_bytes)
+    if not encoded:
+        raise InvalidInput("must not be empty", field)
+    if _CONTROL.search(str(value)):
+        raise InvalidInput(f"must not hold control characters, as {quoted(value)} does", field)
+    return encoded
+
+
+def player_id(value: object, field: str = "player") -> bytes:
+    encoded = identifier(value, field, limits.PLAYER_BYTES)
+    if encoded in (b".", b".."):
+        raise InvalidInput("must not be '.' or '..', which clients rewrite out of URLs", field)
+    return encoded
+
+
+def display_name(value: object) -> str:
+    return utf8(value, "name", limits.NAME_BYTES).decode()
+
+
+def metadata_json(value: object) -> bytes:
+    """A JSON object in its most compact form, which is what the size limit measures."""
+    if not isinstance(value, Mapping):
+        raise InvalidInput(f"must be a JSON object, not {quoted(value)}", "metadata")
+    _check_nesting(value, limits.METADATA_DEPTH)
+    try:
+        text = json.dumps(
+            value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_as_json
+        )
+    except (TypeError, ValueError) as error:
+        raise InvalidInput(f"must hold only JSON values: {error}", "metadata") from None
+    return utf8(text, "metadata", limits.METADATA_BYTES)
+
+
+def _check_nesting(value: object, levels: int) -> None:
+    if not isinstance(value, Mapping | list | tuple):
+        return
+    if not levels:
+        raise InvalidInput(f"must nest at most {limits.METADATA_DEPTH} deep", "metadata")
+    if len(value) > limits.METADATA_BYTES:
+        raise InvalidInput(f"must be at most {limits.METADATA_BYTES} bytes", "metadata")
+    for part in value.values() if isinstance(value, Mapping) else value:
+        _check_nesting(part, levels - 1)
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"{type(value).__name__} is not one")
