@@ -1,0 +1,21 @@
+"""Where boards live. The URL picks the store, and only that store's driver is imported."""
+
+import re
+
+from rankboard.model.errors import InvalidInput
+from rankboard.model.instants import Clock
+from rankboard.stores.contract import Store
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+
+
+def store_for(url: str, clock: Clock | None, *, blocking: bool) -> Store:
+    """An unopened store. Without a `clock` it keeps its own time."""
+    match = _SCHEME.match(url)
+    scheme = match[1].lower() if match else "sqlite"
+    if scheme == "sqlite":
+        from rankboard.stores.sqlite import SQLiteStore
+
+        return SQLiteStore(url, clock, blocking=blocking)
+    # The rest of the URL may hold a password, so it stays out of the message.
+    raise InvalidInput(f"{scheme}:// is no store; give a file's path or sqlite:///path", "store")

@@ -1,0 +1,17 @@
+"""The embedded store: every board in one SQLite file.
+
+Layout (schema.sql). `entries` maps a period and a player to their sort key. Each ranking also
+has a counted index (tree.py) in `blocks`, changed in the same transaction as the entry.
+
+Invariants. A ranking's index holds exactly the keys of its unbanned entries. On a dense board a
+second index per ranking holds each distinct score once. `boards.members` counts unbanned members.
+A board or period without a name is invisible, and waits to be swept.
+
+Rejected. `COUNT(*) WHERE key < ?` walks the index, so it is O(N). A rank cache in memory needs a
+warm-up, and is wrong as soon as a second process writes. A row per key and per fence needs a
+statement for each level of each step, where a row per block lets a group of writes share them.
+"""
+
+from rankboard.stores.sqlite.store import SQLiteStore
+
+__all__ = ["SQLiteStore"]

@@ -1,0 +1,133 @@
+"""How jobs reach the database from an event loop: concurrent writes share one commit.
+
+Jobs run on the loop, and only the commit, which waits for the disk, goes to a thread. A job in a
+thread would hand over the GIL at every statement, and wait for it behind each request.
+"""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
+from rankboard.stores.sqlite.database import Database
+from rankboard.stores.sqlite.link import REFUSALS, Job, commit, patience, run
+from rankboard.stores.sqlite.transaction import Transaction
+
+T = TypeVar("T")
+_Queued = tuple[Job[Any], asyncio.Future[Any]]
+
+# A group takes no more jobs after this long, so that reads on the same loop get their turn.
+_GROUP_SECONDS = 0.01
+
+
+class AsyncLink:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._queue: deque[_Queued] = deque()
+        self._worker: asyncio.Task[None] | None = None
+        # Not the loop's own pool, where a commit could queue, lock in hand, behind anything.
+        self._committer = ThreadPoolExecutor(1, "rankboard-commit")
+
+    async def write(self, job: Job[T]) -> T:
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._queue.append((job, done))
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        return await done
+
+    async def slow(self, work: Callable[[], T]) -> T:
+        return work() if self._db.in_memory else await asyncio.to_thread(work)
+
+    async def pause(self) -> None:
+        await asyncio.sleep(0)
+
+    async def drain(self) -> None:
+        if self._worker:
+            await asyncio.wait([self._worker])
+        self._committer.shutdown(wait=False)
+
+    async def _work(self) -> None:
+        while self._queue:
+            try:
+                txn = await self._begin()
+            except Exception as error:
+                _fail([*self._queue], error)
+                self._queue.clear()
+            else:
+                await self._run_group(txn)
+
+    async def _begin(self) -> Transaction:
+        """Returns with the write lock held."""
+        db, waits = self._db, patience(self._db)
+        try:
+            while True:
+                if db.write_lock.acquire(blocking=False):
+                    txn = None
+                    try:
+                        txn = db.try_begin()
+                    finally:
+                        if txn is None:
+                            db.write_lock.release()
+                    if txn:
+                        return txn
+                await asyncio.sleep(next(waits))
+        except (StoreUnavailable, asyncio.CancelledError):
+            if db.write_lock.acquire(blocking=False):
+                db.leave_queue()
+                db.write_lock.release()
+            raise
+
+    async def _run_group(self, txn: Transaction) -> None:
+        db = self._db
+        group: list[_Queued] = []
+        try:
+            results = run(db, txn, self._take(group))
+        except BaseException as error:
+            db.write_lock.release()
+            if not isinstance(error, Exception):
+                raise
+            # The last job taken is the likely cause. The rest were rolled back, and go again.
+            _fail(group[-1:], error)
+            self._queue.extendleft(reversed(group[:-1]))
+            return
+        try:
+            await self._commit(txn)
+        except asyncio.CancelledError:
+            _fail(group, OutcomeUnknown("the event loop stopped during a commit"))
+            raise
+        except Exception as error:
+            _fail(group, error)
+            return
+        for (_, done), result in zip(group, results, strict=True):
+            if not done.done():
+                (done.set_exception if isinstance(result, REFUSALS) else done.set_result)(result)
+
+    def _take(self, group: list[_Queued]) -> Iterator[Job[Any]]:
+        until = time.monotonic() + _GROUP_SECONDS
+        while self._queue and (not group or time.monotonic() < until):
+            job, done = self._queue.popleft()
+            if not done.cancelled():
+                group.append((job, done))
+                yield job
+
+    async def _commit(self, txn: Transaction) -> None:
+        def finish() -> None:
+            try:
+                commit(self._db, txn)
+            finally:
+                self._db.write_lock.release()
+
+        if self._db.in_memory:
+            finish()
+            await self.pause()
+        else:
+            await asyncio.shield(asyncio.wrap_future(self._committer.submit(finish)))
+
+
+def _fail(group: list[_Queued], error: Exception) -> None:
+    for _, done in group:
+        if not done.done():
+            done.set_exception(error)

@@ -1,0 +1,245 @@
+"""The file: opening it, its format, the locks around it, and what its errors mean."""
+
+import os
+import re
+import threading
+import weakref
+from collections.abc import Callable
+from importlib.resources import files
+from typing import TypeVar
+
+import apsw
+
+from rankboard.model.errors import (
+    IncompatibleStore,
+    InvalidInput,
+    StoreCorrupt,
+    StoreError,
+    StoreUnavailable,
+)
+from rankboard.stores.sqlite.transaction import Transaction
+
+T = TypeVar("T")
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"rnkb")
+MEMORY = ":memory:"
+# How long a caller waits for its turn before it gets StoreUnavailable.
+BUSY_SECONDS = 10.0
+
+_PRAGMAS = f"""
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA secure_delete = ON;
+    PRAGMA journal_size_limit = {32 << 20};
+    PRAGMA mmap_size = {64 << 30};
+    PRAGMA cache_size = -{16 << 10};
+"""
+
+
+def parse_path(url: str) -> str:
+    """`sqlite:///a/b.db` is the absolute path /a/b.db, and `sqlite://b.db` is relative."""
+    path = re.sub(r"(?i)^sqlite://(/(?=:memory:$|[a-z]:))?", "", url)
+    if not path or "\0" in path:
+        raise InvalidInput("must be a file's path, sqlite:///path or :memory:", "store")
+    # Symbolic links are resolved so that every process finds the same turnstile.
+    return path if path == MEMORY else os.path.realpath(os.path.expanduser(path))
+
+
+class Database:
+    """One connection for reading and one for writing, each opened on first use, under its lock."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.in_memory = path == MEMORY
+        self.write_lock = threading.Lock()
+        self._read_lock = self.write_lock if self.in_memory else threading.Lock()
+        self._reader: apsw.Cursor | None = None
+        self._writer: apsw.Cursor | None = None
+        self._turnstile: apsw.Connection | None = None
+        self._closed = False
+        if not self.in_memory:
+            _on_disk.add(self)
+
+    def read(self, job: Callable[[Transaction], T]) -> T:
+        with self._read_lock:
+            try:
+                return _within_snapshot(self._reader or self._open_reader(), job)
+            except apsw.Error as error:
+                raise self.translate(error) from error
+
+    def read_apart(self, job: Callable[[Transaction], T]) -> T:
+        """Read on a connection of its own, for a job so long that it would hold up others."""
+        if self.in_memory:
+            return self.read(job)
+        try:
+            connection = self._connect()
+            try:
+                connection.pragma("mmap_size", 0)  # or one pass would make the whole file resident
+                return _within_snapshot(connection.cursor(), job)
+            finally:
+                connection.close(force=True)
+        except apsw.Error as error:
+            raise self.translate(error) from error
+
+    def try_begin(self) -> Transaction | None:
+        """Start a write if it is this process's turn. The caller holds `write_lock`.
+
+        SQLite's own waiting is unfair: a writer that comes straight back wins every time. So the
+        next in line holds a turnstile, the write lock of an empty file beside the store, until
+        it has begun; and whoever has just committed must queue for that first.
+        """
+        try:
+            sql = self._writer or self._open_writer()
+            turnstile = None if self.in_memory else self._turnstile or self._open_turnstile()
+            if turnstile and not turnstile.in_transaction:
+                turnstile.execute("BEGIN IMMEDIATE")
+            sql.execute("BEGIN IMMEDIATE")
+        except apsw.BusyError:
+            return None
+        except apsw.Error as error:
+            self.leave_queue()
+            raise self.translate(error) from error
+        self.leave_queue()
+        return Transaction(sql)
+
+    def leave_queue(self) -> None:
+        if self._turnstile and self._turnstile.in_transaction:
+            self._turnstile.execute("ROLLBACK")
+
+    def translate(self, error: apsw.Error) -> StoreError:
+        if isinstance(error, apsw.NotADBError):
+            return IncompatibleStore(f"{self.path} is not a rankboard store; choose another path")
+        if isinstance(error, apsw.CorruptError):
+            return StoreCorrupt(f"{self.path} is damaged ({error}); restore it from a backup")
+        if isinstance(error, apsw.CantOpenError):
+            return StoreUnavailable(
+                f"{self.path} cannot be opened; it must be a file in a folder that you can write to"
+            )
+        passing = apsw.BusyError | apsw.FullError | apsw.ReadOnlyError | apsw.IOError
+        kind = StoreUnavailable if isinstance(error, passing) else StoreError
+        return kind(f"{self.path}: {error}")
+
+    def is_new(self, txn: Transaction) -> bool:
+        """Whether the file is empty. One that is neither empty nor ours raises."""
+        application, version, tables = txn.sql.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).get
+        if (application, version, tables) == (0, 0, 0):
+            return True
+        if application != APPLICATION_ID:
+            raise IncompatibleStore(f"{self.path} is another program's database; choose a new path")
+        if version != FORMAT:
+            raise IncompatibleStore(
+                f"{self.path} is in format {version}, and this rankboard reads format {FORMAT};"
+                " upgrade rankboard"
+            )
+        return False
+
+    def initialise(self, txn: Transaction) -> None:
+        if self.is_new(txn):
+            txn.sql.execute(files(__package__).joinpath("schema.sql").read_text("utf-8"))
+            txn.sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            txn.sql.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def recognise(self) -> bool:
+        """`is_new`, on first contact: a file that is refused must be left exactly as it was."""
+        if self.in_memory or not os.path.exists(self.path):
+            return True
+
+        def look(txn: Transaction) -> bool:
+            # On closing, SQLite would fold the owner's log into the file.
+            logged = os.path.exists(log := f"{self.path}-wal") and os.path.getsize(log) > 0
+            txn.sql.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(logged))
+            return self.is_new(txn)
+
+        # SQLite takes a file of one byte for an empty one.
+        if os.path.isfile(self.path) and os.path.getsize(self.path) == 1:
+            raise self.translate(apsw.NotADBError())
+        return self.read_apart(look)
+
+    def close(self) -> None:
+        _on_disk.discard(self)
+        self._closed = True
+        self._suspend()
+        self._resume()
+
+    def _suspend(self) -> None:
+        """Take both locks and close every connection."""
+        self.write_lock.acquire()
+        if not self.in_memory:
+            self._read_lock.acquire()
+        for sql in filter(None, {self._reader, self._writer}):
+            sql.connection.close(force=True)
+        if self._turnstile:
+            self._turnstile.close(force=True)
+        self._reader = self._writer = self._turnstile = None
+
+    def _resume(self) -> None:
+        for lock in {self.write_lock, self._read_lock}:
+            lock.release()
+
+    def _connect(self) -> apsw.Connection:
+        if self._closed:
+            raise StoreError("the store has been closed; connect again")
+        connection = apsw.Connection(self.path)
+        connection.set_busy_timeout(int(BUSY_SECONDS * 1000))
+        connection.execute(_PRAGMAS).fetchall()
+        return connection
+
+    def _open_reader(self) -> apsw.Cursor:
+        self._reader = self._writer if self.in_memory and self._writer else self._connect().cursor()
+        return self._reader
+
+    def _open_writer(self) -> apsw.Cursor:
+        connection = self._connect()
+        connection.pragma("journal_mode", "WAL")
+        connection.set_busy_timeout(0)  # the link waits, so that an event loop need not
+        self._writer = connection.cursor()
+        return self._writer
+
+    def _open_turnstile(self) -> apsw.Connection:
+        turnstile = apsw.Connection(f"{self.path}-lock")
+        turnstile.pragma("journal_mode", "OFF")
+        self._turnstile = turnstile
+        return turnstile
+
+
+def _within_snapshot(sql: apsw.Cursor, job: Callable[[Transaction], T]) -> T:
+    try:
+        sql.execute("BEGIN")
+        return job(Transaction(sql))
+    finally:
+        roll_back(sql)
+
+
+def roll_back(sql: apsw.Cursor) -> None:
+    if sql.connection.in_transaction:
+        sql.execute("ROLLBACK")
+
+
+# A connection that crosses a fork corrupts the file, since its locks stay with the parent. So all
+# are closed first, and each process opens its own when it next needs one.
+_on_disk: weakref.WeakSet[Database] = weakref.WeakSet()
+_forking = threading.Lock()
+_suspended: list[Database] = []
+
+
+def _before_fork() -> None:
+    _forking.acquire()
+    _suspended.extend(_on_disk)
+    for database in _suspended:
+        database._suspend()
+
+
+def _after_fork() -> None:
+    while _suspended:
+        _suspended.pop()._resume()
+    _forking.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )

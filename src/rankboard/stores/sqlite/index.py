@@ -1,0 +1,78 @@
+"""One ranking's indexes, and the tie rules that are counted from them."""
+
+from collections.abc import Sequence
+
+from rankboard.model import segments
+from rankboard.model.keys import past
+from rankboard.model.settings import Settings
+from rankboard.stores.sqlite.tree import Blocks, Builder, Tree
+
+# Before a scope, it names the index of that ranking's distinct scores. No scope starts with it.
+DISTINCT = b"\xff"
+
+
+class Index:
+    __slots__ = ("_distinct", "_size", "_ties", "keys")
+
+    def __init__(self, settings: Settings, keys: Tree, distinct: Tree | None) -> None:
+        self.keys = keys
+        self._distinct = distinct
+        self._ties = settings.ties
+        self._size = settings.score_size
+
+    def rank(self, key: bytes, position: int) -> int:
+        if self._ties == "ordinal":
+            return position + 1
+        return (self._distinct or self.keys).count(key[: self._size]) + 1
+
+    def rank_of_member(self, key: bytes) -> int:
+        return self.rank(key, self.keys.count(key) if self._ties == "ordinal" else 0)
+
+    def not_worse(self, key: bytes) -> int:
+        """How many keys have this one's score, or a better."""
+        return self.keys.count(past(key[: self._size]))
+
+    def insert(self, key: bytes) -> None:
+        self.keys.insert(key)
+        if self._distinct and not self._distinct.find(key[: self._size])[1]:
+            self._distinct.insert(key[: self._size])
+
+    def remove(self, key: bytes) -> None:
+        self.keys.remove(key)
+        if self._distinct and self.keys.count(key[: self._size]) == self.not_worse(key):
+            self._distinct.remove(key[: self._size])
+
+
+class IndexBuilder:
+    """Writes all of a period's indexes, from keys that come in order of scope and key."""
+
+    _scope: bytes
+    _score: bytes
+    _keys: Builder
+    _distinct: Builder
+
+    def __init__(self, settings: Settings, period: int) -> None:
+        self._settings = settings
+        self._period = period
+        self._start(segments.OVERALL)
+
+    def add(self, blocks: Blocks, scope: bytes, keys: Sequence[bytes]) -> None:
+        if scope != self._scope:
+            self.finish(blocks)
+            self._start(scope)
+        self._keys.add(blocks, keys)
+        if self._settings.ties == "dense":
+            size = self._settings.score_size
+            scores = [s for s in dict.fromkeys(key[:size] for key in keys) if s != self._score]
+            self._distinct.add(blocks, scores)
+            self._score = scores[-1] if scores else self._score
+
+    def finish(self, blocks: Blocks) -> None:
+        self._keys.finish(blocks)
+        self._distinct.finish(blocks)
+
+    def _start(self, scope: bytes) -> None:
+        self._scope = scope
+        self._score = b""
+        self._keys = Builder(self._period, scope)
+        self._distinct = Builder(self._period, DISTINCT + scope)

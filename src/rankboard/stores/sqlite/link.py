@@ -1,0 +1,117 @@
+"""How jobs reach the database: the blocking way. `async_link` has the other."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, TypeVar
+
+import apsw
+
+from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
+from rankboard.stores.contract import BoardChanged, OutOfTime, Refusal
+from rankboard.stores.sqlite import database
+from rankboard.stores.sqlite.database import Database, roll_back
+from rankboard.stores.sqlite.transaction import Transaction
+
+T = TypeVar("T")
+Job = Callable[[Transaction], T]
+
+# A job raises these only before it has stored anything, so they spoil no one else's work.
+REFUSALS = (BoardChanged, OutOfTime, Refusal)
+
+
+class Link(Protocol):
+    async def write(self, job: Job[T]) -> T:
+        """Run a job in a write transaction, and commit it durably."""
+
+    async def slow(self, work: Callable[[], T]) -> T:
+        """Do work that takes too long for an event loop."""
+
+    async def pause(self) -> None: ...
+
+    async def drain(self) -> None:
+        """Wait for the writes that have been accepted."""
+
+
+class BlockingLink:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        # Python's locks are as unfair as SQLite's, so threads have a turnstile of their own.
+        self._turnstile = threading.Lock()
+
+    async def write(self, job: Job[T]) -> T:
+        return self.write_now(job)
+
+    def write_now(self, job: Job[T]) -> T:
+        db, waits = self._db, patience(self._db)
+        with self._turnstile:
+            if not db.write_lock.acquire(timeout=database.BUSY_SECONDS):
+                raise busy(db)
+        try:
+            while (txn := db.try_begin()) is None:
+                time.sleep(next(waits))
+            (result,) = run(db, txn, [job])
+            commit(db, txn)
+        finally:
+            db.leave_queue()
+            db.write_lock.release()
+        if isinstance(result, REFUSALS):
+            raise result
+        return result  # type: ignore[no-any-return]
+
+    async def slow(self, work: Callable[[], T]) -> T:
+        return work()
+
+    async def pause(self) -> None:
+        pass
+
+    async def drain(self) -> None:
+        pass
+
+
+def patience(db: Database) -> Iterator[float]:
+    """How long to sleep before each new try at the write lock, until it is time to give up."""
+    started = time.monotonic()
+
+    def waits() -> Iterator[float]:
+        while (waited := time.monotonic() - started) < database.BUSY_SECONDS:
+            yield min(0.0002 + waited / 20, 0.002)
+        raise busy(db)
+
+    return waits()
+
+
+def busy(db: Database) -> StoreUnavailable:
+    return StoreUnavailable(
+        f"{db.path} stayed locked by another writer for {database.BUSY_SECONDS:g} s; try again"
+    )
+
+
+def run(db: Database, txn: Transaction, jobs: Iterable[Job[Any]]) -> list[Any]:
+    """Each job's result or refusal. Any other error rolls all of them back."""
+    results = []
+    try:
+        for job in jobs:
+            try:
+                results.append(job(txn))
+            except REFUSALS as refusal:
+                results.append(refusal)
+        txn.flush()
+    except BaseException as error:
+        roll_back(txn.sql)
+        if isinstance(error, apsw.Error):
+            raise db.translate(error) from error
+        raise
+    return results
+
+
+def commit(db: Database, txn: Transaction) -> None:
+    try:
+        txn.sql.execute("COMMIT")
+    except apsw.IOError as error:
+        # The log may have reached the disk all the same, and would then be recovered.
+        raise OutcomeUnknown(f"{db.path}: the disk failed during a commit ({error})") from error
+    except apsw.Error as error:
+        raise db.translate(error) from error
+    finally:
+        roll_back(txn.sql)

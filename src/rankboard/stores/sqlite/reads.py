@@ -1,0 +1,134 @@
+"""The contract's reads of one ranking, each within a read transaction."""
+
+from collections.abc import Sequence
+
+import apsw
+
+from rankboard.model import ranks
+from rankboard.model.keys import WORD
+from rankboard.stores.contract import (
+    BoardChanged,
+    Counts,
+    Neighbourhood,
+    Overview,
+    Ranking,
+    Row,
+    Window,
+)
+from rankboard.stores.sqlite.transaction import SAME_BOARD, Transaction
+
+_OPEN = f"""
+    SELECT b.id, coalesce(p.id, 0) FROM boards b
+    LEFT JOIN periods p ON p.board = b.id AND p.name = ? WHERE {SAME_BOARD}
+"""
+_ENTRY = """
+    SELECT e.head, p.name, d.metadata, coalesce(d.segments, x'') FROM entries e
+    LEFT JOIN profiles p ON p.board = ?1 AND p.player = e.player
+    LEFT JOIN details d ON d.period = e.period AND d.player = e.player
+    WHERE e.period = ?2 AND e.player = ?3
+"""
+_EXTRAS = """
+    SELECT c.value, p.name, d.metadata, coalesce(d.segments, x'') FROM carray(?3) c
+    LEFT JOIN profiles p ON p.board = ?1 AND p.player = c.value
+    LEFT JOIN details d ON d.period = ?2 AND d.player = c.value
+    WHERE p.name IS NOT NULL OR d.player IS NOT NULL
+"""
+
+
+class Reader:
+    __slots__ = ("_board_id", "_index", "_keys", "_period_id", "_settings", "_sql")
+
+    def __init__(self, txn: Transaction, ranking: Ranking) -> None:
+        board = ranking.board
+        found = txn.sql.execute(_OPEN, (ranking.period, board.incarnation, board.revision)).get
+        if found is None:
+            raise BoardChanged
+        self._board_id, self._period_id = found
+        self._sql = txn.sql
+        self._settings = board.settings
+        self._index = txn.index(board.settings, self._period_id, ranking.scope)
+        self._keys = self._index.keys
+
+    def lookup(self, players: Sequence[bytes]) -> tuple[int, list[Row | None]]:
+        return self._keys.total, [self._row(player) for player in players]
+
+    def window(
+        self, limit: int, offset: int, after: bytes, first: bytes, stop: bytes | None
+    ) -> Window:
+        keys = self._keys
+        total = keys.total
+        skipped = keys.count(first) if first else 0
+        end = total if stop is None else keys.count(stop)
+        start = max(skipped + offset, sum(keys.find(after)) if after else 0)
+        return Window(total, self._rows(start, min(start + limit, end)), end, skipped)
+
+    def around(self, player: bytes, reach: int, fill: bool) -> Neighbourhood | None:
+        row = self._row(player)
+        if row is None:
+            return None
+        total = self._keys.total
+        start, stop = row.position - reach, row.position + reach + 1
+        if fill:
+            start = max(0, min(start, total - (2 * reach + 1)))
+            stop = start + 2 * reach + 1
+        start = max(0, start)
+        rows = self._rows(start, stop) if reach else [row]
+        worse = total - self._index.not_worse(row.key)
+        return Neighbourhood(total, rows, row.position - start, worse)
+
+    def count(self, bounds: Sequence[bytes]) -> Counts:
+        keys = self._keys
+        total = keys.total
+        ends = (keys.slice(0, 1)[0], keys.slice(total - 1, total)[0]) if total else None
+        return Counts(total, [keys.count(bound) for bound in bounds], ends)
+
+    def rank_of(self, score: bytes) -> tuple[int, int, int]:
+        total, position = self._keys.total, self._index.not_worse(score)
+        return total, self._index.rank(score, position), total - position
+
+    def cutoff(self, millionths: int) -> tuple[int, bytes | None]:
+        keys = self._keys
+        total = keys.total
+        if not total:
+            return 0, None
+        fitting = total * millionths // ranks.MILLION
+        if fitting < total:
+            first_out = keys.slice(fitting, fitting + 1)[0]
+            fitting = max(1, keys.count(first_out[: self._settings.score_size]))
+        return total, keys.slice(fitting - 1, fitting)[0]
+
+    def overview(self, top: int, player: bytes | None, reach: int) -> Overview:
+        version, members, attempts = self._sql.execute(
+            "SELECT version, members, attempts FROM boards WHERE id = ?", (self._board_id,)
+        ).get
+        near = None if player is None else self.around(player, reach, False)
+        total, best = self._keys.total, self._rows(0, top)
+        return Overview(version, members, True, attempts, total, best, near.rows if near else [])
+
+    def _row(self, player: bytes) -> Row | None:
+        found = self._sql.execute(_ENTRY, (self._board_id, self._period_id, player)).get
+        if found is None:
+            return None
+        head, name, metadata, segments = found
+        key = head + player
+        # A banned player, or one in another segment, has an entry but no key here.
+        position, present = self._keys.find(key)
+        if not present:
+            return None
+        return Row(key, position, self._index.rank(key, position), name, metadata, segments)
+
+    def _rows(self, start: int, stop: int) -> list[Row]:
+        keys = self._keys.slice(start, stop)
+        if not keys:
+            return []
+        head_size = self._settings.score_size + WORD
+        players = tuple([key[head_size:] for key in keys])
+        found = self._sql.execute(_EXTRAS, (self._board_id, self._period_id, apsw.carray(players)))
+        extras = {row[0]: row[1:] for row in found}
+        numbers = ranks.number(self._settings, keys, start, self._index.rank(keys[0], start))
+        return [
+            Row(key, position, rank, *extras.get(player, ()))
+            for key, position, rank, player in zip(
+                keys, range(start, stop), numbers, players, strict=False
+            )
+        ]

@@ -1,0 +1,80 @@
+-- Format 1. Instants are microseconds since 1970. Player ids are UTF-8 blobs, so that they sort
+-- by their bytes. Ids are never reused, so nothing new can inherit rows that await the sweep.
+
+CREATE TABLE boards (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    name        TEXT UNIQUE,           -- null while it is being loaded, and once deleted
+    incarnation TEXT NOT NULL UNIQUE,
+    revision    INTEGER NOT NULL,
+    settings    TEXT NOT NULL,         -- JSON
+    due         INTEGER,               -- the next chore; without a name, when to sweep it
+    version     INTEGER NOT NULL,
+    stamp       INTEGER NOT NULL DEFAULT 0,
+    members     INTEGER NOT NULL DEFAULT 0,
+    attempts    INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX boards_due ON boards (due) WHERE due IS NOT NULL AND name IS NOT NULL;
+CREATE INDEX boards_hidden ON boards (due) WHERE name IS NULL;
+
+CREATE TABLE members (
+    board  INTEGER NOT NULL,
+    player BLOB NOT NULL,
+    PRIMARY KEY (board, player)
+) STRICT, WITHOUT ROWID;
+
+-- Only for members with a name or segments, so that a page of a board with neither reads nothing.
+CREATE TABLE profiles (
+    board    INTEGER NOT NULL,
+    player   BLOB NOT NULL,
+    name     TEXT,
+    segments BLOB NOT NULL,
+    PRIMARY KEY (board, player)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE bans (
+    board  INTEGER NOT NULL,
+    player BLOB NOT NULL,
+    PRIMARY KEY (board, player)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE periods (
+    id    INTEGER PRIMARY KEY AUTOINCREMENT,
+    board INTEGER NOT NULL,
+    name  TEXT,                        -- such as 2025-W10; null once discarded
+    UNIQUE (board, name)
+) STRICT;
+CREATE INDEX periods_discarded ON periods (id) WHERE name IS NULL;
+
+CREATE TABLE entries (
+    period INTEGER NOT NULL,
+    player BLOB NOT NULL,
+    head   BLOB NOT NULL,              -- the sort key, less the player
+    seen   INTEGER,
+    PRIMARY KEY (period, player)
+) STRICT, WITHOUT ROWID;
+
+-- Only for entries with metadata or segments, which also keeps the rows of `entries` small.
+CREATE TABLE details (
+    period   INTEGER NOT NULL,
+    player   BLOB NOT NULL,
+    metadata BLOB,                     -- JSON
+    segments BLOB NOT NULL,
+    PRIMARY KEY (period, player)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE blocks (
+    id     INTEGER PRIMARY KEY,
+    period INTEGER NOT NULL,
+    root   BLOB,                       -- on the top block of an index, that index's name
+    body   BLOB NOT NULL,              -- MessagePack: [keys] or [fences, counts, children]
+    UNIQUE (period, root)
+) STRICT;
+
+CREATE TABLE receipts (
+    board    INTEGER NOT NULL,
+    key      BLOB NOT NULL,
+    expires  INTEGER NOT NULL,
+    body     BLOB NOT NULL,            -- MessagePack: [memo, outcomes]
+    PRIMARY KEY (board, key)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX receipts_expiry ON receipts (expires);

@@ -1,0 +1,307 @@
+"""The counted index: an ordered set of keys that can count those before any bytes.
+
+Keys lie in order in leaf blocks. A branch block has, for each child, the number of keys beneath
+it, and between each two children a *fence*: bytes above every key on its left, and not above any
+on its right. The count before a key is the sum, level by level, of the counts to the left of the
+path to it. A block is one row, so every operation reads O(log N) rows.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+
+import apsw
+import msgspec
+
+from rankboard.model.errors import StoreCorrupt
+
+# The most keys or children in a block. It is no part of the file format.
+CAPACITY = 64
+
+
+class Block(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+    # A leaf's keys, or a branch's fences, of which there is one fewer than children.
+    keys: list[bytes]
+    counts: list[int] = []
+    children: list[int] = []
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts) if self.children else len(self.keys)
+
+    @property
+    def width(self) -> int:
+        return len(self.children or self.keys)
+
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Block).decode
+
+
+def damaged() -> StoreCorrupt:
+    return StoreCorrupt("a rank index is damaged; run `rankboard check --repair`")
+
+
+class Blocks(dict[int, Block]):
+    """The blocks that one transaction has read, by id. Changes are stored by `flush`."""
+
+    __slots__ = ("dirty", "sql")
+
+    def __init__(self, sql: apsw.Cursor) -> None:
+        self.sql = sql
+        self.dirty: set[int] = set()
+
+    def __missing__(self, block_id: int) -> Block:
+        body = self.sql.execute("SELECT body FROM blocks WHERE id = ?", (block_id,)).get
+        return self.adopt(block_id, body)
+
+    def adopt(self, block_id: int, body: bytes) -> Block:
+        """Take in a row that has been read already."""
+        try:
+            return self.setdefault(block_id, _decode(body))
+        except (TypeError, msgspec.DecodeError):
+            raise damaged() from None
+
+    def store(self, period: int, block: Block, root: bytes | None = None) -> int:
+        block_id: int = self.sql.execute(
+            "INSERT INTO blocks (period, root, body) VALUES (?, ?, ?) RETURNING id",
+            (period, root, _encode(block)),
+        ).get
+        return block_id
+
+    def free(self, block_id: int) -> None:
+        self.sql.execute("DELETE FROM blocks WHERE id = ?", (block_id,))
+        self.pop(block_id, None)
+        self.dirty.discard(block_id)
+
+    def flush(self) -> None:
+        rows = [(_encode(self[block_id]), block_id) for block_id in self.dirty]
+        self.sql.executemany("UPDATE blocks SET body = ? WHERE id = ?", rows)
+        self.dirty.clear()
+        self.clear()
+
+
+class Tree:
+    """One index. Its root keeps its id for as long as it has any keys; an empty one has none."""
+
+    __slots__ = ("_blocks", "_name", "_period", "root")
+
+    def __init__(self, blocks: Blocks, period: int, name: bytes, root: int | None) -> None:
+        self._blocks = blocks
+        self._period = period
+        self._name = name
+        self.root = root
+
+    @property
+    def total(self) -> int:
+        return 0 if self.root is None else self._blocks[self.root].total
+
+    def find(self, key: bytes) -> tuple[int, bool]:
+        """How many keys come before `key`, and whether it is in the set."""
+        if self.root is None:
+            return 0, False
+        blocks = self._blocks
+        block, before = blocks[self.root], 0
+        while block.children:
+            at = bisect_right(block.keys, key)
+            before += sum(block.counts[:at])
+            block = blocks[block.children[at]]
+        at = bisect_left(block.keys, key)
+        return before + at, at < len(block.keys) and block.keys[at] == key
+
+    def count(self, bound: bytes) -> int:
+        return self.find(bound)[0]
+
+    def slice(self, start: int, stop: int) -> list[bytes]:
+        """The keys at positions from `start` up to `stop`."""
+        return [] if self.root is None or start >= stop else self._slice(self.root, start, stop)
+
+    def _slice(self, block_id: int, start: int, stop: int) -> list[bytes]:
+        block = self._blocks[block_id]
+        if not block.children:
+            return block.keys[max(start, 0) : stop]
+        keys: list[bytes] = []
+        before = 0
+        for child, count in zip(block.children, block.counts, strict=True):
+            if before + count > start:
+                keys += self._slice(child, start - before, stop - before)
+            before += count
+            if before >= stop:
+                break
+        return keys
+
+    def insert(self, key: bytes) -> None:
+        if self.root is None:
+            self.root = self._blocks.store(self._period, Block([key]), self._name)
+            return
+        path, leaf = self._descend(self.root, key, +1)
+        at = bisect_left(leaf.keys, key)
+        if leaf.keys[at : at + 1] == [key]:
+            raise damaged()
+        leaf.keys.insert(at, key)
+        self._rebalance(self.root, path)
+
+    def remove(self, key: bytes) -> None:
+        if self.root is None:
+            raise damaged()
+        path, leaf = self._descend(self.root, key, -1)
+        at = bisect_left(leaf.keys, key)
+        if leaf.keys[at : at + 1] != [key]:
+            raise damaged()
+        del leaf.keys[at]
+        self._rebalance(self.root, path)
+
+    def _descend(self, root: int, key: bytes, by: int) -> tuple[list[tuple[Block, int]], Block]:
+        """Walk to the key's leaf, adjusting each count on the way."""
+        blocks, block_id = self._blocks, root
+        path: list[tuple[Block, int]] = []
+        while True:
+            block = blocks[block_id]
+            blocks.dirty.add(block_id)
+            if not block.children:
+                return path, block
+            at = bisect_right(block.keys, key)
+            block.counts[at] += by
+            path.append((block, at))
+            block_id = block.children[at]
+
+    def _rebalance(self, root_id: int, path: list[tuple[Block, int]]) -> None:
+        blocks = self._blocks
+        for parent, at in reversed(path):
+            width = blocks[parent.children[at]].width
+            if width > CAPACITY:
+                self._split(parent, at)
+            elif width < max(2, CAPACITY // 4) and parent.width > 1:
+                self._merge(parent, min(at, parent.width - 2))
+            else:
+                return
+        root = blocks[root_id]
+        if root.width > CAPACITY:
+            child = blocks.store(self._period, root)
+            blocks[root_id] = Block([], [root.total], [child])
+            self._split(blocks[root_id], 0)
+        elif len(root.children) == 1:
+            blocks[root_id] = blocks[root.children[0]]
+            blocks.free(root.children[0])
+        elif not root.width:
+            blocks.free(root_id)
+            self.root = None
+
+    def _split(self, parent: Block, at: int) -> None:
+        blocks = self._blocks
+        left = blocks[parent.children[at]]
+        half = left.width // 2
+        right = Block(left.keys[half:], left.counts[half:], left.children[half:])
+        del left.keys[half:], left.counts[half:], left.children[half:]
+        fence = left.keys.pop() if left.children else _fence(left.keys[-1], right.keys[0])
+        blocks.dirty.add(parent.children[at])
+        parent.keys.insert(at, fence)
+        parent.counts[at : at + 1] = left.total, right.total
+        parent.children.insert(at + 1, blocks.store(self._period, right))
+
+    def _merge(self, parent: Block, at: int) -> None:
+        """Join children `at` and `at + 1`, and share them out again if that is too many."""
+        blocks = self._blocks
+        left_id, right_id = parent.children[at], parent.children.pop(at + 1)
+        left, right, fence = blocks[left_id], blocks[right_id], parent.keys.pop(at)
+        left.keys += [fence, *right.keys] if left.children else right.keys
+        left.counts += right.counts
+        left.children += right.children
+        parent.counts[at : at + 2] = [left.total]
+        blocks.dirty.add(left_id)
+        blocks.free(right_id)
+        if left.width > CAPACITY:
+            self._split(parent, at)
+
+    def walk(self) -> Iterator[list[bytes]]:
+        """Each leaf's keys in order, checking order and counts, and holding few blocks at once."""
+        return iter(()) if self.root is None else self._walk(self.root, b"", None, self.total)
+
+    def _walk(
+        self, block_id: int, low: bytes, high: bytes | None, total: int
+    ) -> Iterator[list[bytes]]:
+        block = self._blocks[block_id]
+        del self._blocks[block_id]
+        keys = block.keys
+        if not keys or block.total != total or keys != sorted(set(keys)):
+            raise damaged()
+        if keys[0] < low or (high is not None and keys[-1] >= high):
+            raise damaged()
+        if not block.children:
+            yield keys
+            return
+        if not len(keys) + 1 == len(block.counts) == len(block.children):
+            raise damaged()
+        for below in zip(block.children, [low, *keys], [*keys, high], block.counts, strict=True):
+            yield from self._walk(*below)
+
+
+class Builder:
+    """Writes a new index from keys that come in order, holding only its right-hand edge."""
+
+    def __init__(self, period: int, name: bytes) -> None:
+        self._period = period
+        self._name = name
+        self._keys: list[bytes] = []
+        self._last: bytes | None = None
+        # For each level, the stored blocks that have no parent yet: (fence, count, id).
+        self._levels: list[list[tuple[bytes, int, int]]] = []
+
+    def add(self, blocks: Blocks, keys: Iterable[bytes]) -> None:
+        self._keys += keys
+        self._store_leaves(blocks, _cut(len(self._keys), last=False))
+
+    def finish(self, blocks: Blocks) -> None:
+        if not self._levels and len(self._keys) <= CAPACITY:
+            if self._keys:
+                blocks.store(self._period, Block(self._keys), self._name)
+            return
+        self._store_leaves(blocks, _cut(len(self._keys), last=True))
+        level = 0
+        while level + 1 < len(self._levels) or len(self._levels[level]) > CAPACITY:
+            self._store_branches(blocks, level, last=True)
+            level += 1
+        blocks.store(self._period, _branch(self._levels[level]), self._name)
+
+    def _store_leaves(self, blocks: Blocks, cuts: Sequence[slice]) -> None:
+        for cut in cuts:
+            keys = self._keys[cut]
+            fence = b"" if self._last is None else _fence(self._last, keys[0])
+            self._last = keys[-1]
+            self._attach(blocks, 0, fence, Block(keys))
+        del self._keys[: cuts[-1].stop if cuts else 0]
+
+    def _store_branches(self, blocks: Blocks, level: int, *, last: bool) -> None:
+        waiting = self._levels[level]
+        cuts = _cut(len(waiting), last=last)
+        for cut in cuts:
+            self._attach(blocks, level + 1, waiting[cut.start][0], _branch(waiting[cut]))
+        del waiting[: cuts[-1].stop if cuts else 0]
+
+    def _attach(self, blocks: Blocks, level: int, fence: bytes, block: Block) -> None:
+        if level == len(self._levels):
+            self._levels.append([])
+        self._levels[level].append((fence, block.total, blocks.store(self._period, block)))
+        self._store_branches(blocks, level, last=False)
+
+
+def _cut(count: int, *, last: bool) -> list[slice]:
+    """Where to cut waiting items into blocks. Enough is held back that none ends up too small."""
+    if last:
+        parts = -(-count // CAPACITY)
+        return [slice(count * n // parts, count * (n + 1) // parts) for n in range(parts)]
+    # Room to grow, or the first writes after a load would each split a block.
+    size = max(2, CAPACITY * 3 // 4)
+    return [slice(start, start + size) for start in range(0, count - 2 * size + 1, size)]
+
+
+def _branch(children: Sequence[tuple[bytes, int, int]]) -> Block:
+    fences, counts, ids = map(list, zip(*children, strict=True))
+    return Block(fences[1:], counts, ids)
+
+
+def _fence(left: bytes, right: bytes) -> bytes:
+    """The shortest bytes above `left` and not above `right`, which seldom reach a player's id."""
+    same = 0
+    while same < len(left) and left[same] == right[same]:
+        same += 1
+    return right[: same + 1]

@@ -1,0 +1,44 @@
+"""A whole board in a form that no store owns, for imports, backups and copies.
+
+Records are plain tuples, in batches of a few thousand, because millions of them pass through.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+# player, name, packed segments
+MemberRecord = tuple[bytes, str | None, bytes]
+# player, then the fields of `keep.Held`: head, seen, metadata, packed segments
+EntryRecord = tuple[bytes, bytes, int | None, bytes | None, bytes]
+
+
+class Sink(Protocol):
+    """Where a store dumps a board. Banned players' members and entries are included."""
+
+    def counters(self, attempts: int, stamp: int) -> None: ...
+
+    def bans(self, players: Sequence[bytes]) -> None: ...
+
+    def members(self, batch: Sequence[MemberRecord]) -> None: ...
+
+    def entries(self, period: str, batch: Sequence[EntryRecord]) -> None: ...
+
+
+class Contents(Protocol):
+    """What a store loads a board from. Every entry's player is among the members."""
+
+    def counters(self) -> tuple[int, int]:
+        """The count of attempts, and the last stamp given to an undated score."""
+
+    def bans(self) -> Iterator[Sequence[bytes]]: ...
+
+    def members(self) -> Iterator[Sequence[MemberRecord]]:
+        """In order of player."""
+
+    def periods(self) -> Sequence[str]: ...
+
+    def entries(self, period: str) -> Iterator[Sequence[EntryRecord]]:
+        """In order of player."""
+
+    def keys(self, period: str) -> Iterator[tuple[bytes, Sequence[bytes]]]:
+        """Scopes, each with a batch of its unbanned sort keys, in order of scope and key."""
