@@ -1,0 +1,1 @@
+"""The library: written once as coroutines, with a thin blocking face."""

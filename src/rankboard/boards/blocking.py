@@ -1,0 +1,105 @@
+"""The blocking face. Its store never suspends, so each coroutine ends in a single step."""
+
+import functools
+from collections.abc import Callable, Coroutine
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+
+from rankboard.boards.board import AsyncBoard
+from rankboard.boards.collection import DEFAULT_STORE, AsyncBoards, StoreURL, UserClock, new_session
+from rankboard.model.settings import AllSettings, Settings
+
+T = TypeVar("T")
+P = ParamSpec("P")
+
+
+def finish(coroutine: Coroutine[Any, Any, T]) -> T:
+    """The result of a coroutine that runs on a blocking store."""
+    try:
+        coroutine.send(None)
+    except StopIteration as stop:
+        return stop.value  # type: ignore[no-any-return]
+    coroutine.close()
+    raise RuntimeError("a blocking store tried to wait for an event loop")
+
+
+def _blocking(
+    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate[Any, P], T]:
+    @functools.wraps(method)
+    def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return finish(method(self._async, *args, **kwargs))
+
+    return call
+
+
+class Board:
+    __doc__ = AsyncBoard.__doc__
+
+    def __init__(self, board: AsyncBoard) -> None:
+        self._async = board
+        self.name = board.name
+
+    def __repr__(self) -> str:
+        return f"<Board {self.name}>"
+
+    @property
+    def settings(self) -> Settings:
+        """The settings as this connection last saw them."""
+        return self._async.settings
+
+    update = _blocking(AsyncBoard.update)
+    close = _blocking(AsyncBoard.close)
+    submit = _blocking(AsyncBoard.submit)
+    submit_many = _blocking(AsyncBoard.submit_many)
+    entry = _blocking(AsyncBoard.entry)
+    standing = _blocking(AsyncBoard.standing)
+    around = _blocking(AsyncBoard.around)
+    top = _blocking(AsyncBoard.top)
+    page = _blocking(AsyncBoard.page)
+    between = _blocking(AsyncBoard.between)
+    among = _blocking(AsyncBoard.among)
+    rank_of = _blocking(AsyncBoard.rank_of)
+    score_at = _blocking(AsyncBoard.score_at)
+    distribution = _blocking(AsyncBoard.distribution)
+    periods = _blocking(AsyncBoard.periods)
+    view = _blocking(AsyncBoard.view)
+    join = _blocking(AsyncBoard.join)
+    edit = _blocking(AsyncBoard.edit)
+    remove = _blocking(AsyncBoard.remove)
+    ban = _blocking(AsyncBoard.ban)
+    unban = _blocking(AsyncBoard.unban)
+    bans = _blocking(AsyncBoard.bans)
+
+
+class Boards:
+    """All the boards in one store. Share one among threads; it also survives a fork."""
+
+    def __init__(self, boards: AsyncBoards) -> None:
+        self._async = boards
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def create(self, name: str, **settings: Unpack[AllSettings]) -> Board:
+        """Make a board, or get the one that is there already with these settings."""
+        return Board(finish(self._async.create(name, **settings)))
+
+    def get(self, name: str) -> Board:
+        """The board of that name. Raises `BoardNotFound` if there is none."""
+        return Board(finish(self._async.get(name)))
+
+    close = _blocking(AsyncBoards.close)
+    delete = _blocking(AsyncBoards.delete)
+    entries = _blocking(AsyncBoards.entries)
+    erase = _blocking(AsyncBoards.erase)
+    tidy = _blocking(AsyncBoards.tidy)
+    check = _blocking(AsyncBoards.check)
+    list = _blocking(AsyncBoards.list)
+
+
+def connect(url: StoreURL = DEFAULT_STORE, *, clock: UserClock | None = None) -> Boards:
+    """Open a store, making a SQLite file if there is none. `clock` is for tests."""
+    return Boards(finish(AsyncBoards(new_session(url, clock, blocking=True)).__aenter__()))

@@ -1,0 +1,303 @@
+"""One board's verbs. `blocking.Board` has the same ones, without `await`."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from datetime import datetime
+from itertools import islice
+from typing import Any, TypeVar, Unpack
+
+from msgspec import UNSET, UnsetType
+
+from rankboard.boards import manage, overview, reads, submit
+from rankboard.boards.session import Arguments, Guard, Session
+from rankboard.boards.state import State
+from rankboard.model import limits
+from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.scores import NumberLike, ScoreLike
+from rankboard.model.settings import Changeable, Settings
+from rankboard.model.shapes import (
+    Among,
+    BanList,
+    Distribution,
+    Entry,
+    Page,
+    Periods,
+    RangePage,
+    RankOf,
+    Result,
+    ScoreAt,
+    Standing,
+    Submission,
+    View,
+)
+from rankboard.model.text import Player
+
+T = TypeVar("T")
+
+
+class AsyncBoard:
+    """A leaderboard, from `boards.create` or `boards.get`. It follows whichever has its name.
+
+    Every read takes `period` (an id such as `2025-W10`, or a kind such as `weekly` with `ago`)
+    and `segment` (such as `country:NO`), and costs O(log N) plus the entries that it returns.
+    """
+
+    __slots__ = ("_caller", "_guard", "_session", "_settings", "name")
+
+    def __init__(
+        self,
+        session: Session,
+        name: str,
+        settings: Settings,
+        guard: Guard | None = None,
+        caller: str = "",
+    ) -> None:
+        self.name = name
+        self._session = session
+        self._settings = settings
+        self._guard = guard
+        self._caller = caller
+
+    def __repr__(self) -> str:
+        return f"<AsyncBoard {self.name}>"
+
+    @property
+    def settings(self) -> Settings:
+        """The settings as this connection last saw them."""
+        if state := self._session.cached(self.name):
+            self._settings = state.settings
+        return self._settings
+
+    async def update(self, **settings: Unpack[Changeable]) -> Settings:
+        """Change settings. None puts one back to its default."""
+        return self._session.remember(await self._run(manage.update, settings)).settings
+
+    async def close(self) -> Settings:
+        """Close the board now, which makes it final. `update(closes_at=None)` reopens it."""
+        return self._session.remember(await self._run(manage.close)).settings
+
+    async def submit(
+        self,
+        player: Player,
+        score: ScoreLike,
+        *,
+        at: datetime | str | None = None,
+        name: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        segments: Mapping[str, str | None] | None = None,
+        if_score: ScoreLike | UnsetType | None = UNSET,
+        idempotency_key: str | None = None,
+        backfill: bool = False,
+    ) -> Result:
+        """Record a score in every ranking that it reaches, and say where it now stands.
+
+        With `if_score` (None for unranked) it applies only if the player still holds that score.
+        A repeat under the same `idempotency_key` within a day changes nothing. `backfill` lets a
+        score into finished periods and closed boards.
+        """
+        item = Submission(player, score, at, name, metadata, segments, if_score)
+        batch = submit.Batch((item,), False, backfill, idempotency_key, self._caller)
+        return (await self._run(submit.submit, batch))[0]
+
+    async def submit_many(
+        self,
+        items: Iterable[Submission | Mapping[str, Any]],
+        *,
+        idempotency_key: str | None = None,
+        backfill: bool = False,
+    ) -> list[Result]:
+        """Record up to 500 scores in order, all or none. Ranks are those after the whole list."""
+        if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+            raise InvalidInput(f"must be a list of submissions, not {quoted(items)}", "items")
+        listed = list(islice(items, limits.LIST_ITEMS + 1))
+        batch = submit.Batch(listed, True, backfill, idempotency_key, self._caller)
+        return await self._run(submit.submit, batch)
+
+    async def entry(
+        self, player: Player, *, period: str | None = None, ago: int = 0, segment: str | None = None
+    ) -> Entry | None:
+        """The player's entry, or None if they are unranked."""
+        return await self._run(reads.entry, player, (period, ago, segment))
+
+    async def standing(
+        self, player: Player, *, period: str | None = None, ago: int = 0, segment: str | None = None
+    ) -> Standing | None:
+        """The player's entry with their percentile and place from the bottom, or None."""
+        return await self._run(reads.around, player, 0, False, (period, ago, segment))
+
+    async def around(
+        self,
+        player: Player,
+        n: int = 5,
+        *,
+        fill: bool = False,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+    ) -> Standing | None:
+        """The standing with up to `n` either side. `fill` slides that window at either end."""
+        return await self._run(reads.around, player, n, fill, (period, ago, segment))
+
+    async def top(
+        self, n: int = 10, *, period: str | None = None, ago: int = 0, segment: str | None = None
+    ) -> Page:
+        """The best `n` entries."""
+        size = limits.whole_number(n, "n", 1, limits.PAGE_SIZE)
+        return await self._run(reads.page, None, size, None, (period, ago, segment))
+
+    async def page(
+        self,
+        number: int | None = None,
+        size: int = 50,
+        *,
+        cursor: str | None = None,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+    ) -> Page:
+        """A page by its number, counted from 1, or the one that follows another's `next`."""
+        return await self._run(reads.page, number, size, cursor, (period, ago, segment))
+
+    async def between(
+        self,
+        low: NumberLike | None = None,
+        high: NumberLike | None = None,
+        *,
+        page: int | None = None,
+        size: int = 50,
+        cursor: str | None = None,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+    ) -> RangePage:
+        """A page of the entries that score `low` to `high`, both included, and their count."""
+        where = period, ago, segment
+        return await self._run(reads.between, (low, high), page, size, cursor, where)
+
+    async def among(
+        self,
+        players: Iterable[Player],
+        *,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+    ) -> Among:
+        """Up to 1,000 players ranked against each other, each with their overall rank too."""
+        return await self._run(reads.among, reads.distinct_ids(players), (period, ago, segment))
+
+    async def rank_of(
+        self,
+        score: ScoreLike,
+        *,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+    ) -> RankOf:
+        """The rank that a newcomer would get with this score."""
+        return await self._run(reads.rank_of, score, (period, ago, segment))
+
+    async def score_at(
+        self,
+        percentile: NumberLike,
+        *,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+    ) -> ScoreAt:
+        """The worst score held at that percentile or above; failing that, the best of all."""
+        return await self._run(reads.score_at, percentile, (period, ago, segment))
+
+    async def distribution(
+        self,
+        buckets: int = 20,
+        *,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+    ) -> Distribution:
+        """An exact histogram, from the lowest score held to the highest."""
+        return await self._run(reads.distribution, buckets, (period, ago, segment))
+
+    async def periods(self, limit: int = 100) -> Periods:
+        """Up to `limit` periods of each kind, from the current one back, and the next reset."""
+        return await self._run(overview.periods, limit)
+
+    async def view(
+        self,
+        top: int = 10,
+        *,
+        player: Player | None = None,
+        around: int = 5,
+        public: bool = False,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+    ) -> View:
+        """Status, counts, the top and a player's neighbours. `public` is what a stranger sees."""
+        request = overview.view_request(top, player, around, (period, ago, segment), masked=public)
+        guard = overview.refuse_private if public else self._guard
+        return await self._session.run(self.name, guard, overview.view, request)
+
+    def watch(
+        self,
+        top: int = 10,
+        *,
+        player: Player | None = None,
+        around: int = 5,
+        public: bool = False,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+    ) -> AsyncIterator[View]:
+        """The view at once, then after each change. A slow reader skips to the latest."""
+        from rankboard.boards import live  # it needs asyncio, which the blocking face does not
+
+        request = overview.view_request(top, player, around, (period, ago, segment), masked=public)
+        guard = overview.refuse_private if public else self._guard
+        return live.views(self._session, self.name, request, guard)
+
+    async def join(
+        self,
+        player: Player,
+        *,
+        name: str | None = None,
+        segments: Mapping[str, str | None] | None = None,
+    ) -> None:
+        """Count a player as a member before they score."""
+        await self._run(manage.join, player, name, segments)
+
+    async def edit(
+        self,
+        player: Player,
+        *,
+        name: str | UnsetType | None = UNSET,
+        segments: Mapping[str, str | None] | None = None,
+        score: ScoreLike | None = None,
+        period: str | None = None,
+        ago: int = 0,
+    ) -> Entry | None:
+        """Change a member's name or segments, or overwrite their score whatever `keep` says.
+
+        A score replaces their entry in each current period, or in the one named.
+        """
+        return await self._run(manage.edit, player, name, segments, score, (period, ago))
+
+    async def remove(self, player: Player, *, period: str | None = None, ago: int = 0) -> bool:
+        """Take a player out of the open periods, or the one named. False if they were in none."""
+        return await self._run(manage.remove, player, period, ago)
+
+    async def ban(self, player: Player) -> bool:
+        """Hide a player in every period and refuse their scores. False if already banned."""
+        return await self._run(manage.ban, player, True)
+
+    async def unban(self, player: Player) -> bool:
+        """Lift a ban, which restores the player's entries. False if there was none."""
+        return await self._run(manage.ban, player, False)
+
+    async def bans(self, size: int = 100, *, cursor: str | None = None) -> BanList:
+        """A page of the banned players."""
+        return await self._run(overview.bans, size, cursor)
+
+    def _run(
+        self, operation: Callable[[State, *Arguments], Awaitable[T]], *arguments: *Arguments
+    ) -> Awaitable[T]:
+        return self._session.run(self.name, self._guard, operation, *arguments)

@@ -1,0 +1,181 @@
+"""Reads of one ranking: check the arguments, ask the store once, and shape the reply."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from msgspec.structs import astuple
+
+from rankboard.boards.state import State, Where
+from rankboard.model import cursors, limits, ranks, segments
+from rankboard.model.errors import InvalidCursor, InvalidInput, quoted
+from rankboard.model.keys import WORD
+from rankboard.model.limits import whole_number
+from rankboard.model.periods import Period
+from rankboard.model.shapes import (
+    Among,
+    Bucket,
+    Distribution,
+    Entry,
+    Friend,
+    Page,
+    RangePage,
+    RankOf,
+    ScoreAt,
+    Standing,
+)
+from rankboard.model.text import player_id
+from rankboard.stores.contract import Ranking, Window
+
+# The fields that every reading starts with: board, period, final and exact.
+_Heading = tuple[str, str, bool, bool]
+
+
+async def entry(state: State, player: object, where: Where) -> Entry | None:
+    _, (row,) = await state.store.lookup(state.locate(where)[0], (player_id(player),))
+    return state.entry(row) if row else None
+
+
+async def around(
+    state: State, player: object, reach: object, fill: bool, where: Where
+) -> Standing | None:
+    who, reach = player_id(player), whole_number(reach, "around", 0, limits.AROUND)
+    ranking, heading = await _open(state, *state.locate(where))
+    near = await state.store.around(ranking, who, reach, fill)
+    if near is None:
+        return None
+    entries = [state.entry(row) for row in near.rows]
+    own, total = entries[near.index], near.total
+    percentile = ranks.percentile(near.worse, total)
+    return Standing(*heading, total, own, total - 1 - own.position, percentile, entries)
+
+
+async def page(state: State, number: object, size: object, cursor: object, where: Where) -> Page:
+    return (await _paged(state, number, size, cursor, where, b"", None))[0]
+
+
+async def between(
+    state: State,
+    ends: tuple[object, object],
+    number: object,
+    size: object,
+    cursor: object,
+    where: Where,
+) -> RangePage:
+    found, window = await _paged(state, number, size, cursor, where, *state.codec.range(*ends))
+    return RangePage(*astuple(found), window.end - window.skipped)  # type: ignore[call-arg]
+
+
+async def among(state: State, ids: list[bytes], where: Where) -> Among:
+    ranking, heading = await _open(state, *state.locate(where))
+    total, found = await state.store.lookup(ranking, ids)
+    rows = sorted(filter(None, found), key=lambda row: row.position)
+    numbers = ranks.number(state.settings, [row.key for row in rows], 0, 1)
+    friends = [
+        Friend(*astuple(state.entry(row)), rank_among=number)
+        for row, number in zip(rows, numbers, strict=True)
+    ]
+    unranked = [who.decode() for who, row in zip(ids, found, strict=True) if row is None]
+    return Among(*heading, total, friends, unranked)
+
+
+async def rank_of(state: State, score: object, where: Where) -> RankOf:
+    packed = state.codec.encode(score)
+    ranking, heading = await _open(state, *state.locate(where))
+    total, rank, worse = await state.store.rank_of(ranking, packed)
+    return RankOf(*heading, total, rank, ranks.percentile(worse, total))
+
+
+async def score_at(state: State, percentile: object, where: Where) -> ScoreAt:
+    share = ranks.top_share(percentile)
+    ranking, heading = await _open(state, *state.locate(where))
+    total, key = await state.store.cutoff(ranking, share)
+    return ScoreAt(*heading, total, None if key is None else state.codec.decode(key))
+
+
+async def distribution(state: State, buckets: object, where: Where) -> Distribution:
+    wanted = whole_number(buckets, "buckets", 1, limits.BUCKETS)
+    ranking, heading = await _open(state, *state.locate(where))
+    codec = state.codec
+    scale, descending = codec.scales[0], codec.scales[0].order == "desc"
+
+    # The edges come from one look, and every count from a second, so the counts are of one state.
+    counts = await state.store.count(ranking, ())
+    edges = []
+    if counts.ends:
+        low, high = sorted(map(codec.units, counts.ends))
+        edges = ranks.bucket_edges(low, high, wanted)
+        best_first = edges[::-1] if descending else edges
+        counts = await state.store.count(ranking, [codec.span(*e)[0] for e in best_first[1:]])
+    if not counts.ends:
+        return Distribution(*heading, 0, [])
+    # Scores that arrived between the two looks may lie beyond the outer edges.
+    low, high = sorted(map(codec.units, counts.ends))
+    edges[0] = min(low, edges[0][0]), edges[0][1]
+    edges[-1] = edges[-1][0], max(high, edges[-1][1])
+    sizes = [
+        b - a for a, b in zip([0, *counts.before], [*counts.before, counts.total], strict=True)
+    ]
+    found = [
+        Bucket(scale.number(low), scale.number(high), size)
+        for (low, high), size in zip(edges, sizes[::-1] if descending else sizes, strict=True)
+    ]
+    return Distribution(*heading, counts.total, found)
+
+
+async def _open(state: State, ranking: Ranking, period: Period) -> tuple[Ranking, _Heading]:
+    return ranking, (state.record.name, period.id, await state.is_final(period), True)
+
+
+async def _paged(
+    state: State,
+    number: object,
+    size: object,
+    cursor: object,
+    where: Where,
+    first: bytes,
+    stop: bytes | None,
+) -> tuple[Page, Window]:
+    size = whole_number(size, "size", 1, limits.PAGE_SIZE)
+    offset, after = 0, b""
+    if cursor is None:
+        ranking, period = state.locate(where)
+        if number is not None:
+            offset = (whole_number(number, "page", 1, limits.PAGE_NUMBER) - 1) * size
+    elif number is None:
+        ranking, period, after = _resume(state, cursor, where)
+    else:
+        raise InvalidInput("goes instead of a page number, not with one", "cursor")
+    ranking, heading = await _open(state, ranking, period)
+    window = await state.store.window(
+        ranking, size, offset=offset, after=after, first=first, stop=stop
+    )
+    rows, following = window.rows, None
+    if rows and rows[-1].position + 1 < window.end:
+        parts = period.id.encode(), ranking.scope, rows[-1].key
+        following = cursors.encode(state.record.incarnation, *parts)
+    return Page(*heading, window.total, [state.entry(row) for row in rows], following), window
+
+
+def _resume(state: State, cursor: object, where: Where) -> tuple[Ranking, Period, bytes]:
+    """A cursor names its own ranking, which outlasts a reset. Any that is given must agree."""
+    period_id, scope, key = cursors.decode(state.record.incarnation, cursor, 3)
+    period = state.schedule.find(period_id.decode(errors="replace"))
+    named, ago, segment = where
+    agrees = len(key) >= state.codec.size + WORD
+    if named not in (None, period.id):
+        asked = state.schedule.find(named, ago)
+        agrees &= asked.kind == period.kind and asked.id != named
+    if segment is not None:
+        agrees &= scope == segments.parse_scope(state.settings.segments, segment)
+    if not agrees:
+        raise InvalidCursor("belongs to another period or segment; leave those out", "cursor")
+    return Ranking(state.record, period.id, scope), period, key
+
+
+def distinct_ids(players: object) -> list[bytes]:
+    if isinstance(players, str | bytes) or not isinstance(players, Iterable):
+        raise InvalidInput(f"must be a list of ids, not {quoted(players)}", "players")
+    given = list(islice(players, limits.AMONG + 1))
+    if len(given) > limits.AMONG:
+        raise InvalidInput(f"must hold at most {limits.AMONG:,} ids", "players")
+    return list(dict.fromkeys(player_id(p, f"players[{n}]") for n, p in enumerate(given)))

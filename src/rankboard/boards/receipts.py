@@ -1,0 +1,91 @@
+"""Idempotency keys. A store keeps only digests, so a receipt names no player.
+
+The memo is the content's digest | an instant in the write's schedule | for each item, a byte
+with one bit for each kind of period that it reached. That is enough to name those periods again.
+"""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import NamedTuple
+
+import msgspec
+
+from rankboard.boards.state import State
+from rankboard.model import limits, segments
+from rankboard.model.errors import IdempotencyConflict
+from rankboard.model.keep import Outcome
+from rankboard.model.keys import WORD, pack_time, unpack_time
+from rankboard.model.schedule import Schedule
+from rankboard.model.text import identifier
+from rankboard.stores.contract import Change, Placed, Ranking, Receipt, Ticket
+
+_CONTENT_BYTES = 12
+
+
+class Claim(NamedTuple):
+    key: bytes
+    content: bytes
+
+    def ticket(self, schedule: Schedule, admitted: Sequence[Change]) -> Ticket:
+        reached = bytes(
+            sum(
+                1 << bit
+                for bit, period in enumerate(_own_periods(schedule, change, schedule.now))
+                if period in change.periods
+            )
+            for change in admitted
+        )
+        return Ticket(self.key, self.content + pack_time(schedule.now) + reached)
+
+
+def claim(caller: str, key: object, changes: Sequence[Change], backfill: bool) -> Claim | None:
+    if key is None:
+        return None
+    given = identifier(key, "idempotency_key", limits.IDEMPOTENCY_KEY_BYTES)
+    content = [
+        (c.player, c.score, c.at, c.name, c.metadata, c.segments, c.expected or c.expected is None)
+        for c in changes
+    ]
+    return Claim(_digest((caller, given), 16), _digest((content, bool(backfill)), _CONTENT_BYTES))
+
+
+async def replay(
+    state: State, claim: Claim, changes: Sequence[Change], receipt: Receipt
+) -> list[tuple[list[str], Outcome, list[Placed | None]]]:
+    """For each item: the periods that it reached, its first outcome, and how it stands in each."""
+    content, rest = receipt.memo[:_CONTENT_BYTES], receipt.memo[_CONTENT_BYTES:]
+    if content != claim.content:
+        raise IdempotencyConflict(
+            "was already used for other content; use a new key for each write", "idempotency_key"
+        )
+    instant, outcomes = unpack_time(rest[:WORD]), iter(receipt.outcomes)
+    replayed = []
+    for change, reached in zip(changes, rest[WORD:], strict=True):
+        own = _own_periods(state.schedule, change, instant)
+        periods = {period: next(outcomes) for bit, period in enumerate(own) if reached >> bit & 1}
+        placed = [await _standing(state, change.player, *pair) for pair in periods.items()]
+        replayed.append((list(periods), next(iter(periods.values())), placed))
+    return replayed
+
+
+async def _standing(state: State, player: bytes, period: str, outcome: Outcome) -> Placed | None:
+    lookup = state.store.lookup
+    _, (row,) = await lookup(Ranking(state.record, period, segments.OVERALL), (player,))
+    if row is None:
+        return None
+    ranks = []
+    for scope in segments.split(row.segments):
+        _, (in_segment,) = await lookup(Ranking(state.record, period, scope), (player,))
+        if in_segment is None:  # they have moved since the first look
+            break
+        ranks.append(in_segment.rank)
+    return Placed(outcome, row, ranks)
+
+
+def _own_periods(schedule: Schedule, change: Change, instant: int) -> list[str]:
+    at = instant if change.at is None else change.at
+    return [kind.containing(at).id for kind in schedule.kinds]
+
+
+def _digest(value: object, size: int) -> bytes:
+    return blake2b(msgspec.msgpack.encode(value), digest_size=size).digest()

@@ -1,0 +1,96 @@
+"""An open store with its cache of settings, and the loop that keeps that cache honest."""
+
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
+
+from rankboard.boards.state import State
+from rankboard.model.errors import BoardNotFound, RankboardError, StoreError, StoreUnavailable
+from rankboard.model.instants import Clock
+from rankboard.model.settings import Settings
+from rankboard.stores.contract import BoardChanged, BoardRecord, OutOfTime, Store
+
+if TYPE_CHECKING:
+    from rankboard.boards.live import Hub
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+# Raises to turn a caller away. It sees the very settings that the store will then confirm.
+Guard = Callable[[State], None]
+
+_CACHED_BOARDS = 10_000
+TRIES = 100
+
+
+def new_record(name: str, settings: Settings) -> BoardRecord:
+    return BoardRecord(name, secrets.token_hex(8), 0, settings)
+
+
+class Session:
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self.store = store
+        self.clock = clock
+        self.hub: Hub | None = None
+        self._states: dict[str, State] = {}
+
+    def cached(self, name: str) -> State | None:
+        return self._states.get(name)
+
+    def state_of(self, record: BoardRecord, now: int | None = None) -> State:
+        return State(self.store, self.clock, record, self.clock() if now is None else now)
+
+    def remember(self, record: BoardRecord) -> State:
+        if len(self._states) >= _CACHED_BOARDS:
+            # Cruder than evicting one at a time, but safe among threads without a lock.
+            self._states.clear()
+        state = self._states[record.name] = self.state_of(record)
+        return state
+
+    async def load(self, name: str) -> State:
+        """The board as it is stored now."""
+        record = await self.store.get(name)
+        state = self.remember(record) if record else None
+        if state is None or state.schedule.deleted:
+            self._states.pop(name, None)
+            raise BoardNotFound(f"there is no board named {name!r}; create it first")
+        return state
+
+    async def run(
+        self,
+        name: str,
+        guard: Guard | None,
+        operation: Callable[[State, *Arguments], Awaitable[T]],
+        *arguments: *Arguments,
+    ) -> T:
+        """Run an operation on cached settings, and again whenever they turn out to be old."""
+        state = self._states.get(name)
+        if state is None or not state.schedule.since <= self.clock() < state.schedule.until:
+            state = await self.load(name)
+        for _ in range(TRIES):
+            try:
+                if guard:
+                    guard(state)
+                return await operation(state, *arguments)
+            except BoardChanged:
+                state = await self.load(name)
+            except OutOfTime as late:
+                state = self.state_of(state.record, late.now)
+            except StoreError:
+                raise
+            except RankboardError:
+                # A refusal may rest on settings that the store never got to check.
+                refused_under, state = state.record, await self.load(name)
+                if state.record == refused_under:
+                    raise
+        raise unsettled(name)
+
+    async def delete(self, record: BoardRecord) -> None:
+        """Delete this incarnation of a board, unless someone else has changed it first."""
+        with suppress(BoardChanged):
+            await self.store.delete(record)
+
+
+def unsettled(name: str) -> StoreUnavailable:
+    return StoreUnavailable(f"board {name!r} changed {TRIES} times during one call; try again")

@@ -1,0 +1,63 @@
+"""A board as one call sees it: its settings and schedule, and how its rows become entries."""
+
+import msgspec
+
+from rankboard.model import segments
+from rankboard.model.instants import Clock, to_datetime
+from rankboard.model.keys import NO_TIME, WORD, Codec, unpack_time
+from rankboard.model.periods import Period
+from rankboard.model.schedule import Schedule
+from rankboard.model.shapes import Entry
+from rankboard.stores.contract import BoardRecord, Ranking, Row, Store
+
+# A read's `period`, `ago` and `segment`, as the caller gave them.
+Where = tuple[str | None, int, str | None]
+DEFAULT: Where = (None, 0, None)
+
+
+class State:
+    """Immutable, and good for as long as its schedule holds and the store accepts its record."""
+
+    def __init__(self, store: Store, clock: Clock, record: BoardRecord, now: int) -> None:
+        self.store = store
+        self.clock = clock
+        self.record = record
+        self.settings = record.settings
+        self.codec = Codec(record.settings)
+        self.schedule = Schedule(record.settings, now)
+        first = self.schedule.current[0]
+        self._default = Ranking(record, first.id, segments.OVERALL), first
+
+    @property
+    def hides_scores(self) -> bool:
+        return self.settings.blind and self.schedule.status != "closed"
+
+    def locate(self, where: Where) -> tuple[Ranking, Period]:
+        if where == DEFAULT:
+            return self._default
+        period_name, ago, segment = where
+        period = self.schedule.find(period_name, ago)
+        scope = segments.OVERALL
+        if segment is not None:
+            scope = segments.parse_scope(self.settings.segments, segment)
+        return Ranking(self.record, period.id, scope), period
+
+    async def is_final(self, period: Period) -> bool:
+        """Ask before reading, so that a reply marked final has every score that got in."""
+        deadline = self.schedule.final_from(period)
+        return deadline <= self.schedule.now and await self.store.settled(deadline)
+
+    def entry(self, row: Row) -> Entry:
+        key, size = row.key, self.codec.size
+        reached = key[size : size + WORD]
+        return Entry(
+            # Only another program's sorted set can hold an id that is not UTF-8.
+            key[size + WORD :].decode(errors="backslashreplace"),
+            row.rank,
+            row.position,
+            self.codec.decode(key),
+            None if reached == NO_TIME else to_datetime(unpack_time(reached)),
+            row.name,
+            msgspec.json.decode(row.metadata) if row.metadata else None,
+            segments.unpack(self.settings.segments, row.segments) if row.segments else None,
+        )

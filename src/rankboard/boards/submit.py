@@ -1,0 +1,204 @@
+"""A submission's path: parse it, admit it to its periods, write it, and shape the reply."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
+
+from rankboard.boards import receipts
+from rankboard.boards.state import State
+from rankboard.model import limits, segments
+from rankboard.model.errors import (
+    InvalidInput,
+    InvalidScore,
+    PlayerBanned,
+    PlayerNotFound,
+    RankboardError,
+    ScoreConflict,
+    quoted,
+)
+from rankboard.model.instants import parse_instant
+from rankboard.model.schedule import AHEAD
+from rankboard.model.shapes import Placing, Previous, Result, Submission
+from rankboard.model.text import display_name, metadata_json, player_id
+from rankboard.stores.contract import Applied, Change, Placed, Receipt, Refusal, Write
+
+
+class Batch(NamedTuple):
+    items: Sequence[object]
+    # Whether the caller sent a list, so that errors name an item's index.
+    listed: bool
+    backfill: bool
+    idempotency_key: object
+    # Whose idempotency keys these are.
+    caller: str
+
+
+async def submit(state: State, batch: Batch) -> list[Result]:
+    changes = []
+    _require_small(state, len(batch.items))
+    for index, item in enumerate(batch.items):
+        with _naming(batch, index):
+            changes.append(parse(state, _as_submission(item)))
+    claim = receipts.claim(batch.caller, batch.idempotency_key, changes, batch.backfill)
+
+    try:
+        admitted = _admit_all(state, batch, changes)
+    except RankboardError:
+        # A retry may arrive after the close, though its first try got in.
+        if claim and (receipt := await state.store.receipt(state.record, claim.key)):
+            return await _replay(state, claim, changes, receipt)
+        raise
+
+    schedule = state.schedule
+    moves = schedule.status == "open" and any(change.segments for change in changes)
+    write = Write(
+        admitted,
+        state.settings.keep,
+        state.codec.zero,
+        schedule.since,
+        schedule.until,
+        schedule.unfinished if moves else (),
+        ticket=claim and claim.ticket(schedule, admitted),
+    )
+    try:
+        written = await state.store.write(state.record, write)
+    except Refusal as refusal:
+        with _naming(batch, refusal.index):
+            raise explain(refusal, admitted[refusal.index]) from None
+    if isinstance(written, Receipt):
+        assert claim  # only a ticket brings a receipt
+        return await _replay(state, claim, changes, written)
+    return [_result(state, *pair) for pair in zip(admitted, written, strict=True)]
+
+
+def parse(state: State, item: Submission) -> Change:
+    """Check all of a submission that does not depend on the time or a changeable bound."""
+    expected: bytes | UnsetType | None = UNSET
+    if item.if_score is not UNSET:
+        expected = None if item.if_score is None else state.codec.encode(item.if_score, "if_score")
+    names = state.settings.segments
+    return Change(
+        player_id(item.player),
+        state.codec.encode(item.score),
+        (),
+        None if item.at is None else parse_instant(item.at, "at"),
+        None if item.name is None else display_name(item.name),
+        None if item.metadata is None else metadata_json(item.metadata),
+        b"" if item.segments is None else segments.parse_patch(names, item.segments),
+        expected,
+    )
+
+
+def admit(state: State, change: Change, *, backfill: bool) -> Change:
+    """The change with the periods that it goes to, if the board takes it now."""
+    state.codec.require_within_bounds(change.score or b"")
+    if change.at is not None and change.at > state.clock() + AHEAD:
+        raise InvalidInput(
+            f"must be at most {limits.AHEAD_SECONDS // 60} minutes ahead;"
+            " check the sender's clock, or leave it out",
+            "at",
+        )
+    reached = state.schedule.reached_by(change.at, backfill=backfill)
+    return replace(change, periods=[period.id for period in reached])
+
+
+def explain(refusal: Refusal, change: Change) -> RankboardError:
+    who = quoted(change.player.decode())
+    match refusal.reason:
+        case "banned":
+            return PlayerBanned(f"{who} is banned from this board", "player")
+        case "absent":
+            return PlayerNotFound(f"{who} has no entry here; submit a score first", "player")
+        case "overflow":
+            return InvalidScore(f"would take the total of {who} beyond 64 bits", "score")
+        case "unexpected":
+            state = "is ranked already" if change.expected is None else "does not hold that score"
+            return ScoreConflict(f"{who} {state}; read their entry and try again", "if_score")
+
+
+def _admit_all(state: State, batch: Batch, changes: list[Change]) -> list[Change]:
+    if not batch.backfill:
+        state.schedule.require_open()
+    admitted = []
+    for index, change in enumerate(changes):
+        with _naming(batch, index):
+            admitted.append(admit(state, change, backfill=batch.backfill))
+    return admitted
+
+
+def most_items(state: State) -> int:
+    """How long a list this board takes."""
+    rankings = len(state.settings.periods) * (1 + len(state.settings.segments))
+    return min(limits.LIST_ITEMS, limits.LIST_PLACINGS // rankings)
+
+
+def _require_small(state: State, count: int) -> None:
+    if count > 1 and count > (most := most_items(state)):
+        raise InvalidInput(
+            f"must hold at most {most} on this board ({limits.LIST_ITEMS} items, and"
+            f" {limits.LIST_PLACINGS:,} items times rankings); send several lists",
+            "items",
+        )
+
+
+def _as_submission(item: object) -> Submission:
+    if isinstance(item, Submission):
+        return item
+    if not isinstance(item, Mapping):
+        raise InvalidInput(f"must be an object with a player and a score, not {quoted(item)}")
+    try:
+        return Submission(**item)
+    except TypeError:
+        fields = Submission.__struct_fields__
+        for name in item:
+            if name not in fields:
+                known = ", ".join(fields)
+                raise InvalidInput(f"{quoted(name)} is not a field; they are {known}") from None
+        raise InvalidInput("is required", "score" if "player" in item else "player") from None
+
+
+@contextmanager
+def _naming(batch: Batch, index: int) -> Iterator[None]:
+    try:
+        yield
+    except RankboardError as error:
+        if batch.listed:
+            raise error.within(f"items[{index}]") from None
+        raise
+
+
+def _result(state: State, change: Change, applied: Applied) -> Result:
+    first, previous = applied.periods[0], None
+    if applied.previous:
+        key, rank = applied.previous
+        previous = Previous(state.codec.decode(key), rank)
+    placings = _placings(state, change.periods, applied.periods)
+    return Result(first.outcome, state.entry(first.row), previous, False, placings)
+
+
+async def _replay(
+    state: State, claim: receipts.Claim, changes: list[Change], receipt: Receipt
+) -> list[Result]:
+    results = []
+    for periods, outcome, placed in await receipts.replay(state, claim, changes, receipt):
+        entry = placed[0] and state.entry(placed[0].row)
+        results.append(Result(outcome, entry, None, True, _placings(state, periods, placed)))
+    return results
+
+
+def _placings(
+    state: State, periods: Sequence[str], placed: Sequence[Placed | None]
+) -> list[Placing]:
+    placings = []
+    for period, each in zip(periods, placed, strict=True):
+        if each is None:
+            continue
+        score = state.codec.decode(each.row.key)
+        placings.append(Placing(period, None, each.outcome, score, each.row.rank))
+        for scope, rank in zip(segments.split(each.row.segments), each.segment_ranks, strict=False):
+            label = segments.label(state.settings.segments, scope)
+            placings.append(Placing(period, label, each.outcome, score, rank))
+    return placings

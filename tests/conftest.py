@@ -1,0 +1,54 @@
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.support import stores
+from tests.support.clock import FrozenClock
+from tests.support.faces import FACES
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_configuration(monkeypatch):
+    for name in os.environ:
+        if name.startswith("RANKBOARD_") and not name.startswith("RANKBOARD_TEST_"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(params=stores.chosen())
+def store(request, tmp_path):
+    """An empty store of each kind."""
+    with stores.STORES[request.param](request, tmp_path) as store:
+        yield store
+
+
+@pytest.fixture(params=FACES)
+def face(request):
+    return request.param
+
+
+@pytest.fixture
+def clock():
+    return FrozenClock()
+
+
+@pytest.fixture
+def connect(store, face, clock):
+    """Opens one more connection to the test's store."""
+    with ExitStack() as opened:
+        yield lambda: opened.enter_context(FACES[face](store.url, clock=clock))
+
+
+@pytest.fixture
+def boards(connect):
+    return connect()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """A folder of published rankings, which are not ours to redistribute."""
+    folder = os.environ.get("RANKBOARD_TEST_DATA")
+    if not folder:
+        pytest.skip("set RANKBOARD_TEST_DATA to a folder of published rankings")
+    return Path(folder).resolve()

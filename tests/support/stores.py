@@ -1,0 +1,39 @@
+"""The table of stores that the contract suite runs on."""
+
+import os
+from contextlib import closing, contextmanager
+
+import apsw
+
+
+class SQLiteUnderTest:
+    def __init__(self, folder):
+        self.url = str(folder / "boards.db")
+
+    def contents(self):
+        """Every stored record but the format stamp, as bytes to count or to search."""
+        with closing(apsw.Connection(self.url)) as db:
+            db.set_busy_timeout(10_000)
+            tables = (
+                "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+            )
+            return [
+                b" ".join(v if isinstance(v, bytes) else str(v).encode() for v in (table, *row))
+                for (table,) in db.execute(tables).fetchall()
+                for row in db.execute(f"SELECT * FROM {table}")
+            ]
+
+
+@contextmanager
+def sqlite(request, folder):
+    yield SQLiteUnderTest(folder)
+
+
+# Each gives an empty store, as an object with `url` and `contents()`.
+STORES = {"sqlite": sqlite}
+
+
+def chosen():
+    """The stores to test: all, or those in RANKBOARD_TEST_STORES, separated by commas."""
+    wanted = os.environ.get("RANKBOARD_TEST_STORES")
+    return wanted.split(",") if wanted else list(STORES)
