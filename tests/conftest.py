@@ -1,4 +1,5 @@
 import os
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -43,6 +44,21 @@ def connect(store, face, clock):
 @pytest.fixture
 def boards(connect):
     return connect()
+
+
+@pytest.fixture
+def host_zone():
+    """Moves the host to another time zone until the test ends."""
+    if not hasattr(time, "tzset"):
+        pytest.skip("this system cannot change a process's time zone")
+    with pytest.MonkeyPatch.context() as patch:
+
+        def move(zone):
+            patch.setenv("TZ", zone)
+            time.tzset()
+
+        yield move
+    time.tzset()
 
 
 @pytest.fixture(scope="session")

@@ -15,3 +15,30 @@ class FrozenClock:
 
     def advance(self, **delta):
         self.now += timedelta(**delta)
+
+
+class JumpingClock(FrozenClock):
+    """A frozen clock that can be told to jump in the middle of a call."""
+
+    _jump = None
+
+    def jump(self, to, *, after_readings):
+        self._jump = to, after_readings
+
+    def __call__(self):
+        if self._jump:
+            to, left = self._jump
+            self._jump = (to, left - 1) if left else None
+            if not left:
+                self.set(to)
+        return self.now
+
+    def land(self):
+        """Make the jump now, if it is still to come."""
+        if self._jump:
+            self.set(self._jump[0])
+            self._jump = None
+
+
+def instant(text):
+    return datetime.fromisoformat(text)

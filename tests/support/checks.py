@@ -1,0 +1,61 @@
+"""Short ways to fill a board and to say what it should hold."""
+
+from contextlib import contextmanager
+
+import pytest
+
+
+def fill(board, **scores):
+    """Submit each score on its own, in order."""
+    return [board.submit(player, score) for player, score in scores.items()]
+
+
+def fill_many(board, pairs):
+    items = [{"player": player, "score": score} for player, score in pairs]
+    for start in range(0, len(items), 100):
+        board.submit_many(items[start : start + 100])
+
+
+def players(entries):
+    return [entry.player for entry in entries]
+
+
+def ranks(entries):
+    return [(entry.player, entry.rank) for entry in entries]
+
+
+def scores(entries):
+    return [(entry.player, entry.score) for entry in entries]
+
+
+def pages(read, **options):
+    """Every page of a listing, by its cursors."""
+    found = [read(**options)]
+    while found[-1].next:
+        found.append(read(cursor=found[-1].next, **options))
+    return found
+
+
+def tidy_fully(boards):
+    while boards.tidy():
+        pass
+
+
+def mentions(store, text):
+    return [record for record in store.contents() if text.encode() in record]
+
+
+@contextmanager
+def refused(kind, field=None, match=None):
+    """Expects exactly this kind of error, blaming this field."""
+    with pytest.raises(kind, match=match) as caught:
+        yield caught
+    assert type(caught.value) is kind
+    assert caught.value.field == field
+
+
+@contextmanager
+def unchanged(store):
+    before = sorted(store.contents())
+    yield
+    assert sorted(store.contents()) == before

@@ -1,0 +1,53 @@
+"""Large boards, made far faster than submitting to them would."""
+
+from rankboard.boards.blocking import finish
+from rankboard.boards.session import new_record
+from rankboard.model.keys import Codec, pack_time
+from rankboard.model.settings import Settings
+from rankboard.stores import store_for
+
+_BATCH = 5_000
+
+
+class Descending:
+    """The contents of a default board on which p0000000 scores 0, p0000001 scores -1, and so on."""
+
+    def __init__(self, size):
+        self._size = size
+        self._best = int.from_bytes(Codec(Settings()).zero + pack_time(0))
+
+    def counters(self):
+        return self._size, 0
+
+    def bans(self):
+        return iter(())
+
+    def members(self):
+        for batch in self._batches():
+            yield [(b"p%07d" % n, None, b"") for n in batch]
+
+    def periods(self):
+        return ["all-time"]
+
+    def entries(self, period):
+        for batch in self._batches():
+            yield [(b"p%07d" % n, self._head(n), None, None, b"") for n in batch]
+
+    def keys(self, period):
+        for batch in self._batches():
+            yield b"", [self._head(n) + b"p%07d" % n for n in batch]
+
+    def _head(self, n):
+        return (self._best + (n << 64)).to_bytes(16)
+
+    def _batches(self):
+        return (range(n, min(n + _BATCH, self._size)) for n in range(0, self._size, _BATCH))
+
+
+def load_board(url, name, size):
+    store = store_for(url, None, blocking=True)
+    finish(store.open())
+    try:
+        finish(store.load(new_record(name, Settings()), None, Descending(size)))
+    finally:
+        finish(store.close())
