@@ -1,0 +1,293 @@
+"""The rules of a board, written the slow and obvious way, with nothing from the product.
+
+A ranking is a list that is sorted afresh for each read. Scores are tuples of Decimals, and times
+are datetimes.
+"""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+TICK = timedelta(microseconds=1)
+AHEAD = timedelta(minutes=5)
+# The one cron line known here, which is for boards in UTC.
+SIX_HOURLY = "cron:0 */6 * * *"
+
+
+class Refused(Exception):
+    """Its argument is the code of the error that the product should raise."""
+
+
+class Period(NamedTuple):
+    id: str
+    kind: str
+    start: datetime | None
+    end: datetime | None
+
+
+class Row(NamedTuple):
+    player: str
+    rank: int
+    position: int
+    score: object
+    at: datetime
+    name: str | None
+    metadata: dict | None
+    segments: dict | None
+
+
+@dataclass(frozen=True)
+class Held:
+    score: tuple
+    reached: datetime
+    newest: datetime
+    metadata: dict | None
+    segments: dict
+
+
+@dataclass
+class Data:
+    entries: dict = field(default_factory=dict)  # period -> player -> Held
+    members: dict = field(default_factory=dict)  # player -> (name, segments)
+    attempts: int = 0
+    stamp: datetime = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@lru_cache(maxsize=4096)
+def period_at(kind, instant, timezone):
+    if kind == "all-time":
+        return Period(kind, kind, None, None)
+    if kind == SIX_HOURLY:
+        start = instant.replace(hour=instant.hour // 6 * 6, minute=0, second=0, microsecond=0)
+        return Period(f"{start:%Y-%m-%dT%H:%M:%SZ}", kind, start, start + timedelta(hours=6))
+    zone = ZoneInfo(timezone)
+    form = {"daily": "%Y-%m-%d", "weekly": "%G-W%V", "monthly": "%Y-%m", "yearly": "%Y"}[kind]
+    first = last = instant.astimezone(zone).date()
+    name, day = first.strftime(form), timedelta(days=1)
+    while (first - day).strftime(form) == name:
+        first -= day
+    while last.strftime(form) == name:
+        last += day
+    edges = (datetime(d.year, d.month, d.day, tzinfo=zone).astimezone(UTC) for d in (first, last))
+    return Period(name, kind, *edges)
+
+
+def patched(segments, patch):
+    return {name: value for name, value in {**segments, **patch}.items() if value is not None}
+
+
+class Reference:
+    def __init__(self, settings, clock):
+        self.clock = clock
+        self.keep, self.ties = settings["keep"], settings["ties"]
+        self.kinds = settings.get("periods", ["all-time"])
+        self.timezone = settings.get("timezone", "UTC")
+        self.grace = timedelta(seconds=settings.get("grace", 0))
+        self.retain = settings.get("retain")
+        self.listed = "columns" in settings
+        columns = [{"decimals": 0, **settings, **own} for own in settings.get("columns", [{}])]
+        self.signs = [-1 if column["order"] == "desc" else 1 for column in columns]
+        self.units = [Decimal(10) ** -column["decimals"] for column in columns]
+        self.closed = False
+        self.banned = set()
+        self.data = Data()
+
+    # Time
+
+    def period(self, kind, instant=None, ago=0):
+        period = period_at(kind, instant or self.clock(), self.timezone)
+        return self.period(kind, period.start - TICK, ago - 1) if ago else period
+
+    def current(self):
+        return [self.period(kind) for kind in self.kinds]
+
+    def takes_scores(self, period):
+        return period.end is None or self.clock() < period.end + self.grace
+
+    def final(self, period):
+        return self.closed or not self.takes_scores(period)
+
+    def kept(self, period):
+        if self.retain is None or self.takes_scores(period):
+            return True
+        return period.start >= self.period(period.kind, ago=self.retain).start
+
+    def expire(self):
+        self.data.entries = {p: held for p, held in self.data.entries.items() if self.kept(p)}
+
+    def _open_periods(self):
+        return [period for period in self.data.entries if self.takes_scores(period)]
+
+    # Reads
+
+    def badness(self, score):
+        return [sign * part for sign, part in zip(self.signs, score, strict=True)]
+
+    def shown(self, score):
+        return list(score) if self.listed else score[0]
+
+    def parts(self, row):
+        return tuple(row.score) if self.listed else (row.score,)
+
+    def number(self, scores):
+        """The ranks of scores that are in order."""
+        if self.ties == "ordinal":
+            return list(range(1, len(scores) + 1))
+        counted = list(dict.fromkeys(scores)) if self.ties == "dense" else scores
+        return [counted.index(score) + 1 for score in scores]
+
+    def ranking(self, period, segment=None):
+        held = [
+            (player, each)
+            for player, each in self.data.entries.get(period, {}).items()
+            if player not in self.banned and (segment is None or segment in each.segments.items())
+        ]
+        held.sort(key=lambda p: (self.badness(p[1].score), p[1].reached, p[0].encode()))
+        ranks = self.number([each.score for _, each in held])
+        return [
+            Row(
+                player,
+                ranks[position],
+                position,
+                self.shown(each.score),
+                each.reached,
+                self.data.members[player][0],
+                each.metadata,
+                each.segments or None,
+            )
+            for position, (player, each) in enumerate(held)
+        ]
+
+    def percentile(self, rows, score):
+        worse = sum(self.badness(self.parts(row)) > self.badness(score) for row in rows)
+        return Fraction(100 * worse, len(rows) or 1)
+
+    def rank_of(self, rows, score):
+        ahead = [s for s in map(self.parts, rows) if self.badness(s) <= self.badness(score)]
+        return self.number([*ahead, score])[-1]
+
+    def score_at(self, rows, percentile):
+        """The worst score that only so many of the top players hold or beat, or else the best."""
+        room = len(rows) * (100 - Fraction(percentile)) / 100
+        last_of_tie = {self.parts(row): row for row in rows}.values()
+        fitting = [row for row in last_of_tie if row.position + 1 <= room]
+        return (fitting or rows[:1])[-1].score if rows else None
+
+    def member_count(self):
+        return len(self.data.members.keys() - self.banned)
+
+    # Writes
+
+    def submit(self, items, backfill):
+        """For each item, its outcome in each period that it reached."""
+        if self.closed and not backfill:
+            raise Refused("board_closed")
+        reached = [self._reached(item.get("at"), backfill) for item in items]
+        return self._all_or_none(lambda: list(map(self._submit, items, reached)))
+
+    def join(self, player, name, patch):
+        if self.closed:
+            raise Refused("board_closed")
+        self._profile(player, name, patch, [])
+
+    def edit(self, player, name, patch, score, named):
+        if self.closed and patch and score is None:
+            raise Refused("board_closed")
+        if player not in self.banned and player not in self.data.members:
+            raise Refused("player_not_found")
+        periods = [] if score is None else [named] if named else self.current()
+
+        def apply():
+            self._profile(player, name, patch, periods)
+            if score is not None:
+                self._overwrite(player, score, periods)
+
+        self._all_or_none(apply)
+
+    def remove(self, player, named):
+        periods = [named] if named else self._open_periods()
+        return any([self.data.entries.get(p, {}).pop(player, None) for p in periods])  # noqa: C419
+
+    def erase(self, player):
+        for held in self.data.entries.values():
+            held.pop(player, None)
+        return self.data.members.pop(player, None) is not None
+
+    def _all_or_none(self, work):
+        data = self.data
+        entries = {period: dict(held) for period, held in data.entries.items()}
+        before = replace(data, entries=entries, members=dict(data.members))
+        try:
+            return work()
+        except Refused:
+            self.data = before
+            raise
+
+    def _reached(self, at, backfill):
+        if at and at > self.clock() + AHEAD:
+            raise Refused("invalid_input")
+        own = [self.period(kind, at) for kind in self.kinds]
+        reached = [p for p in own if self.takes_scores(p) or (backfill and self.kept(p))]
+        if not reached:
+            raise Refused("period_closed")
+        return reached
+
+    def _stamp(self):
+        self.data.stamp = max(self.clock(), self.data.stamp + TICK)
+        return self.data.stamp
+
+    def _profile(self, player, name, patch, own_periods):
+        if player in self.banned:
+            raise Refused("player_banned")
+        old_name, segments = self.data.members.get(player, (None, {}))
+        self.data.members[player] = name or old_name, patched(segments, patch)
+        for period in own_periods + ([] if self.closed else self._open_periods()):
+            if held := self.data.entries.get(period, {}).get(player):
+                moved = replace(held, segments=patched(held.segments, patch))
+                self.data.entries[period][player] = moved
+
+    def _submit(self, item, periods):
+        player = item["player"]
+        self._profile(player, item.get("name"), item.get("segments", {}), periods)
+        held = self.data.entries.get(periods[0], {}).get(player)
+        if "if_score" in item and item["if_score"] != (held and held.score):
+            raise Refused("score_conflict")
+        at = item.get("at") or self._stamp()
+        self.data.attempts += 1
+        outcomes = {}
+        for period in periods:
+            entries = self.data.entries.setdefault(period, {})
+            outcomes[period], entries[player] = self._kept(entries.get(player), item, at)
+        return outcomes
+
+    def _kept(self, held, item, at):
+        score, metadata, dated = item["score"], item.get("metadata"), "at" in item
+        if held is None:
+            return "added", Held(score, at, at, metadata, self.data.members[item["player"]][1])
+        if self.keep == "latest" and dated and at < held.newest:
+            return "stale", held
+        held = replace(held, newest=max(held.newest, at))
+        if self.keep == "best":
+            score = min(held.score, score, key=self.badness)
+        if self.keep == "sum":
+            score = tuple(a + b for a, b in zip(held.score, score, strict=True))
+            at = max(at, held.reached) if dated else at
+            if not all(-(2**63) <= s / u < 2**63 for s, u in zip(score, self.units, strict=True)):
+                raise Refused("invalid_score")
+        if score == held.score:
+            return "unchanged", held
+        return "changed", replace(held, score=score, reached=at, metadata=metadata)
+
+    def _overwrite(self, player, score, periods):
+        end = periods[0].end
+        at = end - TICK if end and end <= self.clock() else self._stamp()
+        holding = [self.data.entries[p] for p in periods if player in self.data.entries.get(p, {})]
+        if not holding:
+            raise Refused("player_not_found")
+        for entries in holding:
+            if entries[player].score != score:
+                entries[player] = Held(score, at, at, None, entries[player].segments)
