@@ -33,6 +33,8 @@ from rankboard.model.text import Player
 
 T = TypeVar("T")
 
+_UNSEEN = Settings()
+
 
 class AsyncBoard:
     """A leaderboard, from `boards.create` or `boards.get`. It follows whichever has its name.
@@ -41,21 +43,19 @@ class AsyncBoard:
     and `segment` (such as `country:NO`), and costs O(log N) plus the entries that it returns.
     """
 
-    __slots__ = ("_caller", "_guard", "_session", "_settings", "name")
+    __slots__ = ("_guard", "_session", "_settings", "name")
 
     def __init__(
         self,
         session: Session,
         name: str,
-        settings: Settings,
+        settings: Settings = _UNSEEN,
         guard: Guard | None = None,
-        caller: str = "",
     ) -> None:
         self.name = name
         self._session = session
         self._settings = settings
         self._guard = guard
-        self._caller = caller
 
     def __repr__(self) -> str:
         return f"<AsyncBoard {self.name}>"
@@ -95,7 +95,7 @@ class AsyncBoard:
         score into finished periods and closed boards.
         """
         item = Submission(player, score, at, name, metadata, segments, if_score)
-        batch = submit.Batch((item,), False, backfill, idempotency_key, self._caller)
+        batch = submit.Batch((item,), False, backfill, idempotency_key)
         return (await self._run(submit.submit, batch))[0]
 
     async def submit_many(
@@ -109,7 +109,7 @@ class AsyncBoard:
         if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
             raise InvalidInput(f"must be a list of submissions, not {quoted(items)}", "items")
         listed = list(islice(items, limits.LIST_ITEMS + 1))
-        batch = submit.Batch(listed, True, backfill, idempotency_key, self._caller)
+        batch = submit.Batch(listed, True, backfill, idempotency_key)
         return await self._run(submit.submit, batch)
 
     async def entry(

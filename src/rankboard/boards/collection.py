@@ -7,11 +7,12 @@ from typing import Any, Self, Unpack
 
 from rankboard.boards import reads, upkeep
 from rankboard.boards.board import AsyncBoard
-from rankboard.boards.session import TRIES, Session, new_record, unsettled
+from rankboard.boards.session import TRIES, Guard, Session, new_record, unsettled
+from rankboard.boards.state import Where
 from rankboard.model import cursors, limits
 from rankboard.model.errors import BoardNotFound, InvalidInput, quoted
 from rankboard.model.instants import SECOND, Clock, system_clock, to_micros
-from rankboard.model.settings import FIXED, AllSettings, parse_settings, require_same
+from rankboard.model.settings import FIXED, AllSettings, Settings, parse_settings, require_same
 from rankboard.model.shapes import BoardInfo, BoardList, Entry, Report
 from rankboard.model.text import Player, board_name, player_id
 from rankboard.stores import store_for
@@ -67,9 +68,7 @@ class AsyncBoards:
 
     async def close(self) -> None:
         """Finish accepted writes, end live views and disconnect."""
-        if self._session.hub:
-            await self._session.hub.close()
-        await self._session.store.close()
+        await self._session.close()
 
     async def create(self, name: str, **settings: Unpack[AllSettings]) -> AsyncBoard:
         """Make a board, or get the one that is there already with these settings."""
@@ -94,10 +93,7 @@ class AsyncBoards:
         self, player: Player, names: Iterable[str], *, period: str | None = None, ago: int = 0
     ) -> dict[str, Entry | None]:
         """One player's entry, or None, on each of up to 100 boards."""
-        return {
-            name: await self._session.run(name, None, reads.entry, player, (period, ago, None))
-            for name in board_names(names)
-        }
+        return await entries(self._session, None, player, names, (period, ago, None))
 
     async def erase(self, player: Player) -> int:
         """Delete all that the store holds about a player but their bans. Counts the boards."""
@@ -116,7 +112,7 @@ class AsyncBoards:
 
     async def list(self, size: int = 100, *, cursor: str | None = None) -> BoardList:
         """A page of the boards, in name order."""
-        return await listing(self._session, size, cursor, private=True)
+        return await listing(self._session, size, cursor, lambda name, settings: True)
 
 
 async def create(session: Session, name: str, given: dict[str, object]) -> tuple[AsyncBoard, bool]:
@@ -136,7 +132,9 @@ async def create(session: Session, name: str, given: dict[str, object]) -> tuple
     raise unsettled(name)
 
 
-async def listing(session: Session, size: object, cursor: object, *, private: bool) -> BoardList:
+async def listing(
+    session: Session, size: object, cursor: object, visible: Callable[[str, Settings], bool]
+) -> BoardList:
     size = limits.whole_number(size, "size", 1, limits.PAGE_SIZE)
     after = (
         "" if cursor is None else cursors.decode("boards", cursor, 1)[0].decode("ascii", "ignore")
@@ -146,7 +144,7 @@ async def listing(session: Session, size: object, cursor: object, *, private: bo
         records = await session.store.boards(after, size + 1)
         for record in records:
             schedule = session.state_of(record).schedule
-            if not schedule.deleted and (private or not record.settings.private):
+            if not schedule.deleted and visible(record.name, record.settings):
                 found.append(BoardInfo(record.name, schedule.status, record.settings))
         if len(records) <= size:
             break
@@ -156,10 +154,12 @@ async def listing(session: Session, size: object, cursor: object, *, private: bo
     return BoardList(found[:size], following)
 
 
-def board_names(names: Iterable[str]) -> list[str]:
+async def entries(
+    session: Session, guard: Guard | None, player: Player, names: Iterable[str], where: Where
+) -> dict[str, Entry | None]:
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise InvalidInput(f"must be a list of board names, not {quoted(names)}", "boards")
     checked = list(dict.fromkeys(board_name(name, "boards") for name in names))
     if len(checked) > limits.BOARDS_PER_LOOKUP:
         raise InvalidInput(f"must name at most {limits.BOARDS_PER_LOOKUP}", "boards")
-    return checked
+    return {name: await session.run(name, guard, reads.entry, player, where) for name in checked}

@@ -12,6 +12,8 @@ from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord, OutOfTime, Store
 
 if TYPE_CHECKING:
+    import asyncio
+
     from rankboard.boards.live import Hub
 
 T = TypeVar("T")
@@ -33,7 +35,16 @@ class Session:
         self.store = store
         self.clock = clock
         self.hub: Hub | None = None
+        # Background work, which ends when the session does.
+        self.tasks: list[asyncio.Task[None]] = []
         self._states: dict[str, State] = {}
+
+    async def close(self) -> None:
+        for task in self.tasks:
+            task.cancel()
+        if self.hub:
+            await self.hub.close()
+        await self.store.close()
 
     def cached(self, name: str) -> State | None:
         return self._states.get(name)

@@ -33,7 +33,7 @@ class Batch(NamedTuple):
     backfill: bool
     idempotency_key: object
     # Whose idempotency keys these are.
-    caller: str
+    caller: str = ""
 
 
 async def submit(state: State, batch: Batch) -> list[Result]:

@@ -68,6 +68,10 @@ class PlayerNotFound(NotFound):
 
     code = "player_not_found"
 
+    @classmethod
+    def unranked(cls, player: str) -> Self:
+        return cls(f"{quoted(player)} has no entry in this ranking", "player")
+
 
 class PeriodNotFound(NotFound):
     """The period is older than the board retains."""

@@ -1,0 +1,48 @@
+"""The `rankboard` command. Its verbs are the library's."""
+
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from rankboard import RankboardError, __version__
+from rankboard.cli import boards, players, reads, serving
+from rankboard.cli.output import printable
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="rankboard")
+def root() -> None:
+    """Exact leaderboards. Try `rankboard demo`."""
+
+
+for _module in (serving, boards, players, reads):
+    for _command in _module.COMMANDS:
+        root.add_command(_command)
+
+
+def main() -> NoReturn:
+    """Run a command. A failure is one line on standard error: status 1, or 2 for a usage error."""
+    try:
+        status = root.main(prog_name="rankboard", standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        status = 0
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        _fail("interrupted", 130)
+    except BrokenPipeError:
+        # Whoever was reading has seen enough, and Python must not try to flush again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    except (RankboardError, OSError) as error:
+        _fail(str(error), 1)
+    sys.exit(status or 0)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"error: {printable(' '.join(message.splitlines()))}", err=True)
+    sys.exit(status)

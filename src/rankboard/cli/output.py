@@ -1,0 +1,80 @@
+"""Tables for people, and JSON for programs."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+import click
+
+from rankboard.model.scores import Score, show_number
+from rankboard.model.settings import Settings
+from rankboard.model.shapes import Entry, Friend, to_json
+
+# Characters that would drive the terminal, break a line or reverse the text around them.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    click.echo(printable(text).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def print_json(value: object) -> None:
+    click.echo(to_json(value))
+
+
+def report(as_json: bool, value: object, text: str) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        say(text)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Nothing is wrapped or cut. A heading that starts with `>` aligns its column to the right."""
+    from rich.cells import cell_len
+
+    lines = [[heading.removeprefix(">") for heading in header]]
+    lines += [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = []
+        for heading, cell, width in zip(header, line, widths, strict=True):
+            padding = " " * (width - cell_len(cell))
+            cells.append(padding + cell if heading.startswith(">") else cell + padding)
+        say("  ".join(cells).rstrip())
+
+
+def score_cells(score: Score, settings: Settings) -> list[str]:
+    numbers = score if isinstance(score, list) else [score]
+    return [
+        show_number(n, scale.format) for n, scale in zip(numbers, settings.scales(), strict=True)
+    ]
+
+
+def show_score(score: Score, settings: Settings) -> str:
+    return ",".join(score_cells(score, settings))
+
+
+def print_entries(entries: Sequence[Entry], settings: Settings) -> None:
+    friends = any(isinstance(entry, Friend) for entry in entries)
+    named = any(entry.name for entry in entries)
+    scores = [f">{column.name}" for column in settings.columns] or [">score"]
+    print_table(
+        [*[">among"] * friends, ">rank", "player", *["name"] * named, *scores, *settings.segments],
+        (
+            [
+                *([entry.rank_among] if isinstance(entry, Friend) else []),
+                entry.rank,
+                entry.player,
+                *[entry.name] * named,
+                *score_cells(entry.score, settings),
+                *((entry.segments or {}).get(name) for name in settings.segments),
+            ]
+            for entry in entries
+        ),
+    )

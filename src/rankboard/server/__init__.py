@@ -1,0 +1,5 @@
+"""The HTTP server. `create_app` gives it as an ASGI application, to run or to mount."""
+
+from rankboard.server.app import create_app
+
+__all__ = ["create_app"]

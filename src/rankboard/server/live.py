@@ -1,0 +1,156 @@
+"""A board's view: once by GET, and after each change by WebSocket or server-sent events."""
+
+import asyncio
+import base64
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import msgspec
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from rankboard.boards import overview
+from rankboard.boards.live import Viewer, hub_of
+from rankboard.boards.overview import ViewRequest
+from rankboard.model.errors import InvalidInput, RankboardError
+from rankboard.model.shapes import View, to_json
+from rankboard.server.access import Access
+from rankboard.server.problems import Unauthorized, problem
+from rankboard.server.request import Request
+from rankboard.server.routes import RANKING, where
+from rankboard.server.routing import route
+
+QUERY = ("top", "player", "around", "public", *RANKING)
+SUBPROTOCOL = "rankboard"
+# Often enough for the proxies that drop a connection after a minute of silence.
+_KEEP_ALIVE_SECONDS = 15
+_EVENT_HEADERS = [
+    (b"content-type", b"text/event-stream"),
+    (b"cache-control", b"no-store"),
+    (b"x-accel-buffering", b"no"),
+]
+
+
+@route("GET", "view", Access.OUTLINE, query=QUERY, reply=View)
+async def get_view(r: Request, **query: Any) -> View:
+    """Read a board's status, counts, top entries and one player's neighbours."""
+    return await r.boards._session.run(r.name, r.guard, overview.view, _view_request(r, query))
+
+
+@route("GET", "events", Access.OUTLINE, query=QUERY, reply="text/event-stream")
+async def stream_events(r: Request, **query: Any) -> ASGIApp:
+    """Get the view as server-sent events: at once, and after each change."""
+    request = _view_request(r, query)
+
+    async def stream(scope: Scope, receive: Receive, send: Send) -> None:
+        async def write(text: str, more: bool = True) -> None:
+            await send({"type": "http.response.body", "body": text.encode(), "more_body": more})
+
+        async def until_gone(viewer: Viewer) -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+
+        async with _viewing(r, request, until_gone) as viewer:
+            first = await anext(viewer, None)  # an error here is still an ordinary reply
+            await send({"type": "http.response.start", "status": 200, "headers": _EVENT_HEADERS})
+            last = ""
+            try:
+                await write(f"retry: 1000\ndata: {first.json}\n\n" if first else "")
+                while scope["method"] == "GET":
+                    try:
+                        async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
+                            text = f"data: {(await anext(viewer)).json}\n\n"
+                    except TimeoutError:
+                        text = ":\n\n"
+                    await write(text)
+            except StopAsyncIteration:
+                pass
+            except RankboardError as error:
+                last = f"event: error\ndata: {_error_message(error)}\n\n"
+            await write(last, more=False)
+
+    return stream
+
+
+@route("GET", "live", Access.OUTLINE, query=QUERY, reply={101: View})
+async def stream_socket(r: Request, **query: Any) -> ASGIApp:
+    """Get the view by WebSocket: at once, after each change, and on `{"type": "refresh"}`."""
+    request = _view_request(r, query)
+
+    async def stream(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "websocket":
+            raise InvalidInput("this route is a WebSocket; for plain HTTP use view or events")
+
+        async def until_gone(viewer: Viewer) -> None:
+            while (message := await receive())["type"] == "websocket.receive":
+                if _is_refresh(message.get("text") or message.get("bytes") or b""):
+                    viewer.refresh()
+                else:
+                    viewer.offer(InvalidInput('the only message taken is {"type": "refresh"}'))
+
+        async with _viewing(r, request, until_gone) as viewer:
+            async for frame in viewer:
+                await send({"type": "websocket.send", "text": frame.json})
+        await send({"type": "websocket.close", "code": 1001})
+
+    return stream
+
+
+def socket_credential(offered: list[str]) -> bytes | None:
+    """Browsers cannot set a header, and URLs get logged, so a key may ride as a subprotocol."""
+    for protocol in offered:
+        if protocol.startswith("bearer."):
+            try:
+                return base64.urlsafe_b64decode(protocol.removeprefix("bearer.") + "==")
+            except ValueError:
+                raise Unauthorized("what follows 'bearer.' must be the key in base64url") from None
+    return None
+
+
+async def close_with(error: RankboardError, send: Send) -> None:
+    """A browser sees no reason for a refused handshake, so errors are sent on the open socket."""
+    await send({"type": "websocket.send", "text": _error_message(error)})
+    code = 4000 + problem(error).status
+    await send({"type": "websocket.close", "code": code, "reason": error.code})
+
+
+def _view_request(r: Request, query: dict[str, Any]) -> ViewRequest:
+    masked = query.get("public", False) or r.caller.role != "admin"
+    top, player, around = query.get("top", 10), query.get("player"), query.get("around", 5)
+    return overview.view_request(top, player, around, where(query), masked=masked)
+
+
+@asynccontextmanager
+async def _viewing(
+    r: Request, request: ViewRequest, until_gone: Callable[[Viewer], Awaitable[None]]
+) -> AsyncIterator[Viewer]:
+    """A viewer that stops when the client leaves, and fails when their token runs out."""
+
+    async def watch_client() -> None:
+        lasts = r.caller.expires and r.caller.expires - time.time()
+        try:
+            async with asyncio.timeout(lasts):
+                await until_gone(viewer)
+        except TimeoutError:
+            viewer.offer(Unauthorized("the token has expired; connect again with a new one"))
+        finally:
+            viewer.stop()
+
+    with hub_of(r.boards._session).viewer(r.name, request, r.guard) as viewer:
+        watcher = asyncio.create_task(watch_client())
+        try:
+            yield viewer
+        finally:
+            watcher.cancel()
+            await asyncio.gather(watcher, return_exceptions=True)
+
+
+def _is_refresh(message: str | bytes) -> bool:
+    with suppress(ValueError, msgspec.DecodeError):
+        return len(message) < 200 and msgspec.json.decode(message) == {"type": "refresh"}
+    return False
+
+
+def _error_message(error: RankboardError) -> str:
+    return to_json(msgspec.structs.replace(problem(error), type="error")).decode()

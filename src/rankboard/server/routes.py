@@ -1,0 +1,264 @@
+"""The routes. A handler's docstring is its entry in the reference."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from starlette.responses import Response
+
+from rankboard.boards import collection, reads, submit
+from rankboard.boards.state import State, Where
+from rankboard.model import shapes
+from rankboard.model.errors import BoardBlind, BoardNotFound, InvalidInput, PlayerNotFound, quoted
+from rankboard.model.settings import Settings
+from rankboard.server import access, schemas
+from rankboard.server.access import Access
+from rankboard.server.auth import Caller
+from rankboard.server.request import Request
+from rankboard.server.routing import route
+
+PERIOD = ("period", "ago")
+RANKING = (*PERIOD, "segment")
+PAGING = ("page", "size", "cursor")
+
+
+def where(query: Mapping[str, Any]) -> Where:
+    return query.get("period"), query.get("ago", 0), query.get("segment")
+
+
+@route("GET", "/leaderboards", Access.ANYONE, query=("size", "cursor"), reply=shapes.BoardList)
+async def list_boards(r: Request, size: int = 100, cursor: str | None = None) -> shapes.BoardList:
+    """List the boards that the caller may see."""
+    visible = partial(access.may_see, r.caller)
+    return await collection.listing(r.boards._session, size, cursor, visible)
+
+
+@route("PUT", "", Access.KEY, body=Settings, reply={200: Settings, 201: Settings})
+async def create_board(r: Request) -> Response:
+    """Create a board: 201, or 200 if it is there already with these settings."""
+    given = await r.fields()
+    if given.get("sorted_set") is not None:
+        access.require_admin(r.caller, "sorted_set")
+    board, created = await collection.create(r.boards._session, r.name, given)
+    return Response(
+        shapes.to_json(board.settings), 201 if created else 200, None, "application/json"
+    )
+
+
+@route("DELETE", "", Access.ADMIN)
+async def delete_board(r: Request) -> None:
+    """Delete a board at once, however large."""
+    if not await r.boards.delete(r.name):
+        raise BoardNotFound(f"there is no board named {r.name!r}")
+
+
+@route("GET", "settings", Access.OUTLINE, reply=Settings)
+async def get_settings(r: Request) -> Settings:
+    """Read a board's settings."""
+    state = await r.boards._session.load(r.name)
+    r.guard(state)
+    return state.settings
+
+
+@route("PATCH", "settings", Access.ADMIN, body=Settings, reply=Settings)
+async def update_settings(r: Request) -> Settings:
+    """Change settings. Null puts one back to its default."""
+    return await r.board.update(**await r.fields(*Settings.__struct_fields__))
+
+
+@route("POST", "close", Access.KEY, reply=Settings)
+async def close_board(r: Request) -> Settings:
+    """Close a board now, which makes its ranks final."""
+    return await r.board.close()
+
+
+@route(
+    "POST",
+    "scores",
+    Access.OWN,
+    query=("backfill",),
+    body=schemas.Submission | list[schemas.Submission],
+    reply=(shapes.Result, schemas.Results, schemas.Accepted, schemas.AllAccepted),
+)
+async def submit_scores(r: Request, backfill: bool = False) -> object:
+    """Record a score, or a list of them, all or none. An `Idempotency-Key` makes a retry safe."""
+    caller, body = r.caller, await r.json()
+    listed = isinstance(body, list)
+    items = body if listed else [body]
+    objects = [item for item in items if isinstance(item, dict)]
+    if backfill:
+        access.require_admin(caller, "backfill")
+    for item in () if caller.has_key else objects:
+        access.require_self(caller, item.get("player", caller.player))
+        if item.get("at") is not None:
+            raise access.refuse(caller, "a token cannot date a score; leave out at")
+
+    def guard(state: State) -> None:
+        r.guard(state)
+        if r.masked and any("if_score" in item for item in objects):
+            raise BoardBlind("would reveal a score on a blind board; leave it out", "if_score")
+
+    header = r.headers.get(b"idempotency-key")
+    key = None if header is None else header.decode("latin-1")
+    batch = submit.Batch(items, listed, backfill, key, f"{caller.role}:{caller.player or ''}")
+    results = await r.boards._session.run(r.name, guard, submit.submit, batch)
+    if r.masked:
+        accepted = schemas.Accepted()
+        return schemas.AllAccepted([accepted] * len(results)) if listed else accepted
+    return schemas.Results(results) if listed else results[0]
+
+
+@route("GET", "", Access.SCORES, query=(*PAGING, *RANKING), reply=shapes.Page)
+async def get_page(r: Request, page: int | None = None, **query: Any) -> shapes.Page:
+    """Read a page, by number or by cursor. It has 50 entries unless `size` says otherwise."""
+    return await r.board.page(page, **query)
+
+
+@route(
+    "GET",
+    "players/{player}",
+    Access.SCORES,
+    query=("around", "fill", *RANKING),
+    reply=shapes.Standing,
+)
+async def get_standing(r: Request, around: int = 5, **query: Any) -> shapes.Standing:
+    """Read a player's rank, percentile and neighbours."""
+    standing = await r.board.around(r.player, around, **query)
+    if standing is None:
+        raise PlayerNotFound.unranked(r.player)
+    return standing
+
+
+@route(
+    "PATCH",
+    "players/{player}",
+    Access.KEY,
+    query=PERIOD,
+    body=schemas.Edit,
+    reply={200: shapes.Entry, 204: None},
+)
+async def edit_player(r: Request, **query: Any) -> shapes.Entry | None:
+    """Change a name or segments, or overwrite a score. It is 204 if there is no entry to show."""
+    changes = await r.fields(*schemas.Edit.__struct_fields__)
+    if changes.get("score") is not None:
+        access.require_admin(r.caller, "overwriting a score")
+    entry = await r.board.edit(r.player, **changes, **query)
+    return None if r.masked else entry
+
+
+@route("DELETE", "players/{player}", Access.ADMIN, query=PERIOD)
+async def remove_player(r: Request, **query: Any) -> None:
+    """Take a player out of the open periods, or the one named."""
+    if not await r.board.remove(r.player, **query):
+        raise PlayerNotFound.unranked(r.player)
+
+
+@route("PUT", "members/{player}", Access.OWN, body=schemas.Profile)
+async def join(r: Request) -> None:
+    """Count a player as a member before they score."""
+    access.require_self(r.caller, r.player)
+    await r.board.join(r.player, **await r.fields(*schemas.Profile.__struct_fields__))
+
+
+@route("POST", "among", Access.SCORES, query=RANKING, body=schemas.Players, reply=shapes.Among)
+async def rank_among(r: Request, **query: Any) -> shapes.Among:
+    """Rank some players against each other."""
+    players = (await r.fields("players")).get("players")
+    if not isinstance(players, list):
+        raise InvalidInput(f"must be a list of ids, not {quoted(players)}", "players")
+    return await r.board.among(players, **query)
+
+
+@route(
+    "GET", "range", Access.SCORES, query=("low", "high", *PAGING, *RANKING), reply=shapes.RangePage
+)
+async def get_range(r: Request, **query: Any) -> shapes.RangePage:
+    """Read the entries in a range of scores, and their count."""
+    return await r.board.between(**query)
+
+
+@route("GET", "rank-of", Access.SCORES, query=("score", *RANKING), reply=shapes.RankOf)
+async def get_rank_of(r: Request, score: str, **query: Any) -> shapes.RankOf:
+    """Find the rank that a score would get."""
+
+    async def rank_of(state: State) -> shapes.RankOf:
+        given = score.split(",") if state.settings.columns else score
+        return await reads.rank_of(state, given, where(query))
+
+    return await r.boards._session.run(r.name, r.guard, rank_of)
+
+
+@route("GET", "score-at", Access.SCORES, query=("percentile", *RANKING), reply=shapes.ScoreAt)
+async def get_score_at(r: Request, **query: Any) -> shapes.ScoreAt:
+    """Find the score that reaches a percentile."""
+    return await r.board.score_at(**query)
+
+
+@route("GET", "distribution", Access.SCORES, query=("buckets", *RANKING), reply=shapes.Distribution)
+async def get_distribution(r: Request, **query: Any) -> shapes.Distribution:
+    """Read an exact histogram of the scores."""
+    return await r.board.distribution(**query)
+
+
+@route("GET", "periods", Access.OUTLINE, query=("limit",), reply=shapes.Periods)
+async def get_periods(r: Request, **query: Any) -> shapes.Periods:
+    """List the current and kept periods, and the next reset."""
+    return await r.board.periods(**query)
+
+
+@route("GET", "bans", Access.ADMIN, query=("size", "cursor"), reply=shapes.BanList)
+async def list_bans(r: Request, **query: Any) -> shapes.BanList:
+    """List the banned players."""
+    return await r.board.bans(**query)
+
+
+@route("PUT", "bans/{player}", Access.ADMIN)
+async def ban_player(r: Request) -> None:
+    """Hide a player in every period, and refuse their scores."""
+    await r.board.ban(r.player)
+
+
+@route("DELETE", "bans/{player}", Access.ADMIN)
+async def unban_player(r: Request) -> None:
+    """Lift a ban, which restores the player's entries."""
+    if not await r.board.unban(r.player):
+        raise PlayerNotFound(f"{quoted(r.player)} is not banned", "player")
+
+
+@route(
+    "GET",
+    "/players/{player}",
+    Access.SCORES,
+    query=("boards", *PERIOD),
+    reply=schemas.PlayerEntries,
+)
+async def get_entries(r: Request, boards: str, **query: Any) -> schemas.PlayerEntries:
+    """Read one player's entry on each of several boards."""
+    session, names = r.boards._session, boards.split(",")
+    found = await collection.entries(session, r.guard, r.player, names, where(query))
+    return schemas.PlayerEntries(r.player, found)
+
+
+@route("DELETE", "/players/{player}", Access.ADMIN, reply=schemas.Erased)
+async def erase_player(r: Request) -> schemas.Erased:
+    """Delete all that the store holds about a player, but their bans."""
+    return schemas.Erased(await r.boards.erase(r.player))
+
+
+@route("GET", "/whoami", Access.ANYONE, reply=Caller)
+async def who_am_i(r: Request) -> Caller:
+    """Say who the server takes the caller for."""
+    return r.caller
+
+
+@route("GET", "/healthz", Access.ANYONE, reply=schemas.Health)
+async def is_alive(r: Request) -> schemas.Health:
+    """Succeed if the server is running."""
+    return schemas.Health()
+
+
+@route("GET", "/readyz", Access.ANYONE, reply=schemas.Health)
+async def is_ready(r: Request) -> schemas.Health:
+    """Succeed if the store answers."""
+    await r.boards.list(1)
+    return schemas.Health()

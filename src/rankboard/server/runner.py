@@ -1,0 +1,91 @@
+"""Running the application on Granian, in one or more worker processes."""
+
+import logging
+import socket
+from collections.abc import Callable
+from functools import partial
+
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+from starlette.types import ASGIApp
+
+import rankboard
+from rankboard.boards.blocking import finish
+from rankboard.model.errors import InvalidInput, StoreUnavailable
+from rankboard.server.app import App, Job, log, with_cors
+from rankboard.server.auth import Keys, is_loopback
+
+# Each live viewer holds a connection, and Granian would stop accepting at about a thousand.
+_CONNECTIONS_PER_WORKER = 50_000
+_STOP_SECONDS = 5
+
+
+def serve(
+    store: str,
+    host: str,
+    port: int,
+    workers: int,
+    announce: Callable[[str], None],
+    alongside: Job | None = None,
+) -> None:
+    """Serve until a signal comes. Whatever can be wrong is found first, to fail in one line."""
+    _log_to_stderr()
+    keys = Keys()
+    address, port = _free_address(host, port, loopback_only=keys.none_set)
+    if store.endswith(":memory:") and workers > 1:
+        raise InvalidInput("cannot be shared by several workers; use a file", "store")
+    _inspect(store)
+    server = Granian(
+        "rankboard",
+        address,
+        port,
+        interface=Interfaces.ASGI,
+        workers=workers,
+        backlog=4096,
+        backpressure=_CONNECTIONS_PER_WORKER,
+        log_level=LogLevels.error,
+        respawn_failed_workers=True,
+        workers_kill_timeout=_STOP_SECONDS,
+    )
+    announce(f"http://{f'[{address}]' if ':' in address else address}:{port}")
+    jobs = [alongside] if alongside else []
+    server.serve(target_loader=partial(_load, store, keys, *jobs), wrap_loader=False)
+
+
+def _load(store: str, keys: Keys, *jobs: Job) -> ASGIApp:
+    _log_to_stderr()
+    return with_cors(App(store, keys, *jobs))
+
+
+def _log_to_stderr() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+
+
+def _inspect(store: str) -> None:
+    try:
+        with rankboard.connect(store) as boards:
+            for warning in finish(boards._async._session.store.warnings()):
+                log.warning("%s", warning)
+    except StoreUnavailable:
+        # A server may come back, so the workers wait for it. A file that cannot be opened will not.
+        if "://" not in store or store.startswith("sqlite:"):
+            raise
+
+
+def _free_address(host: str, port: int, *, loopback_only: bool) -> tuple[str, int]:
+    """Granian shares ports, so it would quietly split the traffic with a server already there."""
+    if loopback_only and not is_loopback(host):
+        raise InvalidInput(
+            f"without a key, anyone who reached {host} would be an admin;"
+            " set RANKBOARD_ADMIN_KEY, or bind 127.0.0.1",
+            "host",
+        )
+    try:
+        name = "127.0.0.1" if host == "localhost" else host
+        family, _, _, _, address = socket.getaddrinfo(name, port, type=socket.SOCK_STREAM)[0]
+        with socket.create_server(address, family=family) as probe:
+            return probe.getsockname()[:2]  # type: ignore[no-any-return]
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise InvalidInput(f"cannot listen on {host}:{port}: {cause}; try another --port") from None

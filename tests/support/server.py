@@ -1,0 +1,96 @@
+"""Real server processes on loopback."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+import jwt
+
+ADMIN_KEY, WRITE_KEY, TOKEN_SECRET = "test-admin", "test-write", "test-secret-" * 3
+KEYS = {
+    "RANKBOARD_ADMIN_KEY": ADMIN_KEY,
+    "RANKBOARD_WRITE_KEY": WRITE_KEY,
+    "RANKBOARD_TOKEN_SECRET": TOKEN_SECRET,
+}
+RANKBOARD = [sys.executable, "-m", "rankboard"]
+
+
+def token(player, lasts=600, **claims):
+    return jwt.encode({"sub": player, "exp": time.time() + lasts, **claims}, TOKEN_SECRET)
+
+
+class Server:
+    def __init__(self, process, url, log):
+        self.process = process
+        self.url = url
+        self.ws_url = url.replace("http", "ws", 1)
+        self._log = log
+        self._clients = {}
+
+    def client(self, key=None):
+        """An HTTP client that sends this key or token, or none."""
+        if key not in self._clients:
+            headers = {"Authorization": f"Bearer {key}"} if key else {}
+            self._clients[key] = httpx.Client(
+                base_url=self.url, headers=headers, trust_env=False, verify=False, timeout=30
+            )
+        return self._clients[key]
+
+    def log(self):
+        return os.pread(self._log.fileno(), 1 << 20, 0).decode()
+
+    def stop(self):
+        for client in self._clients.values():
+            client.close()
+        self._clients.clear()
+        self.process.terminate()
+        return self.process.wait(20)
+
+
+@contextmanager
+def running(command, env=None, cwd=None, ready="/healthz"):
+    """Run a command that prints its http:// address, until that answers."""
+    outside = {k: v for k, v in os.environ.items() if not k.startswith("RANKBOARD_")}
+    with (
+        tempfile.TemporaryFile("a+b") as log,
+        subprocess.Popen(
+            [str(part) for part in command],
+            env={**outside, "PYTHONUNBUFFERED": "1", **(env or {})},
+            cwd=cwd,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        ) as process,
+    ):
+        try:
+            server = _wait_until_ready(process, log, ready)
+            yield server
+            server.stop()
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def serving(store, *, keys=False, workers=1, port=0):
+    """`rankboard serve` on a store, open or with the keys above."""
+    command = [*RANKBOARD, "serve", "--store", store, "--port", port, "--workers", workers]
+    return running(command, KEYS if keys else None)
+
+
+def _wait_until_ready(process, log, path):
+    deadline = time.monotonic() + 90
+    printed = Server(process, "", log).log
+    while process.poll() is None and time.monotonic() < deadline:
+        if found := re.search(r"http://127\.0\.0\.1:\d+", printed()):
+            server = Server(process, found[0], log)
+            with suppress(httpx.TransportError):
+                server.client().get(path)
+                return server
+        time.sleep(0.05)
+    raise AssertionError(f"the server did not start:\n{printed()}")
