@@ -1,0 +1,1 @@
+"""Elo ratings for a chess site."""

@@ -1,0 +1,1 @@
+"""A guessing game for a room of players."""

@@ -1,0 +1,154 @@
+// The page only asks and shows: the server holds the secret and does the scoring.
+
+const $ = (id) => document.getElementById(id);
+const gameId = new URLSearchParams(location.search).get("game");
+const gamePath = `/games/${encodeURIComponent(gameId)}`;
+const KEYS = [..."1234567890"];
+
+let slots = Array(6).fill(null);
+let table;
+
+async function call(path, body) {
+  const response = await fetch(path, {
+    method: body ? "POST" : "GET",
+    headers: { Authorization: `Bearer ${sessionStorage.getItem(gamePath)}` },
+    body: body && JSON.stringify(body),
+  });
+  const reply = await response.json();
+  if (!response.ok) throw new Error(reply.detail);
+  return reply;
+}
+
+// Strings are appended as text, so nothing that a player types can become markup.
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const button = (onclick, ...children) => element("button", { type: "button", onclick }, ...children);
+const count = (n, one, many) => `${n} ${n === 1 ? one : many}`;
+const report = (error) => ($("error").textContent = error.message);
+
+function onSubmit(form, action) {
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    if (form.ariaBusy) return;
+    form.ariaBusy = "true";
+    $("error").textContent = "";
+    await action(form.elements).catch(report);
+    form.ariaBusy = null;
+  };
+}
+
+function setSlots(emoji) {
+  slots = [...emoji];
+  slots.forEach((held, place) => {
+    const slot = $("slots").children[place];
+    slot.textContent = held;
+    slot.ariaLabel = `Place ${place + 1}: ${held ?? "empty"}`;
+    slot.classList.toggle("next", place === slots.indexOf(null));
+  });
+  $("send").disabled = slots.includes(null);
+}
+
+function put(place, emoji) {
+  if (place >= 0) setSlots(slots.with(place, emoji));
+}
+
+function showGuess({ emoji, score }) {
+  const meter = element("meter", { max: 600, value: score, ariaHidden: "true" });
+  const row = button(() => setSlots(emoji), emoji.join(" "), meter, element("b", {}, score));
+  $("guesses").prepend(element("li", {}, row));
+  $("past").hidden = false;
+}
+
+function showPalette(palette) {
+  const pick = (emoji) => put(slots.indexOf(null), emoji);
+  const hint = (i) => element("kbd", { className: "keys", ariaHidden: "true" }, KEYS[i]);
+  $("slots").append(...slots.map((_, place) => button(() => put(place, null))));
+  $("palette").append(...palette.map((emoji, i) => button(() => pick(emoji), emoji, hint(i))));
+  setSlots(slots);
+
+  // A click takes no focus, so that Enter then guesses instead of pressing that button again.
+  $("play").onmousedown = $("guesses").onmousedown = (event) => event.preventDefault();
+  document.onkeydown = (event) => {
+    if ($("play").hidden || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (KEYS.includes(event.key)) pick(palette[KEYS.indexOf(event.key)]);
+    else if (event.key === "Backspace") put(slots.findLastIndex(Boolean), null);
+    else if (event.key === "Enter" && !event.target.closest("a, button")) $("send").click();
+    else return;
+    event.preventDefault();
+  };
+}
+
+function showView({ status, members, attempts, top: [best] }) {
+  $("counts").textContent =
+    `${count(members, "player", "players")}, ${count(attempts, "guess", "guesses")}.`;
+  if (status !== "closed") return;
+  $("join").hidden = $("play").hidden = $("clock").hidden = true;
+  $("over").hidden = false;
+  $("outcome").textContent = best ? `🏆 ${best.name} wins with ${best.score}` : "Nobody guessed";
+}
+
+function runClock(secondsLeft) {
+  const end = Date.now() + secondsLeft * 1000;
+  setInterval(() => {
+    const left = Math.max(0, Math.ceil((end - Date.now()) / 1000));
+    $("clock").textContent = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
+  }, 200);
+}
+
+async function takeSeat() {
+  const me = await call(`${gamePath}/me`);
+  me.guesses.forEach(showGuess);
+  table.setAttribute("player", me.id);
+  $("join").hidden = true;
+  $("play").hidden = !$("over").hidden;
+}
+
+async function enterRoom() {
+  const game = await call(gamePath);
+  // This is all that the live table takes. It finds its server from its script's address.
+  table = document.createElement("rankboard-table");
+  table.setAttribute("board", game.board);
+  table.setAttribute("top", 20);
+  table.addEventListener("view", (event) => showView(event.detail));
+  $("room").append(table);
+  $("room").hidden = false;
+  showPalette(game.palette);
+  runClock(game.seconds_left);
+  if (sessionStorage.getItem(gamePath)) return takeSeat();
+  $("join").hidden = false;
+  $("join").elements.player.focus();
+}
+
+onSubmit($("start"), async ({ seconds, blind }) => {
+  const game = await call("/games", { seconds: Number(seconds.value), blind: blind.checked });
+  location.search = `game=${game.id}`;
+});
+
+onSubmit($("join"), async ({ player }) => {
+  const { token } = await call(`${gamePath}/players`, { name: player.value });
+  sessionStorage.setItem(gamePath, token); // per tab, so a second tab is a second player
+  await takeSeat();
+});
+
+onSubmit($("play"), async () => {
+  const emoji = slots;
+  setSlots(slots.map(() => null)); // at once, so that a quick player can type on
+  try {
+    showGuess(await call(`${gamePath}/guesses`, { emoji }));
+  } catch (error) {
+    setSlots(emoji);
+    throw error;
+  }
+});
+
+$("start").hidden = Boolean(gameId);
+if (gameId) {
+  enterRoom().catch((error) => {
+    report(error);
+    $("start").hidden = false;
+  });
+}

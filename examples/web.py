@@ -1,0 +1,92 @@
+"""The plumbing that both examples share: JSON in and out, errors, and the command line."""
+
+import logging
+import os
+import secrets
+import socket
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import click
+import msgspec
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp
+
+import rankboard
+
+T = TypeVar("T")
+
+BODY_BYTES = 4096
+STATUSES = {
+    rankboard.Forbidden: 403,
+    rankboard.NotFound: 404,
+    rankboard.Conflict: 409,
+    rankboard.InvalidInput: 422,
+}
+
+
+def admin_key() -> str:
+    """With no key, rankboard takes every local caller for an admin. So there is always one."""
+    return os.environ.get("RANKBOARD_ADMIN_KEY", "").strip() or secrets.token_urlsafe()
+
+
+async def read(request: Request, shape: type[T]) -> T:
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > BODY_BYTES:
+            raise HTTPException(413, f"The body must be at most {BODY_BYTES} bytes.")
+    try:
+        return msgspec.json.decode(body or b"{}", type=shape)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise HTTPException(422, str(error)) from None
+
+
+def reply(content: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(content), status, media_type="application/json")
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return reply({"detail": error.detail}, error.status_code)
+    for kind, status in STATUSES.items():
+        if isinstance(error, kind):
+            return reply({"detail": str(error)}, status)
+    logging.error("the store failed: %s", error)  # it names paths and hosts, so players get less
+    return reply({"detail": "The leaderboard is unavailable. Try again."}, 503)
+
+
+ERROR_HANDLERS: dict[Any, Any] = {HTTPException: _explain, rankboard.RankboardError: _explain}
+
+
+def command(build: Callable[..., ASGIApp], default_store: str) -> click.Command:
+    """A command that serves `build(store)`. Any option that is added to it goes to `build` too."""
+
+    @click.command(help=build.__doc__, context_settings={"show_default": True})
+    @click.option("--store", default=default_store, help="A SQLite path or a Valkey URL.")
+    @click.option("--host", default="127.0.0.1", help="The address to bind.")
+    @click.option("--port", default=8000, type=click.IntRange(0, 65535), help="0 picks a free one.")
+    def serve(store: str, host: str, port: int, **options: object) -> None:
+        try:
+            rankboard.connect(store).close()
+            # Granian neither reports the port that 0 gave it, nor notices that one is taken.
+            with socket.create_server((host, port)) as probe:
+                host, port = probe.getsockname()
+        except (rankboard.RankboardError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+        click.echo(f"Serving at http://{host}:{port}")
+        Granian(
+            "example",
+            host,
+            port,
+            interface=Interfaces.ASGI,
+            log_level=LogLevels.error,
+            workers_kill_timeout=2,  # a live viewer never hangs up by itself
+        ).serve(target_loader=partial(build, store, **options), wrap_loader=False)
+
+    return serve
