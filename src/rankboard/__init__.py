@@ -55,6 +55,7 @@ from rankboard.model.shapes import (
     Standing,
     Submission,
     View,
+    to_json,
 )
 
 __version__ = "0.1.0"
@@ -115,4 +116,5 @@ __all__ = [
     "View",
     "connect",
     "connect_async",
+    "to_json",
 ]

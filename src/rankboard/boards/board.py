@@ -7,7 +7,7 @@ from typing import Any, TypeVar, Unpack
 
 from msgspec import UNSET, UnsetType
 
-from rankboard.boards import manage, overview, reads, submit
+from rankboard.boards import live, manage, overview, reads, submit
 from rankboard.boards.session import Arguments, Guard, Session
 from rankboard.boards.state import State
 from rankboard.model import limits
@@ -249,8 +249,6 @@ class AsyncBoard:
         segment: str | None = None,
     ) -> AsyncIterator[View]:
         """The view at once, then after each change. A slow reader skips to the latest."""
-        from rankboard.boards import live  # it needs asyncio, which the blocking face does not
-
         request = overview.view_request(top, player, around, (period, ago, segment), masked=public)
         guard = overview.refuse_private if public else self._guard
         return live.views(self._session, self.name, request, guard)

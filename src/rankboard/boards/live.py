@@ -82,7 +82,7 @@ class _Feed:
         self._request = request
         self._last: View | None = None
         self._changes_at = 0
-        self.task = asyncio.create_task(self._run())
+        self.task = session.spawn(self._run())
 
     async def _run(self) -> None:
         while True:
@@ -141,7 +141,7 @@ class Hub:
         if name not in self._feeds:
             self._feeds[name] = {}
             listening = self._session.store.listen(name, lambda: self._mark_stale(name))
-            self._listeners[name] = asyncio.create_task(listening)
+            self._listeners[name] = self._session.spawn(listening)
         feeds = self._feeds[name]
         if request not in feeds:
             feeds[request] = _Feed(self._session, name, request)
@@ -160,16 +160,12 @@ class Hub:
                 del self._feeds[name]
                 self._listeners.pop(name).cancel()
 
-    async def close(self) -> None:
-        tasks = list(self._listeners.values())
+    def dismiss(self) -> None:
+        """End every viewer."""
         for feeds in self._feeds.values():
             for feed in feeds.values():
-                tasks.append(feed.task)
                 for viewer in feed.viewers:
                     viewer.stop()
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
 
     def _mark_stale(self, name: str) -> None:
         for feed in self._feeds.get(name, {}).values():

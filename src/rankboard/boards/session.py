@@ -1,9 +1,10 @@
 """An open store with its cache of settings, and the loop that keeps that cache honest."""
 
+import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 from rankboard.boards.state import State
 from rankboard.model.errors import BoardNotFound, RankboardError, StoreError, StoreUnavailable
@@ -12,8 +13,6 @@ from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord, OutOfTime, Store
 
 if TYPE_CHECKING:
-    import asyncio
-
     from rankboard.boards.live import Hub
 
 T = TypeVar("T")
@@ -35,15 +34,23 @@ class Session:
         self.store = store
         self.clock = clock
         self.hub: Hub | None = None
-        # Background work, which ends when the session does.
-        self.tasks: list[asyncio.Task[None]] = []
+        self._tasks: set[asyncio.Task[None]] = set()
         self._states: dict[str, State] = {}
 
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Start background work that ends when the session does. Async only."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
     async def close(self) -> None:
-        for task in self.tasks:
-            task.cancel()
         if self.hub:
-            await self.hub.close()
+            self.hub.dismiss()
+        if self._tasks:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.wait(self._tasks)
         await self.store.close()
 
     def cached(self, name: str) -> State | None:

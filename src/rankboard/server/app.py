@@ -1,7 +1,6 @@
 """The ASGI application: identify the caller, find the route, run it, and send what comes back."""
 
 import asyncio
-import logging
 import os
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Any
@@ -10,17 +9,16 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rankboard.boards.collection import AsyncBoards, connect_async
-from rankboard.model.errors import RankboardError, StoreError, StoreUnavailable
+from rankboard.model.errors import RankboardError, StoreUnavailable
 from rankboard.model.shapes import to_json
 from rankboard.server import access, auth, live, openapi, pages, routes, routing  # noqa: F401
 from rankboard.server.auth import Keys
-from rankboard.server.problems import MethodNotAllowed, Unauthorized, problem
+from rankboard.server.problems import MethodNotAllowed, error_response, log
 from rankboard.server.query import parse_query
 from rankboard.server.request import Request
 
 Job = Callable[[AsyncBoards], Coroutine[Any, Any, None]]
 
-log = logging.getLogger("rankboard")
 
 _TIDY_SECONDS = 5
 _TIDY_PAUSE_SECONDS = 0.01
@@ -92,11 +90,11 @@ class App:
             if callable(reply):
                 await reply(scope, receive, stream)
             else:
-                await _send_json(send, 204 if reply is None else 200, reply)
+                await _send_json(send, reply)
         except Exception as error:
             if streaming:
                 raise  # the server breaks the connection, so that the reply cannot pass for whole
-            await _send_problem(send, _reported(error))
+            await error_response(None, error)(scope, receive, send)
 
     async def _websocket(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, parts = dict(scope["headers"]), routing.path_parts(scope)
@@ -116,7 +114,7 @@ class App:
             stream = await self._handle(scope, receive, "GET", parts, headers, credential)
             await stream(scope, receive, send)
         except RankboardError as error:
-            await live.close_with(_reported(error), send)
+            await live.close_with(error, send)
 
     def _require_reachable(self, scope: Scope, headers: Mapping[bytes, bytes]) -> None:
         if self.keys.none_set:
@@ -150,7 +148,8 @@ class App:
                 session = self.boards._session
                 if self._owned:
                     await session.store.open()
-                session.tasks += [asyncio.create_task(job(self.boards)) for job in self._jobs]
+                for job in self._jobs:
+                    session.spawn(job(self.boards))
                 self._started = True
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:
@@ -179,37 +178,11 @@ async def _keep_tidy(boards: AsyncBoards) -> None:
         await asyncio.sleep(_TIDY_PAUSE_SECONDS if more else _TIDY_SECONDS)
 
 
-def _reported(error: Exception) -> RankboardError:
-    """The error to show, with whatever is the operator's business logged."""
-    if not isinstance(error, RankboardError):
-        log.error("a request failed", exc_info=error)
-        return RankboardError("the server failed; its log has the cause")
-    if isinstance(error, StoreError):
-        log.warning("%s: %s", error.code, error)
-    return error
-
-
-async def _send_json(
-    send: Send, status: int, reply: object, *extra: tuple[bytes, bytes], media: bytes = b"json"
-) -> None:
-    body, headers = b"", [(b"x-content-type-options", b"nosniff"), *extra]
+async def _send_json(send: Send, reply: object) -> None:
+    """Without a Response object, since nearly every request ends here."""
+    status, body, headers = 204, b"", [(b"x-content-type-options", b"nosniff")]
     if reply is not None:
-        body = to_json(reply)
-        headers += (
-            (b"content-type", b"application/" + media),
-            (b"content-length", b"%d" % len(body)),
-        )
+        status, body = 200, to_json(reply)
+        headers += (b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})
-
-
-async def _send_problem(send: Send, error: RankboardError) -> None:
-    extra = []
-    if isinstance(error, Unauthorized):
-        extra.append((b"www-authenticate", b"Bearer"))
-    elif isinstance(error, StoreUnavailable):
-        extra.append((b"retry-after", b"1"))
-    elif isinstance(error, MethodNotAllowed):
-        extra.append((b"allow", error.allowed.encode()))
-    document = problem(error)
-    await _send_json(send, document.status, document, *extra, media=b"problem+json")

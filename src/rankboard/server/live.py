@@ -16,7 +16,7 @@ from rankboard.boards.overview import ViewRequest
 from rankboard.model.errors import InvalidInput, RankboardError
 from rankboard.model.shapes import View, to_json
 from rankboard.server.access import Access
-from rankboard.server.problems import Unauthorized, problem
+from rankboard.server.problems import Problem, Unauthorized, problem
 from rankboard.server.request import Request
 from rankboard.server.routes import RANKING, where
 from rankboard.server.routing import route
@@ -67,7 +67,7 @@ async def stream_events(r: Request, **query: Any) -> ASGIApp:
             except StopAsyncIteration:
                 pass
             except RankboardError as error:
-                last = f"event: error\ndata: {_error_message(error)}\n\n"
+                last = f"event: error\ndata: {_error_message(problem(error))}\n\n"
             await write(last, more=False)
 
     return stream
@@ -110,9 +110,9 @@ def socket_credential(offered: list[str]) -> bytes | None:
 
 async def close_with(error: RankboardError, send: Send) -> None:
     """A browser sees no reason for a refused handshake, so errors are sent on the open socket."""
-    await send({"type": "websocket.send", "text": _error_message(error)})
-    code = 4000 + problem(error).status
-    await send({"type": "websocket.close", "code": code, "reason": error.code})
+    document = problem(error)
+    await send({"type": "websocket.send", "text": _error_message(document)})
+    await send({"type": "websocket.close", "code": 4000 + document.status, "reason": error.code})
 
 
 def _view_request(r: Request, query: dict[str, Any]) -> ViewRequest:
@@ -152,5 +152,5 @@ def _is_refresh(message: str | bytes) -> bool:
     return False
 
 
-def _error_message(error: RankboardError) -> str:
-    return to_json(msgspec.structs.replace(problem(error), type="error")).decode()
+def _error_message(document: Problem) -> str:
+    return to_json(msgspec.structs.replace(document, type="error")).decode()

@@ -1,10 +1,15 @@
 """Errors as RFC 9457 problem documents, and the few that only HTTP has."""
 
+import logging
 from http import HTTPStatus
 
 import msgspec
+from starlette.responses import Response
 
 from rankboard.model import errors
+from rankboard.model.shapes import to_json
+
+log = logging.getLogger("rankboard")
 
 
 class Unauthorized(errors.RankboardError):
@@ -58,12 +63,27 @@ class Problem(msgspec.Struct, frozen=True):
     field: str | None
 
 
-def problem(error: errors.RankboardError) -> Problem:
+def problem(error: Exception) -> Problem:
+    """What the caller is told. Whatever is the operator's business goes to the log instead."""
+    if not isinstance(error, errors.RankboardError):
+        log.error("a request failed", exc_info=error)
+        error = errors.RankboardError("the server failed; its log has the cause")
     status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
-    detail = str(error)
+    title, detail = HTTPStatus(status).phrase, str(error)
     if isinstance(error, errors.StoreError):
-        # Its own text names paths and hosts, which are for the log.
-        detail = " ".join((type(error).__doc__ or "").split())
-    return Problem(
-        "about:blank", HTTPStatus(status).phrase, status, error.code, detail, error.field
-    )
+        log.warning("%s: %s", error.code, error)
+        detail = type(error).__doc__ or title  # its own text names paths and hosts
+    return Problem("about:blank", title, status, error.code, detail, error.field)
+
+
+def error_response(request: object, error: Exception) -> Response:
+    """An error as the server sends it. This fits as a Starlette or FastAPI exception handler."""
+    headers = {"x-content-type-options": "nosniff"}
+    if isinstance(error, Unauthorized):
+        headers["www-authenticate"] = "Bearer"
+    elif isinstance(error, errors.StoreUnavailable):
+        headers["retry-after"] = "1"
+    elif isinstance(error, MethodNotAllowed):
+        headers["allow"] = error.allowed
+    document = problem(error)
+    return Response(to_json(document), document.status, headers, "application/problem+json")

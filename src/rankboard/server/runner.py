@@ -1,9 +1,14 @@
 """Running the application on Granian, in one or more worker processes."""
 
+import asyncio
 import logging
+import multiprocessing
+import os
+import signal
 import socket
 from collections.abc import Callable
 from functools import partial
+from types import FrameType
 
 from granian import Granian
 from granian.constants import Interfaces
@@ -12,9 +17,11 @@ from starlette.types import ASGIApp
 
 import rankboard
 from rankboard.boards.blocking import finish
+from rankboard.boards.live import hub_of
 from rankboard.model.errors import InvalidInput, StoreUnavailable
-from rankboard.server.app import App, Job, log, with_cors
+from rankboard.server.app import App, Job, with_cors
 from rankboard.server.auth import Keys, is_loopback
+from rankboard.server.problems import log
 
 # Each live viewer holds a connection, and Granian would stop accepting at about a thousand.
 _CONNECTIONS_PER_WORKER = 50_000
@@ -55,7 +62,28 @@ def serve(
 
 def _load(store: str, keys: Keys, *jobs: Job) -> ASGIApp:
     _log_to_stderr()
-    return with_cors(App(store, keys, *jobs))
+    return with_cors(App(store, keys, _mind_the_worker, *jobs))
+
+
+async def _mind_the_worker(boards: rankboard.AsyncBoards) -> None:
+    """Let the worker stop promptly, and not outlive the server."""
+    loop, hub = asyncio.get_running_loop(), hub_of(boards._session)
+
+    def stopping(granians: object, number: int, frame: FrameType | None) -> None:
+        # Granian waits for open replies before it tells the application, and a view never ends.
+        loop.call_soon_threadsafe(hub.dismiss)
+        if callable(granians):
+            granians(number, frame)
+
+    parent = multiprocessing.parent_process()
+    if parent is None:  # a worker is a thread where Python has no GIL
+        return
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, partial(stopping, signal.getsignal(number)))
+    started_by = os.getppid()
+    while os.getppid() == started_by:  # noqa: ASYNC110 (there is no event for this)
+        await asyncio.sleep(1)
+    signal.raise_signal(signal.SIGTERM)
 
 
 def _log_to_stderr() -> None:

@@ -1,0 +1,166 @@
+import io
+import json
+import subprocess
+import sys
+
+import apsw
+import pytest
+
+from rankboard.cli import main
+from tests.support.server import RANKBOARD
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs a command line in an empty folder, and gives what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more, status=0, stdin=""):
+        monkeypatch.setattr(sys, "argv", ["rankboard", *line.split(), *more])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        assert ended.value.code == status, err
+        if status:
+            assert err.startswith("error: ")
+            assert err.count("\n") == 1
+            return err
+        return json.loads(out) if "--json" in line else out
+
+    return run
+
+
+@pytest.fixture
+def played(cli):
+    cli("create b --segments country --periods all-time,weekly")
+    for player, score in [("ana", 30), ("bo", 20), ("cy", -10)]:
+        cli(f"submit b {player} {score} --segment country:NO")
+    return cli
+
+
+def test_tables_show_times_and_columns(cli):
+    columns = (
+        '[{"name": "laps"}, {"name": "time", "order": "asc", "decimals": 2, "format": "time"}]'
+    )
+    cli("create race --columns", columns)
+    cli("submit race ana 3,1:02.5 --name Ana")
+    cli("submit race bo 3,59.31")
+    assert cli("top race") == (
+        "rank  player  name  laps     time\n"
+        "   1  bo               3  0:59.31\n"
+        "   2  ana     Ana      3  1:02.50\n"
+        "2 ranked in all-time.\n"
+    )
+
+
+READS = {
+    "list": "all-time, weekly",
+    "get b": '["country"]',
+    "top b 1 --period weekly": "ana",
+    "page b 2 --size 2 --segment country:NO": "3  cy        -10",
+    "between b -10 20": "2 in the range",
+    "entry b bo": "2  bo         20",
+    "standing b bo": "bo is 2 of 3, ahead of 33.3%",
+    "around b ana 1 --fill": "cy",
+    "among b cy ghost bo": "Unranked: ghost",
+    "entries bo b": "b         2     20",
+    "rank-of b -5": "Rank 3",
+    "score-at b 60": "30",
+    "distribution b --buckets 2": "####",
+    "periods b": "weekly",
+    "view b --top 1 --player cy --around 0": "members: 3, attempts: 3",
+    "bans b": "player",
+    "check": "entries: 6, problems: 0",
+}
+
+
+@pytest.mark.parametrize("line", READS)
+def test_each_read_prints_a_table_or_json(played, line):
+    assert READS[line] in played(line)
+    assert isinstance(played(f"{line} --json"), dict)
+
+
+def test_writes(played):
+    assert "changed" in played("submit b bo 40 --if-score 20 --metadata", '{"level": 2}')
+    assert played("entry b bo --json")["metadata"] == {"level": 2}
+    assert "if_score" in played("submit b bo 50 --if-score none", status=1)
+    game = '[{"player": "di", "score": 1}, {"player": "ed", "score": 2}]'
+    assert len(played("submit-many b --json --idempotency-key k", stdin=game)["results"]) == 2
+    assert "nothing was written" in played("submit-many b --idempotency-key k", stdin=game)
+
+    played("join b flo --name Flo")
+    edited = played("edit b bo --score -99 --name B --segment country: --json")
+    assert (edited["rank"], edited["name"], "segments" in edited) == (5, "B", False)
+    played("ban b ana")
+    assert played("bans b --json")["players"] == ["ana"]
+    played("unban b ana")
+    played("remove b di")
+    assert played("erase ed --json") == {"boards": 1}
+    view = played("view b --json")
+    assert ([entry["player"] for entry in view["top"]], view["members"]) == (["ana", "cy", "bo"], 5)
+
+    assert played("update b --title T --blind --max-score 9 --json")["max_score"] == 9
+    assert played("update b --unset max-score --no-blind --json")["max_score"] is None
+    played("close b")
+    assert "closed" in played("submit b ana 99", status=1)
+    played("delete b")
+    assert played("list --json")["boards"] == []
+
+
+def test_a_cron_line_keeps_its_commas(cli):
+    settings = cli("create b --json --periods", "daily,cron:0 6,18 * * *")
+    assert settings["periods"] == ["daily", "cron:0 6,18 * * *"]
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "names"),
+    [
+        ("submit b ana 1.5", 1, "decimals"),
+        ("submit b ana 1 --metadata {", 1, "metadata"),
+        ("submit b ana 1 --segment NO", 1, "segment"),
+        ("submit b ana 1 --nmae x", 2, "--nmae"),
+        ("submit b ana", 2, "SCORE"),
+        ("submit-many b", 1, "JSON"),
+        ("create b --order asc", 1, "order"),
+        ("create c --timezone Mars/Olympus", 1, "timezone"),
+        ("top nope", 1, "nope"),
+        ("delete nope", 1, "nope"),
+        ("entry b ghost", 1, "ghost"),
+        ("remove b ghost", 1, "ghost"),
+        ("page b -1", 1, "page"),
+        ("top b --store typo.db", 1, "typo.db"),
+        ("create b --store no/such/folder.db", 1, "folder"),
+        ("top b --store ftp://x", 1, "ftp://"),
+    ],
+)
+def test_a_failure_is_one_line_and_changes_nothing(played, tmp_path, line, status, names):
+    before = played("view b --json"), played("list")
+    assert names in played(line, status=status)
+    assert (played("view b --json"), played("list")) == before
+    assert not (tmp_path / "typo.db").exists()
+
+
+def test_a_name_cannot_drive_the_terminal(played):
+    played("edit b ana --name", "\x1b[2J[bold]x\ny")
+    assert r"\x1b[2J[bold]x\ny" in played("top b")
+
+
+def test_check_finds_and_repairs_a_damaged_index(played):
+    db = apsw.Connection("rankboard.db")
+    db.execute("DELETE FROM blocks WHERE root = x''")
+    db.close()
+    assert "--repair" in played("check", status=1)
+    assert "repaired: b: the index of 'all-time'" in played("check --repair")
+    assert played("entry b cy --json")["rank"] == 3
+
+
+def test_watch_prints_each_change(played):
+    command = [*RANKBOARD, "watch", "b", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as watching:
+        try:
+            assert json.loads(watching.stdout.readline())["total"] == 3
+            played("submit b di 1")
+            assert json.loads(watching.stdout.readline())["total"] == 4
+        finally:
+            watching.terminate()

@@ -1,0 +1,37 @@
+import itertools
+
+import pytest
+
+from tests.support.server import serving
+
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="package")
+def open_server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("open") / "boards.db", workers=2) as server:
+        yield server
+        assert "Traceback" not in server.log()
+
+
+@pytest.fixture(scope="package")
+def keyed_server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("keyed") / "boards.db", keys=True, workers=2) as server:
+        yield server
+        assert "Traceback" not in server.log()
+
+
+@pytest.fixture
+def http(open_server):
+    return open_server.client()
+
+
+@pytest.fixture
+def name():
+    """A board name that no other test has."""
+    return f"board-{next(_numbers)}"
+
+
+@pytest.fixture
+def url(name):
+    return f"/leaderboards/{name}"
