@@ -1,6 +1,5 @@
 """The plumbing that both examples share: JSON in and out, errors, and the command line."""
 
-import logging
 import os
 import secrets
 import socket
@@ -19,16 +18,11 @@ from starlette.responses import Response
 from starlette.types import ASGIApp
 
 import rankboard
+from rankboard.server import error_response
 
 T = TypeVar("T")
 
 BODY_BYTES = 4096
-STATUSES = {
-    rankboard.Forbidden: 403,
-    rankboard.NotFound: 404,
-    rankboard.Conflict: 409,
-    rankboard.InvalidInput: 422,
-}
 
 
 def admin_key() -> str:
@@ -48,20 +42,14 @@ async def read(request: Request, shape: type[T]) -> T:
 
 
 def reply(content: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(content), status, media_type="application/json")
+    return Response(rankboard.to_json(content), status, media_type="application/json")
 
 
-async def _explain(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        return reply({"detail": error.detail}, error.status_code)
-    for kind, status in STATUSES.items():
-        if isinstance(error, kind):
-            return reply({"detail": str(error)}, status)
-    logging.error("the store failed: %s", error)  # it names paths and hosts, so players get less
-    return reply({"detail": "The leaderboard is unavailable. Try again."}, 503)
+async def _refusal(request: Request, error: HTTPException) -> Response:
+    return reply({"detail": error.detail}, error.status_code)
 
 
-ERROR_HANDLERS: dict[Any, Any] = {HTTPException: _explain, rankboard.RankboardError: _explain}
+ERROR_HANDLERS: dict[Any, Any] = {HTTPException: _refusal, rankboard.RankboardError: error_response}
 
 
 def command(build: Callable[..., ASGIApp], default_store: str) -> click.Command:

@@ -9,10 +9,13 @@ from tests.support.server import running
 ROOT = Path(__file__).parents[2]
 
 
-def example(name, store, *options):
+def command(name, store, *options):
     """What `examples/NAME/run` starts once it has installed."""
-    command = [sys.executable, "-m", f"examples.{name}.app", "--store", store, "--port", 0]
-    return running([*command, *options], cwd=ROOT, ready="/")
+    return [sys.executable, "-m", f"examples.{name}.app", "--store", store, "--port", "0", *options]
+
+
+def example(name, store, *options):
+    return running(command(name, store, *options), cwd=ROOT, ready="/")
 
 
 class Seat:

@@ -82,9 +82,11 @@ function showPalette(palette) {
   };
 }
 
-function showView({ status, members, attempts, top: [best] }) {
+function showView({ status, members, attempts, around, top: [best] }) {
+  const mine = around.find((entry) => entry.player === table.getAttribute("player"));
+  $("rank").textContent = mine ? `Rank ${mine.rank}` : "";
   $("counts").textContent =
-    `${count(members, "player", "players")}, ${count(attempts, "guess", "guesses")}.`;
+    `${count(members, "player", "players")}, ${count(attempts, "guess", "guesses")}`;
   if (status !== "closed") return;
   $("join").hidden = $("play").hidden = $("clock").hidden = true;
   $("over").hidden = false;
@@ -113,7 +115,7 @@ async function enterRoom() {
   table = document.createElement("rankboard-table");
   table.setAttribute("board", game.board);
   table.setAttribute("top", 20);
-  table.addEventListener("view", (event) => showView(event.detail));
+  table.addEventListener("rankboard-view", (event) => showView(event.detail.view));
   $("room").append(table);
   $("room").hidden = false;
   showPalette(game.palette);
