@@ -1,0 +1,121 @@
+// <rankboard-table board="blitz">: a live leaderboard for any page. See docs/dashboard.md.
+
+import { h, setText } from "./shared/dom.js";
+import { follow } from "./table/feed.js";
+import { whyEmpty, whyFailed } from "./table/messages.js";
+import { Rows } from "./table/rows.js";
+import { sheet } from "./table/style.js";
+
+class RankboardTable extends HTMLElement {
+  static observedAttributes = [
+    ...["board", "top", "page", "period", "ago", "segment"],
+    ...["player", "around", "token", "public", "selectable"],
+  ];
+
+  #frame = h("div", { class: "frame" });
+  #message = h("div", { class: "message", part: "message", role: "status", hidden: true });
+  #status = h("div", { class: "status", part: "status", role: "status" });
+  #rows = null;
+  #stop = null;
+  #restarting = false;
+
+  constructor() {
+    super();
+    const root = this.attachShadow({ mode: "open" });
+    root.adoptedStyleSheets = [sheet];
+    root.append(this.#frame, this.#message, this.#status);
+  }
+
+  connectedCallback() {
+    this.#restart();
+  }
+
+  disconnectedCallback() {
+    this.#restart();
+  }
+
+  attributeChangedCallback(name, before, after) {
+    if (before === after) return;
+    // One board's rows must not stand in for another's while it connects.
+    if (name === "board") this.#say();
+    this.#restart();
+  }
+
+  /** Attributes that change together cost one connection. */
+  async #restart() {
+    if (this.#restarting) return;
+    this.#restarting = true;
+    await null;
+    this.#restarting = false;
+    this.#stop?.();
+    this.#stop = this.#rows = null;
+    if (!this.isConnected || !this.#get("board")) return this.removeAttribute("state");
+
+    const get = (name) => this.#get(name);
+    const ranking = { period: get("period"), ago: get("ago"), segment: get("segment") };
+    const viewer = { player: get("player"), around: get("around") ?? 2 };
+    if (this.hasAttribute("public")) viewer.public = true;
+    const source = { board: get("board"), token: get("token"), page: get("page"), ranking, viewer };
+    this.#stop = follow(
+      { ...source, top: get("top") ?? 10 },
+      (update) => this.#show(update),
+      (problem) => this.#fail(problem),
+    );
+    this.#enter("connecting");
+  }
+
+  #get(name) {
+    return this.getAttribute(name) || null;
+  }
+
+  #show({ view, settings, entries }) {
+    const unique = new Map([...view.around, ...entries].map((entry) => [entry.player, entry]));
+    const shown = [...unique.values()].sort((a, b) => a.position - b.position);
+    if (shown.length) {
+      // Each connection reads the settings afresh, since the columns may have changed meanwhile.
+      if (this.#rows?.settings !== settings) this.#startRows(settings, settings.title ?? view.board);
+      this.#rows.show(shown, this.#get("player"));
+    } else {
+      this.#say(...whyEmpty(view));
+    }
+    this.#enter("live");
+    this.#emit("view", { view, settings, entries: shown });
+  }
+
+  #startRows(settings, label) {
+    const select = (player) => this.#emit("select", { player });
+    const focused = this.shadowRoot.activeElement;
+    this.#say();
+    this.#rows = new Rows(settings, label, this.hasAttribute("selectable") && select);
+    this.#frame.append(this.#rows.table);
+    // Choosing a player often sets `player`, and the keyboard should stay on that row.
+    if (focused) queueMicrotask(() => this.#frame.querySelector("[aria-current] button")?.focus());
+  }
+
+  #fail(problem) {
+    if (!(problem.passing && this.#rows)) this.#say(...whyFailed(problem, this.#get("token")));
+    this.#enter(problem.passing ? "reconnecting" : "error", problem);
+  }
+
+  /** Takes the rows away, and shows a message if there is one. */
+  #say(heading, sentence) {
+    this.#rows = null;
+    this.#frame.replaceChildren();
+    this.#message.hidden = !heading;
+    if (!heading || this.#message.textContent === heading + sentence) return;
+    this.#message.replaceChildren(h("strong", {}, heading), h("span", {}, sentence));
+  }
+
+  #enter(state, error = null) {
+    setText(this.#status, state === "reconnecting" && this.#rows ? "Reconnecting…" : "");
+    if (this.getAttribute("state") === state) return;
+    this.setAttribute("state", state);
+    this.#emit("state", { state, error });
+  }
+
+  #emit(name, detail) {
+    this.dispatchEvent(new CustomEvent(`rankboard-${name}`, { detail, bubbles: true }));
+  }
+}
+
+if (!customElements.get("rankboard-table")) customElements.define("rankboard-table", RankboardTable);

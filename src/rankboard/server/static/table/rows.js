@@ -1,0 +1,112 @@
+// The table itself. A player keeps their row from one view to the next, so that it can slide.
+
+import { h, setAttributes, setText } from "../shared/dom.js";
+import { columnsOf, showAge, showCount, showNumber } from "../shared/format.js";
+
+const SLIDE = { duration: 550, easing: "cubic-bezier(0.3, 0, 0.1, 1)", composite: "add" };
+const STILL = matchMedia("(prefers-reduced-motion: reduce)");
+
+export class Rows {
+  #rows = new Map();
+  #columns;
+  #onSelect;
+  #body = h("tbody");
+
+  /** With `onSelect`, each name is a button. */
+  constructor(settings, label, onSelect) {
+    this.settings = settings;
+    this.#columns = columnsOf(settings);
+    this.#onSelect = onSelect;
+    const heading = (kind, text, part) => h("th", { scope: "col", class: kind, part }, text);
+    const head = h("tr", {},
+      heading("rank", "Rank"),
+      heading("player", "Player"),
+      heading("age", "Set", "age"),
+      this.#columns.map((column) => heading("score", column.name)),
+    );
+    this.table = h("table", { part: "table", "aria-label": label },
+      h("thead", { part: "head" }, head),
+      this.#body,
+    );
+  }
+
+  /** Shows `entries`, which are in order but may have gaps, with `player` marked. */
+  show(entries, player) {
+    const focused = this.table.getRootNode().activeElement;
+    const before = this.#rows;
+    const tops = new Map([...before.values()].map((row) => [row, row.element.offsetTop]));
+    this.#rows = new Map(entries.map((e) => [e.player, before.get(e.player) ?? this.#newRow(e)]));
+    for (const [id, row] of before) if (!this.#rows.has(id)) row.element.remove();
+
+    entries.forEach((entry, index) => {
+      const row = this.#rows.get(entry.player);
+      const gap = index > 0 && entry.position > entries[index - 1].position + 1;
+      this.#fill(row, entry, entry.player === player, gap);
+      const there = this.#body.children[index];
+      if (there !== row.element) this.#body.insertBefore(row.element, there ?? null);
+    });
+
+    // Moving an element takes its focus away.
+    if (focused?.isConnected) focused.focus({ preventScroll: true });
+    if (before.size && !STILL.matches) this.#slide(tops);
+  }
+
+  #newRow({ player }) {
+    const select = this.#onSelect;
+    const row = {
+      rank: h("span", { part: "rank" }),
+      trend: h("span", { class: "trend", part: "trend", "aria-hidden": "true" }),
+      name: h(select ? "button" : "span", { class: "name", part: "name", dir: "auto" }),
+      id: h("bdi", { class: "id", part: "id" }),
+      segments: h("bdi", { class: "segments", part: "segments" }),
+      age: h("td", { class: "age", part: "age" }),
+      scores: this.#columns.map(() => h("td", { class: "score", part: "score" })),
+    };
+    row.element = h("tr", select ? { class: "selectable", onclick: () => select(player) } : {},
+      h("td", { class: "rank" }, row.rank, row.trend),
+      h("td", { class: "player" }, h("div", {}, row.name, row.segments, row.id)),
+      row.age,
+      row.scores,
+    );
+    return row;
+  }
+
+  #fill(row, entry, current, gap) {
+    const scores = [entry.score].flat();
+    setAttributes(row.element, {
+      part: current ? "row current" : "row",
+      "aria-current": current && "true",
+      "data-gap": gap,
+      "data-medal": entry.rank <= 3 && entry.rank,
+    });
+    setText(row.rank, showCount(entry.rank));
+    setText(row.name, entry.name || entry.player);
+    setText(row.id, entry.name ? entry.player : "");
+    setText(row.segments, Object.values(entry.segments ?? {}).join(" · "));
+    setText(row.age, entry.at ? showAge(entry.at) : "");
+    this.#columns.forEach((column, i) => setText(row.scores[i], showNumber(scores[i], column.format)));
+    if (row.entry && String(row.entry.score) !== String(entry.score)) {
+      highlight(row, Math.sign(row.entry.rank - entry.rank));
+    }
+    row.entry = entry;
+  }
+
+  #slide(tops) {
+    const moves = [...this.#rows.values()].map((row) => [row, tops.get(row) - row.element.offsetTop]);
+    for (const [row, distance] of moves) {
+      if (!tops.has(row)) row.element.animate({ opacity: [0, 1] }, SLIDE.duration);
+      // Slides add up, so a row that is overtaken in mid-flight does not jump.
+      else if (distance) row.element.animate({ translate: [`0 ${distance}px`, "0 0"] }, SLIDE);
+    }
+  }
+}
+
+/** Marks a new score, with an arrow if it moved the player. */
+function highlight(row, direction) {
+  if (direction) {
+    row.trend.dataset.direction = direction > 0 ? "up" : "down";
+    row.trend.animate({ opacity: [1, 1, 1, 0] }, 4000);
+  }
+  if (STILL.matches) return;
+  row.element.animate([{ backgroundColor: "var(--flash)", offset: 0 }], 1200);
+}
