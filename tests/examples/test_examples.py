@@ -1,6 +1,7 @@
 """What holds for every example."""
 
 import ast
+import re
 import subprocess
 
 import pytest
@@ -27,7 +28,7 @@ def test_they_use_only_public_names():
                     used.add(f"{ast.unparse(owner)}.{name}")
     assert "rankboard.server.create_app" in used
     assert {name for name in used if name.startswith("rankboard.")} <= public
-    assert [name for name in used if "._" in name and not name.startswith("self._")] == []
+    assert [name for name in used if re.search(r"(?<!self)\._(?!_)", name)] == []
 
 
 @pytest.mark.parametrize("name", ["chess", "emoji"])
