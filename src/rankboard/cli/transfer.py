@@ -1,0 +1,210 @@
+"""Verbs that bring boards in and take them out. `rankboard.files` loads only when one runs."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import rankboard
+from rankboard.cli.options import (
+    common_options,
+    connect_existing,
+    given_settings,
+    ranking_options,
+    settings_options,
+    store_option,
+    together,
+)
+from rankboard.cli.output import print_entries, print_json, printable, report, say
+
+if TYPE_CHECKING:
+    from rankboard.files import Imported, Moved
+
+_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+
+_column_options = together(
+    click.option("--player", metavar="COL", help="The column of player ids."),
+    click.option("--score", metavar="COL[:asc]", multiple=True, help="Repeat it for tie-breaks."),
+    click.option("--at", metavar="COL", help="When each score was made."),
+    click.option("--name", metavar="COL", help="Display names."),
+    click.option("--segment", metavar="[NAME=]COL", multiple=True, help="Fills a segment."),
+    click.option("--metadata", metavar="COL", multiple=True, help="Kept with the score."),
+    click.option("--where", metavar="COL[!]=VALUE", multiple=True, help="Take only these rows."),
+    click.option("--skip-bad-rows", is_flag=True, help="Count bad rows instead of stopping."),
+    click.option("--dry-run", is_flag=True, help="Show what is understood, and write nothing."),
+    click.option("--again", is_flag=True, help="Add rows that a sum board has had already."),
+)
+_form_options = together(
+    click.option(
+        "--decimal-mark",
+        type=click.Choice(list(_MARKS)),
+        metavar="[point|comma]",
+        help="Settles 1,234 and 1.234.",
+    ),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For 03/04/2025."),
+    click.option("--encoding", help="Such as cp1251, if it is not found by itself."),
+    click.option("--delimiter", metavar="CHAR", help="If it is not found by itself."),
+    click.option("--header", metavar="LINE", type=int, help="The header's line, or 0 for none."),
+    click.option("--sheet", help="A spreadsheet's sheet, by name or number."),
+    click.option("--key", help="The sorted set to read, when FILE is a redis:// URL."),
+)
+_only_option = click.option("--board", "only", multiple=True, help="Only this board. Repeatable.")
+_existing_option = click.option(
+    "--existing",
+    type=click.Choice(["refuse", "skip", "replace"]),
+    default="refuse",
+    show_default=True,
+    help="What to do about a board that is there already.",
+)
+
+
+@click.command("import")
+@click.argument("board")
+@click.argument("file")
+@_column_options
+@_form_options
+@settings_options
+@common_options
+def import_(board: str, file: str, store: str, as_json: bool, **options: Any) -> None:
+    """Add scores from CSV, TSV, JSON, JSON Lines, xlsx or a sorted set.
+
+    FILE may be gzipped, or - for standard input. COL is a header, or a number counted from 1.
+    A missing board is created.
+    """
+    from rankboard import files
+
+    settings = given_settings(options)
+    options["decimal_mark"] = _MARKS.get(options["decimal_mark"])
+    if options["dry_run"] and "://" not in store and not os.path.exists(os.path.expanduser(store)):
+        store = ":memory:"
+    source = sys.stdin.buffer if file == "-" else file
+    with rankboard.connect(store) as boards, _progress() as progress:
+        done = files.import_file(
+            boards,
+            board,
+            source,
+            files.ImportOptions(**options),
+            settings=settings,
+            progress=progress,
+        )
+    if as_json:
+        print_json(done)
+    else:
+        _print_import(done)
+
+
+@click.command()
+@click.argument("board")
+@click.option("--format", type=click.Choice(["csv", "jsonl"]), default="csv", show_default=True)
+@ranking_options
+@store_option
+def export(board: str, format: Any, store: str, **where: Any) -> None:
+    """Write a ranking to standard output, best first."""
+    from rankboard import files
+
+    with connect_existing(store) as boards:
+        files.export_file(boards, board, sys.stdout.buffer, format, **where)
+
+
+@click.command()
+@click.argument("file")
+@_only_option
+@common_options
+def backup(file: str, only: tuple[str, ...], store: str, as_json: bool) -> None:
+    """Write the whole store to one file, or to - for standard output. It may be serving."""
+    from rankboard import files
+
+    target = sys.stdout.buffer if file == "-" else file
+    with connect_existing(store) as boards, _progress() as progress:
+        moved = files.backup(boards, target, only=only, progress=progress)
+    if file != "-":
+        _print_moved("Backed up", moved, as_json)
+
+
+@click.command()
+@click.argument("file")
+@_only_option
+@_existing_option
+@common_options
+def restore(file: str, store: str, as_json: bool, **options: Any) -> None:
+    """Read a backup, or - for standard input, into a store of any kind."""
+    from rankboard import files
+
+    source = sys.stdin.buffer if file == "-" else file
+    with rankboard.connect(store) as boards, _progress() as progress:
+        moved = files.restore(boards, source, progress=progress, **options)
+    _print_moved("Restored", moved, as_json)
+
+
+@click.command()
+@click.argument("urls", metavar="[SOURCE] TARGET", nargs=-1, required=True)
+@_only_option
+@_existing_option
+@common_options
+def copy(urls: tuple[str, ...], store: str, as_json: bool, **options: Any) -> None:
+    """Copy boards from one store to another. Without SOURCE, they come from --store."""
+    from rankboard import files
+
+    if len(urls) > 2:
+        raise click.UsageError("give a source and a target; name boards with --board")
+    source, target = (store, *urls)[-2:]
+    with connect_existing(source) as old, rankboard.connect(target) as new, _progress() as progress:
+        moved = files.copy(old, new, progress=progress, **options)
+    _print_moved("Copied", moved, as_json)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str, int, int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda stage, done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+    parts = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    console = Console(stderr=True)
+    with Progress(*parts, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Reading", total=None)
+        # One more than the total, or the clock would stop at the end of the first stage.
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total + 1
+        )
+
+
+def _print_import(done: "Imported") -> None:
+    for line in done.understood:
+        say(line)
+    for line in done.bad_rows:
+        say(f"skipped {line}")
+    if done.top:
+        print_entries(done.top, done.settings)
+    rows = f"{_count(done.rows, 'row')} for {_count(done.players, 'player')}"
+    summary = {
+        "created": f"Imported {rows} into new board {done.board}.",
+        "added": f"Imported {rows} into {done.board}.",
+        "dry-run": f"Would import {rows} into {done.board}.",
+        "repeated": f"Changed nothing: {done.board} has had these rows. --again adds them again.",
+    }[done.outcome]
+    if done.filtered:
+        summary += f" --where left out {done.filtered:,}."
+    if done.skipped:
+        summary += f" Skipped {_count(done.skipped, 'bad row')}."
+    say(summary)
+    for line in done.warnings:
+        click.echo(f"warning: {printable(line)}", err=True)
+
+
+def _print_moved(verb: str, moved: "Moved", as_json: bool) -> None:
+    entries = f"{moved.entries:,} {'entry' if moved.entries == 1 else 'entries'}"
+    skipped = f" Skipped {_count(len(moved.skipped), 'board')}." * bool(moved.skipped)
+    report(as_json, moved, f"{verb} {_count(len(moved.boards), 'board')} with {entries}.{skipped}")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+COMMANDS = [import_, export, backup, restore, copy]

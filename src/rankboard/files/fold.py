@@ -1,0 +1,168 @@
+"""The bulk path: what submitting every row to an empty board, in file order, would leave there.
+
+Rows are sorted on disk as `player | 0 | ordinal | score | time | extras`, which brings each
+player's rows together, still in file order. No id holds a zero byte.
+"""
+
+import struct
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress, count, repeat
+from operator import add, eq, itemgetter
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from rankboard.boards.state import State
+from rankboard.files import scratch
+from rankboard.files.rows import Extras, Rows
+from rankboard.files.scratch import Sorter
+from rankboard.files.spool import Progress, Spool
+from rankboard.model import keep, segments
+from rankboard.model.keep import Held
+from rankboard.model.keys import WORD, pack_time, unpack_time
+from rankboard.stores.transfer import EntryRecord, MemberRecord
+
+_NO_EXTRAS: Extras = (None, None, b"")
+_decode_extras = msgpack.Decoder(Extras).decode
+# Fewer rows than this are not worth taking column by column.
+_STRETCH = 8
+
+
+class Fold:
+    def __init__(
+        self,
+        state: State,
+        spool: Spool,
+        periods: Callable[[int | None], Sequence[str]],
+        overflowed: Callable[[int, bytes], None],
+    ) -> None:
+        self._state = state
+        self._spool = spool
+        self._periods = periods
+        self._overflowed = overflowed
+        self._sorter = Sorter(spool.scratch)
+        self._first_stamp = max(state.schedule.now, spool.counts[1] + 1)
+        self._stamp = spool.counts[1]
+        self._dated = self._has_extras = False
+        self._current = periods(None)
+        self._movable = state.schedule.unfinished if state.schedule.status == "open" else ()
+        self.rows = self.players = 0
+
+        # The player whose rows are being applied, and what they hold so far.
+        self._player = b""
+        self._name: str | None = None
+        self._segments = b""
+        self._held: dict[str, Held] = {}
+        self._members: list[MemberRecord] = []
+        self._entries: defaultdict[str, list[EntryRecord]] = defaultdict(list)
+        self._waiting = 0
+
+    def add(self, rows: Rows) -> None:
+        self._dated, self._has_extras = rows.at is not None, rows.extras is not None
+        codec = self._state.codec
+        # Packing is affine, so each column is a shift of what zero packs to.
+        ones = codec.pack([1] * len(rows.units))
+        words: list[Iterator[int]] = []
+        for n, units in enumerate(rows.units):
+            zero, one = (int.from_bytes(p[n * WORD : (n + 1) * WORD]) for p in (codec.zero, ones))
+            words.append(map(zero.__add__ if one > zero else zero.__sub__, units))
+        if rows.at is None:
+            self._stamp = self._first_stamp + rows.ordinals[-1]
+        origin = int.from_bytes(pack_time(0 if rows.at else self._first_stamp))
+        words.append(map(origin.__add__, rows.at or rows.ordinals))
+        pack = struct.Struct(f">xQ{len(words)}Q").pack
+        records = map(add, rows.players, map(pack, rows.ordinals, *words))
+        if rows.extras:
+            records = map(add, records, map(msgpack.encode, rows.extras))
+        self._sorter.add(list(records))
+        self.rows += len(rows.players)
+
+    def finish(self, progress: Progress) -> None:
+        """Apply all the rows, and put the members and entries in the spool."""
+        done, total = 0, self.rows
+        for batch in self._sorter.batches():
+            if self._dated or self._has_extras:
+                for record in batch:
+                    self._apply(record)
+            else:
+                self._apply_plain(batch)
+            if self._waiting >= scratch.BATCH // 2:
+                self._flush()
+            progress("Sorting", done := done + len(batch), total)
+        self._next_player(b"")
+        self._flush()
+        self._spool.counters(self._spool.counts[0] + self.rows, self._stamp)
+
+    def _apply_plain(self, batch: list[bytes]) -> None:
+        """A player with just one row holds just that row, whatever the board keeps."""
+        head = self._state.codec.size + WORD
+        players = list(map(itemgetter(slice(-head - WORD - 1)), batch))
+        again = list(compress(count(1), map(eq, players, players[1:])))
+        # The first and the last may have more rows in the batches beside this one.
+        start = 0
+        for stop in sorted({0, len(batch) - 1, *again, *(n - 1 for n in again)}):
+            if stop - start >= _STRETCH:
+                self._next_player(b"")
+                alone = players[start:stop]
+                heads = map(itemgetter(slice(-head, None)), batch[start:stop])
+                entries = list(zip(alone, heads, repeat(None), repeat(None), repeat(b"")))
+                self._members += zip(alone, repeat(None), repeat(b""))
+                for period in self._current:
+                    self._entries[period] += entries
+                self._waiting += len(alone)
+                start = stop
+            for record in batch[start : stop + 1]:
+                self._apply(record)
+            start = stop + 1
+
+    def _apply(self, record: bytes) -> None:
+        """One row, under the rules that `stores.staging` holds a submission to."""
+        player, _, rest = record.partition(b"\0")
+        if player != self._player:
+            self._next_player(player)
+        state, dated, held = self._state, self._dated, self._held
+        end = WORD + state.codec.size
+        score, at = rest[WORD:end], unpack_time(rest[end : end + WORD])
+        name, metadata, patch = (
+            _decode_extras(rest[end + WORD :]) if self._has_extras else _NO_EXTRAS
+        )
+        periods = self._periods(at) if dated else self._current
+        rule, zero, kept = state.settings.keep, state.codec.zero, {}
+        try:
+            for period in periods:
+                kept[period] = keep.apply(
+                    rule, held.get(period), score, at, dated=dated, metadata=metadata, zero=zero
+                )[1]
+        except OverflowError:
+            self.rows -= 1
+            self._overflowed(int.from_bytes(rest[:WORD]), player)
+            return
+        self._name = name or self._name
+        if self._segments or patch:
+            self._segments = segments.merge(self._segments, patch)
+            for period in kept.keys() - held.keys():
+                kept[period] = replace(kept[period], segments=self._segments)
+        held.update(kept)
+        if patch:
+            for period in held.keys() & {*periods, *self._movable}:
+                moved = segments.merge(held[period].segments, patch)
+                held[period] = replace(held[period], segments=moved)
+
+    def _next_player(self, player: bytes) -> None:
+        if done := self._player:
+            self._members.append((done, self._name, self._segments))
+            for period, held in self._held.items():
+                entry = done, held.head, held.seen, held.metadata, held.segments
+                self._entries[period].append(entry)
+            self._waiting += len(self._held)
+        self._player, self._name, self._segments, self._held = player, None, b"", {}
+
+    def _flush(self) -> None:
+        if self._members:
+            self._spool.members(self._members)
+        for period, entries in self._entries.items():
+            self._spool.entries(period, entries)
+        self.players += len(self._members)
+        self._members, self._waiting = [], 0
+        self._entries.clear()

@@ -1,0 +1,212 @@
+"""Whole boards: into a backup, out of one, and from one store to another."""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rankboard.boards.session import TRIES, Session, new_record, unsettled
+from rankboard.boards.state import DEFAULT, State
+from rankboard.files import archive
+from rankboard.files.scratch import Scratch
+from rankboard.files.source import Source, opened
+from rankboard.files.spool import Progress, Spool, Spooled, quietly
+from rankboard.model import segments
+from rankboard.model.errors import BoardNotFound, Conflict, InvalidInput
+from rankboard.model.keys import WORD
+from rankboard.model.settings import Settings
+from rankboard.model.text import board_name
+from rankboard.stores.contract import BoardChanged
+
+Target = str | os.PathLike[str] | IO[bytes]
+# What to do about a board that the receiving store has already.
+Existing = Literal["refuse", "skip", "replace"]
+
+_PAGE = 1000
+
+
+class Moved(Struct):
+    """The boards that were written, their entries in all periods, and the boards left alone."""
+
+    boards: list[str] = []
+    entries: int = 0
+    skipped: list[str] = []
+
+
+async def backup(
+    session: Session, target: Target, only: Collection[str], progress: Progress = quietly
+) -> Moved:
+    moved, names = Moved(), await _names(session, only)
+    with _replacing(target) as file:
+        writer = archive.Writer(file)
+        for done, name in enumerate(names):
+            progress("Reading", done, len(names))
+            # A board that is deleted meanwhile is rightly left out.
+            with closing(Scratch()) as scratch, suppress(BoardNotFound):
+                settings, spool = await session.run(name, None, _dump, scratch)
+                writer.add(name, settings.to_json(), spool)
+                moved.boards.append(name)
+                moved.entries += spool.entry_count
+        writer.finish()
+    return moved
+
+
+async def restore(
+    session: Session,
+    source: Source,
+    only: Collection[str],
+    existing: Existing,
+    progress: Progress = quietly,
+) -> Moved:
+    with opened(source) as file, closing(Scratch()) as scratch:
+        found = _read(session, file, scratch, only)
+        for name in only:
+            if name not in found:
+                raise BoardNotFound(f"the backup has no board named {name!r}")
+        moved = Moved(skipped=await _taken(session, list(found), existing))
+        for name in sorted(found.keys() - moved.skipped):
+            await _put(session, name, *found[name], existing, moved, progress)
+    return moved
+
+
+async def copy(
+    source: Session,
+    target: Session,
+    only: Collection[str],
+    existing: Existing,
+    progress: Progress = quietly,
+) -> Moved:
+    names = await _names(source, only)
+    moved = Moved(skipped=await _taken(target, names, existing))
+    for name in sorted(set(names) - set(moved.skipped)):
+        with closing(Scratch()) as scratch, suppress(BoardNotFound):
+            settings, spool = await source.run(name, None, _dump, scratch)
+            await _put(target, name, settings, spool, existing, moved, progress)
+    return moved
+
+
+async def _names(session: Session, only: Collection[str]) -> list[str]:
+    if only:
+        return [(await session.load(board_name(name))).record.name for name in sorted(set(only))]
+    names: list[str] = []
+    while records := await session.store.boards(names[-1] if names else "", _PAGE):
+        names += [record.name for record in records]
+    return names
+
+
+async def _dump(state: State, scratch: Scratch) -> tuple[Settings, Spool]:
+    spool = Spool(scratch)
+    await state.store.dump(state.record, spool)
+    # Another program's sorted set stays where it is. Its copy is an ordinary board.
+    return replace(state.settings, sorted_set=None), spool
+
+
+async def _taken(session: Session, names: Sequence[str], existing: Existing) -> list[str]:
+    """The boards to leave alone. A refusal comes here, before any board is written."""
+    if existing == "replace":
+        return []
+    taken = []
+    for name in names:
+        with suppress(BoardNotFound):
+            taken.append((await session.load(name)).record.name)
+    if taken and existing != "skip":
+        shown = ", ".join(taken[:5]) + f" and {len(taken) - 5:,} more" * (len(taken) > 5)
+        raise Conflict(f"the store already has {shown}; add --existing skip or --existing replace")
+    return taken
+
+
+async def _put(
+    session: Session,
+    name: str,
+    settings: Settings,
+    spool: Spool,
+    existing: Existing,
+    moved: Moved,
+    progress: Progress,
+) -> None:
+    store = session.store
+    for _ in range(TRIES):
+        state, replacing = session.state_of(new_record(name, settings)), None
+        due = None if state.schedule.next_chore is None else state.schedule.now
+        with suppress(BoardChanged):
+            if held := await store.get(name):
+                old = session.state_of(held)
+                if existing != "replace" and not old.schedule.deleted:
+                    raise Conflict(f"board {name!r} was created meanwhile, and was left as it is")
+                seen = await store.overview(old.locate(DEFAULT)[0], 0, None, 0)
+                replacing = held, seen.version
+            try:
+                await store.load(state.record, due, Spooled(spool, progress), replacing)
+            except BoardChanged:
+                raise Conflict(
+                    f"board {name!r} took writes meanwhile, and was left as it is;"
+                    " stop them or delete the board, and run this again"
+                ) from None
+            session.remember(state.record)
+            moved.boards.append(name)
+            moved.entries += spool.entry_count
+            await store.sweep()
+            return
+    raise unsettled(name)
+
+
+def _read(
+    session: Session, file: IO[bytes], scratch: Scratch, only: Collection[str]
+) -> dict[str, tuple[Settings, Spool]]:
+    """Every board that is wanted, with whatever a store takes on trust checked."""
+    found: dict[str, tuple[Settings, Spool]] = {}
+    state, spool = None, Spool(scratch)
+    for frame in archive.frames(file):
+        with archive.checking():
+            if isinstance(frame, archive.Board):
+                state, spool = None, Spool(scratch)
+                if not only or frame.name in only:
+                    settings = Settings.from_json(frame.settings)
+                    state = session.state_of(new_record(board_name(frame.name), settings))
+                    spool.counters(frame.attempts, frame.stamp)
+                    found[frame.name] = settings, spool
+            elif state:
+                _add(frame, state, spool)
+    return found
+
+
+def _add(frame: archive.Frame, state: State, spool: Spool) -> None:
+    if isinstance(frame, archive.Bans):
+        spool.bans(frame.players)
+    elif isinstance(frame, archive.Members):
+        spool.members(frame.records)
+    elif isinstance(frame, archive.Entries):
+        state.schedule.parse(frame.period)
+        if any(len(entry[1]) != state.codec.size + WORD for entry in frame.records):
+            raise ValueError("a score does not fit its board")
+        for packed in {entry[4] for entry in frame.records}:
+            segments.unpack(state.settings.segments, packed)
+        spool.entries(frame.period, frame.records)
+
+
+@contextmanager
+def _replacing(target: Target) -> Iterator[IO[bytes]]:
+    """A file that takes the target's place only once it is whole, and on disk."""
+    if not isinstance(target, str | os.PathLike):
+        yield target
+        return
+    path = Path(target).resolve()
+    if path.exists() and not archive.may_replace(path):
+        raise InvalidInput(f"{os.fspath(target)} exists and is not a backup; choose another name")
+    try:
+        handle, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
+    except OSError as error:
+        raise InvalidInput(f"cannot write {os.fspath(target)}: {error.strerror}") from None
+    try:
+        with open(handle, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(handle)
+        os.replace(partial, path)
+    finally:
+        Path(partial).unlink(missing_ok=True)

@@ -1,0 +1,36 @@
+"""Opening a source as a table. What it holds decides its kind, never its name."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rankboard.files.delimited import read_delimited
+from rankboard.files.options import ImportOptions
+from rankboard.files.records import is_json, read_records
+from rankboard.files.source import Source, Text, opened, start_of
+from rankboard.files.table import Table
+from rankboard.model.errors import InvalidInput
+
+# A zip file, as xlsx and ods are, and the older Excel format.
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@contextmanager
+def open_table(source: Source, options: ImportOptions, *, descending: bool) -> Iterator[Table]:
+    if isinstance(source, str) and re.match(r"[a-z+]+://", source) and not os.path.exists(source):
+        from rankboard.files.sorted_set import open_sorted_set
+
+        with open_sorted_set(source, options.key, descending=descending) as table:
+            yield table
+        return
+    if options.key is not None:
+        raise InvalidInput("goes with a redis:// or valkey:// source, not a file", "--key")
+    with opened(source) as file:
+        if start_of(file, 4) in _WORKBOOKS:
+            from rankboard.files.workbook import read_workbook
+
+            yield read_workbook(file, options)
+        else:
+            text = Text(file, options.encoding)
+            yield (read_records if is_json(text) else read_delimited)(text, options)

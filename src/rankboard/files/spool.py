@@ -1,0 +1,128 @@
+"""A whole board on disk, between the place that it comes from and the store that loads it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count, groupby
+from typing import Any
+
+from msgspec import msgpack
+
+from rankboard.files.scratch import Place, Scratch, Sorter, rebatched
+from rankboard.model import segments
+from rankboard.model.keys import WORD
+from rankboard.stores.transfer import EntryRecord, MemberRecord
+
+# Told the stage that a long job is in, how much of that is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+
+def quietly(stage: str, done: int, total: int) -> None:
+    pass
+
+
+class Spool:
+    """A `Sink`. Records may come in any order and be repeated, unless it is told otherwise."""
+
+    def __init__(self, scratch: Scratch, *, ordered: bool = False) -> None:
+        self.scratch = scratch
+        self.ordered = ordered
+        self.counts = (0, 0)
+        self.banned: set[bytes] = set()
+        self.member_batches: list[Place] = []
+        self.entry_batches: dict[str, list[Place]] = {}
+        self.member_count = self.entry_count = 0
+
+    def counters(self, attempts: int, stamp: int) -> None:
+        self.counts = attempts, stamp
+
+    def bans(self, players: Sequence[bytes]) -> None:
+        self.banned.update(players)
+
+    def members(self, batch: Sequence[MemberRecord]) -> None:
+        self.member_batches.append(self.scratch.put(batch))
+        self.member_count += len(batch)
+
+    def entries(self, period: str, batch: Sequence[EntryRecord]) -> None:
+        self.entry_batches.setdefault(period, []).append(self.scratch.put(batch))
+        self.entry_count += len(batch)
+
+
+class Spooled:
+    """The `Contents` of a spool."""
+
+    def __init__(self, spool: Spool, progress: Progress = quietly) -> None:
+        self._spool = spool
+        self._scratch = spool.scratch
+        self._progress = progress
+        self._done = 0
+        # A load asks for a period's keys just after its entries, so they are gathered in passing.
+        self._gathered: dict[str, tuple[Sorter, Sorter]] = {}
+
+    def counters(self) -> tuple[int, int]:
+        return self._spool.counts
+
+    def bans(self) -> Iterator[Sequence[bytes]]:
+        return rebatched([sorted(self._spool.banned)])
+
+    def periods(self) -> Sequence[str]:
+        return sorted(self._spool.entry_batches)
+
+    def members(self) -> Iterator[Sequence[MemberRecord]]:
+        spool = self._spool
+        batches = self._read(spool.member_batches, MemberRecord)
+        if not spool.ordered:
+            # A store without snapshots may show the entry of a player who joined too late to list.
+            entries = self._read(chain(*spool.entry_batches.values()), EntryRecord)
+            implied = ([(entry[0], None, entry[4]) for entry in batch] for batch in entries)
+            batches = self._last_of_each(chain(implied, batches), MemberRecord)
+        return map(self._counted, batches)
+
+    def entries(self, period: str) -> Iterator[Sequence[EntryRecord]]:
+        batches = self._read(self._spool.entry_batches[period], EntryRecord)
+        if not self._spool.ordered:
+            batches = self._last_of_each(batches, EntryRecord)
+        banned = self._spool.banned
+        overall, scoped = Sorter(self._scratch), Sorter(self._scratch)
+        for batch in batches:
+            ranked = [entry for entry in batch if entry[0] not in banned] if banned else batch
+            overall.add([entry[1] + entry[0] for entry in ranked])
+            scoped.add([s + e[1] + e[0] for e in ranked if e[4] for s in segments.split(e[4])])
+            yield self._counted(batch)
+        self._gathered = {period: (overall, scoped)}
+
+    def keys(self, period: str) -> Iterator[tuple[bytes, Sequence[bytes]]]:
+        if period not in self._gathered:
+            for _ in self.entries(period):
+                pass
+        overall, scoped = self._gathered.pop(period)
+        for batch in overall.batches():
+            yield segments.OVERALL, self._counted(batch)
+        for batch in scoped.batches():
+            for scope, keys in groupby(batch, lambda key: key[: 2 + key[1]]):
+                yield scope, [key[len(scope) :] for key in keys]
+
+    def _read(self, places: Iterable[Place], record: Any) -> Iterator[list[Any]]:
+        return (self._scratch.get(place, list[record]) for place in places)
+
+    def _last_of_each(self, batches: Iterable[list[Any]], record: Any) -> Iterator[list[Any]]:
+        """In order of player, and only the last record of each."""
+        sorter, countdown = Sorter(self._scratch), count(2**63, -1)
+        for batch in batches:
+            sorter.add(
+                [r[0] + b"\0" + next(countdown).to_bytes(WORD) + msgpack.encode(r) for r in batch]
+            )
+        decode, previous = msgpack.Decoder(record).decode, None
+        for packed in sorter.batches():
+            kept = []
+            for each in packed:
+                player, _, rest = each.partition(b"\0")
+                if player != previous:
+                    kept.append(decode(rest[WORD:]))
+                    previous = player
+            if kept:
+                yield kept
+
+    def _counted(self, batch: list[Any]) -> list[Any]:
+        self._done += len(batch)
+        total = self._spool.member_count + 2 * self._spool.entry_count
+        self._progress("Writing", min(self._done, total), total)
+        return batch

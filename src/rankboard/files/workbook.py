@@ -1,0 +1,86 @@
+"""Spreadsheets."""
+
+from collections.abc import Iterator
+from datetime import date, time, timedelta
+from decimal import Decimal
+from itertools import islice
+from typing import IO
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from rankboard.files import table
+from rankboard.files.options import ImportOptions
+from rankboard.files.table import Chunk, Exact, Table, below_header, named_columns, simplified
+from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.scores import show_number
+
+
+def read_workbook(file: IO[bytes], options: ImportOptions) -> Table:
+    try:
+        book = CalamineWorkbook.from_filelike(file)
+        sheet = _choose(book, options)
+    except CalamineError as error:
+        raise InvalidInput(f"the file cannot be read as a spreadsheet ({error})") from None
+    header, chunks, found = below_header(_chunks(sheet), options)
+    others = [quoted(name) for name in book.sheet_names if name != sheet.name]
+    aside = f" (not {', '.join(others)}; see --sheet)" if others and not options.sheet else ""
+    return Table(
+        description=f"sheet {quoted(sheet.name)}{aside}, {found.replace('line', 'row')}",
+        header=header,
+        chunks=chunks,
+        size=sheet.total_height + 1,
+        unit="row",
+        typed=True,
+    )
+
+
+def _choose(book: CalamineWorkbook, options: ImportOptions) -> CalamineSheet:
+    """The sheet asked for, or else the first that has the columns asked for."""
+    names, wanted = book.sheet_names, options.sheet
+    if wanted is not None:
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
+        known = numbered | {name.casefold(): name for name in names}
+        if wanted.casefold() not in known:
+            choices = ", ".join(map(quoted, names))
+            raise InvalidInput(f"there is no sheet {quoted(wanted)}, only {choices}", "--sheet")
+        return book.get_sheet_by_name(known[wanted.casefold()])
+    first = None
+    for about in book.sheets_metadata:
+        if about.visible == SheetVisibleEnum.Visible:
+            sheet = book.get_sheet_by_name(about.name)
+            if sheet.width > 1:
+                first = first or sheet
+                top = next(_chunks(sheet)).rows[:200]
+                if any(named_columns(options) <= set(map(simplified, row)) for row in top):
+                    return sheet
+    if first is None:
+        raise InvalidInput("no sheet has both a player and a score")
+    return first
+
+
+def _chunks(sheet: CalamineSheet) -> Iterator[Chunk]:
+    if not sheet.height:
+        return
+    rows, done = sheet.iter_rows(), 0
+    while batch := [list(map(_cell, row)) for row in islice(rows, table.CHUNK)]:
+        yield Chunk(range(done + 1, done + 1 + len(batch)), batch, done := done + len(batch))
+
+
+def _cell(value: object) -> str:
+    match value:
+        case bool():
+            return str(value).upper()
+        case int():
+            return Exact(value)
+        case float():
+            # A spreadsheet shows 15 digits. The rest is the noise of its binary arithmetic.
+            return Exact(f"{value:.15g}")
+        case date():
+            return value.isoformat()
+        case time():
+            seconds = value.hour * 3600 + value.minute * 60 + value.second
+            return _cell(timedelta(seconds=seconds, microseconds=value.microsecond))
+        case timedelta():
+            milliseconds = round(value / timedelta(milliseconds=1))
+            return show_number(Decimal(milliseconds).scaleb(-3).normalize(), "time")
+    return str(value)
