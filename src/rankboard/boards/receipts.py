@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
-import msgspec
+from msgspec import json, msgpack
 
 from rankboard.boards.state import State
 from rankboard.model import limits, segments
@@ -42,10 +42,7 @@ def claim(caller: str, key: object, changes: Sequence[Change], backfill: bool) -
     if key is None:
         return None
     given = identifier(key, "idempotency_key", limits.IDEMPOTENCY_KEY_BYTES)
-    content = [
-        (c.player, c.score, c.at, c.name, c.metadata, c.segments, c.expected or c.expected is None)
-        for c in changes
-    ]
+    content = [_content(change) for change in changes]
     return Claim(_digest((caller, given), 16), _digest((content, bool(backfill)), _CONTENT_BYTES))
 
 
@@ -87,5 +84,12 @@ def _own_periods(schedule: Schedule, change: Change, instant: int) -> list[str]:
     return [kind.containing(at).id for kind in schedule.kinds]
 
 
+def _content(change: Change) -> tuple[object, ...]:
+    # A client that builds its request afresh may put the keys in another order.
+    metadata = change.metadata and json.encode(json.decode(change.metadata), order="sorted")
+    expected = change.expected or change.expected is None
+    return change.player, change.score, change.at, change.name, metadata, change.segments, expected
+
+
 def _digest(value: object, size: int) -> bytes:
-    return blake2b(msgspec.msgpack.encode(value), digest_size=size).digest()
+    return blake2b(msgpack.encode(value), digest_size=size).digest()
