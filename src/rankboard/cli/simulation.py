@@ -12,21 +12,8 @@ from typing import Any, NamedTuple
 import rankboard
 from rankboard.model.settings import AllSettings
 
-_WORDS = (
-    [
-        "Amber",
-        "Brisk",
-        "Cosmic",
-        "Dapper",
-        "Electric",
-        "Frosty",
-        "Gentle",
-        "Hasty",
-        "Iron",
-        "Lunar",
-    ],
-    ["Badger", "Comet", "Falcon", "Gecko", "Heron", "Lynx", "Mango", "Otter", "Panda", "Walrus"],
-)
+_ADJECTIVES = ["Amber", "Brisk", "Cosmic", "Dapper", "Frosty", "Hasty", "Iron", "Lunar", "Neon"]
+_NOUNS = ["Badger", "Comet", "Falcon", "Gecko", "Heron", "Lynx", "Mango", "Otter", "Walrus"]
 _COUNTRIES = ["BR", "DE", "FR", "IN", "JP", "KE", "NO", "US"]
 _FIRST_ID = 5000
 _MOVES_PER_SECOND = 4
@@ -80,7 +67,7 @@ def populate(store: str) -> None:
                     _FIRST_ID + number,
                     game.first_score(dice),
                     at=now - timedelta(days=9 * dice.random() ** 4),
-                    name=f"{''.join(map(dice.choice, _WORDS))}{dice.randint(1, 99)}",
+                    name=f"{dice.choice(_ADJECTIVES)}{dice.choice(_NOUNS)}{dice.randint(1, 99)}",
                     segments={name: dice.choice(_COUNTRIES) for name in board.settings.segments},
                 )
                 for number in range(game.players)

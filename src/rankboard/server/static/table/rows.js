@@ -21,7 +21,7 @@ export class Rows {
     const head = h("tr", {},
       heading("rank", "Rank"),
       heading("player", "Player"),
-      heading("age", "Set", "age"),
+      heading("age", "Reached", "age"),
       this.#columns.map((column) => heading("score", column.name)),
     );
     this.table = h("table", { part: "table", "aria-label": label },

@@ -8,7 +8,7 @@ sheet.replaceSync(`
     --accent: var(--rankboard-accent, #6366f1);
     --line: var(--rankboard-line, color-mix(in srgb, currentColor 11%, transparent));
     --muted: var(--rankboard-muted, color-mix(in srgb, currentColor 66%, transparent));
-    --flash: color-mix(in srgb, var(--accent) 16%, transparent);
+    --flash: color-mix(in srgb, var(--accent) 9%, transparent);
     display: block;
     position: relative;
   }
@@ -27,10 +27,10 @@ sheet.replaceSync(`
   td { height: var(--rankboard-row-height, 2.6em); box-sizing: border-box; }
   tr + tr td, th { border: solid var(--line); border-width: 1px 0 0; }
   th { border-width: 0 0 1px; }
-  tr[data-gap] td { border-top: 3px double var(--line); }
+  tr[data-gap] td { border-top: 1px dashed var(--muted); }
   .selectable { cursor: pointer; }
   .selectable:hover { background: color-mix(in srgb, currentColor 4%, transparent); }
-  tr[aria-current] { background: var(--flash); }
+  tr[aria-current] { background: color-mix(in srgb, var(--accent) 16%, transparent); }
   tr[aria-current] .name { font-weight: 650; }
 
   .rank, .score, .id, .age { font-variant-numeric: tabular-nums; }
@@ -71,7 +71,7 @@ sheet.replaceSync(`
   .segments { padding: 0 0.4em; border-radius: 0.3em; background: var(--line); font-size: 0.76em; }
   :is(.id, .segments):empty { display: none !important; }
   .age, .score { text-align: end; }
-  .score { min-width: 3.5em; }
+  .score { padding-inline-start: 1.4em; }
   td.score { font-weight: 600; }
   td.score ~ .score { font-weight: 400; }
 
