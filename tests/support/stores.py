@@ -5,6 +5,8 @@ from contextlib import closing, contextmanager
 
 import apsw
 
+from tests.support.valkey import empty_store
+
 
 class SQLiteUnderTest:
     def __init__(self, folder):
@@ -30,7 +32,12 @@ def sqlite(request, folder):
 
 
 # Each gives an empty store, as an object with `url` and `contents()`.
-STORES = {"sqlite": sqlite}
+STORES = {
+    "sqlite": sqlite,
+    "valkey": lambda request, folder: empty_store(request, "valkey"),
+    "redis": lambda request, folder: empty_store(request, "redis"),
+    "cluster": lambda request, folder: empty_store(request, "cluster"),
+}
 
 
 def chosen():

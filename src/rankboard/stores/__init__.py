@@ -17,5 +17,12 @@ def store_for(url: str, clock: Clock | None, *, blocking: bool) -> Store:
         from rankboard.stores.sqlite import SQLiteStore
 
         return SQLiteStore(url, clock, blocking=blocking)
+    if scheme.partition("+")[0] in ("valkey", "valkeys", "redis", "rediss"):
+        from rankboard.stores.valkey import ValkeyStore
+
+        return ValkeyStore(url, clock, blocking=blocking)
     # The rest of the URL may hold a password, so it stays out of the message.
-    raise InvalidInput(f"{scheme}:// is no store; give a file's path or sqlite:///path", "store")
+    raise InvalidInput(
+        f"{scheme}:// is no store; give a file's path, sqlite:///path, valkey://host or redis://host",
+        "store",
+    )

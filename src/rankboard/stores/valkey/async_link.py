@@ -1,0 +1,137 @@
+"""The async link. Calls made in one turn of the event loop go out as one pipeline."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from redis.asyncio.connection import Connection, SSLConnection
+from redis.exceptions import ResponseError
+
+from rankboard.stores.valkey.link import FAULTS, PING, NotSent, ReplyLost, wait_command
+from rankboard.stores.valkey.url import Address, Target
+
+# With several pipelines under way, the server works on one while Python reads another.
+_CONNECTIONS = 4
+# The timeout is for a whole pipeline, so none may be long.
+_CALLS_PER_PIPELINE = 256
+
+_Call = tuple[Sequence[bytes], asyncio.Future[list[Any]]]
+
+
+async def connect(target: Target, address: Address) -> Any:
+    """A connection without a timeout of its own, which would cost a timer for every reply."""
+    kind: Any = Connection if target.tls is None else SSLConnection
+    connection = kind(socket_timeout=None, **target.connection_arguments(address))
+    try:
+        async with asyncio.timeout(target.timeout_seconds):
+            await connection.send_packed_command(PING)
+            await connection.read_response()
+    except BaseException:
+        await connection.disconnect(nowait=True)
+        raise
+    return connection
+
+
+class AsyncLink:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        # Writes that wait for replicas have lanes of their own, so that reads never wait too.
+        self._lanes: dict[tuple[Address, bool], _Lane] = {}
+
+    async def exchange(self, address: Address, commands: Sequence[bytes], wait: bool) -> list[Any]:
+        lane = self._lanes.get((address, wait))
+        if lane is None:
+            lane = self._lanes[address, wait] = _Lane(self._target, address, wait)
+        return await lane.queue(commands)
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def close(self) -> None:
+        while self._lanes:
+            await self._lanes.popitem()[1].close()
+
+
+class _Lane:
+    """The calls that wait for one server, and the connections that carry them."""
+
+    def __init__(self, target: Target, address: Address, wait: bool) -> None:
+        self._target = target
+        self._address = address
+        self._wait = wait_command(target) if wait else b""
+        self._loop = asyncio.get_running_loop()
+        self._calls: deque[_Call] = deque()
+        self._idle: list[Any] = []
+        self._carriers: set[asyncio.Task[Any] | None] = set()
+
+    def queue(self, commands: Sequence[bytes]) -> asyncio.Future[list[Any]]:
+        if not self._calls and len(self._carriers) < _CONNECTIONS:
+            self._carriers.add(self._loop.create_task(self._carry()))
+        future: asyncio.Future[list[Any]] = self._loop.create_future()
+        self._calls.append((commands, future))
+        return future
+
+    async def close(self) -> None:
+        await asyncio.gather(*filter(None, self._carriers), return_exceptions=True)
+        await self._drop_idle()
+
+    async def _carry(self) -> None:
+        try:
+            while self._calls:
+                count = min(len(self._calls), _CALLS_PER_PIPELINE)
+                await self._send([self._calls.popleft() for _ in range(count)])
+        finally:
+            # Not in a done callback: a call queued before that ran would find no carrier.
+            self._carriers.discard(asyncio.current_task())
+
+    async def _send(self, calls: list[_Call]) -> None:
+        connection, failure = None, NotSent
+        try:
+            connection = self._idle.pop() if self._idle else None
+            if connection is None:
+                connection = await connect(self._target, self._address)
+            elif await connection.can_read():
+                # It would make a write's outcome unknown for nothing.
+                raise ConnectionResetError("the server closed the connection")
+            calls = [call for call in calls if not call[1].cancelled()]
+            failure = ReplyLost  # type: ignore[assignment]
+            async with asyncio.timeout(self._target.timeout_seconds):
+                await self._pipeline(connection, calls)
+            self._idle.append(connection)
+        except BaseException as error:
+            _fail(calls, failure, error)
+            # Those behind would each wait as long again to learn the same.
+            _fail(self._calls, NotSent, error)
+            self._calls.clear()
+            self._idle += filter(None, [connection])
+            await self._drop_idle()
+            if not isinstance(error, FAULTS):
+                raise
+
+    async def _pipeline(self, connection: Any, calls: list[_Call]) -> None:
+        packed = [command for commands, _ in calls for command in commands]
+        await connection.send_packed_command(b"".join([*packed, self._wait]), check_health=False)
+        replies = []
+        for _ in range(len(packed) + bool(self._wait)):
+            try:
+                replies.append(await connection.read_response())
+            except ResponseError as refusal:
+                replies.append(refusal)
+        start, replicas = 0, replies[len(packed) :]
+        for commands, future in calls:
+            if not future.done():
+                future.set_result(replies[start : start + len(commands)] + replicas)
+            start += len(commands)
+
+    async def _drop_idle(self) -> None:
+        while self._idle:
+            await self._idle.pop().disconnect(nowait=True)
+
+
+def _fail(calls: Sequence[_Call], kind: type[Exception], cause: BaseException) -> None:
+    for _, future in calls:
+        if not future.done():
+            failure = kind()
+            failure.__cause__ = cause
+            future.set_exception(failure)

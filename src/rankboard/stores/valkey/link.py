@@ -1,0 +1,114 @@
+"""Sending commands to one server and reading its replies. This is the blocking link.
+
+A link never sends anything twice. When it fails, it says whether the commands may have run.
+"""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import hiredis
+from redis.connection import Connection, SSLConnection
+from redis.exceptions import RedisError, ResponseError
+
+from rankboard.stores.valkey.url import Address, Target
+
+Command = tuple[bytes | str | int, ...]
+
+pack_command: Callable[[Command], bytes] = hiredis.pack_command  # type: ignore[assignment]
+# A new connection's first command, so that a server that is still loading fails before a write.
+PING = pack_command((b"PING",))
+FAULTS = (RedisError, OSError)
+
+
+class NotSent(Exception):
+    """The commands did not reach the server. The cause is the driver's error."""
+
+
+class ReplyLost(Exception):
+    """The commands may have run. The cause is the driver's error."""
+
+
+class Link(Protocol):
+    async def exchange(self, address: Address, commands: Sequence[bytes], wait: bool) -> list[Any]:
+        """A reply, or a `ResponseError`, for each packed command.
+
+        With `wait`, one more follows: how many replicas have the commands' writes.
+        """
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+def wait_command(target: Target) -> bytes:
+    # Half the timeout, so that too few replicas is an answer rather than a lost reply.
+    return pack_command((b"WAIT", target.replicas, round(target.timeout_seconds * 500)))
+
+
+class BlockingLink:
+    """A connection for each thread that is in a call, kept for the next."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._wait = wait_command(target)
+        self._idle: defaultdict[Address, list[Any]] = defaultdict(list)
+        self._process = os.getpid()
+
+    async def exchange(self, address: Address, commands: Sequence[bytes], wait: bool) -> list[Any]:
+        try:
+            connection = self._take(address)
+        except FAULTS as error:
+            self._drop(address)
+            raise NotSent from error
+        if wait:
+            commands = [*commands, self._wait]
+        replies = []
+        try:
+            connection.send_packed_command([b"".join(commands)], check_health=False)
+            for _ in commands:
+                try:
+                    replies.append(connection.read_response())
+                except ResponseError as refusal:
+                    replies.append(refusal)
+        except FAULTS as error:
+            connection.disconnect()
+            self._drop(address)
+            raise ReplyLost from error
+        self._idle[address].append(connection)
+        return replies
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)  # noqa: ASYNC251 - this link never suspends
+
+    async def close(self) -> None:
+        for address in list(self._idle):
+            self._drop(address)
+
+    def _take(self, address: Address) -> Any:
+        if self._process != os.getpid():
+            # The sockets that a fork inherits are still its parent's.
+            self._idle, self._process = defaultdict(list), os.getpid()
+        try:
+            connection = self._idle[address].pop()
+        except IndexError:
+            return self._connect(address)
+        # One that the server closed meanwhile would make a write's outcome unknown for nothing.
+        if connection.can_read():
+            raise ConnectionResetError("the server closed the connection")
+        return connection
+
+    def _connect(self, address: Address) -> Any:
+        target = self._target
+        kind: Any = Connection if target.tls is None else SSLConnection
+        arguments = target.connection_arguments(address)
+        connection = kind(socket_timeout=target.timeout_seconds, **arguments)
+        connection.send_packed_command([PING])
+        connection.read_response()
+        return connection
+
+    def _drop(self, address: Address) -> None:
+        for connection in self._idle.pop(address, ()):
+            connection.disconnect()

@@ -1,0 +1,67 @@
+-- One step of checking a period's sorted sets against its entries, or of mending them. Each
+-- entry or key is judged within one step, so writes between steps raise no false alarm.
+--
+-- KEYS   head, bans, then the period's entries, order and parts
+-- ARGV   3 which of those three to scan; 5 the cursor; 6 how many; 7 '1' to mend
+-- Reply  the next cursor, how many unbanned entries it saw, and the scope of each fault
+-- Cost   O(log N) for each entry or key
+
+if not guarded(call('HGET', KEYS[1], 'guard')) then return false end
+local period, mend = period_at(3), ARGV[7] == '1'
+local set = period[operation]
+local scanned = call(operation == 'entries' and 'HSCAN' or 'ZSCAN', set, ARGV[5], 'COUNT', ARGV[6])
+local found, ranked, faults = scanned[2], 0, {}
+
+local function set_of(scope)
+  return scope == '' and period.order or period.parts
+end
+
+local function check_entry(player, held)
+  if call('ZSCORE', KEYS[2], player) then return end
+  ranked = ranked + 1
+  for _, scope in ipairs(scopes(held.segments)) do
+    local score = distinct(scope) .. sub(held.head, 1, size)
+    if call('ZSCORE', set_of(scope), scope .. held.head .. player) ~= '0'
+      or (ties == DENSE and call('ZSCORE', period.parts, score) ~= '0') then
+      faults[#faults + 1] = scope
+      if mend then enter(period, player, held) end
+    end
+  end
+end
+
+-- The scope that a member of `set` belongs to, and whether it should be there.
+local function judge(member)
+  local is_score = operation == 'parts' and sub(member, 1, 1) == '\255'
+  if is_score then member = sub(member, 2) end
+  local scope = ''
+  if is_score and sub(member, 1, 1) == '\0' then
+    member = sub(member, 2)
+  elseif operation == 'parts' then
+    scope = sub(member, 1, 2 + (string.byte(member, 2) or 0))
+  end
+  local key = sub(member, #scope + 1)
+  if is_score then
+    return scope, ties == DENSE and #key == size and count(set_of(scope), scope .. key, PAST) > 0
+  end
+  local player = sub(key, size + 9)
+  local held = unpack_entry(call('HGET', period.entries, player))
+  if held and held.head .. player == key and not call('ZSCORE', KEYS[2], player) then
+    for _, own in ipairs(scopes(held.segments)) do
+      if own == scope then return scope, true end
+    end
+  end
+  return scope, false
+end
+
+for n = 1, #found, 2 do
+  if operation == 'entries' then
+    check_entry(found[n], unpack_entry(found[n + 1]))
+  else
+    local scope, belongs = judge(found[n])
+    if not belongs then
+      faults[#faults + 1] = scope
+      if mend then call('ZREM', set, found[n]) end
+    end
+  end
+end
+return {scanned[1], ranked, faults}

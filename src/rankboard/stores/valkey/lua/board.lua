@@ -1,0 +1,50 @@
+-- A board's life, other than its birth. Each operation takes constant time for each key named.
+--
+-- KEYS, ARGV and the reply are as each operation says, after those of common.lua.
+
+local head = call('HMGET', KEYS[1], 'guard', 'version')
+
+local function set_due(due)
+  if due == '' then call('HDEL', KEYS[1], 'due') else call('HSET', KEYS[1], 'due', due) end
+end
+
+-- Key 2 is the set of periods, and the rest are to go. Arguments 6... are the periods among them.
+local function unlink()
+  if KEYS[3] then call('UNLINK', unpack(KEYS, 3)) end
+  if ARGV[6] then call('SREM', KEYS[2], unpack(ARGV, 6)) end
+end
+
+-- The one operation for a board that is *not* there: deleted, replaced or never finished.
+if operation == 'purge' then
+  if guarded(head[1]) then return 0 end
+  unlink()
+  return 1
+end
+if not guarded(head[1]) then return false end
+
+if operation == 'update' then -- due, guard, settings
+  set_due(ARGV[5])
+  touch(head[2], 'guard', ARGV[6], 'settings', ARGV[7])
+elseif operation == 'touch' then
+  touch(head[2])
+elseif operation == 'delete' then
+  touch(head[2])
+  call('UNLINK', KEYS[1])
+elseif operation == 'discard' then -- due, periods
+  set_due(ARGV[5])
+  unlink()
+elseif operation == 'recount' then -- the version at which members were counted, members
+  if head[2] ~= ARGV[5] then return 0 end
+  touch(head[2], 'members', ARGV[6])
+elseif operation == 'expire' then -- keys receipts, expiries; how many to delete
+  if sweep_receipts(KEYS[2], KEYS[3], ARGV[5]) < tonumber(ARGV[5]) then
+    -- Until the last expires too, the board's own writes clear them away.
+    local last = call('ZRANGE', KEYS[3], -1, -1, 'WITHSCORES')[2]
+    if last then
+      call('HSET', KEYS[1], 'expiry', digits(last))
+    else
+      call('HDEL', KEYS[1], 'expiry')
+    end
+  end
+end
+return 1

@@ -1,0 +1,48 @@
+-- A write to a plain sorted set, whole or not at all. Keys as in plain.lua, the reply as write.lua's.
+--
+-- ARGV   3 the rule, or 'remove' with the player in 5. Otherwise 5 since, 6 until, 7 whether it is
+--        an edit, 8 the most units that stay exact; then player, score, expected for each change.
+-- Cost   O(log N) for each change
+
+if operation == 'remove' then
+  local removed = call('ZREM', set, ARGV[5])
+  if head and removed == 1 then touch(head[2]) end
+  return removed
+end
+
+if now < tonumber(ARGV[5]) or now >= tonumber(ARGV[6]) then return {'late', now} end
+local edit, most = ARGV[7] == '1', tonumber(ARGV[8])
+local scores, changes = {}, {}
+
+for at = 9, #ARGV, 3 do
+  local player, units, expected = ARGV[at], unpack_units(ARGV[at + 1]), ARGV[at + 2]
+  local old = scores[player] or tonumber(call('ZSCORE', set, player))
+  local held, new = old and units_of(old), units / scale
+  if edit and not old then return {'absent', #changes} end
+  if expected ~= '' and (old and pack_units(held) or '') ~= sub(expected, 2) then
+    return {'unexpected', #changes}
+  end
+  if old and operation == 'sum' then
+    local sum = held + units
+    if math.abs(sum) > most or sum - held ~= units then return {'inexact', #changes} end
+    -- Like ZINCRBY it keeps another program's fraction, but its own rounding never builds up.
+    units, new = sum, sum / scale + (old - held / scale)
+  elseif old and operation == 'best' and (units > held) ~= (descending == 1) then
+    units = held
+  end
+  local outcome = not old and 'a' or units == held and 'u' or 'c'
+  if outcome ~= 'u' then scores[player] = new end
+  local key, position = find(player)
+  changes[#changes + 1] = {outcome, '', key and sub(key, 1, 16) or '', key and rank(key, position) or 0}
+end
+
+for player, score in pairs(scores) do call('ZADD', set, exact(score), player) end
+if head then touch(head[2]) end
+if edit then return {'applied', 0} end
+
+total = call('ZCARD', set)
+for n, change in ipairs(changes) do
+  local key, position = find(ARGV[6 + 3 * n])
+  change[5] = {sub(key, 1, 16), position, rank(key, position)}
+end
+return {'applied', 0, unpack(changes)}

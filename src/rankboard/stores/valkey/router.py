@@ -1,0 +1,238 @@
+"""Getting a command to the server that holds its key, and deciding what a failure means.
+
+This is the one place where the driver's errors become rankboard's, and where anything is resent.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
+from redis.exceptions import AskError, AuthenticationError, ResponseError
+
+from rankboard.model.errors import (
+    IncompatibleStore,
+    OutcomeUnknown,
+    StoreError,
+    StoreUnavailable,
+)
+from rankboard.stores.valkey.link import Command, Link, NotSent, ReplyLost, pack_command
+from rankboard.stores.valkey.scripts import Effect, Script
+from rankboard.stores.valkey.url import Address, Target
+
+_ASKING = pack_command((b"ASKING",))
+# Replies that mean that the command did not run, but may if it is sent again.
+_PASSING = {
+    "OOM": "is out of memory",
+    "READONLY": "is a read-only replica",
+    "MISCONF": "cannot save to disk",
+    "NOREPLICAS": "has too few replicas to take writes",
+    "MASTERDOWN": "has lost its primary",
+    "CLUSTERDOWN": "is in a Cluster that is down",
+    "BUSY": "is busy with a script",
+    "TRYAGAIN": "is still moving this board to another node",
+    "ASK": "is still moving this board to another node",
+    "MOVED": "no longer holds this board",
+}
+
+
+class Router:
+    def __init__(self, target: Target, link: Link) -> None:
+        self.target = target
+        self.link = link
+        self.clustered = target.topology == "cluster"
+        # The primary for each slot. Without a Cluster there is one slot.
+        self._owners: list[Address | None] = []
+        self._seeds = list(target.seeds)
+        self._stale = True
+        self._closed = False
+
+    async def close(self) -> None:
+        self._closed = True
+        await self.link.close()
+
+    async def evaluate(
+        self,
+        script: Script,
+        keys: Sequence[bytes],
+        arguments: Sequence[bytes | str | int],
+        effect: Effect = "read",
+    ) -> Any:
+        command = (b"EVALSHA", script.sha, len(keys), *keys, *arguments)
+        return await self.call(keys[0], command, effect, script)
+
+    async def call(
+        self, key: bytes, command: Command, effect: Effect = "read", script: Script | None = None
+    ) -> Any:
+        """The reply of the server that holds `key`, trying again for a while if that is safe."""
+        wait = effect != "read" and self.target.replicas > 0
+        started, patience = time.monotonic(), self.target.retry_seconds
+        asked: Address | None = None
+        tries, unknown = 0, False
+        while True:
+            address = None
+            try:
+                address = asked or await self.owner(key)
+                packed = pack_command(command)
+                commands = [_ASKING, packed] if asked else [packed]
+                replies = await self.link.exchange(address, commands, wait)
+            except (NotSent, ReplyLost) as failure:
+                trouble = _describe(address, failure)
+                unknown |= isinstance(failure, ReplyLost) and effect != "read"
+                if unknown and effect == "once":
+                    break
+                asked, self._stale = None, True
+            else:
+                reply = replies[len(commands) - 1]
+                if not isinstance(reply, ResponseError):
+                    if wait:
+                        self._require_replicas(replies[-1])
+                    return reply
+                if reply.status_code == "NOSCRIPT" and script and command[0] != b"EVAL":
+                    command = (b"EVAL", script.source, *command[2:])
+                    continue
+                trouble, asked = self._refused(address, reply)
+                if reply.status_code in ("ASK", "TRYAGAIN"):
+                    patience = max(patience, self.target.timeout_seconds)
+            tries += 1
+            elapsed = time.monotonic() - started
+            # A redirection or a closed connection deserves one more try, however short `retry` is.
+            if elapsed >= (max(patience, self.target.timeout_seconds) if tries == 1 else patience):
+                break
+            if tries > 1 and not asked:
+                await self.link.sleep(min(0.002 * 2**tries, 0.2, patience - elapsed))
+        if unknown:
+            raise OutcomeUnknown(f"{trouble}, so the write may or may not have been applied")
+        raise StoreUnavailable(f"{trouble}; try again shortly")
+
+    async def read_many(self, commands: Sequence[Command]) -> list[Any]:
+        """Replies to reads of one key each, in one round trip for each server."""
+        replies: dict[int, Any] = {}
+        batches = defaultdict[Address, list[int]](list)
+        try:
+            for n, command in enumerate(commands):
+                batches[await self.owner(_key_of(command))].append(n)
+            for address, batch in batches.items():
+                packed = [pack_command(commands[n]) for n in batch]
+                answers = await self.link.exchange(address, packed, False)
+                replies.update(zip(batch, answers, strict=True))
+        except (NotSent, ReplyLost):
+            self._stale = True
+        for n, command in enumerate(commands):
+            if n not in replies or isinstance(replies[n], ResponseError):
+                replies[n] = await self.call(_key_of(command), command)
+        return [replies[n] for n in range(len(commands))]
+
+    async def ask_primaries(self, command: Command) -> list[Any]:
+        """Each primary's reply to a read that names no key."""
+        # Any key in a primary's slots leads to it, or to whichever takes over from it.
+        await self.call(b"", (b"PING",))
+        wanted, keys = set(self._owners) - {None}, []
+        candidates = (b"%d" % n for n in range(100 * REDIS_CLUSTER_HASH_SLOTS))
+        while wanted:
+            owner = self._owners[self._slot(key := next(candidates))]
+            if owner in wanted:
+                wanted.remove(owner)
+                keys.append(key)
+        return [await self.call(key, command) for key in keys]
+
+    async def owner(self, key: bytes) -> Address:
+        if self._closed:
+            raise StoreError("the store has been closed; connect again")
+        if self._stale:
+            await self._discover()
+        address = self._owners[self._slot(key)]
+        if address is None:
+            raise NotSent from ConnectionError("no node of the Cluster serves this board's slot")
+        return address
+
+    def _slot(self, key: bytes) -> int:
+        return key_slot(key) if self.clustered else 0
+
+    async def _discover(self) -> None:
+        if self.target.topology == "standalone":
+            self._owners, self._stale = [self._seeds[0]], False
+            return
+        cause: BaseException | None = None
+        for seed in list(self._seeds):
+            try:
+                await (self._ask_node(seed) if self.clustered else self._ask_sentinel(seed))
+                self._stale = False
+                return
+            except (NotSent, ReplyLost) as failure:
+                cause = failure.__cause__
+                # To the back, so that a silent one delays only this call.
+                self._seeds = [*(other for other in self._seeds if other != seed), seed]
+        raise NotSent from cause
+
+    async def _ask_sentinel(self, sentinel: Address) -> None:
+        command = pack_command((b"SENTINEL", b"GET-MASTER-ADDR-BY-NAME", self.target.service))
+        (reply,) = await self.link.exchange(sentinel, [command], False)
+        if isinstance(reply, ResponseError):
+            raise StoreError(f"{_named(sentinel)} did not answer as a Sentinel: {reply}")
+        if reply is None:
+            raise NotSent from LookupError("no Sentinel knows the service that the URL names")
+        self._owners = [(reply[0].decode(), int(reply[1]))]
+
+    async def _ask_node(self, node: Address) -> None:
+        (reply,) = await self.link.exchange(node, [pack_command((b"CLUSTER", b"SLOTS"))], False)
+        if isinstance(reply, ResponseError):
+            raise StoreError(f"{_named(node)} did not answer as a node of a Cluster: {reply}")
+        owners: list[Address | None] = [None] * REDIS_CLUSTER_HASH_SLOTS
+        nodes: list[Address] = []
+        for first, last, *holders in reply:
+            # A node that does not know its own address gives none.
+            found = [((host or b"").decode() or node[0], port) for host, port, *_ in holders]
+            owners[first : last + 1] = found[:1] * (last + 1 - first)
+            nodes += found
+        self._owners = owners
+        seeds = [seed for seed in self._seeds if seed in nodes or seed in self.target.seeds]
+        self._seeds = list(dict.fromkeys(seeds + nodes))
+
+    def _refused(self, address: Address, error: ResponseError) -> tuple[str, Address | None]:
+        """What is wrong for now, and where to ask instead. Raises if it will not pass."""
+        code, server = error.status_code or "", _named(address)
+        if code == "WRONGTYPE":
+            raise IncompatibleStore(f"a key of this board on {server} holds another type of value")
+        if code == "NOPERM":
+            raise StoreError(f"{server} does not allow this user to do that: {error}")
+        if code not in _PASSING:
+            raise StoreError(f"{server} refused a command: {error}")
+        trouble = f"{server} {_PASSING[code]}"
+        if not isinstance(error, AskError):
+            self._stale |= code in ("READONLY", "MASTERDOWN", "CLUSTERDOWN")
+            return trouble, None
+        if not self.clustered:
+            raise StoreError(f"{server} is a node of a Cluster; use valkey+cluster://")
+        holder = error.host or address[0], error.port
+        if code == "ASK":
+            return trouble, holder
+        self._owners[error.slot_id] = holder
+        return trouble, None
+
+    def _require_replicas(self, count: int | ResponseError) -> None:
+        if isinstance(count, ResponseError):
+            raise OutcomeUnknown(f"the server would not wait for replicas: {count}")
+        if count < self.target.replicas:
+            raise OutcomeUnknown(
+                f"only {count} of {self.target.replicas} replicas confirmed the write in time,"
+                " so a failover could lose it"
+            )
+
+
+def _describe(address: Address | None, failure: Exception) -> str:
+    cause = failure.__cause__
+    if isinstance(cause, AuthenticationError):
+        raise StoreError(f"{_named(address)} refused the user name or password") from None
+    what = "gave no reply" if isinstance(failure, ReplyLost) else "cannot be reached"
+    return f"{_named(address)} {what} ({str(cause).rstrip('.') or 'timed out'})"
+
+
+def _named(address: Address | None) -> str:
+    return f"the server at {address[0]}:{address[1]}" if address else "the store"
+
+
+def _key_of(command: Command) -> bytes:
+    assert isinstance(command[1], bytes)
+    return command[1]

@@ -1,0 +1,185 @@
+"""Making a board, empty or from contents, and dumping one by scanning it."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain, repeat
+from typing import Any
+
+from rankboard.model.errors import StoreUnavailable
+from rankboard.model.instants import SECOND
+from rankboard.model.keys import WORD
+from rankboard.model.periods import ALL_TIME
+from rankboard.stores.contract import BoardChanged, BoardRecord
+from rankboard.stores.transfer import Contents, Sink
+from rankboard.stores.valkey import records
+from rankboard.stores.valkey.catalog import Catalog, Job, record_of
+from rankboard.stores.valkey.layout import Argument, Board
+from rankboard.stores.valkey.scripts import BUILD, INSPECT
+
+# Pairs in one script: a millisecond or two, and within the 3,999 arguments of some services.
+BATCH = 1_000
+# A load that makes no progress for this long is taken for dead, and swept.
+_LEASE = 600 * SECOND
+
+# A hash's fields and values, each with whether another hash has that field too.
+Scanned = list[tuple[bytes, bytes, bool]]
+
+
+async def install(
+    board: Board,
+    due: int | None,
+    counters: dict[str, int] | None = None,
+    replacing: tuple[Board, int] | None = None,
+) -> BoardRecord | None:
+    """Give the board its head; one with counters has a draft. Returns what has the name now."""
+    fields: dict[str, Argument] = {"members": 0, "attempts": 0, "stamp": 0, **(counters or {})}
+    fields |= {"guard": board.guard, "settings": board.settings.to_json()}
+    if due is not None:
+        fields["due"] = due
+    holder = (replacing[0].guard, replacing[1]) if replacing else ("", "")
+    arguments = (*holder, *chain(*fields.items()))
+    keys = [board.draft] if counters else []
+    return record_of(board.name, *await board.run(BUILD, "install", keys, arguments, "repeatable"))
+
+
+async def scan(
+    board: Board, key: bytes, other: bytes | None, take: Callable[[Scanned], None]
+) -> None:
+    cursor, keys = b"0", [key, other] if other else [key]
+    while True:
+        cursor, found, shared = await board.run(INSPECT, "scan", keys, (cursor, BATCH))
+        if found:
+            take(list(zip(found[::2], found[1::2], shared or repeat(False), strict=False)))
+        if cursor == b"0":
+            return
+
+
+async def each_ban(board: Board, take: Callable[[list[bytes]], None]) -> None:
+    after = b""
+    while players := await board.run(INSPECT, "bans", [board.bans], (after, BATCH)):
+        take(players)
+        after = players[-1]
+
+
+async def dump(board: Board, sink: Sink, only: str | None) -> None:
+    await board.run(INSPECT, "counters")
+    board = board.at_any_revision()
+    await each_ban(board, sink.bans)
+    # Members are scanned after their entries, so that one who joins meanwhile is still found:
+    # first those that all-time implies, then those with records, which only erasing takes away.
+    for period in sorted(await board.stored_periods(), key=ALL_TIME.__eq__):
+        await _dump_period(board, sink, period, wanted=only in (None, period))
+
+    def take(found: Scanned) -> None:
+        sink.members([(player, *records.unpack_player(record)) for player, record, _ in found])
+
+    await scan(board, board.players, None, take)
+    # Last, so that the stamp is no earlier than any entry's.
+    _, _, attempts, stamp = await board.run(INSPECT, "counters")
+    sink.counters(int(attempts), int(stamp))
+
+
+async def _dump_period(board: Board, sink: Sink, period: str, *, wanted: bool) -> None:
+    head_size = board.settings.score_size + WORD
+    implies_members = period == ALL_TIME or board.approximate
+
+    def take(found: Scanned) -> None:
+        if implies_members:
+            sink.members([(player, None, b"") for player, _, listed in found if not listed])
+        if wanted:
+            entries = [(who, *records.unpack_entry(entry, head_size)) for who, entry, _ in found]
+            sink.entries(period, entries)
+
+    if wanted or implies_members:
+        await scan(board, board.period(period)[0], board.players if implies_members else None, take)
+
+
+class Loader:
+    def __init__(self, catalog: Catalog, board: Board) -> None:
+        self._catalog = catalog
+        self._board = board
+        self._job = Job.on(board)
+        self._extras = False
+
+    async def load(
+        self, due: int | None, contents: Contents, replacing: tuple[Board, int] | None
+    ) -> None:
+        async def work() -> None:
+            counters = await self._fill(contents)
+            if replacing:
+                job = Job.on(replacing[0])
+                await self._catalog.within(job, lambda: self._publish(due, counters, replacing))
+            else:
+                await self._publish(due, counters, None)
+
+        await self._catalog.within(self._job, work, _LEASE)
+
+    async def _fill(self, contents: Contents) -> dict[str, int]:
+        board, banned = self._board, set[bytes]()
+        await self._step("draft", [], ())
+        for players in contents.bans():
+            banned.update(players)
+            await self._add_keys(board.bans, players)
+        for period in contents.periods():
+            await self._fill_period(contents, period)
+        # After the entries, since a member with one in all-time needs no record.
+        members = estimate = 0
+        for batch in contents.members():
+            members += sum(member[0] not in banned for member in batch)
+            pairs = [(member[0], records.pack_player(*member[1:])) for member in batch]
+            self._extras |= any(record for _, record in pairs)
+            keys = [board.players, board.all_time, board.counter]
+            estimate = await self._add("members", keys, pairs) or estimate
+        attempts, stamp = contents.counters()
+        counters = {"members": estimate if board.approximate else members, "attempts": attempts}
+        return counters | {"stamp": stamp} | ({"extras": 1} if self._extras else {})
+
+    async def _fill_period(self, contents: Contents, period: str) -> None:
+        settings = self._board.settings
+        entries, order, parts = self._board.period(period)
+        # First, so that a purge finds whatever follows.
+        await self._step("SADD", [self._board.periods], [period])
+        for batch in contents.entries(period):
+            self._extras |= any(entry[3] or entry[4] for entry in batch)
+            await self._add("HSET", [entries], [(e[0], records.pack_entry(*e[1:])) for e in batch])
+        for scope, keys in contents.keys(period):
+            await self._add_keys(parts if scope else order, [scope + key for key in keys])
+            if settings.ties == "dense":
+                prefix = b"\xff" + (scope or b"\0")  # as in index.lua
+                scores = {prefix + key[: settings.score_size] for key in keys}
+                await self._add_keys(parts, sorted(scores))
+
+    async def _publish(
+        self, due: int | None, counters: dict[str, int], replacing: tuple[Board, int] | None
+    ) -> None:
+        try:
+            holder = await install(self._board, due, counters, replacing)
+        except BoardChanged:
+            raise _given_up() from None
+        if holder is None or holder.incarnation != self._board.incarnation:
+            raise BoardChanged
+
+    async def _add_keys(self, key: bytes, members: Sequence[bytes]) -> None:
+        await self._add("ZADD", [key], [(b"0", member) for member in members])
+
+    async def _add(
+        self, operation: str, keys: list[bytes], pairs: Sequence[tuple[bytes, bytes]]
+    ) -> Any:
+        await self._catalog.begin(self._job, _LEASE)
+        reply = None
+        for start in range(0, len(pairs), BATCH):
+            arguments = list(chain.from_iterable(pairs[start : start + BATCH]))
+            reply = await self._step(operation, keys, arguments)
+        return reply
+
+    async def _step(self, operation: str, keys: list[bytes], arguments: Sequence[Argument]) -> Any:
+        board = self._board
+        try:
+            return await board.run(
+                BUILD, operation, keys, arguments, "repeatable", head=board.draft
+            )
+        except BoardChanged:
+            raise _given_up() from None
+
+
+def _given_up() -> StoreUnavailable:
+    return StoreUnavailable("the load stalled, and was given up; run it again")

@@ -1,0 +1,135 @@
+"""Reading a store URL. No message quotes any of it: a mistyped password may be in any part."""
+
+import re
+from typing import Any, Literal
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from msgspec import Struct
+
+from rankboard.model.errors import InvalidInput
+
+Address = tuple[str, int]
+Topology = Literal["standalone", "sentinel", "cluster"]
+
+_TOPOLOGIES: dict[str, Topology] = {"": "standalone", "sentinel": "sentinel", "cluster": "cluster"}
+_HOST = re.compile(r"(?:\[([0-9A-Fa-f:.]+)\]|([A-Za-z0-9_.-]+))(?::([0-9]{1,5}))?")
+_PREFIX = re.compile(r"[A-Za-z0-9_.:/-]{1,64}")
+_TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile", "ssl_check_hostname")
+_SENTINEL_OPTIONS = ("sentinel_username", "sentinel_password")
+OPTIONS = ("prefix", "replicas", "timeout", "retry", *_TLS_OPTIONS, *_SENTINEL_OPTIONS)
+
+
+class Target(Struct, frozen=True):
+    topology: Topology
+    # The server, the Sentinels, or some of the Cluster's nodes.
+    seeds: list[Address]
+    service: str
+    prefix: bytes
+    replicas: int
+    timeout_seconds: float
+    retry_seconds: float
+    # The rest are keyword arguments for redis-py's connections.
+    tls: dict[str, Any] | None
+    login: dict[str, Any]
+    sentinel_login: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return f"<Target {self.topology}>"
+
+    def connection_arguments(self, address: Address) -> dict[str, Any]:
+        is_sentinel = self.topology == "sentinel" and address in self.seeds
+        return {
+            "host": address[0],
+            "port": address[1],
+            "protocol": 2,
+            "socket_keepalive": True,
+            "socket_connect_timeout": self.timeout_seconds,
+            **(self.sentinel_login if is_sentinel else self.login),
+            **(self.tls or {}),
+        }
+
+
+def parse_url(url: str) -> Target:
+    scheme, _, rest = url.partition("://")
+    family, _, kind = scheme.lower().partition("+")
+    if kind not in _TOPOLOGIES:
+        raise _invalid(f"the scheme must be {family}, {family}+sentinel or {family}+cluster")
+    topology = _TOPOLOGIES[kind]
+    # urlsplit would judge a list of IPv6 hosts as if it were one.
+    authority = re.split(r"[/?#]", rest, maxsplit=1)[0]
+    tail = urlsplit("//host" + rest[len(authority) :])
+    if tail.fragment or "@" in tail.path:
+        raise _invalid("write / ? # and @ in a password as %2F %3F %23 and %40")
+    credentials, _, hosts = authority.rpartition("@")
+    username, _, password = credentials.partition(":")
+    seeds = [_address(host, topology) for host in hosts.split(",")]
+    if len(seeds) > 1 and topology == "standalone":
+        raise _invalid(f"several hosts need {family}+sentinel:// or {family}+cluster://")
+    service, database = _path(tail.path, topology)
+
+    options = dict(parse_qsl(tail.query.replace("+", "%2B"), keep_blank_values=True))
+    if not set(options) <= set(OPTIONS):
+        raise _invalid(f"the URL has an unknown option; they are {', '.join(OPTIONS)}")
+    if topology != "sentinel" and set(options) & set(_SENTINEL_OPTIONS):
+        raise _invalid(f"the sentinel_ options need {family}+sentinel://")
+    prefix = options.get("prefix", "rankboard:")
+    if not _PREFIX.fullmatch(prefix):
+        raise _invalid("prefix must be 1 to 64 of A-Z a-z 0-9 _ . : / -")
+    if not re.fullmatch(r"[0-9]{1,2}", replicas := options.get("replicas", "0")):
+        raise _invalid("replicas must be a whole number from 0 to 99")
+    return Target(
+        topology,
+        seeds,
+        service,
+        prefix.encode(),
+        int(replicas),
+        _seconds(options.get("timeout", "5"), "timeout", 0.01),
+        _seconds(options.get("retry", "1"), "retry", 0),
+        _tls(family, options),
+        {"username": unquote(username), "password": unquote(password), "db": database},
+        {name: options.get(f"sentinel_{name}") for name in ("username", "password")},
+    )
+
+
+def _address(text: str, topology: Topology) -> Address:
+    match = _HOST.fullmatch(text)
+    if not match or not 0 < int(match[3] or 1) < 65536:
+        raise _invalid(
+            "the URL needs a host, with or without a port, as in valkey://localhost:6379"
+        )
+    return match[1] or match[2], int(match[3] or (26379 if topology == "sentinel" else 6379))
+
+
+def _path(path: str, topology: Topology) -> tuple[str, int]:
+    service, database = "", path.strip("/")
+    if topology == "sentinel":
+        service, _, database = database.partition("/")
+        if not service:
+            raise _invalid("name the service after the hosts, as in valkey+sentinel://a,b/service")
+    if not re.fullmatch(r"[0-9]{0,5}", database):
+        raise _invalid("the URL's path must be a database number, such as /0")
+    if topology == "cluster" and int(database or 0):
+        raise _invalid("on a Cluster, leave out the database and set prefix instead")
+    return unquote(service), int(database or 0)
+
+
+def _seconds(text: str, option: str, least: float) -> float:
+    if re.fullmatch(r"[0-9]*\.?[0-9]+", text) and least <= float(text) <= 60:
+        return float(text)
+    raise _invalid(f"{option} must be a number of seconds from {least} to 60")
+
+
+def _tls(family: str, options: dict[str, str]) -> dict[str, Any] | None:
+    given = {name: options[name] for name in _TLS_OPTIONS if name in options}
+    if family not in ("valkeys", "rediss"):
+        if given:
+            raise _invalid(f"the ssl_ options need {family}s://")
+        return None
+    check = given.get("ssl_check_hostname", "true")
+    if check not in ("true", "false"):
+        raise _invalid("ssl_check_hostname must be true or false")
+    return {**given, "ssl_check_hostname": check == "true"}
+
+
+def _invalid(reason: str) -> InvalidInput:
+    return InvalidInput(reason, "store")
