@@ -62,6 +62,7 @@ RULES = [
     ("GET", "/settings", None, "stranger"),
     ("POST", "/among", {"players": []}, "stranger"),
     ("PUT", "", {}, "write"),
+    ("GET", "/export", None, "write"),
     ("POST", "/scores", ONE, "write"),
     ("POST", "/close", None, "write"),
     ("PUT", "/members/bo", None, "write"),

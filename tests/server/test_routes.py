@@ -1,3 +1,6 @@
+import csv
+import json
+import subprocess
 from decimal import Decimal
 from urllib.parse import quote
 
@@ -5,6 +8,7 @@ import pytest
 from openapi_spec_validator import validate
 
 from rankboard.model import limits
+from tests.support.server import RANKBOARD, serving
 
 
 def scores(*pairs):
@@ -231,3 +235,40 @@ def test_the_openapi_document_is_valid_and_gives_scores_as_numbers(http):
 
 def test_probes(http):
     assert [http.get(path).json() for path in ("/healthz", "/readyz")] == [{"status": "ok"}] * 2
+
+
+def test_a_ranking_downloads_whole_in_either_format(http, url, name):
+    http.put(url)
+    for start in range(0, 1500, 500):
+        http.post(f"{url}/scores", json=scores(*((f"={n}", n) for n in range(start, start + 500))))
+    table = http.get(f"{url}/export")
+    assert table.headers["content-disposition"] == f'attachment; filename="{name}.csv"'
+    rows = list(csv.DictReader(table.text.splitlines()))
+    assert [int(row["score"]) for row in rows] == list(range(1499, -1, -1))
+    assert not any(row["player"].startswith("=") for row in rows)
+    lines = http.get(f"{url}/export?format=jsonl").text.splitlines()
+    assert (len(lines), json.loads(lines[0])) == (1500, http.get(url).json()["entries"][0])
+    assert http.get(f"{url}/export?format=xml").json()["field"] == "format"
+
+
+@pytest.mark.parametrize(
+    ("file", "player", "rank", "options", "count"),
+    [
+        ("sm64_120star.csv", "id", "place", "--score primary_time_seconds --order asc", 500),
+        ("tokyo_medals.csv", "Team/NOC", "Rank", "--score Gold --score Silver --score Bronze", 93),
+    ],
+)
+def test_a_published_ranking_is_served_with_its_publishers_ranks(
+    real_data, tmp_path, file, player, rank, options, count
+):
+    command = [*RANKBOARD, "import", "real", real_data / file, "--player", player, *options.split()]
+    subprocess.run([*command, "--ties", "competition"], cwd=tmp_path, check=True)
+    with (real_data / file).open(encoding="utf-8") as lines:
+        published = {row[player]: int(row[rank]) for row in csv.DictReader(lines)}
+    assert len(published) == count
+    with serving(tmp_path / "rankboard.db") as server:
+        get = server.client().get
+        assert dict(ranked(get("/leaderboards/real?size=1000").json()["entries"])) == published
+        for who, place in published.items():
+            standing = get(f"/leaderboards/real/players/{quote(who, safe='')}").json()
+            assert standing["entry"]["rank"] == place
