@@ -168,7 +168,7 @@ class ValkeyUnderTest:
         """A redis-py client of the server that holds a key."""
         return self.servers.holder(key).client
 
-    def keys(self):
+    def stored_keys(self):
         """Every key but the format stamp, with its server's client."""
         return {
             key: node.client
@@ -181,13 +181,13 @@ class ValkeyUnderTest:
         """Every stored record but the format stamp, as bytes to count or to search."""
         return [
             key + b" " + record
-            for key, client in self.keys().items()
+            for key, client in self.stored_keys().items()
             for record in _records(client, key)
         ]
 
     def strays(self):
         """Rankboard's keys that no listed board, and no job in hand, accounts for."""
-        keys = [key for key in self.keys() if key.startswith(b"rankboard:")]
+        keys = [key for key in self.stored_keys() if key.startswith(b"rankboard:")]
         catalog = self.client("{_}")
         listed = set(catalog.zrange("rankboard:{_}:boards", 0, -1))
         in_hand = {b" ".join(j.split()[:2]) for j in catalog.zrange("rankboard:{_}:jobs", 0, -1)}

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from redis.asyncio.connection import Connection, SSLConnection
@@ -26,7 +27,8 @@ async def connect(target: Target, address: Address) -> Any:
     try:
         async with asyncio.timeout(target.timeout_seconds):
             await connection.send_packed_command(PING)
-            await connection.read_response()
+            with suppress(ResponseError):
+                await connection.read_response()
     except BaseException:
         await connection.disconnect(nowait=True)
         raise
@@ -86,7 +88,7 @@ class _Lane:
             self._carriers.discard(asyncio.current_task())
 
     async def _send(self, calls: list[_Call]) -> None:
-        connection, failure = None, NotSent
+        connection, sent = None, False
         try:
             connection = self._idle.pop() if self._idle else None
             if connection is None:
@@ -95,12 +97,12 @@ class _Lane:
                 # It would make a write's outcome unknown for nothing.
                 raise ConnectionResetError("the server closed the connection")
             calls = [call for call in calls if not call[1].cancelled()]
-            failure = ReplyLost  # type: ignore[assignment]
+            sent = True
             async with asyncio.timeout(self._target.timeout_seconds):
                 await self._pipeline(connection, calls)
             self._idle.append(connection)
         except BaseException as error:
-            _fail(calls, failure, error)
+            _fail(calls, ReplyLost if sent else NotSent, error)
             # Those behind would each wait as long again to learn the same.
             _fail(self._calls, NotSent, error)
             self._calls.clear()

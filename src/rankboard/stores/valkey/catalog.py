@@ -16,7 +16,7 @@ from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardRecord
 from rankboard.stores.valkey.layout import FORMAT, Argument, Board, head_key, in_steps
 from rankboard.stores.valkey.router import Router
-from rankboard.stores.valkey.scripts import BOARD, CATALOG, Effect
+from rankboard.stores.valkey.scripts import BOARD, CATALOG, CATALOG_READ, Effect
 
 T = TypeVar("T")
 Kind = Literal["board", "ban", "erase"]
@@ -216,7 +216,8 @@ class Catalog:
         effect: Effect = "repeatable",
     ) -> Any:
         arguments = operation, listing, first, self._clock() if self._clock else "", second
-        return await self._router.evaluate(CATALOG, self._keys, arguments, effect)
+        script = CATALOG_READ if effect == "read" else CATALOG
+        return await self._router.evaluate(script, self._keys, arguments, effect)
 
 
 def record_of(name: str, guard: bytes | None, settings: bytes) -> BoardRecord | None:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-
 from rankboard.model.errors import StoreError
 from rankboard.stores.valkey.async_link import connect
 from rankboard.stores.valkey.catalog import Catalog

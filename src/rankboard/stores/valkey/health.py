@@ -5,7 +5,12 @@ from rankboard.stores.valkey.router import Router
 
 
 async def require_suitable(router: Router) -> None:
-    info = _parse(await _info(router, everywhere=False) or [b""])[0]
+    try:
+        info = _fields(await router.call(b"", (b"INFO", b"server")))
+    except StoreUnavailable:
+        raise
+    except StoreError:
+        return  # this user may not ask; or cannot log in, as the next command will say
     version = info.get("redis_version", "7")
     if int(version.partition(".")[0]) < 7:
         raise IncompatibleStore(f"the server is Redis {version}, and rankboard needs 7.0 or later")
@@ -15,10 +20,11 @@ async def require_suitable(router: Router) -> None:
 
 
 async def warnings(router: Router) -> list[str]:
-    replies = await _info(router, everywhere=True)
-    if replies is None:
-        return ["the server refuses INFO, so its eviction and persistence settings are unknown"]
-    found = [line for info in _parse(replies) for line in _judge(info, router.target.replicas)]
+    try:
+        replies = await router.ask_primaries((b"INFO",))
+    except StoreError as error:
+        return [f"the server's eviction and persistence settings are unknown: {error}"]
+    found = [line for reply in replies for line in _judge(_fields(reply), router.target.replicas)]
     return list(dict.fromkeys(found))
 
 
@@ -47,20 +53,5 @@ def _judge(info: dict[str, str], waited_for: int) -> list[str]:
     return found
 
 
-async def _info(router: Router, *, everywhere: bool) -> list[bytes] | None:
-    """None if this user may not ask."""
-    if not everywhere:
-        await router.call(b"", (b"PING",))  # so that a wrong password is not taken for that
-    try:
-        if everywhere:
-            return await router.ask_primaries((b"INFO",))
-        return [await router.call(b"", (b"INFO", b"server"))]
-    except StoreUnavailable:
-        raise
-    except StoreError:
-        return None
-
-
-def _parse(replies: list[bytes]) -> list[dict[str, str]]:
-    texts = [reply.decode(errors="replace") for reply in replies]
-    return [dict(line.partition(":")[::2] for line in text.splitlines()) for text in texts]
+def _fields(reply: bytes) -> dict[str, str]:
+    return dict(line.partition(":")[::2] for line in reply.decode(errors="replace").splitlines())

@@ -7,6 +7,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, Protocol
 
 import hiredis
@@ -20,7 +21,8 @@ Command = tuple[bytes | str | int, ...]
 pack_command: Callable[[Command], bytes] = hiredis.pack_command  # type: ignore[assignment]
 # A new connection's first command, so that a server that is still loading fails before a write.
 PING = pack_command((b"PING",))
-FAULTS = (RedisError, OSError)
+# A malformed host name is a UnicodeError.
+FAULTS = (RedisError, OSError, UnicodeError)
 
 
 class NotSent(Exception):
@@ -106,7 +108,8 @@ class BlockingLink:
         arguments = target.connection_arguments(address)
         connection = kind(socket_timeout=target.timeout_seconds, **arguments)
         connection.send_packed_command([PING])
-        connection.read_response()
+        with suppress(ResponseError):  # a server that cannot save refuses PING, yet serves reads
+            connection.read_response()
         return connection
 
     def _drop(self, address: Address) -> None:

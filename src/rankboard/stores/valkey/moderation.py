@@ -34,7 +34,7 @@ async def everywhere(
         opening = dict.fromkeys([ALL_TIME, *first, *newest])
         changed = await _step(board, action, player, list(opening), "once")
         try:
-            rest = await finish(board.at_any_revision(), job, done=list(opening))
+            rest = await _finish(board.at_any_revision(), job, done=list(opening))
         except StoreUnavailable as error:
             raise OutcomeUnknown(f"it was begun, and will be finished later: {error}") from None
         return changed or (rest and action == "erase")
@@ -42,7 +42,15 @@ async def everywhere(
     return await catalog.within(job, work)
 
 
-async def finish(board: Board, job: Job, done: Sequence[str] = ()) -> bool:
+async def resume(board: Board, job: Job) -> None:
+    """Carry on with a job that was abandoned, perhaps before its first step."""
+    if job.kind == "erase":
+        with suppress(BoardChanged):
+            await _step(board, "erase", job.player, [ALL_TIME], "repeatable")
+    await _finish(board, job, done=())
+
+
+async def _finish(board: Board, job: Job, done: Sequence[str]) -> bool:
     """Take a job's later steps. Those of a ban follow the player's state, whoever set it last."""
     changed = False
     with suppress(BoardChanged):  # it has been deleted

@@ -38,7 +38,6 @@ SHORTFALLS = {
     "idempotency_key": "keeps no record of past writes",
     "join": "holds only players who have a score",
     "ban": "cannot hide a player from other programs, or stop them writing one",
-    "load": "is used in place, so a restore or a copy cannot make one",
 }
 _BATCH = 1_000
 

@@ -6,6 +6,7 @@ This is the one place where the driver's errors become rankboard's, and where an
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
@@ -126,29 +127,26 @@ class Router:
 
     async def ask_primaries(self, command: Command) -> list[Any]:
         """Each primary's reply to a read that names no key."""
+        replies = [await self.call(b"", command)]
+        others = set(self._owners) - {None, self._owners[0]}
         # Any key in a primary's slots leads to it, or to whichever takes over from it.
-        await self.call(b"", (b"PING",))
-        wanted, keys = set(self._owners) - {None}, []
-        candidates = (b"%d" % n for n in range(100 * REDIS_CLUSTER_HASH_SLOTS))
-        while wanted:
-            owner = self._owners[self._slot(key := next(candidates))]
-            if owner in wanted:
-                wanted.remove(owner)
+        keys, candidates = [], (b"%d" % n for n in count())
+        while others:
+            owner = self._owners[key_slot(key := next(candidates))]
+            if owner in others:
+                others.remove(owner)
                 keys.append(key)
-        return [await self.call(key, command) for key in keys]
+        return replies + [await self.call(key, command) for key in keys]
 
     async def owner(self, key: bytes) -> Address:
         if self._closed:
             raise StoreError("the store has been closed; connect again")
         if self._stale:
             await self._discover()
-        address = self._owners[self._slot(key)]
+        address = self._owners[key_slot(key) if self.clustered else 0]
         if address is None:
             raise NotSent from ConnectionError("no node of the Cluster serves this board's slot")
         return address
-
-    def _slot(self, key: bytes) -> int:
-        return key_slot(key) if self.clustered else 0
 
     async def _discover(self) -> None:
         if self.target.topology == "standalone":
@@ -211,12 +209,13 @@ class Router:
         self._owners[error.slot_id] = holder
         return trouble, None
 
-    def _require_replicas(self, count: int | ResponseError) -> None:
-        if isinstance(count, ResponseError):
-            raise OutcomeUnknown(f"the server would not wait for replicas: {count}")
-        if count < self.target.replicas:
+    def _require_replicas(self, confirmed: int | ResponseError) -> None:
+        if isinstance(confirmed, ResponseError):
+            raise OutcomeUnknown(f"the server would not wait for replicas: {confirmed}")
+        if confirmed < self.target.replicas:
+            self._stale = True  # one of them may have been made the primary
             raise OutcomeUnknown(
-                f"only {count} of {self.target.replicas} replicas confirmed the write in time,"
+                f"only {confirmed} of {self.target.replicas} replicas confirmed the write in time,"
                 " so a failover could lose it"
             )
 

@@ -22,6 +22,7 @@ def source(name: str) -> str:
 
 READ = Script("common index ranking read", "no-writes")
 INSPECT = Script("common clock receipts inspect", "no-writes")
+CATALOG_READ = Script("clock catalog", "no-writes")
 AUDIT = Script("common index entries audit", "no-writes")
 MEND = Script("common index entries audit")
 WRITE = Script("common clock touch index entries keep receipts write")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from rankboard.model.errors import Unsupported
 from rankboard.model.instants import SECOND, Clock, system_clock
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.settings import Settings
@@ -236,14 +237,15 @@ class ValkeyStore:
         for job in jobs:
             record = await self._catalog.get(job.name) if job.player else None
             if record and record.incarnation == job.incarnation:
-                await moderation.finish(self._board(record).at_any_revision(), job)
+                await moderation.resume(self._board(record).at_any_revision(), job)
             await self._catalog.end(job)
         for board in expiring:
             with suppress(BoardChanged):  # it has been deleted
                 keys = [board.receipts, board.expiries]
                 await board.run(BOARD, "expire", keys, [_RECEIPTS_PER_STEP], "repeatable")
             await self._catalog.settle(board)
-        return bool(jobs or expiring) and any(await self._catalog.leftovers(1))
+        # Even the last job may have made a board due.
+        return bool(jobs or expiring)
 
     async def audit(self, board: BoardRecord) -> Audit:
         if board.settings.sorted_set is not None:
@@ -272,7 +274,7 @@ class ValkeyStore:
         replacing: tuple[BoardRecord, int] | None = None,
     ) -> None:
         if board.settings.sorted_set is not None:
-            raise plain.refusal("load")
+            raise Unsupported("is used in place, so it cannot be loaded", "sorted_set")
         replaced = replacing and (self._board(replacing[0]), replacing[1])
         await transfer.Loader(self._catalog, self._board(board)).load(due, contents, replaced)
 

@@ -1,0 +1,174 @@
+"""A process dies before each round trip of a job in turn. Another then tidies up after it."""
+
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+import pytest
+
+import rankboard
+from rankboard.stores.valkey import layout, moderation
+from rankboard.stores.valkey.link import BlockingLink
+from tests.support.loading import load_board
+
+DAYS = 5
+
+
+class Died(BaseException):
+    pass
+
+
+@pytest.fixture
+def face():
+    return "blocking"
+
+
+@pytest.fixture(autouse=True)
+def _short_steps(monkeypatch):
+    for module in (layout, moderation):
+        monkeypatch.setattr(module, "PERIODS_PER_STEP", 2)
+
+
+@contextmanager
+def before_each_trip(interrupt):
+    exchange, trips = BlockingLink.exchange, count()
+
+    def interrupted(*arguments):
+        interrupt(next(trips))
+        return exchange(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(BlockingLink, "exchange", interrupted)
+        yield
+
+
+@pytest.fixture
+def crashing(store, boards, clock):
+    """Runs `prepare` and most of `job`, tidies and yields; and again, until `job` finishes."""
+
+    def run(prepare, job):
+        for fatal in count():
+
+            def die(trip, fatal=fatal):
+                if trip >= fatal:
+                    raise Died
+
+            prepare()
+            try:
+                with before_each_trip(die):
+                    job()
+                finished = True
+            except Died:
+                finished = False
+            clock.advance(minutes=11)
+            assert boards.check().problems == []
+            assert store.strays() == []
+            yield
+            boards.delete("b")
+            assert store.contents() == []
+            if finished:
+                return
+
+    return run
+
+
+@pytest.fixture
+def fill(boards, clock):
+    """Makes a board on which cheat and ana have scored every day."""
+
+    def fill():
+        board = boards.create("b", periods=["all-time", "daily"], segments=["team"], ties="dense")
+        scores = [
+            {"player": player, "score": score, "at": clock() - timedelta(days=day)}
+            for day in range(DAYS)
+            for player, score in (("cheat", 999), ("ana", 80))
+        ]
+        board.submit_many([each | {"segments": {"team": "x"}} for each in scores], backfill=True)
+        return board
+
+    return fill
+
+
+def where_cheat_shows(board):
+    periods = [period.id for period in board.periods().periods if board.top(period=period.id)]
+    assert len(periods) > DAYS
+    return {bool(board.entry("cheat", period=period, segment="team:x")) for period in periods}
+
+
+def names(boards):
+    return tuple(info.name for info in boards.list())
+
+
+def test_creating(boards, crashing):
+    runs = crashing(lambda: None, lambda: boards.create("b"))
+    assert {names(boards) for _ in runs} == {(), ("b",)}
+
+
+def test_deleting(store, boards, crashing, fill):
+    runs = crashing(fill, lambda: boards.delete("b"))
+    assert {(names(boards), bool(store.contents())) for _ in runs} == {((), False), (("b",), True)}
+
+
+def test_loading(store, boards, clock, crashing):
+    clock.set(datetime.now(UTC))  # the loader keeps real time
+    runs = crashing(lambda: None, lambda: load_board(store.url, "b", 10))
+    totals = set()
+    for _ in runs:
+        totals.add(names(boards) and boards.get("b").top().total)
+    assert totals == {(), 10}
+
+
+@pytest.mark.parametrize("verb", ["ban", "unban"])
+def test_a_ban_holds_everywhere_or_nowhere(boards, crashing, fill, verb):
+    def prepare():
+        board = fill()
+        if verb == "unban":
+            board.ban("cheat")
+
+    endings = set()
+    for _ in crashing(prepare, lambda: getattr(boards.get("b"), verb)("cheat")):
+        board = boards.get("b")
+        banned = list(board.bans()) == ["cheat"]
+        assert where_cheat_shows(board) == {not banned}
+        assert board.view().members == 2 - banned
+        endings.add(banned)
+    assert endings == {True, False}
+
+
+def test_erasing(store, boards, crashing, fill):
+    endings = set()
+    for _ in crashing(fill, lambda: boards.erase("cheat")):
+        remembered = any(b"cheat" in record for record in store.contents())
+        assert where_cheat_shows(boards.get("b")) == {remembered}
+        endings.add(remembered)
+    assert endings == {True, False}
+
+
+def test_a_shorter_retain_is_never_forgotten(store, boards, crashing, fill):
+    def job():
+        boards.get("b").update(retain=0)
+        boards.tidy()
+
+    endings = set()
+    for _ in crashing(fill, job):
+        days = sum(key.endswith(b":order") for key in store.stored_keys()) - 1
+        endings.add((boards.get("b").settings.retain, days == DAYS, days <= 1))
+    assert endings == {(None, True, False), (0, False, True)}
+
+
+def test_a_ban_is_complete_when_it_returns(fill):
+    board = fill()
+    board.ban("cheat")
+    assert where_cheat_shows(board) == {False}
+
+
+def test_a_load_that_was_given_up_for_dead_cannot_go_on(store, boards, clock):
+    def stall(trip):
+        if trip == 12:
+            clock.set("2100-01-01T00:00Z")
+            while boards.tidy():
+                pass
+
+    with before_each_trip(stall), pytest.raises(rankboard.StoreUnavailable, match="given up"):
+        load_board(store.url, "b", 20_000)
+    assert store.contents() == []

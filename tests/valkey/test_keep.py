@@ -1,0 +1,80 @@
+"""The rules that exist in both Python and Lua, run on the same vectors."""
+
+import random
+from itertools import product
+
+import pytest
+
+from rankboard.model import keep, segments
+from rankboard.model.keys import Codec, pack_time
+from rankboard.model.scores import HIGHEST, LOWEST
+from rankboard.model.settings import parse_settings
+from rankboard.stores.valkey.records import pack_entry
+from rankboard.stores.valkey.scripts import source
+
+# Either side of each place where a double, or a carry between halves, could go wrong.
+SCORES = [0, 1, -1, 2**31, 2**32 - 1, -(2**32), 2**53, 2**53 + 1, HIGHEST, HIGHEST - 1, LOWEST]
+TIMES = [-(2**52), -1, 0, 2**32 - 1, 2**32, 1_741_176_000_000_001, 2**53 - 1]
+RULES = ["best", "latest", "sum", "overwrite"]
+
+APPLY = """
+local answers = {}
+for n = 5, #ARGV, 6 do
+  local rule, held, score, at, dated, metadata = unpack(ARGV, n, n + 5)
+  local outcome, kept = apply(rule, unpack_entry(held ~= '' and held), score,
+    pack_time(tonumber(at)), dated == '1', metadata, ARGV[4])
+  answers[#answers + 1] = outcome and outcome .. pack_entry(kept) or 'overflow'
+end
+return answers
+"""
+MERGE = """
+local answers = {}
+for n = 5, #ARGV, 2 do answers[#answers + 1] = merge(ARGV[n], ARGV[n + 1]) end
+return answers
+"""
+
+
+def in_lua(store, body, zero, vectors):
+    script = "".join(map(source, ["common", "index", "entries", "keep"])) + body
+    flat = [part for vector in vectors for part in vector]
+    return store.client("k").eval(script, 0, "", bytes([len(zero)]), "", zero, *flat)
+
+
+def stored(held):
+    return pack_entry(held.head, held.seen, held.metadata, held.segments) if held else b""
+
+
+@pytest.mark.parametrize("orders", [["desc"], ["asc"], ["desc", "asc", "desc"]], ids="-".join)
+def test_keep(store, orders):
+    columns = [{"name": f"c{n}", "order": order} for n, order in enumerate(orders)]
+    codec, dice = Codec(parse_settings({"columns": columns})), random.Random(0)
+
+    def score(last):
+        return codec.pack([*(dice.choice([0, 1]) for _ in orders[1:]), last])
+
+    vectors, expected = [], []
+    for rule, old, new, dated, _ in product(RULES, [None, *SCORES], SCORES, [0, 1], range(4)):
+        reached, seen = sorted(dice.sample(TIMES, 2))
+        extras = [dice.choice(each) for each in ([None, seen], [None, b"{}"], [b"", b"\1\2NO"])]
+        held = None if old is None else keep.Held(score(old) + pack_time(reached), *extras)
+        given, at, metadata = score(new), dice.choice(TIMES), dice.choice([None, b'{"a":1}'])
+        vectors.append((rule, stored(held), given, at, dated, metadata or b""))
+        try:
+            outcome, kept = keep.apply(
+                rule, held, given, at, dated=bool(dated), metadata=metadata, zero=codec.zero
+            )
+            expected.append(outcome[0].encode() + stored(kept))
+        except OverflowError:
+            expected.append(b"overflow")
+    assert {answer[:1] for answer in expected} == {b"a", b"c", b"u", b"s", b"o"}
+    assert in_lua(store, APPLY, codec.zero, vectors) == expected
+
+
+def test_merging_segments(store):
+    names = ["a", "b", "c"]
+    patches = [
+        segments.parse_patch(names, {n: v for n, v in zip(names, values, strict=True) if v != ""})
+        for values in product(["", None, "x", "é" * 32], repeat=3)
+    ]
+    vectors = list(product({segments.merge(b"", patch) for patch in patches}, patches))
+    assert in_lua(store, MERGE, bytes(8), vectors) == [segments.merge(*each) for each in vectors]

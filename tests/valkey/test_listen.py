@@ -1,0 +1,122 @@
+"""Hearing of changes. The backstop is put out of reach, except where it is under test."""
+
+import asyncio
+
+import pytest
+
+import rankboard
+from rankboard.stores.valkey import changes
+from tests.support.valkey import until
+
+
+@pytest.fixture(autouse=True)
+def _no_backstop(monkeypatch):
+    monkeypatch.setattr(changes, "BACKSTOP_SECONDS", 600)
+
+
+def watching(url, script):
+    async def main():
+        async with rankboard.connect_async(url) as boards, asyncio.timeout(30):
+            await script(boards)
+
+    asyncio.run(main())
+
+
+async def subscribed(store, name, count=1):
+    client, channel = store.client(name), f"rankboard:{{{name}}}"
+    await asyncio.to_thread(until, lambda: client.pubsub_shardnumsub(channel)[0][1] == count)
+    # Long enough for the read that follows subscribing, so that only a message brings the next.
+    await asyncio.sleep(0.1)
+
+
+def test_each_board_hears_of_another_connections_writes(store):
+    async def script(boards):
+        views = {name: (await boards.create(name)).watch() for name in "abcdef"}
+        for name in views:
+            assert (await anext(views[name])).total == 0
+        await subscribed(store, "f")
+        listeners = [node.client.client_list("pubsub") for node in store.servers.primaries()]
+        assert max(map(len, listeners)) == 1
+        with rankboard.connect(store.url) as elsewhere:
+            for name, view in views.items():
+                elsewhere.get(name).submit(name, 1)
+                assert (await anext(view)).top[0].player == name
+            elsewhere.get("a").ban("a")
+            assert (await anext(views["a"])).total == 0
+            elsewhere.delete("a")
+            with pytest.raises(rankboard.BoardNotFound):
+                await anext(views["a"])
+        await views["b"].aclose()
+        await subscribed(store, "b", 0)
+
+    watching(store.url, script)
+
+
+def test_a_change_during_a_gap_is_not_missed(store):
+    async def script(boards):
+        views = (await boards.create("b")).watch()
+        await anext(views)
+        await subscribed(store, "b")
+        with rankboard.connect(store.url) as elsewhere:
+            assert store.client("b").client_kill_filter(_type="pubsub") == 1
+            elsewhere.get("b").submit("ana", 1)
+            assert (await anext(views)).total == 1
+            await subscribed(store, "b")
+            elsewhere.get("b").submit("bo", 1)
+            assert (await anext(views)).total == 2
+
+    watching(store.url, script)
+
+
+def test_viewers_outlast_a_restart(server):
+    async def script(boards):
+        views = (await boards.create("b")).watch()
+        await anext(views)
+        server.client.save()
+        server.kill()
+        await asyncio.sleep(0.5)
+        assert server.start()
+        with rankboard.connect(server.url) as elsewhere:
+            elsewhere.get("b").submit("ana", 1)
+        assert (await anext(views)).total == 1
+
+    watching(server.url + "?retry=0", script)
+
+
+def test_the_backstop_finds_a_change_that_nobody_published(store, monkeypatch):
+    monkeypatch.setattr(changes, "BACKSTOP_SECONDS", 0.3)
+
+    async def script(boards):
+        views = (await boards.create("b")).watch()
+        await anext(views)
+        await subscribed(store, "b")
+        store.client("b").hset("rankboard:{b}", "attempts", 7)
+        assert (await anext(views)).attempts == 7
+
+    watching(store.url, script)
+
+
+def test_outside_writes_to_a_plain_set_are_noticed(store):
+    async def script(boards):
+        views = (await boards.create("b", sorted_set="lb")).watch()
+        await anext(views)
+        await subscribed(store, "b")
+        for score in (1, 2):
+            store.client("lb").zadd("lb", {"ana": score})
+            assert (await anext(views)).top[0].score == score
+
+    watching(store.url, script)
+
+
+def test_a_user_who_may_not_use_channels_still_writes_and_watches(server):
+    server.run("ACL", "SETUSER", "mute", "on", ">pw", "~*", "resetchannels", "+@all")
+
+    async def script(boards):
+        board = await boards.create("b")
+        views = board.watch()
+        await anext(views)
+        for total in (1, 2):
+            await board.submit(total, 1)
+            assert (await anext(views)).total == total
+
+    watching(server.url.replace("://", "://mute:pw@"), script)
