@@ -1,12 +1,14 @@
 """Kinds of period. Each cuts time into consecutive periods, given only a time zone."""
 
+import heapq
 import re
 import zoneinfo
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import groupby, islice, tee
 
 import msgspec
 from cronsim import CronSim, CronSimError
@@ -23,6 +25,10 @@ from rankboard.model.instants import (
 )
 
 ALL_TIME = "all-time"
+
+_DAY = 86_400 * SECOND
+# CronSim looks no further for a firing.
+_LONGEST_CRON_YEARS = 50
 
 
 class Period(msgspec.Struct, frozen=True):
@@ -111,7 +117,9 @@ class _Calendar(Kind):
 
     def _period(self, number: int) -> Period:
         first, following = self.first_day(number), self.first_day(number + 1)
-        start, end = (to_micros(datetime.combine(d, time(), self.zone)) for d in (first, following))
+        start, end = (
+            _first_reached(datetime.combine(d, time()), self.zone) for d in (first, following)
+        )
         return Period(self.label(first), self.name, start, end)
 
 
@@ -169,7 +177,11 @@ class _Yearly(_Calendar):
 
 
 class _Cron(Kind):
-    """Periods from one firing of a cron line to the next."""
+    """Periods from one firing of a cron line to the next.
+
+    When clocks change, a line for every hour of the day keeps its rhythm. Any other fires once
+    for a repeated time, and at the change for a skipped one.
+    """
 
     def __init__(self, name: str, zone: zoneinfo.ZoneInfo, suffix: str) -> None:
         super().__init__(name, zone)
@@ -194,10 +206,9 @@ class _Cron(Kind):
 
     def before(self, period: Period, steps: int) -> Period | None:
         start = period.start
-        for firing in islice(self._firings(start, reverse=True), steps):
-            if firing.year < FIRST_YEAR:
+        for start in islice(self._firings(period.start, reverse=True), steps):
+            if to_datetime(start).year < FIRST_YEAR:
                 return None
-            start = to_micros(firing)
         return self.containing(start)
 
     def parse(self, period_id: str) -> Period | None:
@@ -205,23 +216,49 @@ class _Cron(Kind):
             start = datetime.strptime(period_id[:20], "%Y-%m-%dT%H:%M:%S%z")
         except ValueError:
             return None
-        if not FIRST_YEAR - 1 <= start.year <= LAST_YEAR + 1:
+        if not FIRST_YEAR - _LONGEST_CRON_YEARS <= start.year <= LAST_YEAR + 1:
             return None
         period = self.containing(to_micros(start))
         return period if period.id == period_id else None
 
     def _find(self, instant: int) -> Period:
-        # Step back past the instant, then walk forward: around a clock change only the forward
-        # walk gives the same firings wherever it starts.
-        start = next(t for t in map(to_micros, self._firings(instant, reverse=True)) if t < instant)
-        for end in map(to_micros, self._firings(start - SECOND)):
-            if end > instant:
-                return Period(to_text(start) + self._suffix, self.name, start, end)
-            start = end
-        raise StopIteration
+        start = next(self._firings(instant + 1, reverse=True))
+        end = next(self._firings(instant))
+        return Period(to_text(start) + self._suffix, self.name, start, end)
 
-    def _firings(self, instant: int, *, reverse: bool = False) -> CronSim:
-        return CronSim(self._line, to_datetime(instant).astimezone(self.zone), reverse=reverse)
+    def _firings(self, instant: int, *, reverse: bool = False) -> Iterator[int]:
+        """The firings after an instant, or before it, nearest first."""
+        # CronSim is given only wall times. With a zone, it disagrees with itself from one
+        # direction to the other around a clock change, and can loop for ever.
+        nearby = [_wall(instant + away, self.zone) - _wall(away, UTC) for away in (-_DAY, 0, _DAY)]
+        origin = _wall(0, UTC) + (max(nearby) if reverse else min(nearby))
+        walls = CronSim(self._line, origin, reverse=reverse)
+        firings: Iterable[int]
+        if len(walls.hours) < 24:
+            firings = (_first_reached(wall, self.zone) for wall in walls)
+        else:
+            firings = heapq.merge(*map(self._showing, tee(walls), (0, 1)), reverse=reverse)
+        return (t for t, _ in groupby(firings) if (t < instant if reverse else t > instant))
+
+    def _showing(self, walls: Iterable[datetime], fold: int) -> Iterator[int]:
+        """When the clock shows each time that it does not skip: first, or with `fold`, last."""
+        for wall in walls:
+            instant = to_micros(wall.replace(tzinfo=self.zone, fold=fold))
+            if _wall(instant, self.zone) == wall:
+                yield instant
+
+
+def _wall(instant: int, zone: tzinfo) -> datetime:
+    return to_datetime(instant).astimezone(zone).replace(tzinfo=None)
+
+
+def _first_reached(wall: datetime, zone: tzinfo) -> int:
+    """When the clock first shows a time, or jumps over it."""
+    first, other = (to_micros(wall.replace(tzinfo=zone, fold=fold)) for fold in (0, 1))
+    if first <= other:
+        return first
+    gap = range(other, first + 1, SECOND)
+    return gap[bisect_left(gap, wall, key=lambda instant: _wall(instant, zone))]
 
 
 _NAMED: dict[str, type[Kind]] = {
