@@ -113,7 +113,13 @@ class Tree:
 
     def slice(self, start: int, stop: int) -> list[bytes]:
         """The keys at positions from `start` up to `stop`."""
-        return [] if self.root is None or start >= stop else self._slice(self.root, start, stop)
+        stop = min(stop, self.total)
+        if self.root is None or start >= stop:
+            return []
+        keys = self._slice(self.root, start, stop)
+        if len(keys) != stop - start:
+            raise damaged()
+        return keys
 
     def _slice(self, block_id: int, start: int, stop: int) -> list[bytes]:
         block = self._blocks[block_id]
@@ -148,6 +154,8 @@ class Tree:
         if leaf.keys[at : at + 1] != [key]:
             raise damaged()
         del leaf.keys[at]
+        if not at and leaf.keys:
+            _renew_fence(path, key, leaf.keys[0])
         self._rebalance(self.root, path)
 
     def _descend(self, root: int, key: bytes, by: int) -> tuple[list[tuple[Block, int]], Block]:
@@ -297,6 +305,15 @@ def _cut(count: int, *, last: bool) -> list[slice]:
 def _branch(children: Sequence[tuple[bytes, int, int]]) -> Block:
     fences, counts, ids = map(list, zip(*children, strict=True))
     return Block(fences[1:], counts, ids)
+
+
+def _renew_fence(path: list[tuple[Block, int]], gone: bytes, first: bytes) -> None:
+    """Keep a leaf's fence a prefix of its first key, so that none spells out an erased player."""
+    for parent, at in reversed(path):
+        if at:
+            if not first.startswith(parent.keys[at - 1]):
+                parent.keys[at - 1] = _fence(gone, first)
+            return
 
 
 def _fence(left: bytes, right: bytes) -> bytes:
