@@ -94,6 +94,9 @@ def _check_nesting(value: object, levels: int) -> None:
         raise InvalidInput(f"must nest at most {limits.METADATA_DEPTH} deep", "metadata")
     if len(value) > limits.METADATA_BYTES:
         raise InvalidInput(f"must be at most {limits.METADATA_BYTES} bytes", "metadata")
+    if isinstance(value, Mapping) and not all(isinstance(key, str) for key in value):
+        # JSON would turn 1 into "1", which could then overwrite another key.
+        raise InvalidInput("must have only text as keys", "metadata")
     for part in value.values() if isinstance(value, Mapping) else value:
         _check_nesting(part, levels - 1)
 
