@@ -96,10 +96,17 @@ class Boards:
     entries = _blocking(AsyncBoards.entries)
     erase = _blocking(AsyncBoards.erase)
     tidy = _blocking(AsyncBoards.tidy)
+    refresh = _blocking(AsyncBoards.refresh)
     check = _blocking(AsyncBoards.check)
     list = _blocking(AsyncBoards.list)
 
 
-def connect(url: StoreURL = DEFAULT_STORE, *, clock: UserClock | None = None) -> Boards:
-    """Open a store, making a SQLite file if there is none. `clock` is for tests."""
-    return Boards(finish(AsyncBoards(new_session(url, clock, blocking=True)).__aenter__()))
+def connect(
+    url: StoreURL = DEFAULT_STORE, *, clock: UserClock | None = None, credential: object = None
+) -> Boards:
+    """Open a store, making a SQLite file if there is none. `clock` is for tests.
+
+    `credential` is for Cosmos DB: a key or an Azure credential object, which the caller closes.
+    """
+    session = new_session(url, clock, blocking=True, credential=credential)
+    return Boards(finish(AsyncBoards(session).__aenter__()))

@@ -41,6 +41,7 @@ class AsyncBoard:
 
     Every read takes `period` (an id such as `2025-W10`, or a kind such as `weekly` with `ago`)
     and `segment` (such as `country:NO`), and costs O(log N) plus the entries that it returns.
+    `exact` overrules a `rank_by` that lets Cosmos DB answer from ranks computed ahead.
     """
 
     __slots__ = ("_guard", "_session", "_settings", "name")
@@ -113,16 +114,28 @@ class AsyncBoard:
         return await self._run(submit.submit, batch)
 
     async def entry(
-        self, player: Player, *, period: str | None = None, ago: int = 0, segment: str | None = None
+        self,
+        player: Player,
+        *,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+        exact: bool = False,
     ) -> Entry | None:
         """The player's entry, or None if they are unranked."""
-        return await self._run(reads.entry, player, (period, ago, segment))
+        return await self._run(reads.entry, player, (period, ago, segment), exact)
 
     async def standing(
-        self, player: Player, *, period: str | None = None, ago: int = 0, segment: str | None = None
+        self,
+        player: Player,
+        *,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+        exact: bool = False,
     ) -> Standing | None:
         """The player's entry with their percentile and place from the bottom, or None."""
-        return await self._run(reads.around, player, 0, False, (period, ago, segment))
+        return await self._run(reads.around, player, 0, False, (period, ago, segment), exact)
 
     async def around(
         self,
@@ -133,16 +146,23 @@ class AsyncBoard:
         period: str | None = None,
         ago: int = 0,
         segment: str | None = None,
+        exact: bool = False,
     ) -> Standing | None:
         """The standing with up to `n` either side. `fill` slides that window at either end."""
-        return await self._run(reads.around, player, n, fill, (period, ago, segment))
+        return await self._run(reads.around, player, n, fill, (period, ago, segment), exact)
 
     async def top(
-        self, n: int = 10, *, period: str | None = None, ago: int = 0, segment: str | None = None
+        self,
+        n: int = 10,
+        *,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+        exact: bool = False,
     ) -> Page:
         """The best `n` entries."""
         size = limits.whole_number(n, "n", 1, limits.PAGE_SIZE)
-        return await self._run(reads.page, None, size, None, (period, ago, segment))
+        return await self._run(reads.page, None, size, None, (period, ago, segment), exact)
 
     async def page(
         self,
@@ -153,9 +173,10 @@ class AsyncBoard:
         period: str | None = None,
         ago: int = 0,
         segment: str | None = None,
+        exact: bool = False,
     ) -> Page:
         """A page by its number, counted from 1, or the one that follows another's `next`."""
-        return await self._run(reads.page, number, size, cursor, (period, ago, segment))
+        return await self._run(reads.page, number, size, cursor, (period, ago, segment), exact)
 
     async def between(
         self,
@@ -168,10 +189,11 @@ class AsyncBoard:
         period: str | None = None,
         ago: int = 0,
         segment: str | None = None,
+        exact: bool = False,
     ) -> RangePage:
         """A page of the entries that score `low` to `high`, both included, and their count."""
         where = period, ago, segment
-        return await self._run(reads.between, (low, high), page, size, cursor, where)
+        return await self._run(reads.between, (low, high), page, size, cursor, where, exact)
 
     async def among(
         self,
@@ -180,9 +202,12 @@ class AsyncBoard:
         period: str | None = None,
         ago: int = 0,
         segment: str | None = None,
+        exact: bool = False,
     ) -> Among:
         """Up to 1,000 players ranked against each other, each with their overall rank too."""
-        return await self._run(reads.among, reads.distinct_ids(players), (period, ago, segment))
+        return await self._run(
+            reads.among, reads.distinct_ids(players), (period, ago, segment), exact
+        )
 
     async def rank_of(
         self,
@@ -191,9 +216,10 @@ class AsyncBoard:
         period: str | None = None,
         ago: int = 0,
         segment: str | None = None,
+        exact: bool = False,
     ) -> RankOf:
         """The rank that a newcomer would get with this score."""
-        return await self._run(reads.rank_of, score, (period, ago, segment))
+        return await self._run(reads.rank_of, score, (period, ago, segment), exact)
 
     async def score_at(
         self,
@@ -202,9 +228,10 @@ class AsyncBoard:
         period: str | None = None,
         ago: int = 0,
         segment: str | None = None,
+        exact: bool = False,
     ) -> ScoreAt:
         """The worst score held at that percentile or above; failing that, the best of all."""
-        return await self._run(reads.score_at, percentile, (period, ago, segment))
+        return await self._run(reads.score_at, percentile, (period, ago, segment), exact)
 
     async def distribution(
         self,
@@ -213,9 +240,10 @@ class AsyncBoard:
         period: str | None = None,
         ago: int = 0,
         segment: str | None = None,
+        exact: bool = False,
     ) -> Distribution:
-        """An exact histogram, from the lowest score held to the highest."""
-        return await self._run(reads.distribution, buckets, (period, ago, segment))
+        """A histogram, from the lowest score held to the highest."""
+        return await self._run(reads.distribution, buckets, (period, ago, segment), exact)
 
     async def periods(self, limit: int = 100) -> Periods:
         """Up to `limit` periods of each kind, from the current one back, and the next reset."""
@@ -231,9 +259,12 @@ class AsyncBoard:
         period: str | None = None,
         ago: int = 0,
         segment: str | None = None,
+        exact: bool = False,
     ) -> View:
         """Status, counts, the top and a player's neighbours. `public` is what a stranger sees."""
-        request = overview.view_request(top, player, around, (period, ago, segment), masked=public)
+        request = overview.view_request(
+            top, player, around, (period, ago, segment), masked=public, exact=exact
+        )
         guard = overview.refuse_private if public else self._guard
         return await self._session.run(self.name, guard, overview.view, request)
 
@@ -247,9 +278,12 @@ class AsyncBoard:
         period: str | None = None,
         ago: int = 0,
         segment: str | None = None,
+        exact: bool = False,
     ) -> AsyncIterator[View]:
         """The view at once, then after each change. A slow reader skips to the latest."""
-        request = overview.view_request(top, player, around, (period, ago, segment), masked=public)
+        request = overview.view_request(
+            top, player, around, (period, ago, segment), masked=public, exact=exact
+        )
         guard = overview.refuse_private if public else self._guard
         return live.views(self._session, self.name, request, guard)
 

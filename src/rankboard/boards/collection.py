@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable
 from datetime import datetime
 from typing import Any, Self, Unpack
 
-from rankboard.boards import reads, upkeep
+from rankboard.boards import freshness, reads, upkeep
 from rankboard.boards.board import AsyncBoard
 from rankboard.boards.session import TRIES, Guard, Session, new_record, unsettled
 from rankboard.boards.state import Where
@@ -25,17 +25,20 @@ UserClock = Callable[[], datetime | float]
 
 
 def connect_async(
-    url: StoreURL = DEFAULT_STORE, *, clock: UserClock | None = None
+    url: StoreURL = DEFAULT_STORE, *, clock: UserClock | None = None, credential: object = None
 ) -> "AsyncBoards":
     """Open a store for asyncio code: use `async with`, or `await` it and `close` it later."""
-    return AsyncBoards(new_session(url, clock, blocking=False))
+    return AsyncBoards(new_session(url, clock, blocking=False, credential=credential))
 
 
-def new_session(url: StoreURL, clock: UserClock | None, *, blocking: bool) -> Session:
+def new_session(
+    url: StoreURL, clock: UserClock | None, *, blocking: bool, credential: object = None
+) -> Session:
     if not isinstance(url, str | os.PathLike):
         raise InvalidInput(f"must be a path or a URL, not {quoted(url)}", "store")
     micros = clock and _in_micros(clock)
-    return Session(store_for(os.fspath(url), micros, blocking=blocking), micros or system_clock)
+    store = store_for(os.fspath(url), micros, blocking=blocking, credential=credential)
+    return Session(store, micros or system_clock)
 
 
 def _in_micros(clock: UserClock) -> Clock:
@@ -90,10 +93,16 @@ class AsyncBoards:
         return True
 
     async def entries(
-        self, player: Player, names: Iterable[str], *, period: str | None = None, ago: int = 0
+        self,
+        player: Player,
+        names: Iterable[str],
+        *,
+        period: str | None = None,
+        ago: int = 0,
+        exact: bool = False,
     ) -> dict[str, Entry | None]:
         """One player's entry, or None, on each of up to 100 boards."""
-        return await entries(self._session, None, player, names, (period, ago, None))
+        return await entries(self._session, None, player, names, (period, ago, None), exact)
 
     async def erase(self, player: Player) -> int:
         """Delete all that the store holds about a player but their bans. Counts the boards."""
@@ -105,6 +114,10 @@ class AsyncBoards:
     async def tidy(self) -> bool:
         """Spend a moment clearing away what was deleted or has expired. True if more remains."""
         return await upkeep.tidy(self._session)
+
+    async def refresh(self) -> int:
+        """Bring Cosmos DB's `cached` and `buckets` ranks up to date. Counts those boards."""
+        return await freshness.refresh(self._session, None)
 
     async def check(self, name: str | None = None, *, repair: bool = False) -> Report:
         """Finish all tidying, then audit each index against its entries. `repair` rebuilds it."""
@@ -155,11 +168,18 @@ async def listing(
 
 
 async def entries(
-    session: Session, guard: Guard | None, player: Player, names: Iterable[str], where: Where
+    session: Session,
+    guard: Guard | None,
+    player: Player,
+    names: Iterable[str],
+    where: Where,
+    exact: bool = False,
 ) -> dict[str, Entry | None]:
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise InvalidInput(f"must be a list of board names, not {quoted(names)}", "boards")
     checked = list(dict.fromkeys(board_name(name, "boards") for name in names))
     if len(checked) > limits.BOARDS_PER_LOOKUP:
         raise InvalidInput(f"must name at most {limits.BOARDS_PER_LOOKUP}", "boards")
-    return {name: await session.run(name, guard, reads.entry, player, where) for name in checked}
+    return {
+        name: await session.run(name, guard, reads.entry, player, where, exact) for name in checked
+    }

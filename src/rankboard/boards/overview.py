@@ -20,16 +20,17 @@ class ViewRequest(NamedTuple):
     where: Where
     # Whether a blind board's entries are withheld.
     masked: bool
+    exact: bool
 
 
 def view_request(
-    top: object, player: object, reach: object, where: Where, *, masked: bool
+    top: object, player: object, reach: object, where: Where, *, masked: bool, exact: bool = False
 ) -> ViewRequest:
     top = whole_number(top, "top", 0, limits.VIEW_TOP)
     reach = whole_number(reach, "around", 0, limits.VIEW_AROUND)
     if player is None:
-        return ViewRequest(top, None, 0, where, masked)
-    return ViewRequest(top, player_id(player), reach, where, masked)
+        return ViewRequest(top, None, 0, where, masked, exact)
+    return ViewRequest(top, player_id(player), reach, where, masked, exact)
 
 
 def refuse_private(state: State) -> None:
@@ -39,12 +40,14 @@ def refuse_private(state: State) -> None:
 
 async def view(state: State, request: ViewRequest) -> View:
     ranking, period = state.locate(request.where)
+    ranking = state.lenient(ranking, request.exact)
     schedule, final = state.schedule, await state.is_final(period)
     hidden = request.masked and state.hides_scores
     top, player = (0, None) if hidden else (request.top, request.player)
     found = await state.store.overview(ranking, top, player, request.reach)
     resets = next(p.end for p in schedule.current if p.kind == period.kind)
-    return View(
+    shown = View(
+        type="view",
         # A reset or a close changes the view without any write.
         version=max(found.version, schedule.since - 1),
         board=state.record.name,
@@ -57,9 +60,10 @@ async def view(state: State, request: ViewRequest) -> View:
         members_exact=found.members_exact,
         attempts=found.attempts,
         total=found.total,
-        top=[state.entry(row) for row in found.top],
-        around=[state.entry(row) for row in found.around],
+        top=state.entries(ranking, found.top),
+        around=state.entries(ranking, found.around),
     )
+    return state.dated(ranking, period, shown)
 
 
 async def periods(state: State, limit: object) -> Periods:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 
 from rankboard.boards.state import State, Where
 from rankboard.model import cursors, limits, ranks, segments
@@ -30,27 +30,33 @@ from rankboard.stores.contract import Ranking, Window
 _Heading = tuple[str, str, bool, bool]
 
 
-async def entry(state: State, player: object, where: Where) -> Entry | None:
-    _, (row,) = await state.store.lookup(state.locate(where)[0], (player_id(player),))
+async def entry(state: State, player: object, where: Where, exact: bool = False) -> Entry | None:
+    ranking = state.lenient(state.locate(where)[0], exact)
+    _, (row,) = await state.store.lookup(ranking, (player_id(player),))
+    if row and ranking.leeway:
+        return state.entries(ranking, (row,))[0]
     return state.entry(row) if row else None
 
 
 async def around(
-    state: State, player: object, reach: object, fill: bool, where: Where
+    state: State, player: object, reach: object, fill: bool, where: Where, exact: bool = False
 ) -> Standing | None:
     who, reach = player_id(player), whole_number(reach, "around", 0, limits.AROUND)
-    ranking, heading = await _open(state, *state.locate(where))
+    ranking, period, heading = await _open(state, *state.locate(where), exact)
     near = await state.store.around(ranking, who, reach, fill)
     if near is None:
         return None
-    entries = [state.entry(row) for row in near.rows]
+    entries = state.entries(ranking, near.rows)
     own, total = entries[near.index], near.total
     percentile = ranks.percentile(near.worse, total)
-    return Standing(*heading, total, own, total - 1 - own.position, percentile, entries)
+    standing = Standing(*heading, total, own, total - 1 - own.position, percentile, entries)
+    return state.dated(ranking, period, standing)
 
 
-async def page(state: State, number: object, size: object, cursor: object, where: Where) -> Page:
-    return (await _paged(state, number, size, cursor, where, b"", None))[0]
+async def page(
+    state: State, number: object, size: object, cursor: object, where: Where, exact: bool = False
+) -> Page:
+    return (await _paged(state, number, size, cursor, where, exact, b"", None))[0]
 
 
 async def between(
@@ -60,41 +66,49 @@ async def between(
     size: object,
     cursor: object,
     where: Where,
+    exact: bool = False,
 ) -> RangePage:
-    found, window = await _paged(state, number, size, cursor, where, *state.codec.range(*ends))
-    return RangePage(*astuple(found), window.end - window.skipped)  # type: ignore[call-arg]
+    bounds = state.codec.range(*ends)
+    found, window = await _paged(state, number, size, cursor, where, exact, *bounds)
+    return RangePage(**asdict(found), count=max(0, window.end - window.skipped))
 
 
-async def among(state: State, ids: list[bytes], where: Where) -> Among:
-    ranking, heading = await _open(state, *state.locate(where))
+async def among(state: State, ids: list[bytes], where: Where, exact: bool = False) -> Among:
+    ranking, period, heading = await _open(state, *state.locate(where), exact)
     total, found = await state.store.lookup(ranking, ids)
-    rows = sorted(filter(None, found), key=lambda row: row.position)
+    # Estimated positions may be equal, and then the keys decide.
+    rows = sorted(filter(None, found), key=lambda row: (row.position, row.key))
     numbers = ranks.number(state.settings, [row.key for row in rows], 0, 1)
     friends = [
-        Friend(*astuple(state.entry(row)), rank_among=number)
-        for row, number in zip(rows, numbers, strict=True)
+        Friend(*astuple(each), rank_among=number)
+        for each, number in zip(state.entries(ranking, rows), numbers, strict=True)
     ]
     unranked = [who.decode() for who, row in zip(ids, found, strict=True) if row is None]
-    return Among(*heading, total, friends, unranked)
+    return state.dated(ranking, period, Among(*heading, total, friends, unranked))
 
 
-async def rank_of(state: State, score: object, where: Where) -> RankOf:
+async def rank_of(state: State, score: object, where: Where, exact: bool = False) -> RankOf:
     packed = state.codec.encode(score)
-    ranking, heading = await _open(state, *state.locate(where))
+    ranking, period, heading = await _open(state, *state.locate(where), exact)
     total, rank, worse = await state.store.rank_of(ranking, packed)
-    return RankOf(*heading, total, rank, ranks.percentile(worse, total))
+    possible = ranking.leeway.ranges.get(packed, ()) if ranking.leeway else ()
+    found = RankOf(*heading, total, rank, ranks.percentile(worse, total), *possible)
+    return state.dated(ranking, period, found)
 
 
-async def score_at(state: State, percentile: object, where: Where) -> ScoreAt:
+async def score_at(state: State, percentile: object, where: Where, exact: bool = False) -> ScoreAt:
     share = ranks.top_share(percentile)
-    ranking, heading = await _open(state, *state.locate(where))
+    ranking, period, heading = await _open(state, *state.locate(where), exact)
     total, key = await state.store.cutoff(ranking, share)
-    return ScoreAt(*heading, total, None if key is None else state.codec.decode(key))
+    score = None if key is None else state.codec.decode(key)
+    return state.dated(ranking, period, ScoreAt(*heading, total, score))
 
 
-async def distribution(state: State, buckets: object, where: Where) -> Distribution:
+async def distribution(
+    state: State, buckets: object, where: Where, exact: bool = False
+) -> Distribution:
     wanted = whole_number(buckets, "buckets", 1, limits.BUCKETS)
-    ranking, heading = await _open(state, *state.locate(where))
+    ranking, period, heading = await _open(state, *state.locate(where), exact)
     codec = state.codec
     scale, descending = codec.scales[0], codec.scales[0].order == "desc"
 
@@ -107,7 +121,7 @@ async def distribution(state: State, buckets: object, where: Where) -> Distribut
         best_first = edges[::-1] if descending else edges
         counts = await state.store.count(ranking, [codec.span(*e)[0] for e in best_first[1:]])
     if not counts.ends:
-        return Distribution(*heading, 0, [])
+        return state.dated(ranking, period, Distribution(*heading, 0, []))
     # Scores that arrived between the two looks may lie beyond the outer edges.
     low, high = sorted(map(codec.units, counts.ends))
     edges[0] = min(low, edges[0][0]), edges[0][1]
@@ -119,11 +133,14 @@ async def distribution(state: State, buckets: object, where: Where) -> Distribut
         Bucket(scale.number(low), scale.number(high), size)
         for (low, high), size in zip(edges, sizes[::-1] if descending else sizes, strict=True)
     ]
-    return Distribution(*heading, counts.total, found)
+    return state.dated(ranking, period, Distribution(*heading, counts.total, found))
 
 
-async def _open(state: State, ranking: Ranking, period: Period) -> tuple[Ranking, _Heading]:
-    return ranking, (state.record.name, period.id, await state.is_final(period), True)
+async def _open(
+    state: State, ranking: Ranking, period: Period, exact: bool
+) -> tuple[Ranking, Period, _Heading]:
+    heading = state.record.name, period.id, await state.is_final(period), True
+    return state.lenient(ranking, exact), period, heading
 
 
 async def _paged(
@@ -132,6 +149,7 @@ async def _paged(
     size: object,
     cursor: object,
     where: Where,
+    exact: bool,
     first: bytes,
     stop: bytes | None,
 ) -> tuple[Page, Window]:
@@ -145,7 +163,7 @@ async def _paged(
         ranking, period, after = _resume(state, cursor, where)
     else:
         raise InvalidInput("goes instead of a page number, not with one", "cursor")
-    ranking, heading = await _open(state, ranking, period)
+    ranking, period, heading = await _open(state, ranking, period, exact)
     window = await state.store.window(
         ranking, size, offset=offset, after=after, first=first, stop=stop
     )
@@ -153,7 +171,8 @@ async def _paged(
     if rows and rows[-1].position + 1 < window.end:
         parts = period.id.encode(), ranking.scope, rows[-1].key
         following = cursors.encode(state.record.incarnation, *parts)
-    return Page(*heading, window.total, [state.entry(row) for row in rows], following), window
+    found = Page(*heading, window.total, state.entries(ranking, rows), following)
+    return state.dated(ranking, period, found), window
 
 
 def _resume(state: State, cursor: object, where: Where) -> tuple[Ranking, Period, bytes]:

@@ -1,18 +1,24 @@
 """A board as one call sees it: its settings and schedule, and how its rows become entries."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import msgspec
+from msgspec.structs import replace
 
 from rankboard.model import segments
 from rankboard.model.instants import Clock, to_datetime
 from rankboard.model.keys import NO_TIME, WORD, Codec, unpack_time
 from rankboard.model.periods import Period
 from rankboard.model.schedule import Schedule
-from rankboard.model.shapes import Entry
-from rankboard.stores.contract import BoardRecord, Ranking, Row, Store
+from rankboard.model.shapes import Entry, View, _Reading
+from rankboard.stores.contract import BoardRecord, Leeway, Ranking, Row, Store
 
 # A read's `period`, `ago` and `segment`, as the caller gave them.
 Where = tuple[str | None, int, str | None]
 DEFAULT: Where = (None, 0, None)
+
+Reply = TypeVar("Reply", bound=_Reading | View)
 
 
 class State:
@@ -46,6 +52,32 @@ class State:
         """Ask before reading, so that a reply marked final has every score that got in."""
         deadline = self.schedule.final_from(period)
         return deadline <= self.schedule.now and await self.store.settled(deadline)
+
+    def lenient(self, ranking: Ranking, exact: bool) -> Ranking:
+        """The ranking for one read, which may use computed ranks if board and caller allow."""
+        if exact or self.settings.rank_by == "count":
+            return ranking
+        return Ranking(ranking.board, ranking.period, ranking.scope, Leeway())
+
+    def entries(self, ranking: Ranking, rows: Sequence[Row]) -> list[Entry]:
+        """The rows of a finished read, each saying if its rank was computed ahead."""
+        entries, leeway = [self.entry(row) for row in rows], ranking.leeway
+        if leeway and leeway.as_of is not None:
+            as_of = to_datetime(leeway.as_of)
+            for n, row in enumerate(rows):
+                low, high = leeway.ranges.get(row.key, (None, None))
+                entries[n] = replace(
+                    entries[n], exact=False, as_of=as_of, min_rank=low, max_rank=high
+                )
+        return entries
+
+    def dated(self, ranking: Ranking, period: Period, reply: Reply) -> Reply:
+        """A finished read's reply, saying if its ranks were computed ahead."""
+        leeway = ranking.leeway
+        if leeway is None or leeway.as_of is None:
+            return reply
+        final = reply.final and leeway.as_of >= self.schedule.final_from(period)
+        return replace(reply, final=final, exact=False, as_of=to_datetime(leeway.as_of))
 
     def entry(self, row: Row) -> Entry:
         key, size = row.key, self.codec.size

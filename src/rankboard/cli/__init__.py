@@ -7,7 +7,7 @@ from typing import NoReturn
 import click
 
 from rankboard import RankboardError, __version__
-from rankboard.cli import boards, players, reads, serving, transfer
+from rankboard.cli import boards, players, reads, serving, transfer, worker
 from rankboard.cli.output import printable
 
 
@@ -17,7 +17,7 @@ def root() -> None:
     """Exact leaderboards. Try `rankboard demo`."""
 
 
-for _module in (serving, boards, players, reads, transfer):
+for _module in (serving, worker, boards, players, reads, transfer):
     for _command in _module.COMMANDS:
         root.add_command(_command)
 

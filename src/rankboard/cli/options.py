@@ -71,7 +71,7 @@ _SETTING_HELP = {
     "blind": "Hide scores from all but admins until the close.",
     "private": "Make reads need a key or a token.",
     "player_writes": "Let a player's token submit their own score.",
-    "rank_by": "count, cached or buckets; every store here is exact under all three.",
+    "rank_by": "On Cosmos DB: count, cached or buckets. Other stores are always exact.",
 }
 
 

@@ -21,7 +21,8 @@ from rankboard.cli.output import print_entries, print_json, print_table, report,
 from rankboard.model.scores import show_number
 
 _board = click.argument("board")
-_read_options = together(ranking_options, common_options)
+_exact = click.option("--exact", is_flag=True, help="On Cosmos DB, count the ranks now.")
+_read_options = together(ranking_options, _exact, common_options)
 _paging = together(
     click.option("--size", default=50, show_default=True, help="Entries per page."),
     click.option("--cursor", help="The `next` of another page's JSON."),
@@ -84,6 +85,7 @@ def entry(board: str, player: str, store: str, as_json: bool, **options: Any) ->
             print_json(held)
         else:
             print_entries([held], found.settings)
+            _print_age(held)
 
 
 @click.command()
@@ -122,12 +124,14 @@ def among(board: str, store: str, as_json: bool, **options: Any) -> None:
         print_entries(friends.entries, found.settings)
         if friends.unranked:
             say(f"Unranked: {', '.join(friends.unranked)}")
+        _print_age(friends)
 
 
 @click.command()
 @click.argument("player")
 @click.argument("names", metavar="BOARD...", nargs=-1, required=True)
 @period_options
+@_exact
 @common_options
 def entries(store: str, as_json: bool, **options: Any) -> None:
     """Show one player's entry on each of several boards."""
@@ -143,6 +147,8 @@ def entries(store: str, as_json: bool, **options: Any) -> None:
             for name, e in held.items()
         ]
     print_table(["board", ">rank", ">score"], rows)
+    for name, each in held.items():
+        _print_age(each, f"{name}: ")
 
 
 @click.command("rank-of", context_settings=TAKES_NEGATIVES)
@@ -154,6 +160,7 @@ def rank_of(board: str, score: str, store: str, as_json: bool, **options: Any) -
     with opened(store, board) as found:
         it = found.rank_of(parse_score(found, score), **options)
     report(as_json, it, f"Rank {it.rank:,}, ahead of {it.percentile:.1f}% of {it.total:,}.")
+    _print_age(None if as_json else it)
 
 
 @click.command("score-at")
@@ -166,6 +173,7 @@ def score_at(board: str, store: str, as_json: bool, **options: Any) -> None:
         it = found.score_at(**options)
         text = "Nobody is ranked." if it.score is None else show_score(it.score, found.settings)
     report(as_json, it, text)
+    _print_age(None if as_json else it)
 
 
 @click.command()
@@ -192,6 +200,7 @@ def distribution(board: str, store: str, as_json: bool, **options: Any) -> None:
             for bucket in histogram.buckets
         ),
     )
+    _print_age(histogram)
 
 
 @click.command()
@@ -251,6 +260,7 @@ def _print_page(found: Page, settings: Settings, as_json: bool, lead: str = "") 
         return
     print_entries(found.entries, settings)
     say(f"{lead}{found.total:,} ranked in {found.period}{', final' * found.final}.")
+    _print_age(found)
 
 
 def _print_standing(player: str, it: Standing | None, settings: Settings, as_json: bool) -> None:
@@ -261,6 +271,7 @@ def _print_standing(player: str, it: Standing | None, settings: Settings, as_jso
         return
     print_entries(it.around, settings)
     say(f"{player} is {it.entry.rank:,} of {it.total:,}, ahead of {it.percentile:.1f}%.")
+    _print_age(it.entry)
 
 
 def _print_view(it: View, settings: Settings, as_json: bool) -> None:
@@ -271,6 +282,14 @@ def _print_view(it: View, settings: Settings, as_json: bool) -> None:
     known = ", ".join(f"{name}: {n:,}" for name, n in counts.items() if n is not None)
     say(f"{it.board} ({it.period}) is {it.status}. {known.capitalize()}.")
     print_entries(it.top + [e for e in it.around if e.position >= len(it.top)], settings)
+    _print_age(it)
+
+
+def _print_age(reply: Any, lead: str = "") -> None:
+    if reply is not None and reply.as_of:
+        low = getattr(reply, "min_rank", None)
+        span = f" The rank was {low:,} to {reply.max_rank:,}." if low else ""
+        say(f"{lead}As of {reply.as_of:%Y-%m-%dT%H:%M:%SZ}.{span} Add --exact to count now.")
 
 
 COMMANDS = [

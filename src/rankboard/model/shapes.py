@@ -53,7 +53,10 @@ class Submission(Struct, frozen=True):
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):
-    """A player's kept score. `rank` starts at 1 and may be shared; `position` at 0, and never."""
+    """A player's kept score. `rank` starts at 1 and may be shared; `position` at 0, and never.
+
+    A rank that is not `exact` dates from `as_of`. An estimate lies in `min_rank` to `max_rank`.
+    """
 
     player: str
     rank: int
@@ -63,9 +66,18 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     name: str | None = None
     metadata: dict[str, Any] | None = None
     segments: dict[str, str] | None = None
+    exact: bool = True
+    as_of: datetime | None = None
+    min_rank: int | None = None
+    max_rank: int | None = None
 
 
-class _Reading(Struct, frozen=True):
+class _Dated(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    # When the ranks were computed, if they are not exact and current.
+    as_of: datetime | None = None
+
+
+class _Reading(_Dated, frozen=True):
     board: str
     period: str
     final: bool
@@ -113,6 +125,8 @@ class RankOf(_Reading, frozen=True):
 
     rank: int
     percentile: float
+    min_rank: int | None = None
+    max_rank: int | None = None
 
 
 class ScoreAt(_Reading, frozen=True):
@@ -194,10 +208,10 @@ class Periods(Struct, _Listing[PeriodInfo], frozen=True):
         return self.periods
 
 
-class View(Struct, frozen=True, kw_only=True):
+class View(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A board at a glance. `hidden` says that a blind board's entries are being withheld."""
 
-    type: Literal["view"] = "view"
+    type: Literal["view"]
     version: int
     board: str
     period: str
@@ -211,6 +225,8 @@ class View(Struct, frozen=True, kw_only=True):
     total: int
     top: list[Entry]
     around: list[Entry]
+    exact: bool = True
+    as_of: datetime | None = None
 
 
 class BoardInfo(Struct, frozen=True):

@@ -18,6 +18,7 @@ PARAMETERS = {
     "period": Parameter(str, "An id such as `2025-W10`, or a kind. Default: the board's first."),
     "ago": Parameter(int, "How many periods back, with a kind."),
     "segment": Parameter(str, "A name and a value, such as `country:NO`."),
+    "exact": Parameter(bool, "On Cosmos DB, count the ranks now, whatever `rank_by` says."),
     "page": Parameter(int, "A page number, counted from 1."),
     "size": Parameter(int, f"How many on a page, up to {limits.PAGE_SIZE:,}."),
     "cursor": Parameter(str, "Another page's `next`."),

@@ -18,7 +18,7 @@ from rankboard.server.request import Request
 from rankboard.server.routing import route
 
 PERIOD = ("period", "ago")
-RANKING = (*PERIOD, "segment")
+RANKING = (*PERIOD, "segment", "exact")
 PAGING = ("page", "size", "cursor")
 
 
@@ -183,7 +183,7 @@ async def get_rank_of(r: Request, score: str, **query: Any) -> shapes.RankOf:
 
     async def rank_of(state: State) -> shapes.RankOf:
         given = score.split(",") if state.settings.columns else score
-        return await reads.rank_of(state, given, where(query))
+        return await reads.rank_of(state, given, where(query), query.get("exact", False))
 
     return await r.boards._session.run(r.name, r.guard, rank_of)
 
@@ -196,7 +196,7 @@ async def get_score_at(r: Request, **query: Any) -> shapes.ScoreAt:
 
 @route("GET", "distribution", Access.SCORES, query=("buckets", *RANKING), reply=shapes.Distribution)
 async def get_distribution(r: Request, **query: Any) -> shapes.Distribution:
-    """Read an exact histogram of the scores."""
+    """Read a histogram of the scores."""
     return await r.board.distribution(**query)
 
 
@@ -229,13 +229,14 @@ async def unban_player(r: Request) -> None:
     "GET",
     "/players/{player}",
     Access.SCORES,
-    query=("boards", *PERIOD),
+    query=("boards", *PERIOD, "exact"),
     reply=schemas.PlayerEntries,
 )
 async def get_entries(r: Request, boards: str, **query: Any) -> schemas.PlayerEntries:
     """Read one player's entry on each of several boards."""
     session, names = r.boards._session, boards.split(",")
-    found = await collection.entries(session, r.guard, r.player, names, where(query))
+    exact = query.get("exact", False)
+    found = await collection.entries(session, r.guard, r.player, names, where(query), exact)
     return schemas.PlayerEntries(r.player, found)
 
 

@@ -9,10 +9,16 @@ from rankboard.stores.contract import Store
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 
 
-def store_for(url: str, clock: Clock | None, *, blocking: bool) -> Store:
+def store_for(url: str, clock: Clock | None, *, blocking: bool, credential: object = None) -> Store:
     """An unopened store. Without a `clock` it keeps its own time."""
     match = _SCHEME.match(url)
     scheme = match[1].lower() if match else "sqlite"
+    if scheme.partition("+")[0] == "cosmos":
+        from rankboard.stores.cosmos import CosmosStore
+
+        return CosmosStore(url, clock, blocking=blocking, credential=credential)
+    if credential is not None:
+        raise InvalidInput("is only for a cosmos:// store", "credential")
     if scheme == "sqlite":
         from rankboard.stores.sqlite import SQLiteStore
 
@@ -23,6 +29,7 @@ def store_for(url: str, clock: Clock | None, *, blocking: bool) -> Store:
         return ValkeyStore(url, clock, blocking=blocking)
     # The rest of the URL may hold a password, so it stays out of the message.
     raise InvalidInput(
-        f"{scheme}:// is no store; give a file's path, sqlite:///path, valkey://host or redis://host",
+        f"{scheme}:// is no store; give a file's path, sqlite:///path, valkey://host, redis://host"
+        " or cosmos://host/database",
         "store",
     )

@@ -11,7 +11,7 @@ stored board has the same incarnation and revision.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -29,10 +29,20 @@ class BoardRecord(Struct, frozen=True):
     settings: Settings
 
 
+class Leeway(Struct):
+    """Lets a read use ranks that were computed ahead. A store that does so notes it here."""
+
+    as_of: int | None = None
+    # The lowest and highest rank possible, for each key or score whose rank is an estimate.
+    ranges: dict[bytes, tuple[int, int]] = {}
+
+
 class Ranking(Struct, frozen=True):
     board: BoardRecord
     period: str
     scope: bytes
+    # Without one, the answer must be exact and current.
+    leeway: Leeway | None = None
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -175,6 +185,14 @@ class Refusal(Exception):
     ) -> None:
         self.index = index
         self.reason = reason
+
+
+@runtime_checkable
+class Precomputing(Protocol):
+    """A store that cannot count cheaply, and so may compute ranks ahead."""
+
+    async def refresh(self, unless_since: int | None) -> int:
+        """Bring them up to date, except where they are newer than that. Counts the boards."""
 
 
 class Store(Protocol):

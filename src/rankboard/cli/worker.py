@@ -1,0 +1,41 @@
+"""The command that keeps Cosmos DB's computed ranks fresh."""
+
+import asyncio
+from contextlib import suppress
+
+import click
+
+import rankboard
+from rankboard.boards.freshness import EVERY_SECONDS, keep_ranks_fresh
+from rankboard.cli.options import store_option
+from rankboard.cli.output import say
+
+
+@click.command()
+@store_option
+@click.option(
+    "--every",
+    type=click.FloatRange(0.1, 86_400),
+    default=EVERY_SECONDS,
+    show_default=True,
+    help="Seconds between refreshes.",
+)
+@click.option("--once", is_flag=True, help="Refresh once and stop, as from a timer.")
+def worker(store: str, every: float, once: bool) -> None:
+    """Keep cached and buckets ranks fresh on Cosmos DB, until Ctrl-C."""
+    if not store.lower().startswith(("cosmos:", "cosmos+")):
+        raise rankboard.Unsupported("only Cosmos DB needs a worker; this one is exact", "store")
+
+    async def work() -> None:
+        async with rankboard.connect_async(store) as boards:
+            if once:
+                say(f"Boards refreshed: {await boards.refresh():,}.")
+            else:
+                say(f"Refreshing ranks every {every:g} seconds.")
+                await keep_ranks_fresh(boards, every)
+
+    with suppress(KeyboardInterrupt):
+        asyncio.run(work())
+
+
+COMMANDS = [worker]

@@ -1,0 +1,136 @@
+"""The SDK, behind the few calls that differ between its blocking and its async client."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, ExitStack
+from typing import Any, Protocol, TypeVar
+
+from azure.cosmos import CosmosClient
+
+from rankboard.stores import meter
+from rankboard.stores.cosmos.url import Address
+
+T = TypeVar("T")
+Document = dict[str, Any]
+# Makes one call on the SDK's client.
+Call = Callable[[Any], Any]
+Job = Callable[[T], Coroutine[Any, Any, object]]
+
+AT_ONCE = 8
+LOCKS = 1024
+
+
+class Link(Protocol):
+    async def call(self, call: Call) -> Any: ...
+
+    async def drain(self, call: Call) -> list[Any]:
+        """All that a query gives, past any empty pages."""
+
+    async def page(self, call: Call) -> tuple[list[Document], str | None]:
+        """A page of the change feed, and its token.
+
+        The SDK takes that token from its client's last reply, so the feed has a client of its
+        own and one reader at a time.
+        """
+
+    async def each(self, job: Job[T], items: Sequence[T]) -> None:
+        """Run a job on each item, a few at once."""
+
+    def turn(self, name: str) -> AbstractAsyncContextManager[object]:
+        """A lock, so that one process's writers queue for a document instead of colliding."""
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+def client_options(address: Address) -> dict[str, Any]:
+    return {
+        # A local server names itself by an address that may not be the one it is reached at.
+        "enable_endpoint_discovery": address.endpoint.startswith("https:"),
+        "connection_timeout": 5,
+        "read_timeout": 10,
+        "retry_connect": 0,
+        # Otherwise the async client resends a write whose reply was lost, and does not say so.
+        "retry_read": 0,
+        "retry_throttle_total": 5,
+        "retry_throttle_backoff_max": 5,
+        "raw_response_hook": _note_charge,
+    }
+
+
+def _note_charge(reply: Any) -> None:
+    meter.charge(float(reply.http_response.headers.get("x-ms-request-charge", 0)))
+
+
+class _Turn:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    async def __aenter__(self) -> None:
+        self._lock.acquire()
+
+    async def __aexit__(self, *_: object) -> None:
+        self._lock.release()
+
+
+class BlockingLink:
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._start()
+
+    def _start(self) -> None:
+        self._pid = os.getpid()
+        self._clients: dict[str, CosmosClient] = {}
+        self._opened = ExitStack()
+        self._opening, self._feeding = threading.Lock(), threading.Lock()
+        self._turns = [_Turn() for _ in range(LOCKS)]
+
+    def client(self, role: str = "main") -> CosmosClient:
+        if self._pid != os.getpid():  # sockets and locks do not survive a fork
+            self._start()
+        with self._opening:
+            if role not in self._clients:
+                address = self._address
+                credential: Any = address.credential
+                if credential is None:
+                    from azure.identity import DefaultAzureCredential
+
+                    credential = self._opened.enter_context(DefaultAzureCredential())
+                client = CosmosClient(address.endpoint, credential, **client_options(address))
+                self._clients[role] = self._opened.enter_context(client)
+            return self._clients[role]
+
+    async def call(self, call: Call) -> Any:
+        return call(self.client())
+
+    async def drain(self, call: Call) -> list[Any]:
+        return list(call(self.client()))
+
+    async def page(self, call: Call) -> tuple[list[Document], str | None]:
+        client = self.client("feed")
+        with self._feeding:
+            pages = call(client).by_page()
+            return list(next(pages, ())), pages.continuation_token
+
+    async def each(self, job: Job[T], items: Sequence[T]) -> None:
+        def run(item: T) -> None:
+            for _ in job(item).__await__():
+                raise RuntimeError("a blocking store tried to wait for an event loop")
+
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            list(pool.map(run, items))
+
+    def turn(self, name: str) -> AbstractAsyncContextManager[object]:
+        self.client()
+        return self._turns[hash(name) % LOCKS]
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)  # noqa: ASYNC251
+
+    async def close(self) -> None:
+        self._clients.clear()
+        self._opened.close()

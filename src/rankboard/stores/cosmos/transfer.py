@@ -1,0 +1,123 @@
+"""Whole boards, out and in."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import chain, groupby, islice
+from operator import itemgetter
+
+from rankboard.model.errors import StoreUnavailable
+from rankboard.model.keep import Held
+from rankboard.stores.contract import BoardChanged, BoardRecord
+from rankboard.stores.cosmos.catalog import LEASE, Catalog, new_tag, require, require_supported
+from rankboard.stores.cosmos.layout import Chore, Head, Player
+from rankboard.stores.cosmos.upkeep import walk
+from rankboard.stores.transfer import Contents, Sink
+
+_BATCH = 1_000
+
+
+async def dump(catalog: Catalog, record: BoardRecord, sink: Sink, only: str | None) -> None:
+    board = (await catalog.head(record)).live
+    attempts, stamp = board.attempts, board.stamp
+
+    async def visit(players: list[Player]) -> None:
+        nonlocal attempts, stamp
+        attempts += sum(player.attempts for player in players)
+        stamp = max(stamp, *(player.stamp for player in players))
+        sink.bans([p.player for p in players if p.banned])
+        sink.members([(p.player, p.name, p.segments) for p in players if p.joined])
+        for period, tag in board.tags.items():
+            held = [(p.player, p.entries[tag]) for p in players if tag in p.entries]
+            if held and only in (None, period):
+                sink.entries(period, [(p, h.head, h.seen, h.metadata, h.segments) for p, h in held])
+
+    await walk(catalog.container, record.incarnation, visit)
+    sink.counters(attempts, stamp)
+    after = (await catalog.container.fetch(Head.blank(record.name))).board
+    if not after or after.incarnation != record.incarnation:
+        raise StoreUnavailable(f"board {record.name!r} was deleted while it was being read")
+
+
+async def load(
+    catalog: Catalog,
+    record: BoardRecord,
+    due: int | None,
+    contents: Contents,
+    replacing: tuple[BoardRecord, int] | None,
+) -> None:
+    require_supported(record.settings)
+    container, blank = catalog.container, Head.blank(record.name)
+    tags = {period: new_tag() for period in contents.periods()}
+    lease: Chore | None = None
+
+    def hold(head: Head) -> None:
+        if replacing:
+            require(head, replacing[0])
+        elif head.board:
+            raise BoardChanged
+        if lease and not catalog.release(head, lease):
+            raise StoreUnavailable("the load stalled for so long that it was swept; run it again")
+
+    def renew(head: Head) -> bool:
+        hold(head)
+        head.chores.append(Chore("all", record.incarnation, "", catalog.clock() + LEASE))
+        return True
+
+    def publish(head: Head) -> bool:
+        hold(head)
+        if head.board:
+            catalog.bury(head)
+        board = catalog.install(head, record, due)
+        board.tags, (board.attempts, board.stamp) = tags, contents.counters()
+        board.version = catalog.next_version(board, replacing[1] if replacing else 0)
+        return True
+
+    def abandon(head: Head) -> bool:
+        """Only while the lease is there: without it, the board may have been published."""
+        if lease not in head.chores:
+            return False
+        head.chores[head.chores.index(lease)] = Chore("all", record.incarnation, "", 0)
+        return True
+
+    players = _players(record.incarnation, contents, tags, catalog.clock())
+    try:
+        while batch := list(islice(players, _BATCH)):
+            renewed = await container.edit(blank, renew)
+            lease = renewed.chores[-1] if renewed else None
+            await container.link.each(container.swap, batch)
+        if replacing:
+            old = (await catalog.head(replacing[0])).live
+            if await catalog.version(old) != replacing[1]:
+                raise BoardChanged
+        await container.edit(blank, publish)
+    except Exception:
+        await container.edit(blank, abandon)
+        raise
+
+
+def _players(
+    partition: str, contents: Contents, tags: dict[str, str], now: int
+) -> Iterator[Player]:
+    """Members and each period's entries all come in order of player, so they merge."""
+
+    def entries(period: str) -> Iterator[tuple[bytes, str, Held]]:
+        for player, *held in chain.from_iterable(contents.entries(period)):
+            yield player, tags[period], Held(*held)  # type: ignore[arg-type]
+
+    def document(player: bytes) -> Player:
+        made = Player.blank(partition, player)
+        made.player, made.banned, made.version = player, player in banned, now
+        return made
+
+    banned = set(chain.from_iterable(contents.bans()))
+    merged = groupby(heapq.merge(*map(entries, tags), key=itemgetter(0)), itemgetter(0))
+    scorer, held = next(merged, (None, iter(())))
+    for player, name, segments in chain.from_iterable(contents.members()):
+        member = document(player)
+        member.joined, member.name, member.segments = True, name, segments
+        if player == scorer:
+            member.entries = {tag: entry for _, tag, entry in held}
+            scorer, held = next(merged, (None, iter(())))
+        banned.discard(player)
+        yield member
+    yield from map(document, banned)

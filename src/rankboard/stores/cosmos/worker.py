@@ -1,0 +1,142 @@
+"""Computed ranks: reading a board's tree, and keeping it up with the change feed."""
+
+import base64
+import secrets
+from functools import partial
+from hashlib import blake2b
+
+import msgspec
+from msgspec.structs import replace
+
+from rankboard.model.errors import StoreUnavailable
+from rankboard.stores.contract import BoardChanged
+from rankboard.stores.cosmos.catalog import LEASE, Catalog
+from rankboard.stores.cosmos.layout import Cache, Chore, Head
+from rankboard.stores.cosmos.tree import PREFIX, Child, Edit, Node, Tree
+
+# The feed gives no old values, so the tree also files each item under its player, after this.
+_BY_PLAYER = b"\xff" * PREFIX
+# How many changed players one run holds in memory.
+RUN_PLAYERS = 200_000
+_REMEMBERED_NODES = 2_000
+_NODE = msgspec.msgpack.Decoder(list[Child | bytes])
+
+
+class MissingNode(StoreUnavailable):
+    __doc__ = StoreUnavailable.__doc__
+
+
+def prefix_of(ranking: str) -> bytes:
+    return blake2b(ranking.encode(), digest_size=PREFIX).digest()
+
+
+class Ranks:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._container = catalog.container
+        # A node never changes, so a copy is never out of date.
+        self._nodes: dict[str, Node] = {}
+
+    def tree(self, head: Head) -> Tree:
+        assert head.cache
+        return Tree(partial(self._node, head.name, head.cache), head.cache.root)
+
+    async def _node(self, name: str, cache: Cache, node: str) -> Node:
+        if (known := self._nodes.get(node)) is not None:
+            return known
+        found = await self._container.read(cache.partition, node)
+        if found is None:
+            now = (await self._container.fetch(Head.blank(name))).cache
+            if not now or now.root != cache.root:
+                raise BoardChanged  # a worker has moved on, so the caller starts again
+            raise MissingNode(
+                f"some computed ranks of {name!r} are missing;"
+                " if that lasts, run rankboard check --repair"
+            )
+        if len(self._nodes) >= _REMEMBERED_NODES:
+            self._nodes.clear()
+        contents = self._nodes[node] = _NODE.decode(base64.b64decode(found["node"]))
+        return contents
+
+    async def refresh(self, name: str) -> bool:
+        """Take in every change made before now, or give way to another worker and say False."""
+        while (head := await self._container.fetch(Head.blank(name))).cache:
+            try:
+                if await self._run(head, head.cache):
+                    break
+            except BoardChanged:
+                return False
+        return True
+
+    async def _run(self, head: Head, old: Cache) -> bool:
+        """Publish one tree, and say whether it has caught up."""
+        started, token, moved = self._catalog.clock(), old.token, old.moved
+        players: dict[bytes, set[bytes]] = {}
+        caught_up = False
+        while not caught_up and len(players) < RUN_PLAYERS:
+            documents, token = await self._container.changes(head.live.incarnation, token)
+            caught_up = not documents
+            for document in documents:
+                if "moved" in document:
+                    moved = max(moved, document["moved"])
+                    players[bytes.fromhex(document["id"][1:])] = {
+                        prefix_of(ranking) + bytes.fromhex(key)
+                        for ranking, key in document.get("sort", {}).items()
+                    }
+        tree, lease = self.tree(head), None
+        if edits := await _edits(tree, players):
+            await tree.apply(edits)
+            lease = await self._store(head.name, old, tree)
+        new = Cache(old.partition, tree.root, token, started if caught_up else old.as_of, moved)
+        won = False
+
+        def publish(now: Head) -> bool:
+            nonlocal won
+            held = lease is None or self._catalog.release(now, lease)
+            won = held and _same(now.cache, old)
+            if won:
+                now.cache = new
+            if lease:
+                kind = "replaced" if won else "run"
+                now.chores.append(replace(lease, kind=kind, due=started))
+            return won or lease is not None
+
+        await self._container.edit(Head.blank(head.name), publish)
+        if not won:
+            raise BoardChanged
+        return caught_up
+
+    async def _store(self, name: str, old: Cache, tree: Tree) -> Chore:
+        run, container = secrets.token_hex(8), self._container
+        lease = Chore("run", old.partition, run, self._catalog.clock() + LEASE)
+
+        def announce(head: Head) -> bool:
+            if not _same(head.cache, old):
+                raise BoardChanged
+            head.chores.append(lease)
+            return True
+
+        async def put(node: str) -> None:
+            packed = base64.b64encode(msgspec.msgpack.encode(tree.added[node])).decode()
+            await container.put({"id": node, "pk": old.partition, "run": run, "node": packed})
+
+        await container.edit(Head.blank(name), announce)
+        await container.link.each(put, list(tree.added))
+        await container.put({"id": run, "pk": old.partition, "run": run, "nodes": tree.replaced})
+        return lease
+
+
+def _same(now: Cache | None, old: Cache) -> bool:
+    """Whether no other worker has taken in changes since."""
+    return now is not None and replace(now, as_of=old.as_of) == old
+
+
+async def _edits(tree: Tree, players: dict[bytes, set[bytes]]) -> list[Edit]:
+    edits = []
+    for player in sorted(players):
+        filed = _BY_PLAYER + player
+        start, stop = await tree.count(filed), await tree.count(filed + _BY_PLAYER)
+        old = {item[len(filed) :] for item in await tree.slice(start, stop)}
+        for item in old ^ players[player]:
+            edits += [(item, item not in old), (filed + item, item not in old)]
+    return edits
