@@ -1,6 +1,7 @@
 // <rankboard-table board="blitz">: a live leaderboard for any page. See docs/dashboard.md.
 
 import { h, setText } from "./shared/dom.js";
+import { columnsOf } from "./shared/format.js";
 import { follow } from "./table/feed.js";
 import { whyEmpty, whyFailed } from "./table/messages.js";
 import { Rows } from "./table/rows.js";
@@ -38,6 +39,8 @@ class RankboardTable extends HTMLElement {
     if (before === after) return;
     // One board's rows must not stand in for another's while it connects.
     if (name === "board") this.#say();
+    // Nor should rows slide from one ranking into another. A new player is the same ranking.
+    else if (name !== "player") this.#rows = null;
     this.#restart();
   }
 
@@ -48,7 +51,7 @@ class RankboardTable extends HTMLElement {
     await null;
     this.#restarting = false;
     this.#stop?.();
-    this.#stop = this.#rows = null;
+    this.#stop = null;
     if (!this.isConnected || !this.#get("board")) return this.removeAttribute("state");
 
     const get = (name) => this.#get(name);
@@ -72,9 +75,7 @@ class RankboardTable extends HTMLElement {
     const unique = new Map([...view.around, ...entries].map((entry) => [entry.player, entry]));
     const shown = [...unique.values()].sort((a, b) => a.position - b.position);
     if (shown.length) {
-      // Each connection reads the settings afresh, since the columns may have changed meanwhile.
-      if (this.#rows?.settings !== settings) this.#startRows(settings, settings.title ?? view.board);
-      this.#rows.show(shown, this.#get("player"));
+      this.#rowsFor(settings, settings.title ?? view.board).show(shown, this.#get("player"));
     } else {
       this.#say(...whyEmpty(view));
     }
@@ -82,14 +83,16 @@ class RankboardTable extends HTMLElement {
     this.#emit("view", { view, settings, entries: shown });
   }
 
-  #startRows(settings, label) {
-    const select = (player) => this.#emit("select", { player });
-    const focused = this.shadowRoot.activeElement;
-    this.#say();
-    this.#rows = new Rows(settings, label, this.hasAttribute("selectable") && select);
-    this.#frame.append(this.#rows.table);
-    // Choosing a player often sets `player`, and the keyboard should stay on that row.
-    if (focused) queueMicrotask(() => this.#frame.querySelector("[aria-current] button")?.focus());
+  /** The same rows for as long as the columns are the same, which a reconnection may change. */
+  #rowsFor(settings, label) {
+    const columns = columnsOf(settings);
+    if (JSON.stringify(columns) !== JSON.stringify(this.#rows?.columns)) {
+      const select = (player) => this.#emit("select", { player });
+      this.#say();
+      this.#rows = new Rows(columns, label, this.hasAttribute("selectable") && select);
+      this.#frame.append(this.#rows.table);
+    }
+    return this.#rows;
   }
 
   #fail(problem) {
@@ -118,4 +121,6 @@ class RankboardTable extends HTMLElement {
   }
 }
 
-if (!customElements.get("rankboard-table")) customElements.define("rankboard-table", RankboardTable);
+if (!customElements.get("rankboard-table")) {
+  customElements.define("rankboard-table", RankboardTable);
+}

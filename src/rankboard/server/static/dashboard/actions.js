@@ -39,7 +39,7 @@ dialog("remove", {
   open(form) {
     aim(form);
     const from = target.period ? `the period on show (${target.period})` : "every open period";
-    byId("remove-effect").textContent = `Their entry is deleted from ${from}. They may score again.`;
+    byId("remove-effect").textContent = `Their entry is taken from ${from}. They may score again.`;
   },
   async submit() {
     const { board, player, period, label } = target;

@@ -14,7 +14,7 @@ import { clearPlayer, offerPlayers, showPercentile } from "./player.js";
 import { get, identify, orNothing, token } from "./session.js";
 import { clearSummary, showSummary } from "./summary.js";
 
-const CONNECTION = { connecting: "Connecting", live: "Live", reconnecting: "Offline", error: "Stopped" };
+const CONNECTION = { connecting: "Connecting…", live: "Live", reconnecting: "Reconnecting…" };
 const LIST_MILLISECONDS = 10_000;
 
 const table = byId("table");
@@ -90,13 +90,13 @@ table.addEventListener("rankboard-view", ({ detail }) => {
   showPickers(detail);
   showPager(view);
   offerPlayers(entries);
-  byId("details").hidden = view.hidden;
+  byId("details").hidden = view.hidden || !(view.total || place().player);
   if (!view.hidden) refreshDetails(detail, location.hash);
 });
 
 table.addEventListener("rankboard-state", ({ detail: { state, error } }) => {
   byId("connection").dataset.state = state;
-  setText(byId("connection"), CONNECTION[state]);
+  setText(byId("connection"), CONNECTION[state] ?? "");
   byId("remedies").hidden = !error || error.passing;
   missing = error?.code === "board_not_found";
   if (state !== "error") return;

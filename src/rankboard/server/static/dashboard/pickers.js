@@ -34,8 +34,9 @@ export function showPickers({ view, settings, entries }) {
     }
   }
   // Each connection brings new settings, and each reset a new period.
-  if (shown.settings !== settings) showSegments(settings.segments);
-  if (shown.settings !== settings || shown.period !== view.period) showPeriods(view).catch(orNothing);
+  const connected = shown.settings !== settings;
+  if (connected) showSegments(settings.segments);
+  if (connected || shown.period !== view.period) showPeriods(view).catch(orNothing);
   shown = { settings, period: view.period };
 }
 

@@ -8,7 +8,7 @@ import { turnToPosition } from "./pager.js";
 import { go, place, ranking } from "./place.js";
 import { get } from "./session.js";
 
-const PERCENT = new Intl.NumberFormat([], { minimumFractionDigits: 1, maximumFractionDigits: 1 });
+const PERCENT = new Intl.NumberFormat([], { minimumFractionDigits: 1 });
 const HINT = "Or pick a row, to see that player's rank, percentile and neighbours.";
 
 const field = byId("search").elements.player;

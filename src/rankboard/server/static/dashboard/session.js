@@ -5,7 +5,6 @@ import { byId } from "../shared/dom.js";
 import { dialog } from "./dialog.js";
 
 const STORED_AS = `rankboard key for ${ROOT.pathname}`;
-const ROLES = { admin: "admin", write: "write key", player: "player" };
 
 let held = stored((storage) => storage.getItem(STORED_AS));
 
@@ -28,7 +27,6 @@ export async function identify() {
   document.body.dataset.role = role;
   byId("sign-in").hidden = role !== "stranger";
   byId("sign-out").hidden = !token();
-  byId("sign-out").textContent = `Sign out (${ROLES[role]})`;
 }
 
 function use(key) {

@@ -49,13 +49,13 @@ function operation({ method, path, operationId, summary, description, ...rest })
 }
 
 function link({ method, path, operationId }) {
-  const short = path.replace(/^\/leaderboards\/\{board\}\//, "…/").replace("/leaderboards/", "…/");
+  const short = path.replace(/^\/leaderboards\/(\{board\}\/)?/, "…/");
   return h("li", {}, h("a", { href: `#${operationId}` }, badge(method), h("code", {}, short)));
 }
 
 function draw({ info, paths, components }) {
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
-    Object.entries(methods).map(([method, rest]) => ({ method: method.toUpperCase(), path, ...rest })),
+    Object.entries(methods).map(([verb, rest]) => ({ method: verb.toUpperCase(), path, ...rest })),
   );
   for (const title of GROUPS) {
     const members = routes.filter((route) => groupOf(route) === title);

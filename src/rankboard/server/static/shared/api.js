@@ -13,7 +13,7 @@ export class Problem extends Error {
 
   /** Whether the same call may succeed later. */
   get passing() {
-    return this.status === 0 || this.status >= 500;
+    return [0, 408, 429].includes(this.status) || this.status >= 500;
   }
 }
 

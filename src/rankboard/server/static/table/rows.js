@@ -1,28 +1,28 @@
 // The table itself. A player keeps their row from one view to the next, so that it can slide.
 
 import { h, setAttributes, setText } from "../shared/dom.js";
-import { columnsOf, showAge, showCount, showNumber } from "../shared/format.js";
+import { showAge, showCount, showNumber } from "../shared/format.js";
 
 const SLIDE = { duration: 550, easing: "cubic-bezier(0.3, 0, 0.1, 1)", composite: "add" };
+// More characters than this are set tighter, so that 64 bits fit on a phone.
+const LONG_SCORE = 18;
 const STILL = matchMedia("(prefers-reduced-motion: reduce)");
 
 export class Rows {
   #rows = new Map();
-  #columns;
   #onSelect;
   #body = h("tbody");
 
   /** With `onSelect`, each name is a button. */
-  constructor(settings, label, onSelect) {
-    this.settings = settings;
-    this.#columns = columnsOf(settings);
+  constructor(columns, label, onSelect) {
+    this.columns = columns;
     this.#onSelect = onSelect;
     const heading = (kind, text, part) => h("th", { scope: "col", class: kind, part }, text);
     const head = h("tr", {},
       heading("rank", "Rank"),
       heading("player", "Player"),
       heading("age", "Reached", "age"),
-      this.#columns.map((column) => heading("score", column.name)),
+      this.columns.map((column) => heading("score", column.name)),
     );
     this.table = h("table", { part: "table", "aria-label": label },
       h("thead", { part: "head" }, head),
@@ -60,7 +60,7 @@ export class Rows {
       id: h("bdi", { class: "id", part: "id" }),
       segments: h("bdi", { class: "segments", part: "segments" }),
       age: h("td", { class: "age", part: "age" }),
-      scores: this.#columns.map(() => h("td", { class: "score", part: "score" })),
+      scores: this.columns.map(() => h("td", { class: "score", part: "score" })),
     };
     row.element = h("tr", select ? { class: "selectable", onclick: () => select(player) } : {},
       h("td", { class: "rank" }, row.rank, row.trend),
@@ -84,7 +84,10 @@ export class Rows {
     setText(row.id, entry.name ? entry.player : "");
     setText(row.segments, Object.values(entry.segments ?? {}).join(" · "));
     setText(row.age, entry.at ? showAge(entry.at) : "");
-    this.#columns.forEach((column, i) => setText(row.scores[i], showNumber(scores[i], column.format)));
+    row.scores.forEach((cell, index) => {
+      setText(cell, showNumber(scores[index], this.columns[index].format));
+      cell.classList.toggle("long", cell.textContent.length > LONG_SCORE);
+    });
     if (row.entry && String(row.entry.score) !== String(entry.score)) {
       highlight(row, Math.sign(row.entry.rank - entry.rank));
     }
@@ -92,7 +95,8 @@ export class Rows {
   }
 
   #slide(tops) {
-    const moves = [...this.#rows.values()].map((row) => [row, tops.get(row) - row.element.offsetTop]);
+    const rows = [...this.#rows.values()];
+    const moves = rows.map((row) => [row, tops.get(row) - row.element.offsetTop]);
     for (const [row, distance] of moves) {
       if (!tops.has(row)) row.element.animate({ opacity: [0, 1] }, SLIDE.duration);
       // Slides add up, so a row that is overtaken in mid-flight does not jump.

@@ -61,7 +61,7 @@ sheet.replaceSync(`
   .trend[data-direction="down"] { background: #e5484d; rotate: 180deg; }
 
   /* It takes whatever room is left, and its text is cut before a score ever is. */
-  .player { width: 100%; max-width: 0; min-width: 6em; }
+  .player { width: 100%; max-width: 0; min-width: 4em; }
   .player div { display: flex; align-items: baseline; gap: 0.6em; }
   .player div > * { overflow: hidden; text-overflow: ellipsis; }
   .name { all: unset; font-weight: 500; }
@@ -71,9 +71,11 @@ sheet.replaceSync(`
   .segments { padding: 0 0.4em; border-radius: 0.3em; background: var(--line); font-size: 0.76em; }
   :is(.id, .segments):empty { display: none !important; }
   .age, .score { text-align: end; }
-  .score { padding-inline-start: 1.4em; }
+  .age { padding-inline-end: 1.6em; }
+  .score ~ .score { padding-inline-start: 1.4em; }
   td.score { font-weight: 600; }
   td.score ~ .score { font-weight: 400; }
+  td.long { letter-spacing: -0.04em; }
 
   .message { padding: 3em 1.5em; text-align: center; overflow-wrap: anywhere; }
   .message strong { display: block; margin-bottom: 0.25em; font-size: 1.1em; font-weight: 600; }

@@ -1,0 +1,49 @@
+import itertools
+
+import pytest
+
+from tests.support.browser import chromium
+from tests.support.server import ADMIN_KEY, serving
+
+_NUMBERS = itertools.count(1)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def server(browser, tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("browser") / "boards.db", keys=True) as running:
+        yield running
+
+
+@pytest.fixture
+def new_board(server):
+    """Makes a board, with a name of its own, and the scores given."""
+
+    def make(scores=(), on=server, **settings):
+        board = Board(on, f"board-{next(_NUMBERS)}")
+        board.call("PUT", "", json=settings)
+        if scores:
+            board.call("POST", "/scores", json=list(scores), params={"backfill": True})
+        return board
+
+    return make
+
+
+class Board:
+    def __init__(self, server, name):
+        self._server = server
+        self.name = name
+
+    def call(self, method, path, **options):
+        client = self._server.client(ADMIN_KEY)
+        reply = client.request(method, f"/leaderboards/{self.name}{path}", **options)
+        assert reply.is_success, f"{reply.text}\n{self._server.log()}"
+        return reply
+
+    def submit(self, player, score, **more):
+        self.call("POST", "/scores", json={"player": player, "score": score, **more})
