@@ -45,7 +45,10 @@ def audit(txn: Transaction, board: BoardRecord) -> Audit:
 
 
 def audit_storage(txn: Transaction) -> list[str]:
-    return [line for (line,) in txn.sql.execute("PRAGMA integrity_check(10)") if line != "ok"]
+    try:
+        return [line for (line,) in txn.sql.execute("PRAGMA integrity_check(10)") if line != "ok"]
+    except apsw.CorruptError as error:  # too damaged for SQLite to say where
+        return [f"the file is damaged ({error}); restore it from a backup"]
 
 
 def rebuild(txn: Transaction, board: BoardRecord, now: int) -> None:

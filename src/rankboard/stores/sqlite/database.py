@@ -53,6 +53,8 @@ class Database:
         self.path = path
         self.in_memory = path == MEMORY
         self.write_lock = threading.Lock()
+        # Python's locks are as unfair as SQLite's, so threads have a turnstile of their own.
+        self._next_thread = threading.Lock()
         self._read_lock = self.write_lock if self.in_memory else threading.Lock()
         self._reader: apsw.Cursor | None = None
         self._writer: apsw.Cursor | None = None
@@ -81,6 +83,15 @@ class Database:
                 connection.close(force=True)
         except apsw.Error as error:
             raise self.translate(error) from error
+
+    def wait_for_write_lock(self) -> bool:
+        """Take `write_lock` in turn with other threads. False if that takes too long."""
+        if not self._next_thread.acquire(timeout=BUSY_SECONDS):
+            return False
+        try:
+            return self.write_lock.acquire(timeout=BUSY_SECONDS)
+        finally:
+            self._next_thread.release()
 
     def try_begin(self) -> Transaction | None:
         """Start a write if it is this process's turn. The caller holds `write_lock`.
@@ -239,7 +250,14 @@ def _after_fork() -> None:
     _forking.release()
 
 
+def _after_fork_in_child() -> None:
+    for database in _suspended:
+        # The thread that was next in line does not exist here, so it would never let go.
+        database._next_thread = threading.Lock()
+    _after_fork()
+
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork_in_child
     )

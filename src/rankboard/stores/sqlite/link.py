@@ -1,6 +1,5 @@
 """How jobs reach the database: the blocking way. `async_link` has the other."""
 
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol, TypeVar
@@ -36,17 +35,14 @@ class Link(Protocol):
 class BlockingLink:
     def __init__(self, db: Database) -> None:
         self._db = db
-        # Python's locks are as unfair as SQLite's, so threads have a turnstile of their own.
-        self._turnstile = threading.Lock()
 
     async def write(self, job: Job[T]) -> T:
         return self.write_now(job)
 
     def write_now(self, job: Job[T]) -> T:
         db, waits = self._db, patience(self._db)
-        with self._turnstile:
-            if not db.write_lock.acquire(timeout=database.BUSY_SECONDS):
-                raise busy(db)
+        if not db.wait_for_write_lock():
+            raise busy(db)
         try:
             while (txn := db.try_begin()) is None:
                 time.sleep(next(waits))

@@ -18,7 +18,7 @@ from rankboard.model.errors import StoreCorrupt
 CAPACITY = 64
 
 
-class Block(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+class Block(msgspec.Struct, array_like=True, gc=False):
     # A leaf's keys, or a branch's fences, of which there is one fewer than children.
     keys: list[bytes]
     counts: list[int] = []
