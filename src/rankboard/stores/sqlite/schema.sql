@@ -66,7 +66,7 @@ CREATE TABLE blocks (
     id     INTEGER PRIMARY KEY,
     period INTEGER NOT NULL,
     root   BLOB,                       -- on the top block of an index, that index's name
-    body   BLOB NOT NULL,              -- MessagePack: [keys] or [fences, counts, children]
+    body   BLOB NOT NULL,              -- MessagePack: [keys, [], []] or [fences, counts, children]
     UNIQUE (period, root)
 ) STRICT;
 
