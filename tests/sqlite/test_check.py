@@ -1,0 +1,136 @@
+"""`check` finds each kind of damage to an index, and `repair` mends it."""
+
+from contextlib import closing
+
+import apsw
+import msgspec
+import pytest
+
+import rankboard
+from rankboard import StoreCorrupt
+from rankboard.stores.sqlite import tree
+from tests.support.checks import fill, refused, unchanged
+
+OVERALL, DISTINCT, NORWAY = "root = x''", "root = x'ff'", "root = x'01024e4f'"
+# A leaf ends with its empty lists of counts and children.
+A_LEAF = "id = (SELECT min(id) FROM blocks WHERE root IS NULL AND substr(body, -2) = x'9090')"
+
+
+def rewriting(where, change):
+    def damage(db):
+        block_id, body = db.execute(f"SELECT id, body FROM blocks WHERE {where}").get
+        block = msgspec.msgpack.decode(body)
+        change(block, block_id)
+        body = msgspec.msgpack.encode(block)
+        db.execute("UPDATE blocks SET body = ? WHERE id = ?", (body, block_id))
+
+    return damage
+
+
+def running(statement):
+    return lambda db: db.execute(statement)
+
+
+def inflate(block, _):
+    block[1][-1] += 1
+
+
+def shift_a_count(block, _):
+    block[1][0] += 1
+    block[1][1] -= 1
+
+
+def move_a_fence(block, _):
+    block[0][0] = b"\0"
+
+
+def loop(block, own_id):
+    block[2][0] = own_id
+
+
+DAMAGE = {
+    "total": rewriting(OVERALL, inflate),
+    "count": rewriting(OVERALL, shift_a_count),
+    "fence": rewriting(OVERALL, move_a_fence),
+    "loop": rewriting(OVERALL, loop),
+    "lost-child": rewriting(OVERALL, lambda block, _: block[2].pop()),
+    "leaf-order": rewriting(A_LEAF, lambda block, _: block[0].reverse()),
+    "lost-key": rewriting(A_LEAF, lambda block, _: block[0].pop()),
+    "garbage": running(f"UPDATE blocks SET body = x'c1ff' WHERE {OVERALL}"),
+    "lost-leaf": running(f"DELETE FROM blocks WHERE {A_LEAF}"),
+    "lost-index": running(f"DELETE FROM blocks WHERE {OVERALL}"),
+    "lost-distinct-scores": running(f"DELETE FROM blocks WHERE {DISTINCT}"),
+    "lost-segment": running(f"DELETE FROM blocks WHERE {NORWAY}"),
+    "members": running("UPDATE boards SET members = 7 WHERE name = 'b'"),
+}
+
+
+@pytest.fixture
+def board(boards, monkeypatch):
+    monkeypatch.setattr(tree, "CAPACITY", 4)
+    board = boards.create("b", ties="dense", segments=["country"])
+    board.submit_many(
+        {"player": n, "score": n // 3, "segments": {"country": "NO" if n % 2 else None}}
+        for n in range(60)
+    )
+    board.ban(59)
+    return board
+
+
+def inflict(store, damage):
+    with closing(apsw.Connection(store.url)) as db:
+        damage(db)
+        assert db.total_changes() == 1
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_damage_is_found_and_repaired(boards, board, store, kind):
+    def everything():
+        return board.top(100), board.top(100, segment="country:NO"), board.view().members
+
+    before = everything()
+    inflict(store, DAMAGE[kind])
+    fill(boards.create("sound"), ana=1)
+    with unchanged(store):
+        report = boards.check()
+    assert not report.ok
+    assert [problem[:3] for problem in report.problems] == ["b: "]
+    assert boards.check("sound").ok
+
+    mended = boards.check(repair=True)
+    assert (mended.ok, mended.repaired) == (True, report.problems)
+    assert everything() == before
+    assert board.unban(59)
+    assert boards.check().ok
+
+
+@pytest.mark.parametrize("kind", ["garbage", "total"])
+def test_a_read_that_meets_damage_names_the_remedy(board, store, kind):
+    inflict(store, DAMAGE[kind])
+    for read in (board.distribution, lambda: board.top(100)):
+        with refused(StoreCorrupt, match="check --repair"):
+            read()
+
+
+def test_a_write_that_meets_damage_stores_nothing(board, store):
+    inflict(store, DAMAGE["lost-index"])
+    with unchanged(store), refused(StoreCorrupt):
+        board.submit_many([{"player": "new", "score": 1}, {"player": 7, "score": 99}])
+
+
+def test_a_damaged_page_is_reported_and_never_written_to(boards, board, store):
+    boards.close()
+    with closing(apsw.Connection(store.url)) as db:
+        page = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'entries'").get
+        size = db.pragma("page_size")
+    with open(store.url, "r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(b"\xff" * size)
+        file.seek(0)
+        before = file.read()
+    with rankboard.connect(store.url) as again:
+        with refused(StoreCorrupt, match="backup"):
+            again.get("b").entry(7)
+        assert not again.check(repair=True).ok
+    with open(store.url, "rb") as file:
+        assert file.read() == before

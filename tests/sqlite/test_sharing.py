@@ -1,0 +1,115 @@
+"""Threads and processes on one file: races, fairness, forks and crashes."""
+
+import os
+import subprocess
+import sys
+from contextlib import closing
+
+import apsw
+import pytest
+
+import rankboard
+from rankboard import StoreUnavailable
+from rankboard.stores.sqlite import database, tree
+from rankboard.stores.sqlite.writes import Writer
+from tests.support import sqlite_work
+from tests.support.checks import pages, players, refused, scores
+from tests.support.processes import in_processes, in_threads
+
+
+def test_many_processes_can_open_a_new_file_at_once(tmp_path):
+    paths = [tmp_path / f"{number}.db" for number in range(20)]
+    in_processes(sqlite_work.open_new_files, [(paths, face) for face in ("blocking", "async") * 3])
+    for path in paths:
+        with rankboard.connect(path) as boards:
+            assert scores(boards.get("b").top()) == [("ana", 6)]
+
+
+@pytest.mark.parametrize("where", ["one connection", "one each", ":memory:"])
+def test_racing_threads_lose_nothing_and_never_see_half_a_list(store, monkeypatch, where):
+    monkeypatch.setattr(tree, "CAPACITY", 4)
+    with rankboard.connect(where if where == ":memory:" else store.url) as boards:
+        shared = boards.create("b", keep="sum", ties="dense")
+
+        def trade(board, me):
+            for turn in range(40):
+                board.submit_many([{"player": me, "score": me}, {"player": -turn, "score": -me}])
+                page = board.top(100)
+                assert (sum(entry.score for entry in page), page.total) == (0, len(page))
+
+        def work(me):
+            if where != "one each":
+                return trade(shared, me)
+            with rankboard.connect(store.url) as own:
+                return trade(own.get("b"), me)
+
+        in_threads(work, range(1, 7))
+        assert scores(shared.top(6)) == [(str(me), 40 * me) for me in range(6, 0, -1)]
+        assert boards.check().ok
+
+
+# Were the lock unfair, a writer would wait for all the turns of another.
+TURNS = 40
+
+
+def test_no_process_starves(store):
+    with rankboard.connect(store.url) as boards:
+        board = boards.create("b", keep="sum")
+        work = [(store.url, TURNS)] * 2
+        assert max(in_processes(sqlite_work.take_turns_in_a_process, work)) < TURNS // 2
+        assert board.entry("turns").score == 2 * TURNS
+
+
+def test_no_thread_starves(store, monkeypatch):
+    monkeypatch.setattr(Writer, "write", sqlite_work.slowed(Writer.write))
+    with rankboard.connect(store.url) as boards:
+        board = boards.create("b", keep="sum")
+        waits = in_threads(lambda turns: sqlite_work.take_turns(board, turns), [TURNS] * 3)
+    assert max(waits) < TURNS // 2
+
+
+def test_a_writer_gives_up_on_a_lock_that_is_never_freed(boards, connect, store, monkeypatch):
+    board = boards.create("b")
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0.05)
+    with closing(apsw.Connection(store.url)) as stuck:
+        stuck.execute("BEGIN IMMEDIATE")
+        with refused(StoreUnavailable, match="locked"):
+            board.submit("ana", 1)
+        assert board.top().total == 0
+    connect().get("b").submit("bo", 1)  # no place in the queue was left taken
+    board.submit("cy", 1)
+    assert players(board.top()) == ["bo", "cy"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_connection_survives_forks_in_the_middle_of_writes(store):
+    ((codes, writes),) = in_processes(sqlite_work.fork_while_threads_write, [(store.url, 10)])
+    assert codes == [0] * 10
+    with rankboard.connect(store.url) as boards:
+        assert dict(scores(boards.get("b").top())) == {"parent": writes, "child": 10}
+        assert boards.check().ok
+
+
+def test_every_acknowledged_write_survives_a_kill(store, face, pytestconfig):
+    with rankboard.connect(store.url) as boards:
+        boards.create("b", ties="dense")
+    acknowledged = set()
+    # The last runs for long enough that the log is folded into the file on the way.
+    for writes in (1, 30, 77, 400):
+        command = [sys.executable, "-m", sqlite_work.__name__, store.url, face, str(writes)]
+        with subprocess.Popen(
+            command, cwd=pytestconfig.rootpath, stdout=subprocess.PIPE, text=True
+        ) as writer:
+            try:
+                lines = [writer.stdout.readline() for _ in range(writes)]
+            finally:
+                writer.kill()
+            acknowledged |= {line[:-1] for line in [*lines, *writer.stdout] if line[-1:] == "\n"}
+
+        with rankboard.connect(store.url) as boards:
+            held = {e.player for page in pages(boards.get("b").page, size=1000) for e in page}
+            games = {player[:-2] for player in held}
+            assert len(acknowledged) >= writes
+            assert acknowledged <= games
+            assert len(held) == 2 * len(games)
+            assert boards.check().ok
