@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 import apsw
+import click
 import pytest
 
-from rankboard.cli import main
+from rankboard.cli import main, root
 from tests.support.server import RANKBOARD
 
 
@@ -164,3 +165,16 @@ def test_watch_prints_each_change(played):
             assert json.loads(watching.stdout.readline())["total"] == 4
         finally:
             watching.terminate()
+
+
+def test_every_option_is_also_a_variable(cli, monkeypatch):
+    options = [p for c in root.commands.values() for p in c.params if isinstance(p, click.Option)]
+    assert [option.name for option in options if not option.envvar] == []
+    monkeypatch.setenv("RANKBOARD_STORE", "elsewhere.db")
+    monkeypatch.setenv("RANKBOARD_CREATE_PERIODS", "daily\ncron:0 6 * * 1")
+    monkeypatch.setenv("RANKBOARD_CREATE_BLIND", "true")
+    monkeypatch.setenv("RANKBOARD_CREATE_MAX_SCORE", "5")
+    cli("create b --max-score 9")
+    settings = cli("get b --json --store elsewhere.db")
+    assert settings["periods"] == ["daily", "cron:0 6 * * 1"]
+    assert (settings["blind"], settings["max_score"]) == (True, 9)

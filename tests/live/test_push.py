@@ -73,15 +73,14 @@ def stalled_viewer(server, route):
     """Connects, and never reads."""
     viewer = socket.socket()
     viewer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    viewer.connect(("127.0.0.1", int(server.url.rpartition(":")[2])))
+    viewer.connect(("127.0.0.1", server.port))
     head = f"GET {URL}/{route}?top=100 HTTP/1.1\r\nHost: localhost\r\n{HANDSHAKES[route]}\r\n"
     viewer.sendall(head.encode())
     return viewer
 
 
 def worker_megabytes(server):
-    pid = server.process.pid
-    worker = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[-1]
+    (worker,) = server.workers()
     return int(Path(f"/proc/{worker}/status").read_text().split("RssAnon:")[1].split()[0]) / 1024
 
 

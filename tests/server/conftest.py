@@ -1,4 +1,5 @@
 import itertools
+import socket
 
 import pytest
 
@@ -35,3 +36,11 @@ def name():
 @pytest.fixture
 def url(name):
     return f"/leaderboards/{name}"
+
+
+@pytest.fixture
+def closed_port():
+    """A loopback port that is ours, and refuses connections."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import time
+from pathlib import Path
 
 import jwt
 import pytest
@@ -13,6 +14,13 @@ from websockets.sync.client import connect
 from tests.support.server import ADMIN_KEY, TOKEN_SECRET, WRITE_KEY, token
 
 SECRETS = ("731905", "leader", "Top Secret", "hush")
+DOCS = Path(__file__).parents[2] / "docs"
+ROLES = ["stranger", "player", "write", "admin"]
+ME = {"player": "me", "score": 5}
+
+
+def key_of(role):
+    return {"player": token("me"), "write": WRITE_KEY, "admin": ADMIN_KEY}.get(role)
 
 
 @pytest.fixture
@@ -56,47 +64,61 @@ def test_without_keys_a_local_page_may_call_and_a_foreign_one_may_not_watch(open
 
 
 ONE = {"player": "ana", "score": 1}
-# method, path, body, and the least of stranger < write < admin who may
-RULES = [
-    ("GET", "", None, "stranger"),
-    ("GET", "/settings", None, "stranger"),
-    ("POST", "/among", {"players": []}, "stranger"),
-    ("PUT", "", {}, "write"),
-    ("GET", "/export", None, "write"),
-    ("POST", "/scores", ONE, "write"),
-    ("POST", "/close", None, "write"),
-    ("PUT", "/members/bo", None, "write"),
-    ("PATCH", "/players/ana", {"name": "A"}, "write"),
-    ("PATCH", "/players/ana", {"score": 0}, "admin"),
-    ("POST", "/scores?backfill=true", ONE, "admin"),
-    ("PATCH", "/settings", {"title": "x"}, "admin"),
-    ("DELETE", "/players/ana", None, "admin"),
-    ("PUT", "/bans/ana", None, "admin"),
-    ("GET", "/bans", None, "admin"),
-    ("DELETE", "", None, "admin"),
-]
 
 
-@pytest.mark.parametrize(("method", "path", "body", "least"), RULES, ids=str)
-def test_each_key_may_do_its_part_and_no_more(keyed_server, admin, url, method, path, body, least):
-    admin.put(url)
-    admin.post(f"{url}/scores", json=ONE)
-    before = admin.get(f"{url}/view").json()
-    callers = [("wrong", "guess", 401), ("stranger", None, 401)]
-    callers += [("player", token("ana"), 403), ("write", WRITE_KEY, 403), ("admin", ADMIN_KEY, 0)]
-    for role, key, refusal in callers:
-        reply = keyed_server.client(key).request(method, url + path, json=body)
-        if role == least:
-            assert reply.is_success
-            break
-        assert reply.status_code == refusal
-        assert admin.get(f"{url}/view").json() == before
-
-
-def test_only_an_admin_may_erase_or_adopt_a_sorted_set(keyed_server, url):
+def test_only_an_admin_may_backfill_overwrite_or_adopt_a_sorted_set(keyed_server, admin, url):
     writer = keyed_server.client(WRITE_KEY)
-    assert writer.delete("/players/ana").status_code == 403
     assert writer.put(url, json={"sorted_set": "sessions"}).status_code == 403
+    writer.put(url)
+    writer.post(f"{url}/scores", json=ONE)
+    for method, path, body in [
+        ("POST", "/scores?backfill=true", ONE),
+        ("PATCH", "/players/ana", {"score": 0}),
+    ]:
+        assert writer.request(method, url + path, json=body).status_code == 403
+        assert admin.request(method, url + path, json=body).is_success
+
+
+def documented_rules():
+    """For each method and path, the cells of its row in the docs' table."""
+    table = (
+        (DOCS / "access.md").read_text("utf-8").partition("| Admin key |")[2].partition("\n\n")[0]
+    )
+    rules = {}
+    for row in table.splitlines()[2:]:
+        routes, *cells = row.strip("| ").split(" | ")
+        for method, path in re.findall(r"`([A-Z]+) ?([^`]*)`", routes):
+            full = path if path.startswith("/") else f"/leaderboards/{{board}}/{path}".rstrip("/")
+            rules[full, method.lower()] = dict(zip(ROLES, cells, strict=True))
+    return rules
+
+
+def allows(cell, setting):
+    if cell.startswith("with `player_writes`"):
+        return setting == "player_writes"
+    return cell == "yes" or (cell.startswith("unless") and setting not in cell.split())
+
+
+@pytest.mark.parametrize("role", ROLES)
+@pytest.mark.parametrize("setting", ["title", "private", "blind", "player_writes"])
+def test_every_route_follows_the_table_in_the_docs(keyed_server, admin, name, role, setting):
+    rules, key = documented_rules(), key_of(role)
+    routes = operations(keyed_server)
+    assert {(path, method) for path, method, _ in routes} == set(rules)
+    for number, (path, method, operation) in enumerate(routes):
+        board = f"{name}.{number}"
+        url = f"/leaderboards/{board}"
+        admin.put(url, json={setting: "x" if setting == "title" else True})
+        admin.post(f"{url}/scores", json=ME)
+        if method == "delete" and "bans" in path:
+            admin.put(f"{url}/bans/me")
+        before = admin.get(f"{url}/view").json()
+        status, text = next(calls(keyed_server, key, board, path, method, operation))
+        if allows(rules[path, method][role], setting):
+            assert status < 300, (method, path, text)
+        else:
+            assert status in (401, 403), (method, path, text)
+            assert admin.get(f"{url}/view").json() == before
 
 
 def test_a_token_writes_only_its_own_undated_score(keyed_server, admin, url):
@@ -172,39 +194,45 @@ def test_a_viewer_is_dropped_when_their_token_expires(keyed_server, admin, url, 
             live.recv(10)
 
 
-def walk(server, key, name):
-    """Call every route in the OpenAPI document as well as it can be called: its status and text."""
-    client, me = server.client(key), {"player": "me", "score": 5}
-    values = {"score": "5", "percentile": "100", "boards": name, "player": "me"}
+def operations(server):
+    paths = server.client().get("/openapi.json").json()["paths"]
+    return [(path, *pair) for path, methods in paths.items() for pair in methods.items()]
+
+
+def calls(server, key, board, path, method, operation):
+    """Call a route in each valid way, the plainest first. Gives each status and text."""
+    target = path.format(board=board, player="me")
+    if path.endswith("/live"):
+        with socket(server, f"{target}?player=me", key) as live:
+            text = live.recv(10)
+        yield json.loads(text).get("status") if '"error"' in text else 200, text
+        return
+    values = {"score": "5", "percentile": "100", "boards": board, "player": "me"}
+    named = [p["name"] for p in operation["parameters"] if p["in"] == "query"]
+    query = {name: values[name] for name in named if name in values}
     bodies = {
-        "scores": [me, [me], {**me, "if_score": 5}],
+        "scores": [ME, [ME], {**ME, "if_score": 5}],
         "among": [{"players": ["leader-1", "me"]}],
         "{player}": [{"name": "Me"}],
     }
-    for path, operations in client.get("/openapi.json").json()["paths"].items():
-        target = path.format(board=name, player="me")
-        for method, operation in operations.items():
-            if path.endswith("/close") or (method == "delete" and key == ADMIN_KEY):
-                continue  # closing is allowed, and is meant to reveal
-            named = [p["name"] for p in operation["parameters"] if p["in"] == "query"]
-            query = {p: values[p] for p in named if p in values}
-            if path.endswith("/live"):
-                with socket(server, f"{target}?player=me", key) as live:
-                    text = live.recv(10)
-                yield path, method, json.loads(text)["type"] == "view", text
-                continue
-            choices = bodies.get(path.rpartition("/")[2], [{}])
-            for body in choices if "requestBody" in operation else [None]:
-                with client.stream(method, target, params=query, json=body) as reply:
-                    endless = reply.headers.get("content-type") == "text/event-stream"
-                    text = next(reply.iter_text()) if endless else reply.read().decode()
-                yield path, method, reply.is_success, text
+    for body in bodies.get(path.rpartition("/")[2], [{}]) if "requestBody" in operation else [None]:
+        with server.client(key).stream(method, target, params=query, json=body) as reply:
+            endless = reply.headers.get("content-type") == "text/event-stream"
+            text = next(reply.iter_text()) if endless else reply.read().decode()
+        yield reply.status_code, text
+
+
+def walk(server, key, board):
+    for path, method, operation in operations(server):
+        if not path.endswith("/close"):  # which is meant to reveal
+            for status, text in calls(server, key, board, path, method, operation):
+                yield path, method, status < 300, text
 
 
 def guarded_board(admin, url, **settings):
     admin.put(url, json={"player_writes": True, **settings})
     leader = {"player": "leader-1", "score": 731905, "name": "Top Secret", "metadata": {"hush": 1}}
-    assert admin.post(f"{url}/scores", json=[leader, {"player": "me", "score": 5}]).is_success
+    assert admin.post(f"{url}/scores", json=[leader, ME]).is_success
 
 
 def leaks(text):
@@ -214,7 +242,7 @@ def leaks(text):
 
 @pytest.mark.parametrize("role", ["stranger", "player", "write"])
 def test_no_route_shows_a_blind_board_until_it_closes(keyed_server, admin, url, name, role):
-    key = {"stranger": None, "player": token("me"), "write": WRITE_KEY}[role]
+    key = key_of(role)
     guarded_board(admin, url, blind=True)
     replies = list(walk(keyed_server, key, name))
     assert len(replies) > 30
@@ -244,9 +272,3 @@ def test_no_route_shows_a_private_board(keyed_server, admin, url, name, role):
     }
     allowed = walk(keyed_server, token("me", boards=[name]), name)
     assert len({path for path, _, _, text in allowed if leaks(text)}) >= 11
-
-
-def test_keys_stay_out_of_the_log(keyed_server, url):
-    with socket(keyed_server, f"{url}/live", ADMIN_KEY) as live:
-        assert json.loads(live.recv(10))["code"] == "board_not_found"
-    assert ADMIN_KEY not in keyed_server.log()

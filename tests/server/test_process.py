@@ -1,6 +1,7 @@
 """Starting, stopping and mounting the server."""
 
 import asyncio
+import re
 import socket
 import subprocess
 import time
@@ -28,7 +29,7 @@ def refusal(*arguments, env=None):
 def test_what_cannot_work_is_refused_in_one_line(tmp_path, open_server):
     store = tmp_path / "boards.db"
     assert "RANKBOARD_ADMIN_KEY" in refusal("--store", store, "--host", "0.0.0.0")
-    assert "--port" in refusal("--store", store, "--port", open_server.url.rpartition(":")[2])
+    assert "--port" in refusal("--store", store, "--port", open_server.port)
     assert "workers" in refusal("--store", ":memory:", "--workers", 2, "--port", 0)
     assert "32 bytes" in refusal("--store", store, env={"RANKBOARD_TOKEN_SECRET": "short"})
     assert not store.exists()
@@ -71,7 +72,7 @@ def test_stopping_ends_live_views_cleanly(tmp_path):
             assert events.read().startswith(b"retry")  # a broken stream would raise
             with pytest.raises(ConnectionClosed, match="1001"):
                 live.recv(10)
-        assert server.log().count("\n") == 1
+        assert not re.search('"level": "(warning|error)"', server.log())
 
 
 def test_workers_do_not_outlive_a_killed_server(tmp_path):
@@ -80,7 +81,7 @@ def test_workers_do_not_outlive_a_killed_server(tmp_path):
         deadline = time.monotonic() + 30
         while time.monotonic() < deadline:
             with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", int(server.url.rpartition(":")[2]))):
+                if probe.connect_ex(("127.0.0.1", server.port)):
                     return
             time.sleep(0.1)
         pytest.fail("a worker still holds the port")

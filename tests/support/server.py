@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx
 import jwt
@@ -30,17 +31,32 @@ class Server:
         self.process = process
         self.url = url
         self.ws_url = url.replace("http", "ws", 1)
+        self.port = int(url.rpartition(":")[2] or 0)
         self._log = log
         self._clients = {}
 
     def client(self, key=None):
         """An HTTP client that sends this key or token, or none."""
-        if key not in self._clients:
+        if key not in self._clients or self._clients[key].is_closed:
             headers = {"Authorization": f"Bearer {key}"} if key else {}
             self._clients[key] = httpx.Client(
                 base_url=self.url, headers=headers, trust_env=False, verify=False, timeout=30
             )
         return self._clients[key]
+
+    def answers(self, path="/healthz"):
+        with suppress(httpx.TransportError):
+            return self.client().get(path)
+        return None
+
+    def workers(self):
+        """The worker processes' ids, on Linux."""
+        pid = self.process.pid
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        # Python may start a tracker of its own beside them.
+        return [
+            int(c) for c in children if b"tracker" not in Path(f"/proc/{c}/cmdline").read_bytes()
+        ]
 
     def log(self):
         return os.pread(self._log.fileno(), 1 << 20, 0).decode()
@@ -56,7 +72,9 @@ class Server:
 @contextmanager
 def running(command, env=None, cwd=None, ready="/healthz"):
     """Run a command that prints its http:// address, until that answers."""
-    outside = {k: v for k, v in os.environ.items() if not k.startswith("RANKBOARD_")}
+    # A fixture that outlives a test starts before the developer's own settings are cleared away.
+    ours = re.compile("RANKBOARD_(?!COSMOS_KEY)")
+    outside = {name: value for name, value in os.environ.items() if not ours.match(name)}
     with (
         tempfile.TemporaryFile("a+b") as log,
         subprocess.Popen(
@@ -89,8 +107,7 @@ def _wait_until_ready(process, log, path):
     while process.poll() is None and time.monotonic() < deadline:
         if found := re.search(r"http://127\.0\.0\.1:\d+", printed()):
             server = Server(process, found[0], log)
-            with suppress(httpx.TransportError):
-                server.client().get(path)
+            if server.answers(path):
                 return server
         time.sleep(0.05)
     raise AssertionError(f"the server did not start:\n{printed()}")

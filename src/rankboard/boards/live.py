@@ -82,6 +82,7 @@ class _Feed:
         self._request = request
         self._last: View | None = None
         self._changes_at = 0
+        self._settling = False
         self.task = session.spawn(self._run())
 
     async def _run(self) -> None:
@@ -104,17 +105,23 @@ class _Feed:
             await asyncio.sleep(max(PACE_SECONDS, time.monotonic() - started))
 
     async def _until_stale(self) -> None:
+        if self._settling:  # nothing announces that a finished period has become final
+            await self._wait(_RETRY_SECONDS)
+            return
         while not self.stale.is_set() and (left := self._changes_at - self._session.clock()) > 0:
             # No longer than a second, since the clock may be set while we sleep.
-            with suppress(TimeoutError):
-                async with asyncio.timeout(min(left / SECOND, 1)):
-                    await self.stale.wait()
+            await self._wait(min(left / SECOND, 1))
+
+    async def _wait(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.stale.wait()
 
     async def _read(self, state: State) -> Frame:
         view = await overview.view(state, self._request)
         schedule, (_, period) = state.schedule, state.locate(self._request.where)
-        settling = schedule.final_from(period) <= schedule.now and not view.final
-        self._changes_at = schedule.now if settling else schedule.until
+        self._settling = schedule.final_from(period) <= schedule.now and not view.final
+        self._changes_at = schedule.until
         return Frame(view, state)
 
     async def _fail(self, error: Exception, owed: set[Viewer]) -> None:

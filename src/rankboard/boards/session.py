@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from contextvars import Context
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 from rankboard.boards.state import State
@@ -39,7 +40,7 @@ class Session:
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Start background work that ends when the session does. Async only."""
-        task = asyncio.create_task(work)
+        task = asyncio.create_task(work, context=Context())  # it outlives the caller who began it
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task

@@ -8,18 +8,22 @@ import click
 
 from rankboard import RankboardError, __version__
 from rankboard.cli import boards, players, reads, serving, transfer, worker
+from rankboard.cli.environment import with_variables
 from rankboard.cli.output import printable
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="rankboard")
 def root() -> None:
-    """Exact leaderboards. Try `rankboard demo`."""
+    """Exact leaderboards. Try `rankboard demo`.
+
+    Each option is also a variable: RANKBOARD_<VERB>_<OPTION>, or for serve, RANKBOARD_<OPTION>.
+    """
 
 
 for _module in (serving, worker, boards, players, reads, transfer):
     for _command in _module.COMMANDS:
-        root.add_command(_command)
+        root.add_command(with_variables(_command))
 
 
 def main() -> NoReturn:

@@ -18,8 +18,8 @@ from rankboard.cli.options import (
 )
 from rankboard.cli.output import print_entries, print_json, print_table, report, say, show_score
 from rankboard.model import limits
+from rankboard.model.documents import exact_json
 from rankboard.model.errors import quoted
-from rankboard.model.text import exact_json
 
 _who = together(click.argument("board"), click.argument("player"))
 _profile_options = together(

@@ -2,10 +2,14 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
 
-from rankboard.cli.options import store_option, together
+from rankboard.boards.freshness import keep_ranks_fresh
+from rankboard.cli.options import json_option, store_option, together
+from rankboard.cli.output import report
+from rankboard.model import limits
 
 _address_options = together(
     click.option(
@@ -30,14 +34,31 @@ _address_options = together(
 @click.option(
     "--workers", type=click.IntRange(1, 256), default=1, show_default=True, help="Processes."
 )
-def serve(store: str, host: str, port: int, workers: int) -> None:
+@click.option(
+    "--cors-origins",
+    metavar="ORIGINS",
+    help="The sites whose pages may call it, separated by commas. [default: *]",
+)
+@click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"]),
+    default="info",
+    show_default=True,
+    help="info has each admin action, and debug each request.",
+)
+@click.option("--rank-worker", is_flag=True, help="Also keep Cosmos DB's ranks fresh.")
+def serve(store: str, rank_worker: bool, **options: Any) -> None:
     """Serve the boards over HTTP, with a dashboard.
 
-    Keys come from RANKBOARD_ADMIN_KEY, RANKBOARD_WRITE_KEY and RANKBOARD_TOKEN_SECRET.
+    Keys come from RANKBOARD_ADMIN_KEY, RANKBOARD_WRITE_KEY and RANKBOARD_TOKEN_SECRET, or from
+    the files that those name with _FILE added.
     """
     from rankboard.server import runner
 
-    runner.serve(store, host, port, workers, lambda url: click.echo(f"Serving at {url}"))
+    jobs = [keep_ranks_fresh] if rank_worker else []
+    runner.serve(
+        store, runner.Options(**options), lambda url: click.echo(f"Serving at {url}"), *jobs
+    )
 
 
 @click.command()
@@ -55,12 +76,30 @@ def demo(store: str | None, host: str, port: int) -> None:
         simulation.populate(url)
         runner.serve(
             url,
-            host,
-            port,
-            1,
+            runner.Options(host, port, log_level="warning"),
             lambda address: click.echo(simulation.welcome(address, url)),
-            alongside=simulation.play,
+            simulation.play,
         )
 
 
-COMMANDS = [serve, demo]
+@click.command()
+@click.argument("player")
+@click.option(
+    "--lasts",
+    metavar="SECONDS",
+    type=click.IntRange(1, limits.DURATION_SECONDS),
+    default=3600,
+    show_default=True,
+    help="How long until it expires.",
+)
+@click.option("--board", "boards", multiple=True, help="A private board that it may read.")
+@json_option
+def token(player: str, lasts: int, boards: list[str], as_json: bool) -> None:
+    """Mint a player's token, signed with RANKBOARD_TOKEN_SECRET."""
+    from rankboard.server.auth import Keys
+
+    minted = Keys().mint(player, lasts, boards)
+    report(as_json, {"token": minted}, minted)
+
+
+COMMANDS = [serve, demo, token]

@@ -1,6 +1,5 @@
 """The HTTP server. `create_app` gives it as an ASGI application, to run or to mount."""
 
-from rankboard.server import export  # noqa: F401 (it registers its route)
 from rankboard.server.app import create_app
 from rankboard.server.problems import error_response
 

@@ -2,27 +2,34 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any
 
-from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rankboard.boards.collection import AsyncBoards, connect_async
+from rankboard.model import limits
 from rankboard.model.errors import RankboardError, StoreUnavailable
-from rankboard.model.shapes import to_json
-from rankboard.server import access, auth, live, openapi, pages, routes, routing  # noqa: F401
+
+# Importing a module of routes registers them.
+from rankboard.server import export, live, openapi, probes, routes  # noqa: F401  # isort: skip
+from rankboard.server import access, auth, pages, routing
+from rankboard.server.access import Access
 from rankboard.server.auth import Keys
-from rankboard.server.problems import MethodNotAllowed, error_response, log
+from rankboard.server.exchange import Exchange
+from rankboard.server.load import Load, Rate
+from rankboard.server.logs import log
+from rankboard.server.origins import Origins
+from rankboard.server.problems import MethodNotAllowed
 from rankboard.server.query import parse_query
 from rankboard.server.request import Request
+from rankboard.server.routing import Route
 
+# Work beside the requests. It must cope with a store that is down.
 Job = Callable[[AsyncBoards], Coroutine[Any, Any, None]]
-
 
 _TIDY_SECONDS = 5
 _TIDY_PAUSE_SECONDS = 0.01
-_LOOPBACK_ORIGIN = r"https?://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?"
 
 
 def create_app(
@@ -31,37 +38,35 @@ def create_app(
     admin_key: str | None = None,
     write_key: str | None = None,
     token_secret: str | None = None,
+    cors_origins: Sequence[str] | None = None,
 ) -> ASGIApp:
     """The whole server, for a store's URL or for boards that the caller opens and closes.
 
-    A key that is not given comes from its environment variable. With none at all, the
+    An option that is not given comes from its environment variable. With no key at all, the
     application answers only callers on its own machine.
     """
-    return with_cors(App(store, Keys(admin_key, write_key, token_secret)))
-
-
-def with_cors(app: "App") -> ASGIApp:
-    # No cookie is ever used, so another site's page can do only what it could with curl.
-    return CORSMiddleware(
-        app,
-        allow_origins=[] if app.keys.none_set else ["*"],
-        allow_origin_regex=_LOOPBACK_ORIGIN if app.keys.none_set else None,
-        allow_methods=["*"],
-        allow_headers=["authorization", "idempotency-key"],
-        expose_headers=["retry-after", "content-disposition"],
-    )
+    keys = Keys(admin_key, write_key, token_secret)
+    origins = Origins(cors_origins, keyless=keys.none_set)
+    return origins.around(App(store, keys, origins))
 
 
 class App:
-    def __init__(self, store: AsyncBoards | str | os.PathLike[str], keys: Keys, *jobs: Job) -> None:
-        self.keys = keys
+    def __init__(
+        self, store: AsyncBoards | str | os.PathLike[str], keys: Keys, origins: Origins, *jobs: Job
+    ) -> None:
+        self._keys = keys
+        self._origins = origins
         self._owned = not isinstance(store, AsyncBoards)
-        self.boards = store if isinstance(store, AsyncBoards) else connect_async(store)
-        self._jobs = [_keep_tidy, *jobs]
-        self._started = False
-        self._starting = asyncio.Lock()
+        self._boards = store if isinstance(store, AsyncBoards) else connect_async(store)
+        self._jobs = [self._keep_tidy, *jobs]
+        self._loads = {True: Load(), False: Load()}
+        self._player_writes = Rate(limits.PLAYER_WRITES_PER_MINUTE, "writes for each player")
+        self._opening: asyncio.Task[None] | None = None
+        self._open = not self._owned
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        while self._jobs:  # here, since a mounted application gets no lifespan events
+            self._boards._session.spawn(self._jobs.pop()(self._boards))
         if scope["type"] == "http":
             await self._http(scope, receive, send)
         elif scope["type"] == "websocket":
@@ -70,38 +75,37 @@ class App:
             await self._lifespan(receive, send)
 
     async def _http(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, parts = dict(scope["headers"]), routing.path_parts(scope)
+        exchange = Exchange(scope, receive, send)
+        headers, parts = exchange.headers, routing.path_parts(scope)
         method = "GET" if scope["method"] == "HEAD" else scope["method"]
-        streaming = False
-
-        async def stream(message: Message) -> None:
-            nonlocal streaming
-            streaming = True
-            await send(message)
-
         try:
-            self._require_reachable(scope, headers)
+            self._origins.check(scope.get("client"), headers)
             if method == "GET" and pages.is_page(parts):
-                reply = pages.page(scope, parts, headers)
-            else:
-                reply = await self._handle(
-                    scope, receive, method, parts, headers, auth.bearer(headers)
-                )
-            if callable(reply):
-                await reply(scope, receive, stream)
-            else:
-                await _send_json(send, reply)
+                await exchange.reply(pages.page(scope, parts, headers))
+                return
+            route, names = _find(method, parts)
+            exchange.operation = route.handler.__name__
+            request = exchange.request = self._request(route, names, headers, auth.bearer(headers))
+            query = parse_query(scope["query_string"], route.query)
+            exchange.is_action = request.caller.has_key and route.is_action(query)
+            if route.body:
+                await request.read_body(receive)
+            await exchange.reply(await self._run(route, request, query))
         except Exception as error:
-            if streaming:
+            if exchange.started:
                 raise  # the server breaks the connection, so that the reply cannot pass for whole
-            await error_response(None, error)(scope, receive, send)
+            await exchange.fail(error)
+        finally:
+            if exchange.request:
+                exchange.request.release()
 
     async def _websocket(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, parts = dict(scope["headers"]), routing.path_parts(scope)
         offered = [p.strip() for listed in scope.get("subprotocols", ()) for p in listed.split(",")]
         await receive()
         try:
-            self._require_reachable(scope, headers)
+            self._origins.check(scope.get("client"), headers)
+            self._origins.check_socket(headers)
             if parts[:1] != [b"leaderboards"] or parts[2:] != [b"live"]:
                 raise routing.not_found(parts)
         except RankboardError:
@@ -109,53 +113,75 @@ class App:
             return
         chosen = live.SUBPROTOCOL if live.SUBPROTOCOL in offered else None
         await send({"type": "websocket.accept", "subprotocol": chosen})
+        request = None
         try:
+            route, names = _find("GET", parts)
             credential = live.socket_credential(offered) or auth.bearer(headers)
-            stream = await self._handle(scope, receive, "GET", parts, headers, credential)
+            request = self._request(route, names, headers, credential)
+            stream = await self._run(
+                route, request, parse_query(scope["query_string"], route.query)
+            )
             await stream(scope, receive, send)
         except RankboardError as error:
             await live.close_with(error, send)
+        finally:
+            if request:
+                request.release()
 
-    def _require_reachable(self, scope: Scope, headers: Mapping[bytes, bytes]) -> None:
-        if self.keys.none_set:
-            auth.require_local((scope.get("client") or [None])[0], headers)
-
-    async def _handle(
+    def _request(
         self,
-        scope: Scope,
-        receive: Receive,
-        method: str,
-        parts: list[bytes],
+        route: Route,
+        names: tuple[str, str],
         headers: Mapping[bytes, bytes],
         credential: bytes | None,
-    ) -> Any:
-        methods, names = routing.match(parts)
-        route = methods.get(method)
-        if route is None:
-            raise MethodNotAllowed(list(methods))
-        caller = self.keys.identify(credential)
+    ) -> Request:
+        caller = self._keys.identify(credential)
         access.admit(caller, route.access)
-        query = parse_query(scope["query_string"], route.query)
-        if not self._started:
-            await self._start()
-        request = Request(self.boards, caller, route.access, names, headers, receive)
-        return await route.handler(request, **query)
+        load = self._loads[caller.has_key]
+        return Request(self._boards, load, caller, route.access, names, headers)
 
-    async def _start(self) -> None:
-        """On the first request if need be, since a mounted application gets no lifespan events."""
-        async with self._starting:
-            if not self._started:
-                session = self.boards._session
-                if self._owned:
-                    await session.store.open()
-                for job in self._jobs:
-                    session.spawn(job(self.boards))
-                self._started = True
+    async def _run(self, route: Route, request: Request, query: dict[str, Any]) -> Any:
+        if not route.uses_store:
+            return await route.handler(request, **query)
+        queue, weight = request.load.reads, 1
+        if route.writes:
+            queue = request.load.writes
+            if isinstance(request.body, list):
+                weight = max(1, min(len(request.body), limits.LIST_ITEMS))
+            if route.access is Access.OWN and request.caller.player:
+                self._player_writes.spend(weight, request.caller.player)
+        queue.take(weight)
+        try:
+            if not self._open:
+                await self._open_store()
+            return await route.handler(request, **query)
+        finally:
+            queue.used -= weight
+
+    async def _open_store(self) -> None:
+        """Callers share one try, so that each fails in the time of one when the store is down."""
+        if self._opening is None or self._opening.done():
+            session = self._boards._session
+            self._opening = session.spawn(session.store.open())
+        await asyncio.shield(self._opening)
+        self._open = True
+
+    async def _keep_tidy(self, boards: AsyncBoards) -> None:
+        while True:
+            more = False
+            try:
+                if not self._open:
+                    await self._open_store()
+                more = await boards.tidy()
+            except RankboardError as error:
+                log.warning("tidying failed, and will be tried again: %s", error)
+            await asyncio.sleep(_TIDY_PAUSE_SECONDS if more else _TIDY_SECONDS)
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
         try:
-            await self._start()
+            if not self._open:
+                await self._open_store()
         except StoreUnavailable as error:
             log.warning("the store is unavailable, and each request will try it again: %s", error)
         except RankboardError as error:
@@ -164,25 +190,12 @@ class App:
         await send({"type": "lifespan.startup.complete"})
         await receive()
         if self._owned:
-            await self.boards.close()
+            await self._boards.close()
         await send({"type": "lifespan.shutdown.complete"})
 
 
-async def _keep_tidy(boards: AsyncBoards) -> None:
-    while True:
-        more = False
-        try:
-            more = await boards.tidy()
-        except RankboardError as error:
-            log.warning("tidying failed, and will be tried again: %s", error)
-        await asyncio.sleep(_TIDY_PAUSE_SECONDS if more else _TIDY_SECONDS)
-
-
-async def _send_json(send: Send, reply: object) -> None:
-    """Without a Response object, since nearly every request ends here."""
-    status, body, headers = 204, b"", [(b"x-content-type-options", b"nosniff")]
-    if reply is not None:
-        status, body = 200, to_json(reply)
-        headers += (b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
+def _find(method: str, parts: list[bytes]) -> tuple[Route, tuple[str, str]]:
+    methods, names = routing.match(parts)
+    if method not in methods:
+        raise MethodNotAllowed(list(methods))
+    return methods[method], names

@@ -22,10 +22,12 @@ _MEDIA = {"csv": "text/csv", "jsonl": "application/jsonl"}
 )
 async def export_ranking(r: Request, format: Format = "csv", **query: Any) -> StreamingResponse:
     """Download a ranking as CSV or JSON Lines, best first."""
+    r.hold(r.load.exports)
     chunks = await r.boards._session.run(r.name, r.guard, export_stream, format, where(query))
     headers = {
         # A board's name holds nothing that could end the quotes or the header.
         "content-disposition": f'attachment; filename="{r.name}.{format}"',
         "x-content-type-options": "nosniff",
+        "cache-control": "no-store",
     }
     return StreamingResponse(chunks, headers=headers, media_type=_MEDIA[format])

@@ -13,10 +13,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from rankboard.boards import overview
 from rankboard.boards.live import Viewer, hub_of
 from rankboard.boards.overview import ViewRequest
+from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, RankboardError
 from rankboard.model.shapes import View, to_json
 from rankboard.server.access import Access
-from rankboard.server.problems import Problem, Unauthorized, problem
+from rankboard.server.load import Rate
+from rankboard.server.metrics import metrics
+from rankboard.server.problems import BodyTooLarge, Problem, Unauthorized, problem
 from rankboard.server.request import Request
 from rankboard.server.routes import RANKING, where
 from rankboard.server.routing import route
@@ -83,11 +86,11 @@ async def stream_socket(r: Request, **query: Any) -> ASGIApp:
             raise InvalidInput("this route is a WebSocket; for plain HTTP use view or events")
 
         async def until_gone(viewer: Viewer) -> None:
+            rate = Rate(limits.VIEWER_MESSAGES_PER_MINUTE, "messages from each viewer")
             while (message := await receive())["type"] == "websocket.receive":
-                if _is_refresh(message.get("text") or message.get("bytes") or b""):
-                    viewer.refresh()
-                else:
-                    viewer.offer(InvalidInput('the only message taken is {"type": "refresh"}'))
+                rate.spend()
+                _require_refresh(message.get("bytes") or (message.get("text") or "").encode())
+                viewer.refresh()
 
         async with _viewing(r, request, until_gone) as viewer:
             async for frame in viewer:
@@ -118,7 +121,9 @@ async def close_with(error: RankboardError, send: Send) -> None:
 def _view_request(r: Request, query: dict[str, Any]) -> ViewRequest:
     masked = query.get("public", False) or r.caller.role != "admin"
     top, player, around = query.get("top", 10), query.get("player"), query.get("around", 5)
-    return overview.view_request(top, player, around, where(query), masked=masked)
+    return overview.view_request(
+        top, player, around, where(query), masked=masked, exact=query.get("exact", False)
+    )
 
 
 @asynccontextmanager
@@ -134,10 +139,16 @@ async def _viewing(
                 await until_gone(viewer)
         except TimeoutError:
             viewer.offer(Unauthorized("the token has expired; connect again with a new one"))
+        except RankboardError as error:
+            viewer.offer(error)
         finally:
             viewer.stop()
 
-    with hub_of(r.boards._session).viewer(r.name, request, r.guard) as viewer:
+    r.hold(r.load.viewers)
+    with (
+        metrics().viewers.track_inprogress(),
+        hub_of(r.boards._session).viewer(r.name, request, r.guard) as viewer,
+    ):
         watcher = asyncio.create_task(watch_client())
         try:
             yield viewer
@@ -146,10 +157,13 @@ async def _viewing(
             await asyncio.gather(watcher, return_exceptions=True)
 
 
-def _is_refresh(message: str | bytes) -> bool:
+def _require_refresh(message: bytes) -> None:
+    if len(message) > limits.VIEWER_MESSAGE_BYTES:
+        raise BodyTooLarge(f"must be at most {limits.VIEWER_MESSAGE_BYTES} bytes", "message")
     with suppress(ValueError, msgspec.DecodeError):
-        return len(message) < 200 and msgspec.json.decode(message) == {"type": "refresh"}
-    return False
+        if msgspec.json.decode(message) == {"type": "refresh"}:
+            return
+    raise InvalidInput('the only one taken is {"type": "refresh"}', "message")
 
 
 def _error_message(document: Problem) -> str:

@@ -1,6 +1,5 @@
 """Errors as RFC 9457 problem documents, and the few that only HTTP has."""
 
-import logging
 from http import HTTPStatus
 
 import msgspec
@@ -8,8 +7,7 @@ from starlette.responses import Response
 
 from rankboard.model import errors
 from rankboard.model.shapes import to_json
-
-log = logging.getLogger("rankboard")
+from rankboard.server.logs import log
 
 
 class Unauthorized(errors.RankboardError):
@@ -22,6 +20,22 @@ class MalformedRequest(errors.RankboardError):
 
 class BodyTooLarge(errors.RankboardError):
     code = "body_too_large"
+
+
+class BodyTimeout(errors.RankboardError):
+    code = "body_timeout"
+
+
+class RateLimited(errors.RankboardError):
+    code = "rate_limited"
+
+    def __init__(self, limit: str, wait_seconds: int) -> None:
+        self.wait_seconds = wait_seconds
+        super().__init__(f"{limit}; try again in {wait_seconds} s")
+
+
+class Overloaded(errors.RankboardError):
+    code = "overloaded"
 
 
 class RouteNotFound(errors.NotFound):
@@ -42,9 +56,12 @@ STATUSES: dict[type, int] = {
     errors.Forbidden: 403,
     errors.NotFound: 404,
     MethodNotAllowed: 405,
+    BodyTimeout: 408,
     errors.Conflict: 409,
     BodyTooLarge: 413,
     errors.InvalidInput: 422,
+    RateLimited: 429,
+    Overloaded: 503,
     errors.StoreUnavailable: 503,
     # Not 503, which invites a client to send the write again.
     errors.OutcomeUnknown: 504,
@@ -78,11 +95,13 @@ def problem(error: Exception) -> Problem:
 
 def error_response(request: object, error: Exception) -> Response:
     """An error as the server sends it. This fits as a Starlette or FastAPI exception handler."""
-    headers = {"x-content-type-options": "nosniff"}
+    headers = {"x-content-type-options": "nosniff", "cache-control": "no-store"}
     if isinstance(error, Unauthorized):
         headers["www-authenticate"] = "Bearer"
-    elif isinstance(error, errors.StoreUnavailable):
+    elif isinstance(error, errors.StoreUnavailable | Overloaded):
         headers["retry-after"] = "1"
+    elif isinstance(error, RateLimited):
+        headers["retry-after"] = str(error.wait_seconds)
     elif isinstance(error, MethodNotAllowed):
         headers["allow"] = error.allowed
     document = problem(error)

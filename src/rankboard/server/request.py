@@ -1,5 +1,6 @@
 """One request, as a route's handler sees it."""
 
+import asyncio
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,37 +10,43 @@ from rankboard.boards.board import AsyncBoard
 from rankboard.boards.collection import AsyncBoards
 from rankboard.boards.state import State
 from rankboard.model import limits
+from rankboard.model.documents import exact_json
 from rankboard.model.errors import InvalidInput, quoted
-from rankboard.model.text import exact_json
 from rankboard.server import access
 from rankboard.server.access import Access
 from rankboard.server.auth import Caller
-from rankboard.server.problems import BodyTooLarge, MalformedRequest
+from rankboard.server.load import Allowance, Load
+from rankboard.server.problems import BodyTimeout, BodyTooLarge, MalformedRequest, Overloaded
 
 # A client still sending when the reply comes sees only a broken pipe, so read on for a while.
 _DRAINED_BYTES = 4 * limits.BODY_BYTES
 
 
 class Request:
-    __slots__ = ("_access", "_receive", "boards", "caller", "headers", "masked", "name", "player")
+    __slots__ = (
+        *("_access", "_held", "boards", "body", "caller"),
+        *("headers", "load", "masked", "name", "player"),
+    )
 
     def __init__(
         self,
         boards: AsyncBoards,
+        load: Load,
         caller: Caller,
         rule: Access,
         names: tuple[str, str],
         headers: Mapping[bytes, bytes],
-        receive: Receive,
     ) -> None:
         self.boards = boards
+        self.load = load
         self.caller = caller
         self.name, self.player = names
         self.headers = headers
+        self.body: Any = None
         # Whether the settings that the last store call ran under hid scores from this caller.
         self.masked = True
         self._access = rule
-        self._receive = receive
+        self._held: list[tuple[Allowance, int]] = []
 
     @property
     def board(self) -> AsyncBoard:
@@ -50,33 +57,57 @@ class Request:
         access.guard(self.caller, self._access, state)
         self.masked = access.is_masked(self.caller, state)
 
-    async def json(self) -> Any:
-        """The body, with every number exact. An empty one stands for `{}`."""
-        body, size, more = [], 0, True
+    def hold(self, allowance: Allowance, amount: int = 1) -> None:
+        """Take some of an allowance until `release`."""
+        allowance.take(amount)
+        self._held.append((allowance, amount))
+
+    def release(self) -> None:
+        while self._held:
+            allowance, amount = self._held.pop()
+            allowance.used -= amount
+
+    async def read_body(self, receive: Receive) -> None:
+        """Fill in `body`, with every number exact. An empty one stands for `{}`."""
+        try:
+            async with asyncio.timeout(limits.BODY_SECONDS):
+                document = await self._receive_all(receive)
+        except TimeoutError:
+            raise BodyTimeout(f"must arrive within {limits.BODY_SECONDS} seconds", "body") from None
+        self.body = exact_json(document or b"{}", "body", MalformedRequest)
+
+    def fields(self, *known: str) -> dict[str, Any]:
+        """The body as an object. If fields are named, it may have no others."""
+        if not isinstance(self.body, dict):
+            raise InvalidInput(f"must be a JSON object, not {quoted(self.body)}", "body")
+        for name in self.body:
+            if known and name not in known:
+                raise InvalidInput(f"{quoted(name)} is not a field; they are {', '.join(known)}")
+        return self.body
+
+    async def _receive_all(self, receive: Receive) -> bytes:
+        most = limits.BODY_BYTES if self.caller.has_key else limits.BODY_BYTES_WITHOUT_KEY
+        body, size, more = bytearray(), 0, True
+        refusal: Overloaded | None = None
         declared = self.headers.get(b"content-length", b"0")
         if declared.isdigit() and int(declared) > _DRAINED_BYTES:
             size = int(declared)
         while more and size <= _DRAINED_BYTES:
-            message = await self._receive()
+            message = await receive()
             if message["type"] != "http.request":
                 raise MalformedRequest("the connection closed before the body's end")
             chunk, more = message.get("body", b""), message.get("more_body", False)
             size += len(chunk)
-            if size <= limits.BODY_BYTES:
-                body.append(chunk)
-        if size > limits.BODY_BYTES:
-            raise BodyTooLarge(f"must be at most {limits.BODY_BYTES >> 20} MiB", "body")
-        try:
-            return exact_json(b"".join(body) or b"{}", "body")
-        except InvalidInput as error:
-            raise MalformedRequest(error.reason, error.field) from None
-
-    async def fields(self, *known: str) -> dict[str, Any]:
-        """The body as an object. If fields are named, it may have no others."""
-        body = await self.json()
-        if not isinstance(body, dict):
-            raise InvalidInput(f"must be a JSON object, not {quoted(body)}", "body")
-        for name in body:
-            if known and name not in known:
-                raise InvalidInput(f"{quoted(name)} is not a field; they are {', '.join(known)}")
-        return body
+            if size <= most and not refusal:
+                try:
+                    self.release()
+                    self.hold(self.load.buffered, size)
+                    body += chunk
+                except Overloaded as error:
+                    body, refusal = bytearray(), error.with_traceback(None)
+        if size > most:
+            without = "" if self.caller.has_key else " without a key"
+            raise BodyTooLarge(f"must be at most {most >> 10:,} KiB{without}", "body")
+        if refusal:
+            raise refusal
+        return bytes(body)

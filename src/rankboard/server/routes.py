@@ -13,7 +13,7 @@ from rankboard.model.errors import BoardBlind, BoardNotFound, InvalidInput, Play
 from rankboard.model.settings import Settings
 from rankboard.server import access, schemas
 from rankboard.server.access import Access
-from rankboard.server.auth import Caller
+from rankboard.server.metrics import metrics
 from rankboard.server.request import Request
 from rankboard.server.routing import route
 
@@ -36,7 +36,7 @@ async def list_boards(r: Request, size: int = 100, cursor: str | None = None) ->
 @route("PUT", "", Access.KEY, body=Settings, reply={200: Settings, 201: Settings})
 async def create_board(r: Request) -> Response:
     """Create a board: 201, or 200 if it is there already with these settings."""
-    given = await r.fields()
+    given = r.fields()
     if given.get("sorted_set") is not None:
         access.require_admin(r.caller, "sorted_set")
     board, created = await collection.create(r.boards._session, r.name, given)
@@ -63,7 +63,7 @@ async def get_settings(r: Request) -> Settings:
 @route("PATCH", "settings", Access.ADMIN, body=Settings, reply=Settings)
 async def update_settings(r: Request) -> Settings:
     """Change settings. Null puts one back to its default."""
-    return await r.board.update(**await r.fields(*Settings.__struct_fields__))
+    return await r.board.update(**r.fields(*Settings.__struct_fields__))
 
 
 @route("POST", "close", Access.KEY, reply=Settings)
@@ -82,7 +82,7 @@ async def close_board(r: Request) -> Settings:
 )
 async def submit_scores(r: Request, backfill: bool = False) -> object:
     """Record a score, or a list of them, all or none. An `Idempotency-Key` makes a retry safe."""
-    caller, body = r.caller, await r.json()
+    caller, body = r.caller, r.body
     listed = isinstance(body, list)
     items = body if listed else [body]
     objects = [item for item in items if isinstance(item, dict)]
@@ -102,6 +102,7 @@ async def submit_scores(r: Request, backfill: bool = False) -> object:
     key = None if header is None else header.decode("latin-1")
     batch = submit.Batch(items, listed, backfill, key, f"{caller.role}:{caller.player or ''}")
     results = await r.boards._session.run(r.name, guard, submit.submit, batch)
+    metrics().scores.inc(sum(not result.replayed for result in results))
     if r.masked:
         accepted = schemas.Accepted()
         return schemas.AllAccepted([accepted] * len(results)) if listed else accepted
@@ -139,7 +140,7 @@ async def get_standing(r: Request, around: int = 5, **query: Any) -> shapes.Stan
 )
 async def edit_player(r: Request, **query: Any) -> shapes.Entry | None:
     """Change a name or segments, or overwrite a score. It is 204 if there is no entry to show."""
-    changes = await r.fields(*schemas.Edit.__struct_fields__)
+    changes = r.fields(*schemas.Edit.__struct_fields__)
     if changes.get("score") is not None:
         access.require_admin(r.caller, "overwriting a score")
     entry = await r.board.edit(r.player, **changes, **query)
@@ -157,13 +158,13 @@ async def remove_player(r: Request, **query: Any) -> None:
 async def join(r: Request) -> None:
     """Count a player as a member before they score."""
     access.require_self(r.caller, r.player)
-    await r.board.join(r.player, **await r.fields(*schemas.Profile.__struct_fields__))
+    await r.board.join(r.player, **r.fields(*schemas.Profile.__struct_fields__))
 
 
 @route("POST", "among", Access.SCORES, query=RANKING, body=schemas.Players, reply=shapes.Among)
 async def rank_among(r: Request, **query: Any) -> shapes.Among:
     """Rank some players against each other."""
-    players = (await r.fields("players")).get("players")
+    players = r.fields("players").get("players")
     if not isinstance(players, list):
         raise InvalidInput(f"must be a list of ids, not {quoted(players)}", "players")
     return await r.board.among(players, **query)
@@ -244,22 +245,3 @@ async def get_entries(r: Request, boards: str, **query: Any) -> schemas.PlayerEn
 async def erase_player(r: Request) -> schemas.Erased:
     """Delete all that the store holds about a player, but their bans."""
     return schemas.Erased(await r.boards.erase(r.player))
-
-
-@route("GET", "/whoami", Access.ANYONE, reply=Caller)
-async def who_am_i(r: Request) -> Caller:
-    """Say who the server takes the caller for."""
-    return r.caller
-
-
-@route("GET", "/healthz", Access.ANYONE, reply=schemas.Health)
-async def is_alive(r: Request) -> schemas.Health:
-    """Succeed if the server is running."""
-    return schemas.Health()
-
-
-@route("GET", "/readyz", Access.ANYONE, reply=schemas.Health)
-async def is_ready(r: Request) -> schemas.Health:
-    """Succeed if the store answers."""
-    await r.boards.list(1)
-    return schemas.Health()

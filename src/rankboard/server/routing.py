@@ -29,6 +29,20 @@ class Route(NamedTuple):
     body: object
     replies: dict[int, object]
 
+    @property
+    def writes(self) -> bool:
+        return self.method != "GET" and self.access is not Access.SCORES
+
+    @property
+    def uses_store(self) -> bool:
+        return self.path.startswith(("/leaderboards", "/players", "/readyz"))
+
+    def is_action(self, query: dict[str, Any]) -> bool:
+        """Whether it earns a line in the log: an export, or any write but an everyday score."""
+        if self.access is Access.OWN:
+            return bool(query.get("backfill"))
+        return self.writes or self.access is Access.KEY_SCORES
+
 
 ROUTES: dict[str, dict[str, Route]] = {}
 

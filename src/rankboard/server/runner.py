@@ -1,14 +1,17 @@
 """Running the application on Granian, in one or more worker processes."""
 
 import asyncio
-import logging
+import logging.config
 import multiprocessing
 import os
 import signal
 import socket
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from types import FrameType
+from typing import NamedTuple
 
 from granian import Granian
 from granian.constants import Interfaces
@@ -19,28 +22,34 @@ import rankboard
 from rankboard.boards.blocking import finish
 from rankboard.boards.live import hub_of
 from rankboard.model.errors import InvalidInput, StoreUnavailable
-from rankboard.server.app import App, Job, with_cors
-from rankboard.server.auth import Keys, is_loopback
-from rankboard.server.problems import log
+from rankboard.server import logs, metrics
+from rankboard.server.app import App, Job
+from rankboard.server.auth import Keys
+from rankboard.server.logs import log
+from rankboard.server.origins import Origins, is_loopback
 
 # Each live viewer holds a connection, and Granian would stop accepting at about a thousand.
 _CONNECTIONS_PER_WORKER = 50_000
-_STOP_SECONDS = 5
+# Longer than a write can wait for its turn.
+_STOP_SECONDS = 15
 
 
-def serve(
-    store: str,
-    host: str,
-    port: int,
-    workers: int,
-    announce: Callable[[str], None],
-    alongside: Job | None = None,
-) -> None:
+class Options(NamedTuple):
+    host: str
+    port: int
+    workers: int = 1
+    cors_origins: str | None = None
+    log_level: str = "info"
+
+
+def serve(store: str, options: Options, announce: Callable[[str], None], *jobs: Job) -> None:
     """Serve until a signal comes. Whatever can be wrong is found first, to fail in one line."""
-    _log_to_stderr()
+    logging_config = logs.configuration(options.log_level)
+    logging.config.dictConfig(logging_config)
     keys = Keys()
-    address, port = _free_address(host, port, loopback_only=keys.none_set)
-    if store.endswith(":memory:") and workers > 1:
+    origins = Origins(options.cors_origins, keyless=keys.none_set)
+    address, port = _free_address(options.host, options.port, loopback_only=keys.none_set)
+    if store.endswith(":memory:") and options.workers > 1:
         raise InvalidInput("cannot be shared by several workers; use a file", "store")
     _inspect(store)
     server = Granian(
@@ -48,21 +57,35 @@ def serve(
         address,
         port,
         interface=Interfaces.ASGI,
-        workers=workers,
+        workers=options.workers,
         backlog=4096,
         backpressure=_CONNECTIONS_PER_WORKER,
         log_level=LogLevels.error,
+        log_dictconfig=logging_config,
         respawn_failed_workers=True,
         workers_kill_timeout=_STOP_SECONDS,
     )
+    _allow_many_connections()
     announce(f"http://{f'[{address}]' if ':' in address else address}:{port}")
-    jobs = [alongside] if alongside else []
-    server.serve(target_loader=partial(_load, store, keys, *jobs), wrap_loader=False)
+    with tempfile.TemporaryDirectory(prefix="rankboard-metrics-") as folder:
+        os.environ[metrics.SHARED_FOLDER] = folder
+        server.serve(target_loader=partial(_load, store, keys, origins, *jobs), wrap_loader=False)
 
 
-def _load(store: str, keys: Keys, *jobs: Job) -> ASGIApp:
-    _log_to_stderr()
-    return with_cors(App(store, keys, _mind_the_worker, *jobs))
+def _load(store: str, keys: Keys, origins: Origins, *jobs: Job) -> ASGIApp:
+    metrics.metrics()
+    return origins.around(App(store, keys, origins, _mind_the_worker, *jobs))
+
+
+def _allow_many_connections() -> None:
+    """The usual soft limit is 1,024 open files, and each connection is one."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 2 * _CONNECTIONS_PER_WORKER
+        allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, allowed), hard))
 
 
 async def _mind_the_worker(boards: rankboard.AsyncBoards) -> None:
@@ -84,10 +107,6 @@ async def _mind_the_worker(boards: rankboard.AsyncBoards) -> None:
     while os.getppid() == started_by:  # noqa: ASYNC110 (there is no event for this)
         await asyncio.sleep(1)
     signal.raise_signal(signal.SIGTERM)
-
-
-def _log_to_stderr() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
 
 
 def _inspect(store: str) -> None:

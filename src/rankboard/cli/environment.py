@@ -1,0 +1,26 @@
+"""Every option as an environment variable."""
+
+import click
+
+
+class _Lines(click.types.StringParamType):
+    # Click would split a repeated option's variable at spaces, which cron lines and headers have.
+    envvar_list_splitter = "\n"
+
+
+def with_variables(command: click.Command) -> click.Command:
+    """Each name includes the verb, so that one meant for `top` cannot narrow a `remove`."""
+    for option in command.params:
+        if isinstance(option, click.Option):
+            flag = option.opts[0].lstrip("-")
+            names = [_variable(f"{command.name}-{flag}")]
+            if command.name == "serve" or flag == "store":
+                names.append(_variable(flag))
+            option.envvar, option.show_envvar = names, False
+            if option.multiple and option.type is click.STRING:
+                option.type = _Lines()
+    return command
+
+
+def _variable(name: str) -> str:
+    return "RANKBOARD_" + name.upper().replace("-", "_")

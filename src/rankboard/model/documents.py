@@ -1,0 +1,27 @@
+"""Reading JSON without losing a digit."""
+
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from rankboard.model import limits
+from rankboard.model.errors import InvalidInput, RankboardError
+
+_DECODER = msgspec.json.Decoder(float_hook=Decimal)
+
+
+def exact_json(document: bytes, field: str, malformed: type[RankboardError] = InvalidInput) -> Any:
+    """Each fraction becomes a Decimal. The finer limits are checked where each value is used."""
+    try:
+        return _DECODER.decode(document)
+    except RecursionError:
+        raise InvalidInput(f"must nest at most {limits.METADATA_DEPTH} deep", field) from None
+    except (ArithmeticError, msgspec.ValidationError):
+        raise InvalidInput(
+            f"holds a number that is out of range or over {limits.NUMBER_CHARACTERS} characters",
+            field,
+        ) from None
+    except (msgspec.DecodeError, ValueError) as error:
+        cause = str(error).removeprefix("JSON is malformed: ")
+        raise malformed(f"must be JSON in UTF-8, with finite numbers ({cause})", field) from None

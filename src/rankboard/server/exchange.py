@@ -1,0 +1,115 @@
+"""The replying side of one HTTP request: its headers, and the record that is kept of it."""
+
+import hashlib
+import logging
+import os
+import re
+import time
+
+from starlette.types import Message, Receive, Scope, Send
+
+from rankboard.model.shapes import to_json
+from rankboard.server import logs
+from rankboard.server.logs import log
+from rankboard.server.metrics import metrics
+from rankboard.server.problems import error_response
+from rankboard.server.request import Request
+from rankboard.stores import meter
+
+_USABLE_ID = re.compile(rb"[\w.:-]{1,64}")
+# A cache may keep a reply, but must ask before each use, so none is older than the last write.
+_FOR_ANYONE = [(b"cache-control", b"public, no-cache"), (b"vary", b"Authorization")]
+_FOR_THE_CALLER = [(b"cache-control", b"private, no-cache")]
+
+
+class Exchange:
+    __slots__ = (
+        *("_began", "_id", "_meter", "_receive", "_scope", "_send"),
+        *("headers", "is_action", "operation", "request", "started"),
+    )
+
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._scope = scope
+        self._receive = receive
+        self._send = send
+        self._began = time.perf_counter()
+        self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        offered = self.headers.get(b"x-request-id")
+        self._id = offered.decode() if offered and _USABLE_ID.fullmatch(offered) else _new_id()
+        self._meter = meter.Meter()
+        logs.request_id.set(self._id)
+        meter.current.set(self._meter)
+        # Filled in as each becomes known.
+        self.operation = "other"
+        self.request: Request | None = None
+        self.is_action = False
+        self.started = False
+
+    async def reply(self, reply: object) -> None:
+        """Send a shape as JSON, None as 204, or whatever an ASGI application sends."""
+        if callable(reply):
+            await reply(self._scope, self._receive, self._pass_on)
+        elif reply is None:
+            await self._send_whole(204, [], b"")
+        else:
+            body = to_json(reply)
+            headers, unchanged = self._caching(body)
+            if unchanged:
+                await self._send_whole(304, headers, b"")
+                return
+            headers += (
+                (b"content-type", b"application/json"),
+                (b"content-length", b"%d" % len(body)),
+            )
+            await self._send_whole(200, headers, body)
+
+    async def fail(self, error: Exception) -> None:
+        metrics().errors.labels(getattr(error, "code", "error")).inc()
+        await self.reply(error_response(None, error))
+
+    def _caching(self, body: bytes) -> tuple[list[tuple[bytes, bytes]], bool]:
+        """A read's cache headers, and whether the caller holds this very body."""
+        if self._scope["method"] not in ("GET", "HEAD"):
+            return [], False
+        # Of the body, since another program can change a plain sorted set without a new version.
+        tag = b'"%s"' % hashlib.sha256(body).hexdigest()[:24].encode()
+        public = self.request is not None and self.request.caller.role == "stranger"
+        held = self.headers.get(b"if-none-match", b"")
+        headers = [(b"etag", tag), *(_FOR_ANYONE if public else _FOR_THE_CALLER)]
+        return headers, tag in held or held == b"*"
+
+    async def _send_whole(
+        self, status: int, headers: list[tuple[bytes, bytes]], body: bytes
+    ) -> None:
+        headers.append((b"x-content-type-options", b"nosniff"))
+        await self._pass_on({"type": "http.response.start", "status": status, "headers": headers})
+        await self._send({"type": "http.response.body", "body": body})
+
+    async def _pass_on(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            self.started = True
+            headers = [*message["headers"], (b"x-request-id", self._id.encode())]
+            if (units := self._meter.units) is not None:
+                headers.append((b"x-request-charge", b"%.2f" % units))
+                metrics().charge.inc(units)
+            message["headers"] = headers
+            self._record(message["status"])
+        await self._send(message)
+
+    def _record(self, status: int) -> None:
+        seconds, request = time.perf_counter() - self._began, self.request
+        metrics().answered(self.operation, status, seconds)
+        level = logging.INFO if self.is_action else logging.DEBUG
+        if log.isEnabledFor(level):
+            fields = {
+                "role": request and request.caller.role,
+                "board": (request and request.name) or None,
+                "player": (request and request.player) or None,
+                "status": status,
+                "milliseconds": round(seconds * 1000, 1),
+            }
+            log.log(level, self.operation, extra={"fields": fields})
+
+
+def _new_id() -> str:
+    return os.urandom(8).hex()

@@ -1,0 +1,38 @@
+"""The log: one JSON object a line, so that no user's text can pass for a line of its own."""
+
+import json
+import logging
+from contextvars import ContextVar
+from datetime import UTC, datetime
+
+log = logging.getLogger("rankboard")
+
+request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+
+
+class JsonLines(logging.Formatter):
+    """A record's `extra={"fields": {...}}` become fields of its line."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "message": record.getMessage(),
+            "request_id": request_id.get(),
+            **getattr(record, "fields", {}),
+            "traceback": record.exc_info and self.formatException(record.exc_info),
+        }
+        return json.dumps({name: value for name, value in line.items() if value is not None})
+
+
+def configuration(level: str) -> dict[str, object]:
+    """For `logging.config.dictConfig`. Below a warning, other libraries may log secrets."""
+    handler = {"class": "logging.StreamHandler", "formatter": "json", "stream": "ext://sys.stderr"}
+    return {
+        "version": 1,
+        "disable_existing_loggers": False,
+        "formatters": {"json": {"()": JsonLines}},
+        "handlers": {"stderr": handler},
+        "root": {"handlers": ["stderr"], "level": "WARNING"},
+        "loggers": {"rankboard": {"level": level.upper()}, "_granian": {}},
+    }
