@@ -4,9 +4,6 @@ import json
 import re
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
-
-import msgspec
 
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
@@ -14,7 +11,6 @@ from rankboard.model.errors import InvalidInput, quoted
 Player = str | int
 
 _BOARD_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}")
-_EXACT_JSON = msgspec.json.Decoder(float_hook=Decimal)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -76,15 +72,6 @@ def metadata_json(value: object) -> bytes:
     except (TypeError, ValueError) as error:
         raise InvalidInput(f"must hold only JSON values: {error}", "metadata") from None
     return utf8(text, "metadata", limits.METADATA_BYTES)
-
-
-def exact_json(document: bytes, field: str) -> Any:
-    """Read JSON with each fraction as a Decimal, so that no digit of a score is lost."""
-    try:
-        return _EXACT_JSON.decode(document)
-    except (msgspec.DecodeError, ValueError, ArithmeticError, RecursionError) as error:
-        cause = str(error).removeprefix("JSON is malformed: ")
-        raise InvalidInput(f"must be JSON in UTF-8, with finite numbers ({cause})", field) from None
 
 
 def _check_nesting(value: object, levels: int) -> None:
