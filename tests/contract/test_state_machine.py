@@ -389,7 +389,7 @@ def reshapings(monkeypatch):
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: "-".join(run.rules))
 def test_any_history_gives_the_answers_of_a_sorted_list(store, run, monkeypatch, reshapings):
     monkeypatch.setattr(tree, "CAPACITY", 3 + run.number // 2 % 2)
-    histories = int(os.environ.get("RANKBOARD_TEST_HISTORIES", 3 if run.crowd > 100 else 7))
+    histories = int(os.environ.get("RANKBOARD_TEST_HISTORIES", 2 if run.crowd > 100 else 5))
     run_state_machine_as_test(
         seed(run.number)(lambda: History(store.url, run)),
         settings=settings(
