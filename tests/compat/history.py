@@ -1,0 +1,146 @@
+"""What the kept stores were given, and the questions whose answers were recorded.
+
+Both are frozen with the files: a new feature gets a history and files of its own.
+"""
+
+import io
+import json
+from contextlib import suppress
+
+from rankboard import files, to_json
+from rankboard.boards.blocking import finish
+
+# The clock stands here from the last write on.
+NOW = "2025-03-05T12:00:00Z"
+BOARDS = ["arcade", "coins", "cup", "empty", "medals", "sprint"]
+PLAYERS = ["ana", "bo", "cy", "Zoë/東京 🎲", "cheat", "lurker", "p007", "p149", "stranger"]
+MATCH = [{"player": "ana", "score": 7}, {"player": "bo", "score": -7, "metadata": {"a": 1}}]
+# A player whose every entry is in something that awaits the sweep, or soon will.
+LEFTOVER = "leftover"
+
+
+def write(boards, clock):
+    clock.set("2025-03-01T09:00:00Z")
+    _arcade(boards, clock)
+    clock.set("2025-03-05T11:00:00Z")
+    _others(boards)
+    clock.set(NOW)
+    boards.get("coins").submit("cy", 5, idempotency_key="single")
+    boards.get("coins").submit_many(MATCH, idempotency_key="list")
+    _leftovers(boards)
+
+
+def _arcade(boards, clock):
+    board = boards.create(
+        "arcade",
+        ties="dense",
+        periods=["all-time", "daily", "weekly", "cron:0 6 * * 1"],
+        timezone="Europe/Oslo",
+        segments=["country", "mode"],
+        grace=60,
+        retain=2,
+        title="Arcade",
+    )
+    for day in range(5):
+        norway = {"country": "NO", "mode": "solo"}
+        board.submit("ana", 100 - day, name="Ana", segments=norway, metadata={"day": [day, None]})
+        board.submit("bo", 96 + day, segments={"country": "BR" if day < 4 else "NO"})
+        board.submit("Zoë/東京 🎲", 98, name="Zoë", idempotency_key=f"day {day}")
+        board.submit("cheat", 10**6, segments=norway)
+        if day == 0:
+            board.submit(LEFTOVER, 1, at="2025-02-20T12:00:00Z", backfill=True)
+            board.remove(LEFTOVER, period="all-time")
+        clock.advance(days=day < 4)
+    board.join("lurker", name="Lurker", segments={"country": "JP"})
+    board.submit("cy", 1)
+    board.remove("cy")
+    board.ban("cheat")
+    board.ban("stranger")
+    board.update(player_writes=True)
+
+
+def import_coins(boards):
+    """More rows than one block of an index holds, or Valkey keeps in its compact encodings."""
+    rows = "".join(f"p{n:03},{n * 37 % 101}\n" for n in range(150))
+    source = io.BytesIO(f"player,score\n{rows}".encode())
+    settings = {"keep": "sum", "ties": "competition"}
+    return files.import_file(boards, "coins", source, settings=settings)
+
+
+def _others(boards):
+    import_coins(boards)
+    boards.get("coins").submit_many([{"player": "ana", "score": 2**63 - 100}])
+
+    columns = [{"name": "gold"}, {"name": "time", "order": "asc", "decimals": 2, "format": "time"}]
+    medals = boards.create("medals", columns=columns, ties="dense", periods=["monthly", "yearly"])
+    for player, score in {"ana": [2, "61.5"], "bo": [2, "59.99"], "cy": [2, "61.5"]}.items():
+        medals.submit(player, score)
+
+    sprint = boards.create(
+        "sprint", keep="latest", order="asc", decimals=3, count_members="approximate", max_score=99
+    )
+    sprint.submit("bo", "9.58", at="2025-03-01T00:00:00Z")
+    sprint.submit("ana", "9.58", at="2025-03-02T00:00:00Z")
+    sprint.submit("ana", "9.58", at="2025-03-04T00:00:00Z")  # seen later than it was reached
+    sprint.submit("cy", "-0.001")
+
+    cup = boards.create("cup", blind=True, private=True, opens_at="2025-03-01T00:00:00Z")
+    cup.submit("ana", -(2**63))
+    cup.close()
+    boards.create("empty")
+
+
+def write_plain(boards):
+    """What only Valkey can hold."""
+    boards.create("plain", sorted_set="game:scores").submit("ana", 3)
+
+
+class _Crash(BaseException):
+    pass
+
+
+def _leftovers(boards):
+    """A board whose time is up, one deleted but not swept, and an import that died."""
+    for name in ("expired", "deleted"):
+        boards.create(name, delete_after=0).submit(LEFTOVER, 1)
+    boards.get("expired").close()
+    store = boards._async._session.store
+    finish(store.delete(finish(store.get("deleted"))))
+
+    def crash(stage, done, total):
+        if stage == "Writing" and done == total:
+            raise _Crash
+
+    with suppress(_Crash):
+        source = io.BytesIO(f"player,score\n{LEFTOVER},1\n".encode())
+        files.import_file(boards, "unfinished", source, progress=crash)
+
+
+def answers(boards):
+    """Each question, with its answer as plain JSON values."""
+    found = {"list": [info for info in boards.list() if info.name in BOARDS]}
+    for name in BOARDS:
+        board = boards.get(name)
+        found |= {f"{name} periods": board.periods(), f"{name} bans": board.bans()}
+        segments = ["country:NO", "country:BR", "mode:solo"] if board.settings.segments else []
+        for period in board.periods():
+            for segment in [None, *segments]:
+                where = {"period": period.id, "segment": segment}
+                found[f"{name} {period.id} {segment or 'overall'}"] = board.top(1000, **where)
+        score = board.top(3)[-1].score if board.top() else 0
+        found[f"{name} reads"] = {
+            "view": board.view(2, player="bo", around=1),
+            "standings": [board.around(player, 1) for player in PLAYERS],
+            "among": board.among(PLAYERS),
+            "page": board.page(14, 5),
+            "between": board.between(2, 60, size=3),
+            "rank_of": board.rank_of(score),
+            "score_at": board.score_at(50),
+            "distribution": board.distribution(4),
+        }
+    return json.loads(to_json(found), parse_float=str, object_hook=_comparable)
+
+
+def _comparable(shape):
+    """Without what rightly differs from one store, or one copy of a board, to another."""
+    return {k: v for k, v in shape.items() if k not in ("version", "next", "members_exact")}
