@@ -1,10 +1,11 @@
 """Verbs that bring boards in and take them out. `rankboard.files` loads only when one runs."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import click
 
@@ -19,6 +20,7 @@ from rankboard.cli.options import (
     together,
 )
 from rankboard.cli.output import print_entries, print_json, printable, report, say
+from rankboard.model.errors import InvalidInput
 
 if TYPE_CHECKING:
     from rankboard.files import Imported, Moved
@@ -72,16 +74,17 @@ def import_(board: str, file: str, store: str, as_json: bool, **options: Any) ->
     """Add scores from CSV, TSV, JSON, JSON Lines, xlsx or a sorted set.
 
     FILE may be gzipped, or - for standard input. COL is a header, or a number counted from 1.
+    FILE may also be redis://HOST with --key, or cosmos://HOST/DATABASE/CONTAINER.
     A missing board is created.
     """
     from rankboard import files
 
     settings = given_settings(options)
     options["decimal_mark"] = _MARKS.get(options["decimal_mark"])
+    source = _source(file)
     if options["dry_run"] and "://" not in store and not os.path.exists(os.path.expanduser(store)):
         store = ":memory:"
-    source = sys.stdin.buffer if file == "-" else file
-    with rankboard.connect(store) as boards, _progress() as progress:
+    with rankboard.connect(store) as boards, _long_job() as progress:
         done = files.import_file(
             boards,
             board,
@@ -118,7 +121,7 @@ def backup(file: str, only: tuple[str, ...], store: str, as_json: bool) -> None:
     from rankboard import files
 
     target = sys.stdout.buffer if file == "-" else file
-    with connect_existing(store) as boards, _progress() as progress:
+    with connect_existing(store) as boards, _long_job() as progress:
         moved = files.backup(boards, target, only=only, progress=progress)
     if file != "-":
         _print_moved("Backed up", moved, as_json)
@@ -133,8 +136,8 @@ def restore(file: str, store: str, as_json: bool, **options: Any) -> None:
     """Read a backup, or - for standard input, into a store of any kind."""
     from rankboard import files
 
-    source = sys.stdin.buffer if file == "-" else file
-    with rankboard.connect(store) as boards, _progress() as progress:
+    source = _source(file)
+    with rankboard.connect(store) as boards, _long_job() as progress:
         moved = files.restore(boards, source, progress=progress, **options)
     _print_moved("Restored", moved, as_json)
 
@@ -151,13 +154,23 @@ def copy(urls: tuple[str, ...], store: str, as_json: bool, **options: Any) -> No
     if len(urls) > 2:
         raise click.UsageError("give a source and a target; name boards with --board")
     source, target = (store, *urls)[-2:]
-    with connect_existing(source) as old, rankboard.connect(target) as new, _progress() as progress:
+    with connect_existing(source) as old, rankboard.connect(target) as new, _long_job() as progress:
         moved = files.copy(old, new, progress=progress, **options)
     _print_moved("Copied", moved, as_json)
 
 
+def _source(file: str) -> str | IO[bytes]:
+    """Checked first, so that a mistyped name does not leave a new, empty store behind."""
+    if file != "-" and "://" not in file and not os.path.exists(file):
+        raise InvalidInput(f"cannot read {file}: No such file or directory")
+    return sys.stdin.buffer if file == "-" else file
+
+
 @contextmanager
-def _progress() -> Iterator[Callable[[str, int, int], None]]:
+def _long_job() -> Iterator[Callable[[str, int, int], None]]:
+    """Gives a way to report progress, which shows as a bar on a terminal."""
+    # Millions of rows pass through, none in a cycle, and the collector would inspect each.
+    gc.set_threshold(100_000)
     if not sys.stderr.isatty():
         yield lambda stage, done, total: None
         return

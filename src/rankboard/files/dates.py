@@ -59,9 +59,10 @@ class Dates:
 
     def add(self, cells: Sequence[str], unit: str, lines: Sequence[int]) -> None:
         self.any = self.any or any(cells)
-        for cell, line in dict(zip(reversed(cells), reversed(lines), strict=True)).items():
+        first_lines = dict(zip(reversed(cells), reversed(lines), strict=True))
+        for cell in dict.fromkeys(cells):
             if not _ISO.match(text := cell.strip()):
-                self._study(text, f"{quoted(text)} ({unit} {line})")
+                self._study(text, f"{quoted(text)} ({unit} {first_lines[cell]})")
 
     def _study(self, text: str, example: str) -> None:
         if count := _counted(text):

@@ -61,6 +61,7 @@ def _fit(sample: str, delimiter: str) -> int:
 
 
 def _chunks(text: Text, delimiter: str) -> Iterator[Chunk]:
+    at_once = text.rows_at_once(table.CHUNK)
     with text.reading() as lines:
         # Strict, or a quote that is never closed would swallow the rows after it unnoticed.
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -68,8 +69,13 @@ def _chunks(text: Text, delimiter: str) -> Iterator[Chunk]:
             first = reader.line_num + 1
             rows: list[list[str]] = []
             try:
-                rows.extend(islice(reader, table.CHUNK))
+                rows.extend(islice(reader, at_once))
             except csv.Error as error:
+                if "limit" in str(error):
+                    raise InvalidInput(
+                        f"line {_starts(first, rows)[-1]}: a cell is longer than the limit of"
+                        f" {csv.field_size_limit():,} characters, or its quote is never closed"
+                    ) from None
                 raise InvalidInput(
                     f"line {_starts(first, rows)[-1]}: a quoted cell is not closed properly"
                     f' ({error}); a quote inside one is written twice, as ""'

@@ -30,20 +30,24 @@ CHUNK = 500
 
 
 async def export_chunks(state: State, format: Format, where: Where) -> Chunks:
-    """Take a copy of the ranking now. What is returned makes no more use of the store."""
     if format not in get_args(Format):
         raise InvalidInput(f"must be csv or jsonl, not {quoted(format)}", "format")
+    return _render(state, format, await in_order(state, where))
+
+
+async def in_order(state: State, where: Where) -> Generator[list[Row], None, None]:
+    """Take a copy of the ranking now. What is returned makes no more use of the store."""
     ranking, period = state.locate(where)
     top = await state.store.window(ranking, CHUNK)
     if top.total <= CHUNK:
-        return _render(state, format, (rows for rows in [top.rows]))
+        return (rows for rows in [top.rows])
     copy = _Copy(ranking.scope)
     try:
         await state.store.dump(state.record, copy, period.id)
     except Exception:
         copy.close()
         raise
-    return _render(state, format, copy.rows(state.settings))
+    return copy.rows(state.settings)
 
 
 async def export_stream(state: State, format: Format, where: Where) -> AsyncIterator[bytes]:
@@ -95,10 +99,12 @@ class _Copy:
 
     def rows(self, settings: Settings) -> Generator[list[Row], None, None]:
         with closing(self), _needing_space():
-            found = self._db.execute("""
+            # A plain sorted set that is read from the top has its tied members in reverse.
+            way = "DESC" if settings.sorted_set and settings.order == "desc" else "ASC"
+            found = self._db.execute(f"""
                 SELECT head, player, name, metadata, segments
                 FROM entries LEFT JOIN names USING (player)
-                WHERE player NOT IN bans ORDER BY head, player
+                WHERE player NOT IN bans ORDER BY head, player {way}
             """)
             last: Row | None = None
             while batch := list(islice(found, CHUNK)):

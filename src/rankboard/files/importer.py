@@ -20,7 +20,14 @@ from rankboard.files.source import Source
 from rankboard.files.spool import Progress, Spool, Spooled, quietly
 from rankboard.files.table import split_order
 from rankboard.model import limits, periods, ranks
-from rankboard.model.errors import BoardNotFound, Conflict, InvalidInput, RankboardError, quoted
+from rankboard.model.errors import (
+    BoardNotFound,
+    Conflict,
+    InvalidInput,
+    RankboardError,
+    Unsupported,
+    quoted,
+)
 from rankboard.model.settings import Settings, parse_settings
 from rankboard.model.shapes import Entry
 from rankboard.model.text import board_name
@@ -150,6 +157,8 @@ class _Import:
 
         fold = Fold(state, spool, parser.periods, overflowed)
         for rows in parser.batches(log):
+            if state.settings.sorted_set and (rows.at or any(map(any, rows.extras or ()))):
+                raise Unsupported("a plain sorted set keeps no times, names or metadata")
             fold.add(rows)
             self._progress("Checking", rows.ordinals[-1] + 1, selection.rows)
         fold.finish(self._progress)

@@ -35,7 +35,7 @@ def signed(record: BoardRecord, fingerprint: bytes) -> BoardRecord:
 async def has_already(state: State, fingerprint: bytes) -> bool:
     """Whether these rows made the board, or were all added to it in the last day."""
     record = state.record
-    if await state.store.get(_marker_name(record, fingerprint)):
+    if record.settings.sorted_set:
         return False
     if signed(record, fingerprint) == record:
         return True
@@ -91,7 +91,7 @@ class Merge:
                 del changes[fault[0]]
                 refused(ordinals.pop(fault[0]), fault[1])
             progress("Writing", min((number + 1) * most, total), total)
-        if self._state.settings.keep == "sum":
+        if self._state.settings.keep == "sum" and not self._state.settings.sorted_set:
             await self._submit([], _ticket(self._fingerprint))
         await self._session.delete(marker)
         await self._session.store.sweep()
@@ -101,12 +101,15 @@ class Merge:
         title = f"Unfinished import into {record.name} ({self._fingerprint[:8].hex()})"
         settings = Settings(title=title, private=True, closes_at=to_datetime(now))
         name = _marker_name(record, self._fingerprint)
-        marker = await self._session.store.create(new_record(name, settings), None)
+        fresh = new_record(name, settings)
+        marker = await self._session.store.create(fresh, None)
         began = to_micros(marker.settings.closes_at or to_datetime(now))
         if record.settings.keep != "sum":
             return marker  # where a score that is sent twice adds nothing
         if marker.settings.title != title:
             trouble = "it had other rows or options; run that one again first"
+        elif record.settings.sorted_set and marker.incarnation != fresh.incarnation:
+            trouble = "a plain sorted set keeps no record of which"
         elif now - began > _RESUMABLE:
             trouble = "it is too old to resume"
         else:

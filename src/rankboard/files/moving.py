@@ -10,15 +10,17 @@ from typing import IO, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rankboard.boards.session import TRIES, Session, new_record, unsettled
+from rankboard.boards.session import Session, new_record
 from rankboard.boards.state import DEFAULT, State
 from rankboard.files import archive
+from rankboard.files.export import in_order
 from rankboard.files.scratch import Scratch
 from rankboard.files.source import Source, opened
 from rankboard.files.spool import Progress, Spool, Spooled, quietly
 from rankboard.model import segments
 from rankboard.model.errors import BoardNotFound, Conflict, InvalidInput
-from rankboard.model.keys import WORD
+from rankboard.model.keys import WORD, pack_time
+from rankboard.model.periods import ALL_TIME
 from rankboard.model.settings import Settings
 from rankboard.model.text import board_name
 from rankboard.stores.contract import BoardChanged
@@ -28,6 +30,8 @@ Target = str | os.PathLike[str] | IO[bytes]
 Existing = Literal["refuse", "skip", "replace"]
 
 _PAGE = 1000
+# A microsecond for each member that a sorted set can hold, so that no time is in the future.
+_SET_AGE = 2**32
 
 
 class Moved(Struct):
@@ -101,8 +105,19 @@ async def _names(session: Session, only: Collection[str]) -> list[str]:
 
 async def _dump(state: State, scratch: Scratch) -> tuple[Settings, Spool]:
     spool = Spool(scratch)
-    await state.store.dump(state.record, spool)
-    # Another program's sorted set stays where it is. Its copy is an ordinary board.
+    if not state.settings.sorted_set:
+        await state.store.dump(state.record, spool)
+        return state.settings, spool
+    # Another program's sorted set stays where it is. Its copy is an ordinary board, whose times
+    # keep tied players in their places.
+    first = state.clock() - _SET_AGE
+    for rows in await in_order(state, DEFAULT):
+        players = [state.codec.player(row.key) for row in rows]
+        heads = [row.key[: state.codec.size] + pack_time(first + row.position) for row in rows]
+        spool.members([(player, None, b"") for player in players])
+        spool.entries(
+            ALL_TIME, [(*pair, None, None, b"") for pair in zip(players, heads, strict=True)]
+        )
     return replace(state.settings, sorted_set=None), spool
 
 
@@ -129,30 +144,27 @@ async def _put(
     moved: Moved,
     progress: Progress,
 ) -> None:
-    store = session.store
-    for _ in range(TRIES):
-        state, replacing = session.state_of(new_record(name, settings)), None
-        due = None if state.schedule.next_chore is None else state.schedule.now
-        with suppress(BoardChanged):
-            if held := await store.get(name):
-                old = session.state_of(held)
-                if existing != "replace" and not old.schedule.deleted:
-                    raise Conflict(f"board {name!r} was created meanwhile, and was left as it is")
-                seen = await store.overview(old.locate(DEFAULT)[0], 0, None, 0)
-                replacing = held, seen.version
-            try:
-                await store.load(state.record, due, Spooled(spool, progress), replacing)
-            except BoardChanged:
-                raise Conflict(
-                    f"board {name!r} took writes meanwhile, and was left as it is;"
-                    " stop them or delete the board, and run this again"
-                ) from None
-            session.remember(state.record)
-            moved.boards.append(name)
-            moved.entries += spool.entry_count
-            await store.sweep()
-            return
-    raise unsettled(name)
+    store, replacing = session.store, None
+    state = session.state_of(new_record(name, settings))
+    # Due at once, in case periods have expired since the backup.
+    due = None if state.schedule.next_chore is None else state.schedule.now
+    try:
+        if held := await store.get(name):
+            old = session.state_of(held)
+            if existing != "replace" and not old.schedule.deleted:
+                raise BoardChanged
+            seen = await store.overview(old.locate(DEFAULT)[0], 0, None, 0)
+            replacing = held, seen.version
+        await store.load(state.record, due, Spooled(spool, progress), replacing)
+    except BoardChanged:
+        raise Conflict(
+            f"board {name!r} was written to meanwhile, and was left as it is;"
+            " stop those writes, and run this again"
+        ) from None
+    session.remember(state.record)
+    moved.boards.append(name)
+    moved.entries += spool.entry_count
+    await store.sweep()
 
 
 def _read(

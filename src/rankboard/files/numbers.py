@@ -1,6 +1,7 @@
 """A column of scores: how it writes its numbers, decided from all of them, and their values."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
@@ -15,7 +16,7 @@ EXACT = "="
 
 _MARKS: tuple[DecimalMark, ...] = (".", ",")
 _UNIT = re.compile(r"^([-+(]?) ?([$€£¥₹]) ?| ?([$€£¥₹%])(?=\)?$)")
-_LOOKALIKES = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
+_LOOKALIKES = str.maketrans("−–’", "--'")
 _SPELLED_TIME = re.compile(
     r"(?=\d)(?:(\d+) ?h ?)?(?:(\d+) ?m(?!s)(?:in)? ?)?(?:(\d+)([.,]\d+)? ?s ?)?(?:(\d{1,3}) ?ms)?",
     re.ASCII,
@@ -36,7 +37,9 @@ _SHAPE = str.maketrans("0123456789\0", "11111111110")
 
 def plain(cell: str, mark: DecimalMark) -> str | None:
     """A cell as the model reads numbers and times, or None if it is neither under this mark."""
-    text = cell.translate(_LOOKALIKES).strip()
+    text = cell.strip()
+    if not text.isascii():  # narrow spaces and full-width digits, but not 10² or ½
+        text = "".join(map(_usual_form, text)).translate(_LOOKALIKES)
     if text.startswith(EXACT):
         text, mark = text[1:], "."
     if len(text) > limits.NUMBER_CHARACTERS:
@@ -51,10 +54,17 @@ def plain(cell: str, mark: DecimalMark) -> str | None:
     text = _UNIT.sub(r"\1", text, count=1)
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = f"-{text[1:-1]}"
+    elif text.endswith("-"):
+        text = f"-{text[:-1]}"
     if not (number := _NUMBER[mark].fullmatch(text)):
         return None
     whole, fraction = re.sub(r"\D", "", number["whole"]), number["fraction"] or ""
     return number["sign"] + whole + fraction.replace(",", ".") + (number["exponent"] or "")
+
+
+def _usual_form(character: str) -> str:
+    alike = unicodedata.decomposition(character).startswith(("<wide>", "<noBreak>"))
+    return unicodedata.normalize("NFKC", character) if alike or character.isspace() else character
 
 
 def is_number(cell: str) -> bool:

@@ -2,8 +2,11 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from msgspec.structs import replace
 
 from rankboard.files.delimited import read_delimited
 from rankboard.files.options import ImportOptions
@@ -18,6 +21,14 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 @contextmanager
 def open_table(source: Source, options: ImportOptions, *, descending: bool) -> Iterator[Table]:
+    if isinstance(source, str) and re.match(r"cosmos(\+http)?://", source):
+        from rankboard.stores.cosmos.foreign import copy_items
+
+        with tempfile.TemporaryFile() as copy:
+            name = copy_items(source, copy)
+            found = read_records(Text(copy, "utf-8"), options)
+            yield replace(found, description=f"Cosmos DB container {name}", unit="item")
+        return
     if isinstance(source, str) and re.match(r"[a-z+]+://", source) and not os.path.exists(source):
         from rankboard.files.sorted_set import open_sorted_set
 

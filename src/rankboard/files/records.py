@@ -3,37 +3,53 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from decimal import Decimal
+from functools import partial
 from itertools import islice
 from typing import IO, Any
 
+from msgspec import Raw
+
 from rankboard.files import table
+from rankboard.files.numbers import is_number
 from rankboard.files.options import ImportOptions
 from rankboard.files.source import Text
-from rankboard.files.table import Chunk, Exact, Table, below_header, is_known, named_columns
+from rankboard.files.table import (
+    Chunk,
+    Exact,
+    Table,
+    below_header,
+    is_known,
+    named_columns,
+    simplified,
+)
+from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.shapes import to_json
 
 _Records = Callable[[IO[str]], Iterator[tuple[int, Any]]]
 
-_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=Decimal)
+# A fraction keeps its own spelling, so that no digit is lost.
+_DECODER = json.JSONDecoder(parse_float=Raw, parse_constant=str)
+_UNREADABLE = (ValueError, RecursionError)
 _SPACE = re.compile(r"\s*")
 _STARTS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
+# Not JSON, but no reason to take the file for CSV and then blame its quotes.
+_REMARKS = re.compile(r"\A(\s*(//|#|```).*)+")
 _ARRAY_OF_RECORDS = re.compile(r"\[\s*[\[{]")
 _WRAPPERS = {"data", "result", "results", "response", "leaderboard", "scores", "players"}
 _BLOCK = 1 << 16
-_LONGEST_RECORD = 1 << 22
 _MOST_COLUMNS = 500
 _DEEPEST = 3
 
 
 def is_json(text: Text) -> bool:
-    return bool(_STARTS_AS_JSON.match(text.sample(4096)))
+    return bool(_STARTS_AS_JSON.match(_REMARKS.sub("", text.sample(4096))))
 
 
 def read_records(text: Text, options: ImportOptions) -> Table:
-    by_line = _is_json_lines(text, options)
-    records: _Records = _lines if by_line else _document
+    by_line = _is_json_lines(text)
+    records: _Records = _lines if by_line else partial(_document, named=named_columns(options))
+    at_once = text.rows_at_once(table.CHUNK) if by_line else table.CHUNK // 10
     # Any record may bring a field that the others lack, so the header takes a pass of its own.
     names: dict[str, None] = {}
     lists = False
@@ -49,13 +65,14 @@ def read_records(text: Text, options: ImportOptions) -> Table:
         if lists:
             return list(map(_cell, record if isinstance(record, list) else [record]))
         fields = _flatten(record)
-        # A stray value must show up as a bad row, and not pass for a blank one.
-        return [_cell(fields.get(name)) for name in names] if fields else [_cell(record)]
+        cells = [_cell(fields.get(name)) for name in names]
+        # What is no object goes beyond the last column, which makes a bad row of it.
+        return cells if isinstance(record, dict) else [*cells, _cell(record) or "null"]
 
     def chunks() -> Iterator[Chunk]:
         with text.reading() as stream:
             found = records(stream)
-            while batch := list(islice(found, table.CHUNK)):
+            while batch := list(islice(found, at_once)):
                 yield Chunk([n for n, _ in batch], [row(record) for _, record in batch], text.done)
 
     if not names and not lists:
@@ -72,22 +89,14 @@ def read_records(text: Text, options: ImportOptions) -> Table:
     )
 
 
-def _is_json_lines(text: Text, options: ImportOptions) -> bool:
-    first, _, rest = text.sample(_BLOCK).lstrip().replace("\r", "\n").partition("\n")
+def _is_json_lines(text: Text) -> bool:
+    start = _REMARKS.sub("", text.sample(_BLOCK).replace("\r", "\n"))
+    first, _, rest = start.lstrip().partition("\n")
     try:
-        record = _DECODER.decode(first)
-    except (ValueError, RecursionError):
+        _DECODER.decode(first)
+    except _UNREADABLE:
         return False
-    if rest.strip():
-        return True
-    # One object on one line may be a single record, a wrapper, or a map from player to score.
-    if not isinstance(record, dict) or any(_is_records(value) for value in record.values()):
-        return False
-    return bool(named_columns(options) - {"player", "score"}) or any(map(is_known, record))
-
-
-def _is_records(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and isinstance(value[0], dict | list)
+    return bool(rest.strip())
 
 
 def _lines(stream: IO[str]) -> Iterator[tuple[int, Any]]:
@@ -95,12 +104,12 @@ def _lines(stream: IO[str]) -> Iterator[tuple[int, Any]]:
         if line.strip():
             try:
                 yield number, _DECODER.decode(line)
-            except (ValueError, RecursionError):
+            except _UNREADABLE:
                 yield number, line.strip()
 
 
-def _document(stream: IO[str]) -> Iterator[tuple[int, Any]]:
-    reader = _Reader(stream)
+def _document(stream: IO[str], named: set[str]) -> Iterator[tuple[int, Any]]:
+    reader = _Reader(stream, named)
     found = 0
     # A pretty-printer, such as jq, may write one record after another with nothing around them.
     while reader.peek():
@@ -111,8 +120,10 @@ def _document(stream: IO[str]) -> Iterator[tuple[int, Any]]:
 class _Reader:
     """Walks the outer levels of a JSON document, and leaves each record to the decoder."""
 
-    def __init__(self, stream: IO[str]) -> None:
+    def __init__(self, stream: IO[str], named: set[str]) -> None:
         self._stream = stream
+        self._named = named
+        self._several = False
         self._text = ""
         self._at = 0
         self._line = 1
@@ -125,31 +136,39 @@ class _Reader:
                 return self._text[self._at : self._at + 1]
 
     def records(self) -> Iterator[Any]:
-        """An array's items; or those of the one array of records within an object; or its pairs."""
+        """An array's items. An object is a record, wraps records, or maps players to scores."""
         if self.peek() == "[":
             for _ in self._items("[", "]"):
                 yield self._value()
             return
         fields: dict[str, Any] = {}
+        is_map = False
         for _ in self._items("{", "}"):
             name = str(self._value())
             self._take(":")
-            self.peek()
-            if _ARRAY_OF_RECORDS.match(self._text, self._at):
-                self._claim(name)
-                yield from self.records()
-            elif self.peek() == "{" and name in _WRAPPERS:
+            wrapper = self.peek() == "{" and name in _WRAPPERS
+            array = _ARRAY_OF_RECORDS.match(self._text, self._at)
+            if (array or wrapper) and not self._has_columns(fields):
+                if array:
+                    self._claim(name)
                 yield from self.records()
                 self._array = self._array or name
-            else:
-                fields[name] = self._value()
-        if self._array is not None:
-            return
-        if sum(map(is_known, fields)) > 1 and not all(isinstance(v, dict) for v in fields.values()):
-            yield fields
-            return
-        for name, value in fields.items():
-            yield {"player": name} | (value if isinstance(value, dict) else {"score": value})
+                continue
+            fields[name] = self._value()
+            if len(fields) > _MOST_COLUMNS and self._array is None:
+                yield from _pairs(fields)
+                fields, is_map = {}, True
+        if self._array is None:
+            self._several |= self.peek() == "{"
+            worded = any(
+                is_known(name) and isinstance(value, str) and not is_number(value)
+                for name, value in fields.items()
+            )
+            is_record = not is_map and (self._several or worded or self._has_columns(fields))
+            yield from [fields] if is_record else _pairs(fields)
+
+    def _has_columns(self, fields: dict[str, Any]) -> bool:
+        return (self._named or {"score"}) <= set(map(simplified, _flatten(fields)))
 
     def _claim(self, name: str) -> None:
         if self._array not in (None, name):
@@ -178,9 +197,13 @@ class _Reader:
             try:
                 value, self._at = _DECODER.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
-                if len(self._text) - self._at > _LONGEST_RECORD or not self._read_more():
+                if len(self._text) - self._at > limits.IMPORT_LINE_BYTES:
+                    most = f"{limits.IMPORT_LINE_BYTES:,}"
+                    reason = f"{error.msg.lower()}, or a record is past the limit of {most} bytes"
+                    raise self._fault(reason, error.pos) from None
+                if not self._read_more():
                     raise self._fault(error.msg.lower(), error.pos) from None
-            except (ValueError, RecursionError):
+            except _UNREADABLE:
                 raise self._fault("a value is too large", self._at) from None
             else:
                 return value
@@ -194,6 +217,11 @@ class _Reader:
     def _fault(self, reason: str, at: int) -> InvalidInput:
         line = self._line + self._text.count("\n", 0, at)
         return InvalidInput(f"line {line}: the JSON is malformed or cut short ({reason})")
+
+
+def _pairs(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for name, value in fields.items():
+        yield {"player": name} | (value if isinstance(value, dict) else {"score": value})
 
 
 def _flatten(record: object, prefix: str = "", depth: int = 1) -> dict[str, Any]:

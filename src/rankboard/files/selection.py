@@ -102,6 +102,8 @@ class Selection:
         width = len(table.header)
         faults = {
             n: f"has {len(row)} cells, not {width}; a cell with a separator in it needs quotes"
+            if table.delimiter
+            else f"{quoted(row[-1])} is not a record like the others"
             for n, row in enumerate(rows if overlong else ())
             if "".join(row[width:]).strip()
         }
@@ -137,6 +139,7 @@ class Selection:
         lines, rows, header = chunk.lines, chunk.rows, self.table.header
         columns, width = self.columns, len(header)
         widths = set(map(len, rows))
+        overlong = max(widths, default=0) > width
         if widths and min(widths) < width:
             rows = [row + [""] * (width - len(row)) for row in rows]
         # Blank rows and a repeated header both show in the score, so most chunks need no more.
@@ -153,10 +156,16 @@ class Selection:
             cells = map(str.strip, map(itemgetter(only.column), rows))
             if columns.exported and not self.table.verbatim:
                 cells = map(unguard, cells)
-            kept = [n for n, cell in enumerate(cells) if (cell in only.values) == only.wanted]
+            # A row that is too long has slipped, so its cells cannot vouch for it.
+            kept = [
+                n
+                for n, cell in enumerate(cells)
+                if (cell in only.values) == only.wanted
+                or (overlong and "".join(rows[n][width:]).strip())
+            ]
             self.filtered += len(rows) - len(kept)
             lines, rows = [lines[n] for n in kept], [rows[n] for n in kept]
-        return lines, rows, max(widths, default=0) > width
+        return lines, rows, overlong
 
 
 def _marked(cell: str) -> str:

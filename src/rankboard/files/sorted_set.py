@@ -1,6 +1,5 @@
 """A plain sorted set on a Valkey or Redis server, which is only ever read."""
 
-import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
@@ -8,36 +7,35 @@ from typing import Any
 
 import apsw
 import msgspec
-import redis
 
+from rankboard.boards.blocking import finish
 from rankboard.files import table
 from rankboard.files.table import Chunk, Exact, Table
-from rankboard.model.errors import InvalidInput, StoreUnavailable, quoted
+from rankboard.model.errors import InvalidInput, quoted
+from rankboard.stores.valkey.link import BlockingLink
+from rankboard.stores.valkey.router import Router
+from rankboard.stores.valkey.url import parse_url
 
-_TIMEOUT_SECONDS = 30
+_PAGE = 1_000
 
 
 @contextmanager
 def open_sorted_set(url: str, key: str | None, *, descending: bool) -> Iterator[Table]:
-    scheme = re.match(r"(?:redis|valkey)(s?)://", url)
-    if scheme is None:
+    if not url.startswith(("redis", "valkey")):
         raise InvalidInput("the source must be a file, or a redis:// or valkey:// URL")
     if key is None:
         raise InvalidInput("must name the sorted set to read", "--key")
+    try:
+        target = parse_url(url)
+    except InvalidInput as error:
+        raise InvalidInput(error.reason, "source") from None
     with closing(apsw.Connection("")) as copy:
         copy.execute("CREATE TABLE members (member PRIMARY KEY, score, data) WITHOUT ROWID; BEGIN")
+        router = Router(target, BlockingLink(target))
         try:
-            with redis.Redis.from_url(
-                f"redis{scheme[1]}://{url[scheme.end() :]}", socket_timeout=_TIMEOUT_SECONDS
-            ) as server:
-                _scan(server, key, copy)
-        except (ValueError, TypeError) as error:
-            if isinstance(error, InvalidInput):
-                raise
-            # The cause may quote the URL, and with it a password.
-            raise InvalidInput("the source must be such as redis://host:6379/0") from None
-        except redis.RedisError as error:
-            raise StoreUnavailable(f"cannot read the sorted set: {error}") from error
+            finish(_scan(router, key, copy))
+        finally:
+            finish(router.close())
         size, with_data = copy.execute("SELECT count(*), count(data) FROM members").get
         # The server's own order, so that tied members keep their places.
         way = "DESC" if descending else "ASC"
@@ -54,18 +52,23 @@ def open_sorted_set(url: str, key: str | None, *, descending: bool) -> Iterator[
         )
 
 
-def _scan(server: Any, key: str, copy: apsw.Connection) -> None:
+async def _scan(router: Router, name: str, copy: apsw.Connection) -> None:
     """ZSCAN misses no member that stays, as paging by rank would. The table drops its repeats."""
-    kind = server.type(key).decode()
+    key = name.encode(errors="surrogateescape")
+    kind = (await router.call(key, (b"TYPE", key))).decode()
     if kind != "zset":
         found = "there is no such key" if kind == "none" else f"it is a {kind}"
-        raise InvalidInput(f"{quoted(key)} is not a sorted set; {found}", "--key")
-    beside = f"{key}:member_data"
-    has_data = server.type(beside) == b"hash"
-    members = server.zscan_iter(key, count=table.CHUNK)
-    while batch := list(islice(members, table.CHUNK)):
-        data = server.hmget(beside, [m for m, _ in batch]) if has_data else [None] * len(batch)
-        rows = [(*pair, each) for pair, each in zip(batch, data, strict=True)]
+        raise InvalidInput(f"{quoted(name)} is not a sorted set; {found}", "--key")
+    beside = key + b":member_data"
+    has_data = await router.call(beside, (b"TYPE", beside)) == b"hash"
+    cursor = None
+    while cursor != b"0":
+        cursor, page = await router.call(key, (b"ZSCAN", key, cursor or b"0", b"COUNT", _PAGE))
+        members, scores = page[::2], map(float, page[1::2])
+        data = [None] * len(members)
+        if has_data and members:
+            data = await router.call(beside, (b"HMGET", beside, *members))
+        rows = zip(members, scores, data, strict=True)
         copy.executemany("REPLACE INTO members VALUES (?, ?, ?)", rows)
 
 

@@ -5,18 +5,21 @@ import gzip
 import io
 import os
 import re
-import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO
 
+from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 
 Source = str | os.PathLike[str] | IO[bytes]
 
 _BLOCK = 1 << 20
+# Real rankings shrink 3 to 30 times. Past the first few blocks, far more than that is a trap.
+UNPACKED_FREELY = 64 << 20
+UNPACKED_RATIO = 200
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -31,9 +34,12 @@ def opened(source: Source) -> Iterator[IO[bytes]]:
     """The source's bytes, unzipped, in a file that can be rewound."""
     with ExitStack() as stack:
 
-        def copied(stream: IO[bytes] | gzip.GzipFile) -> IO[bytes]:
+        def copied(stream: IO[bytes] | gzip.GzipFile, packed: int | None = None) -> IO[bytes]:
             copy = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(stream, copy, _BLOCK)
+            while block := stream.read(_BLOCK):
+                copy.write(block)
+                if packed is not None:
+                    require_unpackable(packed, copy.tell())
             copy.seek(0)
             return copy
 
@@ -47,10 +53,27 @@ def opened(source: Source) -> Iterator[IO[bytes]]:
             file = copied(source)
         if start_of(file, 2) == b"\x1f\x8b":
             try:
-                file = copied(gzip.GzipFile(fileobj=file, mode="rb"))
+                packed = size_of(file)
+                file = copied(gzip.GzipFile(fileobj=file, mode="rb"), packed)
             except (EOFError, gzip.BadGzipFile, zlib.error) as error:
                 raise InvalidInput(f"the gzip file is damaged or cut short ({error})") from None
         yield file
+
+
+def require_unpackable(packed: int, unpacked: int) -> None:
+    most = min(limits.IMPORT_UNPACKED_BYTES, max(UNPACKED_FREELY, packed * UNPACKED_RATIO))
+    if unpacked > most:
+        raise InvalidInput(
+            f"the file unpacks to more than {most:,} bytes (the limit is {UNPACKED_RATIO} times its"
+            f" size, and {limits.IMPORT_UNPACKED_BYTES >> 30} GiB); if you trust it,"
+            " unzip it yourself or save it as CSV"
+        )
+
+
+def size_of(file: IO[bytes]) -> int:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    return size
 
 
 def start_of(file: IO[bytes], size: int) -> bytes:
@@ -65,7 +88,7 @@ class Text:
 
     def __init__(self, file: IO[bytes], encoding: str | None) -> None:
         self._file = file
-        self.size = file.seek(0, os.SEEK_END)
+        self.size = size_of(file)
         self.encoding = _checked(file, encoding) if encoding else _detect(file)
 
     @property
@@ -83,6 +106,23 @@ class Text:
         finally:
             if not self._file.closed:
                 text.detach()
+
+    def rows_at_once(self, most: int) -> int:
+        """How many lines may be held together. Raises if any is longer than the limit."""
+        limit, line, length = limits.IMPORT_LINE_BYTES, 1, 0
+        self._file.seek(0)
+        # A line that lies within one block is short enough, so only the ends of blocks matter.
+        while block := self._file.read(limit):
+            ends = block.count(b"\n") or block.count(b"\r")
+            first = min((at for at in map(block.find, b"\r\n") if at >= 0), default=len(block))
+            if length + first > limit:
+                raise InvalidInput(f"line {line} is longer than the limit of {limit:,} bytes")
+            last = max(map(block.rfind, b"\r\n"))
+            length = len(block) - 1 - last + (length if last < 0 else 0)
+            line += ends
+            if len(block) == limit:
+                most = min(most, 8 + 2 * ends)
+        return most
 
     def sample(self, size: int) -> str:
         with self.reading() as text:

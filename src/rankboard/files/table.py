@@ -25,6 +25,8 @@ RANK_HEADERS = {"rank", "place", "position", "pos", "no", "index", ""}
 _KNOWN = set().union(*PLAYER_HEADERS, *SCORE_HEADERS, RANK_HEADERS) - {"", "no"}
 
 CHUNK = 2_000
+# As many as a spreadsheet has.
+_MOST_COLUMNS = 16_384
 
 
 class Exact(str):
@@ -84,6 +86,8 @@ def below_header(
     first = next((chunk for chunk in chunks if any(map(_filled, chunk.rows))), None)
     if first is None:
         raise InvalidInput("the file is empty")
+    if max(map(len, first.rows)) > _MOST_COLUMNS:
+        raise InvalidInput(f"the file has more than the limit of {_MOST_COLUMNS:,} columns")
     index = _header_index(first, options)
     if index is None:
         width = len(next(row for row in first.rows if len(_filled(row)) > 1))

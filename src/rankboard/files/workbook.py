@@ -1,5 +1,8 @@
 """Spreadsheets."""
 
+import re
+import zipfile
+import zlib
 from collections.abc import Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -10,16 +13,24 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from rankboard.files import table
 from rankboard.files.options import ImportOptions
+from rankboard.files.source import require_unpackable, size_of, start_of
 from rankboard.files.table import Chunk, Exact, Table, below_header, named_columns, simplified
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.scores import show_number
 
+# The reader holds a whole sheet, from its first cell to its last, at 32 bytes a cell.
+MOST_CELLS = 30_000_000
+_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,18})["'][^<>]*(?<!/)>""")
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
+
 
 def read_workbook(file: IO[bytes], options: ImportOptions) -> Table:
     try:
+        if start_of(file, 2) == b"PK":
+            _require_modest(file)
         book = CalamineWorkbook.from_filelike(file)
         sheet = _choose(book, options)
-    except CalamineError as error:
+    except _DAMAGE as error:
         raise InvalidInput(f"the file cannot be read as a spreadsheet ({error})") from None
     header, chunks, found = below_header(_chunks(sheet), options)
     others = [quoted(name) for name in book.sheet_names if name != sheet.name]
@@ -32,6 +43,31 @@ def read_workbook(file: IO[bytes], options: ImportOptions) -> Table:
         unit="row",
         typed=True,
     )
+
+
+def _require_modest(file: IO[bytes]) -> None:
+    """Unzip it once without keeping anything, since a zip file's own sizes may be false."""
+    packed, unpacked = size_of(file), 0
+    with zipfile.ZipFile(file) as book:
+        for part in book.infolist():
+            height = width = 0
+            with book.open(part) as stream:
+                block = b""
+                while more := stream.read(1 << 20):
+                    require_unpackable(packed, unpacked := unpacked + len(more))
+                    if cells := _CELL.findall(block := block[-200:] + more):
+                        height = max(height, *(int(row) for _, row in cells))
+                        width = max(width, *map(_column_number, {name for name, _ in cells}))
+            if height * width > MOST_CELLS:
+                raise InvalidInput(
+                    f"a sheet spans {height:,} rows and {width:,} columns, past the limit of"
+                    f" {MOST_CELLS:,} cells; clear any stray cell, or save it as CSV"
+                )
+    file.seek(0)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters.upper())))
 
 
 def _choose(book: CalamineWorkbook, options: ImportOptions) -> CalamineSheet:

@@ -5,8 +5,11 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+import apsw
+
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.instants import SECOND, Clock
+from rankboard.model.keys import WORD
 from rankboard.stores.contract import BoardChanged, BoardRecord
 from rankboard.stores.sqlite import catalog
 from rankboard.stores.sqlite.index import IndexBuilder
@@ -46,6 +49,12 @@ def dump(txn: Transaction, board: BoardRecord, sink: Sink, only: str | None) -> 
         if only in (None, period):
             for batch in batches(entries, period_id):
                 sink.entries(period, batch)
+
+
+def _insert_each(txn: Transaction, selection: str, values: list[bytes]) -> None:
+    """One statement over an array costs a third as much as one for each value."""
+    if values:
+        txn.sql.execute(f"INSERT INTO {selection} FROM carray(?)", (apsw.carray(tuple(values)),))
 
 
 class Loader:
@@ -103,7 +112,7 @@ class Loader:
 
     def _add_members(self, txn: Transaction, members: Sequence[MemberRecord]) -> None:
         sql, board_id = txn.sql, self._id
-        sql.executemany(f"INSERT INTO members VALUES ({board_id}, ?)", [m[:1] for m in members])
+        _insert_each(txn, f"members SELECT {board_id}, value", [member[0] for member in members])
         profiles = [member for member in members if member[1] or member[2]]
         sql.executemany(f"INSERT INTO profiles VALUES ({board_id}, ?, ?, ?)", profiles)
         sql.execute(
@@ -115,9 +124,13 @@ class Loader:
 
     def _add_entries(self, txn: Transaction, entries: Sequence[EntryRecord]) -> None:
         sql, period_id = txn.sql, self._period_id
-        sql.executemany(
-            f"INSERT INTO entries VALUES ({period_id}, ?, ?, ?)", [e[:3] for e in entries]
-        )
+        if any(entry[2] is not None for entry in entries):
+            rows = [entry[:3] for entry in entries]
+            sql.executemany(f"INSERT INTO entries VALUES ({period_id}, ?, ?, ?)", rows)
+        else:
+            size = self._board.settings.score_size + WORD
+            parts = f"{period_id}, substr(value, {size + 1}), substr(value, 1, {size}), NULL"
+            _insert_each(txn, f"entries SELECT {parts}", [entry[1] + entry[0] for entry in entries])
         details = [(entry[0], *entry[3:]) for entry in entries if entry[3] or entry[4]]
         sql.executemany(f"INSERT INTO details VALUES ({period_id}, ?, ?, ?)", details)
 

@@ -1,0 +1,27 @@
+import pytest
+
+import rankboard
+from rankboard.files import export, scratch, table
+
+
+@pytest.fixture
+def face():
+    """Files go through the blocking face."""
+    return "blocking"
+
+
+@pytest.fixture
+def memory(clock):
+    """For what does not depend on the store."""
+    with rankboard.connect(":memory:", clock=clock) as boards:
+        yield boards
+
+
+@pytest.fixture
+def tiny_batches(monkeypatch):
+    """So that a few hundred rows cross every kind of boundary, and sort in several levels."""
+    monkeypatch.setattr(table, "CHUNK", 23)
+    monkeypatch.setattr(scratch, "BATCH", 40)
+    monkeypatch.setattr(scratch, "RUN_BYTES", 2000)
+    monkeypatch.setattr(scratch, "FAN_IN", 3)
+    monkeypatch.setattr(export, "CHUNK", 7)
