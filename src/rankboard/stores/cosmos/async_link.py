@@ -38,7 +38,7 @@ class AsyncLink:
 
                 credential = await stack.enter_async_context(DefaultAzureCredential())
             session = aiohttp.ClientSession(
-                trust_env=True,
+                trust_env=not address.local,
                 auto_decompress=False,
                 cookie_jar=aiohttp.DummyCookieJar(),
                 middlewares=[_send_once],

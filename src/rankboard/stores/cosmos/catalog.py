@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from rankboard.model.instants import SECOND, Clock
 from rankboard.model.settings import Settings
@@ -83,18 +83,18 @@ class Catalog:
             nonlocal holder
             holder = head.record() if head.board else record
             if holder is record:
-                self.install(head, record, due)
+                self.install(head, record, self.new_board(record), due)
             return holder is record
 
         await self.container.edit(Head.blank(record.name), claim)
         return holder
 
-    def install(self, head: Head, record: BoardRecord, due: int | None) -> Board:
-        settings = record.settings.to_json()
-        head.board = Board(record.incarnation, record.revision, settings, self.clock())
-        head.due = due
+    def new_board(self, record: BoardRecord) -> Board:
+        return Board(record.incarnation, record.revision, record.settings.to_json(), self.clock())
+
+    def install(self, head: Head, record: BoardRecord, board: Board, due: int | None) -> None:
+        head.board, head.due = board, due
         self.set_cache(head, record.settings.rank_by != "count")
-        return head.board
 
     async def update(self, record: BoardRecord, settings: Settings, due: int | None) -> None:
         latest = await self.version((await self.head(record)).live)
@@ -119,9 +119,8 @@ class Catalog:
         head.board = head.due = None
         self.set_cache(head, False)
 
-    async def add_periods(self, record: BoardRecord, periods: Iterable[str]) -> Head:
-        tags = {period: new_tag() for period in periods}
-        return await self.edit(record, lambda head: head.live.tags.update(tags | head.live.tags))
+    async def add_periods(self, record: BoardRecord, periods: Sequence[str]) -> Head:
+        return await self.edit(record, lambda head: head.live.add_periods(periods))
 
     async def discard(self, record: BoardRecord, periods: Sequence[str], due: int | None) -> None:
         def change(head: Head) -> None:
@@ -138,10 +137,6 @@ class Catalog:
         if held:
             head.chores.remove(lease)
         return held
-
-
-def new_tag() -> str:
-    return f"t{secrets.token_hex(4)}"
 
 
 def require(head: Head, record: BoardRecord) -> Head:

@@ -1,5 +1,6 @@
 """The documents, and the index over them."""
 
+from collections.abc import Iterable
 from hashlib import blake2b
 from typing import Literal
 
@@ -70,11 +71,18 @@ class Board(Struct):
     # As JSON text, since the service would round its numbers.
     settings: str
     version: int
-    # A random tag for each period, so that one which is discarded can never come back.
+    # A tag for each period. None is given twice, so a discarded period can never come back.
     tags: dict[str, str] = {}
+    tags_given: int = 0
     # What the board was loaded with.
     attempts: int = 0
     stamp: int = 0
+
+    def add_periods(self, periods: Iterable[str]) -> None:
+        for period in periods:
+            if period not in self.tags:
+                self.tags[period] = f"t{self.tags_given}"
+                self.tags_given += 1
 
 
 class Head(Versioned, kw_only=True):

@@ -1,5 +1,6 @@
 """The SDK, behind the few calls that differ between its blocking and its async client."""
 
+import logging
 import os
 import threading
 import time
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, ExitStack
 from typing import Any, Protocol, TypeVar
 
+from azure.core.pipeline.transport import RequestsTransport
 from azure.cosmos import CosmosClient
 
 from rankboard.stores import meter
@@ -21,6 +23,11 @@ Job = Callable[[T], Coroutine[Any, Any, object]]
 
 AT_ONCE = 8
 LOCKS = 1024
+
+# The SDK starts a health check with each client, and logs a traceback if that is closed first.
+logging.getLogger("azure.cosmos._GlobalEndpointManager").addFilter(
+    lambda record: "has already been closed" not in record.getMessage()
+)
 
 
 class Link(Protocol):
@@ -50,7 +57,7 @@ class Link(Protocol):
 def client_options(address: Address) -> dict[str, Any]:
     return {
         # A local server names itself by an address that may not be the one it is reached at.
-        "enable_endpoint_discovery": address.endpoint.startswith("https:"),
+        "enable_endpoint_discovery": not address.local,
         "connection_timeout": 5,
         "read_timeout": 10,
         "retry_connect": 0,
@@ -85,7 +92,7 @@ class BlockingLink:
     def _start(self) -> None:
         self._pid = os.getpid()
         self._clients: dict[str, CosmosClient] = {}
-        self._opened = ExitStack()
+        self.opened = ExitStack()
         self._opening, self._feeding = threading.Lock(), threading.Lock()
         self._turns = [_Turn() for _ in range(LOCKS)]
 
@@ -99,9 +106,11 @@ class BlockingLink:
                 if credential is None:
                     from azure.identity import DefaultAzureCredential
 
-                    credential = self._opened.enter_context(DefaultAzureCredential())
-                client = CosmosClient(address.endpoint, credential, **client_options(address))
-                self._clients[role] = self._opened.enter_context(client)
+                    credential = self.opened.enter_context(DefaultAzureCredential())
+                transport = RequestsTransport(use_env_settings=not address.local)
+                options = client_options(address)
+                client = CosmosClient(address.endpoint, credential, transport=transport, **options)
+                self._clients[role] = self.opened.enter_context(client)
             return self._clients[role]
 
     async def call(self, call: Call) -> Any:
@@ -133,4 +142,4 @@ class BlockingLink:
 
     async def close(self) -> None:
         self._clients.clear()
-        self._opened.close()
+        self.opened.close()

@@ -8,7 +8,7 @@ from operator import itemgetter
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.keep import Held
 from rankboard.stores.contract import BoardChanged, BoardRecord
-from rankboard.stores.cosmos.catalog import LEASE, Catalog, new_tag, require, require_supported
+from rankboard.stores.cosmos.catalog import LEASE, Catalog, require, require_supported
 from rankboard.stores.cosmos.layout import Chore, Head, Player
 from rankboard.stores.cosmos.upkeep import walk
 from rankboard.stores.transfer import Contents, Sink
@@ -47,7 +47,8 @@ async def load(
 ) -> None:
     require_supported(record.settings)
     container, blank = catalog.container, Head.blank(record.name)
-    tags = {period: new_tag() for period in contents.periods()}
+    board = catalog.new_board(record)
+    board.add_periods(contents.periods())
     lease: Chore | None = None
 
     def hold(head: Head) -> None:
@@ -67,8 +68,8 @@ async def load(
         hold(head)
         if head.board:
             catalog.bury(head)
-        board = catalog.install(head, record, due)
-        board.tags, (board.attempts, board.stamp) = tags, contents.counters()
+        catalog.install(head, record, board, due)
+        board.attempts, board.stamp = contents.counters()
         board.version = catalog.next_version(board, replacing[1] if replacing else 0)
         return True
 
@@ -79,7 +80,7 @@ async def load(
         head.chores[head.chores.index(lease)] = Chore("all", record.incarnation, "", 0)
         return True
 
-    players = _players(record.incarnation, contents, tags, catalog.clock())
+    players = _players(record.incarnation, contents, board.tags, catalog.clock())
     try:
         while batch := list(islice(players, _BATCH)):
             renewed = await container.edit(blank, renew)

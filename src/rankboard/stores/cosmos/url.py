@@ -22,6 +22,11 @@ class Address(NamedTuple):
     credential: object
     settle_seconds: int
 
+    @property
+    def local(self) -> bool:
+        """Whether this is a server for development, which no proxy or region stands before."""
+        return self.endpoint.startswith("http:")
+
     def __repr__(self) -> str:
         return f"{self.endpoint}/{self.database}/{self.container}"
 

@@ -12,6 +12,7 @@ from rankboard.model.errors import StoreUnavailable
 from rankboard.stores.contract import BoardChanged
 from rankboard.stores.cosmos.catalog import LEASE, Catalog
 from rankboard.stores.cosmos.layout import Cache, Chore, Head
+from rankboard.stores.cosmos.link import Document
 from rankboard.stores.cosmos.tree import PREFIX, Child, Edit, Node, Tree
 
 # The feed gives no old values, so the tree also files each item under its player, after this.
@@ -28,6 +29,10 @@ class MissingNode(StoreUnavailable):
 
 def prefix_of(ranking: str) -> bytes:
     return blake2b(ranking.encode(), digest_size=PREFIX).digest()
+
+
+def unpack(document: Document) -> Node:
+    return _NODE.decode(base64.b64decode(document["node"]))
 
 
 class Ranks:
@@ -55,7 +60,7 @@ class Ranks:
             )
         if len(self._nodes) >= _REMEMBERED_NODES:
             self._nodes.clear()
-        contents = self._nodes[node] = _NODE.decode(base64.b64decode(found["node"]))
+        contents = self._nodes[node] = unpack(found)
         return contents
 
     async def refresh(self, name: str) -> bool:

@@ -108,20 +108,22 @@ class Writer:
             self._parts = await find_parts(container, partition, write.ticket.key, now)
             if whole_receipt(self._parts):
                 return True
-            if any(part.content != self._content for part in self._parts):
-                raise IdempotencyConflict(
-                    "was used for a list that was cut short, with other content or in other"
-                    " periods; send what is missing under a new key",
-                    "idempotency_key",
-                )
             for part in self._parts:
-                documents.pop(write.changes[part.outcomes[0][0]].player, None)
+                if part.content == self._content:
+                    documents.pop(write.changes[part.outcomes[0][0]].player, None)
         if not write.since <= now < write.until:
             raise OutOfTime(now)
 
         staged = self._stage(documents, now)
+        # After any refusal, so that a caller who drops the refused items can arrive at that list.
+        if any(part.content != self._content for part in self._parts):
+            raise IdempotencyConflict(
+                "was used for a list that was cut short, with other content or in other periods;"
+                " send what is missing under a new key",
+                "idempotency_key",
+            )
         if new := {period for period, _ in staged.entries} - self._board.tags.keys():
-            self._board = (await self._catalog.add_periods(self._record, new)).live
+            self._board = (await self._catalog.add_periods(self._record, sorted(new))).live
         for player, document in documents.items():
             if time.monotonic() - checked > _CHECKED_SECONDS:
                 return False
