@@ -18,7 +18,8 @@ _MARKS: tuple[DecimalMark, ...] = (".", ",")
 _UNIT = re.compile(r"^([-+(]?) ?([$€£¥₹]) ?| ?([$€£¥₹%])(?=\)?$)")
 _LOOKALIKES = str.maketrans("−–’", "--'")
 _SPELLED_TIME = re.compile(
-    r"(?=\d)(?:(\d+) ?h ?)?(?:(\d+) ?m(?!s)(?:in)? ?)?(?:(\d+)([.,]\d+)? ?s ?)?(?:(\d{1,3}) ?ms)?",
+    r"(?=\d)(?!\d+ ?m$)"  # a lone 5m may as well be metres
+    r"(?:(\d+) ?h ?)?(?:(\d+) ?m(?!s)(?:in)? ?)?(?:(\d+)([.,]\d+)? ?s ?)?(?:(\d{1,3}) ?ms)?",
     re.ASCII,
 )
 _TIME = re.compile(r"-?\d+(:\d\d){1,2}([.,]\d+)?", re.ASCII)

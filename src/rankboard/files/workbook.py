@@ -20,7 +20,9 @@ from rankboard.model.scores import show_number
 
 # The reader holds a whole sheet, from its first cell to its last, at 32 bytes a cell.
 MOST_CELLS = 30_000_000
-_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,18})["'][^<>]*(?<!/)>""")
+_CELL = re.compile(
+    rb"""<(?:\w+:)?c\s(?>[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,18})["'])[^<>]*+(?<!/)>"""
+)
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 
 
