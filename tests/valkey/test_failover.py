@@ -6,7 +6,7 @@ import pytest
 from redis.crc import key_slot
 
 import rankboard
-from tests.support.valkey import HOST, Cluster, until
+from tests.support.valkey import HOST, Cluster, Server, until
 from tests.support.valkey_faults import Writers, sentinel_service
 
 
@@ -46,6 +46,18 @@ def test_a_silent_sentinel_is_passed_over_and_a_wrong_service_is_named():
             rankboard.connect(url + "-typo?retry=0")
         with pytest.raises(rankboard.StoreError, match=r"use valkey\+sentinel://"):
             rankboard.connect(url.replace("+sentinel", "").removesuffix("/games"))
+
+
+def test_sentinels_may_have_a_password_of_their_own():
+    with Server(password="data") as primary:
+        monitor = f"sentinel monitor games {HOST} {primary.port} 1", "sentinel auth-pass games data"
+        with Server(*monitor, sentinel=True, password="watch") as sentinel:
+            url = f"valkey+sentinel://:data@{HOST}:{sentinel.port}/games/1"
+            with rankboard.connect(url + "?sentinel_password=watch") as boards:
+                boards.create("blitz")
+            assert list(primary.client.info("keyspace")) == ["db1"]
+            with pytest.raises(rankboard.StoreError, match="name or password"):
+                rankboard.connect(url)
 
 
 def test_cluster_hands_over_and_then_loses_a_primary():

@@ -65,9 +65,10 @@ async def erase(catalog: Catalog, player: bytes) -> int:
     erased, after = 0, ""
     while records := await catalog.page(after, _BOARDS_PER_STEP):
         boards = [catalog.board(record).at_any_revision() for record in records]
-        asked = [(b"HEXISTS", key, player) for b in boards for key in (b.players, b.all_time)]
+        # In the order in which a removal moves a member, so that one is not missed on the way.
+        asked = [(b"HEXISTS", key, player) for b in boards for key in (b.all_time, b.players)]
         found = await boards[0].router.read_many(asked)
-        for board, listed, ranked in zip(boards, found[::2], found[1::2], strict=True):
+        for board, ranked, listed in zip(boards, found[::2], found[1::2], strict=True):
             with suppress(BoardChanged):  # it has been deleted
                 if board.settings.sorted_set is not None:
                     erased += await plain.remove(board, player)

@@ -1,6 +1,8 @@
 -- Entries as they are stored (see records.py), and keeping the sorted sets in step with them.
 -- A `period` is a table of its three keys. A `held` is a table like `keep.Held`, all in strings.
 
+local OVERALL = {''}
+
 local function period_at(n)
   return {entries = KEYS[n], order = KEYS[n + 1], parts = KEYS[n + 2]}
 end
@@ -24,6 +26,7 @@ end
 
 -- The overall scope, and then each of those that are packed in `segments`.
 local function scopes(segments)
+  if segments == '' then return OVERALL end
   local found, at = {''}, 1
   while at <= #segments do
     local last = at + 1 + string.byte(segments, at + 1)

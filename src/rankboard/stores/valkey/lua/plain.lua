@@ -29,7 +29,8 @@ end
 
 local function pack_units(units)
   local high, low = math.floor(units / HALF) + HALF / 2, units % HALF
-  if units >= MOST then high, low = HALF - 1, HALF - 1 elseif units < -MOST then high, low = 0, 0 end
+  if units >= MOST then high, low = HALF - 1, HALF - 1 end
+  if units < -MOST then high, low = 0, 0 end
   if descending == 1 then high, low = HALF - 1 - high, HALF - 1 - low end
   return struct.pack('>I4I4', high, low)
 end
@@ -66,8 +67,8 @@ local function rank(key, position)
 end
 
 local function slice(start, stop)
-  local found = call(descending == 1 and 'ZREVRANGE' or 'ZRANGE', set, start, stop - 1, 'WITHSCORES')
-  local keys = {}
+  local command = descending == 1 and 'ZREVRANGE' or 'ZRANGE'
+  local found, keys = call(command, set, start, stop - 1, 'WITHSCORES'), {}
   for n = 2, #found, 2 do keys[n / 2] = key_of(found[n - 1], found[n]) end
   return keys
 end

@@ -1,7 +1,8 @@
--- A write to a plain sorted set, whole or not at all. Keys as in plain.lua, the reply as write.lua's.
+-- A write to a plain sorted set, whole or not at all. Its keys are plain.lua's.
 --
 -- ARGV   3 the rule, or 'remove' with the player in 5. Otherwise 5 since, 6 until, 7 whether it is
 --        an edit, 8 the most units that stay exact; then player, score, expected for each change.
+-- Reply  as write.lua's, with 'inexact' as one more refusal; for a removal, how many went
 -- Cost   O(log N) for each change
 
 if operation == 'remove' then
@@ -33,7 +34,8 @@ for at = 9, #ARGV, 3 do
   local outcome = not old and 'a' or units == held and 'u' or 'c'
   if outcome ~= 'u' then scores[player] = new end
   local key, position = find(player)
-  changes[#changes + 1] = {outcome, '', key and sub(key, 1, 16) or '', key and rank(key, position) or 0}
+  changes[#changes + 1] =
+    key and {outcome, '', sub(key, 1, 16), rank(key, position)} or {outcome, '', '', 0}
 end
 
 for player, score in pairs(scores) do call('ZADD', set, exact(score), player) end

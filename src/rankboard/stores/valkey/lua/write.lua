@@ -25,11 +25,12 @@ end
 if now < since or now >= till then return {'late', now} end
 
 -- Staging. A `slot` is a player's place in one period: its entry before, and as it stands.
+-- Tables are made with all of their fields, since growing one costs as much as a command.
 
 local periods, members, slots, changes = {}, {}, {}, {}
 for n = 1, #ARGV - 6 do
-  periods[n] = period_at(6 + 3 * n)
-  periods[n].name, periods[n].slots = ARGV[6 + n], {}
+  local entries, order, parts = unpack(KEYS, 6 + 3 * n, 8 + 3 * n)
+  periods[n] = {entries = entries, order = order, parts = parts, name = ARGV[6 + n], slots = {}}
 end
 local stamp = tonumber(head[3])
 
@@ -50,13 +51,13 @@ local function member_of(player)
   local member = members[player]
   if not member then
     local stored = call('HGET', PLAYERS, player)
-    member = {stored = stored, name = '', segments = ''}
+    local ranked = not stored and call('HEXISTS', ALL_TIME, player) == 1
+    member = {stored = stored, ranked = ranked, implied = ranked, name = '', segments = ''}
     if stored and stored ~= '' then
       local rest
       member.segments, rest = struct.unpack('>Hc0', stored)
       member.name = sub(stored, rest)
     end
-    member.ranked = not stored and call('HEXISTS', ALL_TIME, player) == 1
     members[player] = member
   end
   return member
@@ -91,8 +92,8 @@ local function move(player, list, patch)
     local slot = slot_of(player, list, n)
     local held = slot.held
     if held then
-      local segments = merge(held.segments, patch)
-      slot.held = {head = held.head, seen = held.seen, segments = segments, metadata = held.metadata}
+      local moved = merge(held.segments, patch)
+      slot.held = {head = held.head, seen = held.seen, segments = moved, metadata = held.metadata}
     end
   end
 end
@@ -134,7 +135,7 @@ local reply = {'applied', 0}
 for n, change in ipairs(changes) do
   local first = change[1]
   reply[n + 2] = {change.outcomes, members[change.player].name, first.old and first.old.head or '',
-    first.old and rank_of(first.period, '', first.old.head .. change.player) or 0}
+    first.old and rank_of(first.period, '', first.old.head .. change.player) or 0, 0}
 end
 
 local joined, extras = tonumber(head[4]), false
@@ -149,8 +150,7 @@ for player, member in pairs(members) do
   if #member.name + #member.segments > 0 then
     record, extras = struct.pack('>Hc0', #member.segments, member.segments) .. member.name, true
   end
-  local needed = record ~= '' or member.stored
-    or not (member.ranked or member.implied or approximate == 1)
+  local needed = record ~= '' or member.stored or not (member.implied or approximate == 1)
   if needed and record ~= member.stored then call('HSET', PLAYERS, player, record) end
 end
 
@@ -187,7 +187,7 @@ end
 for n, change in ipairs(changes) do
   for m, slot in ipairs(change) do
     local key = slot.held.head .. slot.player
-    local placed = {slot.packed, position_of(slot.period, key)}
+    local placed = {slot.packed, position_of(slot.period, key), 0}
     for s, scope in ipairs(scopes(slot.held.segments)) do
       placed[s + 2] = rank_of(slot.period, scope, key, placed[2])
     end
