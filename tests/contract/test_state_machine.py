@@ -212,6 +212,13 @@ class History(RuleBasedStateMachine):
         for each in drawn:
             self.send([self.item(each | {"player": player})], backfill)
 
+    @rule(player=players, times=st.permutations([3, 1, 2, None]), first=scores, second=scores)
+    def scores_arrive_out_of_order(self, player, times, first, second):
+        self.send([self.item({"player": player, "score": first, "at": 0})])
+        for seconds, score in zip(times, (first, first, second, second), strict=True):
+            dated = {"at": seconds} if seconds else {}
+            self.send([self.item({"player": player, "score": score, **dated})])
+
     @rule(drawn=st.lists(st.tuples(items, conditions), min_size=1, max_size=5), keyed=st.booleans())
     def submit_a_list(self, drawn, keyed):
         self.send(
@@ -311,6 +318,7 @@ class History(RuleBasedStateMachine):
     def wait_for_a_reset(self, just_before, with_grace):
         reset = min(period.end for period in self.model.current() if period.end)
         self.clock.set(reset + with_grace * self.model.grace - just_before * TICK)
+        self.send([{"player": "late", "score": self.score([1, 1, 1]), "at": reset - TICK}])
 
     @rule(
         grace=st.sampled_from([0, 60, 90_000]),
@@ -389,7 +397,7 @@ def reshapings(monkeypatch):
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: "-".join(run.rules))
 def test_any_history_gives_the_answers_of_a_sorted_list(store, run, monkeypatch, reshapings):
     monkeypatch.setattr(tree, "CAPACITY", 3 + run.number // 2 % 2)
-    histories = int(os.environ.get("RANKBOARD_TEST_HISTORIES", 2 if run.crowd > 100 else 5))
+    histories = int(os.environ.get("RANKBOARD_TEST_HISTORIES", 2 if run.crowd > 100 else 6))
     run_state_machine_as_test(
         seed(run.number)(lambda: History(store.url, run)),
         settings=settings(
