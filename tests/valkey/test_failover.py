@@ -6,7 +6,7 @@ import pytest
 from redis.crc import key_slot
 
 import rankboard
-from tests.support.valkey import HOST, Cluster, Server, until
+from tests.support.valkey import HOST, Cluster, Server, free_port, until
 from tests.support.valkey_faults import Writers, sentinel_service
 
 
@@ -37,9 +37,9 @@ def test_sentinel_primary_killed():
         writers.finish()
 
 
-def test_a_silent_sentinel_is_passed_over_and_a_wrong_service_is_named():
+def test_a_dead_sentinel_is_passed_over_and_a_wrong_service_is_named():
     with sentinel_service(replicas=0) as (primary, url):
-        with rankboard.connect(url.replace("://", f"://{HOST}:1,")) as boards:
+        with rankboard.connect(url.replace("://", f"://{HOST}:{free_port()},")) as boards:
             boards.create("blitz")
         assert primary.client.exists("rankboard:{blitz}")
         with pytest.raises(rankboard.StoreUnavailable, match="no Sentinel knows the service"):
