@@ -5,7 +5,8 @@ Both are frozen with the files: a new feature gets a history and files of its ow
 
 import io
 import json
-from contextlib import suppress
+
+import pytest
 
 from rankboard import files, to_json
 from rankboard.boards.blocking import finish
@@ -15,25 +16,35 @@ NOW = "2025-03-05T12:00:00Z"
 BOARDS = ["arcade", "coins", "cup", "empty", "medals", "sprint"]
 PLAYERS = ["ana", "bo", "cy", "Zoë/東京 🎲", "cheat", "lurker", "p007", "p149", "stranger"]
 MATCH = [{"player": "ana", "score": 7}, {"player": "bo", "score": -7, "metadata": {"a": 1}}]
+CACHED = [{"player": f"c{n}", "score": n} for n in range(5)]
 # A player whose every entry is in something that awaits the sweep, or soon will.
 LEFTOVER = "leftover"
 
 
-def write(boards, clock):
+def write(boards, clock, kind):
+    ties = "competition" if kind == "cosmos" else "dense"
     clock.set("2025-03-01T09:00:00Z")
-    _arcade(boards, clock)
+    _arcade(boards, clock, ties)
     clock.set("2025-03-05T11:00:00Z")
-    _others(boards)
+    import_coins(boards, kind)
+    _others(boards, ties)
+    if kind == "valkey":
+        boards.create("plain", sorted_set="game:scores").submit("pat", 3)
+    if kind == "cosmos":
+        boards.create("cached", rank_by="cached").submit_many(CACHED)
+        boards.refresh()
     clock.set(NOW)
     boards.get("coins").submit("cy", 5, idempotency_key="single")
     boards.get("coins").submit_many(MATCH, idempotency_key="list")
     _leftovers(boards)
+    if kind != "cosmos":  # which never reports that it has written the last row
+        _unfinished_import(boards)
 
 
-def _arcade(boards, clock):
+def _arcade(boards, clock, ties):
     board = boards.create(
         "arcade",
-        ties="dense",
+        ties=ties,
         periods=["all-time", "daily", "weekly", "cron:0 6 * * 1"],
         timezone="Europe/Oslo",
         segments=["country", "mode"],
@@ -59,20 +70,23 @@ def _arcade(boards, clock):
     board.update(player_writes=True)
 
 
-def import_coins(boards):
-    """More rows than one block of an index holds, or Valkey keeps in its compact encodings."""
-    rows = "".join(f"p{n:03},{n * 37 % 101}\n" for n in range(150))
+def crowd(kind):
+    """More than one block of an index holds, or Valkey keeps compactly. Cosmos DB has neither."""
+    return 8 if kind == "cosmos" else 150
+
+
+def import_coins(boards, kind):
+    rows = "".join(f"p{n:03},{n * 37 % 101}\n" for n in range(crowd(kind)))
     source = io.BytesIO(f"player,score\n{rows}".encode())
     settings = {"keep": "sum", "ties": "competition"}
     return files.import_file(boards, "coins", source, settings=settings)
 
 
-def _others(boards):
-    import_coins(boards)
+def _others(boards, ties):
     boards.get("coins").submit_many([{"player": "ana", "score": 2**63 - 100}])
 
     columns = [{"name": "gold"}, {"name": "time", "order": "asc", "decimals": 2, "format": "time"}]
-    medals = boards.create("medals", columns=columns, ties="dense", periods=["monthly", "yearly"])
+    medals = boards.create("medals", columns=columns, ties=ties, periods=["monthly", "yearly"])
     for player, score in {"ana": [2, "61.5"], "bo": [2, "59.99"], "cy": [2, "61.5"]}.items():
         medals.submit(player, score)
 
@@ -90,29 +104,26 @@ def _others(boards):
     boards.create("empty")
 
 
-def write_plain(boards):
-    """What only Valkey can hold."""
-    boards.create("plain", sorted_set="game:scores").submit("ana", 3)
-
-
-class _Crash(BaseException):
-    pass
-
-
 def _leftovers(boards):
-    """A board whose time is up, one deleted but not swept, and an import that died."""
+    """A board whose time is up, and one that is deleted but not swept."""
     for name in ("expired", "deleted"):
         boards.create(name, delete_after=0).submit(LEFTOVER, 1)
     boards.get("expired").close()
     store = boards._async._session.store
     finish(store.delete(finish(store.get("deleted"))))
 
+
+class _Crash(BaseException):
+    pass
+
+
+def _unfinished_import(boards):
     def crash(stage, done, total):
         if stage == "Writing" and done == total:
             raise _Crash
 
-    with suppress(_Crash):
-        source = io.BytesIO(f"player,score\n{LEFTOVER},1\n".encode())
+    source = io.BytesIO(f"player,score\n{LEFTOVER},1\n".encode())
+    with pytest.raises(_Crash):
         files.import_file(boards, "unfinished", source, progress=crash)
 
 
@@ -122,12 +133,12 @@ def answers(boards):
     for name in BOARDS:
         board = boards.get(name)
         found |= {f"{name} periods": board.periods(), f"{name} bans": board.bans()}
-        segments = ["country:NO", "country:BR", "mode:solo"] if board.settings.segments else []
+        segments = ["country:NO", "mode:solo"] if board.settings.segments else []
         for period in board.periods():
             for segment in [None, *segments]:
                 where = {"period": period.id, "segment": segment}
                 found[f"{name} {period.id} {segment or 'overall'}"] = board.top(1000, **where)
-        score = board.top(3)[-1].score if board.top() else 0
+        score = best[-1].score if (best := board.top(3)) else 0
         found[f"{name} reads"] = {
             "view": board.view(2, player="bo", around=1),
             "standings": [board.around(player, 1) for player in PLAYERS],

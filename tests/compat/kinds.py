@@ -3,6 +3,7 @@
 To add a kind: write its `save` and `load`, list it in `KEPT`, and run regenerate.py for it.
 """
 
+import json
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +16,14 @@ from tests.compat.history import NOW
 from tests.support.clock import FrozenClock
 
 FOLDER = Path(__file__).with_name("format1")
-ANSWERS = FOLDER / "answers.jsonl"
+
+
+def write_lines(file, values):
+    file.write_text("".join(json.dumps(value, separators=(",", ":")) + "\n" for value in values))
+
+
+def read_lines(file):
+    return [json.loads(line) for line in file.read_text().splitlines()]
 
 
 def save_sqlite(store, file):
@@ -56,6 +64,18 @@ def load_valkey(file, store):
         clients[key].execute_command(verb.decode(), key, *rest)
 
 
+def save_cosmos(store, file):
+    """Each document, without what the service adds to it."""
+    documents = sorted(store.container.read_all_items(), key=lambda d: (d["pk"], d["id"]))
+    write_lines(file, ({k: v for k, v in d.items() if k[0] != "_"} for d in documents))
+
+
+def load_cosmos(file, store):
+    rankboard.connect(store.url).close()  # which makes the container
+    for document in read_lines(file):
+        store.container.upsert_item(document)
+
+
 def save_backup(store, file):
     with rankboard.connect(store.url, clock=FrozenClock(NOW)) as boards:
         files.backup(boards, file)
@@ -72,10 +92,19 @@ class Kept(NamedTuple):
     load: Callable
     # The names in `tests.support.stores` that can take it. The first is the one that wrote it.
     stores: list[str]
+    answers: Path = FOLDER / "answers.jsonl"
 
 
 KEPT = {
     "sqlite": Kept(FOLDER / "boards.sqlite", save_sqlite, load_sqlite, ["sqlite"]),
     "valkey": Kept(FOLDER / "valkey.txt", save_valkey, load_valkey, ["valkey", "redis", "cluster"]),
     "backup": Kept(FOLDER / "boards.backup", save_backup, load_backup, ["sqlite", "valkey"]),
+    # It has no dense ranks, so its answers are its own.
+    "cosmos": Kept(
+        FOLDER / "cosmos.jsonl",
+        save_cosmos,
+        load_cosmos,
+        ["cosmos"],
+        FOLDER / "cosmos-answers.jsonl",
+    ),
 }
