@@ -103,3 +103,11 @@ def test_every_verb_and_error_is_documented():
         kind = getattr(rankboard, name)
         if isinstance(kind, type) and rankboard.RankboardError in kind.__mro__[1:]:
             assert f"`{name}` | `{kind.code}` | {problem(kind('')).status} |" in text
+
+
+def test_each_guarantee_names_a_test_that_exists():
+    named = re.findall(r"\[`(test_\w+)`\]\(\.\./([^)]+)\)", text_of("guarantees.md"))
+    assert named
+    assert [
+        name for name, path in named if f"def {name}(" not in (ROOT / path).read_text("utf-8")
+    ] == []
