@@ -3,8 +3,10 @@
 import os
 import re
 import threading
+import time
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.resources import files
 from typing import TypeVar
 
@@ -26,13 +28,16 @@ APPLICATION_ID = int.from_bytes(b"rnkb")
 MEMORY = ":memory:"
 # How long a caller waits for its turn before it gets StoreUnavailable.
 BUSY_SECONDS = 10.0
+# A write-ahead log that passes this size is emptied, if its readers move on within this time.
+LOG_BYTES = 32 << 20
+_LOG_WAIT_SECONDS = 0.25
 
+# No mmap: it saves little, and turns a disk's error or a truncated file into a fatal SIGBUS.
 _PRAGMAS = f"""
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA secure_delete = ON;
-    PRAGMA journal_size_limit = {32 << 20};
-    PRAGMA mmap_size = {64 << 30};
+    PRAGMA mmap_size = 0;
     PRAGMA cache_size = -{16 << 10};
 """
 
@@ -60,6 +65,7 @@ class Database:
         self._writer: apsw.Cursor | None = None
         self._turnstile: apsw.Connection | None = None
         self._closed = False
+        self._stuck_log_bytes = 0
         if not self.in_memory:
             _on_disk.add(self)
 
@@ -77,7 +83,6 @@ class Database:
         try:
             connection = self._connect()
             try:
-                connection.pragma("mmap_size", 0)  # or one pass would make the whole file resident
                 return _within_snapshot(connection.cursor(), job)
             finally:
                 connection.close(force=True)
@@ -102,9 +107,7 @@ class Database:
         """
         try:
             sql = self._writer or self._open_writer()
-            turnstile = None if self.in_memory else self._turnstile or self._open_turnstile()
-            if turnstile and not turnstile.in_transaction:
-                turnstile.execute("BEGIN IMMEDIATE")
+            self._head_queue()
             sql.execute("BEGIN IMMEDIATE")
         except apsw.BusyError:
             return None
@@ -114,16 +117,53 @@ class Database:
         self.leave_queue()
         return Transaction(sql)
 
+    def _head_queue(self) -> None:
+        turnstile = None if self.in_memory else self._turnstile or self._open_turnstile()
+        if turnstile and not turnstile.in_transaction:
+            turnstile.execute("BEGIN IMMEDIATE")
+
     def leave_queue(self) -> None:
         if self._turnstile and self._turnstile.in_transaction:
             self._turnstile.execute("ROLLBACK")
+
+    def trim_log(self, sql: apsw.Cursor) -> None:
+        """Empty the log if it is too long. The caller has committed, and holds `write_lock`.
+
+        SQLite starts the log again only at a moment when nobody is reading it, which under
+        overlapping readers never comes. With the writers held at the turnstile it does come,
+        since new readers then need only the file itself.
+        """
+        if self.in_memory:
+            return
+        # The commit stands whatever fails here, and the next one will try again.
+        with suppress(OSError, apsw.Error):
+            size = os.path.getsize(f"{self.path}-wal")
+            if size < self._stuck_log_bytes:
+                self._stuck_log_bytes = 0
+            # A long read, such as a backup, must not make every commit wait.
+            if size > self._stuck_log_bytes + LOG_BYTES:
+                self._stuck_log_bytes = 0 if self._empty_log(sql.connection) else size
+
+    def _empty_log(self, connection: apsw.Connection) -> bool:
+        until = time.monotonic() + _LOG_WAIT_SECONDS
+        try:
+            while time.monotonic() < until:
+                with suppress(apsw.BusyError):
+                    self._head_queue()
+                    connection.wal_checkpoint("main", apsw.SQLITE_CHECKPOINT_TRUNCATE)
+                    return True
+                time.sleep(0.0005)
+            return False
+        finally:
+            self.leave_queue()
 
     def translate(self, error: apsw.Error) -> StoreError:
         if isinstance(error, apsw.NotADBError):
             return IncompatibleStore(f"{self.path} is not a rankboard store; choose another path")
         if isinstance(error, apsw.CorruptError):
             return StoreCorrupt(f"{self.path} is damaged ({error}); restore it from a backup")
-        if isinstance(error, apsw.CantOpenError):
+        code = getattr(error, "extendedresult", None)
+        if isinstance(error, apsw.CantOpenError) or code == apsw.SQLITE_READONLY_DIRECTORY:
             return StoreUnavailable(
                 f"{self.path} cannot be opened; it must be a file in a folder that you can write to"
             )
@@ -163,7 +203,11 @@ class Database:
             # On closing, SQLite would fold the owner's log into the file.
             logged = os.path.exists(log := f"{self.path}-wal") and os.path.getsize(log) > 0
             txn.sql.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(logged))
-            return self.is_new(txn)
+            new, page = self.is_new(txn), txn.sql.connection.pragma("page_size")
+            # SQLite would read the lost end of a last page as zeros. A log may have it whole.
+            if not logged and os.path.getsize(self.path) % page:
+                raise apsw.CorruptError("it has been cut short")
+            return new
 
         # SQLite takes a file of one byte for an empty one.
         if os.path.isfile(self.path) and os.path.getsize(self.path) == 1:
@@ -206,6 +250,7 @@ class Database:
     def _open_writer(self) -> apsw.Cursor:
         connection = self._connect()
         connection.pragma("journal_mode", "WAL")
+        connection.pragma("journal_size_limit", LOG_BYTES)
         connection.set_busy_timeout(0)  # the link waits, so that an event loop need not
         self._writer = connection.cursor()
         return self._writer

@@ -111,3 +111,4 @@ def commit(db: Database, txn: Transaction) -> None:
         raise db.translate(error) from error
     finally:
         roll_back(txn.sql)
+    db.trim_log(txn.sql)
