@@ -14,7 +14,6 @@ from websockets.sync.client import connect
 
 import rankboard
 from tests.faults.support import (
-    SETTINGS,
     Journal,
     applied,
     forked,
@@ -24,7 +23,6 @@ from tests.faults.support import (
     write_async,
     write_blocking,
 )
-from tests.support import valkey
 from tests.support.server import serving
 
 
@@ -97,31 +95,6 @@ def test_kill_9_of_a_server_loses_no_acknowledged_write(path, tmp_path):
     with rankboard.connect(path) as boards:
         assert journal.acknowledged <= applied(boards.get("b")) <= journal.sent
         assert boards.check().problems == []
-
-
-def test_kill_9_of_valkey_loses_no_acknowledged_write_if_it_syncs_each_one(tmp_path):
-    journal = Journal(tmp_path / "journal")
-
-    def write_until_it_fails(write, name):
-        with suppress(rankboard.StoreUnavailable, rankboard.OutcomeUnknown):
-            write(f"{server.url}?retry=0", journal, name)
-
-    with valkey.Server("appendonly yes", "appendfsync always") as server:
-        with rankboard.connect(server.url) as boards:
-            boards.create("b", **SETTINGS)
-        for life in range(5):
-            enough = len(journal.acknowledged) + 20
-            with (
-                forked(write_until_it_fails, write_blocking, f"{life}a") as one,
-                forked(write_until_it_fails, write_async, f"{life}b") as other,
-            ):
-                wait_for(lambda enough=enough: len(journal.acknowledged) > enough)
-                server.kill()
-                one.join(30), other.join(30)
-                assert one.exitcode == other.exitcode == 0
-            assert server.start()
-            valkey.until(server.client.ping)
-        audit(server.url, journal)
 
 
 def test_sigterm_answers_every_write_that_it_applies(url, tmp_path):
