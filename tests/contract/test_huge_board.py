@@ -3,17 +3,20 @@ import apsw
 import rankboard
 from tests.support.checks import mentions, scores
 from tests.support.loading import load_board
+from tests.support.stores import sized
 
 MILLION = 1_000_000
 
 
 def test_deleting_a_million_entries_holds_up_no_other_board(store):
-    load_board(store.url, "huge", MILLION)
+    size = sized(store, MILLION, 200)
+    last = f"p{size - 1:07}"
+    load_board(store.url, "huge", size)
     with rankboard.connect(store.url) as boards, rankboard.connect(store.url) as elsewhere:
         other = elsewhere.create("other", keep="sum")
         huge = boards.get("huge")
-        assert huge.entry("p0999999").rank == huge.top().total == MILLION
-        assert scores(huge.page(MILLION // 2, size=2))[1] == ("p0999999", -999_999)
+        assert huge.entry(last).rank == huge.top().total == size
+        assert scores(huge.page(size // 2, size=2))[1] == (last, 1 - size)
 
         rows_changed = []
 
@@ -35,7 +38,7 @@ def test_deleting_a_million_entries_holds_up_no_other_board(store):
         view = huge.view()
         assert (scores(view.top), view.members, view.attempts) == ([("bo", 1)], 1, 1)
         assert huge.entry("p0000000") is None
-        assert not mentions(store, "p0999999")
+        assert not mentions(store, last)
         assert len(store.contents()) < 100
         # A server frees a key in the background, but SQLite must delete row by row.
         if "://" not in store.url:

@@ -14,6 +14,7 @@ from tests.support.checks import (
     scores,
     unchanged,
 )
+from tests.support.stores import dense, sized
 
 
 def counts(board):
@@ -99,9 +100,10 @@ def test_removal_is_from_the_open_periods_or_the_one_named(boards, clock):
     assert players(board.top(ago=1)) == players(board.top(period="all-time")) == ["bo"]
 
 
-def test_a_ban_reaches_every_period_and_lifting_it_restores_them(boards, clock):
-    board = boards.create("b", periods=["daily", "all-time"], segments=["c"], ties="dense")
-    for day in range(30):
+def test_a_ban_reaches_every_period_and_lifting_it_restores_them(boards, clock, store):
+    board = boards.create("b", periods=["daily", "all-time"], segments=["c"], ties=dense(store))
+    days = sized(store, 30, 2)
+    for day in range(days):
         board.submit("cheat", 900 + day, name="C", metadata={"day": day}, segments={"c": "NO"})
         board.submit("ana", 1, segments={"c": "NO"})
         clock.advance(days=1)
@@ -112,8 +114,8 @@ def test_a_ban_reaches_every_period_and_lifting_it_restores_them(boards, clock):
 
     before = every_ranking()
     assert (board.ban("cheat"), board.ban("cheat")) == (True, False)
-    assert [ranks(page) for page in every_ranking()] == [[("ana", 1)]] * 62
-    assert counts(board) == {"members": 1, "attempts": 60, "total": 0}
+    assert [ranks(page) for page in every_ranking()] == [[("ana", 1)]] * (2 * days + 2)
+    assert counts(board) == {"members": 1, "attempts": 2 * days, "total": 0}
     assert (board.unban("cheat"), board.unban("cheat")) == (True, False)
     assert every_ranking() == before
     assert counts(board)["members"] == 2
@@ -134,8 +136,8 @@ def test_a_banned_player_can_write_nothing_on_that_board(boards, store):
     assert counts(board) == {"members": 0, "attempts": 0, "total": 0}
 
 
-def test_what_is_removed_during_a_ban_is_not_restored(boards):
-    board = boards.create("b", ties="dense")
+def test_what_is_removed_during_a_ban_is_not_restored(boards, store):
+    board = boards.create("b", ties=dense(store))
     fill(board, cheat=5, ana=5)
     board.ban("cheat")
     assert board.remove("cheat")
@@ -178,7 +180,7 @@ def test_erasing_leaves_no_trace_on_any_board(boards, store, clock):
 def test_erasing_leaves_no_trace_among_players_told_apart_only_by_id(boards, store, monkeypatch):
     monkeypatch.setattr(tree, "CAPACITY", 8)
     board = boards.create("b")
-    ids = [f"player-{n:03}" for n in range(60)]
+    ids = [f"player-{n:03}" for n in range(sized(store, 60, 6))]
     board.submit_many(Submission(player, 1, at="2025-03-05T00:00:00Z") for player in ids)
     for player in ids[::2]:
         boards.erase(player)

@@ -4,6 +4,7 @@ import rankboard
 from tests.support import processes
 from tests.support.checks import fill, ranks, scores
 from tests.support.processes import in_processes
+from tests.support.stores import sized
 
 BOTH_FACES_TWICE = ["blocking", "async", "blocking", "async"]
 
@@ -39,8 +40,9 @@ def test_if_score_loses_no_update_in_a_race(store):
     with rankboard.connect(store.url) as boards:
         board = boards.create("b", keep="latest")
         board.submit("ana", 0)
-        in_processes(processes.increment, [(store.url, "b", "ana", 20)] * 3)
-        assert board.entry("ana").score == 60
+        times = sized(store, 20, 5)
+        in_processes(processes.increment, [(store.url, "b", "ana", times)] * 3)
+        assert board.entry("ana").score == 3 * times
 
 
 def test_a_board_recreated_elsewhere_is_used_with_its_new_settings(boards, store):

@@ -15,13 +15,14 @@ from tests.support.checks import (
     scores,
     unchanged,
 )
+from tests.support.stores import dense
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 TIED = {"ana": 50, "bo": 40, "cy": 40, "di": 40, "ed": 10}
 
 
 def test_an_empty_board_answers_every_read(boards, store):
-    board = boards.create("b", ties="dense")
+    board = boards.create("b", ties=dense(store))
     with unchanged(store):
         assert list(board.top()) == list(board.between(1, 2)) == list(board.among([])) == []
         assert (board.rank_of(5).rank, board.rank_of(5).percentile) == (1, 0)

@@ -2,6 +2,7 @@ import pytest
 
 from rankboard import BoardClosed
 from tests.support.checks import players, ranks, refused
+from tests.support.stores import dense
 
 
 def countries(board, **where):
@@ -80,8 +81,8 @@ def test_no_one_moves_on_a_closed_board(boards):
     assert countries(board) == {"NO": ["ana"]}
 
 
-def test_values_that_look_alike_are_separate_rankings(boards):
-    board = boards.create("b", segments=["a", "ab"], ties="dense")
+def test_values_that_look_alike_are_separate_rankings(boards, store):
+    board = boards.create("b", segments=["a", "ab"], ties=dense(store))
     values = ["N", "NO", "NO ", "no", "b:N", ":", "{x}", "*", "ÿ", "x" * 64]
     labels = [(name, value) for name in ("a", "ab") for value in values]
     for number, (name, value) in enumerate(labels):
@@ -91,8 +92,8 @@ def test_values_that_look_alike_are_separate_rankings(boards):
         assert (ranks(page), page.total) == ([(str(number), 1)], 1)
 
 
-def test_a_player_can_move_twice_in_one_list(boards):
-    board = boards.create("b", segments=["country"], keep="sum", ties="dense")
+def test_a_player_can_move_twice_in_one_list(boards, store):
+    board = boards.create("b", segments=["country"], keep="sum", ties=dense(store))
     board.submit_many(
         {"player": "ana", "score": 1, "segments": {"country": c}} for c in ("NO", "SE")
     )

@@ -25,11 +25,12 @@ from tests.support.checks import (
     unchanged,
 )
 from tests.support.clock import instant
+from tests.support.stores import dense, sized
 
 FIXED = {
     "order": "asc",
     "keep": "sum",
-    "ties": "dense",
+    "ties": "competition",
     "decimals": 3,
     "columns": (Column("laps", order="desc"), Column("time", max_score=Decimal("99.5"))),
     "periods": ("weekly", "cron:0 6 * * 1"),
@@ -203,9 +204,9 @@ def test_a_missing_board_is_never_made_by_using_it(boards, connect, store):
                 call()
 
 
-def test_a_new_board_inherits_nothing_from_a_deleted_one(boards):
+def test_a_new_board_inherits_nothing_from_a_deleted_one(boards, store):
     old = boards.create("b", segments=["country"], keep="sum")
-    fill_many(old, [(f"p{n}", n) for n in range(300)])
+    fill_many(old, [(f"p{n}", n) for n in range(sized(store, 300, 55))])
     old.submit("ana", 5, name="Ana", segments={"country": "NO"}, idempotency_key="k")
     old.ban("bo")
     boards.delete("b")
@@ -221,7 +222,9 @@ def test_a_new_board_inherits_nothing_from_a_deleted_one(boards):
 
 def test_a_deleted_board_leaves_nothing_stored(boards, store):
     def use_and_delete(name):
-        board = boards.create(name, periods=["daily", "all-time"], segments=["c"], ties="dense")
+        board = boards.create(
+            name, periods=["daily", "all-time"], segments=["c"], ties=dense(store)
+        )
         board.submit("anastasia", 1, name="N", segments={"c": "NO"}, idempotency_key="k")
         board.join("bo")
         board.ban("cy")
@@ -235,9 +238,9 @@ def test_a_deleted_board_leaves_nothing_stored(boards, store):
     assert mentions(store, "-cup") == mentions(store, "anastasia") == []
 
 
-def test_check_counts_what_it_audited(boards):
+def test_check_counts_what_it_audited(boards, store):
     assert not boards.tidy()
-    fill(boards.create("a", periods=["daily", "all-time"], ties="dense"), ana=1, bo=1)
+    fill(boards.create("a", periods=["daily", "all-time"], ties=dense(store)), ana=1, bo=1)
     fill(boards.create("b"), ana=1)
     everything, one = boards.check(), boards.check("b", repair=True)
     assert (everything.ok, everything.boards, everything.entries) == (True, 2, 5)

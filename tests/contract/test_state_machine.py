@@ -28,6 +28,7 @@ from tests.support.agreement import Agreement, as_row, as_rows, row_of, where
 from tests.support.clock import FrozenClock
 from tests.support.faces import FACES
 from tests.support.reference import SIX_HOURLY, TICK, Reference, Refused
+from tests.support.stores import sized
 
 RULES = list(
     product(["desc", "asc"], ["best", "latest", "sum"], ["ordinal", "competition", "dense"])
@@ -84,10 +85,11 @@ class Sent(NamedTuple):
 
 
 class History(RuleBasedStateMachine):
-    def __init__(self, url, run):
+    def __init__(self, store, run):
         super().__init__()
+        self.refuses = getattr(store, "refuses", ())
         self.run, self.clock = run, FrozenClock()
-        self.connection = list(FACES.values())[run.number % 2](url, clock=self.clock)
+        self.connection = list(FACES.values())[run.number % 2](store.url, clock=self.clock)
         self.boards = self.connection.__enter__()
         self.random = Random(run.number)
         self.keys, self.sent = count(), None
@@ -221,6 +223,8 @@ class History(RuleBasedStateMachine):
 
     @rule(drawn=st.lists(st.tuples(items, conditions), min_size=1, max_size=5), keyed=st.booleans())
     def submit_a_list(self, drawn, keyed):
+        if "conditional-list" in self.refuses and len({item["player"] for item, _ in drawn}) > 1:
+            drawn = [(item, None) for item, _ in drawn]
         self.send(
             [self.item(*each) for each in drawn], key=f"k{next(self.keys)}" if keyed else None
         )
@@ -397,12 +401,14 @@ def reshapings(monkeypatch):
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: "-".join(run.rules))
 def test_any_history_gives_the_answers_of_a_sorted_list(store, run, monkeypatch, reshapings):
     monkeypatch.setattr(tree, "CAPACITY", 3 + run.number // 2 % 2)
-    histories = int(os.environ.get("RANKBOARD_TEST_HISTORIES", 2 if run.crowd > 100 else 6))
+    run = run._replace(crowd=sized(store, run.crowd, 3))
+    usual = sized(store, 2 if run.crowd > 100 else 6, 2)
+    histories = int(os.environ.get("RANKBOARD_TEST_HISTORIES", usual))
     run_state_machine_as_test(
-        seed(run.number)(lambda: History(store.url, run)),
+        seed(run.number)(lambda: History(store, run)),
         settings=settings(
             max_examples=histories,
-            stateful_step_count=30,
+            stateful_step_count=30 if histories > usual else sized(store, 30, 3),
             derandomize=True,
             database=None,
             deadline=None,

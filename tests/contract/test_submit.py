@@ -15,6 +15,7 @@ from rankboard import (
 )
 from tests.support.checks import fill, players, ranks, refused, scores, unchanged
 from tests.support.clock import instant
+from tests.support.stores import dense, sized
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 
@@ -176,11 +177,12 @@ def test_an_empty_list_does_nothing(boards):
     assert board.view().attempts == 0
 
 
-def test_a_list_is_capped_by_items_and_by_rankings(boards):
+def test_a_list_is_capped_by_items_and_by_rankings(boards, store):
     plain = boards.create("plain")
-    assert plain.submit_many(Submission(n, n) for n in range(500))[0].entry.rank == 500
+    most = sized(store, 500, 20)
+    assert plain.submit_many(Submission(n, n) for n in range(most))[0].entry.rank == most
     periods, segments = ["daily", "weekly", "monthly", "all-time"], dict.fromkeys("abcd", "x")
-    wide = boards.create("wide", periods=periods, segments=list(segments), ties="dense")
+    wide = boards.create("wide", periods=periods, segments=list(segments), ties=dense(store))
     items = [Submission(n, n, segments=segments) for n in range(101)]
     with refused(InvalidInput, "items", "at most 100"):
         wide.submit_many(items)

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 import rankboard
 from rankboard.files import export
+from rankboard.stores.cosmos import upkeep
 from tests.files.helpers import exported, load, records, scores
+from tests.support.stores import sized
 
 
 def cells(text, delimiter=","):
@@ -120,20 +122,24 @@ def test_an_empty_board_goes_out_and_back(memory):
     assert load(memory, exported(memory), "again").rows == 0
 
 
-def test_each_player_comes_once_under_writes(store):
+def test_each_player_comes_once_under_writes(store, monkeypatch):
+    size = sized(store, 3000, 60)
+    monkeypatch.setattr(export, "CHUNK", sized(store, export.CHUNK, 20))
+    monkeypatch.setattr(upkeep, "PAGE", 20)
+
     async def main():
         async with rankboard.connect_async(store.url) as boards:
             board = await boards.create("b", keep="latest")
-            for start in range(0, 3000, 500):
+            for start in range(0, size, 500):
                 await board.submit_many(
-                    {"player": n, "score": n} for n in range(start, start + 500)
+                    {"player": n, "score": n} for n in range(start, min(start + 500, size))
                 )
             writes = 0
 
             async def swap_ends():
                 nonlocal writes
                 while True:
-                    await board.submit(writes % 3000, (-1) ** writes * (10_000 + writes))
+                    await board.submit(writes % size, (-1) ** writes * (10_000 + writes))
                     writes += 1
 
             writer = asyncio.create_task(swap_ends())
@@ -141,13 +147,13 @@ def test_each_player_comes_once_under_writes(store):
             run = boards._session.run
             async for chunk in await run("b", None, export.export_stream, "csv", (None, 0, None)):
                 chunks.append(chunk)
-                await board.submit(2999 - len(chunks), -50_000)
+                await board.submit(size - 1 - len(chunks), -50_000)
             writer.cancel()
             assert writes
             return cells(b"".join(chunks))[1:]
 
     rows = asyncio.run(main())
-    assert sorted(int(row[2]) for row in rows) == list(range(3000))
+    assert sorted(int(row[2]) for row in rows) == list(range(size))
     assert [int(row[3]) for row in rows] == sorted((int(row[3]) for row in rows), reverse=True)
 
 

@@ -8,7 +8,9 @@ import pytest
 import rankboard
 from rankboard import BoardClosed, Conflict, InvalidInput, InvalidScore
 from rankboard.files.scratch import Scratch, Sorter
+from rankboard.model import limits
 from tests.files.helpers import load, names, records, scores, stored
+from tests.support.stores import dense, sized
 
 
 def test_the_sort_holds_across_runs_and_levels(tiny_batches):
@@ -47,12 +49,12 @@ def as_csv(rows):
 _NESTED = ("segments", "metadata")
 
 
-def compare_with_submitting(boards, clock, keep, *, dated, extras, players, in_use):
+def compare_with_submitting(boards, clock, keep, *, dated, extras, players, in_use, third="dense"):
     dice = random.Random(f"{keep}{dated}{extras}{players}")
     rows = list(random_rows(dice, clock(), dated=dated, extras=extras, players=players))
     settings = {
         "keep": keep,
-        "ties": dice.choice(["ordinal", "competition", "dense"]),
+        "ties": dice.choice(["ordinal", "competition", third]),
         "columns": ["a", {"name": "b", "order": "asc"}],
         "periods": ["daily", "all-time", "weekly"],
         "segments": ["country"],
@@ -93,8 +95,19 @@ def test_the_bulk_path_equals_submitting(memory, clock, tiny_batches, keep, date
 
 
 @pytest.mark.parametrize(("keep", "in_use"), [("latest", False), ("sum", True)])
-def test_on_every_store_an_import_equals_submitting(boards, clock, tiny_batches, keep, in_use):
-    compare_with_submitting(boards, clock, keep, dated=True, extras=True, players=40, in_use=in_use)
+def test_on_every_store_an_import_equals_submitting(
+    boards, clock, tiny_batches, keep, in_use, store
+):
+    compare_with_submitting(
+        boards,
+        clock,
+        keep,
+        dated=True,
+        extras=True,
+        players=sized(store, 40, 12),
+        in_use=in_use,
+        third=dense(store),
+    )
 
 
 def test_file_order_breaks_ties_and_later_scores_come_after(boards):
@@ -105,6 +118,15 @@ def test_file_order_breaks_ties_and_later_scores_come_after(boards):
 
 # Three lists' worth, in which each of 400 players scores 1, 2 and 3.
 GAMES = "player,score\n" + "".join(f"p{n % 400},{n // 400 + 1}\n" for n in range(1200))
+
+
+@pytest.fixture
+def games(store, monkeypatch):
+    """The same, with shorter lists on a slow store."""
+    monkeypatch.setattr(limits, "LIST_ITEMS", sized(store, 500, 10))
+    players = limits.LIST_ITEMS * 4 // 5
+    rows = (f"p{n % players},{n // players + 1}\n" for n in range(3 * players))
+    return "player,score\n" + "".join(rows)
 
 
 class Interrupted(BaseException):
@@ -133,19 +155,19 @@ def totals(boards):
 
 
 @pytest.mark.parametrize("in_use", [False, True])
-def test_a_rerun_after_an_interruption_adds_each_row_once(boards, clock, in_use):
+def test_a_rerun_after_an_interruption_adds_each_row_once(boards, clock, games, in_use):
     board = boards.create("b", keep="sum")
     if in_use:
         board.submit("live", 1)
     with pytest.raises(Interrupted):
-        load(boards, GAMES, progress=at_step(2, interrupt))
-    assert board.view().attempts == (1001 if in_use else 0)
+        load(boards, games, progress=at_step(2, interrupt))
+    assert board.view().attempts == (2 * limits.LIST_ITEMS + 1 if in_use else 0)
     clock.advance(hours=1)
-    assert load(boards, GAMES).outcome == "added"
-    assert (totals(boards), board.view().attempts) == ({6}, 1200 + in_use)
+    assert load(boards, games).outcome == "added"
+    assert (totals(boards), board.view().attempts) == ({6}, games.count("\n") - 1 + in_use)
     assert names(boards) == ["b"]
 
-    assert load(boards, GAMES).outcome == "repeated"
+    assert load(boards, games).outcome == "repeated"
     assert totals(boards) == {6}
     assert boards.check().ok
 
@@ -182,14 +204,14 @@ def test_a_sum_that_cannot_be_resumed_is_refused(memory, clock, text, hours, why
 
 
 @pytest.mark.parametrize("board_is", ["missing", "empty", "in use"])
-def test_a_score_that_arrives_meanwhile_is_kept(boards, connect, board_is):
+def test_a_score_that_arrives_meanwhile_is_kept(boards, connect, games, board_is):
     other = connect()
     if board_is != "missing":
         other.create("b", keep="sum")
     if board_is == "in use":
         other.get("b").submit("live", 0)
     submit = at_step(1, lambda: other.create("b", keep="sum").submit("live", 9))
-    load(boards, GAMES, settings={"keep": "sum"}, progress=submit)
+    load(boards, games, settings={"keep": "sum"}, progress=submit)
     assert (scores(boards)[0], totals(boards)) == (("live", 9), {6})
 
 

@@ -10,14 +10,15 @@ import pytest
 import rankboard
 from rankboard import BoardNotFound, Conflict, IncompatibleStore, InvalidInput, Unsupported, files
 from tests.files.helpers import exported, load, names, records, scores, stored
+from tests.support.stores import dense, sized
 from tests.support.valkey import empty_store
 
 
-def fill(boards, clock):
+def fill(boards, clock, ties="dense", players=150):
     season = boards.create(
         "season",
         keep="latest",
-        ties="dense",
+        ties=ties,
         decimals=2,
         periods=["daily", "all-time"],
         segments=["country"],
@@ -30,13 +31,13 @@ def fill(boards, clock):
         clock.advance(days=1)
         season.submit_many(
             {
-                "player": f"p{n * 37 % 150}",
+                "player": f"p{n * 37 % players}",
                 "score": n % 5,
                 "name": f"N{n}" if n % 2 else None,
                 "metadata": {"n": n} if n % 3 else None,
                 "segments": {"country": "NO" if n % 4 else "SE"},
             }
-            for n in range(150)
+            for n in range(players)
         )
     season.join("idle", name="Idle")
     season.ban("p7")
@@ -56,10 +57,13 @@ def backed_up(boards, **options):
     return file.getvalue()
 
 
-def test_all_of_a_store_survives_a_restore_and_a_copy_back(boards, memory, clock, tiny_batches):
-    fill(memory, clock)
+def test_all_of_a_store_survives_a_restore_and_a_copy_back(
+    boards, memory, clock, tiny_batches, store
+):
+    players = sized(store, 150, 20)
+    fill(memory, clock, dense(store), players)
     moved = files.restore(boards, io.BytesIO(backed_up(memory)))
-    assert (moved.boards, moved.entries) == (["empty", "medals", "season"], 599)
+    assert (moved.boards, moved.entries) == (["empty", "medals", "season"], 4 * players - 1)
     assert everything(boards) == everything(memory)
     with rankboard.connect(":memory:", clock=clock) as back:
         files.copy(boards, back)

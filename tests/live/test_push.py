@@ -11,6 +11,7 @@ from websockets.sync.client import connect
 
 import rankboard
 from tests.support.server import serving
+from tests.support.stores import sized
 
 URL = "/leaderboards/b"
 
@@ -103,8 +104,9 @@ def test_a_viewer_who_stops_reading_holds_up_nobody_and_no_memory(store):
         stalled_viewer(server, "events"),
         connect(f"{server.ws_url}{URL}/live?top=1", proxy=None, max_queue=None) as live,
     ):
-        asyncio.run(score(1, 3_001))
+        early, last = sized(store, (3_000, 10_000), (50, 100))
+        asyncio.run(score(1, early + 1))
         before = worker_megabytes(server)
-        asyncio.run(score(3_001, 10_001))
-        assert until_top_score(received(live), 10_000)["attempts"] == 10_100
+        asyncio.run(score(early + 1, last + 1))
+        assert until_top_score(received(live), last)["attempts"] == last + 100
         assert worker_megabytes(server) - before < 12

@@ -7,6 +7,7 @@ import pytest
 
 import rankboard
 from rankboard.boards import overview
+from tests.support.stores import sized
 
 
 @pytest.fixture
@@ -88,8 +89,8 @@ def test_a_stranger_sees_nothing_of_a_private_board(run):
             await anext(board.watch(public=True))
 
 
-def test_viewers_share_reads_and_a_stalled_one_skips_to_the_end(run, monkeypatch):
-    reads, read = [], overview.view
+def test_viewers_share_reads_and_a_stalled_one_skips_to_the_end(run, monkeypatch, store):
+    reads, read, writes = [], overview.view, sized(store, 500, 30)
     monkeypatch.setattr(overview, "view", lambda *given: reads.append(1) or read(*given))
 
     @run
@@ -100,9 +101,9 @@ def test_viewers_share_reads_and_a_stalled_one_skips_to_the_end(run, monkeypatch
         first = await asyncio.gather(*map(anext, [stalled, *others]))
         assert all(view is first[0] for view in first)
 
-        await asyncio.gather(*(board.submit("ana", n) for n in range(1, 501)))
-        await asyncio.gather(*(until(views, lambda v: v.attempts == 500) for views in others))
-        assert (await anext(stalled)).top[0].score == 500
+        await asyncio.gather(*(board.submit("ana", n) for n in range(1, writes + 1)))
+        await asyncio.gather(*(until(views, lambda v: v.attempts == writes) for views in others))
+        assert (await anext(stalled)).top[0].score == writes
         assert len(reads) < len(others)
 
 

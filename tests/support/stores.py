@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 
 import apsw
 
+from tests.support import cosmos
 from tests.support.valkey import empty_store
 
 
@@ -37,6 +38,7 @@ STORES = {
     "valkey": lambda request, folder: empty_store(request, "valkey"),
     "redis": lambda request, folder: empty_store(request, "redis"),
     "cluster": lambda request, folder: empty_store(request, "cluster"),
+    "cosmos": cosmos.empty_store,
 }
 
 
@@ -44,3 +46,13 @@ def chosen():
     """The stores to test: all, or those in RANKBOARD_TEST_STORES, separated by commas."""
     wanted = os.environ.get("RANKBOARD_TEST_STORES")
     return wanted.split(",") if wanted else list(STORES)
+
+
+def sized(store, usual, small):
+    """A test's size, which is smaller on a store whose every request takes milliseconds."""
+    return small if getattr(store, "slow", False) else usual
+
+
+def dense(store):
+    """Dense ties, which have the most to keep up; or the nearest on a store that refuses them."""
+    return "competition" if "dense" in getattr(store, "refuses", ()) else "dense"

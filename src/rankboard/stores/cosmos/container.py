@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import aiohttp
 import msgspec
 from azure.core import MatchConditions
-from azure.core.exceptions import AzureError, ClientAuthenticationError, ServiceRequestError
+from azure.core.exceptions import AzureError, ClientAuthenticationError
 from azure.cosmos import PartitionKey
 
 from rankboard.model.errors import (
@@ -54,9 +54,8 @@ def translate(error: Exception) -> StoreError:
         return StoreError(f"Cosmos DB refused; check the key, role, firewall and quota: {cause}")
     if 400 <= status < 500 and status not in (408, 410):
         return StoreError(f"Cosmos DB refused a request: {cause}")
-    if isinstance(error, ServiceRequestError):
-        return StoreUnavailable(f"cannot reach Cosmos DB: {cause}")
-    return _Lost(f"Cosmos DB did not answer: {cause}")
+    # The SDK's "request error" covers some faults that come after sending, so it proves nothing.
+    return _Lost(f"cannot reach Cosmos DB: {cause}")
 
 
 def parse(document: object, kind: type[T]) -> T:

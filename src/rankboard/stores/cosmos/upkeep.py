@@ -13,7 +13,7 @@ from rankboard.stores.cosmos.layout import CATALOG, Chore, Head, Player
 from rankboard.stores.cosmos.worker import MissingNode, Ranks
 
 STEP_DOCUMENTS = 50
-_PAGE = 500
+PAGE = 500
 
 
 async def sweep(catalog: Catalog) -> bool:
@@ -69,7 +69,7 @@ async def walk(
 ) -> None:
     """Every player's document, in order of id, so that none is missed for being changed."""
     after, where = "p", "c.id > @after AND c.id < 'q'"
-    while found := await container.query(partition, f"TOP {_PAGE} *", where, "c.id", after=after):
+    while found := await container.query(partition, f"TOP {PAGE} *", where, "c.id", after=after):
         await visit(parse(found, list[Player]))
         after = found[-1]["id"]
 

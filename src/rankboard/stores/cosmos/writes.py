@@ -84,7 +84,9 @@ class Writer:
                 else:
                     raise contended()
             if self._parts and (not self._stored or len(self._stored) < len(self._indexes)):
-                return whole_receipt(self._parts) or []
+                receipt = whole_receipt(self._parts)
+                assert receipt  # earlier tries have stored whatever this one has not
+                return receipt
             return await self._report()
         except (RankboardError, BoardChanged, OutOfTime, Refusal) as error:
             if not self._stored:
@@ -105,7 +107,7 @@ class Writer:
         now = self._catalog.clock()
         if write.ticket:
             # After the players: a twin that lands from here on changes their ETags.
-            self._parts = await find_parts(container, partition, write.ticket.key, now)
+            self._parts += await find_parts(container, partition, write.ticket.key, now)
             if whole_receipt(self._parts):
                 return True
             for part in self._parts:

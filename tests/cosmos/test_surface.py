@@ -1,0 +1,200 @@
+"""Connecting, importing a container, and what the server and the command line add."""
+
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from azure.core.credentials import AccessToken
+from azure.cosmos import PartitionKey
+
+import rankboard
+from rankboard import IncompatibleStore, InvalidInput, Unsupported, files
+from rankboard.stores.cosmos import async_link, link, promises
+from rankboard.stores.cosmos.layout import INDEXING_POLICY
+from rankboard.stores.cosmos.url import KEY_VARIABLE
+from tests.support import cosmos
+from tests.support.checks import fill, ranks, refused, scores
+from tests.support.faces import FACES
+from tests.support.server import RANKBOARD, running
+
+
+def test_the_docs_table_is_what_the_code_declares():
+    page = (Path(__file__).parents[2] / "docs/cosmos.md").read_text()
+    section = page.partition("## What differs")[2].partition("\n## ")[0]
+    rows = [line for line in section.splitlines() if line.startswith("| `")]
+    assert rows == [
+        f"| `{name}` | {kind} | {text} |"
+        for kind, declared in (("refused", promises.REFUSED), ("weaker", promises.WEAKER))
+        for name, text in declared.items()
+    ]
+
+
+def test_every_exception_to_the_contract_is_a_declared_one():
+    assert cosmos.EXCEPTIONS.keys() <= promises.REFUSED.keys() | promises.WEAKER.keys()
+    tests = "".join(path.read_text() for path in Path(__file__).parents[1].glob("*/test_*.py"))
+    for names in cosmos.EXCEPTIONS.values():
+        assert all(f"def {name}(" in tests for name in names)
+
+
+def test_it_makes_its_container_and_index(boards, store):
+    made = store.container.read()
+    assert made["partitionKey"]["paths"] == ["/pk"]
+    assert made["indexingPolicy"]["includedPaths"] == INDEXING_POLICY["includedPaths"]
+    assert boards.check().warnings == []
+    with refused(Unsupported, "sorted_set"):
+        boards.create("b", sorted_set="scores")
+
+
+def test_a_newer_format_is_refused(boards, store, connect):
+    store.container.upsert_item({"id": "format", "pk": "catalog", "format": 2})
+    with refused(IncompatibleStore, match="upgrade"):
+        connect()
+
+
+@pytest.mark.parametrize(
+    "rest", ["", "/", "/a/b/c", ":x/db", "/db?key=secret", "/db?auth=secret", "/db?settle=-1"]
+)
+def test_a_bad_url_is_refused_and_not_quoted(store, rest):
+    for host in ("127.0.0.1", "me:secret@127.0.0.1"):
+        with refused(InvalidInput, "store") as caught:
+            rankboard.connect(f"cosmos://{host}{rest}")
+        assert "secret" not in str(caught.value)
+
+
+def test_the_key_may_be_passed_and_must_be_there(store, monkeypatch):
+    for key in ("", "not base64!"):
+        monkeypatch.setenv(KEY_VARIABLE, key)
+        with refused(InvalidInput, "store", KEY_VARIABLE):
+            rankboard.connect(store.url)
+    rankboard.connect(store.url, credential=cosmos.KEY).close()
+    for url, credential in ((store.url, 5), (":memory:", cosmos.KEY)):
+        with refused(InvalidInput, "credential"):
+            rankboard.connect(url, credential=credential)
+
+
+class Identity:
+    """Stands for any of azure-identity's credentials, none of which a test may make."""
+
+    closed = False
+
+    def get_token(self, *scopes, **options):
+        return AccessToken("token", 2**31)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.closed = True
+
+    async def __aenter__(self):
+        return self
+
+    async def __aexit__(self, *_):
+        self.closed = True
+
+
+@pytest.mark.parametrize("given", [True, False], ids=["object", "auth=azure"])
+def test_an_identity_reaches_the_sdk(store, face, monkeypatch, given):
+    """The SDK sends a token only over TLS, so the client is then made with the key."""
+    module = link if face == "blocking" else async_link
+    identity, handed, client = Identity(), [], module.CosmosClient
+
+    def connect(endpoint, credential, **options):
+        handed.append(credential)
+        return client(endpoint, cosmos.KEY, **options)
+
+    monkeypatch.setattr(module, "CosmosClient", connect)
+    for package in ("azure.identity", "azure.identity.aio"):
+        stand_in = type(sys)(package)
+        stand_in.DefaultAzureCredential = lambda: identity
+        monkeypatch.setitem(sys.modules, package, stand_in)
+    with FACES[face](f"{store.url}&auth=azure", credential=identity if given else None):
+        assert handed == [identity]
+    assert identity.closed != given
+
+
+def test_without_the_extra_the_error_says_what_to_install():
+    hide = "import sys; sys.modules['azure.cosmos'] = None; from rankboard.cli import main; main()"
+    command = [sys.executable, "-c", hide, "list", "--store", "cosmos+http://127.0.0.1:1/db"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "pip install 'rankboard[cosmos]'" in done.stderr
+
+
+def test_a_teams_container_is_imported_and_never_taken_over(store):
+    with rankboard.connect(":memory:") as boards:
+        options = files.ImportOptions(player="user", score=["stats.best"], where=["game=a"])
+        with refused(InvalidInput, match="no container"):
+            files.import_file(boards, "b", store.url, options)
+        theirs = store.database.create_container(store.container.id, PartitionKey("/game"))
+        with refused(InvalidInput, match="empty"):
+            files.import_file(boards, "b", store.url, options)
+        for n, (user, game) in enumerate(zip(["ana", "bo", "ana", "cy"], "aaab", strict=True)):
+            theirs.create_item({"id": str(n), "game": game, "user": user, "stats": {"best": n}})
+        before = store.documents()
+        assert files.import_file(boards, "b", store.url, options).filtered == 1
+        assert scores(boards.get("b").top()) == [("ana", 2), ("bo", 1)]
+    with refused(IncompatibleStore, match="import"):
+        rankboard.connect(store.url)
+    assert store.documents() == before
+
+
+def wait_until(check):
+    deadline = time.monotonic() + 60
+    while not check():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_the_worker_command_keeps_ranks_fresh_through_an_outage(store, proxy):
+    def run(*arguments, url=store.url):
+        command = [*RANKBOARD, *arguments, "--store", url]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    with rankboard.connect(store.url) as boards:
+        board = boards.create("b", rank_by="buckets")
+        fill(board, ana=3, bo=2)
+        failed = []
+        proxy.fault = lambda request: (request.kind == "feed" and (failed.append(1) or 403)) or None
+        command = [*RANKBOARD, "worker", "--every", "0.2", "--store", store.url]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as worker:
+            try:
+                wait_until(lambda: len(failed) > 1)
+                proxy.fault = None
+                wait_until(lambda: not board.top().exact)
+                board.submit("cy", 1)
+                wait_until(lambda: board.top().total == 3)
+            finally:
+                worker.kill()
+        assert ranks(board.top()) == [("ana", 1), ("bo", 2), ("cy", 3)]
+    assert "The rank was 2 to 3. Add --exact" in run("entry", "b", "bo").stdout
+    assert run("worker", "--once").stdout == "Boards refreshed: 1.\n"
+    assert "only Cosmos DB" in run("worker", url=":memory:").stderr
+
+
+def test_the_server_runs_the_worker_and_reports_charges_and_throttling(store, proxy):
+    with rankboard.connect(store.url) as boards:
+        fill(boards.create("b", rank_by="buckets"), ana=3, bo=2, cy=1)
+    command = [*RANKBOARD, "serve", "--store", store.url, "--port", 0, "--rank-worker"]
+    with running(command) as server:
+        http, bo = server.client(), "/leaderboards/b/players/bo?around=0"
+        wait_until(lambda: not http.get(bo).json()["exact"])
+        estimate, counted = http.get(bo), http.get(f"{bo}&exact=true")
+        assert {"as_of", "min_rank", "max_rank"} <= estimate.json()["entry"].keys()
+        assert (counted.json()["exact"], "as_of" in counted.text) == (True, False)
+        view = "/leaderboards/b/view"
+        assert ["as_of" in http.get(view + q).text for q in ("", "?exact=true")] == [True, False]
+        # The test server charges one unit for each request.
+        assert [float(r.headers["x-request-charge"]) for r in (estimate, counted)] == [2, 5]
+        charged = re.search(
+            r"^rankboard_request_charge_total (.+)", http.get("/metrics").text, re.M
+        )
+        assert float(charged[1]) >= 7
+
+        proxy.fault = lambda request: 429
+        throttled = http.get(bo)
+        assert (throttled.status_code, throttled.headers["retry-after"]) == (503, "1")
+        proxy.fault = None

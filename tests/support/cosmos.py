@@ -1,0 +1,137 @@
+"""Cosmos DB for the tests: a local test server behind a proxy, or a real account.
+
+For a real one, set RANKBOARD_TEST_COSMOS to cosmos://HOST/DATABASE and RANKBOARD_TEST_COSMOS_KEY
+to its key. Each test then makes, and deletes, a container there.
+"""
+
+import atexit
+import base64
+import os
+import secrets
+import shutil
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import pytest
+from azure.cosmos import CosmosClient
+from azure.cosmos.exceptions import CosmosResourceNotFoundError
+
+from rankboard import Unsupported
+from rankboard.stores.cosmos import promises
+from rankboard.stores.cosmos.link import client_options
+from rankboard.stores.cosmos.url import KEY_VARIABLE, parse_url
+from tests.support.cosmos_proxy import Proxy
+
+TOOLS = Path(__file__).parents[2] / ".tools"
+REAL = os.environ.get("RANKBOARD_TEST_COSMOS")
+KEY = os.environ["RANKBOARD_TEST_COSMOS_KEY"] if REAL else base64.b64encode(b"test").decode()
+
+# The tests of every store that this one must fail, by the promise that says why.
+EXCEPTIONS = {
+    "dense": ["test_dense_ranks_hold_for_zero_and_negative_scores"],
+    "conditional-list": [
+        "test_a_failed_condition_refuses_the_whole_list",
+        "test_a_list_is_replayed_whole_though_its_conditions_no_longer_hold",
+        "test_a_list_applies_in_order_and_replies_as_of_its_end",
+    ],
+    "arrival": ["test_arrival_decides_even_when_the_clock_goes_back"],
+    "receipts": ["test_expired_keys_do_not_pile_up"],
+}
+
+# Started from its command line it closes every connection, and compiles each query again for each
+# container, which doubles the tests' time. It ends with the process that started it.
+_START = """
+const items = require(process.argv[1] + "/lib/account/items").default.prototype;
+const compile = items._getQuery, compiled = {};
+items._getQuery = function (sql) { return (compiled[sql] ??= compile.call(this, sql)); };
+const server = require(process.argv[1]).createHttpServer({keepAlive: true});
+server.keepAliveTimeout = 0;
+server.listen(0, "127.0.0.1", () => console.log(server.address().port));
+process.stdin.on("end", () => process.exit()).resume();
+"""
+
+
+@cache
+def _proxy():
+    node = shutil.which("node") or shutil.which("node", path=TOOLS / "node/bin")
+    package = TOOLS / "cosmos/node_modules/@vercel/cosmosdb-server"
+    if not node or not package.exists():
+        pytest.fail("the Cosmos DB test server is missing; run scripts/install-cosmos-server")
+    pipe = subprocess.PIPE
+    process = subprocess.Popen([node, "-e", _START, package], stdin=pipe, stdout=pipe)
+    atexit.register(process.communicate)
+    proxy = Proxy(int(process.stdout.readline()))
+    threading.Thread(target=proxy.serve_forever, daemon=True).start()
+    return proxy
+
+
+@cache
+def _database(url):
+    address = parse_url(url, KEY)
+    client = CosmosClient(address.endpoint, KEY, **client_options(address))
+    return client.create_database_if_not_exists(address.database)
+
+
+class CosmosUnderTest:
+    # Each request takes milliseconds, and the test server scans on every query.
+    slow = True
+    refuses = promises.REFUSED
+
+    def __init__(self):
+        self.proxy = None if REAL else _proxy()
+        self.account = REAL or f"cosmos+http://127.0.0.1:{self.proxy.port}/tests"
+        self.database = _database(self.account)
+        self.container = self.database.get_container_client(f"t{secrets.token_hex(6)}")
+        # No settling time, since most tests hold the clock still.
+        self.url = f"{self.account}/{self.container.id}?settle=0"
+
+    def documents(self):
+        return [
+            d for d in self.container.read_all_items(max_item_count=1000) if d["id"] != "format"
+        ]
+
+    def contents(self):
+        """Each document and each entry in it, with all that is hex or base64 also decoded."""
+        records = []
+        for document in self.documents():
+            parts = [*document.pop("entries", {}).items(), document]
+            records += [b" ".join(_readings(part)) for part in parts]
+        return records
+
+
+def _readings(value):
+    if isinstance(value, dict | list | tuple):
+        for each in value.items() if isinstance(value, dict) else value:
+            yield from _readings(each)
+        return
+    yield str(value).encode()
+    for decode in (bytes.fromhex, base64.b64decode) if isinstance(value, str) else ():
+        with suppress(ValueError):
+            yield decode(value)
+
+
+def _expect_shortfall(request):
+    """Strictly, so that an exception which is no longer needed fails too."""
+    names = [name for name, tests in EXCEPTIONS.items() if request.node.originalname in tests]
+    if "dense" in request.node.name.partition("[")[2]:
+        names.append("dense")
+    for name in names:
+        raises = Unsupported if name in promises.REFUSED else AssertionError
+        request.applymarker(pytest.mark.xfail(reason=name, raises=raises, strict=True))
+
+
+@contextmanager
+def empty_store(request, folder=None):
+    _expect_shortfall(request)
+    store = CosmosUnderTest()
+    request.getfixturevalue("monkeypatch").setenv(KEY_VARIABLE, KEY)
+    try:
+        yield store
+    finally:
+        if store.proxy:
+            store.proxy.fault = store.proxy.seen = None
+        with suppress(CosmosResourceNotFoundError):
+            store.database.delete_container(store.container)
