@@ -120,7 +120,7 @@ def test_search_gives_rank_percentile_neighbours_and_a_mark_in_the_histogram(das
         expect(page.locator("#bars .marked")).to_have_count(0)
 
 
-def test_pickers_choose_a_period_and_a_segment(dashboard, new_board):
+def test_periods_with_their_countdown_and_segments(dashboard, new_board):
     last_year = datetime.now(UTC).year - 1
     scores = [
         {"player": "old", "score": 3, "at": f"{last_year}-06-01T00:00:00Z"},
@@ -128,14 +128,22 @@ def test_pickers_choose_a_period_and_a_segment(dashboard, new_board):
         {"player": "no", "score": 1, "segments": {"country": "NO", "clan": "a:b&c"}},
     ]
     board = new_board(scores, periods=["yearly", "all-time"], segments=["country", "clan"])
-    with dashboard(board) as page:
+    reset = datetime(last_year + 2, 1, 1, tzinfo=UTC)
+    with dashboard(board, at={"segment": "planet:Mars"}) as page:
         table, period = page.locator("#table"), page.get_by_label("Period", exact=True)
+        expect_message(table, "no segment 'planet'")
+        button(page, "Clear the filters").click()
         expect_names(table, ["se", "no"])
+        for left, shown in [(93_784, "1d 02h 03m"), (65, "1m 05s")]:
+            page.clock.set_fixed_time(reset - timedelta(seconds=left))
+            expect(page.get_by_role("timer")).to_have_text(shown)
+
         period.select_option(label=str(last_year))
         expect_names(table, ["old"])
         expect(page.locator("#tags")).to_have_text("Final")
         period.select_option(label="All time")
         expect_names(table, ["old", "se", "no"])
+
         page.get_by_label("Segment value").focus()
         expect(page.locator("#segment-values option").first).to_have_attribute("value", "NO")
         enter(page, "Segment value", "SE")
@@ -147,15 +155,6 @@ def test_pickers_choose_a_period_and_a_segment(dashboard, new_board):
         button(page, "Embed").click()
         snippet = f'board="{board.name}" period="all-time" segment="clan:a:b&#38;c"'
         expect(page.get_by_label("HTML")).to_have_value(re.compile(re.escape(snippet)))
-
-
-def test_the_countdown_runs_to_the_next_reset(dashboard, new_board):
-    board = new_board(periods=["yearly"])
-    reset = datetime.fromisoformat(board.call("GET", "/view").json()["next_reset"])
-    with dashboard(board) as page:
-        for left, shown in [(93_784, "1d 02h 03m"), (65, "1m 05s")]:
-            page.clock.set_fixed_time(reset - timedelta(seconds=left))
-            expect(page.get_by_role("timer")).to_have_text(shown)
 
 
 def test_the_keyboard_reaches_a_player_and_keeps_its_place_as_rows_move(dashboard, new_board):
@@ -287,13 +286,6 @@ def test_a_guarded_board_shows_only_while_signed_in(dashboard, new_board, settin
         button(page, "Sign out").click()
         expect_message(table, message)
         expect(page.locator("#details")).to_be_hidden()
-
-
-def test_a_bad_link_says_why_and_offers_a_way_out(dashboard, new_board):
-    with dashboard(new_board(ladder(1)), at={"segment": "planet:Mars"}) as page:
-        expect_message(page.locator("#table"), "no segment 'planet'")
-        button(page, "Clear the filters").click()
-        expect_names(page.locator("#table"), players(1))
 
 
 def test_a_long_list_of_boards_is_paged_and_filtered(browser, tmp_path):

@@ -86,24 +86,23 @@ def test_two_lines_give_a_live_table_whose_rows_slide(embed, new_board):
         assert slides["Player 3"] == pytest.approx(-2 * slides["Player 1"], abs=2)
         assert slides["Player 3"] > 0  # it starts from below
 
-
-def test_nothing_slides_for_those_who_ask_for_less_motion(embed, new_board):
-    board = new_board(ladder(2))
-    with embed(board, reduced_motion="reduce") as table:
-        expect_names(table, players(1, 2))
-        record_slides(table)
-        board.submit("p2", 5000)
-        expect_names(table, players(2, 1))
-        assert table.evaluate("() => slides") == {}
+        table.page.emulate_media(reduced_motion="reduce")
+        board.submit("p4", 6000)
+        expect_names(table, players(4, 3, 1, 2, *range(5, 11)))
+        assert table.evaluate("() => slides") == slides
 
 
-def test_it_is_styled_but_leaves_the_background_and_colour_to_the_page(embed, new_board):
+def test_the_page_sets_its_look_by_means_that_are_all_in_the_manual(embed, new_board):
     with embed(new_board(ladder(1))) as table:
         table.page.evaluate("document.body.style.color = 'rgb(1, 2, 3)'")
         expect(part(table, "score")).to_have_css("font-weight", "600")
         expect(part(table, "score")).to_have_css("color", "rgb(1, 2, 3)")
         for layer in (table, *table.locator(".frame, table, tr, td, th").all()):
             expect(layer).to_have_css("background-color", "rgba(0, 0, 0, 0)")
+        attributes = table.evaluate("table => table.constructor.observedAttributes")
+        parts = table.locator("[part]").evaluate_all("all => all.flatMap((e) => [...e.part])")
+    manual = set(re.findall(r"`([\w-]+)`", (ROOT / "docs/dashboard.md").read_text()))
+    assert {"board", "row"} < {*attributes, *parts} <= manual
 
 
 def test_every_digit_of_a_score_shows(embed, new_board):
@@ -224,24 +223,17 @@ def test_a_lasting_error_is_named_and_takes_the_rows_away(embed, new_board):
         expect(table).to_have_attribute("state", "error")
 
 
-def test_it_lets_go_of_its_socket_when_it_leaves_the_page(embed, new_board):
+def test_a_quiet_socket_is_probed_and_one_that_leaves_the_page_is_closed(embed, new_board):
     with embed(new_board(ladder(2))) as table:
         expect_names(table, players(1, 2))
-        with table.page.expect_websocket() as opened:
-            set_attribute(table, "top", "1")
-        expect_names(table, players(1))
-        with opened.value.expect_event("close"):
-            table.evaluate("table => table.remove()")
-
-
-def test_a_quiet_connection_is_probed(embed, new_board):
-    with embed(new_board(ladder(2))) as table:
         table.page.clock.install()
         with table.page.expect_websocket() as opened:
             set_attribute(table, "top", "1")
         expect_names(table, players(1))
         with opened.value.expect_event("framereceived"):
             table.page.clock.fast_forward(21_000)
+        with opened.value.expect_event("close"):
+            table.evaluate("table => table.remove()")
 
 
 def test_it_keeps_its_rows_through_a_restart_and_then_catches_up(embed, new_board, tmp_path):
@@ -258,15 +250,6 @@ def test_it_keeps_its_rows_through_a_restart_and_then_catches_up(embed, new_boar
                 second.client(ADMIN_KEY).post(scores, json={"player": "p2", "score": 5000})
                 expect_names(table, players(2, 1))
                 expect(table.locator("[part=status]")).to_be_empty()
-
-
-def test_the_manual_has_every_attribute_and_part(embed, new_board):
-    manual = set(re.findall(r"`([\w-]+)`", (ROOT / "docs/dashboard.md").read_text()))
-    with embed(new_board(ladder(1)), 'player="p1"') as table:
-        expect_names(table, players(1))
-        attributes = table.evaluate("table => table.constructor.observedAttributes")
-        parts = table.locator("[part]").evaluate_all("all => all.flatMap((e) => [...e.part])")
-    assert {"board", "row"} < {*attributes, *parts} <= manual
 
 
 def test_these_tests_notice_a_breach_of_policy_and_an_unlisted_origin(browser, server):
