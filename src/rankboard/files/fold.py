@@ -8,7 +8,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, count, repeat
-from operator import add, eq, itemgetter
+from operator import add, eq, itemgetter, sub
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -66,11 +66,11 @@ class Fold:
         words: list[Iterator[int]] = []
         for n, units in enumerate(rows.units):
             zero, one = (int.from_bytes(p[n * WORD : (n + 1) * WORD]) for p in (codec.zero, ones))
-            words.append(map(zero.__add__ if one > zero else zero.__sub__, units))
+            words.append(map(add if one > zero else sub, repeat(zero), units))
         if rows.at is None:
             self._stamp = self._first_stamp + rows.ordinals[-1]
         origin = int.from_bytes(pack_time(0 if rows.at else self._first_stamp))
-        words.append(map(origin.__add__, rows.at or rows.ordinals))
+        words.append(map(add, repeat(origin), rows.at or rows.ordinals))
         pack = struct.Struct(f">xQ{len(words)}Q").pack
         records = map(add, rows.players, map(pack, rows.ordinals, *words))
         if rows.extras:

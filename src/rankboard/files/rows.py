@@ -30,6 +30,7 @@ Extras = tuple[str | None, bytes | None, bytes]
 
 # What a spreadsheet leaves of a long number, such as a Steam id. Many ids then look alike.
 _MANGLED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
+_BYTES_A_CHARACTER = 4
 _TOTAL = re.compile(rb"(?i)(grand |sub-?)?totals?:?|sum:?")
 
 
@@ -51,6 +52,7 @@ class Parser:
         self._columns = selection.columns
         self._state = state
         self._banned = banned
+        self._refused = {b"", b".", b"..", *banned}
         self._marks = marks
         self._instant = lru_cache(maxsize=4096)(self._read_instant)
         self._patch = lru_cache(maxsize=4096)(self._read_patch)
@@ -117,12 +119,13 @@ class Parser:
         if not (cells.names or cells.segments or cells.metadata):
             return Rows(ordinals, players, units, at, None)
         nothing = [None] * len(players)
-        names = each(lambda name: display_name(name) or None, cells.names, columns.name)
+        names = cells.names
+        if max(map(len, names), default=0) > limits.NAME_BYTES // _BYTES_A_CHARACTER:
+            names = each(display_name, names, columns.name)
         metadata = each(self._metadata, list(zip(*cells.metadata, strict=True)), None)
         patches = each(self._patch, list(zip(*cells.segments, strict=True)), None)
-        extras = zip(
-            names or nothing, metadata or nothing, patches or [b""] * len(players), strict=True
-        )
+        named = [name or None for name in names] or nothing
+        extras = zip(named, metadata or nothing, patches or [b""] * len(players), strict=True)
         return Rows(ordinals, players, units, at, list(extras))
 
     def _players(self, cells: list[str]) -> list[bytes] | None:
@@ -130,9 +133,8 @@ class Parser:
         if not text.isprintable() or "E+" in text or "e+" in text:
             return None
         players = list(map(str.encode, cells))
-        if max(map(len, players)) > limits.PLAYER_BYTES or not self._banned.isdisjoint(players):
-            return None
-        return players if {b"", b".", b".."}.isdisjoint(players) else None
+        too_long = max(map(len, players)) > limits.PLAYER_BYTES
+        return players if self._refused.isdisjoint(players) and not too_long else None
 
     def _player(self, cell: str) -> bytes:
         player = player_id(cell)
