@@ -54,10 +54,32 @@ def test_the_unpacked_size(memory, monkeypatch):
 
 def test_the_unpacked_ratio():
     packed = source.UNPACKED_FREELY
-    for size, most in (1, packed), (packed, packed * source.UNPACKED_RATIO):
+    for size, most in (1, packed), (packed, packed * limits.IMPORT_UNPACKED_RATIO):
         source.require_unpackable(size, most)
         with pytest.raises(InvalidInput, match="200 times its size"):
             source.require_unpackable(size, most + 1)
+
+
+def test_the_number_of_columns(memory):
+    def wide(columns):
+        notes = range(columns - 2)
+        return "player,score" + "".join(f",c{n}" for n in notes) + "\nana,1" + ",x" * len(notes)
+
+    assert load(memory, wide(limits.IMPORT_COLUMNS)).rows == 1
+    with pytest.raises(InvalidInput, match="16,384 columns"):
+        load(memory, wide(limits.IMPORT_COLUMNS + 1))
+
+
+def test_the_cells_of_a_sheet(memory, monkeypatch):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["player", "score"], ["ana", 1], ["bo", 2]):
+        book.active.append(row)
+    book.save(file)
+    monkeypatch.setattr(limits, "IMPORT_SHEET_CELLS", 6)
+    assert load(memory, file.getvalue()).rows == 2
+    monkeypatch.setattr(limits, "IMPORT_SHEET_CELLS", 5)
+    with pytest.raises(InvalidInput, match="limit of 5 cells"):
+        load(memory, file.getvalue())
 
 
 def gzip_of_one_letter():

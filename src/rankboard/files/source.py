@@ -17,9 +17,8 @@ from rankboard.model.errors import InvalidInput, quoted
 Source = str | os.PathLike[str] | IO[bytes]
 
 _BLOCK = 1 << 20
-# Real rankings shrink 3 to 30 times. Past the first few blocks, far more than that is a trap.
+# A small file may unpack to this, whatever the ratio.
 UNPACKED_FREELY = 64 << 20
-UNPACKED_RATIO = 200
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -61,10 +60,11 @@ def opened(source: Source) -> Iterator[IO[bytes]]:
 
 
 def require_unpackable(packed: int, unpacked: int) -> None:
-    most = min(limits.IMPORT_UNPACKED_BYTES, max(UNPACKED_FREELY, packed * UNPACKED_RATIO))
+    ratio = limits.IMPORT_UNPACKED_RATIO
+    most = min(limits.IMPORT_UNPACKED_BYTES, max(UNPACKED_FREELY, packed * ratio))
     if unpacked > most:
         raise InvalidInput(
-            f"the file unpacks to more than {most:,} bytes (the limit is {UNPACKED_RATIO} times its"
+            f"the file unpacks to more than {most:,} bytes (the limit is {ratio} times its"
             f" size, and {limits.IMPORT_UNPACKED_BYTES >> 30} GiB); if you trust it,"
             " unzip it yourself or save it as CSV"
         )

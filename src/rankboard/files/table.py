@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from rankboard.files.numbers import is_number
 from rankboard.files.options import ImportOptions
+from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 
 # Headers that say what a column is, as `simplified` spells them. Within a rank, none is preferred.
@@ -25,8 +26,6 @@ RANK_HEADERS = {"rank", "place", "position", "pos", "no", "index", ""}
 _KNOWN = set().union(*PLAYER_HEADERS, *SCORE_HEADERS, RANK_HEADERS) - {"", "no"}
 
 CHUNK = 2_000
-# As many as a spreadsheet has.
-_MOST_COLUMNS = 16_384
 
 
 class Exact(str):
@@ -86,8 +85,8 @@ def below_header(
     first = next((chunk for chunk in chunks if any(map(_filled, chunk.rows))), None)
     if first is None:
         raise InvalidInput("the file is empty")
-    if max(map(len, first.rows)) > _MOST_COLUMNS:
-        raise InvalidInput(f"the file has more than the limit of {_MOST_COLUMNS:,} columns")
+    if max(map(len, first.rows)) > limits.IMPORT_COLUMNS:
+        raise InvalidInput(f"the file has more than the limit of {limits.IMPORT_COLUMNS:,} columns")
     index = _header_index(first, options)
     if index is None:
         width = len(next(row for row in first.rows if len(_filled(row)) > 1))

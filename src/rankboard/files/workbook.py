@@ -15,11 +15,10 @@ from rankboard.files import table
 from rankboard.files.options import ImportOptions
 from rankboard.files.source import require_unpackable, size_of, start_of
 from rankboard.files.table import Chunk, Exact, Table, below_header, named_columns, simplified
+from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.scores import show_number
 
-# The reader holds a whole sheet, from its first cell to its last, at 32 bytes a cell.
-MOST_CELLS = 30_000_000
 _CELL = re.compile(
     rb"""<(?:\w+:)?c\s(?>[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,18})["'])[^<>]*+(?<!/)>"""
 )
@@ -60,10 +59,10 @@ def _require_modest(file: IO[bytes]) -> None:
                     if cells := _CELL.findall(block := block[-200:] + more):
                         height = max(height, *(int(row) for _, row in cells))
                         width = max(width, *map(_column_number, {name for name, _ in cells}))
-            if height * width > MOST_CELLS:
+            if height * width > limits.IMPORT_SHEET_CELLS:
                 raise InvalidInput(
                     f"a sheet spans {height:,} rows and {width:,} columns, past the limit of"
-                    f" {MOST_CELLS:,} cells; clear any stray cell, or save it as CSV"
+                    f" {limits.IMPORT_SHEET_CELLS:,} cells; clear any stray cell, or save it as CSV"
                 )
     file.seek(0)
 

@@ -36,6 +36,11 @@ IDEMPOTENCY_SECONDS = 24 * 3600
 
 IMPORT_LINE_BYTES = 1 << 20
 IMPORT_UNPACKED_BYTES = 32 << 30
+# Real rankings shrink 3 to 30 times, so far more than that is a trap.
+IMPORT_UNPACKED_RATIO = 200
+IMPORT_COLUMNS = 16_384
+# The reader holds a whole sheet, from its first cell to its last, at 32 bytes a cell.
+IMPORT_SHEET_CELLS = 30_000_000
 
 # The server's. Those on load are for each worker.
 BODY_BYTES = 4 << 20
