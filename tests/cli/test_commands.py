@@ -131,6 +131,8 @@ def test_a_cron_line_keeps_its_commas(cli):
         ("remove b ghost", 1, "ghost"),
         ("page b -1", 1, "page"),
         ("top b --store typo.db", 1, "typo.db"),
+        ("top b --store sqlite://typo.db", 1, "typo.db"),
+        ("update b --unset self", 1, "self"),
         ("create b --store no/such/folder.db", 1, "folder"),
         ("top b --store ftp://x", 1, "ftp://"),
     ],

@@ -1,5 +1,7 @@
 """Resets, grace, retention, opening, closing and expiry."""
 
+import pytest
+
 from rankboard import (
     BoardClosed,
     BoardNotFound,
@@ -276,3 +278,11 @@ def test_tidying_gets_through_many_expired_boards(boards, store, clock):
     clock.set(MIDNIGHT)
     tidy_fully(boards)
     assert not mentions(store, "match-")
+
+
+def test_a_board_that_expires_as_it_closes_is_gone_for_the_closer_too(boards):
+    board = boards.create("b", delete_after=0)
+    board.close()
+    for use in (board.top, lambda: board.update(closes_at=None)):
+        with pytest.raises(BoardNotFound):
+            use()

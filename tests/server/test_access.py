@@ -11,6 +11,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from rankboard.model import limits
 from tests.support.server import ADMIN_KEY, TOKEN_SECRET, WRITE_KEY, token
 
 SECRETS = ("731905", "leader", "Top Secret", "hush")
@@ -272,3 +273,27 @@ def test_no_route_shows_a_private_board(keyed_server, admin, url, name, role):
     }
     allowed = walk(keyed_server, token("me", boards=[name]), name)
     assert len({path for path, _, _, text in allowed if leaks(text)}) >= 11
+
+
+@pytest.mark.parametrize("query", ["segment=x:y", "period=x"])
+def test_a_mistaken_query_tells_a_stranger_nothing_of_a_private_board(
+    keyed_server, admin, url, query
+):
+    admin.put(url, json={"private": True, "segments": ["clan"]})
+    for route in ("", "/view", "/events", "/distribution"):
+        assert keyed_server.client().get(f"{url}{route}?{query}").status_code == 401
+    with socket(keyed_server, f"{url}/live?{query}") as live:
+        assert json.loads(live.recv(10))["status"] == 401
+
+
+def test_an_overflow_cannot_be_used_to_find_a_blind_total(keyed_server, admin, url):
+    def send(*amounts):
+        body = [{"player": "ana", "score": amount} for amount in amounts]
+        return keyed_server.client(WRITE_KEY).post(f"{url}/scores", json=body).json()
+
+    admin.put(url, json={"blind": True, "keep": "sum"})
+    send(500)
+    most = 2**63 - 1
+    assert send(most - 499, most) == send(most - 500, most)
+    assert send(-limits.BLIND_SUM_UNITS - 1)["code"] == "board_blind"
+    assert send(limits.BLIND_SUM_UNITS) == {"results": [{"outcome": "accepted"}]}

@@ -87,8 +87,10 @@ def test_workers_do_not_outlive_a_killed_server(tmp_path):
         pytest.fail("a worker still holds the port")
 
 
-def test_the_demo_serves_moving_boards_and_its_commands_work():
-    with running([*RANKBOARD, "demo", "--port", 0]) as server:
+def test_the_demo_serves_moving_boards_and_its_commands_work(tmp_path):
+    real = tmp_path / "real.db"
+    with running([*RANKBOARD, "demo", "--port", 0], {"RANKBOARD_STORE": str(real)}) as server:
+        assert not real.exists()
         assert server.client().get("/leaderboards/blitz/players/5512").is_success
         assert f"curl '{server.url}/leaderboards/blitz/players/5512'" in server.log()
         with connect(f"{server.ws_url}/leaderboards/blitz/live", proxy=None) as live:

@@ -68,7 +68,7 @@ class AsyncBoard:
             self._settings = state.settings
         return self._settings
 
-    async def update(self, **settings: Unpack[Changeable]) -> Settings:
+    async def update(self, /, **settings: Unpack[Changeable]) -> Settings:
         """Change settings. None puts one back to its default."""
         return self._session.remember(await self._run(manage.update, settings)).settings
 

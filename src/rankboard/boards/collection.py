@@ -153,14 +153,17 @@ async def listing(
         "" if cursor is None else cursors.decode("boards", cursor, 1)[0].decode("ascii", "ignore")
     )
     found: list[BoardInfo] = []
+    batch = size + 1
     while len(found) <= size:
-        records = await session.store.boards(after, size + 1)
+        records = await session.store.boards(after, batch)
         for record in records:
-            schedule = session.state_of(record).schedule
-            if not schedule.deleted and visible(record.name, record.settings):
-                found.append(BoardInfo(record.name, schedule.status, record.settings))
-        if len(records) <= size:
+            if len(found) <= size and visible(record.name, record.settings):
+                schedule = session.state_of(record).schedule
+                if not schedule.deleted:
+                    found.append(BoardInfo(record.name, schedule.status, record.settings))
+        if len(records) < batch:
             break
+        batch = max(batch, min(2 * batch, limits.PAGE_SIZE))
         after = records[-1].name
         await session.store.pause()
     following = cursors.encode("boards", found[size - 1].name.encode()) if found[size:] else None

@@ -34,7 +34,8 @@ async def keep_ranks_fresh(boards: "AsyncBoards", every_seconds: float = EVERY_S
         started = time.monotonic()
         try:
             await refresh(session, session.clock() - round(every_seconds * SECOND / 2))
-        except RankboardError as error:
-            logging.getLogger("rankboard").warning("ranks were not refreshed: %s", error)
+        except Exception as error:
+            log, traced = logging.getLogger("rankboard"), not isinstance(error, RankboardError)
+            log.warning("ranks were not refreshed: %s", error, exc_info=traced)
         # Unevenly, so that workers which started together drift apart.
         await asyncio.sleep(started + every_seconds * random.uniform(0.8, 1) - time.monotonic())

@@ -73,7 +73,7 @@ class Session:
         state = self.remember(record) if record else None
         if state is None or state.schedule.deleted:
             self._states.pop(name, None)
-            raise BoardNotFound(f"there is no board named {name!r}; create it first")
+            raise _not_found(name)
         return state
 
     async def run(
@@ -85,9 +85,11 @@ class Session:
     ) -> T:
         """Run an operation on cached settings, and again whenever they turn out to be old."""
         state = self._states.get(name)
-        if state is None or not state.schedule.since <= self.clock() < state.schedule.until:
+        if state is None or not state.schedule.holds_at(self.clock()) or state.schedule.deleted:
             state = await self.load(name)
         for _ in range(TRIES):
+            if state.schedule.deleted:
+                raise _not_found(name)
             try:
                 if guard:
                     guard(state)
@@ -109,6 +111,10 @@ class Session:
         """Delete this incarnation of a board, unless someone else has changed it first."""
         with suppress(BoardChanged):
             await self.store.delete(record)
+
+
+def _not_found(name: str) -> BoardNotFound:
+    return BoardNotFound(f"there is no board named {name!r}; create it first")
 
 
 def unsettled(name: str) -> StoreUnavailable:

@@ -11,6 +11,7 @@ from rankboard.boards import receipts
 from rankboard.boards.state import State
 from rankboard.model import limits, segments
 from rankboard.model.errors import (
+    BoardBlind,
     InvalidInput,
     InvalidScore,
     PlayerBanned,
@@ -34,6 +35,8 @@ class Batch(NamedTuple):
     idempotency_key: object
     # Whose idempotency keys these are.
     caller: str = ""
+    # Whether a blind board hides its scores from the caller.
+    masked: bool = False
 
 
 async def submit(state: State, batch: Batch) -> list[Result]:
@@ -125,8 +128,25 @@ def _admit_all(state: State, batch: Batch, changes: list[Change]) -> list[Change
     admitted = []
     for index, change in enumerate(changes):
         with _naming(batch, index):
+            if batch.masked and state.hides_scores:
+                _require_no_probe(state, change)
             admitted.append(admit(state, change, backfill=batch.backfill))
     return admitted
+
+
+def _require_no_probe(state: State, change: Change) -> None:
+    """Whether a write is refused must not depend on a hidden score."""
+    if change.expected is not UNSET:
+        raise BoardBlind("would reveal a score on a blind board; leave it out", "if_score")
+    codec, most = state.codec, limits.BLIND_SUM_UNITS
+    if state.settings.keep == "sum":
+        for column, scale in enumerate(codec.scales):
+            if abs(codec.units(change.score or codec.zero, column)) > most:
+                raise BoardBlind(
+                    f"must be within {scale.number(most)} of zero on a blind sum board,"
+                    " where an overflow would reveal the total",
+                    "score",
+                )
 
 
 def most_items(state: State) -> int:

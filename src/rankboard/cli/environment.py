@@ -14,9 +14,10 @@ def with_variables(command: click.Command) -> click.Command:
         if isinstance(option, click.Option):
             flag = option.opts[0].lstrip("-")
             names = [_variable(f"{command.name}-{flag}")]
-            if command.name == "serve" or flag == "store":
+            # The demo's made-up players must not end up in a real store.
+            if command.name == "serve" or (flag == "store" and command.name != "demo"):
                 names.append(_variable(flag))
-            option.envvar, option.show_envvar = names, False
+            option.envvar = names
             if option.multiple and option.type is click.STRING:
                 option.type = _Lines()
     return command

@@ -12,6 +12,7 @@ import rankboard
 from rankboard.boards.collection import DEFAULT_STORE
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.settings import FIXED, Settings
+from rankboard.stores import file_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,10 +23,8 @@ store_option = click.option(
     "--store",
     metavar="URL",
     default=DEFAULT_STORE,
-    envvar="RANKBOARD_STORE",
     show_default=True,
-    show_envvar=True,
-    help="A SQLite file, or a store's URL.",
+    help="A SQLite file, or a store's URL. Also RANKBOARD_STORE.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 
@@ -136,9 +135,14 @@ def parse_score(board: rankboard.Board, text: str) -> Any:
     return text.split(",") if board.settings.columns else text
 
 
+def is_missing_file(store: str) -> bool:
+    path = file_of(store)
+    return path is not None and not os.path.exists(path)
+
+
 def connect_existing(store: str) -> rankboard.Boards:
     """Connect, but do not let a mistyped path leave a new, empty file behind."""
-    if "://" not in store and store != ":memory:" and not os.path.exists(os.path.expanduser(store)):
+    if is_missing_file(store):
         raise InvalidInput(f"there is no {quoted(store)}; create or import a board first", "store")
     return rankboard.connect(store)
 

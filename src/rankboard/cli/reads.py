@@ -281,6 +281,9 @@ def _print_view(it: View, settings: Settings, as_json: bool) -> None:
     counts = {"ranked": it.total, "members": it.members, "attempts": it.attempts}
     known = ", ".join(f"{name}: {n:,}" for name, n in counts.items() if n is not None)
     say(f"{it.board} ({it.period}) is {it.status}. {known.capitalize()}.")
+    if it.hidden:
+        say("Scores are hidden until the close.")
+        return
     print_entries(it.top + [e for e in it.around if e.position >= len(it.top)], settings)
     _print_age(it)
 

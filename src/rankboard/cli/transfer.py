@@ -14,6 +14,7 @@ from rankboard.cli.options import (
     common_options,
     connect_existing,
     given_settings,
+    is_missing_file,
     ranking_options,
     settings_options,
     store_option,
@@ -82,7 +83,7 @@ def import_(board: str, file: str, store: str, as_json: bool, **options: Any) ->
     settings = given_settings(options)
     options["decimal_mark"] = _MARKS.get(options["decimal_mark"])
     source = _source(file)
-    if options["dry_run"] and "://" not in store and not os.path.exists(os.path.expanduser(store)):
+    if options["dry_run"] and is_missing_file(store):
         store = ":memory:"
     with rankboard.connect(store) as boards, _long_job() as progress:
         done = files.import_file(

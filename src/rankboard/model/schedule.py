@@ -54,6 +54,9 @@ class Schedule:
         self.since = max(edge for edge in edges if edge <= now)
         self.until = min(edge for edge in edges if edge > now)
 
+    def holds_at(self, instant: int) -> bool:
+        return self.since <= instant < self.until
+
     @cached_property
     def unfinished(self) -> tuple[str, ...]:
         """Every period that a score could be dated in, were the board open."""

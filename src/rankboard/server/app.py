@@ -173,8 +173,9 @@ class App:
                 if not self._open:
                     await self._open_store()
                 more = await boards.tidy()
-            except RankboardError as error:
-                log.warning("tidying failed, and will be tried again: %s", error)
+            except Exception as error:
+                traced = not isinstance(error, RankboardError)
+                log.warning("tidying failed, and will be tried again: %s", error, exc_info=traced)
             await asyncio.sleep(_TIDY_PAUSE_SECONDS if more else _TIDY_SECONDS)
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:

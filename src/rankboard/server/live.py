@@ -144,6 +144,8 @@ async def _viewing(
         finally:
             viewer.stop()
 
+    # A feed is shared, so its errors, which can describe the board, pass through no guard.
+    await r.settings()
     r.hold(r.load.viewers)
     with (
         metrics().viewers.track_inprogress(),

@@ -45,7 +45,13 @@ class Origins:
             allow_origin_regex=_LOOPBACK_ORIGIN if self._keyless else None,
             allow_methods=["*"],
             allow_headers=["authorization", "idempotency-key", "if-none-match", "x-request-id"],
-            expose_headers=["content-disposition", "etag", "retry-after", "x-request-id"],
+            expose_headers=[
+                "content-disposition",
+                "etag",
+                "retry-after",
+                "x-request-charge",
+                "x-request-id",
+            ],
         )
 
     def check(self, client: Sequence[str] | None, headers: Mapping[bytes, bytes]) -> None:

@@ -12,6 +12,7 @@ from rankboard.boards.state import State
 from rankboard.model import limits
 from rankboard.model.documents import exact_json
 from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.settings import Settings
 from rankboard.server import access
 from rankboard.server.access import Access
 from rankboard.server.auth import Caller
@@ -56,6 +57,12 @@ class Request:
     def guard(self, state: State) -> None:
         access.guard(self.caller, self._access, state)
         self.masked = access.is_masked(self.caller, state)
+
+    async def settings(self) -> Settings:
+        """The board's settings as stored now, if the caller may see them."""
+        state = await self.boards._session.load(self.name)
+        self.guard(state)
+        return state.settings
 
     def hold(self, allowance: Allowance, amount: int = 1) -> None:
         """Take some of an allowance until `release`."""

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from rankboard.boards import collection, reads, submit
 from rankboard.boards.state import State, Where
 from rankboard.model import shapes
-from rankboard.model.errors import BoardBlind, BoardNotFound, InvalidInput, PlayerNotFound, quoted
+from rankboard.model.errors import BoardNotFound, InvalidInput, PlayerNotFound, quoted
 from rankboard.model.settings import Settings
 from rankboard.server import access, schemas
 from rankboard.server.access import Access
@@ -55,9 +55,7 @@ async def delete_board(r: Request) -> None:
 @route("GET", "settings", Access.OUTLINE, reply=Settings)
 async def get_settings(r: Request) -> Settings:
     """Read a board's settings."""
-    state = await r.boards._session.load(r.name)
-    r.guard(state)
-    return state.settings
+    return await r.settings()
 
 
 @route("PATCH", "settings", Access.ADMIN, body=Settings, reply=Settings)
@@ -93,15 +91,11 @@ async def submit_scores(r: Request, backfill: bool = False) -> object:
         if item.get("at") is not None:
             raise access.refuse(caller, "a token cannot date a score; leave out at")
 
-    def guard(state: State) -> None:
-        r.guard(state)
-        if r.masked and any("if_score" in item for item in objects):
-            raise BoardBlind("would reveal a score on a blind board; leave it out", "if_score")
-
     header = r.headers.get(b"idempotency-key")
     key = None if header is None else header.decode("latin-1")
-    batch = submit.Batch(items, listed, backfill, key, f"{caller.role}:{caller.player or ''}")
-    results = await r.boards._session.run(r.name, guard, submit.submit, batch)
+    scope = f"{caller.role}:{caller.player or ''}"
+    batch = submit.Batch(items, listed, backfill, key, scope, masked=caller.role != "admin")
+    results = await r.boards._session.run(r.name, r.guard, submit.submit, batch)
     metrics().scores.inc(sum(not result.replayed for result in results))
     if r.masked:
         accepted = schemas.Accepted()

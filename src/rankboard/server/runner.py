@@ -27,6 +27,7 @@ from rankboard.server.app import App, Job
 from rankboard.server.auth import Keys
 from rankboard.server.logs import log
 from rankboard.server.origins import Origins, is_loopback
+from rankboard.stores import file_of
 
 # Each live viewer holds a connection, and Granian would stop accepting at about a thousand.
 _CONNECTIONS_PER_WORKER = 50_000
@@ -116,7 +117,7 @@ def _inspect(store: str) -> None:
                 log.warning("%s", warning)
     except StoreUnavailable:
         # A server may come back, so the workers wait for it. A file that cannot be opened will not.
-        if "://" not in store or store.startswith("sqlite:"):
+        if file_of(store):
             raise
 
 

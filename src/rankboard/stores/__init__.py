@@ -11,8 +11,7 @@ _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 
 def store_for(url: str, clock: Clock | None, *, blocking: bool, credential: object = None) -> Store:
     """An unopened store. Without a `clock` it keeps its own time."""
-    match = _SCHEME.match(url)
-    scheme = match[1].lower() if match else "sqlite"
+    scheme = _scheme(url)
     if scheme.partition("+")[0] == "cosmos":
         from rankboard.stores.cosmos import CosmosStore
 
@@ -33,3 +32,18 @@ def store_for(url: str, clock: Clock | None, *, blocking: bool, credential: obje
         " or cosmos://host/database",
         "store",
     )
+
+
+def file_of(url: str) -> str | None:
+    """The path of a store that is a file."""
+    if _scheme(url) != "sqlite":
+        return None
+    from rankboard.stores.sqlite.database import MEMORY, parse_path
+
+    path = parse_path(url)
+    return None if path == MEMORY else path
+
+
+def _scheme(url: str) -> str:
+    match = _SCHEME.match(url)
+    return match[1].lower() if match else "sqlite"
