@@ -15,7 +15,7 @@ from rankboard import (
     Submission,
     Unsupported,
 )
-from rankboard.stores.cosmos import promises
+from rankboard.stores.cosmos import link, promises
 from tests.support.checks import mentions, refused, scores, tidy_fully, unchanged
 from tests.support.faces import FACES
 from tests.support.loading import load_board
@@ -163,3 +163,9 @@ def test_a_connection_survives_a_fork(store):
         board.submit("ana", 2)
         os.waitpid(child, 0)
         assert board.entry("ana").score == 3
+
+
+@pytest.mark.timeout(30)
+def test_a_writer_who_adds_a_period_never_waits_for_their_own_lock(boards, monkeypatch):
+    monkeypatch.setattr(link, "LOCKS", 2)  # so that any two names collide
+    assert boards.create("b").submit("ana", 1).entry.rank == 1

@@ -11,7 +11,16 @@ from azure.core.exceptions import ServiceResponseError
 from azure.core.pipeline.transport import AioHttpTransport
 from azure.cosmos.aio import CosmosClient
 
-from rankboard.stores.cosmos.link import AT_ONCE, LOCKS, Call, Document, Job, T, client_options
+from rankboard.stores.cosmos.layout import Versioned
+from rankboard.stores.cosmos.link import (
+    AT_ONCE,
+    Call,
+    Document,
+    Job,
+    T,
+    client_options,
+    lock_number,
+)
 from rankboard.stores.cosmos.url import Address
 
 
@@ -71,8 +80,8 @@ class AsyncLink:
                 if isinstance(result, BaseException):
                     raise result
 
-    def turn(self, name: str) -> AbstractAsyncContextManager[object]:
-        return self._turns[hash(name) % LOCKS]
+    def turn(self, document: Versioned) -> AbstractAsyncContextManager[object]:
+        return self._turns[lock_number(document)]
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

@@ -187,7 +187,7 @@ class Container:
 
     async def edit(self, blank: V, change: Callable[[V], bool]) -> V | None:
         """Change a document, again if it collides. None if `change` says there is nothing to do."""
-        async with self.link.turn(blank.id):
+        async with self.link.turn(blank):
             for collisions in range(COLLISIONS):
                 document = await self.fetch(
                     msgspec.convert(msgspec.to_builtins(blank), type(blank))

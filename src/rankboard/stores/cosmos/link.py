@@ -13,6 +13,7 @@ from azure.core.pipeline.transport import RequestsTransport
 from azure.cosmos import CosmosClient
 
 from rankboard.stores import meter
+from rankboard.stores.cosmos.layout import CATALOG, Versioned
 from rankboard.stores.cosmos.url import Address
 
 T = TypeVar("T")
@@ -22,7 +23,7 @@ Call = Callable[[Any], Any]
 Job = Callable[[T], Coroutine[Any, Any, object]]
 
 AT_ONCE = 8
-LOCKS = 1024
+LOCKS = 2048
 
 # The SDK starts a health check with each client, and logs a traceback if that is closed first.
 logging.getLogger("azure.cosmos._GlobalEndpointManager").addFilter(
@@ -46,12 +47,17 @@ class Link(Protocol):
     async def each(self, job: Job[T], items: Sequence[T]) -> None:
         """Run a job on each item, a few at once."""
 
-    def turn(self, name: str) -> AbstractAsyncContextManager[object]:
+    def turn(self, document: Versioned) -> AbstractAsyncContextManager[object]:
         """A lock, so that one process's writers queue for a document instead of colliding."""
 
     async def sleep(self, seconds: float) -> None: ...
 
     async def close(self) -> None: ...
+
+
+def lock_number(document: Versioned) -> int:
+    """A writer may need a head's lock while holding a player's, so the two never share one."""
+    return hash(document.id) % (LOCKS // 2) * 2 + (document.pk == CATALOG)
 
 
 def client_options(address: Address) -> dict[str, Any]:
@@ -133,9 +139,9 @@ class BlockingLink:
         with ThreadPoolExecutor(AT_ONCE) as pool:
             list(pool.map(run, items))
 
-    def turn(self, name: str) -> AbstractAsyncContextManager[object]:
+    def turn(self, document: Versioned) -> AbstractAsyncContextManager[object]:
         self.client()
-        return self._turns[hash(name) % LOCKS]
+        return self._turns[lock_number(document)]
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251

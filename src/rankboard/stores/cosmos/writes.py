@@ -76,7 +76,7 @@ class Writer:
             raise promises.refusal("conditional-list", "if_score")
         first = Player.blank(self._record.incarnation, next(iter(self._indexes), b""))
         try:
-            async with self._container.link.turn(first.id):
+            async with self._container.link.turn(first):
                 for collisions in range(COLLISIONS):
                     if await self._attempt():
                         break
