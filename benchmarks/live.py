@@ -7,6 +7,7 @@ it was due to be sent until that viewer holds a view that includes it. Needs Lin
 
 import argparse
 import asyncio
+import gc
 import re
 import resource
 import statistics
@@ -82,6 +83,7 @@ async def measure(server, port, options):
         sockets += await asyncio.gather(*(join() for _ in range(batch)))
     following = asyncio.gather(*(follow(socket, writes) for socket in sockets))
 
+    gc.disable()  # a pause here would be counted against the server
     start = time.perf_counter()
     due = [start + n / options.rate for n in range(writes + 1)]
     async with asyncio.timeout(options.seconds + 60):
@@ -125,7 +127,8 @@ def main():
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with tempfile.TemporaryDirectory() as folder:
         store = options.store or f"{folder}/live.db"
-        command = [sys.executable, "-m", "rankboard", "serve", "--port", "0", "--store", store]
+        command = [sys.executable, "-m", "rankboard", "serve", "--store", store]
+        command += ["--port", "0", "--log-level", "warning"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, env={}) as server:
             try:
                 port = int(server.stdout.readline().rpartition(b":")[2])

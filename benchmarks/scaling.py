@@ -1,12 +1,15 @@
 """What each read costs on a large SQLite board, as a multiple of its cost on a small one.
 
 Boards are filled by ordinary submissions, so their indexes have the shape that use gives them.
-Small and large take turns in every round, and every answer that is timed is then checked.
+Small and large take turns in every round, and every answer that is timed is then checked. The
+files are in the system's page cache, as a server's would be; the disk is not what is measured.
 """
 
 import argparse
+import gc
 import random
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -99,6 +102,11 @@ def player(n):
     return f"{n * 2654435761 % 2**32:08x}"
 
 
+def into_page_cache(path):
+    # By another process, since closing a file drops this one's SQLite locks on it.
+    subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", type=int, default=20_000)
@@ -112,12 +120,16 @@ def main():
     for shape in SHAPES:
         with ExitStack() as stack:
             folder = options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            stores = [rankboard.connect(folder / f"{shape}-{size}.db") for size in sizes]
+            paths = [folder / f"{shape}-{size}.db" for size in sizes]
+            stores = map(rankboard.connect, paths)
             pair = [
                 Subject(stack.enter_context(s), shape, n)
                 for s, n in zip(stores, sizes, strict=True)
             ]
+            gc.freeze()  # or walking the right answers would be timed as part of some reads
             for read in pair[0].reads():
+                for path in paths:
+                    into_page_cache(path)
                 rounds = [[s.microseconds(read, dice) for s in pair] for _ in range(options.rounds)]
                 small, large = map(statistics.median, zip(*rounds, strict=True))
                 missed |= large / small > TARGET

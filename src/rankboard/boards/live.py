@@ -20,6 +20,8 @@ from rankboard.model.shapes import View, to_json
 
 # The least time between two reads of one view. Changes within it are sent as one.
 PACE_SECONDS = 0.05
+# After a crowd has been served, the loop is left this many times as long for writes and reads.
+_REST = 3
 _RETRY_SECONDS = 0.5
 
 
@@ -100,9 +102,8 @@ class _Feed:
             for viewer in self.viewers:
                 if viewer in owed or (changed and viewer.started):
                     viewer.offer(frame)
-            # Once the viewers have had their turn, leave the loop as long again for other work.
-            await asyncio.sleep(0)
-            await asyncio.sleep(max(PACE_SECONDS, time.monotonic() - started))
+            await asyncio.sleep(0)  # the viewers' turn
+            await asyncio.sleep(max(PACE_SECONDS, _REST * (time.monotonic() - started)))
 
     async def _until_stale(self) -> None:
         if self._settling:  # nothing announces that a finished period has become final
