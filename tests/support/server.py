@@ -52,11 +52,13 @@ class Server:
     def workers(self):
         """The worker processes' ids, on Linux."""
         pid = self.process.pid
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        # Python may start a tracker of its own beside them.
-        return [
-            int(c) for c in children if b"tracker" not in Path(f"/proc/{c}/cmdline").read_bytes()
-        ]
+        found = []
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            with suppress(FileNotFoundError, ProcessLookupError):  # it has only just died
+                # Python may start a tracker of its own beside them.
+                if b"tracker" not in Path(f"/proc/{child}/cmdline").read_bytes():
+                    found.append(int(child))
+        return found
 
     def log(self):
         return os.pread(self._log.fileno(), 1 << 20, 0).decode()
