@@ -89,6 +89,7 @@ class AsyncBoards:
             await session.run(board_name(name), None, lambda s: s.store.delete(s.record))
         except BoardNotFound:
             return False
+        session.forget(name)
         await session.store.sweep()  # one step is all that a small board needs
         return True
 

@@ -67,12 +67,15 @@ class Session:
         state = self._states[record.name] = self.state_of(record)
         return state
 
+    def forget(self, name: str) -> None:
+        self._states.pop(name, None)
+
     async def load(self, name: str) -> State:
         """The board as it is stored now."""
         record = await self.store.get(name)
         state = self.remember(record) if record else None
         if state is None or state.schedule.deleted:
-            self._states.pop(name, None)
+            self.forget(name)
             raise _not_found(name)
         return state
 

@@ -60,6 +60,15 @@ def require_self(caller: Caller, player: object) -> None:
         raise Forbidden("a token can write only for the player in its sub", "player")
 
 
+def require_own_scores(caller: Caller, items: list[object]) -> None:
+    """An item that is malformed is left for the library to refuse."""
+    for item in items:
+        if isinstance(item, dict):
+            require_self(caller, item.get("player", caller.player))
+            if item.get("at") is not None:
+                raise Forbidden("a token cannot date a score; leave it out", "at")
+
+
 def refuse(caller: Caller, reason: str) -> RankboardError:
     if caller.role == "stranger":
         return Unauthorized(f"{reason}; send it as 'Authorization: Bearer ...'")

@@ -83,13 +83,10 @@ async def submit_scores(r: Request, backfill: bool = False) -> object:
     caller, body = r.caller, r.body
     listed = isinstance(body, list)
     items = body if listed else [body]
-    objects = [item for item in items if isinstance(item, dict)]
     if backfill:
         access.require_admin(caller, "backfill")
-    for item in () if caller.has_key else objects:
-        access.require_self(caller, item.get("player", caller.player))
-        if item.get("at") is not None:
-            raise access.refuse(caller, "a token cannot date a score; leave out at")
+    if not caller.has_key:
+        access.require_own_scores(caller, items)
 
     header = r.headers.get(b"idempotency-key")
     key = None if header is None else header.decode("latin-1")
