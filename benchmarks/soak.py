@@ -3,23 +3,20 @@
 It fails on any unexpected reply or logged warning, on a worker that dies, on memory that grows,
 and on a ranking that differs from the model's. Each client owns its players and waits for each
 reply, so the model knows their scores at every moment, whatever order the server takes requests
-in. The store's own memory is not judged: it keeps idempotency keys for a day. Needs Linux.
+in. The store's own memory is not judged: it keeps idempotency keys for a day.
 """
 
-import argparse
 import asyncio
 import json
-import os
 import random
 import re
 import secrets
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from contextlib import ExitStack, asynccontextmanager
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -28,12 +25,13 @@ import uvloop
 from websockets.asyncio.client import connect
 
 import rankboard
+from benchmarks.harness import Http, expect, heading, row, serving
+from tests.support.valkey import Server
 
-ADMIN, WRITE, SECRET, RUN = (secrets.token_hex(n) for n in (16, 16, 32, 3))
+ADMIN, WRITE, SECRET = (secrets.token_hex(n) for n in (16, 16, 32))
+ACTIONS_A_SECOND, VIEWERS = 200, 40
 CLIENTS, PLAYERS_EACH, RETAIN = 16, 200, 2
 COUNTRIES = ["BR", "JP", "NO"]
-# The most that the server's memory may grow from the run's second quarter to its last.
-GROWTH = 0.05
 BOARDS = {
     "arcade": {
         "keep": "best",
@@ -48,13 +46,8 @@ BOARDS = {
 }
 
 
-def expect(found, wanted, what):
-    if found != wanted:
-        raise AssertionError(f"{what}: got {found!r:.300}, expected {wanted!r:.300}")
-
-
 def route(board):
-    return f"/leaderboards/soak-{RUN}-{board}"
+    return f"/leaderboards/{board}"
 
 
 def minute(ago=0):
@@ -63,10 +56,6 @@ def minute(ago=0):
 
 def country(player):
     return COUNTRIES[sum(player.encode()) % len(COUNTRIES)]
-
-
-def private_bytes(pid):
-    return 1024 * int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 class Model:
@@ -103,46 +92,29 @@ class Model:
         return ranked
 
 
-class Http:
-    """Just enough of a client to keep the load generator cheap."""
+class Caller(Http):
+    """Times each call, sends no key unless given one, and moves between the workers."""
 
     def __init__(self, run):
-        self.run, self.idle = run, []
-
-    async def send(self, method, path, body=None, key=None, headers=""):
-        stream, since = self.idle.pop() if self.idle else (None, 0)
-        if stream and time.monotonic() - since > 5:  # the server may be about to close it
-            stream[1].close()
-            stream = None
-        stream = stream or await asyncio.open_connection("127.0.0.1", self.run.port)
-        text = "" if body is None else json.dumps(body)
-        headers += f"Authorization: Bearer {key}\r\n" if key else ""
-        head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(text)}\r\n"
-        stream[1].write(f"{head}{headers}\r\n{text}".encode())
-        return stream, await stream[0].readuntil(b"\r\n\r\n")
+        super().__init__(run.service.port)
+        self.delays = run.delays
 
     async def call(self, method, path, body=None, key=None, status=200, headers=""):
+        if self.idle and random.random() < 0.01:
+            self.idle.pop()[0][1].close()
         started = time.perf_counter()
-        async with asyncio.timeout(30):
-            stream, head = await self.send(method, path, body, key, headers)
-            length = re.search(rb"content-length: (\d+)", head)
-            text = await stream[0].readexactly(int(length[1]) if length else 0)
-        self.run.delays.append(time.perf_counter() - started)
-        expect(int(head[9:12]), status, f"{method} {path} {text[:200]}")
-        if random.random() < 0.01:  # the next connection may reach the other worker
-            stream[1].close()
-        else:
-            self.idle.append((stream, time.monotonic()))
-        return json.loads(text) if text else None
+        reply = await super().call(method, path, body, key, status, headers)
+        self.delays.append(time.perf_counter() - started)
+        return reply
 
 
 class Client:
     """A game server with players of its own. Each method but `play` is one kind of action."""
 
     def __init__(self, run, number):
-        self.run, self.call = run, Http(run).call
+        self.run, self.call = run, Caller(run).call
         self.random = random.Random(number)
-        self.players = [f"{RUN}-{number}-{n}" for n in range(PLAYERS_EACH)]
+        self.players = [f"{number}-{n}" for n in range(PLAYERS_EACH)]
 
     async def play(self, pause):
         weights = {self.submit: 30, self.submit_list: 5, self.retry: 5, self.read_own: 20}
@@ -209,7 +181,7 @@ class Client:
             f"{here}/settings",
             f"{route('arcade')}?period=cron&ago={score % RETAIN}&size=20",
             f"{route('arcade')}?segment=country:{country(player)}&size=20",
-            f"/players/{player}?boards={','.join(f'soak-{RUN}-{name}' for name in BOARDS)}",
+            f"/players/{player}?boards={','.join(BOARDS)}",
             "/leaderboards?size=5",
             "/readyz",
         ]
@@ -267,10 +239,10 @@ def in_order(entries, what):
 async def viewing(run, path, query="", *, socket):
     """Gives a function that waits for the next view, by WebSocket or server-sent events."""
     if socket:
-        live = await connect(f"ws://127.0.0.1:{run.port}{path}/live{query}", proxy=None)
+        live = await connect(f"ws://127.0.0.1:{run.service.port}{path}/live{query}", proxy=None)
         receive, hang_up = live.recv, live.transport.abort
     else:
-        (reader, writer), head = await Http(run).send("GET", f"{path}/events{query}")
+        (reader, writer), head = await Caller(run).send("GET", f"{path}/events{query}", key=None)
         expect(head[9:12], b"200", f"{path}/events")
         hang_up = writer.close
 
@@ -297,11 +269,11 @@ async def viewing(run, path, query="", *, socket):
 
 
 class Run:
-    def __init__(self, server, port):
-        self.server, self.port = server, port
+    def __init__(self, service):
+        self.service = service
         self.models = {board: Model(**settings) for board, settings in BOARDS.items()}
         self.counts, self.delays, self.memory = Counter(), [], []
-        self.call, self.date = Http(self).call, datetime.now(UTC) - timedelta(days=1)
+        self.call, self.date = Caller(self).call, datetime.now(UTC) - timedelta(days=1)
         self.showing = {}
 
     def next_date(self):
@@ -313,7 +285,7 @@ class Run:
         chance, board = random.Random(number), list(BOARDS)[number % len(BOARDS)]
         stays = number % 4 == 0
         while stays or time.monotonic() < self.ends:
-            query = "" if stays or chance.random() < 0.9 else f"?player={RUN}-0-{number}"
+            query = "" if stays or chance.random() < 0.9 else f"?player=0-{number}"
             leaves = float("inf") if stays else time.monotonic() + chance.uniform(0, 10)
             async with viewing(self, route(board), query, socket=chance.random() < 0.7) as view:
                 self.counts["viewers"] += 1
@@ -322,17 +294,11 @@ class Run:
                     if stays:
                         self.showing[board, number] = top
 
-    def processes(self):
-        found = [self.server.pid]
-        for pid in found:
-            found += Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return found
-
     async def weigh(self):
-        started = self.processes()
+        started = self.service.pids()
         while time.monotonic() < self.ends:
-            expect(self.processes(), started, "the server's processes")
-            self.memory.append(sum(map(private_bytes, started)))
+            expect(self.service.pids(), started, "the server's processes")
+            self.memory.append(sum(self.service.private_bytes()))
             await asyncio.sleep(1)
 
     async def compare(self, board, period, only=None):
@@ -349,7 +315,7 @@ class Run:
         self.counts["entries compared"] += len(entries)
         return entries
 
-    async def soak(self, options):
+    async def soak(self, seconds):
         for board, settings in BOARDS.items():
             await self.call("PUT", route(board), settings, ADMIN, 201)
         clients = [Client(self, number) for number in range(CLIENTS)]
@@ -357,10 +323,11 @@ class Run:
             for board in BOARDS:
                 await client.submit(board, *client.players)
         self.delays.clear()
-        self.ends = time.monotonic() + 60 * options.minutes
-        async with asyncio.timeout(60 * options.minutes + 120), asyncio.TaskGroup() as tasks:
-            viewers = [tasks.create_task(self.watch(n)) for n in range(options.viewers)]
-            await asyncio.gather(self.weigh(), *(c.play(CLIENTS / options.rate) for c in clients))
+        self.ends = time.monotonic() + seconds
+        async with asyncio.timeout(seconds + 120), asyncio.TaskGroup() as tasks:
+            viewers = [tasks.create_task(self.watch(n)) for n in range(VIEWERS)]
+            playing = (client.play(CLIENTS / ACTIONS_A_SECOND) for client in clients)
+            await asyncio.gather(self.weigh(), *playing)
             await asyncio.sleep(2)
             tops = {board: (await self.compare(board, "all-time"))[:10] for board in BOARDS}
             for (board, number), top in self.showing.items():
@@ -373,75 +340,37 @@ class Run:
         await self.call("GET", f"{route('arcade')}?period={minute(RETAIN + 1)}", status=404)
 
 
-async def when_ready(run, options):
-    for _ in range(600):
-        try:
-            await run.call("GET", "/readyz")
-            break
-        except ConnectionError:
-            await asyncio.sleep(0.1)
-    await run.soak(options)
-
-
-def report(run, store, minutes, cores):
-    quarter = max(1, len(run.memory) // 4)
-    early, late = (statistics.median(run.memory[n * quarter :][:quarter]) for n in (1, 3))
-    cuts = statistics.quantiles(run.delays, n=100)
-    print(", ".join(f"{count:,} {what}" for what, count in run.counts.most_common()), end="\n\n")
-    print(
-        "| store | requests a second | p50 | p99 | slowest | memory, early | late | cores in all |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
-    delays = " | ".join(f"{1000 * delay:.1f} ms" for delay in (cuts[49], cuts[98], max(run.delays)))
-    print(
-        f"| {store} | {len(run.delays) / minutes / 60:.0f} | {delays}"
-        f" | {early / 1e6:.1f} MB | {late / 1e6:.1f} MB | {cores:.2f} |"
-    )
-    if late > early * (1 + GROWTH):
-        sys.exit(f"missed: memory grew by more than {GROWTH:.0%}")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--rate", type=int, default=200, help="actions a second")
-    parser.add_argument("--viewers", type=int, default=40)
-    where = parser.add_mutually_exclusive_group()
-    where.add_argument("--store", help="a store's URL; by default a temporary SQLite file")
-    where.add_argument("--valkey", action="store_true", help="start a Valkey server for the run")
-    options = parser.parse_args()
+def soak(store, log, seconds):
+    """The delay of each request, and the server's memory second by second."""
     keys = {"ADMIN_KEY": ADMIN, "WRITE_KEY": WRITE, "TOKEN_SECRET": SECRET}
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        store = options.store or f"{folder}/soak.db"
-        if options.valkey:
-            sys.path.insert(0, str(Path(__file__).parents[1]))
-            from tests.support.valkey import Server
-
-            store = stack.enter_context(Server("appendonly yes")).url
-        boards = stack.enter_context(rankboard.connect(store))
-        for board in BOARDS:
-            stack.callback(boards.delete, f"soak-{RUN}-{board}")
-        command = [sys.executable, "-m", "rankboard", "serve", "--port", "0", "--workers", "2"]
-        env = {f"RANKBOARD_{name}": value for name, value in {**keys, "STORE": store}.items()}
-        log, started = stack.enter_context((folder / "log").open("a")), time.monotonic()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=env) as server:
-            advice = 0
-            try:
-                run = Run(server, int(server.stdout.readline().rpartition(b":")[2]))
-                advice = (folder / "log").stat().st_size  # on the store's configuration
-                uvloop.run(when_ready(run, options))
-            finally:
-                server.terminate()
-                logged = (folder / "log").read_bytes()[advice:].decode()
-                faults = re.findall(r"(?im)^.*(?:warning|error|critical|traceback).*$", logged)
-                print(*faults[:20], sep="\n", end="\n" * bool(faults), file=sys.stderr)
-        expect((server.returncode, len(faults)), (0, 0), "the server's exit code and logged faults")
-        for board in BOARDS:
-            expect(boards.check(f"soak-{RUN}-{board}").problems, [], "check")
-    cores = sum(os.times()[:4]) / (time.monotonic() - started)
-    report(run, store.partition("://")[0] if "://" in store else "sqlite", options.minutes, cores)
+    env = {f"RANKBOARD_{name}": value for name, value in keys.items()}
+    with log.open("a") as errors, serving(store, 2, env=env, stderr=errors) as service:
+        advice = log.stat().st_size  # on the store's configuration
+        run = Run(service)
+        uvloop.run(run.soak(seconds))
+    logged = log.read_bytes()[advice:].decode()
+    faults = re.findall(r"(?im)^.*(?:warning|error|critical|traceback).*$", logged)
+    expect((service.process.returncode, faults), (0, []), "the server's exit code and log")
+    with rankboard.connect(store) as boards:
+        expect(boards.check().problems, [], "check")
+    return run.delays, run.memory
 
 
-if __name__ == "__main__":
-    main()
+def run(bench):
+    seconds = bench.choose(600, 10)
+    with (
+        tempfile.TemporaryDirectory(dir=bench.folder) as folder,
+        Server("appendonly yes") as valkey,
+        ProcessPoolExecutor(2) as side_by_side,
+    ):
+        stores = {"SQLite": f"{folder}/soak.db", "Valkey": valkey.url}
+        logs = [Path(folder, f"{name}.log") for name in stores]
+        results = list(side_by_side.map(soak, stores.values(), logs, [seconds] * 2))
+    heading("Store", "Requests a second", "p99", "Second quarter", "Last", "Growth, % (aim)")
+    for store, (delays, memory) in zip(stores, results, strict=True):
+        quarter = len(memory) // 4
+        early, late = (statistics.median(memory[n * quarter :][:quarter]) for n in (1, 3))
+        growth = bench.judge(f"growth on {store}", 100 * (late / early - 1), most=5, form=".1f")
+        p99 = f"{1000 * statistics.quantiles(delays, n=100)[98]:.0f} ms"
+        used = (f"{each / 1e6:.1f} MB" for each in (early, late))
+        row(store, round(len(delays) / seconds), p99, *used, growth)

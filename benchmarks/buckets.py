@@ -4,19 +4,15 @@ This runs the worker's own tree in memory, so it needs no Cosmos DB. The board i
 runs of the worker, then a tenth of its players score again, and then every player is ranked.
 """
 
-import argparse
-import sys
 from random import Random
 
-import msgspec
-
+from benchmarks.harness import expect, heading, row
 from rankboard.boards.blocking import finish
 from rankboard.model.keys import Codec, pack_time
 from rankboard.model.settings import Settings
 from rankboard.stores.cosmos.tree import PREFIX, Tree
 from rankboard.stores.cosmos.worker import RUN_PLAYERS
 
-TARGET_PERCENT = 0.5
 SHAPES = {
     "bell-shaped": lambda random: round(random.gauss(1500, 300)),
     "heavy-tailed": lambda random: min(int(10 * random.paretovariate(0.8)), 2**62),
@@ -55,33 +51,18 @@ def measure(draw, players):
             items[player] = new
         nodes.apply(edits)
 
-    tree, errors, widest, outside = Tree(nodes.read, nodes.root), [], 0, 0
+    tree, errors = Tree(nodes.read, nodes.root), []
     for position, each in enumerate(sorted(items)):
         least, likely, most = finish(tree.estimate(each))
+        expect(least <= position <= most, True, "the true rank is within the bounds")
         errors.append(abs(likely - position))
-        widest = max(widest, most - least + 1)
-        outside += not least <= position <= most
-    root = nodes[nodes.root]
-    buckets = sum(len(nodes[branch.id]) for branch in root)
-    return errors, widest, outside, buckets, len(msgspec.msgpack.encode(root))
+    return errors
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--players", type=int, default=1_000_000)
-    players, met = parser.parse_args().players, True
+def run(bench):
+    players = bench.choose(1_000_000, 20_000)
+    heading("Scores", "Mean error, in ranks", "Worst", "Worst, as % of the board (aim)")
     for shape, draw in SHAPES.items():
-        errors, widest, outside, buckets, root_bytes = measure(draw, players)
-        percent = 100 * max(errors) / players
-        met &= percent <= TARGET_PERCENT and not outside
-        print(
-            f"{shape}, {players:,} players: mean error {sum(errors) / players:.1f} ranks,"
-            f" worst {max(errors)} ({percent:.4f}% of the board; target {TARGET_PERCENT}%);"
-            f" widest bounds {widest}, true ranks outside them {outside};"
-            f" {buckets:,} buckets, root {root_bytes:,} bytes"
-        )
-    sys.exit(not met)
-
-
-if __name__ == "__main__":
-    main()
+        errors = measure(draw, players)
+        percent = bench.judge(shape, 100 * max(errors) / players, most=0.5, form=".3f")
+        row(shape, f"{sum(errors) / players:.1f}", max(errors), percent)

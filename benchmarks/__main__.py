@@ -1,0 +1,42 @@
+"""Runs benchmarks and prints their tables. A wrong answer or a missed aim is a failure."""
+
+import argparse
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.harness import Bench
+
+USUAL = ["service", "library", "scale", "boards"]
+OTHERS = ["imports", "live", "memory", "buckets", "soak"]
+
+
+def main():
+    parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"by default {', '.join(USUAL)}; there are also {', '.join(OTHERS)}",
+    )
+    parser.add_argument("--quick", action="store_true", help="small boards and short rounds")
+    parser.add_argument("--workers", type=int, default=1, help="for each server in `service`")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep large SQLite boards")
+    options = parser.parse_args()
+    for name in set(options.names).difference(USUAL, OTHERS):
+        parser.error(f"there is no benchmark named {name}; see --help")
+
+    with tempfile.TemporaryDirectory(prefix="rankboard-bench-") as scratch:
+        bench = Bench(options.quick, options.workers, options.keep or Path(scratch))
+        bench.folder.mkdir(parents=True, exist_ok=True)
+        for name in options.names or USUAL:
+            benchmark = import_module(f"benchmarks.{name}")
+            print(f"\n## {name}\n\n{benchmark.__doc__.splitlines()[0]}", flush=True)
+            benchmark.run(bench)
+    if bench.missed:
+        sys.exit("\n- ".join(["\nMissed:", *bench.missed]))
+
+
+if __name__ == "__main__":
+    main()
