@@ -5,17 +5,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from rankboard.files.cells import unguard
+from rankboard.files.formulas import unguard
+from rankboard.files.headers import PLAYER_HEADERS, RANK_HEADERS, SCORE_HEADERS, simplified
 from rankboard.files.numbers import is_number
-from rankboard.files.options import ImportOptions
-from rankboard.files.table import (
-    PLAYER_HEADERS,
-    RANK_HEADERS,
-    SCORE_HEADERS,
-    Table,
-    simplified,
-    split_order,
-)
+from rankboard.files.options import ImportOptions, split_order
+from rankboard.files.table import Table
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 

@@ -13,7 +13,7 @@ from typing import Literal, get_args
 import apsw
 
 from rankboard.boards.state import State, Where
-from rankboard.files.cells import guard
+from rankboard.files.formulas import guard
 from rankboard.model import ranks, segments
 from rankboard.model.errors import InvalidInput, StoreUnavailable, quoted
 from rankboard.model.scores import show_number

@@ -11,14 +11,13 @@ from rankboard.boards.session import Session, new_record
 from rankboard.boards.state import DEFAULT, State
 from rankboard.files import inference, merge
 from rankboard.files.fold import Fold
-from rankboard.files.options import DecimalMark, Imported, ImportOptions, Log
-from rankboard.files.reading import open_table
+from rankboard.files.options import DecimalMark, Imported, ImportOptions, Log, split_order
+from rankboard.files.readers import open_table
 from rankboard.files.rows import Parser
 from rankboard.files.scratch import Scratch
 from rankboard.files.selection import Selection
 from rankboard.files.source import Source
 from rankboard.files.spool import Progress, Spool, Spooled, quietly
-from rankboard.files.table import split_order
 from rankboard.model import limits, periods, ranks
 from rankboard.model.errors import (
     BoardNotFound,

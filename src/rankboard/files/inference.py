@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from rankboard.files.headers import simplified
 from rankboard.files.options import DecimalMark
 from rankboard.files.selection import Selection
-from rankboard.files.table import simplified
 from rankboard.model.errors import SettingsConflict
 from rankboard.model.settings import Settings, parse_settings, require_same
 
@@ -15,18 +15,18 @@ from rankboard.model.settings import Settings, parse_settings, require_same
 def for_new_board(
     given: Mapping[str, object], selection: Selection, marks: Sequence[DecimalMark]
 ) -> Settings:
-    asked, columns, published = parse_settings(given), selection.columns, selection.published
+    asked, columns, ranks = parse_settings(given), selection.columns, selection.ranks
     found: list[dict[str, Any]] = []
     for n, survey in enumerate(selection.numbers):
         seen = {
-            "order": published.orders[n],
+            "order": ranks.orders[n],
             "decimals": survey.decimals(marks[n]),
             "format": "time" if survey.has_times else None,
         }
         found.append({name: value for name, value in seen.items() if value and name not in given})
         if order := columns.orders[n]:
             found[n]["order"] = order
-    settings = {"ties": published.ties, "segments": list(columns.segments), **given}
+    settings = {"ties": ranks.ties, "segments": list(columns.segments), **given}
 
     names = _score_names(selection)
     if asked.columns:

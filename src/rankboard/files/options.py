@@ -38,6 +38,12 @@ class ImportOptions(Struct, frozen=True, kw_only=True):
     key: str | None = None
 
 
+def split_order(score: str) -> tuple[str, str | None]:
+    """A `--score`'s column, and the order that follows it, if any."""
+    column, _, order = score.rpartition(":")
+    return (column, order) if column and order in ("asc", "desc") else (score, None)
+
+
 class Imported(Struct, frozen=True, kw_only=True):
     """What an import did, or with `dry_run` would do."""
 

@@ -8,15 +8,15 @@ from operator import itemgetter
 
 from msgspec import Struct
 
-from rankboard.files.cells import unguard
 from rankboard.files.columns import Columns
 from rankboard.files.dates import Dates
+from rankboard.files.formulas import unguard
 from rankboard.files.numbers import EXACT, NumberSurvey
 from rankboard.files.options import ImportOptions
-from rankboard.files.published import Published
+from rankboard.files.rank_survey import RankSurvey
 from rankboard.files.scratch import Place, Scratch
 from rankboard.files.spool import Progress
-from rankboard.files.table import Chunk, Exact, Table
+from rankboard.files.table import Chunk, Table, Typed
 from rankboard.model.errors import quoted
 
 
@@ -50,7 +50,7 @@ class Selection:
             NumberSurvey(columns.label(n), padded=columns.exported) for n in columns.scores
         ]
         self.dates = None if columns.at is None else Dates(columns.label(columns.at), zone, now)
-        self.published = Published(len(columns.scores))
+        self.ranks = RankSurvey(len(columns.scores))
         self.rows = self.filtered = 0
 
     def gather(self, progress: Progress) -> None:
@@ -97,7 +97,7 @@ class Selection:
             return list(map(_marked, raw(column))) if table.typed else raw(column)
 
         def metadata(column: int) -> list[tuple[str, bool]]:
-            return [(t, type(r) is Exact) for t, r in zip(text(column), raw(column), strict=True)]
+            return [(t, type(r) is Typed) for t, r in zip(text(column), raw(column), strict=True)]
 
         width = len(table.header)
         faults = {
@@ -108,7 +108,7 @@ class Selection:
             if "".join(row[width:]).strip()
         }
         for n, cell in enumerate(raw(columns.player) if table.typed else ()):
-            if type(cell) is Exact and cell[0] not in "-0123456789":
+            if type(cell) is Typed and cell[0] not in "-0123456789":
                 faults[n] = f"{columns.label(columns.player)}: must be text or a number"
         cells = Cells(
             list(lines),
@@ -132,7 +132,7 @@ class Selection:
             self.dates.add(cells.at, table.unit, lines)
         if columns.as_exported:
             ranks, positions = (raw(table.header.index(name)) for name in ("rank", "position"))
-            self.published.add(ranks, positions, cells.scores)
+            self.ranks.add(ranks, positions, cells.scores)
 
     def _wanted(self, chunk: Chunk) -> tuple[Sequence[int], list[list[str]], bool]:
         """The rows that hold data and pass the filters, padded; and whether any is too long."""
@@ -169,7 +169,7 @@ class Selection:
 
 
 def _marked(cell: str) -> str:
-    return EXACT + cell if type(cell) is Exact and "." in cell else str(cell)
+    return EXACT + cell if type(cell) is Typed and "." in cell else str(cell)
 
 
 def _refuse_surrogates(cells: Cells) -> None:

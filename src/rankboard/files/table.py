@@ -1,40 +1,22 @@
 """What every kind of file is read into: a header, and rows of text."""
 
-import re
-import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import islice
 
 from msgspec import Struct
 
-from rankboard.files.numbers import is_number
-from rankboard.files.options import ImportOptions
-from rankboard.model import limits
-from rankboard.model.errors import InvalidInput, quoted
-
-# Headers that say what a column is, as `simplified` spells them. Within a rank, none is preferred.
-PLAYER_HEADERS = (
-    {"player", "playerid", "userid", "member", "memberid", "accountid", "steamid"},
-    {"user", "username", "gamertag", "nickname", "nick", "handle", "login"},
-    {"id", "uid", "name", "playername", "team", "athlete", "runner", "driver"},
-)
-SCORE_HEADERS = (
-    {"score"},
-    {"points", "pts", "highscore", "bestscore", "rating", "elo", "time", "seconds", "result", "xp"},
-)
-RANK_HEADERS = {"rank", "place", "position", "pos", "no", "index", ""}
-_KNOWN = set().union(*PLAYER_HEADERS, *SCORE_HEADERS, RANK_HEADERS) - {"", "no"}
-
+# Rows that are handled together.
 CHUNK = 2_000
 
 
-class Exact(str):
-    """A cell that the file marks as a number, or as another value that is not text, in JSON."""
+class Typed(str):
+    """A cell that the file holds as a number or another value that is not text, spelled as JSON."""
 
     __slots__ = ()
 
 
 class Chunk(Struct):
+    # Where each row starts in the file, for messages.
     lines: Sequence[int]
     rows: list[list[str]]
     # How far through the file this is, out of the table's `size`.
@@ -49,7 +31,7 @@ class Table(Struct, kw_only=True):
     size: int
     # What `Chunk.lines` count.
     unit: str = "line"
-    # Whether cells may be `Exact`.
+    # Whether cells may be `Typed`.
     typed: bool = False
     # Whether a program wrote the cells, so that each means just what it says.
     verbatim: bool = False
@@ -58,82 +40,9 @@ class Table(Struct, kw_only=True):
     metadata: str | None = None
 
 
-def simplified(header: str) -> str:
-    """A header without its case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", header).casefold())
-
-
-def is_known(header: str) -> bool:
-    return simplified(header) in _KNOWN
-
-
-def named_columns(options: ImportOptions) -> set[str]:
-    """The headers that the options ask for by name."""
-    given = [options.player or "", *(split_order(score)[0] for score in options.score)]
-    return {simplified(name) for name in given if not name.isdecimal()} - {""}
-
-
-def split_order(score: str) -> tuple[str, str | None]:
-    column, _, order = score.rpartition(":")
-    return (column, order) if column and order in ("asc", "desc") else (score, None)
-
-
-def below_header(
-    chunks: Iterator[Chunk], options: ImportOptions
-) -> tuple[list[str], Iterator[Chunk], str]:
-    """Find the header among a grid's first rows. Gives it, the rows below, and where it was."""
-    first = next((chunk for chunk in chunks if any(map(_filled, chunk.rows))), None)
-    if first is None:
-        raise InvalidInput("the file is empty")
-    if max(map(len, first.rows)) > limits.IMPORT_COLUMNS:
-        raise InvalidInput(f"the file has more than the limit of {limits.IMPORT_COLUMNS:,} columns")
-    index = _header_index(first, options)
-    if index is None:
-        width = len(next(row for row in first.rows if len(_filled(row)) > 1))
-        return [""] * width, chain([first], chunks), "no header"
-    rest = Chunk(first.lines[index + 1 :], first.rows[index + 1 :], first.done)
-    header = [cell.strip() for cell in first.rows[index]]
-    return header, chain([rest], chunks), f"header on line {first.lines[index]}"
-
-
-def _header_index(chunk: Chunk, options: ImportOptions) -> int | None:
-    rows = {n: cells for n, row in enumerate(chunk.rows[:200]) if len(cells := _filled(row)) > 1}
-    if not rows:
-        raise InvalidInput(
-            "the file has no row with both a player and a score; if it has an unusual"
-            " separator, give it with --delimiter"
-        )
-    if options.header == 0:
-        return None
-    if options.header is not None:
-        if options.header not in chunk.lines:
-            raise InvalidInput(f"no header starts on line {options.header}", "--header")
-        return chunk.lines.index(options.header)
-
-    if named := named_columns(options):
-        naming = [n for n, cells in rows.items() if named <= set(map(simplified, cells))]
-        if naming:
-            return naming[0]
-    worded = [n for n, cells in rows.items() if not any(map(is_number, cells))]
-    for n, cells in rows.items():
-        if len({simplified(cell) for cell in cells} & _KNOWN) > 1 and (
-            n in worded or n == min(rows)
-        ):
-            return n
-    # Titles come first and are narrow. The rows of data start with the first wide one to hold a
-    # number, and the header is the fullest row above that.
-    wide = sorted(map(len, rows.values()))[len(rows) // 2] / 2
-    data = next((n for n in rows if n not in worded and len(rows[n]) > wide), len(chunk.rows))
-    if above := [n for n in worded if n < data]:
-        return max(above, key=lambda n: len(rows[n]))
-    if data in rows and any(map(is_known, rows[data])):
-        line = chunk.lines[data]
-        raise InvalidInput(
-            f"line {line}, {quoted(', '.join(rows[data]))}, may be a header or a player;"
-            f" say which with --header {line} or --header 0"
-        )
-    return None
-
-
-def _filled(row: list[str]) -> list[str]:
-    return [cell for cell in map(str.strip, row) if cell]
+def numbered_chunks(rows: Iterator[list[str]]) -> Iterator[Chunk]:
+    """For a source whose rows are simply counted from 1."""
+    done = 0
+    while batch := list(islice(rows, CHUNK)):
+        yield Chunk(range(done + 1, done + 1 + len(batch)), batch, done + len(batch))
+        done += len(batch)

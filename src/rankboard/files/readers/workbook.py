@@ -11,10 +11,10 @@ from typing import IO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from rankboard.files import table
+from rankboard.files.headers import HEADER_ROWS, below_header, named_columns, simplified
 from rankboard.files.options import ImportOptions
 from rankboard.files.source import require_unpackable, size_of, start_of
-from rankboard.files.table import Chunk, Exact, Table, below_header, named_columns, simplified
+from rankboard.files.table import Table, Typed, numbered_chunks
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.scores import show_number
@@ -33,7 +33,7 @@ def read_workbook(file: IO[bytes], options: ImportOptions) -> Table:
         sheet = _choose(book, options)
     except _DAMAGE as error:
         raise InvalidInput(f"the file cannot be read as a spreadsheet ({error})") from None
-    header, chunks, found = below_header(_chunks(sheet), options)
+    header, chunks, found = below_header(numbered_chunks(_rows(sheet)), options)
     others = [quoted(name) for name in book.sheet_names if name != sheet.name]
     aside = f" (not {', '.join(others)}; see --sheet)" if others and not options.sheet else ""
     return Table(
@@ -87,7 +87,7 @@ def _choose(book: CalamineWorkbook, options: ImportOptions) -> CalamineSheet:
             sheet = book.get_sheet_by_name(about.name)
             if sheet.width > 1:
                 first = first or sheet
-                top = next(_chunks(sheet)).rows[:200]
+                top = islice(_rows(sheet), HEADER_ROWS)
                 if any(named_columns(options) <= set(map(simplified, row)) for row in top):
                     return sheet
     if first is None:
@@ -95,12 +95,10 @@ def _choose(book: CalamineWorkbook, options: ImportOptions) -> CalamineSheet:
     return first
 
 
-def _chunks(sheet: CalamineSheet) -> Iterator[Chunk]:
-    if not sheet.height:
-        return
-    rows, done = sheet.iter_rows(), 0
-    while batch := [list(map(_cell, row)) for row in islice(rows, table.CHUNK)]:
-        yield Chunk(range(done + 1, done + 1 + len(batch)), batch, done := done + len(batch))
+def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
+    if sheet.height:
+        for row in sheet.iter_rows():
+            yield list(map(_cell, row))
 
 
 def _cell(value: object) -> str:
@@ -108,10 +106,10 @@ def _cell(value: object) -> str:
         case bool():
             return str(value).upper()
         case int():
-            return Exact(value)
+            return Typed(value)
         case float():
             # A spreadsheet shows 15 digits. The rest is the noise of its binary arithmetic.
-            return Exact(f"{value:.15g}")
+            return Typed(f"{value:.15g}")
         case date():
             return value.isoformat()
         case time():

@@ -9,7 +9,7 @@ from rankboard.model.scores import Order
 from rankboard.model.settings import Ties
 
 
-class Published:
+class RankSurvey:
     def __init__(self, columns: int) -> None:
         self.orders: list[Order | None] = [None] * columns
         self.ties: Ties | None = None

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from rankboard.files.delimited import read_delimited
 from rankboard.files.options import ImportOptions
-from rankboard.files.records import is_json, read_records
-from rankboard.files.source import Source, Text, opened, start_of
+from rankboard.files.readers.delimited import read_delimited
+from rankboard.files.readers.json_records import is_json, read_json
+from rankboard.files.readers.text import Text
+from rankboard.files.source import Source, opened, start_of
 from rankboard.files.table import Table
 from rankboard.model.errors import InvalidInput
 
@@ -21,16 +22,17 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 @contextmanager
 def open_table(source: Source, options: ImportOptions, *, descending: bool) -> Iterator[Table]:
+    """`descending` is the board's order, in which a sorted set's members are read."""
     if isinstance(source, str) and re.match(r"cosmos(\+http)?://", source):
         from rankboard.stores.cosmos.foreign import copy_items
 
         with tempfile.TemporaryFile() as copy:
             name = copy_items(source, copy)
-            found = read_records(Text(copy, "utf-8"), options)
+            found = read_json(Text(copy, "utf-8"), options)
             yield replace(found, description=f"Cosmos DB container {name}", unit="item")
         return
     if isinstance(source, str) and re.match(r"[a-z+]+://", source) and not os.path.exists(source):
-        from rankboard.files.sorted_set import open_sorted_set
+        from rankboard.files.readers.sorted_set import open_sorted_set
 
         with open_sorted_set(source, options.key, descending=descending) as table:
             yield table
@@ -39,9 +41,9 @@ def open_table(source: Source, options: ImportOptions, *, descending: bool) -> I
         raise InvalidInput("goes with a redis:// or valkey:// source, not a file", "--key")
     with opened(source) as file:
         if start_of(file, 4) in _WORKBOOKS:
-            from rankboard.files.workbook import read_workbook
+            from rankboard.files.readers.workbook import read_workbook
 
             yield read_workbook(file, options)
         else:
             text = Text(file, options.encoding)
-            yield (read_records if is_json(text) else read_delimited)(text, options)
+            yield (read_json if is_json(text) else read_delimited)(text, options)

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
-from typing import Any
 
 import apsw
 import msgspec
 
 from rankboard.boards.blocking import finish
-from rankboard.files import table
-from rankboard.files.table import Chunk, Exact, Table
+from rankboard.files.table import Table, Typed, numbered_chunks
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.stores.valkey.link import BlockingLink
 from rankboard.stores.valkey.router import Router
@@ -39,11 +36,12 @@ def open_sorted_set(url: str, key: str | None, *, descending: bool) -> Iterator[
         size, with_data = copy.execute("SELECT count(*), count(data) FROM members").get
         # The server's own order, so that tied members keep their places.
         way = "DESC" if descending else "ASC"
-        rows = copy.execute(f"SELECT * FROM members ORDER BY score {way}, member {way}")
+        found = copy.execute(f"SELECT * FROM members ORDER BY score {way}, member {way}")
+        rows = ([_text(member), _score(score), _data(data)] for member, score, data in found)
         yield Table(
             description=f"sorted set {quoted(key)}" + ", with its member_data" * bool(with_data),
             header=["member", "score", "member_data"],
-            chunks=_chunks(rows),
+            chunks=numbered_chunks(rows),
             size=size,
             unit="rank",
             typed=True,
@@ -72,25 +70,18 @@ async def _scan(router: Router, name: str, copy: apsw.Connection) -> None:
         copy.executemany("REPLACE INTO members VALUES (?, ?, ?)", rows)
 
 
-def _chunks(rows: Iterator[Any]) -> Iterator[Chunk]:
-    done = 0
-    while batch := list(islice(rows, table.CHUNK)):
-        cells = [[_text(member), _score(score), _data(data)] for member, score, data in batch]
-        yield Chunk(range(done + 1, done + 1 + len(cells)), cells, done := done + len(cells))
-
-
 def _text(raw: bytes) -> str:
     return raw.decode(errors="surrogateescape")  # which makes a bad row of what is not UTF-8
 
 
 def _score(score: float) -> str:
-    return Exact(int(score) if score.is_integer() else repr(score))
+    return Typed(int(score) if score.is_integer() else repr(score))
 
 
 def _data(raw: bytes | None) -> str:
     try:
         if raw and isinstance(msgspec.json.decode(raw), dict):
-            return Exact(raw.decode())
+            return Typed(raw.decode())
     except (ValueError, RecursionError, msgspec.DecodeError):
         pass
     return _text(raw or b"")

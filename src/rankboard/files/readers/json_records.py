@@ -10,18 +10,11 @@ from typing import IO, Any
 from msgspec import Raw
 
 from rankboard.files import table
+from rankboard.files.headers import below_header, is_known, named_columns, simplified
 from rankboard.files.numbers import is_number
 from rankboard.files.options import ImportOptions
-from rankboard.files.source import Text
-from rankboard.files.table import (
-    Chunk,
-    Exact,
-    Table,
-    below_header,
-    is_known,
-    named_columns,
-    simplified,
-)
+from rankboard.files.readers.text import Text
+from rankboard.files.table import Chunk, Table, Typed
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.shapes import to_json
@@ -46,18 +39,19 @@ def is_json(text: Text) -> bool:
     return bool(_STARTS_AS_JSON.match(_REMARKS.sub("", text.sample(4096))))
 
 
-def read_records(text: Text, options: ImportOptions) -> Table:
+def read_json(text: Text, options: ImportOptions) -> Table:
     by_line = _is_json_lines(text)
     records: _Records = _lines if by_line else partial(_document, named=named_columns(options))
     at_once = text.rows_at_once(table.CHUNK) if by_line else table.CHUNK // 10
     # Any record may bring a field that the others lack, so the header takes a pass of its own.
     names: dict[str, None] = {}
-    lists = False
+    lists = False  # whether the records are arrays, and so the rows of a grid
     with text.reading() as stream:
         for _, record in records(stream):
             if lists := isinstance(record, list) and not names:
                 break
             for name in _flatten(record):
+                # Nested fields may be countless, and must not crowd out the others.
                 if len(names) < (2 * _MOST_COLUMNS if "." not in name else _MOST_COLUMNS):
                     names[name] = None
 
@@ -242,6 +236,6 @@ def _cell(value: object) -> str:
     if value is None:
         return ""
     try:
-        return Exact(to_json(value).decode())
+        return Typed(to_json(value).decode())
     except (UnicodeError, RecursionError):
         return "\ud800"  # not text either, so it is refused wherever it is used

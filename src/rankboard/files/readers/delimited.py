@@ -8,14 +8,16 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice
 
 from rankboard.files import table
+from rankboard.files.headers import below_header
 from rankboard.files.numbers import is_number
 from rankboard.files.options import ImportOptions
-from rankboard.files.source import Text
-from rankboard.files.table import Chunk, Table, below_header
+from rankboard.files.readers.text import Text
+from rankboard.files.table import Chunk, Table
 from rankboard.model.errors import InvalidInput, quoted
 
 # The comma is last, since it is the one that also turns up inside cells.
 _DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
+_BY_NAME = {name: mark for mark, name in _DELIMITERS.items()} | {"\\t": "\t"}
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -34,9 +36,7 @@ def read_delimited(text: Text, options: ImportOptions) -> Table:
 
 def _delimiter(sample: str, given: str | None) -> str:
     if given is not None:
-        given = {"\\t": "\t", **{name: mark for mark, name in _DELIMITERS.items()}}.get(
-            given, given
-        )
+        given = _BY_NAME.get(given, given)
         if len(given) != 1 or given in '"\r\n':
             raise InvalidInput(f"must be one character or tab, not {quoted(given)}", "--delimiter")
         return given
