@@ -6,15 +6,10 @@ import click
 import msgspec
 
 import rankboard
-from rankboard.cli.options import (
-    changeable_options,
-    common_options,
-    connect_existing,
-    given_settings,
-    opened,
-    settings_options,
-)
+from rankboard.cli.connecting import connect_existing, opened
+from rankboard.cli.options import common_options
 from rankboard.cli.output import print_json, print_table, report, say
+from rankboard.cli.settings import changeable_options, given_settings, settings_options
 from rankboard.model import limits
 from rankboard.model.shapes import to_json
 
@@ -88,7 +83,7 @@ def close(board: str, store: str, as_json: bool) -> None:
 def delete(board: str, store: str, as_json: bool) -> None:
     """Delete a board and all that it holds."""
     with connect_existing(store) as boards:
-        boards.get(board)
+        boards.get(board)  # so that a mistyped name is an error
         report(as_json, {"deleted": boards.delete(board)}, f"Deleted {board}.")
 
 

@@ -5,11 +5,10 @@ from typing import Any, BinaryIO
 import click
 
 from rankboard import UNSET, PlayerNotFound, Result, Settings
+from rankboard.cli.connecting import connect_existing, opened
 from rankboard.cli.options import (
     TAKES_NEGATIVES,
     common_options,
-    connect_existing,
-    opened,
     parse_json,
     parse_score,
     parse_segments,

@@ -7,17 +7,16 @@ import click
 
 import rankboard
 from rankboard import Page, PlayerNotFound, Settings, Standing, View
+from rankboard.cli.connecting import connect_existing, opened
 from rankboard.cli.options import (
     TAKES_NEGATIVES,
     common_options,
-    connect_existing,
-    opened,
     parse_score,
     period_options,
     ranking_options,
     together,
 )
-from rankboard.cli.output import print_entries, print_json, print_table, report, say, show_score
+from rankboard.cli.output import print_entries, print_json, print_table, say, show_score
 from rankboard.model.scores import show_number
 
 _board = click.argument("board")
@@ -159,8 +158,11 @@ def rank_of(board: str, score: str, store: str, as_json: bool, **options: Any) -
     """Show the rank that a score would get."""
     with opened(store, board) as found:
         it = found.rank_of(parse_score(found, score), **options)
-    report(as_json, it, f"Rank {it.rank:,}, ahead of {it.percentile:.1f}% of {it.total:,}.")
-    _print_age(None if as_json else it)
+    if as_json:
+        print_json(it)
+        return
+    say(f"Rank {it.rank:,}, ahead of {it.percentile:.1f}% of {it.total:,}.")
+    _print_age(it)
 
 
 @click.command("score-at")
@@ -170,10 +172,12 @@ def rank_of(board: str, score: str, store: str, as_json: bool, **options: Any) -
 def score_at(board: str, store: str, as_json: bool, **options: Any) -> None:
     """Show the score at a percentile: 90 for the top 10%."""
     with opened(store, board) as found:
-        it = found.score_at(**options)
-        text = "Nobody is ranked." if it.score is None else show_score(it.score, found.settings)
-    report(as_json, it, text)
-    _print_age(None if as_json else it)
+        it, settings = found.score_at(**options), found.settings
+    if as_json:
+        print_json(it)
+        return
+    say("Nobody is ranked." if it.score is None else show_score(it.score, settings))
+    _print_age(it)
 
 
 @click.command()
@@ -289,6 +293,7 @@ def _print_view(it: View, settings: Settings, as_json: bool) -> None:
 
 
 def _print_age(reply: Any, lead: str = "") -> None:
+    """Says so if a reply's ranks were counted earlier, as on Cosmos DB they may be."""
     if reply is not None and reply.as_of:
         low = getattr(reply, "min_rank", None)
         span = f" The rank was {low:,} to {reply.max_rank:,}." if low else ""

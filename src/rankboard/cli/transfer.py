@@ -10,17 +10,10 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 import rankboard
-from rankboard.cli.options import (
-    common_options,
-    connect_existing,
-    given_settings,
-    is_missing_file,
-    ranking_options,
-    settings_options,
-    store_option,
-    together,
-)
+from rankboard.cli.connecting import connect_existing, is_missing_file
+from rankboard.cli.options import common_options, ranking_options, store_option, together
 from rankboard.cli.output import print_entries, print_json, printable, report, say
+from rankboard.cli.settings import given_settings, settings_options
 from rankboard.model.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -213,8 +206,10 @@ def _print_import(done: "Imported") -> None:
 
 def _print_moved(verb: str, moved: "Moved", as_json: bool) -> None:
     entries = f"{moved.entries:,} {'entry' if moved.entries == 1 else 'entries'}"
-    skipped = f" Skipped {_count(len(moved.skipped), 'board')}." * bool(moved.skipped)
-    report(as_json, moved, f"{verb} {_count(len(moved.boards), 'board')} with {entries}.{skipped}")
+    summary = f"{verb} {_count(len(moved.boards), 'board')} with {entries}."
+    if moved.skipped:
+        summary += f" Skipped {_count(len(moved.skipped), 'board')}."
+    report(as_json, moved, summary)
 
 
 def _count(number: int, noun: str) -> str:

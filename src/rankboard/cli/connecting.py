@@ -1,0 +1,27 @@
+"""Opening a store that must be there already."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import rankboard
+from rankboard.model.errors import InvalidInput, quoted
+from rankboard.stores import file_of
+
+
+def is_missing_file(store: str) -> bool:
+    path = file_of(store)
+    return path is not None and not os.path.exists(path)
+
+
+def connect_existing(store: str) -> rankboard.Boards:
+    """Connect, but do not let a mistyped path leave a new, empty file behind."""
+    if is_missing_file(store):
+        raise InvalidInput(f"there is no {quoted(store)}; create or import a board first", "store")
+    return rankboard.connect(store)
+
+
+@contextmanager
+def opened(store: str, board: str) -> Iterator[rankboard.Board]:
+    with connect_existing(store) as boards:
+        yield boards.get(board)
