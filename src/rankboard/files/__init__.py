@@ -1,13 +1,28 @@
-"""Bringing rankings in from files, and taking them out again. Only these names are public."""
+"""Bringing rankings in from files, and taking them out again. Only `__all__` is public.
+
+`importer` takes a file through these steps, and writes nothing before the last:
+
+    file     `source` opens and unzips it.
+    table    One of the `readers` makes it a `table`: a header, and rows of text.
+    columns  `columns` decides which is the player, the score and so on. `selection` puts those
+             cells aside, while `numbers` and `dates` learn from all of them how each is written.
+    rows     `inference` settles the board's settings, and `rows` parses the cells under them.
+    board    `fold` works out the board that the rows make, which a store loads in bulk. If the
+             board is in use, `merge` submits the rows to it instead.
+
+`export` writes one ranking. `moving` takes whole boards to another store, or to and from an
+`archive`. So that memory stays flat, cells wait in a `scratch` file, and boards in a `spool` on it.
+"""
 
 from collections.abc import Collection, Mapping
 from contextlib import closing
 from typing import IO
 
 from rankboard.boards.blocking import Boards, finish
-from rankboard.files import export, importer, moving
+from rankboard.files import archive, export, importer, moving
 from rankboard.files.moving import Moved
-from rankboard.files.options import Imported, ImportOptions
+from rankboard.files.options import ImportOptions
+from rankboard.files.report import Imported
 from rankboard.files.source import Source
 from rankboard.files.spool import Progress, quietly
 from rankboard.model.text import board_name
@@ -57,7 +72,7 @@ def export_file(
 
 def backup(
     boards: Boards,
-    target: moving.Target,
+    target: archive.Target,
     *,
     only: Collection[str] = (),
     progress: Progress = quietly,

@@ -6,9 +6,11 @@ and `End` is last. Records are those of `stores.transfer`, so they belong to no 
 """
 
 import gzip
+import os
 import re
+import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Annotated
@@ -16,9 +18,18 @@ from typing import IO, Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from rankboard.boards.session import Session, new_record
+from rankboard.boards.state import State
+from rankboard.files.scratch import Scratch
 from rankboard.files.spool import Spool
+from rankboard.model import segments
 from rankboard.model.errors import IncompatibleStore, InvalidInput
+from rankboard.model.keys import WORD
+from rankboard.model.settings import Settings
+from rankboard.model.text import board_name
 from rankboard.stores.transfer import EntryRecord, MemberRecord
+
+Target = str | os.PathLike[str] | IO[bytes]
 
 FORMAT = 1
 
@@ -63,8 +74,8 @@ class Writer:
         self._file = gzip.GzipFile("", "wb", 1, file)
         self._file.write(b"rankboard backup, format %d\n" % FORMAT)
 
-    def add(self, name: str, settings: str, spool: Spool) -> None:
-        self._put(Board(name, settings, *spool.counts))
+    def add(self, name: str, settings: Settings, spool: Spool) -> None:
+        self._put(Board(name, settings.to_json(), *spool.counts))
         self._put(Bans(sorted(spool.banned)))
         for place in spool.member_batches:
             self._put(Members(spool.scratch.get(place)))
@@ -81,7 +92,38 @@ class Writer:
         self._file.write(len(body).to_bytes(4) + body)
 
 
-def may_replace(path: Path) -> bool:
+@contextmanager
+def writing(target: Target) -> Iterator[Writer]:
+    with _replacing(target) as file:
+        writer = Writer(file)
+        yield writer
+        writer.finish()
+
+
+@contextmanager
+def _replacing(target: Target) -> Iterator[IO[bytes]]:
+    """A file that takes the target's place only once it is whole, and on disk."""
+    if not isinstance(target, str | os.PathLike):
+        yield target
+        return
+    path = Path(target).resolve()
+    if path.exists() and not _may_replace(path):
+        raise InvalidInput(f"{os.fspath(target)} exists and is not a backup; choose another name")
+    try:
+        handle, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
+    except OSError as error:
+        raise InvalidInput(f"cannot write {os.fspath(target)}: {error.strerror}") from None
+    try:
+        with open(handle, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(handle)
+        os.replace(partial, path)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def _may_replace(path: Path) -> bool:
     """Whether the file is empty or a backup, and so not a store that was named by mistake."""
     if not path.is_file():
         return False
@@ -92,7 +134,41 @@ def may_replace(path: Path) -> bool:
         return False
 
 
-def frames(file: IO[bytes]) -> Iterator[Frame]:
+def read(
+    session: Session, file: IO[bytes], scratch: Scratch, only: Collection[str]
+) -> dict[str, tuple[Settings, Spool]]:
+    """Every board that is wanted, with whatever a store takes on trust checked."""
+    found: dict[str, tuple[Settings, Spool]] = {}
+    state, spool = None, Spool(scratch)
+    for frame in _frames(file):
+        with _checking():
+            if isinstance(frame, Board):
+                state, spool = None, Spool(scratch)
+                if not only or frame.name in only:
+                    settings = Settings.from_json(frame.settings)
+                    state = session.state_of(new_record(board_name(frame.name), settings))
+                    spool.counters(frame.attempts, frame.stamp)
+                    found[frame.name] = settings, spool
+            elif state:
+                _add(frame, state, spool)
+    return found
+
+
+def _add(frame: Frame, state: State, spool: Spool) -> None:
+    if isinstance(frame, Bans):
+        spool.bans(frame.players)
+    elif isinstance(frame, Members):
+        spool.members(frame.records)
+    elif isinstance(frame, Entries):
+        state.schedule.parse(frame.period)
+        if any(len(entry[1]) != state.codec.size + WORD for entry in frame.records):
+            raise ValueError("a score does not fit its board")
+        for packed in {entry[4] for entry in frame.records}:
+            segments.unpack(state.settings.segments, packed)
+        spool.entries(frame.period, frame.records)
+
+
+def _frames(file: IO[bytes]) -> Iterator[Frame]:
     """The frames of a backup that has been unzipped, up to its end."""
     file.seek(0)
     opening = _OPENING.fullmatch(file.readline(100))
@@ -105,7 +181,7 @@ def frames(file: IO[bytes]) -> Iterator[Frame]:
         )
     decode = msgspec.msgpack.Decoder(Frame | End).decode
     while True:
-        with checking():
+        with _checking():
             frame = decode(file.read(min(int.from_bytes(file.read(4)), _LONGEST_FRAME)))
         if isinstance(frame, End):
             return
@@ -113,7 +189,7 @@ def frames(file: IO[bytes]) -> Iterator[Frame]:
 
 
 @contextmanager
-def checking() -> Iterator[None]:
+def _checking() -> Iterator[None]:
     try:
         yield
     except (msgspec.DecodeError, ValueError, LookupError) as error:

@@ -45,12 +45,10 @@ class Columns:
         if len(self.scores) > limits.COLUMNS or len(set(self.scores)) < len(self.scores):
             raise InvalidInput(f"takes up to {limits.COLUMNS} different columns", "--score")
 
+        # Whether the scores are the export's own, so that its ranks speak for them.
         self.as_exported = self.exported and self._fill_from_export()
-        if player is None:
-            player = self._obvious("--player", PLAYER_HEADERS, None)
-        self.player = player
-        if not self.scores:
-            self.scores = [self._obvious("--score", SCORE_HEADERS, player)]
+        self.player = self._obvious_player() if player is None else player
+        self.scores = self.scores or [self._obvious_score()]
         self.orders = self.orders or [None] * len(self.scores)
         if self.player in self.scores:
             raise InvalidInput(f"{self.label(self.player)} cannot be both player and score")
@@ -122,28 +120,40 @@ class Columns:
         self.scores = self.scores or own
         return self.scores == own
 
-    def _obvious(self, option: str, ranked: Sequence[set[str]], player: int | None) -> int:
-        numeric, taken = option == "--score", {player, self.at, *self.scores}
-        free = [n for n in range(len(self._header)) if n not in taken and self._cells(n)]
-        numbers = [
-            n for n in free if 2 * sum(map(is_number, self._cells(n))) >= len(self._cells(n))
-        ]
+    def _obvious_player(self) -> int:
+        free = self._free({self.at, *self.scores})
+        words = [n for n in free if not self._is_numeric(n)]
+        return self._obvious("--player", [(known, free) for known in PLAYER_HEADERS], words)
+
+    def _obvious_score(self) -> int:
+        free = self._free({self.at, self.player})
+        numbers = list(filter(self._is_numeric, free))
+        # A column named `score` is meant whatever it holds, but `result` or `time` may not be.
+        certain, likely = SCORE_HEADERS
+        return self._obvious("--score", [(certain, free), (likely, numbers)], numbers)
+
+    def _obvious(
+        self, option: str, choices: Sequence[tuple[set[str], list[int]]], others: list[int]
+    ) -> int:
+        """The one column with a usual header, each set in turn; failing that, the one other."""
         names = [simplified(name) for name in self._header]
-        for known in ranked:
-            usable = free if not numeric or known is ranked[0] else numbers
+        for known, usable in choices:
             found = [n for n, name in enumerate(names) if name in known]
             if found := [n for n in found if n in usable or not self._sample]:
                 break
         else:
-            found = numbers if numeric else [n for n in free if n not in numbers]
-            if any(self._header):
-                found = [n for n in found if names[n] not in RANK_HEADERS]
+            found = [n for n in others if names[n] not in RANK_HEADERS or not any(self._header)]
         if len(found) != 1:
-            choices = self._list(found or range(len(self._header)))
-            raise InvalidInput(
-                f"no one column is the obvious choice; name one of {choices}", option
-            )
+            listed = self._list(found or range(len(self._header)))
+            raise InvalidInput(f"no one column is the obvious choice; name one of {listed}", option)
         return found[0]
+
+    def _free(self, taken: set[int | None]) -> list[int]:
+        return [n for n in range(len(self._header)) if n not in taken and self._cells(n)]
+
+    def _is_numeric(self, column: int) -> bool:
+        cells = self._cells(column)
+        return 2 * sum(map(is_number, cells)) >= len(cells)
 
     def _cells(self, column: int) -> list[str]:
         cells = (row[column].strip() for row in self._sample if column < len(row))

@@ -1,4 +1,4 @@
-"""The bulk path: what submitting every row to an empty board, in file order, would leave there.
+"""From rows to a whole board: what submitting each to an empty one, in file order, would leave.
 
 Rows are sorted on disk as `player | 0 | ordinal | score | time | extras`, which brings each
 player's rows together, still in file order. No id holds a zero byte.
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from rankboard.boards.state import State
 from rankboard.files import scratch
-from rankboard.files.rows import Extras, Rows
+from rankboard.files.rows import NO_EXTRAS, Extras, Rows
 from rankboard.files.scratch import Sorter
 from rankboard.files.spool import Progress, Spool
 from rankboard.model import keep, segments
@@ -23,7 +23,6 @@ from rankboard.model.keep import Held
 from rankboard.model.keys import WORD, pack_time, unpack_time
 from rankboard.stores.transfer import EntryRecord, MemberRecord
 
-_NO_EXTRAS: Extras = (None, None, b"")
 _decode_extras = msgpack.Decoder(Extras).decode
 # Fewer rows than this are not worth taking column by column.
 _STRETCH = 8
@@ -42,8 +41,8 @@ class Fold:
         self._periods = periods
         self._overflowed = overflowed
         self._sorter = Sorter(spool.scratch)
-        self._first_stamp = max(state.schedule.now, spool.counts[1] + 1)
-        self._stamp = spool.counts[1]
+        self._first_stamp = state.schedule.now
+        self._stamp = 0
         self._dated = self._has_extras = False
         self._current = periods(None)
         self._movable = state.schedule.unfinished if state.schedule.status == "open" else ()
@@ -92,7 +91,7 @@ class Fold:
             progress("Sorting", done := done + len(batch), total)
         self._next_player(b"")
         self._flush()
-        self._spool.counters(self._spool.counts[0] + self.rows, self._stamp)
+        self._spool.counters(self.rows, self._stamp)
 
     def _apply_plain(self, batch: list[bytes]) -> None:
         """A player with just one row holds just that row, whatever the board keeps."""
@@ -125,7 +124,7 @@ class Fold:
         end = WORD + state.codec.size
         score, at = rest[WORD:end], unpack_time(rest[end : end + WORD])
         name, metadata, patch = (
-            _decode_extras(rest[end + WORD :]) if self._has_extras else _NO_EXTRAS
+            _decode_extras(rest[end + WORD :]) if self._has_extras else NO_EXTRAS
         )
         periods = self._periods(at) if dated else self._current
         rule, zero, kept = state.settings.keep, state.codec.zero, {}

@@ -1,24 +1,21 @@
 """An import from start to end. Every row is checked before the first is written."""
 
-import hashlib
 from collections.abc import Mapping
 from contextlib import closing, suppress
-from heapq import nsmallest
-from itertools import chain
-from typing import Literal
 
 from rankboard.boards.session import Session, new_record
 from rankboard.boards.state import DEFAULT, State
-from rankboard.files import inference, merge
+from rankboard.files import inference, merge, report
 from rankboard.files.fold import Fold
-from rankboard.files.options import DecimalMark, Imported, ImportOptions, Log, split_order
+from rankboard.files.options import ImportOptions, split_order
 from rankboard.files.readers import open_table
+from rankboard.files.report import Imported, Log, Outcome
 from rankboard.files.rows import Parser
 from rankboard.files.scratch import Scratch
 from rankboard.files.selection import Selection
 from rankboard.files.source import Source
-from rankboard.files.spool import Progress, Spool, Spooled, quietly
-from rankboard.model import limits, periods, ranks
+from rankboard.files.spool import Progress, Spool, Spooled
+from rankboard.model import limits
 from rankboard.model.errors import (
     BoardNotFound,
     Conflict,
@@ -27,13 +24,12 @@ from rankboard.model.errors import (
     Unsupported,
     quoted,
 )
-from rankboard.model.settings import Settings, parse_settings
+from rankboard.model.settings import parse_settings
 from rankboard.model.shapes import Entry
 from rankboard.model.text import board_name
-from rankboard.stores.contract import BoardChanged, BoardRecord, Row
+from rankboard.stores.contract import BoardChanged, BoardRecord
 
-_TOP = 10
-_Outcome = Literal["created", "added", "repeated", "dry-run"]
+_ATTEMPTS = 3
 
 
 async def import_rows(
@@ -42,21 +38,22 @@ async def import_rows(
     source: Source,
     options: ImportOptions,
     given: Mapping[str, object],
-    progress: Progress = quietly,
+    progress: Progress,
 ) -> Imported:
     """For a blocking store: reading and sorting never pause."""
     held = await _existing(session, board_name(name))
+    # The settings as far as they are known before the file is read.
     known = parse_settings(given, held.settings) if held else parse_settings(given)
-    zone = periods.kinds(known.periods, known.timezone)[0].zone
     order = (split_order(options.score[0])[1] if options.score else None) or known.order
     with closing(Scratch()) as scratch:
         with open_table(source, options, descending=order == "desc") as table:
-            selection = Selection(table, options, scratch, zone, session.clock())
+            selection = Selection(table, options, known, scratch, session.clock())
             selection.gather(progress)
-        if selection.filtered and not selection.rows:
-            raise InvalidInput(f"matches none of the {selection.filtered:,} rows", "--where")
-        job = _Import(session, selection, scratch, options, known, progress)
-        return await job.run(name, given)
+        for _ in range(_ATTEMPTS):
+            # If the board appears or gets its first score meanwhile, the rows are added to that.
+            with suppress(BoardChanged):
+                return await _Attempt(session, selection, options, progress).run(name, given)
+    raise Conflict(f"board {name!r} kept changing, so nothing was imported; run it again")
 
 
 async def _existing(session: Session, name: str) -> State | None:
@@ -65,62 +62,59 @@ async def _existing(session: Session, name: str) -> State | None:
     return None
 
 
-class _Import:
+async def _if_empty(held: State) -> tuple[BoardRecord, int] | None:
+    """The board and its version, if it holds nothing but bans, so that a load may replace it."""
+    found = await held.store.overview(held.locate(DEFAULT)[0], 0, None, 0)
+    empty = (found.members, found.attempts, found.total) == (0, 0, 0)
+    return (held.record, found.version) if empty and not held.settings.sorted_set else None
+
+
+class _Attempt:
+    """Checks the selected rows against the board as it is now, and then writes them."""
+
     def __init__(
-        self,
-        session: Session,
-        selection: Selection,
-        scratch: Scratch,
-        options: ImportOptions,
-        known: Settings,
-        progress: Progress,
+        self, session: Session, selection: Selection, options: ImportOptions, progress: Progress
     ) -> None:
         self._session = session
         self._selection = selection
-        self._scratch = scratch
         self._options = options
         self._progress = progress
+        self._log = Log(skip_bad_rows=options.skip_bad_rows)
+        self._spool = Spool(selection.scratch, ordered=True)
+        # The rows that the fold has reported, so that a merge does not report them again.
         self._overflows: set[int] = set()
-        self._marks = self._decimal_marks(known)
-        self._dates = selection.dates.settle(options.date_order) if selection.dates else ""
 
     async def run(self, name: str, given: Mapping[str, object]) -> Imported:
-        for _ in range(3):
-            # If the board appears or gets its first score meanwhile, the rows are added to that.
-            with suppress(BoardChanged):
-                return await self._attempt(name, given)
-        raise Conflict(f"board {name!r} kept changing, so nothing was imported; run it again")
-
-    async def _attempt(self, name: str, given: Mapping[str, object]) -> Imported:
-        session, selection, options = self._session, self._selection, self._options
-        log = Log(skip_bad_rows=options.skip_bad_rows)
-        spool = Spool(self._scratch, ordered=True)
+        session, selection, log = self._session, self._selection, self._log
         held = await _existing(session, name)
         if held:
             settings = inference.for_existing_board(held.settings, given, selection)
             if not selection.dates:
                 held.schedule.require_open()
-            replacing = await self._if_empty(held, spool)
+            replacing = await _if_empty(held)
+            await self._read_bans(held)
         else:
-            settings, replacing = inference.for_new_board(given, selection, self._marks), None
+            settings, replacing = inference.for_new_board(given, selection), None
+            if "order" not in given:
+                log.warnings += report.doubtful_orders(selection, settings)
         state = session.state_of(new_record(name, settings))
         if state.schedule.deleted:
             raise InvalidInput("has passed already, so the board would be gone", "delete_after")
-        self._describe(settings, log, new=not held, order_given="order" in given)
 
-        parser = Parser(state, selection, self._marks, spool.banned)
-        fold = self._fold(state, parser, spool, log)
+        parser = Parser(state, selection, self._spool.banned)
+        fold = self._fold(state, parser)
         top: list[Entry] = []
-        outcome: _Outcome = "added" if held else "created"
-        if options.dry_run:
-            outcome, top = "dry-run", _top(state, Spooled(spool))
+        outcome: Outcome = "added" if held else "created"
+        if self._options.dry_run:
+            outcome, top = "dry-run", report.top(state, Spooled(self._spool))
         elif held and not replacing:
-            outcome = await self._merge(held, parser, spool, log)
+            outcome = await self._merge(held, parser)
         elif settings.sorted_set:
+            # The set is another program's, so it is added to and never replaced.
             await session.store.create(state.record, state.schedule.next_chore)
-            await self._merge(await session.load(name), parser, spool, log)
+            await self._merge(await session.load(name), parser)
         else:
-            await self._load(state, spool, replacing)
+            await self._load(state, replacing)
         return Imported(
             board=name,
             settings=settings,
@@ -130,31 +124,27 @@ class _Import:
             filtered=selection.filtered,
             skipped=log.skipped,
             bad_rows=log.bad_rows,
-            understood=log.understood,
+            understood=report.understood(selection, settings),
             warnings=log.warnings,
             top=top,
         )
 
-    async def _if_empty(self, held: State, spool: Spool) -> tuple[BoardRecord, int] | None:
-        """Note the board's bans. If they are all that it has, give what a load would replace."""
-        store, record = held.store, held.record
-        found = await store.overview(held.locate(DEFAULT)[0], 0, None, 0)
+    async def _read_bans(self, held: State) -> None:
         after = b""
-        while players := await store.bans(record, after, limits.PAGE_SIZE):
-            spool.bans(players)
+        while players := await held.store.bans(held.record, after, limits.PAGE_SIZE):
+            self._spool.bans(players)
             after = players[-1]
-        empty = (found.members, found.attempts, found.total) == (0, 0, 0)
-        return (record, found.version) if empty and not record.settings.sorted_set else None
 
-    def _fold(self, state: State, parser: Parser, spool: Spool, log: Log) -> Fold:
-        selection = self._selection
+    def _fold(self, state: State, parser: Parser) -> Fold:
+        """Check every row, and leave in the spool the board that the good ones would make."""
+        selection, log = self._selection, self._log
 
         def overflowed(ordinal: int, player: bytes) -> None:
             reason = f"would take the total of {quoted(player.decode())} beyond 64 bits"
             self._overflows.add(ordinal)
             log.bad_row(selection.place_of(ordinal), reason)
 
-        fold = Fold(state, spool, parser.periods, overflowed)
+        fold = Fold(state, self._spool, parser.periods, overflowed)
         for rows in parser.batches(log):
             if state.settings.sorted_set and (rows.at or any(map(any, rows.extras or ()))):
                 raise Unsupported("a plain sorted set keeps no times, names or metadata")
@@ -165,27 +155,28 @@ class _Import:
             raise InvalidInput(f"every row is bad, starting with {log.bad_rows[0]}")
         return fold
 
-    async def _load(
-        self, state: State, spool: Spool, replacing: tuple[BoardRecord, int] | None
-    ) -> None:
+    async def _load(self, state: State, replacing: tuple[BoardRecord, int] | None) -> None:
+        """Hand the spool to the store, as a new board or in place of an empty one."""
         session, record = self._session, state.record
         if record.settings.keep == "sum":
-            record = merge.signed(record, self._fingerprint(record.name))
+            record = merge.signed(record, self._selection.fingerprint(record.name))
         expired = None if replacing else await session.store.get(record.name)
         if expired and session.state_of(expired).schedule.deleted:
             await session.delete(expired)
-        contents = Spooled(spool, self._progress)
+        contents = Spooled(self._spool, self._progress)
         await session.store.load(record, state.schedule.next_chore, contents, replacing)
         session.remember(record)
         await session.store.sweep()
 
-    async def _merge(self, held: State, parser: Parser, spool: Spool, log: Log) -> _Outcome:
-        selection, fingerprint = self._selection, self._fingerprint(held.record.name)
+    async def _merge(self, held: State, parser: Parser) -> Outcome:
+        """Submit the rows to a board that is in use."""
+        selection = self._selection
+        fingerprint = selection.fingerprint(held.record.name)
         job = merge.Merge(self._session, held, fingerprint)
         if held.settings.keep == "sum" and not await job.resuming():
             if not self._options.again and await merge.has_already(held, fingerprint):
                 return "repeated"
-            await merge.require_room(held, Spooled(spool))
+            await merge.require_room(held, Spooled(self._spool))
 
         def refused(ordinal: int, error: RankboardError) -> None:
             if ordinal in self._overflows:
@@ -196,67 +187,9 @@ class _Import:
                     f"{place}: {error}. Earlier rows may be on the board;"
                     " run the import again with --skip-bad-rows to add the rest"
                 )
-            log.bad_row(place, str(error))
+            self._log.bad_row(place, str(error))
 
         # The bad rows were logged when they were first met.
         batches = parser.batches(Log(skip_bad_rows=True))
         await job.run(batches, selection.rows, refused, self._progress)
         return "added"
-
-    def _fingerprint(self, name: str) -> bytes:
-        reading = f"{name} {self._marks} {self._dates}".encode()
-        return hashlib.sha256(self._selection.digest() + reading).digest()
-
-    def _decimal_marks(self, known: Settings) -> list[DecimalMark]:
-        selection, given = self._selection, self._options.decimal_mark
-        # A point before three digits is in doubt unless the file or the board expects decimals.
-        expected = selection.columns.exported or any(s.decimals >= 3 for s in known.scales())
-        usual = selection.table.delimiter != ";"
-        return [
-            survey.mark(given, point_is_usual=usual, expecting_point=expected and usual)
-            for survey in selection.numbers
-        ]
-
-    def _describe(self, settings: Settings, log: Log, *, new: bool, order_given: bool) -> None:
-        selection, columns = self._selection, self._selection.columns
-        said = [f"file: {selection.table.description}", f"player: {columns.label(columns.player)}"]
-        for n, (column, scale) in enumerate(zip(columns.scores, settings.scales(), strict=True)):
-            times = selection.numbers[n].has_times
-            parts = [columns.label(column), "high wins" if scale.order == "desc" else "low wins"]
-            parts += ["times"] * times
-            parts += [f"{scale.decimals} decimal{'s' * (scale.decimals > 1)}"] * (
-                scale.decimals > 0
-            )
-            parts += ["decimal comma"] * (self._marks[n] == "," and scale.decimals > 0)
-            said.append(f"score: {', '.join(parts)}")
-            chosen = order_given or columns.orders[n] or columns.as_exported
-            if new and times and scale.order == "desc" and not chosen:
-                log.warnings.append(
-                    f"{columns.label(column)} holds times, and the longest wins; if the shortest"
-                    " should, delete the board and import it with --order asc"
-                )
-        if columns.at is not None and selection.dates:
-            said.append(f"at: {columns.label(columns.at)}, {self._dates}")
-        if columns.name is not None:
-            said.append(f"name: {columns.label(columns.name)}")
-        said += [f"segment {name}: {columns.label(n)}" for name, n in columns.segments.items()]
-        said += [f"metadata: {columns.label(column)}" for column in columns.metadata]
-        log.understood += said
-
-
-def _top(state: State, contents: Spooled) -> list[Entry]:
-    """The best rows of the period that reads default to, or else of the newest of its kind."""
-    kind, default = state.schedule.kinds[0], state.schedule.current[0].id
-    stored = [period for period in contents.periods() if kind.parse(period)] or contents.periods()
-    if not stored:
-        return []
-    entries = chain.from_iterable(contents.entries(default if default in stored else stored[-1]))
-    best = nsmallest(_TOP, entries, lambda entry: entry[1] + entry[0])
-    players = {entry[0] for entry in best}
-    names = {m[0]: m[1] for batch in contents.members() for m in batch if m[0] in players}
-    keys = [entry[1] + entry[0] for entry in best]
-    numbers = ranks.number(state.settings, keys, 0, 1)
-    return [
-        state.entry(Row(keys[n], n, numbers[n], names[entry[0]], entry[3], entry[4]))
-        for n, entry in enumerate(best)
-    ]

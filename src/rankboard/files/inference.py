@@ -1,26 +1,23 @@
 """The settings that an import runs under: the board's, or else the caller's and the file's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
 from rankboard.files.headers import simplified
-from rankboard.files.options import DecimalMark
 from rankboard.files.selection import Selection
 from rankboard.model.errors import SettingsConflict
-from rankboard.model.settings import Settings, parse_settings, require_same
+from rankboard.model.settings import Column, Settings, parse_settings, require_same
 
 
-def for_new_board(
-    given: Mapping[str, object], selection: Selection, marks: Sequence[DecimalMark]
-) -> Settings:
+def for_new_board(given: Mapping[str, object], selection: Selection) -> Settings:
     asked, columns, ranks = parse_settings(given), selection.columns, selection.ranks
     found: list[dict[str, Any]] = []
     for n, survey in enumerate(selection.numbers):
         seen = {
             "order": ranks.orders[n],
-            "decimals": survey.decimals(marks[n]),
+            "decimals": survey.decimals(selection.marks[n]),
             "format": "time" if survey.has_times else None,
         }
         found.append({name: value for name, value in seen.items() if value and name not in given})
@@ -31,7 +28,7 @@ def for_new_board(
     names = _score_names(selection)
     if asked.columns:
         _require_same_columns(asked, names)
-        own = [{k: v for k, v in asdict(each).items() if v is not None} for each in asked.columns]
+        own = map(_stated, asked.columns)
         settings["columns"] = [seen | said for seen, said in zip(found, own, strict=True)]
     elif len(names) > 1 or (columns.as_exported and names != ["score"]):
         settings["columns"] = [{"name": n, **seen} for n, seen in zip(names, found, strict=True)]
@@ -47,13 +44,17 @@ def for_existing_board(
     if wanted.columns != held.columns and len(wanted.columns) == len(held.columns):
         # What the caller leaves out may have come from the file that made the board.
         filled = [
-            replace(old, **{k: v for k, v in asdict(new).items() if v is not None})
+            replace(old, **_stated(new))
             for old, new in zip(held.columns, wanted.columns, strict=True)
         ]
         wanted = replace(wanted, columns=tuple(filled))
     require_same(held, wanted, list(given))
     _require_same_columns(held, _score_names(selection))
     return _checked(held, selection)
+
+
+def _stated(column: Column) -> dict[str, Any]:
+    return {name: value for name, value in asdict(column).items() if value is not None}
 
 
 def _score_names(selection: Selection) -> list[str]:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from rankboard.boards.session import Session, new_record
 from rankboard.boards.state import State
 from rankboard.boards.submit import admit, explain, most_items
-from rankboard.files.rows import Rows
+from rankboard.files.rows import NO_EXTRAS, Rows
 from rankboard.files.spool import Progress, Spooled
 from rankboard.model import keep, limits, segments
 from rankboard.model.errors import Conflict, InvalidScore, RankboardError, quoted
@@ -88,8 +88,9 @@ class Merge:
             ordinals, changes = map(list, zip(*group, strict=True))
             ticket = _ticket(f"{marker.incarnation} {number}".encode())
             while fault := await self._submit(changes, ticket):
-                del changes[fault[0]]
-                refused(ordinals.pop(fault[0]), fault[1])
+                index, error = fault
+                del changes[index]
+                refused(ordinals.pop(index), error)
             progress("Writing", min((number + 1) * most, total), total)
         if self._state.settings.keep == "sum" and not self._state.settings.sorted_set:
             await self._submit([], _ticket(self._fingerprint))
@@ -124,7 +125,7 @@ class Merge:
         for rows in batches:
             scores = map(self._state.codec.pack, zip(*rows.units, strict=True))
             times = rows.at or repeat(None)
-            extras = rows.extras or repeat((None, None, b""))
+            extras = rows.extras or repeat(NO_EXTRAS)
             for ordinal, player, score, at, more in zip(
                 rows.ordinals, rows.players, scores, times, extras, strict=False
             ):

@@ -1,11 +1,8 @@
 """Whole boards: into a backup, out of one, and from one store to another."""
 
-import os
-import tempfile
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
-from typing import IO, Literal
+from collections.abc import Collection, Sequence
+from contextlib import closing, suppress
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,16 +13,14 @@ from rankboard.files import archive
 from rankboard.files.export import in_order
 from rankboard.files.scratch import Scratch
 from rankboard.files.source import Source, opened
-from rankboard.files.spool import Progress, Spool, Spooled, quietly
-from rankboard.model import segments
-from rankboard.model.errors import BoardNotFound, Conflict, InvalidInput
-from rankboard.model.keys import WORD, pack_time
+from rankboard.files.spool import Progress, Spool, Spooled
+from rankboard.model.errors import BoardNotFound, Conflict
+from rankboard.model.keys import pack_time
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.settings import Settings
 from rankboard.model.text import board_name
 from rankboard.stores.contract import BoardChanged
 
-Target = str | os.PathLike[str] | IO[bytes]
 # What to do about a board that the receiving store has already.
 Existing = Literal["refuse", "skip", "replace"]
 
@@ -43,32 +38,26 @@ class Moved(Struct):
 
 
 async def backup(
-    session: Session, target: Target, only: Collection[str], progress: Progress = quietly
+    session: Session, target: archive.Target, only: Collection[str], progress: Progress
 ) -> Moved:
     moved, names = Moved(), await _names(session, only)
-    with _replacing(target) as file:
-        writer = archive.Writer(file)
+    with archive.writing(target) as writer:
         for done, name in enumerate(names):
             progress("Reading", done, len(names))
             # A board that is deleted meanwhile is rightly left out.
             with closing(Scratch()) as scratch, suppress(BoardNotFound):
                 settings, spool = await session.run(name, None, _dump, scratch)
-                writer.add(name, settings.to_json(), spool)
+                writer.add(name, settings, spool)
                 moved.boards.append(name)
                 moved.entries += spool.entry_count
-        writer.finish()
     return moved
 
 
 async def restore(
-    session: Session,
-    source: Source,
-    only: Collection[str],
-    existing: Existing,
-    progress: Progress = quietly,
+    session: Session, source: Source, only: Collection[str], existing: Existing, progress: Progress
 ) -> Moved:
     with opened(source) as file, closing(Scratch()) as scratch:
-        found = _read(session, file, scratch, only)
+        found = archive.read(session, file, scratch, only)
         for name in only:
             if name not in found:
                 raise BoardNotFound(f"the backup has no board named {name!r}")
@@ -79,11 +68,7 @@ async def restore(
 
 
 async def copy(
-    source: Session,
-    target: Session,
-    only: Collection[str],
-    existing: Existing,
-    progress: Progress = quietly,
+    source: Session, target: Session, only: Collection[str], existing: Existing, progress: Progress
 ) -> Moved:
     names = await _names(source, only)
     moved = Moved(skipped=await _taken(target, names, existing))
@@ -165,60 +150,3 @@ async def _put(
     moved.boards.append(name)
     moved.entries += spool.entry_count
     await store.sweep()
-
-
-def _read(
-    session: Session, file: IO[bytes], scratch: Scratch, only: Collection[str]
-) -> dict[str, tuple[Settings, Spool]]:
-    """Every board that is wanted, with whatever a store takes on trust checked."""
-    found: dict[str, tuple[Settings, Spool]] = {}
-    state, spool = None, Spool(scratch)
-    for frame in archive.frames(file):
-        with archive.checking():
-            if isinstance(frame, archive.Board):
-                state, spool = None, Spool(scratch)
-                if not only or frame.name in only:
-                    settings = Settings.from_json(frame.settings)
-                    state = session.state_of(new_record(board_name(frame.name), settings))
-                    spool.counters(frame.attempts, frame.stamp)
-                    found[frame.name] = settings, spool
-            elif state:
-                _add(frame, state, spool)
-    return found
-
-
-def _add(frame: archive.Frame, state: State, spool: Spool) -> None:
-    if isinstance(frame, archive.Bans):
-        spool.bans(frame.players)
-    elif isinstance(frame, archive.Members):
-        spool.members(frame.records)
-    elif isinstance(frame, archive.Entries):
-        state.schedule.parse(frame.period)
-        if any(len(entry[1]) != state.codec.size + WORD for entry in frame.records):
-            raise ValueError("a score does not fit its board")
-        for packed in {entry[4] for entry in frame.records}:
-            segments.unpack(state.settings.segments, packed)
-        spool.entries(frame.period, frame.records)
-
-
-@contextmanager
-def _replacing(target: Target) -> Iterator[IO[bytes]]:
-    """A file that takes the target's place only once it is whole, and on disk."""
-    if not isinstance(target, str | os.PathLike):
-        yield target
-        return
-    path = Path(target).resolve()
-    if path.exists() and not archive.may_replace(path):
-        raise InvalidInput(f"{os.fspath(target)} exists and is not a backup; choose another name")
-    try:
-        handle, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
-    except OSError as error:
-        raise InvalidInput(f"cannot write {os.fspath(target)}: {error.strerror}") from None
-    try:
-        with open(handle, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(handle)
-        os.replace(partial, path)
-    finally:
-        Path(partial).unlink(missing_ok=True)

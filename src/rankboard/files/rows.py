@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from rankboard.boards.state import State
 from rankboard.files.numbers import NumberReader
-from rankboard.files.options import DecimalMark, Log
+from rankboard.files.report import Log
 from rankboard.files.selection import Cells, Selection
 from rankboard.model import limits, segments
 from rankboard.model.errors import InvalidInput, RankboardError, quoted
@@ -27,6 +27,7 @@ U = TypeVar("U")
 
 # A row's name, metadata and patch of segments.
 Extras = tuple[str | None, bytes | None, bytes]
+NO_EXTRAS: Extras = (None, None, b"")
 
 # What a spreadsheet leaves of a long number, such as a Steam id. Many ids then look alike.
 _MANGLED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
@@ -45,17 +46,15 @@ class Rows(Struct):
 
 
 class Parser:
-    def __init__(
-        self, state: State, selection: Selection, marks: Sequence[DecimalMark], banned: set[bytes]
-    ) -> None:
+    def __init__(self, state: State, selection: Selection, banned: set[bytes]) -> None:
         self._selection = selection
         self._columns = selection.columns
         self._state = state
         self._banned = banned
         self._refused = {b"", b".", b"..", *banned}
-        self._marks = marks
         self._instant = lru_cache(maxsize=4096)(self._read_instant)
         self._patch = lru_cache(maxsize=4096)(self._read_patch)
+        # The periods last found, and the span of time that they hold for.
         self._reached: tuple[int, int, Sequence[str]] = (0, 0, ())
 
     def periods(self, at: int | None) -> Sequence[str]:
@@ -75,7 +74,7 @@ class Parser:
 
     def batches(self, log: Log) -> Iterator[Rows]:
         selection, scales = self._selection, self._state.codec.scales
-        readers = [NumberReader(*pair) for pair in zip(scales, self._marks, strict=True)]
+        readers = [NumberReader(*pair) for pair in zip(scales, selection.marks, strict=True)]
         first = total = 0
         for cells in selection:
             rows = self._parse(cells, readers, range(first, first + len(cells.lines)))
