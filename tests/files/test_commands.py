@@ -45,7 +45,7 @@ def test_sqlite_to_valkey_and_back_gives_an_identical_export(run, request):
     assert run("export", "b", "--store", "back.db") == first
 
 
-def test_a_dry_run_and_a_failure_leave_no_store_behind(run, tmp_path):
+def test_a_dry_run_and_a_missing_file_leave_no_store_behind(run, tmp_path):
     printed = run("import", "b", "-", "--dry-run", stdin=b"player,score\nana,5\n").decode()
     assert printed.splitlines()[-2:] == [
         "   1  ana         5",

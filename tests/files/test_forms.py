@@ -10,6 +10,7 @@ import openpyxl
 import pytest
 
 from rankboard import InvalidInput, SettingsConflict
+from rankboard.files.readers import text as text_reader
 from tests.files.helpers import load, names, scores
 
 CLEAN = "player,score\n007,1234.5\nNA,87.25\nZoë,-3\n"
@@ -310,6 +311,22 @@ def test_columns_by_number_or_loosely_by_name(memory):
         load(memory, text, player="who", score=["x"])
     with pytest.raises(InvalidInput, match="no column 'nope'; the columns are 'Final  Score'"):
         load(memory, text, player="nope")
+
+
+def test_a_lone_string_is_one_column(memory):
+    text = "player,a,b,c,d,e,f,g,h,i,j,k,land\nana,1,2,3,4,5,6,7,8,9,10,11,NO\nbo" + ",0" * 12
+    load(memory, text, score="12", segment="land", metadata="10", where="land=NO")
+    (entry,) = memory.get("b").top(segment="land:NO")
+    assert (entry.score, entry.metadata) == (11, {"i": "9"})
+
+
+def test_the_encoding_is_judged_from_the_whole_file(memory, monkeypatch):
+    monkeypatch.setattr(text_reader, "_BLOCK", 16)
+    plain = "player,score\n" + "ana,1\n" * 10
+    load(memory, (plain + "Zoë,2\n").encode("cp1252"))
+    assert scores(memory) == [("Zoë", 2), ("ana", 1)]
+    with pytest.raises(InvalidInput, match="line 12 is not UTF-8, though other lines are"):
+        load(memory, plain.replace("ana", "Zoë", 1).encode() + "Zoë,2\n".encode("cp1252"))
 
 
 def test_where_comes_before_formats_and_bad_rows(memory):

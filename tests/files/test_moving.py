@@ -108,6 +108,16 @@ def test_only_the_boards_named(memory, clock):
             files.restore(other, io.BytesIO(backed_up(memory, only=["empty"])), only=["season"])
 
 
+def test_a_lone_string_is_one_board(memory):
+    for name in ("a", "b", "ab"):
+        memory.create(name)
+    whole = io.BytesIO(backed_up(memory))
+    assert files.backup(memory, io.BytesIO(), only="ab").boards == ["ab"]
+    with rankboard.connect(":memory:") as other:
+        assert files.restore(other, whole, only="ab").boards == ["ab"]
+        assert files.copy(memory, other, only="ab", existing="replace").boards == ["ab"]
+
+
 @pytest.mark.parametrize(
     ("spoil", "error", "message"),
     [

@@ -21,7 +21,7 @@ from typing import IO
 from rankboard.boards.blocking import Boards, finish
 from rankboard.files import archive, export, importer, moving
 from rankboard.files.moving import Moved
-from rankboard.files.options import ImportOptions
+from rankboard.files.options import ImportOptions, several
 from rankboard.files.report import Imported
 from rankboard.files.source import Source
 from rankboard.files.spool import Progress, quietly
@@ -78,7 +78,7 @@ def backup(
     progress: Progress = quietly,
 ) -> Moved:
     """Write every board, or only those named, to one file. The store may be in use."""
-    return finish(moving.backup(boards._async._session, target, only, progress))
+    return finish(moving.backup(boards._async._session, target, several(only), progress))
 
 
 def restore(
@@ -90,7 +90,8 @@ def restore(
     progress: Progress = quietly,
 ) -> Moved:
     """Read a backup into a store of any kind. Each board appears whole or not at all."""
-    return finish(moving.restore(boards._async._session, source, only, existing, progress))
+    session = boards._async._session
+    return finish(moving.restore(session, source, several(only), existing, progress))
 
 
 def copy(
@@ -103,4 +104,4 @@ def copy(
 ) -> Moved:
     """Copy boards from one store to another, which need not be of the same kind."""
     sessions = source._async._session, target._async._session
-    return finish(moving.copy(*sessions, only, existing, progress))
+    return finish(moving.copy(*sessions, several(only), existing, progress))

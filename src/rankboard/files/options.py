@@ -1,9 +1,10 @@
 """What a caller can say about a file."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -30,6 +31,15 @@ class ImportOptions(Struct, frozen=True, kw_only=True):
     header: int | None = None
     sheet: str | None = None
     key: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("score", "segment", "metadata", "where"):
+            force_setattr(self, name, several(getattr(self, name)))
+
+
+def several(given: Collection[str]) -> Collection[str]:
+    """A lone string is one value, though its type would let it pass for its characters."""
+    return (given,) if isinstance(given, str) else given
 
 
 def split_order(score: str) -> tuple[str, str | None]:
