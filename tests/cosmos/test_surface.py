@@ -142,6 +142,18 @@ def test_a_teams_container_is_imported_and_never_taken_over(store):
     assert store.documents() == before
 
 
+@pytest.mark.parametrize("periods", [["all-time"], ["all-time", "daily"]])
+def test_an_imports_progress_reaches_the_end(store, tmp_path, periods):
+    file, reports = tmp_path / "scores.csv", []
+    file.write_text("player,score\nana,3\nbo,2\n")
+    with rankboard.connect(store.url) as boards:
+        files.import_file(
+            boards, "b", file, settings={"periods": periods}, progress=lambda *r: reports.append(r)
+        )
+    stage, done, total = reports[-1]
+    assert (stage, done) == ("Writing", total)
+
+
 def wait_until(check):
     deadline = time.monotonic() + 60
     while not check():
