@@ -10,6 +10,7 @@ import pytest
 
 import rankboard
 from rankboard import StoreError, Submission, Unsupported
+from rankboard.server.problems import problem
 from rankboard.stores.cosmos import promises, tree, worker
 from rankboard.stores.cosmos.layout import INDEXING_POLICY
 from tests.support.agreement import Agreement, as_rows
@@ -203,6 +204,19 @@ def test_check_finds_and_repairs_damage(boards, store):
     assert len(boards.check(repair=True).repaired) == 2
     boards.refresh()
     assert ranks(board.top()) == [("ana", 1), ("bo", 2)]
+
+
+def test_missing_ranks_are_explained_to_the_caller_who_can_still_count(boards, store, connect):
+    fill(boards.create("b", rank_by="cached"), ana=2, bo=1)
+    boards.refresh()
+    for node in (document for document in store.documents() if "node" in document):
+        store.container.delete_item(node["id"], node["pk"])
+    board = connect().get("b")
+    with refused(worker.MissingNode, match="check --repair") as caught:
+        board.top()
+    told = problem(caught.value)
+    assert (told.status, "computed ranks are missing" in told.detail) == (503, True)
+    assert ranks(board.top(exact=True)) == [("ana", 1), ("bo", 2)]
 
 
 class Killed(BaseException):

@@ -24,7 +24,7 @@ _NODE = msgspec.msgpack.Decoder(list[Child | bytes])
 
 
 class MissingNode(StoreUnavailable):
-    __doc__ = StoreUnavailable.__doc__
+    """Some of the board's computed ranks are missing. Try again, or ask for an exact answer."""
 
 
 def prefix_of(ranking: str) -> bytes:
