@@ -16,20 +16,21 @@ LEASE = 3600 * SECOND
 _REMEMBERED_BOARDS = 10_000
 
 
-class Ticks:
-    """For each board, the last stamp and the last version that this connection gave out."""
+class HighWater:
+    """For each board, the highest number that this connection has given out."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self._last: dict[tuple[str, str], int] = {}
+        self._highest: dict[str, int] = {}
 
-    def reach(self, board: Board, kind: str, *floors: int, step: int = 0) -> int:
+    def raise_to(self, board: Board, *floors: int, step: int = 0) -> int:
+        """Move the mark up by `step`, and to at least each floor."""
         with self.lock:
-            last = max(self._last.get((board.incarnation, kind), 0) + step, *floors)
-            if len(self._last) > _REMEMBERED_BOARDS:
-                self._last.clear()
-            self._last[board.incarnation, kind] = last
-            return last
+            highest = max(self._highest.get(board.incarnation, 0) + step, *floors)
+            if len(self._highest) > _REMEMBERED_BOARDS:
+                self._highest.clear()
+            self._highest[board.incarnation] = highest
+            return highest
 
 
 class Catalog:
@@ -37,7 +38,8 @@ class Catalog:
         self.container = container
         self.clock = clock
         self.settle = settle
-        self.ticks = Ticks()
+        self.stamps = HighWater()
+        self._versions = HighWater()
 
     async def head(self, record: BoardRecord) -> Head:
         return require(await self.container.fetch(Head.blank(record.name)), record)
@@ -67,7 +69,7 @@ class Catalog:
 
     def next_version(self, board: Board, floor: int = 0) -> int:
         floor = max(board.version, floor) + 1
-        return self.ticks.reach(board, "version", self.clock(), floor, step=1)
+        return self._versions.raise_to(board, self.clock(), floor, step=1)
 
     async def version(self, board: Board) -> int:
         latest = await self.container.query(
@@ -94,7 +96,7 @@ class Catalog:
 
     def install(self, head: Head, record: BoardRecord, board: Board, due: int | None) -> None:
         head.board, head.due = board, due
-        self.set_cache(head, record.settings.rank_by != "count")
+        self.fit_cache(head, record.settings)
 
     async def update(self, record: BoardRecord, settings: Settings, due: int | None) -> None:
         latest = await self.version((await self.head(record)).live)
@@ -103,21 +105,27 @@ class Catalog:
             board = head.live
             board.settings, board.revision = settings.to_json(), board.revision + 1
             board.version, head.due = self.next_version(board, latest), due
-            self.set_cache(head, settings.rank_by != "count")
+            self.fit_cache(head, settings)
 
         await self.edit(record, change)
 
-    def set_cache(self, head: Head, wanted: bool) -> None:
-        if wanted:
-            head.cache = head.cache or Cache(f"ranks-{secrets.token_hex(8)}")
-        elif head.cache:
+    def fit_cache(self, head: Head, settings: Settings) -> None:
+        """Give the board computed ranks, or take them away, as its `rank_by` asks."""
+        if settings.rank_by == "count":
+            self.drop_cache(head)
+        elif not head.cache:
+            head.cache = Cache(f"ranks-{secrets.token_hex(8)}")
+
+    def drop_cache(self, head: Head) -> None:
+        if head.cache:
             head.chores.append(Chore("all", head.cache.partition, "", self.clock()))
             head.cache = None
 
     def bury(self, head: Head) -> None:
+        """Free the name, and leave the board's documents to the sweep."""
         head.chores.append(Chore("all", head.live.incarnation, "", self.clock()))
         head.board = head.due = None
-        self.set_cache(head, False)
+        self.drop_cache(head)
 
     async def add_periods(self, record: BoardRecord, periods: Sequence[str]) -> Head:
         return await self.edit(record, lambda head: head.live.add_periods(periods))

@@ -4,6 +4,7 @@ import random
 import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any, TypeVar
 
 import aiohttp
@@ -32,11 +33,13 @@ COLLISIONS = 60
 _SENDS = 3
 _MARKS = 8
 _PAGE = 1_000
+# The service's status for a write that met another. The SDK does not try it again.
+_RETRY_WITH = 449
 DRIVER_ERRORS = (AzureError, aiohttp.ClientError, OSError)
 
 
 class _Mismatch(StoreError):
-    """The document is missing, is there already, or has another ETag."""
+    """The container or a document in it is missing, is there already, or has changed."""
 
 
 class _Lost(StoreUnavailable):
@@ -48,7 +51,7 @@ def translate(error: Exception) -> StoreError:
     cause = str(error).partition("\n")[0][:300]
     if status in (404, 409, 412):
         return _Mismatch(f"Cosmos DB lacks the database or container, or it has changed: {cause}")
-    if status in (429, 449):
+    if status in (429, _RETRY_WITH):
         return StoreUnavailable("Cosmos DB is throttling requests; raise its throughput")
     if status in (401, 403) or isinstance(error, ClientAuthenticationError):
         return StoreError(f"Cosmos DB refused; check the key, role, firewall and quota: {cause}")
@@ -189,9 +192,7 @@ class Container:
         """Change a document, again if it collides. None if `change` says there is nothing to do."""
         async with self.link.turn(blank):
             for collisions in range(COLLISIONS):
-                document = await self.fetch(
-                    msgspec.convert(msgspec.to_builtins(blank), type(blank))
-                )
+                document = await self.fetch(deepcopy(blank))
                 if not change(document):
                     return None
                 if await self.swap(document):
@@ -214,15 +215,14 @@ class Container:
             try:
                 return await send(call)
             except DRIVER_ERRORS as error:
-                failure = translate(error)
-                failure.__cause__ = error
-                if not isinstance(failure, _Lost):
-                    if getattr(error, "status_code", None) != 449:
-                        break
-                elif lost is not None:
-                    lost.append(failure)
+                failure, cause = translate(error), error
+                if isinstance(failure, _Lost):
+                    if lost is not None:
+                        lost.append(failure)
+                elif getattr(error, "status_code", None) != _RETRY_WITH:
+                    raise failure from error
             await self.back_off(failures)
-        raise StoreUnavailable(failure.reason) if isinstance(failure, _Lost) else failure
+        raise StoreUnavailable(failure.reason) from cause
 
 
 def contended() -> StoreUnavailable:

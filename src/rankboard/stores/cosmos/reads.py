@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from rankboard.model import ranks
 from rankboard.model.keys import WORD, past
 from rankboard.stores.contract import Counts, Neighbourhood, Ranking, Row, Window
-from rankboard.stores.cosmos.layout import Player
+from rankboard.stores.cosmos.container import Container
+from rankboard.stores.cosmos.layout import Head, Player
 from rankboard.stores.cosmos.orders import END, Computed, Counted, Listed, rank_bound
+from rankboard.stores.cosmos.worker import Ranks, prefix_of
 
 
 class CountReader:
@@ -24,18 +26,11 @@ class CountReader:
     async def before(self, bound: bytes) -> int:
         return await self._live.count(bound)
 
-    async def knows(self, player: Player) -> bool:
-        """Whether this reader can rank the player's latest score."""
-        return True
-
     async def lookup(self, players: Sequence[Player]) -> tuple[int, list[Row | None]]:
         found = [self._live.listed(player) for player in players]
         await self._prepare([each[0] for each in found if each])
-        rows = [each and await self.row(each) for each in found]
+        rows = [each and await self._row(each) for each in found]
         return await self.before(END), rows
-
-    async def row(self, listed: Listed) -> Row:
-        return (await self._numbered([listed], await self.before(listed[0])))[0]
 
     async def window(
         self, limit: int, offset: int, after: bytes, first: bytes, stop: bytes | None
@@ -103,6 +98,9 @@ class CountReader:
     async def _prepare(self, keys: list[bytes]) -> None:
         await self._live.prepare([*keys, *map(self._rank_bound, keys)])
 
+    async def _row(self, listed: Listed) -> Row:
+        return (await self._numbered([listed], await self.before(listed[0])))[0]
+
     async def _numbered(self, listed: Sequence[Listed], start: int) -> list[Row]:
         if not listed:
             return []
@@ -139,6 +137,7 @@ class CachedReader(CountReader):
         return await self._computed.count(bound)
 
     async def knows(self, player: Player) -> bool:
+        """Whether the worker has seen the player's latest score."""
         own, count = self._live.listed(player), self._computed.count
         return own is None or await count(own[0] + b"\0") > await count(own[0])
 
@@ -219,3 +218,34 @@ class BucketReader(CachedReader):
         least, _, most = await self._computed.estimate(bound)
         self._ranking.leeway.ranges[name] = least + 1, most + 1
         return least + 1, most + 1
+
+
+class Readers:
+    """Picks the reader for one call: of computed ranks if the caller allows and there are some."""
+
+    def __init__(self, container: Container, worker: Ranks, ranking: Ranking, head: Head) -> None:
+        self.head = head
+        self.live = Counted(container, head.live, ranking.period, ranking.scope)
+        self._worker = worker
+        self._ranking = ranking
+
+    async def to_list(self) -> CountReader:
+        """Buckets hold no entries, so a board that ranks by them lists from the leaves."""
+        return await self._pick(CachedReader, ())
+
+    async def to_rank(self, players: Sequence[Player] = ()) -> CountReader:
+        """For a score, or for players. One whom the worker has yet to see is counted instead."""
+        estimates = self._ranking.board.settings.rank_by == "buckets"
+        return await self._pick(BucketReader if estimates else CachedReader, players)
+
+    async def _pick(self, kind: type[CachedReader], players: Sequence[Player]) -> CountReader:
+        counting, cache = CountReader(self._ranking, self.live), self.head.cache
+        if not self._ranking.leeway or not cache or cache.as_of is None:
+            return counting
+        tree, prefix = self._worker.tree(self.head), prefix_of(self.live.name)
+        computed = Computed(tree, prefix, await tree.count(prefix), cache.as_of)
+        reader = kind(self._ranking, self.live, computed, cache.moved)
+        for player in players:
+            if not await reader.knows(player):
+                return counting
+        return reader

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 
-from rankboard.model.errors import RankboardError, StoreError
+from rankboard.model.errors import StoreError
 from rankboard.model.instants import SECOND, Clock, system_clock
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import (
@@ -20,16 +20,15 @@ from rankboard.stores.contract import (
     Window,
     Write,
 )
-from rankboard.stores.cosmos import transfer, upkeep
+from rankboard.stores.cosmos import moderation, transfer, upkeep
 from rankboard.stores.cosmos.async_link import AsyncLink
 from rankboard.stores.cosmos.catalog import Catalog
-from rankboard.stores.cosmos.container import COLLISIONS, Container, contended
-from rankboard.stores.cosmos.layout import Board, Head, Player
+from rankboard.stores.cosmos.container import Container
+from rankboard.stores.cosmos.layout import Head
 from rankboard.stores.cosmos.link import BlockingLink, Link
-from rankboard.stores.cosmos.orders import Computed, Counted
-from rankboard.stores.cosmos.reads import BucketReader, CachedReader, CountReader
+from rankboard.stores.cosmos.reads import BucketReader, Readers
 from rankboard.stores.cosmos.url import parse_url
-from rankboard.stores.cosmos.worker import Ranks, prefix_of
+from rankboard.stores.cosmos.worker import Ranks
 from rankboard.stores.cosmos.writes import Writer, find_parts, whole_receipt
 from rankboard.stores.transfer import Contents, Sink
 
@@ -86,9 +85,10 @@ class CosmosStore:
     async def lookup(
         self, ranking: Ranking, players: Sequence[bytes]
     ) -> tuple[int, list[Row | None]]:
-        head, live = await self._open(ranking)
-        found = await live.players(players)
-        return await (await self._reader(ranking, head, live, found)).lookup(found)
+        readers = await self._readers(ranking)
+        found = await readers.live.players(players)
+        reader = await readers.to_rank(found)
+        return await reader.lookup(found)
 
     async def window(
         self,
@@ -100,41 +100,50 @@ class CosmosStore:
         first: bytes = b"",
         stop: bytes | None = None,
     ) -> Window:
-        reader = await self._reader(ranking, *await self._open(ranking))
+        readers = await self._readers(ranking)
+        reader = await readers.to_list()
         return await reader.window(limit, offset, after, first, stop)
 
     async def around(
         self, ranking: Ranking, player: bytes, reach: int, fill: bool
     ) -> Neighbourhood | None:
-        head, live = await self._open(ranking)
-        found = await live.players([player])
-        if own := live.listed(found[0]):
-            return await (await self._reader(ranking, head, live, found)).around(own, reach, fill)
-        return None
+        readers = await self._readers(ranking)
+        found = await readers.live.players([player])
+        own = readers.live.listed(found[0])
+        if own is None:
+            return None
+        reader = await readers.to_rank(found)
+        return await reader.around(own, reach, fill)
 
     async def count(self, ranking: Ranking, bounds: Sequence[bytes]) -> Counts:
-        return await (await self._reader(ranking, *await self._open(ranking))).count(bounds)
+        readers = await self._readers(ranking)
+        reader = await readers.to_list()
+        return await reader.count(bounds)
 
     async def rank_of(self, ranking: Ranking, score: bytes) -> tuple[int, int, int]:
-        return await (await self._reader(ranking, *await self._open(ranking), ())).rank_of(score)
+        readers = await self._readers(ranking)
+        reader = await readers.to_rank()
+        return await reader.rank_of(score)
 
     async def cutoff(self, ranking: Ranking, millionths: int) -> tuple[int, bytes | None]:
-        return await (await self._reader(ranking, *await self._open(ranking))).cutoff(millionths)
+        readers = await self._readers(ranking)
+        reader = await readers.to_list()
+        return await reader.cutoff(millionths)
 
     async def overview(
         self, ranking: Ranking, top: int, player: bytes | None, reach: int
     ) -> Overview:
-        head, live = await self._open(ranking)
-        board, add_up = head.live, self._container.add_up
+        readers = await self._readers(ranking)
+        board, add_up = readers.head.live, self._container.add_up
         version = await self._catalog.version(board)
         members = await add_up(board.incarnation, "COUNT(1)", "c.member = true")
         attempts = await add_up(board.incarnation, "SUM(c.attempts)", "c.attempts > 0")
-        found = await live.players([player] if player else [])
-        own = live.listed(found[0]) if found else None
-        reader = await self._reader(ranking, head, live, found)
+        found = await readers.live.players([player] if player else [])
+        own = readers.live.listed(found[0]) if found else None
+        reader = await readers.to_rank(found)
         near = (await reader.around(own, reach, False)).rows if own else []
         if isinstance(reader, BucketReader):
-            reader = await self._reader(ranking, head, live)
+            reader = await readers.to_list()
         best = await reader.window(top, 0, b"", b"", None)
         return Overview(
             version, members, True, board.attempts + attempts, best.total, best.rows, near
@@ -174,43 +183,15 @@ class CosmosStore:
         return whole_receipt(await find_parts(self._container, board.incarnation, key, now))
 
     async def remove(self, board: BoardRecord, player: bytes, periods: Sequence[str]) -> bool:
-        live = (await self._catalog.head(board)).live
-        tags = [live.tags[period] for period in periods if period in live.tags]
-
-        def change(it: Player) -> bool:
-            return bool([it.entries.pop(tag) for tag in tags if tag in it.entries])
-
-        return await self._edit(live, player, change)
+        return await moderation.remove(self._catalog, board, player, periods)
 
     async def ban(
         self, board: BoardRecord, player: bytes, banned: bool, first: Sequence[str]
     ) -> bool:
-        def change(it: Player) -> bool:
-            was, it.banned = it.banned, banned
-            it.player = player if banned or it.joined else b""
-            return was != banned
-
-        return await self._edit((await self._catalog.head(board)).live, player, change)
+        return await moderation.ban(self._catalog, board, player, banned)
 
     async def erase(self, player: bytes) -> int:
-        def empty(it: Player) -> bool:
-            was = it.joined
-            it.player = player if it.banned else b""
-            it.joined, it.name, it.segments, it.entries = False, None, b"", {}
-            return was
-
-        erased = 0
-        for head in await self._catalog.every():
-            erased += await self._edit(head.live, player, empty)
-            # Even if this call found only a stub: the one that left it may have stopped here.
-            blank = Player.blank(head.live.incarnation, player)
-            if head.cache and (await self._container.fetch(blank)).etag:
-                for _ in range(COLLISIONS):
-                    if await self._ranks.refresh(head.name):
-                        break
-                else:
-                    raise contended()
-        return erased
+        return await moderation.erase(self._catalog, self._ranks, player)
 
     async def due(self, now: int, limit: int) -> list[BoardRecord]:
         heads = await self._catalog.select(limit, "c.due <= @now", "c.due", now=now)
@@ -223,17 +204,7 @@ class CosmosStore:
         return await upkeep.sweep(self._catalog)
 
     async def refresh(self, unless_since: int | None) -> int:
-        refreshed, failure = 0, None
-        for head in await self._catalog.every("c.cache.partition > ''"):
-            as_of = head.cache.as_of if head.cache else None
-            if as_of is None or unless_since is None or as_of < unless_since:
-                try:
-                    refreshed += await self._ranks.refresh(head.name)
-                except RankboardError as error:
-                    failure = error  # one board's trouble must not leave the rest to go stale
-        if failure:
-            raise failure
-        return refreshed
+        return await self._ranks.refresh_all(unless_since)
 
     async def audit(self, board: BoardRecord) -> Audit:
         return await upkeep.audit(self._catalog, board)
@@ -256,35 +227,6 @@ class CosmosStore:
     ) -> None:
         await transfer.load(self._catalog, board, due, contents, replacing)
 
-    async def _open(self, ranking: Ranking) -> tuple[Head, Counted]:
+    async def _readers(self, ranking: Ranking) -> Readers:
         head = await self._catalog.head(ranking.board)
-        return head, Counted(self._container, head.live, ranking.period, ranking.scope)
-
-    async def _reader(
-        self, ranking: Ranking, head: Head, live: Counted, players: Sequence[Player] | None = None
-    ) -> CountReader:
-        """Computed ranks, if the caller allows them and the worker knows these players.
-
-        A read that ranks no player or score lists entries, which buckets cannot do.
-        """
-        cache = head.cache
-        if ranking.leeway and cache and cache.as_of is not None:
-            tree, prefix = self._ranks.tree(head), prefix_of(live.name)
-            computed = Computed(tree, prefix, await tree.count(prefix), cache.as_of)
-            estimates = players is not None and ranking.board.settings.rank_by == "buckets"
-            kind = BucketReader if estimates else CachedReader
-            reader = kind(ranking, live, computed, cache.moved)
-            for player in players or ():
-                if not await reader.knows(player):
-                    break
-            else:
-                return reader
-        return CountReader(ranking, live)
-
-    async def _edit(self, board: Board, player: bytes, change: Callable[[Player], bool]) -> bool:
-        def versioned(it: Player) -> bool:
-            it.version = self._catalog.next_version(board, it.version)
-            return change(it)
-
-        blank = Player.blank(board.incarnation, player)
-        return await self._container.edit(blank, versioned) is not None
+        return Readers(self._container, self._ranks, ranking, head)

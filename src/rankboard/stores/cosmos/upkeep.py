@@ -103,8 +103,8 @@ async def rebuild(catalog: Catalog, record: BoardRecord) -> None:
             await catalog.container.edit(Player(id=player.id, pk=player.pk), _misindexed)
 
     def start_over(head: Head) -> None:
-        catalog.set_cache(head, False)
-        catalog.set_cache(head, record.settings.rank_by != "count")
+        catalog.drop_cache(head)
+        catalog.fit_cache(head, record.settings)
 
     await catalog.edit(record, start_over)
     await walk(catalog.container, record.incarnation, visit)

@@ -8,9 +8,10 @@ from hashlib import blake2b
 import msgspec
 from msgspec.structs import replace
 
-from rankboard.model.errors import StoreUnavailable
+from rankboard.model.errors import RankboardError, StoreUnavailable
 from rankboard.stores.contract import BoardChanged
 from rankboard.stores.cosmos.catalog import LEASE, Catalog
+from rankboard.stores.cosmos.container import COLLISIONS, contended
 from rankboard.stores.cosmos.layout import Cache, Chore, Head
 from rankboard.stores.cosmos.link import Document
 from rankboard.stores.cosmos.tree import PREFIX, Child, Edit, Node, Tree
@@ -63,7 +64,27 @@ class Ranks:
         contents = self._nodes[node] = unpack(found)
         return contents
 
-    async def refresh(self, name: str) -> bool:
+    async def refresh_all(self, unless_since: int | None) -> int:
+        refreshed, failure = 0, None
+        for head in await self._catalog.every("c.cache.partition > ''"):
+            as_of = head.cache.as_of if head.cache else None
+            if as_of is None or unless_since is None or as_of < unless_since:
+                try:
+                    refreshed += await self._refresh(head.name)
+                except RankboardError as error:
+                    failure = error  # one board's trouble must not leave the rest to go stale
+        if failure:
+            raise failure
+        return refreshed
+
+    async def catch_up(self, name: str) -> None:
+        """Take in every change made before now, whatever other workers are doing."""
+        for _ in range(COLLISIONS):
+            if await self._refresh(name):
+                return
+        raise contended()
+
+    async def _refresh(self, name: str) -> bool:
         """Take in every change made before now, or give way to another worker and say False."""
         while (head := await self._container.fetch(Head.blank(name))).cache:
             try:

@@ -54,6 +54,8 @@ def whole_receipt(parts: list[Part]) -> Receipt | None:
 
 
 class Writer:
+    """One write, through however many attempts it takes to store each of its players."""
+
     def __init__(self, catalog: Catalog, record: BoardRecord, write: Write) -> None:
         self._catalog = catalog
         self._container = catalog.container
@@ -136,26 +138,26 @@ class Writer:
         return True
 
     def _stage(self, documents: dict[bytes, Player], now: int) -> Staged:
-        write, board, ticks = self._write, self._board, self._catalog.ticks
+        write, board, stamps = self._write, self._board, self._catalog.stamps
         indexes = sorted(index for player in documents for index in self._indexes[player])
 
         def member(player: bytes) -> Member:
             it = documents[player]
             return Member(it.joined, it.banned, it.name, it.segments)
 
-        with ticks.lock:
-            stamps = (document.stamp for document in documents.values())
+        with stamps.lock:
+            seen = (document.stamp for document in documents.values())
             try:
                 staged = Staged(
                     replace(write, changes=[write.changes[index] for index in indexes]),
                     now,
-                    ticks.reach(board, "stamp", board.stamp, *stamps),
+                    stamps.raise_to(board, board.stamp, *seen),
                     member,
                     lambda period, who: documents[who].entries.get(board.tags.get(period, "")),
                 )
             except Refusal as refusal:
                 raise Refusal(indexes[refusal.index], refusal.reason) from None
-            ticks.reach(board, "stamp", staged.stamp)
+            stamps.raise_to(board, staged.stamp)
         self._outcomes.update(zip(indexes, staged.outcomes, strict=True))
         return staged
 
