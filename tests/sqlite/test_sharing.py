@@ -113,3 +113,17 @@ def test_every_acknowledged_write_survives_a_kill(store, face, pytestconfig):
             assert acknowledged <= games
             assert len(held) == 2 * len(games)
             assert boards.check().ok
+
+
+@pytest.mark.parametrize("writer", ["the same connection", "another", ":memory:"])
+def test_a_reader_that_keeps_branches_sees_each_commit(store, monkeypatch, writer):
+    monkeypatch.setattr(tree, "CAPACITY", 4)
+    url = writer if writer == ":memory:" else store.url
+    with rankboard.connect(url) as boards, rankboard.connect(url) as others:
+        read = boards.create("b")
+        written = others.get("b") if writer == "another" else read
+        written.submit("last", 0)
+        for ahead in range(1, 60):
+            assert read.entry("last").rank == read.entry("last").rank == ahead
+            written.submit(ahead, ahead, name="named" if ahead == 30 else None)
+        assert [entry.name for entry in read.top(60) if entry.name] == ["named"]

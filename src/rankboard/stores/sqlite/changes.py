@@ -6,7 +6,7 @@ from collections.abc import Callable
 from rankboard.model.errors import StoreError
 from rankboard.stores.sqlite import catalog
 from rankboard.stores.sqlite.database import Database
-from rankboard.stores.sqlite.transaction import Transaction
+from rankboard.stores.sqlite.snapshot import Snapshot
 
 _POLL_SECONDS = 0.02
 
@@ -48,10 +48,8 @@ class Changes:
                     callback()
             await asyncio.sleep(_POLL_SECONDS)
 
-    def _changed_boards(self, txn: Transaction) -> list[str]:
-        connection = txn.sql.connection
-        # data_version moves when another connection commits, and total_changes when this one does.
-        commit = connection, connection.pragma("data_version"), connection.total_changes()
+    def _changed_boards(self, txn: Snapshot) -> list[str]:
+        commit = txn, txn.version
         if commit == self._commit:
             return []
         stored = catalog.versions(txn, list(self._listeners))

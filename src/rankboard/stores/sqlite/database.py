@@ -19,6 +19,7 @@ from rankboard.model.errors import (
     StoreError,
     StoreUnavailable,
 )
+from rankboard.stores.sqlite.snapshot import Snapshot
 from rankboard.stores.sqlite.transaction import Transaction
 
 T = TypeVar("T")
@@ -61,7 +62,7 @@ class Database:
         # Python's locks are as unfair as SQLite's, so threads have a turnstile of their own.
         self._next_thread = threading.Lock()
         self._read_lock = self.write_lock if self.in_memory else threading.Lock()
-        self._reader: apsw.Cursor | None = None
+        self._reader: Snapshot | None = None
         self._writer: apsw.Cursor | None = None
         self._turnstile: apsw.Connection | None = None
         self._closed = False
@@ -69,10 +70,10 @@ class Database:
         if not self.in_memory:
             _on_disk.add(self)
 
-    def read(self, job: Callable[[Transaction], T]) -> T:
+    def read(self, job: Callable[[Snapshot], T]) -> T:
         with self._read_lock:
             try:
-                return _within_snapshot(self._reader or self._open_reader(), job)
+                return (self._reader or self._open_reader()).run(job)
             except apsw.Error as error:
                 raise self.translate(error) from error
 
@@ -83,7 +84,7 @@ class Database:
         try:
             connection = self._connect()
             try:
-                return _within_snapshot(connection.cursor(), job)
+                return Snapshot(connection.cursor()).run(job)
             finally:
                 connection.close(force=True)
         except apsw.Error as error:
@@ -225,7 +226,7 @@ class Database:
         self.write_lock.acquire()
         if not self.in_memory:
             self._read_lock.acquire()
-        for sql in filter(None, {self._reader, self._writer}):
+        for sql in filter(None, {self._reader.sql if self._reader else None, self._writer}):
             sql.connection.close(force=True)
         if self._turnstile:
             self._turnstile.close(force=True)
@@ -243,14 +244,17 @@ class Database:
         connection.execute(_PRAGMAS).fetchall()
         return connection
 
-    def _open_reader(self) -> apsw.Cursor:
-        self._reader = self._writer if self.in_memory and self._writer else self._connect().cursor()
+    def _open_reader(self) -> Snapshot:
+        shared = self._writer if self.in_memory else None
+        self._reader = Snapshot(shared or self._connect().cursor())
         return self._reader
 
     def _open_writer(self) -> apsw.Cursor:
         connection = self._connect()
         connection.pragma("journal_mode", "WAL")
         connection.pragma("journal_size_limit", LOG_BYTES)
+        # Half of LOG_BYTES. The default of 1,000 pages takes an eighth off the rate of writes.
+        connection.pragma("wal_autocheckpoint", 4000)
         connection.set_busy_timeout(0)  # the link waits, so that an event loop need not
         self._writer = connection.cursor()
         return self._writer
@@ -260,19 +264,6 @@ class Database:
         turnstile.pragma("journal_mode", "OFF")
         self._turnstile = turnstile
         return turnstile
-
-
-def _within_snapshot(sql: apsw.Cursor, job: Callable[[Transaction], T]) -> T:
-    try:
-        sql.execute("BEGIN")
-        return job(Transaction(sql))
-    finally:
-        roll_back(sql)
-
-
-def roll_back(sql: apsw.Cursor) -> None:
-    if sql.connection.in_transaction:
-        sql.execute("ROLLBACK")
 
 
 # A connection that crosses a fork corrupts the file, since its locks stay with the parent. So all

@@ -9,8 +9,8 @@ import apsw
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.stores.contract import BoardChanged, OutOfTime, Refusal
 from rankboard.stores.sqlite import database
-from rankboard.stores.sqlite.database import Database, roll_back
-from rankboard.stores.sqlite.transaction import Transaction
+from rankboard.stores.sqlite.database import Database
+from rankboard.stores.sqlite.transaction import Transaction, roll_back
 
 T = TypeVar("T")
 Job = Callable[[Transaction], T]

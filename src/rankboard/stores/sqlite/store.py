@@ -23,7 +23,6 @@ from rankboard.stores.contract import (
 from rankboard.stores.sqlite import audit, catalog, moderation, transfer, upkeep
 from rankboard.stores.sqlite.database import Database, parse_path
 from rankboard.stores.sqlite.link import BlockingLink, Link
-from rankboard.stores.sqlite.reads import Reader
 from rankboard.stores.sqlite.writes import Writer, find_receipt
 from rankboard.stores.transfer import Contents, Sink
 
@@ -81,7 +80,7 @@ class SQLiteStore:
     async def lookup(
         self, ranking: Ranking, players: Sequence[bytes]
     ) -> tuple[int, list[Row | None]]:
-        return self._read(lambda txn: Reader(txn, ranking).lookup(players))
+        return self._read(lambda txn: txn.reader(ranking).lookup(players))
 
     async def window(
         self,
@@ -93,28 +92,26 @@ class SQLiteStore:
         first: bytes = b"",
         stop: bytes | None = None,
     ) -> Window:
-        return self._read(
-            lambda txn: Reader(txn, ranking).window(limit, offset, after, first, stop)
-        )
+        return self._read(lambda txn: txn.reader(ranking).window(limit, offset, after, first, stop))
 
     async def around(
         self, ranking: Ranking, player: bytes, reach: int, fill: bool
     ) -> Neighbourhood | None:
-        return self._read(lambda txn: Reader(txn, ranking).around(player, reach, fill))
+        return self._read(lambda txn: txn.reader(ranking).around(player, reach, fill))
 
     async def count(self, ranking: Ranking, bounds: Sequence[bytes]) -> Counts:
-        return self._read(lambda txn: Reader(txn, ranking).count(bounds))
+        return self._read(lambda txn: txn.reader(ranking).count(bounds))
 
     async def rank_of(self, ranking: Ranking, score: bytes) -> tuple[int, int, int]:
-        return self._read(lambda txn: Reader(txn, ranking).rank_of(score))
+        return self._read(lambda txn: txn.reader(ranking).rank_of(score))
 
     async def cutoff(self, ranking: Ranking, millionths: int) -> tuple[int, bytes | None]:
-        return self._read(lambda txn: Reader(txn, ranking).cutoff(millionths))
+        return self._read(lambda txn: txn.reader(ranking).cutoff(millionths))
 
     async def overview(
         self, ranking: Ranking, top: int, player: bytes | None, reach: int
     ) -> Overview:
-        return self._read(lambda txn: Reader(txn, ranking).overview(top, player, reach))
+        return self._read(lambda txn: txn.reader(ranking).overview(top, player, reach))
 
     async def periods(self, board: BoardRecord) -> list[str]:
         return self._read(lambda txn: [name for _, name in txn.periods(txn.board_id(board))])

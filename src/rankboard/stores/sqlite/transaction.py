@@ -77,11 +77,8 @@ class Transaction:
     def tree(self, period_id: int, name: bytes) -> Tree:
         tree = self._trees.get((period_id, name))
         if tree is None:
-            root, body = self.sql.execute(
-                "SELECT id, body FROM blocks WHERE period = ? AND root = ?", (period_id, name)
-            ).get or (None, b"")
-            if root is not None:
-                self.blocks.adopt(root, body)
+            query = "SELECT id FROM blocks WHERE period = ? AND root = ?"
+            root = self.sql.execute(query, (period_id, name)).get
             tree = self._trees[period_id, name] = Tree(self.blocks, period_id, name, root)
         return tree
 
@@ -99,6 +96,11 @@ class Transaction:
             self.index(settings, period_id, scope).insert(head + player)
         for scope, head in leaves - enters:
             self.index(settings, period_id, scope).remove(head + player)
+
+
+def roll_back(sql: apsw.Cursor) -> None:
+    if sql.connection.in_transaction:
+        sql.execute("ROLLBACK")
 
 
 def _places(held: Held | None) -> set[tuple[bytes, bytes]]:

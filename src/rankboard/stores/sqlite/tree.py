@@ -8,6 +8,7 @@ path to it. A block is one row, so every operation reads O(log N) rows.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 import apsw
 import msgspec
@@ -42,24 +43,32 @@ def damaged() -> StoreCorrupt:
 
 
 class Blocks(dict[int, Block]):
-    """The blocks that one transaction has read, by id. Changes are stored by `flush`."""
+    """The blocks that have been read, by id. Changes are stored by `flush`."""
 
-    __slots__ = ("dirty", "sql")
+    __slots__ = ("_leaves", "branch_bytes", "dirty", "sql")
 
     def __init__(self, sql: apsw.Cursor) -> None:
         self.sql = sql
         self.dirty: set[int] = set()
+        self.branch_bytes = 0
+        self._leaves: list[int] = []
 
     def __missing__(self, block_id: int) -> Block:
         body = self.sql.execute("SELECT body FROM blocks WHERE id = ?", (block_id,)).get
-        return self.adopt(block_id, body)
-
-    def adopt(self, block_id: int, body: bytes) -> Block:
-        """Take in a row that has been read already."""
         try:
-            return self.setdefault(block_id, _decode(body))
+            block = self[block_id] = _decode(body)
         except (TypeError, msgspec.DecodeError):
             raise damaged() from None
+        if block.children:
+            self.branch_bytes += len(body)
+        else:
+            self._leaves.append(block_id)
+        return block
+
+    def drop_leaves(self) -> None:
+        """They are nearly all of an index, and seldom wanted twice."""
+        while self._leaves:
+            self.pop(self._leaves.pop(), None)
 
     def store(self, period: int, block: Block, root: bytes | None = None) -> int:
         block_id: int = self.sql.execute(
@@ -74,10 +83,12 @@ class Blocks(dict[int, Block]):
         self.dirty.discard(block_id)
 
     def flush(self) -> None:
-        rows = [(_encode(self[block_id]), block_id) for block_id in self.dirty]
-        self.sql.executemany("UPDATE blocks SET body = ? WHERE id = ?", rows)
+        if rows := [(_encode(self[block_id]), block_id) for block_id in self.dirty]:
+            self.sql.executemany("UPDATE blocks SET body = ? WHERE id = ?", rows)
         self.dirty.clear()
         self.clear()
+        self._leaves.clear()
+        self.branch_bytes = 0
 
 
 class Tree:
@@ -113,26 +124,19 @@ class Tree:
 
     def slice(self, start: int, stop: int) -> list[bytes]:
         """The keys at positions from `start` up to `stop`."""
-        stop = min(stop, self.total)
-        if self.root is None or start >= stop:
-            return []
-        keys = self._slice(self.root, start, stop)
-        if len(keys) != stop - start:
-            raise damaged()
-        return keys
-
-    def _slice(self, block_id: int, start: int, stop: int) -> list[bytes]:
-        block = self._blocks[block_id]
-        if not block.children:
-            return block.keys[max(start, 0) : stop]
         keys: list[bytes] = []
-        before = 0
-        for child, count in zip(block.children, block.counts, strict=True):
-            if before + count > start:
-                keys += self._slice(child, start - before, stop - before)
-            before += count
-            if before >= stop:
-                break
+        stop = min(stop, self.total)
+        while self.root is not None and start < stop:
+            block, at = self._blocks[self.root], start
+            while block.children:
+                starts = [0, *accumulate(block.counts[:-1])]
+                child = bisect_right(starts, at) - 1
+                block, at = self._blocks[block.children[child]], at - starts[child]
+            found = block.keys[at : at + stop - start]
+            if not found:
+                raise damaged()
+            keys += found
+            start += len(found)
         return keys
 
     def insert(self, key: bytes) -> None:

@@ -1,0 +1,51 @@
+"""A connection that only reads, and keeps what it has decoded until anyone commits."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import apsw
+
+from rankboard.stores.contract import Ranking
+from rankboard.stores.sqlite.reads import Reader
+from rankboard.stores.sqlite.transaction import Transaction, roll_back
+
+T = TypeVar("T")
+
+# Room for every branch of 20 million keys, which take about six times this once decoded.
+_BRANCH_BYTES = 12 << 20
+_READERS = 5_000
+
+
+class Snapshot(Transaction):
+    """With a ranking open and its branches at hand, a rank reads two rows at any depth."""
+
+    __slots__ = ("_readers", "version")
+
+    def __init__(self, sql: apsw.Cursor) -> None:
+        super().__init__(sql)
+        self._readers: dict[tuple[str, int, str, bytes], Reader] = {}
+        # Differs after any commit to the file.
+        self.version = (0, 0)
+
+    def run(self, job: Callable[["Snapshot"], T]) -> T:
+        sql = self.sql
+        try:
+            # The first moves when another connection commits, and the second when this one does.
+            version = sql.execute("BEGIN; PRAGMA data_version").get, sql.connection.total_changes()
+            full = self.blocks.branch_bytes > _BRANCH_BYTES or len(self._readers) > _READERS
+            if full or version != self.version:
+                self.version = version
+                self._readers.clear()
+                self.flush()
+            return job(self)
+        finally:
+            self.blocks.drop_leaves()
+            roll_back(sql)
+
+    def reader(self, ranking: Ranking) -> Reader:
+        board = ranking.board
+        identity = board.incarnation, board.revision, ranking.period, ranking.scope
+        reader = self._readers.get(identity)
+        if reader is None:
+            reader = self._readers[identity] = Reader(self, ranking)
+        return reader
