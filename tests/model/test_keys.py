@@ -1,15 +1,18 @@
 """The plain order of sort keys is the ranking."""
 
+from datetime import UTC, datetime
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rankboard import Column, Settings
 from rankboard.model import keep
-from rankboard.model.instants import FOREVER
-from rankboard.model.keys import Codec, pack_time, past, unpack_time
+from rankboard.model.instants import FIRST_YEAR, FOREVER, LAST_YEAR, to_datetime, to_micros
+from rankboard.model.keys import NO_TIME, Codec, pack_time, past, unpack_time
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
+EARLIEST, LATEST = (datetime(year, 1, 1, tzinfo=UTC) for year in (FIRST_YEAR, LAST_YEAR + 1))
 units = st.sampled_from([LOWEST, -256, -1, 0, 1, 255, 256, HIGHEST]) | st.integers(LOWEST, HIGHEST)
 scores = st.lists(units, min_size=5, max_size=5)
 times = st.sampled_from([-1, 0, 1]) | st.integers(-FOREVER, FOREVER)
@@ -76,3 +79,11 @@ def test_packed_sums_are_the_sums_of_their_columns(orders, left, right):
     else:
         with pytest.raises(OverflowError):
             add()
+
+
+@given(orders, scores, st.none() | st.integers(to_micros(EARLIEST), to_micros(LATEST)))
+def test_a_page_of_keys_decodes_to_the_microsecond(orders, score, at):
+    codec = codec_for(orders)
+    key = codec.encode(score[: len(orders)]) + (NO_TIME if at is None else pack_time(at)) + b"a"
+    reached = None if at is None else to_datetime(at)
+    assert codec.decode_all([key]) == ([score[: len(orders)]], [reached])

@@ -33,9 +33,7 @@ _Heading = tuple[str, str, bool, bool]
 async def entry(state: State, player: object, where: Where, exact: bool = False) -> Entry | None:
     ranking = state.lenient(state.locate(where)[0], exact)
     _, (row,) = await state.store.lookup(ranking, (player_id(player),))
-    if row and ranking.leeway:
-        return state.entries(ranking, (row,))[0]
-    return state.entry(row) if row else None
+    return state.entries(ranking, (row,))[0] if row else None
 
 
 async def around(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rankboard.model import segments
 from rankboard.model.instants import Clock, to_datetime
-from rankboard.model.keys import NO_TIME, WORD, Codec, unpack_time
+from rankboard.model.keys import WORD, Codec
 from rankboard.model.periods import Period
 from rankboard.model.schedule import Schedule
 from rankboard.model.shapes import Entry, View, _Reading
@@ -61,7 +61,7 @@ class State:
 
     def entries(self, ranking: Ranking, rows: Sequence[Row]) -> list[Entry]:
         """The rows of a finished read, each saying if its rank was computed ahead."""
-        entries, leeway = [self.entry(row) for row in rows], ranking.leeway
+        entries, leeway = self.show(rows), ranking.leeway
         if leeway and leeway.as_of is not None:
             as_of = to_datetime(leeway.as_of)
             for n, row in enumerate(rows):
@@ -80,16 +80,22 @@ class State:
         return replace(reply, final=final, exact=False, as_of=to_datetime(leeway.as_of))
 
     def entry(self, row: Row) -> Entry:
-        key, size = row.key, self.codec.size
-        reached = key[size : size + WORD]
-        return Entry(
-            # Only another program's sorted set can hold an id that is not UTF-8.
-            key[size + WORD :].decode(errors="backslashreplace"),
-            row.rank,
-            row.position,
-            self.codec.decode(key),
-            None if reached == NO_TIME else to_datetime(unpack_time(reached)),
-            row.name,
-            msgspec.json.decode(row.metadata) if row.metadata else None,
-            segments.unpack(self.settings.segments, row.segments) if row.segments else None,
-        )
+        return self.show((row,))[0]
+
+    def show(self, rows: Sequence[Row]) -> list[Entry]:
+        scores, times = self.codec.decode_all([row.key for row in rows])
+        player, names = self.codec.size + WORD, self.settings.segments
+        return [
+            Entry(
+                # Only another program's sorted set can hold an id that is not UTF-8.
+                row.key[player:].decode("utf-8", "backslashreplace"),
+                row.rank,
+                row.position,
+                score,
+                at,
+                row.name,
+                msgspec.json.decode(row.metadata) if row.metadata else None,
+                segments.unpack(names, row.segments) if row.segments else None,
+            )
+            for row, score, at in zip(rows, scores, times, strict=True)
+        ]

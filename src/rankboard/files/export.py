@@ -138,7 +138,7 @@ def _render(state: State, format: Format, batches: Generator[list[Row], None, No
     header = _csv_header(settings) if format == "csv" else b""
     with closing(batches):
         for rows in batches:
-            entries = map(state.entry, rows)
+            entries = state.show(rows)
             if format == "csv":
                 yield header + "".join(_csv_line(settings, entry) for entry in entries).encode()
             else:

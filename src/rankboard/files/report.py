@@ -105,7 +105,6 @@ def top(state: State, contents: Spooled) -> list[Entry]:
     names = {m[0]: m[1] for batch in contents.members() for m in batch if m[0] in players}
     keys = [entry[1] + entry[0] for entry in best]
     numbers = ranks.number(state.settings, keys, 0, 1)
-    return [
-        state.entry(Row(keys[n], n, numbers[n], names[entry[0]], entry[3], entry[4]))
-        for n, entry in enumerate(best)
-    ]
+    return state.show(
+        [Row(keys[n], n, numbers[n], names[e[0]], e[3], e[4]) for n, e in enumerate(best)]
+    )

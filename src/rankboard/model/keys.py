@@ -7,10 +7,13 @@ best key is the smallest. Stores never look inside a score: they compare bytes a
 """
 
 import decimal
+import struct
 from collections.abc import Sequence
+from datetime import datetime
 
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, InvalidScore, quoted
+from rankboard.model.instants import from_seconds
 from rankboard.model.scores import HIGHEST, LOWEST, Scale, Score, parse_number
 from rankboard.model.settings import Settings
 
@@ -44,6 +47,8 @@ class Codec:
         self._names = [column.name for column in settings.columns]
         self._masks = [_mask(scale) for scale in self.scales]
         self.zero = self.pack([0] * len(self.scales))
+        self._whole = not (self._names or settings.decimals)
+        self._first_and_time = struct.Struct(f">Q{self.size - WORD}xQ").unpack_from
 
     def encode(self, score: object, field: str = "score") -> bytes:
         """Check a caller's score and pack it."""
@@ -70,6 +75,14 @@ class Codec:
         if not self._names:
             return self.scales[0].number(self.units(key))
         return [scale.number(self.units(key, n)) for n, scale in enumerate(self.scales)]
+
+    def decode_all(self, keys: list[bytes]) -> tuple[list[Score], list[datetime | None]]:
+        """Their scores and times. A call for each key would double the cost of a page."""
+        words, mask = list(map(self._first_and_time, keys)), self._masks[0]
+        times = from_seconds([(time - _OFFSET) / 1e6 if time else None for _, time in words])
+        if self._whole:
+            return [(first ^ mask) - _OFFSET for first, _ in words], times
+        return list(map(self.decode, keys)), times
 
     def pack(self, units: Sequence[int]) -> bytes:
         return b"".join(self._word(column, value) for column, value in enumerate(units))
