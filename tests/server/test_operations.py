@@ -183,6 +183,7 @@ def test_a_read_can_be_revalidated_and_is_never_stale(keyed_server, url):
     admin.put(url)
     first = stranger.get(url)
     assert first.headers["cache-control"] == "public, no-cache"
+    assert first.headers["vary"] == "Authorization, Origin"
     assert admin.get(url).headers["cache-control"] == "private, no-cache"
     held = {"If-None-Match": f"W/{first.headers['etag']}"}
     again = stranger.get(url, headers=held)

@@ -1,6 +1,5 @@
 """The replying side of one HTTP request: its headers, and the record that is kept of it."""
 
-import hashlib
 import logging
 import os
 import re
@@ -8,12 +7,12 @@ import time
 
 from starlette.types import Message, Receive, Scope, Send
 
-from rankboard.model.shapes import to_json
 from rankboard.server import logs
 from rankboard.server.logs import log
 from rankboard.server.metrics import metrics
 from rankboard.server.problems import error_response
 from rankboard.server.request import Request
+from rankboard.server.sharing import Encoded, encode
 from rankboard.stores import meter
 
 _USABLE_ID = re.compile(rb"[\w.:-]{1,64}")
@@ -52,8 +51,8 @@ class Exchange:
         elif reply is None:
             await self._send_whole(204, [], b"")
         else:
-            body = to_json(reply)
-            headers, unchanged = self._caching(body)
+            body, tag = reply if isinstance(reply, Encoded) else encode(reply)
+            headers, unchanged = self._caching(tag)
             if unchanged:
                 await self._send_whole(304, headers, b"")
                 return
@@ -67,12 +66,10 @@ class Exchange:
         metrics().errors.labels(getattr(error, "code", "error")).inc()
         await self.reply(error_response(None, error))
 
-    def _caching(self, body: bytes) -> tuple[list[tuple[bytes, bytes]], bool]:
+    def _caching(self, tag: bytes) -> tuple[list[tuple[bytes, bytes]], bool]:
         """A read's cache headers, and whether the caller holds this very body."""
         if self._scope["method"] not in ("GET", "HEAD"):
             return [], False
-        # Of the body, since another program can change a plain sorted set without a new version.
-        tag = b'"%s"' % hashlib.sha256(body).hexdigest()[:24].encode()
         public = self.request is not None and self.request.caller.role == "stranger"
         held = self.headers.get(b"if-none-match", b"")
         headers = [(b"etag", tag), *(_FOR_ANYONE if public else _FOR_THE_CALLER)]

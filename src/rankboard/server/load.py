@@ -6,6 +6,7 @@ from collections import OrderedDict
 
 from rankboard.model import limits
 from rankboard.server.problems import Overloaded, RateLimited
+from rankboard.server.sharing import Sharing
 
 _MINUTE = 60
 
@@ -33,6 +34,7 @@ class Load:
         self.reads = Allowance(limits.QUEUED_READS, "queued reads")
         self.exports = Allowance(limits.EXPORTS, "exports at once")
         self.viewers = Allowance(limits.VIEWERS, "live viewers")
+        self.first_pages = Sharing()
 
 
 class Rate:

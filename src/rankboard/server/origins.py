@@ -3,11 +3,11 @@
 import ipaddress
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from urllib.parse import urlsplit
 
 from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rankboard.model.errors import Forbidden, InvalidInput, quoted
 
@@ -39,7 +39,7 @@ class Origins:
         self._keyless = keyless
 
     def around(self, app: ASGIApp) -> ASGIApp:
-        return CORSMiddleware(
+        cors = CORSMiddleware(
             app,
             allow_origins=[] if self._keyless else self._allowed,
             allow_origin_regex=_LOOPBACK_ORIGIN if self._keyless else None,
@@ -53,6 +53,20 @@ class Origins:
                 "x-request-id",
             ],
         )
+
+        # The middleware takes a tenth of a rank's time to add one header to a call from no page.
+        async def application(scope: Scope, receive: Receive, send: Send) -> None:
+            def varying(message: Message) -> Awaitable[None]:
+                if message["type"] == "http.response.start":
+                    message["headers"].append((b"vary", b"Origin"))
+                return send(message)
+
+            if b"origin" in dict(scope.get("headers", ())):
+                await cors(scope, receive, send)
+            else:
+                await app(scope, receive, varying)
+
+        return application
 
     def check(self, client: Sequence[str] | None, headers: Mapping[bytes, bytes]) -> None:
         """Without keys, only this machine may call: not a proxy, nor a page from elsewhere."""

@@ -39,6 +39,7 @@ PARAMETERS = {
 }
 REQUIRED = frozenset(["score", "percentile", "boards"])
 
+_PERCENT = ord("%")
 _INTEGER = re.compile(r"-?[0-9]{1,20}")
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
@@ -65,7 +66,7 @@ def parse_query(query: bytes, known: Collection[str]) -> dict[str, Any]:
 
 def unescape(raw: bytes, field: str) -> str:
     try:
-        return unquote_to_bytes(raw).decode()
+        return (unquote_to_bytes(raw) if _PERCENT in raw else raw).decode()
     except UnicodeDecodeError:
         raise InvalidInput("must be percent-encoded UTF-8", field) from None
 

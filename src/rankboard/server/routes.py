@@ -101,9 +101,12 @@ async def submit_scores(r: Request, backfill: bool = False) -> object:
 
 
 @route("GET", "", Access.SCORES, query=(*PAGING, *RANKING), reply=shapes.Page)
-async def get_page(r: Request, page: int | None = None, **query: Any) -> shapes.Page:
+async def get_page(r: Request, page: int | None = None, **query: Any) -> object:
     """Read a page, by number or by cursor. It has 50 entries unless `size` says otherwise."""
-    return await r.board.page(page, **query)
+    if page not in (None, 1) or "cursor" in query:
+        return await r.board.page(page, **query)
+    question = r.name, access.rights(r.caller, r.name), *query.items()
+    return await r.load.first_pages.ask(question, lambda: r.board.page(page, **query))
 
 
 @route(

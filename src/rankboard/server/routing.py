@@ -5,7 +5,9 @@ names stand only in fixed places, so a route is one dictionary lookup.
 """
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
 
 from starlette.types import Scope
 
@@ -18,7 +20,8 @@ from rankboard.server.query import unescape
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 
 
-class Route(NamedTuple):
+@dataclass(frozen=True)
+class Route:
     method: str
     path: str
     access: Access
@@ -29,11 +32,11 @@ class Route(NamedTuple):
     body: object
     replies: dict[int, object]
 
-    @property
+    @cached_property
     def writes(self) -> bool:
         return self.method != "GET" and self.access is not Access.SCORES
 
-    @property
+    @cached_property
     def uses_store(self) -> bool:
         return self.path.startswith(("/leaderboards", "/players", "/readyz"))
 

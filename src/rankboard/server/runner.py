@@ -1,6 +1,7 @@
 """Running the application on Granian, in one or more worker processes."""
 
 import asyncio
+import gc
 import logging.config
 import multiprocessing
 import os
@@ -31,6 +32,8 @@ from rankboard.stores import file_of
 
 # Each live viewer holds a connection, and Granian would stop accepting at about a thousand.
 _CONNECTIONS_PER_WORKER = 50_000
+# Above what a burst of requests holds at once, so that only real garbage starts a collection.
+_OBJECTS_PER_COLLECTION = 20_000
 # Longer than a write can wait for its turn.
 _STOP_SECONDS = 15
 
@@ -75,6 +78,9 @@ def serve(store: str, options: Options, announce: Callable[[str], None], *jobs: 
 
 def _load(store: str, keys: Keys, origins: Origins, *jobs: Job) -> ASGIApp:
     metrics.metrics()
+    # Or the collector would walk every module's objects, holding up requests for 20 ms each time.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     return origins.around(App(store, keys, origins, _mind_the_worker, *jobs))
 
 
