@@ -91,7 +91,7 @@ def _profile(state: State, player: object, name: object, patch: object) -> Chang
 
 async def _write(state: State, change: Change, *, edit: bool) -> None:
     schedule = state.schedule
-    movable = schedule.unfinished if change.segments and schedule.status != "closed" else ()
+    movable = schedule.movable if change.segments else ()
     zero = state.codec.zero
     write = Write([change], "overwrite", zero, schedule.since, schedule.until, movable, edit)
     try:

@@ -56,14 +56,13 @@ async def submit(state: State, batch: Batch) -> list[Result]:
         raise
 
     schedule = state.schedule
-    moves = schedule.status == "open" and any(change.segments for change in changes)
     write = Write(
         admitted,
         state.settings.keep,
         state.codec.zero,
         schedule.since,
         schedule.until,
-        schedule.unfinished if moves else (),
+        schedule.movable if any(change.segments for change in changes) else (),
         ticket=claim and claim.ticket(schedule, admitted),
     )
     try:

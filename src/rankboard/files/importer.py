@@ -165,6 +165,7 @@ class _Attempt:
             await session.delete(expired)
         contents = Spooled(self._spool, self._progress)
         await session.store.load(record, state.schedule.next_chore, contents, replacing)
+        contents.loaded()
         session.remember(record)
         await session.store.sweep()
 

@@ -147,12 +147,11 @@ class Merge:
                     admitted.append(admit(state, change, backfill=True))
                 except RankboardError as error:
                     return index, error
-            movable = schedule.unfinished if schedule.status == "open" else ()
             rule, zero = state.settings.keep, state.codec.zero
             # Another program's sorted set has nowhere to keep a receipt.
             kept = None if state.settings.sorted_set else ticket
             whole = Write(
-                admitted, rule, zero, schedule.since, schedule.until, movable, ticket=kept
+                admitted, rule, zero, schedule.since, schedule.until, schedule.movable, ticket=kept
             )
             try:
                 await state.store.write(state.record, whole)

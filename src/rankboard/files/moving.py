@@ -140,7 +140,9 @@ async def _put(
                 raise BoardChanged
             seen = await store.overview(old.locate(DEFAULT)[0], 0, None, 0)
             replacing = held, seen.version
-        await store.load(state.record, due, Spooled(spool, progress), replacing)
+        contents = Spooled(spool, progress)
+        await store.load(state.record, due, contents, replacing)
+        contents.loaded()
     except BoardChanged:
         raise Conflict(
             f"board {name!r} was written to meanwhile, and was left as it is;"

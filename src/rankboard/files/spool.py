@@ -53,7 +53,7 @@ class Spooled:
         self._spool = spool
         self._scratch = spool.scratch
         self._progress = progress
-        self._done = 0
+        self._done, self._total = 0, spool.member_count + 2 * spool.entry_count
         # A load asks for a period's keys just after its entries, so they are gathered in passing.
         self._gathered: dict[str, tuple[Sorter, Sorter]] = {}
 
@@ -100,6 +100,10 @@ class Spooled:
             for scope, keys in groupby(batch, lambda key: key[: 2 + key[1]]):
                 yield scope, [key[len(scope) :] for key in keys]
 
+    def loaded(self) -> None:
+        """End the progress, which stops short on a store that has no use for `keys`."""
+        self._progress("Writing", self._total, self._total)
+
     def _read(self, places: Iterable[Place], record: Any) -> Iterator[list[Any]]:
         return (self._scratch.get(place, list[record]) for place in places)
 
@@ -123,6 +127,5 @@ class Spooled:
 
     def _counted(self, batch: list[Any]) -> list[Any]:
         self._done += len(batch)
-        total = self._spool.member_count + 2 * self._spool.entry_count
-        self._progress("Writing", min(self._done, total), total)
+        self._progress("Writing", min(self._done, self._total), self._total)
         return batch

@@ -4,7 +4,7 @@ from typing import ClassVar, Self
 
 
 class RankboardError(Exception):
-    """The root of the tree. `field` is the input at fault, such as `score` or `[1].score`."""
+    """The root of the tree. `field` is the input at fault, such as `score` or `items[1].score`."""
 
     code: ClassVar[str] = "error"
 

@@ -64,6 +64,11 @@ class Schedule:
         return tuple(period.id for kind in self.kinds for period in kind.overlapping(first, last))
 
     @property
+    def movable(self) -> tuple[str, ...]:
+        """The periods whose entries follow a player into another segment."""
+        return () if self.status == "closed" else self.unfinished
+
+    @property
     def next_reset(self) -> int | None:
         end = min(period.end for period in self.current)
         return end if end < self.closes else None

@@ -86,10 +86,6 @@ async def load(
             renewed = await container.edit(blank, renew)
             lease = renewed.chores[-1] if renewed else None
             await container.link.each(container.swap, batch)
-        # The service indexes the keys itself, but progress is counted by what has been read.
-        for period in board.tags:
-            for _ in contents.keys(period):
-                pass
         if replacing:
             old = (await catalog.head(replacing[0])).live
             if await catalog.version(old) != replacing[1]:
