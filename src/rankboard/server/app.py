@@ -64,6 +64,10 @@ class App:
         self._opening: asyncio.Task[None] | None = None
         self._open = not self._owned
 
+    @property
+    def viewers(self) -> int:
+        return sum(load.viewers.used for load in self._loads.values())
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         while self._jobs:  # here, since a mounted application gets no lifespan events
             self._boards._session.spawn(self._jobs.pop()(self._boards))

@@ -36,6 +36,7 @@ _CONNECTIONS_PER_WORKER = 50_000
 _OBJECTS_PER_COLLECTION = 20_000
 # Longer than a write can wait for its turn.
 _STOP_SECONDS = 15
+_FAREWELL_SECONDS = 2
 
 
 class Options(NamedTuple):
@@ -81,7 +82,8 @@ def _load(store: str, keys: Keys, origins: Origins, *jobs: Job) -> ASGIApp:
     # Or the collector would walk every module's objects, holding up requests for 20 ms each time.
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    return origins.around(App(store, keys, origins, _mind_the_worker, *jobs))
+    app: App = App(store, keys, origins, lambda boards: _mind_the_worker(app, boards), *jobs)
+    return origins.around(app)
 
 
 def _allow_many_connections() -> None:
@@ -95,25 +97,31 @@ def _allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, allowed), hard))
 
 
-async def _mind_the_worker(boards: rankboard.AsyncBoards) -> None:
-    """Let the worker stop promptly, and not outlive the server."""
-    loop, hub = asyncio.get_running_loop(), hub_of(boards._session)
+async def _mind_the_worker(app: App, boards: rankboard.AsyncBoards) -> None:
+    """Let the worker stop promptly and cleanly, and not outlive the server."""
+    loop, hub, terminated = asyncio.get_running_loop(), hub_of(boards._session), asyncio.Event()
 
-    def stopping(granians: object, number: int, frame: FrameType | None) -> None:
+    def interrupted(granians: object, number: int, frame: FrameType | None) -> None:
         # Granian waits for open replies before it tells the application, and a view never ends.
         loop.call_soon_threadsafe(hub.dismiss)
         if callable(granians):
             granians(number, frame)
 
-    parent = multiprocessing.parent_process()
-    if parent is None:  # a worker is a thread where Python has no GIL
+    if multiprocessing.parent_process() is None:  # a worker is a thread where Python has no GIL
         return
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, partial(stopping, signal.getsignal(number)))
+    signal.signal(signal.SIGINT, partial(interrupted, signal.getsignal(signal.SIGINT)))
+    # Granian would drop WebSockets, so it hears of SIGTERM only when they have been closed.
+    with suppress(NotImplementedError):
+        loop.add_signal_handler(signal.SIGTERM, terminated.set)
     started_by = os.getppid()
-    while os.getppid() == started_by:  # noqa: ASYNC110 (there is no event for this)
-        await asyncio.sleep(1)
-    signal.raise_signal(signal.SIGTERM)
+    while os.getppid() == started_by and not terminated.is_set():
+        with suppress(TimeoutError):
+            await asyncio.wait_for(terminated.wait(), 1)
+    until = loop.time() + _FAREWELL_SECONDS
+    while app.viewers and loop.time() < until:
+        hub.dismiss()
+        await asyncio.sleep(0.1)
+    signal.raise_signal(signal.SIGINT)
 
 
 def _inspect(store: str) -> None:
