@@ -1,3 +1,4 @@
+import gc
 import os
 import time
 from contextlib import ExitStack
@@ -12,6 +13,11 @@ from tests.support.faces import FACES
 
 hypothesis.settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("repeatable")
+
+
+def pytest_collection_finish():
+    # Or each full collection would walk every module and every test.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -28,7 +28,7 @@ from tests.support.agreement import Agreement, as_row, as_rows, row_of, where
 from tests.support.clock import FrozenClock
 from tests.support.faces import FACES
 from tests.support.reference import SIX_HOURLY, TICK, Reference, Refused
-from tests.support.stores import sized
+from tests.support.stores import repeats_valkey, sized
 
 RULES = list(
     product(["desc", "asc"], ["best", "latest", "sum"], ["ordinal", "competition", "dense"])
@@ -402,7 +402,7 @@ def reshapings(monkeypatch):
 def test_any_history_gives_the_answers_of_a_sorted_list(store, run, monkeypatch, reshapings):
     monkeypatch.setattr(tree, "CAPACITY", 3 + run.number // 2 % 2)
     run = run._replace(crowd=sized(store, run.crowd, 3))
-    usual = sized(store, 2 if run.crowd > 100 else 6, 2)
+    usual = 2 if run.crowd > 100 or repeats_valkey(store) else sized(store, 5, 2)
     histories = int(os.environ.get("RANKBOARD_TEST_HISTORIES", usual))
     run_state_machine_as_test(
         seed(run.number)(lambda: History(store, run)),

@@ -53,6 +53,11 @@ def sized(store, usual, small):
     return small if getattr(store, "slow", False) else usual
 
 
+def repeats_valkey(store):
+    """Whether it runs the very scripts that `valkey` does, so that a long test may be shorter."""
+    return store.url.startswith(("redis:", "valkey+cluster:"))
+
+
 def dense(store):
     """Dense ties, which have the most to keep up; or the nearest on a store that refuses them."""
     return "competition" if "dense" in getattr(store, "refuses", ()) else "dense"
