@@ -102,7 +102,7 @@ def listening(command, env, ready, **streams):
     command = [*command, "--host", HOST, "--port", str(port)]
     with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, **streams) as process:
         try:
-            asyncio.run(_first_answer(process, Http(port), ready))
+            asyncio.run(_first_answer(process, Http(port), ready, KEY if KEY in env.values() else None))
             yield Service(process, port)
         finally:
             process.terminate()
@@ -114,11 +114,11 @@ def serving(store, workers=1, *, ready="/readyz", env=None, **streams):
     return listening(command, env, ready, **streams)
 
 
-async def _first_answer(process, http, path):
+async def _first_answer(process, http, path, key):
     async with asyncio.timeout(60), http:
         while process.poll() is None:
             with suppress(ConnectionError):
-                return await http.call("GET", path)
+                return await http.call("GET", path, key=key)
             await asyncio.sleep(0.01)
     raise AssertionError("the server did not start")
 

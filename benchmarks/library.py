@@ -58,6 +58,19 @@ def run(bench):
                     ratio = bench.judge(f"{read} on {store}", theirs[0] / figures[0], least=aim)
                     row("", store, *_cells(figures), ratio)
 
+            # Any commit empties a reader's cache, so this is what a rank costs in a busy file.
+            # Both sides wait for the same commit, which leaves the processor's caches cold too.
+            elsewhere = embedded.create("elsewhere", keep="sum")
+
+            def between_writes(call, check):
+                return measure(call, lambda *found: (check(*found), elsewhere.submit("a", 1)))
+
+            turns = [partial(between_writes, *each["rank"]) for each in reads[:2]]
+            theirs, ours = in_turns(3, turns)
+            row("rank, just after a write", "redis-py", *_cells(theirs), "")
+            row("", "SQLite", *_cells(ours), f"{theirs[0] / ours[0]:.2f}")
+            embedded.delete("elsewhere")
+
 
 def _cells(figures):
     return [f"{figure:.1f} µs" for figure in figures]
