@@ -102,7 +102,9 @@ def listening(command, env, ready, **streams):
     command = [*command, "--host", HOST, "--port", str(port)]
     with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, **streams) as process:
         try:
-            asyncio.run(_first_answer(process, Http(port), ready, KEY if KEY in env.values() else None))
+            asyncio.run(
+                _first_answer(process, Http(port), ready, KEY if KEY in env.values() else None)
+            )
             yield Service(process, port)
         finally:
             process.terminate()

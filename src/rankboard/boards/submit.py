@@ -1,7 +1,6 @@
 """A submission's path: parse it, admit it to its periods, write it, and shape the reply."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import UNSET, UnsetType
@@ -38,13 +37,18 @@ class Batch(NamedTuple):
     # Whether a blind board hides its scores from the caller.
     masked: bool = False
 
+    def blame(self, index: int, error: RankboardError) -> RankboardError:
+        return error.within(f"items[{index}]") if self.listed else error
+
 
 async def submit(state: State, batch: Batch) -> list[Result]:
     changes = []
     _require_small(state, len(batch.items))
     for index, item in enumerate(batch.items):
-        with _naming(batch, index):
+        try:
             changes.append(parse(state, _as_submission(item)))
+        except RankboardError as error:
+            raise batch.blame(index, error) from None
     claim = receipts.claim(batch.caller, batch.idempotency_key, changes, batch.backfill)
 
     try:
@@ -68,8 +72,7 @@ async def submit(state: State, batch: Batch) -> list[Result]:
     try:
         written = await state.store.write(state.record, write)
     except Refusal as refusal:
-        with _naming(batch, refusal.index):
-            raise explain(refusal, admitted[refusal.index]) from None
+        raise batch.blame(refusal.index, explain(refusal, admitted[refusal.index])) from None
     if isinstance(written, Receipt):
         assert claim  # only a ticket brings a receipt
         return await _replay(state, claim, changes, written)
@@ -126,10 +129,12 @@ def _admit_all(state: State, batch: Batch, changes: list[Change]) -> list[Change
         state.schedule.require_open()
     admitted = []
     for index, change in enumerate(changes):
-        with _naming(batch, index):
+        try:
             if batch.masked and state.hides_scores:
                 _require_no_probe(state, change)
             admitted.append(admit(state, change, backfill=batch.backfill))
+        except RankboardError as error:
+            raise batch.blame(index, error) from None
     return admitted
 
 
@@ -177,16 +182,6 @@ def _as_submission(item: object) -> Submission:
                 known = ", ".join(fields)
                 raise InvalidInput(f"{quoted(name)} is not a field; they are {known}") from None
         raise InvalidInput("is required", "score" if "player" in item else "player") from None
-
-
-@contextmanager
-def _naming(batch: Batch, index: int) -> Iterator[None]:
-    try:
-        yield
-    except RankboardError as error:
-        if batch.listed:
-            raise error.within(f"items[{index}]") from None
-        raise
 
 
 def _result(state: State, change: Change, applied: Applied) -> Result:

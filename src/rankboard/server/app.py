@@ -144,7 +144,7 @@ class App:
         load = self._loads[caller.has_key]
         return Request(self._boards, load, caller, route.access, names, headers)
 
-    async def _run(self, route: Route, request: Request, query: dict[str, Any]) -> Any:
+    async def _run(self, route: Route, request: Request, query: Mapping[str, Any]) -> Any:
         if not route.uses_store:
             return await route.handler(request, **query)
         queue, weight = request.load.reads, 1

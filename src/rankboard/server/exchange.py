@@ -1,7 +1,7 @@
 """The replying side of one HTTP request: its headers, and the record that is kept of it."""
 
 import logging
-import os
+import random
 import re
 import time
 
@@ -12,7 +12,7 @@ from rankboard.server.logs import log
 from rankboard.server.metrics import metrics
 from rankboard.server.problems import error_response
 from rankboard.server.request import Request
-from rankboard.server.sharing import Encoded, encode
+from rankboard.server.sharing import Encoded
 from rankboard.stores import meter
 
 _USABLE_ID = re.compile(rb"[\w.:-]{1,64}")
@@ -51,8 +51,8 @@ class Exchange:
         elif reply is None:
             await self._send_whole(204, [], b"")
         else:
-            body, tag = reply if isinstance(reply, Encoded) else encode(reply)
-            headers, unchanged = self._caching(tag)
+            encoded = reply if isinstance(reply, Encoded) else Encoded(reply)
+            body, (headers, unchanged) = encoded.body, self._caching(encoded)
             if unchanged:
                 await self._send_whole(304, headers, b"")
                 return
@@ -66,10 +66,11 @@ class Exchange:
         metrics().errors.labels(getattr(error, "code", "error")).inc()
         await self.reply(error_response(None, error))
 
-    def _caching(self, tag: bytes) -> tuple[list[tuple[bytes, bytes]], bool]:
+    def _caching(self, encoded: Encoded) -> tuple[list[tuple[bytes, bytes]], bool]:
         """A read's cache headers, and whether the caller holds this very body."""
         if self._scope["method"] not in ("GET", "HEAD"):
             return [], False
+        tag = encoded.tag()
         public = self.request is not None and self.request.caller.role == "stranger"
         held = self.headers.get(b"if-none-match", b"")
         headers = [(b"etag", tag), *(_FOR_ANYONE if public else _FOR_THE_CALLER)]
@@ -109,4 +110,5 @@ class Exchange:
 
 
 def _new_id() -> str:
-    return os.urandom(8).hex()
+    # No secret, and `os.urandom` would hand over the GIL.
+    return f"{random.getrandbits(64):016x}"

@@ -1,7 +1,8 @@
 """Query parameters: how each is read, and what the reference says of it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote_to_bytes
 
@@ -44,7 +45,8 @@ _INTEGER = re.compile(r"-?[0-9]{1,20}")
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
-def parse_query(query: bytes, known: Collection[str]) -> dict[str, Any]:
+@lru_cache(64)  # a game asks the same few things, and parsing one is a twentieth of a rank's time
+def parse_query(query: bytes, known: tuple[str, ...]) -> Mapping[str, Any]:
     """A misspelt parameter is refused, since ignoring it would answer another question."""
     values: dict[str, Any] = {}
     for pair in filter(None, query.replace(b"+", b" ").split(b"&")):

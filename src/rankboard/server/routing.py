@@ -4,7 +4,7 @@ Frameworks decode a path before they split it, which loses ids such as `a/b` and
 names stand only in fixed places, so a route is one dictionary lookup.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -40,7 +40,7 @@ class Route:
     def uses_store(self) -> bool:
         return self.path.startswith(("/leaderboards", "/players", "/readyz"))
 
-    def is_action(self, query: dict[str, Any]) -> bool:
+    def is_action(self, query: Mapping[str, Any]) -> bool:
         """Whether it earns a line in the log: an export, or any write but an everyday score."""
         if self.access is Access.OWN:
             return bool(query.get("backfill"))

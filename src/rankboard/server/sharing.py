@@ -7,22 +7,23 @@ new as the request for it.
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Hashable
-from typing import NamedTuple
 
 from rankboard.model.shapes import to_json
 
 
-class Encoded(NamedTuple):
-    """A reply as JSON, with its ETag."""
+class Encoded:
+    """A reply as JSON."""
 
-    body: bytes
-    tag: bytes
+    __slots__ = ("_tag", "body")
 
+    def __init__(self, reply: object) -> None:
+        self.body = to_json(reply)
+        self._tag = b""
 
-def encode(reply: object) -> Encoded:
-    body = to_json(reply)
-    # Of the body, since another program can change a plain sorted set without a new version.
-    return Encoded(body, b'"%s"' % hashlib.sha256(body).hexdigest()[:24].encode())
+    def tag(self) -> bytes:
+        """Of the body, since another program can change a plain sorted set at any time."""
+        self._tag = self._tag or b'"%s"' % hashlib.sha256(self.body).hexdigest()[:24].encode()
+        return self._tag
 
 
 class Sharing:
@@ -39,4 +40,4 @@ class Sharing:
     async def _answer(self, question: Hashable, read: Callable[[], Awaitable[object]]) -> Encoded:
         await asyncio.sleep(0)  # for the requests that have arrived, but not yet been looked at
         del self._unbegun[question]
-        return encode(await read())
+        return Encoded(await read())
