@@ -5,7 +5,7 @@ import math
 _WIDTH, _HEIGHT = 380, 270
 _LEFT, _RIGHT, _TOP, _BOTTOM = 55, 300, 40, 220
 _COLOURS = ("#0072b2", "#d55e00", "#009e73")
-_STEP = 25
+_STEP = 50
 
 
 def draw(sizes, curves):
