@@ -4,7 +4,6 @@ Both run as whole processes on the same CSV, one after the other. The script's s
 on disk. Each result is then checked against the file.
 """
 
-import os
 import random
 import subprocess
 import sys
@@ -14,6 +13,13 @@ import time
 import rankboard
 from benchmarks.harness import RANKBOARD, expect, heading, row
 from tests.support.valkey import Server
+
+# A child's peak starts at its parent's size, so the parent must be small.
+_WEIGH = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def write_file(path, rows):
@@ -33,11 +39,8 @@ def write_file(path, rows):
 def timed(*command):
     """A process's seconds, and its peak resident megabytes."""
     started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    expect(process.returncode, 0, command)
-    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
+    kibibytes = int(subprocess.check_output([sys.executable, "-c", _WEIGH, *command]))
+    return time.perf_counter() - started, kibibytes * 1024 / 1e6
 
 
 def ours(path, rows, best, sample):
