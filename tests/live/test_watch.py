@@ -7,6 +7,7 @@ import pytest
 
 import rankboard
 from rankboard.boards import overview
+from rankboard.boards.live import hub_of
 from tests.support.stores import sized
 
 
@@ -145,3 +146,11 @@ def test_a_viewer_waits_out_an_outage_and_catches_up(run, monkeypatch):
             await board.submit("ana", 1)
             await failed.wait()
         assert players((await anext(views)).top) == ["ana"]
+
+
+def test_a_viewer_who_comes_as_a_server_stops_is_not_left_waiting(run):
+    @run
+    async def _(viewing, writing):
+        board = await viewing.create("b")
+        hub_of(viewing._session).shut()
+        assert [view async for view in board.watch()] == []

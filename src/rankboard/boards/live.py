@@ -143,6 +143,7 @@ class Hub:
         self._session = session
         self._feeds: dict[str, dict[ViewRequest, _Feed]] = {}
         self._listeners: dict[str, asyncio.Task[None]] = {}
+        self._shut = False
 
     @contextmanager
     def viewer(self, name: str, request: ViewRequest, guard: Guard | None) -> Iterator[Viewer]:
@@ -157,6 +158,8 @@ class Hub:
         viewer = Viewer(feed, guard)
         feed.viewers.add(viewer)
         viewer.refresh()
+        if self._shut:
+            viewer.stop()
         try:
             yield viewer
         finally:
@@ -167,6 +170,11 @@ class Hub:
             if not feeds:
                 del self._feeds[name]
                 self._listeners.pop(name).cancel()
+
+    def shut(self) -> None:
+        """End every viewer, and each that comes later."""
+        self._shut = True
+        self.dismiss()
 
     def dismiss(self) -> None:
         """End every viewer."""

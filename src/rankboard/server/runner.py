@@ -103,7 +103,7 @@ async def _mind_the_worker(app: App, boards: rankboard.AsyncBoards) -> None:
 
     def interrupted(granians: object, number: int, frame: FrameType | None) -> None:
         # Granian waits for open replies before it tells the application, and a view never ends.
-        loop.call_soon_threadsafe(hub.dismiss)
+        loop.call_soon_threadsafe(hub.shut)
         if callable(granians):
             granians(number, frame)
 
@@ -117,9 +117,9 @@ async def _mind_the_worker(app: App, boards: rankboard.AsyncBoards) -> None:
     while os.getppid() == started_by and not terminated.is_set():
         with suppress(TimeoutError):
             await asyncio.wait_for(terminated.wait(), 1)
+    hub.shut()
     until = loop.time() + _FAREWELL_SECONDS
-    while app.viewers and loop.time() < until:
-        hub.dismiss()
+    while app.viewers and loop.time() < until:  # noqa: ASYNC110 (there is no event for this)
         await asyncio.sleep(0.1)
     signal.raise_signal(signal.SIGINT)
 

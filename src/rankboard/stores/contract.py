@@ -1,7 +1,7 @@
 """What the library asks of a store: a few whole, atomic operations on sort keys.
 
-A store knows nothing of calendars, directions or decimals. Per board it holds members, bans and
-counts; per period, a map from player to entry; and per ranking, an ordered set of sort keys
+A store need know nothing of calendars, directions or decimals. Per board it holds members, bans
+and counts; per period, a map from player to entry; and per ranking, an ordered set of sort keys
 that can count the keys before any bytes.
 
 Every method is a coroutine. A store opened for the blocking face never suspends, so code shared

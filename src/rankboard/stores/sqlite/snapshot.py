@@ -17,7 +17,7 @@ _READERS = 5_000
 
 
 class Snapshot(Transaction):
-    """With a ranking open and its branches at hand, a rank reads two rows at any depth."""
+    """With a ranking open and its branches at hand, the depth of an index costs no reads."""
 
     __slots__ = ("_readers", "version")
 
@@ -34,9 +34,9 @@ class Snapshot(Transaction):
             version = sql.execute("BEGIN; PRAGMA data_version").get, sql.connection.total_changes()
             full = self.blocks.branch_bytes > _BRANCH_BYTES or len(self._readers) > _READERS
             if full or version != self.version:
-                self.version = version
                 self._readers.clear()
                 self.flush()
+                self.version = version  # last, so that an interrupt cannot leave old blocks current
             return job(self)
         finally:
             self.blocks.drop_leaves()
