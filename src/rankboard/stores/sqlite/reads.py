@@ -48,7 +48,11 @@ class Reader:
         self._total = self._keys.total
 
     def lookup(self, players: Sequence[bytes]) -> tuple[int, list[Row | None]]:
-        return self._total, list(map(self._row, players))
+        rows = list(map(self._row, players))
+        if self._has_extras:
+            filled = iter(self._with_extras(list(filter(None, rows))))
+            rows = [row and next(filled) for row in rows]
+        return self._total, rows
 
     def window(
         self, limit: int, offset: int, after: bytes, first: bytes, stop: bytes | None
@@ -68,7 +72,7 @@ class Reader:
             start = max(0, min(start, total - (2 * reach + 1)))
             stop = start + 2 * reach + 1
         start = max(0, start)
-        rows = self._rows(start, stop) if reach else [row]
+        rows = self._rows(start, stop) if reach else self._with_extras([row])
         worse = total - self._index.not_worse(row.key)
         return Neighbourhood(total, rows, row.position - start, worse)
 
@@ -108,18 +112,19 @@ class Reader:
         position, present = self._keys.find(key)
         if not present:
             return None
-        row = Row(key, position, self._index.rank(key, position))
-        return self._with_extras([row])[0] if self._has_extras else row
+        return Row(key, position, self._index.rank(key, position))
 
     def _rows(self, start: int, stop: int) -> list[Row]:
         keys = self._keys.slice(start, stop)
         if not keys:
             return []
         numbers = ranks.number(self._settings, keys, start, self._index.rank(keys[0], start))
-        rows = list(map(Row, keys, range(start, stop), numbers))
-        return self._with_extras(rows) if self._has_extras else rows
+        return self._with_extras(list(map(Row, keys, range(start, stop), numbers)))
 
     def _with_extras(self, rows: list[Row]) -> list[Row]:
+        """Add names, metadata and segments, in one query for all the rows."""
+        if not (rows and self._has_extras):
+            return rows
         head_size = self._settings.score_size + WORD
         players = apsw.carray(tuple([row.key[head_size:] for row in rows]))
         for n, *extras in self._sql.execute(_EXTRAS, (self._board_id, self._period_id, players)):
