@@ -226,6 +226,25 @@ def test_closing_is_at_once_and_closing_again_keeps_the_time(boards, clock):
     assert board.view().status == "closed"
 
 
+@pytest.mark.parametrize("closes_at", ["2025-03-06T18:00:00Z", "2025-03-07T00:00:00Z"])
+def test_retain_stops_counting_at_the_close(boards, store, clock, closes_at):
+    clock.set("2025-03-04T12:00:00Z")
+    board = boards.create("b", periods=["daily"], retain=1, closes_at=closes_at)
+    for player in ("tuesday", "wednesday", "thursday"):
+        board.submit(player, 1, metadata={"on": f"{player}!"})
+        clock.advance(days=1)
+    clock.advance(days=400)
+    tidy_fully(boards)
+    assert players(board.top(period="2025-03-06")) == players(board.top(ago=401)) == ["thursday"]
+    assert [period.id for period in board.periods()][1:] == ["2025-03-06", "2025-03-05"]
+    assert not mentions(store, "tuesday!")
+
+    board.update(retain=0)
+    tidy_fully(boards)
+    assert [period.id for period in board.periods()][1:] == ["2025-03-06"]
+    assert not mentions(store, "wednesday!")
+
+
 def test_an_admin_can_still_correct_a_final_ranking(boards):
     board = boards.create("b")
     fill(board, cheat=99, gone=50, ana=1)

@@ -334,13 +334,13 @@ class History(RuleBasedStateMachine):
         if close:
             self.board.close()
         self.model.grace = timedelta(seconds=grace)
-        self.model.retain, self.model.closed = retain, close
+        self.model.retain, self.model.closed = retain, self.clock() if close else None
 
     @precondition(lambda self: self.model.closed)
     @rule()
     def reopen(self):
         self.board.update(closes_at=None)
-        self.model.closed = False
+        self.model.closed = None
 
     # After every step
 

@@ -92,7 +92,8 @@ class Reference:
         columns = [{"decimals": 0, **settings, **own} for own in settings.get("columns", [{}])]
         self.signs = [-1 if column["order"] == "desc" else 1 for column in columns]
         self.units = [Decimal(10) ** -column["decimals"] for column in columns]
-        self.closed = False
+        # When it closed, if it has.
+        self.closed = None
         self.banned = set()
         self.data = Data()
 
@@ -109,12 +110,13 @@ class Reference:
         return period.end is None or self.clock() < period.end + self.grace
 
     def final(self, period):
-        return self.closed or not self.takes_scores(period)
+        return bool(self.closed) or not self.takes_scores(period)
 
     def kept(self, period):
         if self.retain is None or self.takes_scores(period):
             return True
-        return period.start >= self.period(period.kind, ago=self.retain).start
+        last = self.closed and self.closed - TICK
+        return period.start >= self.period(period.kind, last, ago=self.retain).start
 
     def expire(self):
         self.data.entries = {p: held for p, held in self.data.entries.items() if self.kept(p)}

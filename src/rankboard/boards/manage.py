@@ -1,6 +1,6 @@
 """Writes other than scores: settings, joining, edits, removals and bans."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -33,9 +33,7 @@ async def close(state: State) -> BoardRecord:
 
 
 async def _store_settings(state: State, settings: Settings) -> BoardRecord:
-    # Due at once, in case a shorter `retain` has periods to discard.
-    due = state.clock() if Schedule(settings, state.clock()).next_chore is not None else None
-    await state.store.update(state.record, settings, due)
+    await state.store.update(state.record, settings, Schedule(settings, state.clock()).first_chore)
     return replace(state.record, revision=state.record.revision + 1, settings=settings)
 
 
@@ -71,14 +69,15 @@ async def edit(
 
 
 async def remove(state: State, player: object, period: str | None, ago: int) -> bool:
-    periods: Sequence[str] = state.schedule.unfinished
+    periods = [period.id for period in state.schedule.unfinished]
     if (period, ago) != (None, 0):
         periods = [state.schedule.find(period, ago).id]
     return await state.store.remove(state.record, player_id(player), periods)
 
 
 async def ban(state: State, player: object, banned: bool) -> bool:
-    return await state.store.ban(state.record, player_id(player), banned, state.schedule.unfinished)
+    first = [period.id for period in state.schedule.unfinished]
+    return await state.store.ban(state.record, player_id(player), banned, first)
 
 
 def _profile(state: State, player: object, name: object, patch: object) -> Change:
@@ -91,7 +90,7 @@ def _profile(state: State, player: object, name: object, patch: object) -> Chang
 
 async def _write(state: State, change: Change, *, edit: bool) -> None:
     schedule = state.schedule
-    movable = schedule.movable if change.segments else ()
+    movable = [p.id for p in schedule.movable] if change.segments else ()
     zero = state.codec.zero
     write = Write([change], "overwrite", zero, schedule.since, schedule.until, movable, edit)
     try:

@@ -66,7 +66,7 @@ async def submit(state: State, batch: Batch) -> list[Result]:
         state.codec.zero,
         schedule.since,
         schedule.until,
-        schedule.movable if any(change.segments for change in changes) else (),
+        [p.id for p in schedule.movable] if any(change.segments for change in changes) else (),
         ticket=claim and claim.ticket(schedule, admitted),
     )
     try:

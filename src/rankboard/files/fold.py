@@ -45,7 +45,7 @@ class Fold:
         self._stamp = 0
         self._dated = self._has_extras = False
         self._current = periods(None)
-        self._movable = state.schedule.movable
+        self._movable = [p.id for p in state.schedule.movable]
         self.rows = self.players = 0
 
         # The player whose rows are being applied, and what they hold so far.

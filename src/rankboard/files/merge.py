@@ -151,7 +151,13 @@ class Merge:
             # Another program's sorted set has nowhere to keep a receipt.
             kept = None if state.settings.sorted_set else ticket
             whole = Write(
-                admitted, rule, zero, schedule.since, schedule.until, schedule.movable, ticket=kept
+                admitted,
+                rule,
+                zero,
+                schedule.since,
+                schedule.until,
+                [p.id for p in schedule.movable],
+                ticket=kept,
             )
             try:
                 await state.store.write(state.record, whole)

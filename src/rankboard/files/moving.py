@@ -131,8 +131,6 @@ async def _put(
 ) -> None:
     store, replacing = session.store, None
     state = session.state_of(new_record(name, settings))
-    # Due at once, in case periods have expired since the backup.
-    due = None if state.schedule.next_chore is None else state.schedule.now
     try:
         if held := await store.get(name):
             old = session.state_of(held)
@@ -141,7 +139,7 @@ async def _put(
             seen = await store.overview(old.locate(DEFAULT)[0], 0, None, 0)
             replacing = held, seen.version
         contents = Spooled(spool, progress)
-        await store.load(state.record, due, contents, replacing)
+        await store.load(state.record, state.schedule.first_chore, contents, replacing)
         contents.loaded()
     except BoardChanged:
         raise Conflict(

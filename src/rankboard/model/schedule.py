@@ -44,6 +44,7 @@ class Schedule:
             "closed" if now >= self.closes else "upcoming" if now < self.opens else "open"
         )
         self.current = [kind.containing(now) for kind in self.kinds]
+        self._expires = self._retain is not None and any(p.end != FOREVER for p in self.current)
 
         edges = [-FOREVER, FOREVER, self.opens, self.closes, self.deletes]
         for kind in self.kinds:
@@ -58,14 +59,14 @@ class Schedule:
         return self.since <= instant < self.until
 
     @cached_property
-    def unfinished(self) -> tuple[str, ...]:
+    def unfinished(self) -> tuple[Period, ...]:
         """Every period that a score could be dated in, were the board open."""
         first, last = self.now - self._grace, self.now + AHEAD
-        return tuple(period.id for kind in self.kinds for period in kind.overlapping(first, last))
+        return tuple(period for kind in self.kinds for period in kind.overlapping(first, last))
 
     @property
-    def movable(self) -> tuple[str, ...]:
-        """The periods whose entries follow a player into another segment."""
+    def movable(self) -> tuple[Period, ...]:
+        """The periods whose entries can follow a player into another segment."""
         return () if self.status == "closed" else self.unfinished
 
     @property
@@ -76,9 +77,13 @@ class Schedule:
     @property
     def next_chore(self) -> int | None:
         """When the board next needs deleting, or may have a period to discard."""
-        expiring = self._retain is not None and any(p.end != FOREVER for p in self.current)
-        due = self.until if expiring else self.deletes
+        due = self.until if self._expires and self.now < self.closes + self._grace else self.deletes
         return None if due == FOREVER else due
+
+    @property
+    def first_chore(self) -> int | None:
+        """As `next_chore`, for a board that may hold periods which it does not keep."""
+        return self.now if self._expires else self.next_chore
 
     def final_from(self, period: Period) -> int:
         """The instant from which only an admin can change the period."""
@@ -140,8 +145,10 @@ class Schedule:
 
     @cached_property
     def _oldest_kept(self) -> dict[str, int]:
-        starts = {}
-        for kind, current in zip(self.kinds, self.current, strict=True):
-            oldest = None if self._retain is None else kind.before(current, self._retain)
+        # The count stops at the close, or empty periods would push out the final results.
+        last, starts = min(self.now, self.closes - 1), {}
+        for kind in self.kinds:
+            retain = self._retain
+            oldest = None if retain is None else kind.before(kind.containing(last), retain)
             starts[kind.name] = oldest.start if oldest else -FOREVER
         return starts
