@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.harness import Bench
 
-USUAL = ["service", "library", "scale", "boards"]
+USUAL = ["service", "library", "scale", "boards", "chaos"]
 OTHERS = ["imports", "live", "memory", "buckets", "soak"]
 
 
@@ -23,12 +23,13 @@ def main():
     parser.add_argument("--quick", action="store_true", help="small boards and short rounds")
     parser.add_argument("--workers", type=int, default=1, help="for each server in `service`")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep large SQLite boards")
+    parser.add_argument("--seed", type=int, default=0, help="for `chaos`")
     options = parser.parse_args()
     for name in set(options.names).difference(USUAL, OTHERS):
         parser.error(f"there is no benchmark named {name}; see --help")
 
     with tempfile.TemporaryDirectory(prefix="rankboard-bench-") as scratch:
-        bench = Bench(options.quick, options.workers, options.keep or Path(scratch))
+        bench = Bench(options.quick, options.workers, options.keep or Path(scratch), options.seed)
         bench.folder.mkdir(parents=True, exist_ok=True)
         for name in options.names or USUAL:
             benchmark = import_module(f"benchmarks.{name}")

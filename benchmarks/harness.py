@@ -23,6 +23,7 @@ class Bench:
     quick: bool
     workers: int
     folder: Path
+    seed: int
     missed: list[str] = field(default_factory=list)
 
     def choose(self, full, quick):

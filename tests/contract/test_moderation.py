@@ -199,3 +199,10 @@ def test_erasing_keeps_a_ban_and_nothing_else(boards, store):
     board.unban("cheat")
     assert counts(board) == {"members": 0, "attempts": 1, "total": 0}
     assert mentions(store, "cheat") == []
+
+
+def test_overwriting_a_score_keeps_its_metadata(boards):
+    board = boards.create("b", periods=["all-time", "daily"])
+    board.submit("ana", 900, metadata={"replay": "r/1"})
+    assert board.edit("ana", score=90).metadata == {"replay": "r/1"}
+    assert board.entry("ana", period="daily").metadata == {"replay": "r/1"}

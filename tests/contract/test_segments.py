@@ -60,16 +60,17 @@ def test_a_move_keeps_the_time_that_the_score_was_reached(boards):
     assert countries(board) == {"NO": ["ana", "bo"]}
 
 
-def test_a_move_changes_open_periods_and_leaves_final_ones(boards, clock):
+def test_a_move_leaves_the_periods_that_have_ended_even_within_grace(boards, clock):
     board = boards.create("b", periods=["daily", "all-time"], segments=["country"], grace=86_400)
     for _ in range(2):
         board.submit("ana", 5, segments={"country": "NO"})
         clock.advance(days=1)
     board.submit("ana", 1, segments={"country": "SE"})
-    assert countries(board, ago=2) == {"NO": ["ana"]}
+    board.edit("ana", segments={"country": "SE"})
+    board.join("ana", segments={"country": "SE"})
+    assert countries(board, ago=2) == countries(board, ago=1) == {"NO": ["ana"]}
     assert board.entry("ana", ago=2).segments == {"country": "NO"}
-    for where in ({}, {"ago": 1}, {"period": "all-time"}):
-        assert countries(board, **where) == {"SE": ["ana"]}
+    assert countries(board) == countries(board, period="all-time") == {"SE": ["ana"]}
 
 
 def test_no_one_moves_on_a_closed_board(boards):

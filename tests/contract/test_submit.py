@@ -70,12 +70,12 @@ def test_an_undated_score_is_never_stale(boards):
     assert board.submit("ana", 4, at="2025-03-05T12:04:00Z").outcome == "changed"
 
 
-def test_a_stale_score_still_names_moves_and_counts(boards):
+def test_a_stale_score_only_counts_as_an_attempt(boards):
     board = boards.create("b", keep="latest", segments=["country"])
     board.submit("ana", 1)
     late = board.submit("ana", 2, at="2025-03-01T00:00:00Z", name="Ana", segments={"country": "NO"})
-    assert (late.outcome, late.entry.score, late.entry.name) == ("stale", 1, "Ana")
-    assert (players(board.top(segment="country:NO")), board.view().attempts) == (["ana"], 2)
+    assert (late.outcome, late.entry.score, late.entry.name) == ("stale", 1, None)
+    assert (players(board.top(segment="country:NO")), board.view().attempts) == ([], 2)
 
 
 def test_a_dated_sum_is_reached_with_its_latest_part(boards):

@@ -22,7 +22,7 @@ def run_sql(path, script):
 def newer(path):
     with rankboard.connect(path) as boards:
         boards.create("b").submit("ana", 1)
-    run_sql(path, "PRAGMA user_version = 2")
+    run_sql(path, "PRAGMA user_version = 3")
 
 
 def foreign_with_a_log(path):

@@ -155,11 +155,10 @@ def test_a_reply_is_not_final_while_a_score_that_got_in_is_committing(store, clo
             board = await boards.create("b", closes_at="2025-03-05T12:00:01Z")
             write = await commits.hold(board.submit("ana", 1))
             clock.advance(seconds=1)
-            read = asyncio.create_task(board.top())
-            await asyncio.sleep(0)
+            assert not (await board.top()).final
             commits.allowed.set()
-            page = await read
-            assert (page.final, page.entries) == (True, [(await write).entry])
+            entry, page = (await write).entry, await board.top()
+            assert (page.final, page.entries) == (True, [entry])
 
     asyncio.run(main())
 

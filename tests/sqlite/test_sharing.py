@@ -1,8 +1,12 @@
 """Threads and processes on one file: races, fairness, forks and crashes."""
 
+import asyncio
 import os
 import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import apsw
@@ -79,6 +83,72 @@ def test_a_writer_gives_up_on_a_lock_that_is_never_freed(boards, connect, store,
     connect().get("b").submit("bo", 1)  # no place in the queue was left taken
     board.submit("cy", 1)
     assert players(board.top()) == ["bo", "cy"]
+
+
+def test_a_read_of_a_finished_period_waits_for_no_writer(
+    boards, connect, store, clock, monkeypatch
+):
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0.05)  # so that waiting is an error
+    board, other = boards.create("b", periods=["daily"]), boards.create("other")
+    board.submit("ana", 1)
+    clock.set("2025-03-06T00:00:00.5Z")
+
+    def final_behind_a_writer(name, **where):
+        with closing(apsw.Connection(store.url)) as writer:
+            writer.execute("BEGIN IMMEDIATE")
+            return connect().get(name).top(**where).final
+
+    assert not final_behind_a_writer("b", ago=1)  # who may have read the clock before midnight
+    assert board.top(ago=1).final
+    other.submit("bo", 1)
+    assert final_behind_a_writer("b", ago=1)
+    clock.advance(seconds=0.25)
+    other.close()
+    assert final_behind_a_writer("other")
+
+
+def test_a_loop_that_is_busy_while_next_in_line_stops_no_other_writer(store, monkeypatch):
+    monkeypatch.setattr(database, "BUSY_SECONDS", 5)
+
+    async def main(others):
+        async with rankboard.connect_async(store.url) as boards:
+            board = await boards.create("b", keep="sum")
+            with closing(apsw.Connection(store.url)) as first:
+                first.execute("BEGIN IMMEDIATE")
+                waiting = asyncio.create_task(board.submit("ana", 10))
+                await asyncio.sleep(0.01)
+            # The loop gets no turn until this returns.
+            assert others.get("b").submit("ana", 1).entry.score == 1
+            assert (await waiting).entry.score == 11
+
+    with rankboard.connect(store.url) as others:
+        asyncio.run(main(others))
+
+
+def test_a_loop_that_is_always_busy_still_gets_its_turn(store, monkeypatch):
+    monkeypatch.setattr(Writer, "write", sqlite_work.slowed(Writer.write))
+    stop = threading.Event()
+
+    def write_back_to_back(board):
+        while not stop.is_set():
+            board.submit("other", 1)
+
+    async def main():
+        async with rankboard.connect_async(store.url) as boards:
+            board = await boards.get("b")
+            for _ in range(5):
+                write = asyncio.create_task(board.submit("ana", 1))
+                while not write.done():
+                    time.sleep(0.15)  # noqa: ASYNC251
+                    await asyncio.sleep(0)
+            return write.result().entry.score
+
+    with rankboard.connect(store.url) as others, ThreadPoolExecutor(1) as pool:
+        pool.submit(write_back_to_back, others.create("b", keep="sum"))
+        try:
+            assert asyncio.run(main()) == 5
+        finally:
+            stop.set()
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

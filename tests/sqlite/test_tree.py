@@ -15,7 +15,7 @@ from rankboard.stores.sqlite.tree import Builder
 def txn():
     database = Database(MEMORY)
     txn = database.try_begin()
-    database.initialise(txn)
+    database.make_current(txn)
     yield txn
     database.close()
 

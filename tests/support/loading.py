@@ -5,6 +5,7 @@ from rankboard.boards.session import new_record
 from rankboard.model.keys import Codec, pack_time
 from rankboard.model.settings import Settings
 from rankboard.stores import store_for
+from rankboard.stores.transfer import EntryRecord, MemberRecord
 
 _BATCH = 5_000
 
@@ -24,14 +25,14 @@ class Descending:
 
     def members(self):
         for batch in self._batches():
-            yield [(b"p%07d" % n, None, b"") for n in batch]
+            yield [MemberRecord(b"p%07d" % n) for n in batch]
 
     def periods(self):
         return ["all-time"]
 
     def entries(self, period):
         for batch in self._batches():
-            yield [(b"p%07d" % n, self._head(n), None, None, b"") for n in batch]
+            yield [EntryRecord(b"p%07d" % n, self._head(n)) for n in batch]
 
     def keys(self, period):
         for batch in self._batches():

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -46,13 +47,24 @@ class Held:
     reached: datetime
     newest: datetime
     metadata: dict | None
-    segments: dict
+    values: dict  # segment -> Mark
+
+    @property
+    def segments(self):
+        return {name: mark.value for name, mark in self.values.items() if mark.value is not None}
+
+
+class Mark(NamedTuple):
+    """A name or a segment's value, and the time from which it holds."""
+
+    at: datetime
+    value: str | None
 
 
 @dataclass
 class Data:
     entries: dict = field(default_factory=dict)  # period -> player -> Held
-    members: dict = field(default_factory=dict)  # player -> (name, segments)
+    members: dict = field(default_factory=dict)  # player -> (name's Mark, segment -> Marks)
     attempts: int = 0
     stamp: datetime = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -76,8 +88,15 @@ def period_at(kind, instant, timezone):
     return Period(name, kind, *edges)
 
 
-def patched(segments, patch):
-    return {name: value for name, value in {**segments, **patch}.items() if value is not None}
+def newer(held, mark, dated):
+    return held if dated and held and held.at > mark.at else mark
+
+
+def remembered(marks, mark, dated):
+    """A member's marks with one more: the first and last of each run, and eight in all."""
+    marks = sorted([*(m for m in marks if dated or m.at <= mark.at), mark], key=lambda m: m.at)
+    runs = [list(run) for _, run in groupby(marks, lambda m: m.value)]
+    return [m for run in runs for m in run[:1] + run[1:][-1:]][-8:]
 
 
 class Reference:
@@ -157,7 +176,7 @@ class Reference:
                 position,
                 self.shown(each.score),
                 each.reached,
-                self.data.members[player][0],
+                self.name_of(player),
                 each.metadata,
                 each.segments or None,
             )
@@ -179,6 +198,10 @@ class Reference:
         fitting = [row for row in last_of_tie if row.position + 1 <= room]
         return (fitting or rows[:1])[-1].score if rows else None
 
+    def name_of(self, player):
+        name = self.data.members[player][0]
+        return name and name.value
+
     def member_count(self):
         return len(self.data.members.keys() - self.banned)
 
@@ -194,7 +217,8 @@ class Reference:
     def join(self, player, name, patch):
         if self.closed:
             raise Refused("board_closed")
-        self._profile(player, name, patch, [])
+        self._enter(player)
+        self._profile(player, name, patch, None, [])
 
     def edit(self, player, name, patch, score, named):
         if self.closed and patch and score is None:
@@ -204,7 +228,8 @@ class Reference:
         periods = [] if score is None else [named] if named else self.current()
 
         def apply():
-            self._profile(player, name, patch, periods)
+            self._enter(player)
+            self._profile(player, name, patch, None, periods)
             if score is not None:
                 self._overwrite(player, score, periods)
 
@@ -242,19 +267,37 @@ class Reference:
         self.data.stamp = max(self.clock(), self.data.stamp + TICK)
         return self.data.stamp
 
-    def _profile(self, player, name, patch, own_periods):
+    def _enter(self, player):
         if player in self.banned:
             raise Refused("player_banned")
-        old_name, segments = self.data.members.get(player, (None, {}))
-        self.data.members[player] = name or old_name, patched(segments, patch)
-        for period in own_periods + ([] if self.closed else self._open_periods()):
+        self.data.members.setdefault(player, (None, {}))
+
+    def _profile(self, player, name, patch, at, own_periods):
+        """A name or a value holds from its time, and never replaces one that was set later."""
+        when, (named, marks) = at or self.clock(), self.data.members[player]
+        if name:
+            named = newer(named, Mark(when, name), at)
+        new = {s: remembered(marks.get(s, []), Mark(when, v), at) for s, v in patch.items()}
+        self.data.members[player] = named, marks | new
+        others = [] if self.closed else self._open_periods()
+        self._move(
+            player, patch, at, own_periods + [p for p in others if not p.end or when < p.end]
+        )
+
+    def _move(self, player, patch, at, periods):
+        for period in periods:
             if held := self.data.entries.get(period, {}).get(player):
-                moved = replace(held, segments=patched(held.segments, patch))
-                self.data.entries[period][player] = moved
+                when, values = at or self.clock(), held.values
+                new = {s: newer(values.get(s), Mark(when, v), at) for s, v in patch.items()}
+                self.data.entries[period][player] = replace(held, values=values | new)
+
+    def _values_at_end(self, player, period):
+        marks = self.data.members[player][1].items()
+        return {s: m for s, each in marks for m in each if not period.end or m.at < period.end}
 
     def _submit(self, item, periods):
-        player = item["player"]
-        self._profile(player, item.get("name"), item.get("segments", {}), periods)
+        player, patch = item["player"], item.get("segments", {})
+        self._enter(player)
         held = self.data.entries.get(periods[0], {}).get(player)
         if "if_score" in item and item["if_score"] != (held and held.score):
             raise Refused("score_conflict")
@@ -263,13 +306,19 @@ class Reference:
         outcomes = {}
         for period in periods:
             entries = self.data.entries.setdefault(period, {})
-            outcomes[period], entries[player] = self._kept(entries.get(player), item, at)
+            outcomes[period], entries[player] = self._kept(period, entries.get(player), item, at)
+        if outcomes[periods[0]] == "stale":
+            self._move(player, patch, at, [p for p in periods if outcomes[p] != "stale"])
+        else:
+            self._profile(player, item.get("name"), patch, item.get("at"), periods)
         return outcomes
 
-    def _kept(self, held, item, at):
+    def _kept(self, period, held, item, at):
         score, metadata, dated = item["score"], item.get("metadata"), "at" in item
         if held is None:
-            return "added", Held(score, at, at, metadata, self.data.members[item["player"]][1])
+            return "added", Held(
+                score, at, at, metadata, self._values_at_end(item["player"], period)
+            )
         if self.keep == "latest" and dated and at < held.newest:
             return "stale", held
         held = replace(held, newest=max(held.newest, at))
@@ -285,11 +334,11 @@ class Reference:
         return "changed", replace(held, score=score, reached=at, metadata=metadata)
 
     def _overwrite(self, player, score, periods):
-        end = periods[0].end
-        at = end - TICK if end and end <= self.clock() else self._stamp()
         holding = [self.data.entries[p] for p in periods if player in self.data.entries.get(p, {})]
         if not holding:
             raise Refused("player_not_found")
-        for entries in holding:
-            if entries[player].score != score:
-                entries[player] = Held(score, at, at, None, entries[player].segments)
+        if changing := [entries for entries in holding if entries[player].score != score]:
+            end = periods[0].end
+            at = end - TICK if end and end <= self.clock() else self._stamp()
+            for entries in changing:
+                entries[player] = replace(entries[player], score=score, reached=at, newest=at)

@@ -1,5 +1,6 @@
 """A process dies before each round trip of a job in turn. Another then tidies up after it."""
 
+from collections import Counter
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -46,7 +47,7 @@ def before_each_trip(interrupt):
 def crashing(store, boards, clock):
     """Runs `prepare` and most of `job`, tidies and yields; and again, until `job` finishes."""
 
-    def run(prepare, job):
+    def run(prepare, job, meanwhile=lambda: None):
         for fatal in count():
 
             def die(trip, fatal=fatal):
@@ -60,6 +61,7 @@ def crashing(store, boards, clock):
                 finished = True
             except Died:
                 finished = False
+            meanwhile()
             clock.advance(minutes=11)
             assert boards.check().problems == []
             assert store.strays() == []
@@ -142,6 +144,53 @@ def test_erasing(store, boards, crashing, fill):
         assert where_cheat_shows(boards.get("b")) == {remembered}
         endings.add(remembered)
     assert endings == {True, False}
+
+
+@pytest.mark.parametrize("again", [False, True], ids=["once", "erased again"])
+def test_an_abandoned_erasure_takes_nothing_that_was_written_after_it(
+    boards, clock, crashing, fill, again
+):
+    def score_anew():
+        if again:
+            boards.erase("cheat")
+        board, long_ago = boards.get("b"), clock() - timedelta(days=DAYS - 1)
+        board.submit("cheat", 1000, name="Reformed")
+        board.submit("cheat", 1000, at=long_ago, backfill=True)
+
+    endings = set()
+    for _ in crashing(fill, lambda: boards.erase("cheat"), score_anew):
+        board = boards.get("b")
+        held = [board.entry("cheat", period=period.id) for period in board.periods()]
+        scores = Counter(entry.score for entry in held if entry and entry.name == "Reformed")
+        assert (scores[1000], board.view().members) == (3, 2)
+        endings.add(scores[999])
+    assert endings == ({0} if again else {0, DAYS - 2})
+
+
+def test_an_erasure_that_stalls_takes_nothing_that_was_written_after_it(connect, boards, fill):
+    others = connect()
+    for step in count():
+        stalled, trips = [], []
+
+        def overtake(trip, step=step, stalled=stalled, trips=trips):
+            board = others.get("b") if trip == step else None
+            if board and not board.entry("cheat"):
+                stalled.append(board.submit("cheat", 1))
+            trips.append(trip)
+
+        board = fill()
+        with before_each_trip(overtake):
+            boards.erase("cheat")
+        assert (
+            bool(board.entry("cheat"))
+            == bool(board.entry("cheat", period="daily"))
+            == bool(stalled)
+        )
+        assert boards.check().ok
+        boards.delete("b")
+        if step not in trips:
+            break
+    assert step > 6
 
 
 def test_a_shorter_retain_is_never_forgotten(store, boards, crashing, fill):

@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from rankboard.model import keep, segments
+from rankboard.model import keep, segments, timeline
 from rankboard.model.keys import Codec, pack_time
 from rankboard.model.scores import HIGHEST, LOWEST
 from rankboard.model.settings import parse_settings
@@ -15,7 +15,7 @@ from rankboard.stores.valkey.scripts import source
 # Either side of each place where a double, or a carry between halves, could go wrong.
 SCORES = [0, 1, -1, 2**31, 2**32 - 1, -(2**32), 2**53, 2**53 + 1, HIGHEST, HIGHEST - 1, LOWEST]
 TIMES = [-(2**52), -1, 0, 2**32 - 1, 2**32, 1_741_176_000_000_001, 2**53 - 1]
-RULES = ["best", "latest", "sum", "overwrite"]
+RULES = ["best", "latest", "sum"]
 
 APPLY = """
 local answers = {}
@@ -27,21 +27,27 @@ for n = 5, #ARGV, 6 do
 end
 return answers
 """
-MERGE = """
+RECORD = """
 local answers = {}
-for n = 5, #ARGV, 2 do answers[#answers + 1] = merge(ARGV[n], ARGV[n + 1]) end
+for n = 5, #ARGV, 6 do
+  local segments, timeline, patch, when, dated, ends = unpack(ARGV, n, n + 5)
+  local member, entry = {segments = segments, timeline = timeline}, {}
+  record(member, patch, tonumber(when), dated == '1', REMEMBERED)
+  pack_lines(entry, unpack_lines(member, tonumber(ends)), 1)
+  answers[#answers + 1] = {member.segments, member.timeline, entry.segments, entry.timeline}
+end
 return answers
 """
 
 
 def in_lua(store, body, zero, vectors):
-    script = "".join(map(source, ["common", "index", "entries", "keep"])) + body
+    script = "".join(map(source, ["common", "index", "entries", "keep", "timeline"])) + body
     flat = [part for vector in vectors for part in vector]
     return store.client("k").eval(script, 0, "", bytes([len(zero)]), "", zero, *flat)
 
 
 def stored(held):
-    return pack_entry(held.head, held.seen, held.metadata, held.segments) if held else b""
+    return pack_entry(held) if held else b""
 
 
 @pytest.mark.parametrize("orders", [["desc"], ["asc"], ["desc", "asc", "desc"]], ids="-".join)
@@ -70,11 +76,17 @@ def test_keep(store, orders):
     assert in_lua(store, APPLY, codec.zero, vectors) == expected
 
 
-def test_merging_segments(store):
-    names = ["a", "b", "c"]
-    patches = [
-        segments.parse_patch(names, {n: v for n, v in zip(names, values, strict=True) if v != ""})
-        for values in product(["", None, "x", "é" * 32], repeat=3)
-    ]
-    vectors = list(product({segments.merge(b"", patch) for patch in patches}, patches))
-    assert in_lua(store, MERGE, bytes(8), vectors) == [segments.merge(*each) for each in vectors]
+def test_timelines(store):
+    names, dice = ["a", "b", "c"], random.Random(0)
+    vectors, expected = [], []
+    for step in range(3000):
+        if step % 100 == 0:  # from a member as format 1 stored them
+            held = dice.choice([b"", b"\1\1x\3\1y"]), b""
+        chosen = {name: dice.choice([None, "x", "x", "é" * 32]) for name in dice.sample(names, 2)}
+        patch, dated = segments.parse_patch(names, chosen), dice.random() < 0.9
+        at, end = (TIMES[5] + dice.randrange(30) for _ in range(2))
+        vectors.append((*held, patch, at, int(dated), end))
+        lines = timeline.record(timeline.unpack(*held), segments.split(patch), at, dated=dated)
+        held = timeline.pack(lines, timeline.REMEMBERED)
+        expected.append([*held, *timeline.pack(timeline.before(timeline.unpack(*held), end), 1)])
+    assert in_lua(store, RECORD, bytes(8), vectors) == expected

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, Unpack
 from msgspec import UNSET, UnsetType
 
 from rankboard.boards import live, manage, overview, reads, submit
+from rankboard.boards.receipts import checked_key
 from rankboard.boards.session import Arguments, Guard, Session
 from rankboard.boards.state import State
 from rankboard.model import limits
@@ -96,8 +97,8 @@ class AsyncBoard:
         score into finished periods and closed boards.
         """
         item = Submission(player, score, at, name, metadata, segments, if_score)
-        batch = submit.Batch((item,), False, backfill, idempotency_key)
-        return (await self._run(submit.submit, batch))[0]
+        batch = submit.Batch((item,), False, backfill, checked_key(idempotency_key))
+        return (await submit.submit(self._session, self.name, self._guard, batch))[0]
 
     async def submit_many(
         self,
@@ -110,8 +111,8 @@ class AsyncBoard:
         if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
             raise InvalidInput(f"must be a list of submissions, not {quoted(items)}", "items")
         listed = list(islice(items, limits.LIST_ITEMS + 1))
-        batch = submit.Batch(listed, True, backfill, idempotency_key)
-        return await self._run(submit.submit, batch)
+        batch = submit.Batch(listed, True, backfill, checked_key(idempotency_key))
+        return await submit.submit(self._session, self.name, self._guard, batch)
 
     async def entry(
         self,

@@ -1,20 +1,22 @@
 """Writes other than scores: settings, joining, edits, removals and bans."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from rankboard.boards.state import State
 from rankboard.boards.submit import explain
-from rankboard.model import segments
+from rankboard.model import players, segments
 from rankboard.model.errors import InvalidInput
 from rankboard.model.instants import to_datetime
+from rankboard.model.periods import Period
+from rankboard.model.players import Change, Player, Refusal, Time
 from rankboard.model.schedule import Schedule
 from rankboard.model.settings import FIXED, Settings, parse_settings, require_same
 from rankboard.model.shapes import Entry
 from rankboard.model.text import display_name, player_id
-from rankboard.stores.contract import BoardRecord, Change, Refusal, Write
+from rankboard.stores.contract import Amended, Amendment, BoardRecord, Write
 
 
 async def update(state: State, given: Mapping[str, object]) -> BoardRecord:
@@ -38,9 +40,17 @@ async def _store_settings(state: State, settings: Settings) -> BoardRecord:
 
 
 async def join(state: State, player: object, name: object, patch: object) -> None:
-    change = _profile(state, player, UNSET if name is None else name, patch)
-    state.schedule.require_not_closed()
-    await _write(state, change, edit=False)
+    change, schedule = (
+        _profile(state, player, UNSET if name is None else name, patch),
+        state.schedule,
+    )
+    schedule.require_not_closed()
+    try:
+        await state.store.write(
+            state.record, Write([change], state.rules, schedule.since, schedule.until)
+        )
+    except Refusal as refusal:
+        raise explain(refusal, change) from None
 
 
 async def edit(
@@ -51,28 +61,31 @@ async def edit(
     score: object,
     period: tuple[str | None, int],
 ) -> Entry | None:
-    change = _profile(state, player, name, patch)
-    ranking, named = state.locate((*period, None))
-    if change.segments and score is None:
-        state.schedule.require_not_closed()
+    change, schedule = _profile(state, player, name, patch), state.schedule
+    named = schedule.find(*period)
     if score is not None:
-        periods = [named] if period != (None, 0) else state.schedule.current
-        # A finished period's entries are all dated inside it.
-        at = named.end - 1 if named.end <= state.schedule.now else None
-        ids = [each.id for each in periods]
-        change = replace(change, score=state.codec.encode(score), periods=ids, at=at)
-    elif change.name is None and not change.segments:
+        periods = [named] if period != (None, 0) else schedule.current
+        change = replace(change, score=state.codec.encode(score), periods=periods)
+    elif change.segments:
+        schedule.require_not_closed()
+    elif change.name is None:
         raise InvalidInput("there is nothing to change; give a name, segments or a score")
-    await _write(state, change, edit=True)
-    _, (row,) = await state.store.lookup(ranking, (change.player,))
-    return state.entry(row) if row else None
+
+    def apply(held: Player, time: Time) -> None:
+        players.edit(held, change, state.rules, time)
+
+    touched = (named, *change.periods, *(schedule.movable if change.segments else ()))
+    try:
+        amended = await _amend(state, change.player, touched, apply, named.id)
+    except Refusal as refusal:
+        raise explain(refusal, change) from None
+    return state.entry(amended.row) if amended.row else None
 
 
 async def remove(state: State, player: object, period: str | None, ago: int) -> bool:
-    periods = [period.id for period in state.schedule.unfinished]
-    if (period, ago) != (None, 0):
-        periods = [state.schedule.find(period, ago).id]
-    return await state.store.remove(state.record, player_id(player), periods)
+    schedule = state.schedule
+    periods = schedule.unfinished if (period, ago) == (None, 0) else [schedule.find(period, ago)]
+    return (await _amend(state, player_id(player), periods, players.remove)).changed
 
 
 async def ban(state: State, player: object, banned: bool) -> bool:
@@ -88,12 +101,13 @@ def _profile(state: State, player: object, name: object, patch: object) -> Chang
     )
 
 
-async def _write(state: State, change: Change, *, edit: bool) -> None:
-    schedule = state.schedule
-    movable = [p.id for p in schedule.movable] if change.segments else ()
-    zero = state.codec.zero
-    write = Write([change], "overwrite", zero, schedule.since, schedule.until, movable, edit)
-    try:
-        await state.store.write(state.record, write)
-    except Refusal as refusal:
-        raise explain(refusal, change) from None
+async def _amend(
+    state: State,
+    player: bytes,
+    periods: Iterable[Period],
+    change: Callable[[Player, Time], None],
+    shown: str | None = None,
+) -> Amended:
+    ids, schedule = list({period.id: None for period in periods}), state.schedule
+    amendment = Amendment(player, ids, change, schedule.since, schedule.until, shown)
+    return await state.store.amend(state.record, amendment)

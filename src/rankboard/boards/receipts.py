@@ -15,9 +15,11 @@ from rankboard.model import limits, segments
 from rankboard.model.errors import IdempotencyConflict
 from rankboard.model.keep import Outcome
 from rankboard.model.keys import WORD, pack_time, unpack_time
+from rankboard.model.periods import Period
+from rankboard.model.players import Change
 from rankboard.model.schedule import Schedule
 from rankboard.model.text import identifier
-from rankboard.stores.contract import Change, Placed, Ranking, Receipt, Ticket
+from rankboard.stores.contract import Placed, Ranking, Receipt, Ticket
 
 _CONTENT_BYTES = 12
 
@@ -38,12 +40,17 @@ class Claim(NamedTuple):
         return Ticket(self.key, self.content + pack_time(schedule.now) + reached)
 
 
-def claim(caller: str, key: object, changes: Sequence[Change], backfill: bool) -> Claim | None:
+def checked_key(key: object) -> bytes | None:
+    return None if key is None else identifier(key, "idempotency_key", limits.IDEMPOTENCY_KEY_BYTES)
+
+
+def claim(
+    caller: str, key: bytes | None, changes: Sequence[Change], backfill: bool
+) -> Claim | None:
     if key is None:
         return None
-    given = identifier(key, "idempotency_key", limits.IDEMPOTENCY_KEY_BYTES)
     content = [_content(change) for change in changes]
-    return Claim(_digest((caller, given), 16), _digest((content, bool(backfill)), _CONTENT_BYTES))
+    return Claim(_digest((caller, key), 16), _digest((content, bool(backfill)), _CONTENT_BYTES))
 
 
 async def replay(
@@ -59,7 +66,7 @@ async def replay(
     replayed = []
     for change, reached in zip(changes, rest[WORD:], strict=True):
         own = _own_periods(state.schedule, change, instant)
-        periods = {period: next(outcomes) for bit, period in enumerate(own) if reached >> bit & 1}
+        periods = {p.id: next(outcomes) for bit, p in enumerate(own) if reached >> bit & 1}
         placed = [await _standing(state, change.player, *pair) for pair in periods.items()]
         replayed.append((list(periods), next(iter(periods.values())), placed))
     return replayed
@@ -79,9 +86,9 @@ async def _standing(state: State, player: bytes, period: str, outcome: Outcome) 
     return Placed(outcome, row, ranks)
 
 
-def _own_periods(schedule: Schedule, change: Change, instant: int) -> list[str]:
+def _own_periods(schedule: Schedule, change: Change, instant: int) -> list[Period]:
     at = instant if change.at is None else change.at
-    return [kind.containing(at).id for kind in schedule.kinds]
+    return [kind.containing(at) for kind in schedule.kinds]
 
 
 def _content(change: Change) -> tuple[object, ...]:

@@ -1,6 +1,7 @@
 """A board as one call sees it: its settings and schedule, and how its rows become entries."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TypeVar
 
 import msgspec
@@ -10,6 +11,7 @@ from rankboard.model import segments
 from rankboard.model.instants import Clock, to_datetime
 from rankboard.model.keys import WORD, Codec
 from rankboard.model.periods import Period
+from rankboard.model.players import Rules
 from rankboard.model.schedule import Schedule
 from rankboard.model.shapes import Entry, View, _Reading
 from rankboard.stores.contract import BoardRecord, Leeway, Ranking, Row, Store
@@ -37,6 +39,10 @@ class State:
     @property
     def hides_scores(self) -> bool:
         return self.settings.blind and self.schedule.status != "closed"
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(self.settings.keep, self.codec.zero, self.schedule.movable)
 
     def locate(self, where: Where) -> tuple[Ranking, Period]:
         if where == DEFAULT:

@@ -7,23 +7,27 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from rankboard.boards import receipts
+from rankboard.boards.session import Guard, Session
 from rankboard.boards.state import State
 from rankboard.model import limits, segments
 from rankboard.model.errors import (
     BoardBlind,
     InvalidInput,
     InvalidScore,
+    OutcomeUnknown,
     PlayerBanned,
     PlayerNotFound,
     RankboardError,
     ScoreConflict,
+    StoreUnavailable,
     quoted,
 )
 from rankboard.model.instants import parse_instant
+from rankboard.model.players import Change, Refusal
 from rankboard.model.schedule import AHEAD
 from rankboard.model.shapes import Placing, Previous, Result, Submission
 from rankboard.model.text import display_name, metadata_json, player_id
-from rankboard.stores.contract import Applied, Change, Placed, Receipt, Refusal, Write
+from rankboard.stores.contract import Applied, Placed, Receipt, Write
 
 
 class Batch(NamedTuple):
@@ -31,7 +35,7 @@ class Batch(NamedTuple):
     # Whether the caller sent a list, so that errors name an item's index.
     listed: bool
     backfill: bool
-    idempotency_key: object
+    idempotency_key: bytes | None
     # Whose idempotency keys these are.
     caller: str = ""
     # Whether a blind board hides its scores from the caller.
@@ -41,7 +45,26 @@ class Batch(NamedTuple):
         return error.within(f"items[{index}]") if self.listed else error
 
 
-async def submit(state: State, batch: Batch) -> list[Result]:
+class _Repeat(NamedTuple):
+    """A write that its idempotency key shows to have been made."""
+
+    claim: receipts.Claim
+    changes: list[Change]
+    receipt: Receipt
+
+
+async def submit(session: Session, name: str, guard: Guard | None, batch: Batch) -> list[Result]:
+    done = await session.run(name, guard, _write, batch)
+    if isinstance(done, list):
+        return done
+    try:
+        return await session.run(name, guard, _replay, *done)
+    except StoreUnavailable as error:
+        # That would promise that nothing was written, but this very call may have been the first.
+        raise OutcomeUnknown(f"it was applied, but its ranks could not be read: {error}") from error
+
+
+async def _write(state: State, batch: Batch) -> list[Result] | _Repeat:
     changes = []
     _require_small(state, len(batch.items))
     for index, item in enumerate(batch.items):
@@ -56,26 +79,19 @@ async def submit(state: State, batch: Batch) -> list[Result]:
     except RankboardError:
         # A retry may arrive after the close, though its first try got in.
         if claim and (receipt := await state.store.receipt(state.record, claim.key)):
-            return await _replay(state, claim, changes, receipt)
+            return _Repeat(claim, changes, receipt)
         raise
 
     schedule = state.schedule
-    write = Write(
-        admitted,
-        state.settings.keep,
-        state.codec.zero,
-        schedule.since,
-        schedule.until,
-        [p.id for p in schedule.movable] if any(change.segments for change in changes) else (),
-        ticket=claim and claim.ticket(schedule, admitted),
-    )
+    ticket = claim and claim.ticket(schedule, admitted)
+    write = Write(admitted, state.rules, schedule.since, schedule.until, ticket)
     try:
         written = await state.store.write(state.record, write)
     except Refusal as refusal:
         raise batch.blame(refusal.index, explain(refusal, admitted[refusal.index])) from None
     if isinstance(written, Receipt):
         assert claim  # only a ticket brings a receipt
-        return await _replay(state, claim, changes, written)
+        return _Repeat(claim, changes, written)
     return [_result(state, *pair) for pair in zip(admitted, written, strict=True)]
 
 
@@ -106,8 +122,7 @@ def admit(state: State, change: Change, *, backfill: bool) -> Change:
             " check the sender's clock, or leave it out",
             "at",
         )
-    reached = state.schedule.reached_by(change.at, backfill=backfill)
-    return replace(change, periods=[period.id for period in reached])
+    return replace(change, periods=state.schedule.reached_by(change.at, backfill=backfill))
 
 
 def explain(refusal: Refusal, change: Change) -> RankboardError:
@@ -189,7 +204,7 @@ def _result(state: State, change: Change, applied: Applied) -> Result:
     if applied.previous:
         key, rank = applied.previous
         previous = Previous(state.codec.decode(key), rank)
-    placings = _placings(state, change.periods, applied.periods)
+    placings = _placings(state, [period.id for period in change.periods], applied.periods)
     return Result(first.outcome, state.entry(first.row), previous, False, placings)
 
 

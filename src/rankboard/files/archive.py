@@ -22,16 +22,15 @@ from rankboard.boards.session import Session, new_record
 from rankboard.boards.state import State
 from rankboard.files.scratch import Scratch
 from rankboard.files.spool import Spool
-from rankboard.model import segments
-from rankboard.model.errors import IncompatibleStore, InvalidInput
+from rankboard.model import segments, timeline
+from rankboard.model.errors import InvalidInput
 from rankboard.model.keys import WORD
 from rankboard.model.settings import Settings
 from rankboard.model.text import board_name
+from rankboard.stores.formats import FORMAT, upgrades
 from rankboard.stores.transfer import EntryRecord, MemberRecord
 
 Target = str | os.PathLike[str] | IO[bytes]
-
-FORMAT = 1
 
 _OPENING = re.compile(rb"rankboard backup, format (\d+)\n")
 _LONGEST_FRAME = 1 << 28
@@ -158,14 +157,22 @@ def _add(frame: Frame, state: State, spool: Spool) -> None:
     if isinstance(frame, Bans):
         spool.bans(frame.players)
     elif isinstance(frame, Members):
+        _check_segments(state, frame.records)
         spool.members(frame.records)
     elif isinstance(frame, Entries):
         state.schedule.parse(frame.period)
-        if any(len(entry[1]) != state.codec.size + WORD for entry in frame.records):
+        if any(len(entry.head) != state.codec.size + WORD for entry in frame.records):
             raise ValueError("a score does not fit its board")
-        for packed in {entry[4] for entry in frame.records}:
-            segments.unpack(state.settings.segments, packed)
+        _check_segments(state, frame.records)
         spool.entries(frame.period, frame.records)
+
+
+def _check_segments(state: State, records: list[MemberRecord] | list[EntryRecord]) -> None:
+    for packed in {record.segments for record in records}:
+        segments.unpack(state.settings.segments, packed)
+    for record in records:
+        if record.timeline:
+            timeline.unpack(record.segments, record.timeline)
 
 
 def _frames(file: IO[bytes]) -> Iterator[Frame]:
@@ -174,11 +181,8 @@ def _frames(file: IO[bytes]) -> Iterator[Frame]:
     opening = _OPENING.fullmatch(file.readline(100))
     if opening is None:
         raise InvalidInput("the file is not a backup; for a ranking, use `rankboard import`")
-    if int(opening[1]) != FORMAT:
-        raise IncompatibleStore(
-            f"the backup is in format {int(opening[1])}, and this rankboard reads format {FORMAT};"
-            " upgrade rankboard"
-        )
+    # Each format so far only adds fields, which the records' defaults fill in.
+    upgrades(int(opening[1]), "the backup")
     decode = msgspec.msgpack.Decoder(Frame | End).decode
     while True:
         with _checking():

@@ -76,7 +76,7 @@ class _Copy:
             PRAGMA journal_mode = OFF;
             CREATE TABLE bans (player PRIMARY KEY) WITHOUT ROWID;
             CREATE TABLE names (player PRIMARY KEY, name) WITHOUT ROWID;
-            CREATE TABLE entries (player PRIMARY KEY, head, seen, metadata, segments) WITHOUT ROWID;
+            CREATE TABLE entries (player PRIMARY KEY, head, metadata, segments) WITHOUT ROWID;
             BEGIN;
         """).fetchall()
 
@@ -90,12 +90,15 @@ class _Copy:
         self._add("bans VALUES (?)", [(player,) for player in players])
 
     def members(self, batch: Sequence[MemberRecord]) -> None:
-        self._add("names VALUES (?, ?)", [member[:2] for member in batch if member[1]])
+        self._add("names VALUES (?, ?)", [(each.player, each.name) for each in batch if each.name])
 
     def entries(self, period: str, batch: Sequence[EntryRecord]) -> None:
         if scope := self._scope:
-            batch = [entry for entry in batch if scope in segments.split(entry[4])]
-        self._add("entries VALUES (?, ?, ?, ?, ?)", batch)
+            batch = [entry for entry in batch if scope in segments.split(entry.segments)]
+        self._add(
+            "entries VALUES (?, ?, ?, ?)",
+            [(e.player, e.head, e.metadata, e.segments) for e in batch],
+        )
 
     def rows(self, settings: Settings) -> Generator[list[Row], None, None]:
         with closing(self), _needing_space():

@@ -11,16 +11,17 @@ from itertools import compress, count, repeat
 from operator import add, eq, itemgetter, sub
 
 from msgspec import msgpack
-from msgspec.structs import replace
+from msgspec.structs import astuple
 
 from rankboard.boards.state import State
 from rankboard.files import scratch
 from rankboard.files.rows import NO_EXTRAS, Extras, Rows
 from rankboard.files.scratch import Sorter
 from rankboard.files.spool import Progress, Spool
-from rankboard.model import keep, segments
-from rankboard.model.keep import Held
+from rankboard.model import players
 from rankboard.model.keys import WORD, pack_time, unpack_time
+from rankboard.model.periods import Period
+from rankboard.model.players import Change, Player, Refusal, Time
 from rankboard.stores.transfer import EntryRecord, MemberRecord
 
 _decode_extras = msgpack.Decoder(Extras).decode
@@ -33,7 +34,7 @@ class Fold:
         self,
         state: State,
         spool: Spool,
-        periods: Callable[[int | None], Sequence[str]],
+        periods: Callable[[int | None], Sequence[Period]],
         overflowed: Callable[[int, bytes], None],
     ) -> None:
         self._state = state
@@ -45,14 +46,10 @@ class Fold:
         self._stamp = 0
         self._dated = self._has_extras = False
         self._current = periods(None)
-        self._movable = [p.id for p in state.schedule.movable]
         self.rows = self.players = 0
 
         # The player whose rows are being applied, and what they hold so far.
-        self._player = b""
-        self._name: str | None = None
-        self._segments = b""
-        self._held: dict[str, Held] = {}
+        self._who, self._player = b"", Player()
         self._members: list[MemberRecord] = []
         self._entries: defaultdict[str, list[EntryRecord]] = defaultdict(list)
         self._waiting = 0
@@ -96,19 +93,19 @@ class Fold:
     def _apply_plain(self, batch: list[bytes]) -> None:
         """A player with just one row holds just that row, whatever the board keeps."""
         head = self._state.codec.size + WORD
-        players = list(map(itemgetter(slice(-head - WORD - 1)), batch))
-        again = list(compress(count(1), map(eq, players, players[1:])))
+        ids = list(map(itemgetter(slice(-head - WORD - 1)), batch))
+        again = list(compress(count(1), map(eq, ids, ids[1:])))
         # The first and the last may have more rows in the batches beside this one.
         start = 0
         for stop in sorted({0, len(batch) - 1, *again, *(n - 1 for n in again)}):
             if stop - start >= _STRETCH:
                 self._next_player(b"")
-                alone = players[start:stop]
+                alone = ids[start:stop]
                 heads = map(itemgetter(slice(-head, None)), batch[start:stop])
-                entries = list(zip(alone, heads, repeat(None), repeat(None), repeat(b"")))
-                self._members += zip(alone, repeat(None), repeat(b""))
+                entries = list(map(EntryRecord, alone, heads))
+                self._members += map(MemberRecord, alone)
                 for period in self._current:
-                    self._entries[period] += entries
+                    self._entries[period.id] += entries
                 self._waiting += len(alone)
                 start = stop
             for record in batch[start : stop + 1]:
@@ -116,46 +113,30 @@ class Fold:
             start = stop + 1
 
     def _apply(self, record: bytes) -> None:
-        """One row, under the rules that `stores.staging` holds a submission to."""
-        player, _, rest = record.partition(b"\0")
-        if player != self._player:
-            self._next_player(player)
-        state, dated, held = self._state, self._dated, self._held
-        end = WORD + state.codec.size
+        who, _, rest = record.partition(b"\0")
+        if who != self._who:
+            self._next_player(who)
+        end = WORD + self._state.codec.size
         score, at = rest[WORD:end], unpack_time(rest[end : end + WORD])
-        name, metadata, patch = (
-            _decode_extras(rest[end + WORD :]) if self._has_extras else NO_EXTRAS
-        )
-        periods = self._periods(at) if dated else self._current
-        rule, zero, kept = state.settings.keep, state.codec.zero, {}
+        extras = _decode_extras(rest[end + WORD :]) if self._has_extras else NO_EXTRAS
+        if self._dated:
+            change = Change(who, score, self._periods(at), at, *extras)
+        else:
+            change = Change(who, score, self._current, None, *extras)
         try:
-            for period in periods:
-                kept[period] = keep.apply(
-                    rule, held.get(period), score, at, dated=dated, metadata=metadata, zero=zero
-                )[1]
-        except OverflowError:
+            # An undated row's time is the stamp that comes next.
+            players.submit(self._player, change, self._state.rules, Time(self._first_stamp, at - 1))
+        except Refusal:
             self.rows -= 1
-            self._overflowed(int.from_bytes(rest[:WORD]), player)
-            return
-        self._name = name or self._name
-        if self._segments or patch:
-            self._segments = segments.merge(self._segments, patch)
-            for period in kept.keys() - held.keys():
-                kept[period] = replace(kept[period], segments=self._segments)
-        held.update(kept)
-        if patch:
-            for period in held.keys() & {*periods, *self._movable}:
-                moved = segments.merge(held[period].segments, patch)
-                held[period] = replace(held[period], segments=moved)
+            self._overflowed(int.from_bytes(rest[:WORD]), who)
 
-    def _next_player(self, player: bytes) -> None:
-        if done := self._player:
-            self._members.append((done, self._name, self._segments))
-            for period, held in self._held.items():
-                entry = done, held.head, held.seen, held.metadata, held.segments
-                self._entries[period].append(entry)
-            self._waiting += len(self._held)
-        self._player, self._name, self._segments, self._held = player, None, b"", {}
+    def _next_player(self, who: bytes) -> None:
+        if done := self._who:
+            self._members.append(MemberRecord(done, *astuple(self._player.profile)))
+            for period, held in self._player.entries.items():
+                self._entries[period].append(EntryRecord(done, *astuple(held)))
+            self._waiting += len(self._player.entries)
+        self._who, self._player = who, Player()
 
     def _flush(self) -> None:
         if self._members:

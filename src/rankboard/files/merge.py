@@ -20,8 +20,9 @@ from rankboard.model import keep, limits, segments
 from rankboard.model.errors import Conflict, InvalidScore, RankboardError, quoted
 from rankboard.model.instants import SECOND, to_datetime, to_micros, to_text
 from rankboard.model.keep import Held
+from rankboard.model.players import Change, Refusal
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardRecord, Change, Ranking, Refusal, Ticket, Write
+from rankboard.stores.contract import BoardRecord, Ranking, Ticket, Write
 
 # A little less than a key lasts, so that none expires during the rerun's first steps.
 _RESUMABLE = (limits.IDEMPOTENCY_SECONDS - 3600) * SECOND
@@ -50,8 +51,9 @@ async def require_room(state: State, totals: Spooled) -> None:
         for entries in totals.entries(period):
             for start in range(0, len(entries), limits.AMONG):
                 some = entries[start : start + limits.AMONG]
-                _, rows = await state.store.lookup(ranking, [entry[0] for entry in some])
-                for (player, head, *_), row in zip(some, rows, strict=True):
+                _, rows = await state.store.lookup(ranking, [entry.player for entry in some])
+                for entry, row in zip(some, rows, strict=True):
+                    player, head = entry.player, entry.head
                     held = Held(row.key[: len(head)]) if row else None
                     try:
                         keep.apply(
@@ -147,18 +149,9 @@ class Merge:
                     admitted.append(admit(state, change, backfill=True))
                 except RankboardError as error:
                     return index, error
-            rule, zero = state.settings.keep, state.codec.zero
             # Another program's sorted set has nowhere to keep a receipt.
             kept = None if state.settings.sorted_set else ticket
-            whole = Write(
-                admitted,
-                rule,
-                zero,
-                schedule.since,
-                schedule.until,
-                [p.id for p in schedule.movable],
-                ticket=kept,
-            )
+            whole = Write(admitted, state.rules, schedule.since, schedule.until, kept)
             try:
                 await state.store.write(state.record, whole)
             except Refusal as refusal:

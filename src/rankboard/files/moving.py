@@ -20,6 +20,7 @@ from rankboard.model.periods import ALL_TIME
 from rankboard.model.settings import Settings
 from rankboard.model.text import board_name
 from rankboard.stores.contract import BoardChanged
+from rankboard.stores.transfer import EntryRecord, MemberRecord
 
 # What to do about a board that the receiving store has already.
 Existing = Literal["refuse", "skip", "replace"]
@@ -99,10 +100,8 @@ async def _dump(state: State, scratch: Scratch) -> tuple[Settings, Spool]:
     for rows in await in_order(state, DEFAULT):
         players = [state.codec.player(row.key) for row in rows]
         heads = [row.key[: state.codec.size] + pack_time(first + row.position) for row in rows]
-        spool.members([(player, None, b"") for player in players])
-        spool.entries(
-            ALL_TIME, [(*pair, None, None, b"") for pair in zip(players, heads, strict=True)]
-        )
+        spool.members(list(map(MemberRecord, players)))
+        spool.entries(ALL_TIME, list(map(EntryRecord, players, heads)))
     return replace(state.settings, sorted_set=None), spool
 
 

@@ -100,11 +100,14 @@ def top(state: State, contents: Spooled) -> list[Entry]:
     if not stored:
         return []
     entries = chain.from_iterable(contents.entries(default if default in stored else stored[-1]))
-    best = nsmallest(_TOP, entries, lambda entry: entry[1] + entry[0])
-    players = {entry[0] for entry in best}
-    names = {m[0]: m[1] for batch in contents.members() for m in batch if m[0] in players}
-    keys = [entry[1] + entry[0] for entry in best]
+    best = nsmallest(_TOP, entries, lambda entry: entry.head + entry.player)
+    players = {entry.player for entry in best}
+    names = {m.player: m.name for batch in contents.members() for m in batch if m.player in players}
+    keys = [entry.head + entry.player for entry in best]
     numbers = ranks.number(state.settings, keys, 0, 1)
     return state.show(
-        [Row(keys[n], n, numbers[n], names[e[0]], e[3], e[4]) for n, e in enumerate(best)]
+        [
+            Row(keys[n], n, numbers[n], names[e.player], e.metadata, e.segments)
+            for n, e in enumerate(best)
+        ]
     )

@@ -19,6 +19,7 @@ from rankboard.files.selection import Cells, Selection
 from rankboard.model import limits, segments
 from rankboard.model.errors import InvalidInput, RankboardError, quoted
 from rankboard.model.instants import to_text
+from rankboard.model.periods import Period
 from rankboard.model.schedule import AHEAD
 from rankboard.model.text import display_name, metadata_json, player_id
 
@@ -55,22 +56,26 @@ class Parser:
         self._instant = lru_cache(maxsize=4096)(self._read_instant)
         self._patch = lru_cache(maxsize=4096)(self._read_patch)
         # The periods last found, and the span of time that they hold for.
-        self._reached: tuple[int, int, Sequence[str]] = (0, 0, ())
+        self._reached: tuple[int, int, Sequence[Period]] = (0, 0, ())
 
-    def periods(self, at: int | None) -> Sequence[str]:
+    def periods(self, at: int | None) -> Sequence[Period]:
         """Where a score of that time goes. Dated rows are a backfill, so finished periods count."""
-        start, end, ids = self._reached
+        start, end, reached = self._reached
         if at is not None and start <= at < end:
-            return ids
+            return reached
         state = self._state
         if at is None:
-            return [period.id for period in state.schedule.current]
+            return state.schedule.current
         if at > state.clock() + AHEAD:
             raise InvalidInput(f"{to_text(at)} is in the future")
-        ids = [period.id for period in state.schedule.reached_by(at, backfill=True)]
+        reached = state.schedule.reached_by(at, backfill=True)
         own = [kind.containing(at) for kind in state.schedule.kinds]
-        self._reached = max(p.start for p in own), min(state.clock(), *(p.end for p in own)), ids
-        return ids
+        self._reached = (
+            max(p.start for p in own),
+            min(state.clock(), *(p.end for p in own)),
+            reached,
+        )
+        return reached
 
     def batches(self, log: Log) -> Iterator[Rows]:
         selection, scales = self._selection, self._state.codec.scales

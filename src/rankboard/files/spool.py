@@ -72,7 +72,9 @@ class Spooled:
         if not spool.ordered:
             # A store without snapshots may show the entry of a player who joined too late to list.
             entries = self._read(chain(*spool.entry_batches.values()), EntryRecord)
-            implied = ([(entry[0], None, entry[4]) for entry in batch] for batch in entries)
+            implied = (
+                [MemberRecord(e.player, None, e.segments) for e in batch] for batch in entries
+            )
             batches = self._last_of_each(chain(implied, batches), MemberRecord)
         return map(self._counted, batches)
 
@@ -83,9 +85,16 @@ class Spooled:
         banned = self._spool.banned
         overall, scoped = Sorter(self._scratch), Sorter(self._scratch)
         for batch in batches:
-            ranked = [entry for entry in batch if entry[0] not in banned] if banned else batch
-            overall.add([entry[1] + entry[0] for entry in ranked])
-            scoped.add([s + e[1] + e[0] for e in ranked if e[4] for s in segments.split(e[4])])
+            ranked = [entry for entry in batch if entry.player not in banned] if banned else batch
+            overall.add([entry.head + entry.player for entry in ranked])
+            scoped.add(
+                [
+                    s + e.head + e.player
+                    for e in ranked
+                    if e.segments
+                    for s in segments.split(e.segments)
+                ]
+            )
             yield self._counted(batch)
         self._gathered = {period: (overall, scoped)}
 
@@ -112,7 +121,10 @@ class Spooled:
         sorter, countdown = Sorter(self._scratch), count(2**63, -1)
         for batch in batches:
             sorter.add(
-                [r[0] + b"\0" + next(countdown).to_bytes(WORD) + msgpack.encode(r) for r in batch]
+                [
+                    r.player + b"\0" + next(countdown).to_bytes(WORD) + msgpack.encode(r)
+                    for r in batch
+                ]
             )
         decode, previous = msgpack.Decoder(record).decode, None
         for packed in sorter.batches():

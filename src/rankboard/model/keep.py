@@ -5,13 +5,12 @@ from typing import Literal
 import msgspec
 
 from rankboard.model.keys import WORD, pack_time, unpack_time
+from rankboard.model.settings import Keep
 
-# A board's `keep`, or an admin's overwrite.
-Rule = Literal["best", "latest", "sum", "overwrite"]
 Outcome = Literal["added", "changed", "unchanged", "stale"]
 
 
-class Held(msgspec.Struct, frozen=True, gc=False):
+class Held(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     """A player's entry in one period."""
 
     # The sort key without the player: the score, then when it was reached.
@@ -20,10 +19,12 @@ class Held(msgspec.Struct, frozen=True, gc=False):
     seen: int | None = None
     metadata: bytes | None = None
     segments: bytes = b""
+    # When each of those was set, as `model.timeline` packs it.
+    timeline: bytes = b""
 
 
 def apply(
-    rule: Rule,
+    rule: Keep,
     held: Held | None,
     score: bytes,
     at: int,
@@ -47,7 +48,7 @@ def apply(
         score = _add(old, score, zero)
         # A total is reached with its last part, in whatever order the parts arrive.
         at = max(at, reached) if dated else at
-    elif rule == "latest":
+    else:
         newest = reached if held.seen is None else held.seen
         if dated and at < newest:
             return "stale", held
@@ -57,7 +58,7 @@ def apply(
             held = msgspec.structs.replace(held, seen=newest)
         return "unchanged", held
     seen = newest if newest is not None and newest > at else None
-    return "changed", Held(score + pack_time(at), seen, metadata, held.segments)
+    return "changed", Held(score + pack_time(at), seen, metadata, held.segments, held.timeline)
 
 
 def _add(left: bytes, right: bytes, zero: bytes) -> bytes:

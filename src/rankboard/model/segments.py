@@ -26,13 +26,6 @@ def split(packed: bytes) -> list[bytes]:
     return scopes
 
 
-def merge(packed: bytes, patch: bytes) -> bytes:
-    if not patch:
-        return packed
-    by_place = {scope[0]: scope for scope in split(packed + patch)}
-    return b"".join(sorted(scope for scope in by_place.values() if scope[1]))
-
-
 def parse_patch(names: Sequence[str], values: object) -> bytes:
     """Pack a caller's `{"country": "NO", "guild": None}`."""
     if not isinstance(values, Mapping):

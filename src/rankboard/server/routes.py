@@ -1,12 +1,13 @@
 """The routes. A handler's docstring is its entry in the reference."""
 
+import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from starlette.responses import Response
 
-from rankboard.boards import collection, reads, submit
+from rankboard.boards import collection, reads, receipts, submit
 from rankboard.boards.state import State, Where
 from rankboard.model import shapes
 from rankboard.model.errors import BoardNotFound, InvalidInput, PlayerNotFound, quoted
@@ -88,16 +89,23 @@ async def submit_scores(r: Request, backfill: bool = False) -> object:
     if not caller.has_key:
         access.require_own_scores(caller, items)
 
-    header = r.headers.get(b"idempotency-key")
-    key = None if header is None else header.decode("latin-1")
+    key = _idempotency_key(r.headers.get(b"idempotency-key"))
     scope = f"{caller.role}:{caller.player or ''}"
     batch = submit.Batch(items, listed, backfill, key, scope, masked=caller.role != "admin")
-    results = await r.boards._session.run(r.name, r.guard, submit.submit, batch)
+    results = await submit.submit(r.boards._session, r.name, r.guard, batch)
     metrics().scores.inc(sum(not result.replayed for result in results))
     if r.masked:
         accepted = schemas.Accepted()
         return schemas.AllAccepted([accepted] * len(results)) if listed else accepted
     return schemas.Results(results) if listed else results[0]
+
+
+def _idempotency_key(header: bytes | None) -> bytes | None:
+    """A header's bytes are the key, in whatever encoding. Receipts hold them read as Latin-1."""
+    if header is None:
+        return None
+    receipts.checked_key(re.sub(rb"[\x80-\xff]", b"?", header).decode())
+    return header.decode("latin-1").encode()
 
 
 @route("GET", "", Access.SCORES, query=(*PAGING, *RANKING), reply=shapes.Page)

@@ -11,11 +11,12 @@ stored board has the same incarnation and revision.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Literal, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import Struct
 
-from rankboard.model.keep import Outcome, Rule
+from rankboard.model.keep import Outcome
+from rankboard.model.players import Change, Player, Rules, Time
 from rankboard.model.settings import Settings
 from rankboard.stores.transfer import Contents, Sink
 
@@ -94,24 +95,6 @@ class Overview(Struct, frozen=True):
     around: list[Row]
 
 
-class Change(Struct, frozen=True, gc=False):
-    """One player's part of a write. Without a score it only joins or edits them."""
-
-    player: bytes
-    score: bytes | None = None
-    # The periods that the score goes to. The first is the one that `expected` is held against.
-    periods: Sequence[str] = ()
-    # None asks for the store's stamp: max(now, the board's last stamp + 1), change by change.
-    at: int | None = None
-    # None leaves the name, and "" clears it.
-    name: str | None = None
-    metadata: bytes | None = None
-    # A patch, as `model.segments` packs it.
-    segments: bytes = b""
-    # The packed score that the player must hold, or None if they must be unranked.
-    expected: bytes | UnsetType | None = UNSET
-
-
 class Ticket(Struct, frozen=True):
     """An idempotency key's digest, and a memo to keep under it for a day."""
 
@@ -120,23 +103,39 @@ class Ticket(Struct, frozen=True):
 
 
 class Write(Struct, frozen=True):
-    """Changes to apply in order, all or none. `stores.staging` spells out the rules.
+    """Scores or joins to apply in order, all or none, as `stores.staging` does.
 
     Either every change has a score, or none has and the store returns no `Applied`.
     """
 
     changes: Sequence[Change]
-    rule: Rule
-    # The packed score of nothing, for sums.
-    zero: bytes
+    rules: Rules
     # The store's clock must be in [since, until), or it raises `OutOfTime`.
     since: int
     until: int
-    # The periods in which a change of segments moves a player, besides a change's own.
-    movable: Sequence[str] = ()
-    # An edit refuses a stranger, adds no entry, counts no attempt and reports no placings.
-    edit: bool = False
     ticket: Ticket | None = None
+
+
+class Amendment(Struct, frozen=True):
+    """A rare write: the store reads one player, lets `change` alter them, and stores the result.
+
+    If another write comes between, it starts again. So `change` must have no other effect.
+    """
+
+    player: bytes
+    # The periods whose entries `change` may see and alter. It may alter the profile too.
+    periods: Sequence[str]
+    change: Callable[[Player, Time], None]
+    # As in `Write`.
+    since: int
+    until: int
+    # One of the periods, in which to report the player's row as the amendment leaves it.
+    shown: str | None = None
+
+
+class Amended(Struct, frozen=True):
+    changed: bool
+    row: Row | None
 
 
 class Placed(Struct, frozen=True, gc=False):
@@ -177,16 +176,6 @@ class OutOfTime(Exception):
         self.now = now
 
 
-class Refusal(Exception):
-    """The change at `index` cannot be applied, so none was."""
-
-    def __init__(
-        self, index: int, reason: Literal["banned", "unexpected", "overflow", "absent"]
-    ) -> None:
-        self.index = index
-        self.reason = reason
-
-
 @runtime_checkable
 class Precomputing(Protocol):
     """A store that cannot count cheaply, and so may compute ranks ahead."""
@@ -197,7 +186,7 @@ class Precomputing(Protocol):
 
 class Store(Protocol):
     async def open(self) -> None:
-        """Check the format version, stamping it on a new store."""
+        """Stamp a new store with its format, or bring an older one up to it."""
 
     async def close(self) -> None:
         """Finish accepted writes and let go of every connection."""
@@ -272,7 +261,10 @@ class Store(Protocol):
     async def bans(self, board: BoardRecord, after: bytes, limit: int) -> list[bytes]: ...
 
     async def settled(self, instant: int) -> bool:
-        """Whether every write that must land before `instant` has landed, or never will."""
+        """Whether every write that must land before `instant` has landed, or never will.
+
+        It waits for no writer, and says False if it cannot tell yet.
+        """
 
     async def listen(self, name: str, changed: Callable[[], None]) -> None:
         """Until cancelled, call `changed` whenever the board may have changed. Async only.
@@ -288,8 +280,7 @@ class Store(Protocol):
 
     async def receipt(self, board: BoardRecord, key: bytes) -> Receipt | None: ...
 
-    async def remove(self, board: BoardRecord, player: bytes, periods: Sequence[str]) -> bool:
-        """Delete the player's entries there, and say if there were any. They stay a member."""
+    async def amend(self, board: BoardRecord, amendment: Amendment) -> Amended: ...
 
     async def ban(
         self, board: BoardRecord, player: bytes, banned: bool, first: Sequence[str]

@@ -1,15 +1,34 @@
 """A whole board in a form that no store owns, for imports, backups and copies.
 
-Records are plain tuples, in batches of a few thousand, because millions of them pass through.
+Records come in batches of a few thousand, because millions of them pass through. A backup holds
+them as arrays, so a new field goes last, with a default.
 """
 
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-# player, name, packed segments
-MemberRecord = tuple[bytes, str | None, bytes]
-# player, then the fields of `keep.Held`: head, seen, metadata, packed segments
-EntryRecord = tuple[bytes, bytes, int | None, bytes | None, bytes]
+from msgspec import Struct
+
+
+class MemberRecord(Struct, array_like=True, gc=False):
+    """A player, then the fields of `players.Profile`."""
+
+    player: bytes
+    name: str | None = None
+    segments: bytes = b""
+    named_at: int | None = None
+    timeline: bytes = b""
+
+
+class EntryRecord(Struct, array_like=True, gc=False):
+    """A player, then the fields of `keep.Held`."""
+
+    player: bytes
+    head: bytes
+    seen: int | None = None
+    metadata: bytes | None = None
+    segments: bytes = b""
+    timeline: bytes = b""
 
 
 class Sink(Protocol):

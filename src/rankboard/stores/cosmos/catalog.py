@@ -42,7 +42,9 @@ class Catalog:
         self._versions = HighWater()
 
     async def head(self, record: BoardRecord) -> Head:
-        return require(await self.container.fetch(Head.blank(record.name)), record)
+        head = require(await self.container.fetch(Head.blank(record.name)), record)
+        # Each board is brought up to date as it is first used, so opening a store is quick.
+        return head if head.live.format_1_revision is None else await self.edit(record, Head.derive)
 
     async def select(self, limit: int, where: str, order: str, **values: object) -> list[Head]:
         found = await self.container.query(CATALOG, f"TOP {limit} *", where, order, **values)
@@ -92,7 +94,12 @@ class Catalog:
         return holder
 
     def new_board(self, record: BoardRecord) -> Board:
-        return Board(record.incarnation, record.revision, record.settings.to_json(), self.clock())
+        return Board(
+            incarnation=record.incarnation,
+            revision=record.revision,
+            settings=record.settings.to_json(),
+            version=self.clock(),
+        )
 
     def install(self, head: Head, record: BoardRecord, board: Board, due: int | None) -> None:
         head.board, head.due = board, due

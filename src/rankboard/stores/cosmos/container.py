@@ -21,9 +21,10 @@ from rankboard.model.errors import (
     StoreUnavailable,
 )
 from rankboard.stores.cosmos import promises
-from rankboard.stores.cosmos.layout import CATALOG, FORMAT, INDEXING_POLICY, Versioned
+from rankboard.stores.cosmos.layout import CATALOG, INDEXING_POLICY, FormatStamp, Versioned
 from rankboard.stores.cosmos.link import Call, Document, Link
 from rankboard.stores.cosmos.url import Address
+from rankboard.stores.formats import FORMAT, upgrades
 
 T = TypeVar("T")
 V = TypeVar("V", bound=Versioned)
@@ -87,11 +88,13 @@ class Container:
             found = await self._repeat(call, self._on(lambda c: c.read()))
         if found["partitionKey"]["paths"] != ["/pk"]:
             raise IncompatibleStore(f"{address!r} is another program's; import from it instead")
-        stamp = await self.read(CATALOG, "format")
-        if stamp is None:
-            await self.put({"id": "format", "pk": CATALOG, "format": FORMAT})
-        elif stamp.get("format") != FORMAT:
-            raise IncompatibleStore(f"{address!r} was written by a newer rankboard; upgrade")
+        await self.edit(FormatStamp(id="format", pk=CATALOG), self._make_current)
+
+    def _make_current(self, stamp: FormatStamp) -> bool:
+        """Format 2 only adds to documents, which gain their fields as they are next written."""
+        behind = stamp.format is None or upgrades(stamp.format, repr(self._address))
+        stamp.format = FORMAT
+        return bool(behind)
 
     def _create(self, client: Any) -> Any:
         return client.get_database_client(self._address.database).create_container(
@@ -182,9 +185,9 @@ class Container:
             if lost:
                 raise OutcomeUnknown(f"a write's reply was lost: {error}") from error
             raise
-        if stored and mark in stored["marks"]:
+        if stored and mark in stored.get("marks", ()):
             return True
-        if lost and not (stored and 0 <= stored["writes"] - document.writes < _MARKS):
+        if lost and not (stored and 0 <= stored.get("writes", 0) - document.writes < _MARKS):
             raise OutcomeUnknown("a write's reply was lost, and later writes hide its fate")
         return False
 

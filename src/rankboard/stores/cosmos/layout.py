@@ -5,13 +5,14 @@ from hashlib import blake2b
 from typing import Literal
 
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
-from rankboard.model import segments
+from rankboard.model import players, segments
 from rankboard.model.keep import Held, Outcome
+from rankboard.model.players import Profile
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardRecord
 
-FORMAT = 1
 CATALOG = "catalog"
 
 _INDEXED = (
@@ -37,6 +38,10 @@ class Versioned(Struct, kw_only=True, omit_defaults=True):
 
     def derive(self) -> None:
         """Fill in the properties that exist only to be indexed."""
+
+
+class FormatStamp(Versioned, kw_only=True):
+    format: int | None = None
 
 
 class Chore(Struct, frozen=True):
@@ -65,9 +70,12 @@ class Cache(Struct, frozen=True):
     moved: int = 0
 
 
-class Board(Struct):
+class Board(Struct, kw_only=True):
     incarnation: str
-    revision: int
+    revision: int = field(default=0, name="settings_revision")
+    # Where format 1 had that. Once it is null, a format 1 process that is still running fails on
+    # this board, instead of writing its players back without the fields that it does not know.
+    format_1_revision: int | None = field(default=None, name="revision")
     # As JSON text, since the service would round its numbers.
     settings: str
     version: int
@@ -77,6 +85,10 @@ class Board(Struct):
     # What the board was loaded with.
     attempts: int = 0
     stamp: int = 0
+
+    def __post_init__(self) -> None:
+        if self.format_1_revision is not None:
+            self.revision = self.format_1_revision
 
     def add_periods(self, periods: Iterable[str]) -> None:
         for period in periods:
@@ -101,6 +113,8 @@ class Head(Versioned, kw_only=True):
         return cls(id=f"b{_digest(name.encode())}", pk=CATALOG, name=name)
 
     def derive(self) -> None:
+        if self.board:
+            self.board.format_1_revision = None
         self.listed = self.name.encode().hex() if self.board else None
         self.chore_due = min((chore.due for chore in self.chores), default=None)
 
@@ -135,6 +149,8 @@ class Player(Versioned, kw_only=True):
     banned: bool = False
     name: str | None = None
     segments: bytes = b""
+    named_at: int | None = None
+    timeline: bytes = b""
     # By the period's tag.
     entries: dict[str, Held] = {}
     parts: list[Part] = []
@@ -152,6 +168,23 @@ class Player(Versioned, kw_only=True):
     @classmethod
     def blank(cls, partition: str, player: bytes) -> "Player":
         return cls(id=f"p{_digest(partition.encode() + player)}", pk=partition)
+
+    @property
+    def profile(self) -> Profile:
+        return Profile(self.name, self.segments, self.named_at, self.timeline)
+
+    def unpack(self, board: Board, periods: Iterable[str]) -> players.Player:
+        held = {period: self.entries.get(board.tags.get(period, "")) for period in periods}
+        entries = {period: entry for period, entry in held.items() if entry}
+        return players.Player(self.joined, self.banned, self.profile, entries)
+
+    def take(self, board: Board, before: players.Player, after: players.Player) -> None:
+        """Take on the changes that were made to what `unpack` gave."""
+        self.joined = after.joined
+        self.name, self.segments, self.named_at, self.timeline = astuple(after.profile)
+        for period in before.entries:
+            del self.entries[board.tags[period]]
+        self.entries |= {board.tags[period]: held for period, held in after.entries.items()}
 
     def derive(self) -> None:
         sort = {

@@ -1,26 +1,44 @@
-"""Removing, banning and erasing. Each is one edit of the player's document on a board."""
+"""Amending, banning and erasing. Each is one edit of the player's document on a board."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from rankboard.stores.contract import BoardRecord
+from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
+from rankboard.model.players import Time
+from rankboard.model.segments import OVERALL
+from rankboard.stores.contract import Amended, Amendment, BoardRecord, Ranking
 from rankboard.stores.cosmos.catalog import Catalog
 from rankboard.stores.cosmos.layout import Board, Player
+from rankboard.stores.cosmos.orders import Counted
+from rankboard.stores.cosmos.reads import CountReader
 from rankboard.stores.cosmos.worker import Ranks
+from rankboard.stores.staging import amended
 
 
-async def remove(
-    catalog: Catalog, record: BoardRecord, player: bytes, periods: Sequence[str]
-) -> bool:
-    board = (await catalog.head(record)).live
-    tags = {board.tags[period] for period in periods if period in board.tags}
+async def amend(catalog: Catalog, record: BoardRecord, amendment: Amendment) -> Amended:
+    board, who = (await catalog.head(record)).live, amendment.player
+    latest = Player.blank(board.incarnation, who)
 
-    def drop_entries(document: Player) -> bool:
-        held = tags & document.entries.keys()
-        for tag in held:
-            del document.entries[tag]
-        return bool(held)
+    def apply(document: Player) -> bool:
+        nonlocal latest
+        latest, before = document, document.unpack(board, amendment.periods)
+        with catalog.stamps.lock:
+            time = Time(
+                catalog.clock(), catalog.stamps.raise_to(board, board.stamp, document.stamp)
+            )
+            after = amended(amendment, before, time)
+            document.stamp = catalog.stamps.raise_to(board, time.last_stamp)
+        document.take(board, before, after)
+        return after != before
 
-    return await _edit(catalog, board, player, drop_entries)
+    changed = await _edit(catalog, board, who, apply)
+    if amendment.shown is None:
+        return Amended(changed, None)
+    ranking = Ranking(record, amendment.shown, OVERALL)
+    reader = CountReader(ranking, Counted(catalog.container, board, ranking.period, OVERALL))
+    try:
+        return Amended(changed, (await reader.lookup([latest]))[1][0])
+    except StoreUnavailable as error:
+        raise OutcomeUnknown(f"the change was made, but its rank is unknown: {error}") from error
 
 
 async def ban(catalog: Catalog, record: BoardRecord, player: bytes, banned: bool) -> bool:
@@ -37,6 +55,7 @@ async def erase(catalog: Catalog, ranks: Ranks, player: bytes) -> int:
         was, document.joined = document.joined, False
         document.player = player if document.banned else b""
         document.name, document.segments, document.entries = None, b"", {}
+        document.named_at, document.timeline = None, b""
         return was
 
     erased = 0

@@ -8,6 +8,8 @@ from rankboard.model.errors import StoreError
 from rankboard.model.instants import SECOND, Clock, system_clock
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import (
+    Amended,
+    Amendment,
     Applied,
     Audit,
     BoardRecord,
@@ -182,8 +184,8 @@ class CosmosStore:
         now = self._clock()
         return whole_receipt(await find_parts(self._container, board.incarnation, key, now))
 
-    async def remove(self, board: BoardRecord, player: bytes, periods: Sequence[str]) -> bool:
-        return await moderation.remove(self._catalog, board, player, periods)
+    async def amend(self, board: BoardRecord, amendment: Amendment) -> Amended:
+        return await moderation.amend(self._catalog, board, amendment)
 
     async def ban(
         self, board: BoardRecord, player: bytes, banned: bool, first: Sequence[str]

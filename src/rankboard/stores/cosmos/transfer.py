@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from itertools import chain, groupby, islice
 from operator import itemgetter
 
+from msgspec.structs import astuple
+
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.keep import Held
 from rankboard.stores.contract import BoardChanged, BoardRecord
 from rankboard.stores.cosmos.catalog import LEASE, Catalog, require, require_supported
 from rankboard.stores.cosmos.layout import Chore, Head, Player
 from rankboard.stores.cosmos.upkeep import walk
-from rankboard.stores.transfer import Contents, Sink
+from rankboard.stores.transfer import Contents, EntryRecord, MemberRecord, Sink
 
 _BATCH = 1_000
 
@@ -25,11 +27,11 @@ async def dump(catalog: Catalog, record: BoardRecord, sink: Sink, only: str | No
         attempts += sum(player.attempts for player in players)
         stamp = max(stamp, *(player.stamp for player in players))
         sink.bans([p.player for p in players if p.banned])
-        sink.members([(p.player, p.name, p.segments) for p in players if p.joined])
+        sink.members([MemberRecord(p.player, *astuple(p.profile)) for p in players if p.joined])
         for period, tag in board.tags.items():
             held = [(p.player, p.entries[tag]) for p in players if tag in p.entries]
             if held and only in (None, period):
-                sink.entries(period, [(p, h.head, h.seen, h.metadata, h.segments) for p, h in held])
+                sink.entries(period, [EntryRecord(who, *astuple(entry)) for who, entry in held])
 
     await walk(catalog.container, record.incarnation, visit)
     sink.counters(attempts, stamp)
@@ -102,8 +104,8 @@ def _players(
     """Members and each period's entries all come in order of player, so they merge."""
 
     def entries(period: str) -> Iterator[tuple[bytes, str, Held]]:
-        for player, *held in chain.from_iterable(contents.entries(period)):
-            yield player, tags[period], Held(*held)  # type: ignore[arg-type]
+        for entry in chain.from_iterable(contents.entries(period)):
+            yield entry.player, tags[period], Held(*astuple(entry)[1:])
 
     def document(player: bytes) -> Player:
         made = Player.blank(partition, player)
@@ -113,9 +115,10 @@ def _players(
     banned = set(chain.from_iterable(contents.bans()))
     merged = groupby(heapq.merge(*map(entries, tags), key=itemgetter(0)), itemgetter(0))
     scorer, held = next(merged, (None, iter(())))
-    for player, name, segments in chain.from_iterable(contents.members()):
-        member = document(player)
-        member.joined, member.name, member.segments = True, name, segments
+    for record in chain.from_iterable(contents.members()):
+        member = document(player := record.player)
+        member.joined, member.name, member.segments = True, record.name, record.segments
+        member.named_at, member.timeline = record.named_at, record.timeline
         if player == scorer:
             member.entries = {tag: entry for _, tag, entry in held}
             scorer, held = next(merged, (None, iter(())))

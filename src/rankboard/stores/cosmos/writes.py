@@ -12,6 +12,7 @@ from rankboard.model import limits, segments
 from rankboard.model.errors import IdempotencyConflict, OutcomeUnknown, RankboardError
 from rankboard.model.instants import SECOND
 from rankboard.model.keep import Outcome
+from rankboard.model.players import Refusal, Time
 from rankboard.stores.contract import (
     Applied,
     BoardChanged,
@@ -19,7 +20,6 @@ from rankboard.stores.contract import (
     OutOfTime,
     Placed,
     Receipt,
-    Refusal,
     Row,
     Write,
 )
@@ -28,7 +28,7 @@ from rankboard.stores.cosmos.catalog import Catalog
 from rankboard.stores.cosmos.container import COLLISIONS, Container, contended, parse
 from rankboard.stores.cosmos.layout import Board, Part, Player
 from rankboard.stores.cosmos.orders import Counted, fetch_players, rank_bound
-from rankboard.stores.staging import Member, Staged
+from rankboard.stores.staging import Staged
 
 # A receipt is written with its score, in the player's document, which keeps this many.
 _PARTS_KEPT = 8
@@ -70,7 +70,7 @@ class Writer:
         self._parts: list[Part] = []
         self._board: Board
         self._orders: dict[tuple[str, bytes], Counted] = {}
-        content = [(c.player, c.score, c.at, c.periods) for c in write.changes]
+        content = [(c.player, c.score, c.at, [p.id for p in c.periods]) for c in write.changes]
         self._content = blake2b(msgspec.msgpack.encode(content), digest_size=8).hexdigest()
 
     async def write(self) -> list[Applied] | Receipt:
@@ -115,8 +115,6 @@ class Writer:
             for part in self._parts:
                 if part.content == self._content:
                     documents.pop(write.changes[part.outcomes[0][0]].player, None)
-        if not write.since <= now < write.until:
-            raise OutOfTime(now)
 
         staged = self._stage(documents, now)
         # After any refusal, so that a caller who drops the refused items can arrive at that list.
@@ -126,7 +124,10 @@ class Writer:
                 " send what is missing under a new key",
                 "idempotency_key",
             )
-        if new := {period for period, _ in staged.entries} - self._board.tags.keys():
+        if (
+            new := {p for each in staged.after.values() for p in each.entries}
+            - self._board.tags.keys()
+        ):
             self._board = (await self._catalog.add_periods(self._record, sorted(new))).live
         for player, document in documents.items():
             if time.monotonic() - checked > _CHECKED_SECONDS:
@@ -140,37 +141,27 @@ class Writer:
     def _stage(self, documents: dict[bytes, Player], now: int) -> Staged:
         write, board, stamps = self._write, self._board, self._catalog.stamps
         indexes = sorted(index for player in documents for index in self._indexes[player])
-
-        def member(player: bytes) -> Member:
-            it = documents[player]
-            return Member(it.joined, it.banned, it.name, it.segments)
-
         with stamps.lock:
             seen = (document.stamp for document in documents.values())
             try:
                 staged = Staged(
                     replace(write, changes=[write.changes[index] for index in indexes]),
-                    now,
-                    stamps.raise_to(board, board.stamp, *seen),
-                    member,
-                    lambda period, who: documents[who].entries.get(board.tags.get(period, "")),
+                    Time(now, stamps.raise_to(board, board.stamp, *seen)),
+                    lambda who, periods: documents[who].unpack(board, periods),
                 )
             except Refusal as refusal:
-                raise Refusal(indexes[refusal.index], refusal.reason) from None
-            stamps.raise_to(board, staged.stamp)
+                raise Refusal(refusal.reason, indexes[refusal.index]) from None
+            stamps.raise_to(board, staged.time.last_stamp)
         self._outcomes.update(zip(indexes, staged.outcomes, strict=True))
         return staged
 
     async def _store(self, staged: Staged, player: bytes, document: Player, now: int) -> bool:
-        write, indexes, member = self._write, self._indexes[player], staged.members[player]
-        document.player, document.joined = player, True
-        document.name, document.segments = member.name, member.segments
-        for (period, who), held in staged.entries.items():
-            if who == player:
-                document.entries[self._board.tags[period]] = held
-        if not write.edit and write.changes[0].score:
+        write, indexes = self._write, self._indexes[player]
+        document.player = player
+        document.take(self._board, staged.before[player], staged.after[player])
+        if write.changes[0].score:
             document.attempts += len(indexes)
-        document.stamp = staged.stamp
+        document.stamp = staged.time.last_stamp
         document.version = self._catalog.next_version(self._board, document.version)
         document.parts = [part for part in document.parts if part.expires > now]
         if write.ticket:
@@ -207,18 +198,17 @@ class Writer:
     async def _report(self) -> list[Applied]:
         """Ranks are counted afterwards, to keep the time from reading to swapping short."""
         write, stored = self._write, self._stored
-        if write.edit or not any(change.score for change in write.changes):
+        if not any(change.score for change in write.changes):
             return []
         # For each ranking, the keys that this write has left in it; and those it found overall.
         new: dict[tuple[str, bytes], list[bytes]] = {}
         old: dict[str, list[bytes]] = {}
-        for staged in set(stored.values()):
-            for (period, player), held in staged.entries.items():
-                if stored.get(player) is staged:
-                    for scope in (segments.OVERALL, *segments.split(held.segments)):
-                        new.setdefault((period, scope), []).append(held.head + player)
-                    if was := staged.old_entries[period, player]:
-                        old.setdefault(period, []).append(was.head + player)
+        for player, staged in stored.items():
+            for period, held in staged.after[player].entries.items():
+                for scope in (segments.OVERALL, *segments.split(held.segments)):
+                    new.setdefault((period, scope), []).append(held.head + player)
+                if was := staged.before[player].entries.get(period):
+                    old.setdefault(period, []).append(was.head + player)
         for keys in (*new.values(), *old.values()):
             keys.sort()
         for (period, scope), keys in new.items():
@@ -229,19 +219,19 @@ class Writer:
 
         applied = []
         for index, change in enumerate(write.changes):
-            player, period, previous = change.player, change.periods[0], None
-            if was := stored[player].old_entries[period, player]:
+            player, period, previous = change.player, change.periods[0].id, None
+            if was := stored[player].before[player].entries.get(period):
                 key = was.head + player
                 rank = await self._rank(period, segments.OVERALL, key)
                 rank -= bisect_left(new[period, segments.OVERALL], self._bound(key))
                 previous = key, max(1, rank + bisect_left(old[period], self._bound(key)))
-            pairs = zip(change.periods, self._outcomes[index], strict=True)
+            pairs = zip([p.id for p in change.periods], self._outcomes[index], strict=True)
             applied.append(Applied(previous, [await self._placed(player, *pair) for pair in pairs]))
         return applied
 
     async def _placed(self, player: bytes, period: str, outcome: Outcome) -> Placed:
-        staged = self._stored[player]
-        held, name = staged.entries[period, player], staged.members[player].name
+        after = self._stored[player].after[player]
+        held, name = after.entries[period], after.profile.name
         key, scopes = held.head + player, (segments.OVERALL, *segments.split(held.segments))
         position = await self._orders[period, segments.OVERALL].count(key)
         rank, *others = [await self._rank(period, scope, key) for scope in scopes]

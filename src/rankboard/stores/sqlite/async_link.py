@@ -5,6 +5,7 @@ thread would hand over the GIL at every statement, and wait for it behind each r
 """
 
 import asyncio
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -21,6 +22,8 @@ _Queued = tuple[Job[Any], asyncio.Future[Any]]
 
 # A group takes no more jobs after this long, so that reads on the same loop get their turn.
 _GROUP_SECONDS = 0.01
+# How long the head of the writers' queue is kept for a loop that is busy with other work.
+_PLACE_SECONDS = 0.05
 
 
 class AsyncLink:
@@ -61,24 +64,53 @@ class AsyncLink:
 
     async def _begin(self) -> Transaction:
         """Returns with the write lock held."""
-        db, waits = self._db, patience(self._db)
+        if txn := self._try_begin():
+            return txn
+        waits, looked, done = patience(self._db), threading.Event(), threading.Event()
+        minding = self._committer.submit(self._mind_place, looked, done)
         try:
             while True:
-                if db.write_lock.acquire(blocking=False):
-                    txn = None
-                    try:
-                        txn = db.try_begin()
-                    finally:
-                        if txn is None:
-                            db.write_lock.release()
-                    if txn:
-                        return txn
+                slept = time.monotonic()
                 await asyncio.sleep(next(waits))
+                # A loop this busy loses its place at each turn, so it must wait here to get one.
+                now = time.monotonic()
+                until = now + _PLACE_SECONDS if now - slept > _PLACE_SECONDS else now
+                while not (txn := self._try_begin()) and time.monotonic() < until:
+                    looked.set()
+                    time.sleep(next(waits))  # noqa: ASYNC251
+                if txn:
+                    return txn
+                looked.set()
         except (StoreUnavailable, asyncio.CancelledError):
-            if db.write_lock.acquire(blocking=False):
-                db.leave_queue()
-                db.write_lock.release()
+            self._leave_queue()
             raise
+        finally:
+            minding.cancel()
+            done.set()
+
+    def _try_begin(self) -> Transaction | None:
+        db, txn = self._db, None
+        if db.write_lock.acquire(blocking=False):
+            try:
+                txn = db.try_begin()
+            finally:
+                if txn is None:
+                    db.write_lock.release()
+        return txn
+
+    def _mind_place(self, looked: threading.Event, done: threading.Event) -> None:
+        """Give up the head of the queue while the loop is too busy to use it."""
+        while not done.wait(_PLACE_SECONDS):
+            if not looked.is_set():
+                self._leave_queue()
+            looked.clear()
+
+    def _leave_queue(self) -> None:
+        if self._db.write_lock.acquire(blocking=False):
+            try:
+                self._db.leave_queue()
+            finally:
+                self._db.write_lock.release()
 
     async def _run_group(self, txn: Transaction) -> None:
         db = self._db

@@ -41,7 +41,7 @@ def insert(
     txn: Transaction, board: BoardRecord, name: str | None, due: int | None, now: int
 ) -> int:
     board_id: int = txn.sql.execute(
-        "INSERT INTO boards (name, incarnation, revision, settings, due, version)"
+        "INSERT INTO boards (name, incarnation, settings_revision, settings, due, version)"
         " VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
         (name, board.incarnation, board.revision, board.settings.to_json(), due, now),
     ).get
@@ -53,10 +53,12 @@ def update(
 ) -> None:
     board_id = txn.board_id(board)
     txn.sql.execute(
-        "UPDATE boards SET settings = ?, due = ?, revision = revision + 1 WHERE id = ?",
-        (settings.to_json(), due, board_id),
+        "UPDATE boards SET settings = ?, due = ?, settings_revision = ? WHERE id = ?",
+        (settings.to_json(), due, board.revision + 1, board_id),
     )
     txn.touch(board_id, now)
+    # To the microsecond, so that a board is final as soon as `close` returns.
+    txn.sql.execute("UPDATE last_write SET at = ? WHERE rowid = 1", (now,))
 
 
 def hide(txn: Transaction, board_id: int) -> None:
@@ -74,7 +76,7 @@ def discard(txn: Transaction, board: BoardRecord, periods: Sequence[str], due: i
 
 
 def _select(txn: Transaction, where: str, *values: str | int) -> list[BoardRecord]:
-    query = f"SELECT name, incarnation, revision, settings FROM boards WHERE {where}"
+    query = f"SELECT name, incarnation, settings_revision, settings FROM boards WHERE {where}"
     return [
         BoardRecord(name, incarnation, revision, Settings.from_json(settings))
         for name, incarnation, revision, settings in txn.sql.execute(query, values)

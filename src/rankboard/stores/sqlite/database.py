@@ -19,12 +19,12 @@ from rankboard.model.errors import (
     StoreError,
     StoreUnavailable,
 )
+from rankboard.stores.formats import FORMAT, upgrades
 from rankboard.stores.sqlite.snapshot import Snapshot
 from rankboard.stores.sqlite.transaction import Transaction
 
 T = TypeVar("T")
 
-FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"rnkb")
 MEMORY = ":memory:"
 # How long a caller waits for its turn before it gets StoreUnavailable.
@@ -118,6 +118,18 @@ class Database:
         self.leave_queue()
         return Transaction(sql)
 
+    def is_idle(self) -> bool:
+        """Whether no process has a write under way. It waits for none, and takes nobody's turn."""
+        if not self.write_lock.acquire(blocking=False):
+            return False
+        try:
+            (self._writer or self._open_writer()).execute("BEGIN IMMEDIATE; ROLLBACK")
+        except apsw.Error:
+            return False
+        finally:
+            self.write_lock.release()
+        return True
+
     def _head_queue(self) -> None:
         turnstile = None if self.in_memory else self._turnstile or self._open_turnstile()
         if turnstile and not turnstile.in_transaction:
@@ -172,43 +184,41 @@ class Database:
         kind = StoreUnavailable if isinstance(error, passing) else StoreError
         return kind(f"{self.path}: {error}")
 
-    def is_new(self, txn: Transaction) -> bool:
-        """Whether the file is empty. One that is neither empty nor ours raises."""
+    def format_of(self, txn: Transaction) -> int | None:
+        """None if the file is empty. One that is neither empty nor ours raises."""
         application, version, tables = txn.sql.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_schema)"
             " FROM pragma_application_id, pragma_user_version"
         ).get
         if (application, version, tables) == (0, 0, 0):
-            return True
+            return None
         if application != APPLICATION_ID:
             raise IncompatibleStore(f"{self.path} is another program's database; choose a new path")
-        if version != FORMAT:
-            raise IncompatibleStore(
-                f"{self.path} is in format {version}, and this rankboard reads format {FORMAT};"
-                " upgrade rankboard"
-            )
-        return False
+        upgrades(version, self.path)
+        return int(version)
 
-    def initialise(self, txn: Transaction) -> None:
-        if self.is_new(txn):
-            txn.sql.execute(files(__package__).joinpath("schema.sql").read_text("utf-8"))
-            txn.sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            txn.sql.execute(f"PRAGMA user_version = {FORMAT}")
+    def make_current(self, txn: Transaction) -> None:
+        """Lay out a new file, or migrate an old one. Being atomic, it can be killed or raced."""
+        found = self.format_of(txn)
+        scripts = [f"migrations/{n}" for n in upgrades(found, self.path)] if found else ["schema"]
+        for script in scripts:
+            txn.sql.execute(files(__package__).joinpath(f"{script}.sql").read_text("utf-8"))
+        txn.sql.execute(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}")
 
-    def recognise(self) -> bool:
-        """`is_new`, on first contact: a file that is refused must be left exactly as it was."""
+    def recognise(self) -> int | None:
+        """`format_of`, on first contact: a file that is refused must be left exactly as it was."""
         if self.in_memory or not os.path.exists(self.path):
-            return True
+            return None
 
-        def look(txn: Transaction) -> bool:
+        def look(txn: Transaction) -> int | None:
             # On closing, SQLite would fold the owner's log into the file.
             logged = os.path.exists(log := f"{self.path}-wal") and os.path.getsize(log) > 0
             txn.sql.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(logged))
-            new, page = self.is_new(txn), txn.sql.connection.pragma("page_size")
+            found, page = self.format_of(txn), txn.sql.connection.pragma("page_size")
             # SQLite would read the lost end of a last page as zeros. A log may have it whole.
             if not logged and os.path.getsize(self.path) % page:
                 raise apsw.CorruptError("it has been cut short")
-            return new
+            return found
 
         # SQLite takes a file of one byte for an empty one.
         if os.path.isfile(self.path) and os.path.getsize(self.path) == 1:

@@ -7,7 +7,8 @@ from typing import Any, Protocol, TypeVar
 import apsw
 
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
-from rankboard.stores.contract import BoardChanged, OutOfTime, Refusal
+from rankboard.model.players import Refusal
+from rankboard.stores.contract import BoardChanged, OutOfTime
 from rankboard.stores.sqlite import database
 from rankboard.stores.sqlite.database import Database
 from rankboard.stores.sqlite.transaction import Transaction, roll_back

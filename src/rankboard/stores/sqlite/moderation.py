@@ -1,29 +1,11 @@
-"""Removing, banning and erasing a player. Each is one transaction on a board."""
-
-from collections.abc import Sequence
+"""Banning and erasing a player. Each is one transaction on a board."""
 
 from rankboard.model.keep import Held
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardRecord
-from rankboard.stores.sqlite.transaction import Transaction
+from rankboard.stores.sqlite.transaction import HELD, Transaction
 
 _BOARDS_PER_STEP = 2_000
-
-
-def remove(
-    txn: Transaction, board: BoardRecord, player: bytes, periods: Sequence[str], now: int
-) -> bool:
-    board_id = txn.board_id(board)
-    banned = txn.banned(board_id, player)
-    removed = False
-    for period in periods:
-        period_id = txn.period_id(board_id, period)
-        if period_id and (held := txn.held(period_id, player)):
-            _delete_entry(txn, board.settings, period_id, player, None if banned else held)
-            removed = True
-    if removed:
-        txn.touch(board_id, now)
-    return removed
 
 
 def ban(txn: Transaction, board: BoardRecord, player: bytes, banned: bool, now: int) -> bool:
@@ -70,7 +52,8 @@ def erase(txn: Transaction, board_id: int, player: bytes, now: int) -> bool:
         return False
     settings, banned = Settings.from_json(stored), txn.banned(board_id, player)
     for period_id, held in _entries(txn, board_id, player):
-        _delete_entry(txn, settings, period_id, player, None if banned else held)
+        txn.put_entry(period_id, player, held, None)
+        txn.reindex(settings, period_id, player, None if banned else held, None)
     txn.sql.execute("DELETE FROM members WHERE board = ? AND player = ?", who)
     txn.sql.execute("DELETE FROM profiles WHERE board = ? AND player = ?", who)
     txn.touch(board_id, now, members=0 if banned else -1)
@@ -79,18 +62,10 @@ def erase(txn: Transaction, board_id: int, player: bytes, now: int) -> bool:
 
 def _entries(txn: Transaction, board_id: int, player: bytes) -> list[tuple[int, Held]]:
     rows = txn.sql.execute(
-        "SELECT p.id, head, seen, metadata, coalesce(segments, x'') FROM periods p"
+        f"SELECT p.id, {HELD} FROM periods p"
         " CROSS JOIN entries e ON e.period = p.id AND e.player = ?2"
         " LEFT JOIN details d ON d.period = p.id AND d.player = ?2"
         " WHERE p.board = ?1 AND p.name IS NOT NULL",
         (board_id, player),
     )
     return [(row[0], Held(*row[1:])) for row in rows]
-
-
-def _delete_entry(
-    txn: Transaction, settings: Settings, period_id: int, player: bytes, indexed: Held | None
-) -> None:
-    txn.sql.execute("DELETE FROM entries WHERE period = ? AND player = ?", (period_id, player))
-    txn.sql.execute("DELETE FROM details WHERE period = ? AND player = ?", (period_id, player))
-    txn.reindex(settings, period_id, player, indexed, None)

@@ -1,11 +1,11 @@
--- Format 1. Instants are microseconds since 1970. Player ids are UTF-8 blobs, so that they sort
+-- Format 2. Instants are microseconds since 1970. Player ids are UTF-8 blobs, so that they sort
 -- by their bytes. Ids are never reused, so nothing new can inherit rows that await the sweep.
 
 CREATE TABLE boards (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
     name        TEXT UNIQUE,           -- null while it is being loaded, and once deleted
     incarnation TEXT NOT NULL UNIQUE,
-    revision    INTEGER NOT NULL,
+    settings_revision INTEGER NOT NULL,
     settings    TEXT NOT NULL,         -- JSON
     due         INTEGER,               -- the next chore; without a name, when to sweep it
     version     INTEGER NOT NULL,
@@ -15,6 +15,10 @@ CREATE TABLE boards (
 ) STRICT;
 CREATE INDEX boards_due ON boards (due) WHERE due IS NOT NULL AND name IS NOT NULL;
 CREATE INDEX boards_hidden ON boards (due) WHERE name IS NULL;
+
+-- One row: a time that a committed write read from the clock. No earlier write is still under way.
+CREATE TABLE last_write (at INTEGER NOT NULL) STRICT;
+INSERT INTO last_write VALUES (0);
 
 CREATE TABLE members (
     board  INTEGER NOT NULL,
@@ -28,6 +32,8 @@ CREATE TABLE profiles (
     player   BLOB NOT NULL,
     name     TEXT,
     segments BLOB NOT NULL,
+    named_at INTEGER,
+    timeline BLOB,                     -- see model/timeline.py
     PRIMARY KEY (board, player)
 ) STRICT, WITHOUT ROWID;
 
@@ -59,6 +65,7 @@ CREATE TABLE details (
     player   BLOB NOT NULL,
     metadata BLOB,                     -- JSON
     segments BLOB NOT NULL,
+    timeline BLOB,
     PRIMARY KEY (period, player)
 ) STRICT, WITHOUT ROWID;
 

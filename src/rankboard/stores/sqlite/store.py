@@ -8,6 +8,8 @@ from rankboard.model.errors import Unsupported
 from rankboard.model.instants import SECOND, Clock, system_clock
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import (
+    Amended,
+    Amendment,
     Applied,
     Audit,
     BoardRecord,
@@ -20,6 +22,7 @@ from rankboard.stores.contract import (
     Window,
     Write,
 )
+from rankboard.stores.formats import FORMAT
 from rankboard.stores.sqlite import audit, catalog, moderation, transfer, upkeep
 from rankboard.stores.sqlite.database import Database, parse_path
 from rankboard.stores.sqlite.link import BlockingLink, Link
@@ -48,8 +51,8 @@ class SQLiteStore:
             self._link = AsyncLink(self._db)
 
     async def open(self) -> None:
-        if await self._link.slow(self._db.recognise):
-            await self._link.write(self._db.initialise)
+        if await self._link.slow(self._db.recognise) != FORMAT:
+            await self._link.write(self._db.make_current)
 
     async def close(self) -> None:
         await self._link.drain()
@@ -120,11 +123,15 @@ class SQLiteStore:
         return self._read(lambda txn: moderation.bans(txn, board, after, limit))
 
     async def settled(self, instant: int) -> bool:
-        if instant > self._settled and self._clock() - instant < _LONGEST_COMMIT:
-            # Writers read the clock under the write lock, so whoever gets it next is behind them.
-            self._settled = await self._link.write(lambda txn: self._clock())
-            return instant <= self._settled
-        return True
+        """Writers read the clock under the write lock, so each is behind all who came before."""
+        if instant <= self._settled or (now := self._clock()) - instant >= _LONGEST_COMMIT:
+            return True
+        self._settled = self._read(
+            lambda txn: txn.sql.execute("SELECT max(at) FROM last_write").get
+        )
+        if self._settled < instant and self._db.is_idle():
+            self._settled = now
+        return instant <= self._settled
 
     async def listen(self, name: str, changed: Callable[[], None]) -> None:
         await self._changes.listen(name, changed)
@@ -135,9 +142,9 @@ class SQLiteStore:
     async def receipt(self, board: BoardRecord, key: bytes) -> Receipt | None:
         return self._read(lambda txn: find_receipt(txn, txn.board_id(board), key, self._clock()))
 
-    async def remove(self, board: BoardRecord, player: bytes, periods: Sequence[str]) -> bool:
+    async def amend(self, board: BoardRecord, amendment: Amendment) -> Amended:
         return await self._link.write(
-            lambda txn: moderation.remove(txn, board, player, periods, self._clock())
+            lambda txn: Writer(txn, board, self._clock()).amend(amendment)
         )
 
     async def ban(

@@ -10,7 +10,11 @@ from rankboard.stores.sqlite.index import DISTINCT, Index
 from rankboard.stores.sqlite.tree import Blocks, Tree
 
 # The condition that the stored board is the caller's, over (incarnation, revision).
-SAME_BOARD = "b.incarnation = ? AND b.revision = ? AND b.name IS NOT NULL"
+SAME_BOARD = "b.incarnation = ? AND b.settings_revision = ? AND b.name IS NOT NULL"
+
+# The fields of `Held`, from entries and details; and of `Profile`, from profiles.
+HELD = "head, seen, metadata, coalesce(segments, x''), coalesce(timeline, x'')"
+PROFILE = "name, coalesce(segments, x''), named_at, coalesce(timeline, x'')"
 
 
 class Transaction:
@@ -42,6 +46,10 @@ class Transaction:
             " attempts = attempts + ?, stamp = max(stamp, ?) WHERE id = ?",
             (now, members, attempts, stamp, board_id),
         )
+        # Periods end on whole seconds, so one more page to write in each second is enough.
+        self.sql.execute(
+            "UPDATE last_write SET at = ?1 WHERE rowid = 1 AND at / 1000000 != ?1 / 1000000", (now,)
+        )
 
     def period_id(self, board_id: int, period: str) -> int | None:
         found: int | None = self.sql.execute(
@@ -64,11 +72,25 @@ class Transaction:
 
     def held(self, period_id: int | None, player: bytes) -> Held | None:
         found = self.sql.execute(
-            "SELECT head, seen, metadata, coalesce(segments, x'') FROM entries"
+            f"SELECT {HELD} FROM entries"
             " LEFT JOIN details USING (period, player) WHERE period = ? AND player = ?",
             (period_id, player),
         ).get
         return Held(*found) if found else None
+
+    def put_entry(self, period_id: int, player: bytes, old: Held | None, new: Held | None) -> None:
+        """Store or delete an entry. Its keys are for `reindex` to move."""
+        sql, who = self.sql, (period_id, player)
+        if new is None:
+            sql.execute("DELETE FROM entries WHERE period = ? AND player = ?", who)
+        elif old is None or (old.head, old.seen) != (new.head, new.seen):
+            sql.execute("REPLACE INTO entries VALUES (?, ?, ?, ?)", (*who, new.head, new.seen))
+        if (details := _details(new)) == _details(old):
+            return
+        if any(details):
+            sql.execute("REPLACE INTO details VALUES (?, ?, ?, ?, ?)", (*who, *details))
+        else:
+            sql.execute("DELETE FROM details WHERE period = ? AND player = ?", who)
 
     def banned(self, board_id: int, player: bytes) -> bool:
         query = "SELECT 1 FROM bans WHERE board = ? AND player = ?"
@@ -101,6 +123,10 @@ class Transaction:
 def roll_back(sql: apsw.Cursor) -> None:
     if sql.connection.in_transaction:
         sql.execute("ROLLBACK")
+
+
+def _details(held: Held | None) -> tuple[bytes | None, bytes, bytes]:
+    return (held.metadata, held.segments, held.timeline) if held else (None, b"", b"")
 
 
 def _places(held: Held | None) -> set[tuple[bytes, bytes]]:

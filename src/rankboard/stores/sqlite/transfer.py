@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import islice, starmap
 from typing import Any
 
 import apsw
+from msgspec.structs import astuple
 
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.instants import SECOND, Clock
@@ -14,7 +15,7 @@ from rankboard.stores.contract import BoardChanged, BoardRecord
 from rankboard.stores.sqlite import catalog
 from rankboard.stores.sqlite.index import IndexBuilder
 from rankboard.stores.sqlite.link import Link
-from rankboard.stores.sqlite.transaction import Transaction
+from rankboard.stores.sqlite.transaction import HELD, PROFILE, Transaction
 from rankboard.stores.transfer import Contents, EntryRecord, MemberRecord, Sink
 
 _BATCH = 5_000
@@ -35,20 +36,14 @@ def dump(txn: Transaction, board: BoardRecord, sink: Sink, only: str | None) -> 
     )
     for batch in batches("SELECT player FROM bans WHERE board = ?", board_id):
         sink.bans([player for (player,) in batch])
-    members = """
-        SELECT player, name, coalesce(segments, x'') FROM members
-        LEFT JOIN profiles USING (board, player) WHERE board = ?
-    """
-    for batch in batches(members, board_id):
-        sink.members(batch)
-    entries = """
-        SELECT player, head, seen, metadata, coalesce(segments, x'') FROM entries
-        LEFT JOIN details USING (period, player) WHERE period = ?
-    """
+    members = f"SELECT player, {PROFILE} FROM members LEFT JOIN profiles USING (board, player)"
+    for batch in batches(f"{members} WHERE board = ?", board_id):
+        sink.members(list(starmap(MemberRecord, batch)))
+    entries = f"SELECT player, {HELD} FROM entries LEFT JOIN details USING (period, player)"
     for period_id, period in txn.periods(board_id):
         if only in (None, period):
-            for batch in batches(entries, period_id):
-                sink.entries(period, batch)
+            for batch in batches(f"{entries} WHERE period = ?", period_id):
+                sink.entries(period, list(starmap(EntryRecord, batch)))
 
 
 def _insert_each(txn: Transaction, selection: str, values: list[bytes]) -> None:
@@ -96,7 +91,7 @@ class Loader:
         self, job: Callable[..., None], arguments: Sequence[object], txn: Transaction
     ) -> None:
         txn.sql.execute(
-            "UPDATE boards SET due = ? WHERE id = ? AND revision >= 0",
+            "UPDATE boards SET due = ? WHERE id = ? AND settings_revision >= 0",
             (self._clock() + _LEASE, self._id),
         )
         if not txn.sql.connection.changes():
@@ -112,9 +107,9 @@ class Loader:
 
     def _add_members(self, txn: Transaction, members: Sequence[MemberRecord]) -> None:
         sql, board_id = txn.sql, self._id
-        _insert_each(txn, f"members SELECT {board_id}, value", [member[0] for member in members])
-        profiles = [member for member in members if member[1] or member[2]]
-        sql.executemany(f"INSERT INTO profiles VALUES ({board_id}, ?, ?, ?)", profiles)
+        _insert_each(txn, f"members SELECT {board_id}, value", [each.player for each in members])
+        profiles = [astuple(m) for m in members if m.name or m.segments or m.named_at or m.timeline]
+        sql.executemany(f"INSERT INTO profiles VALUES ({board_id}, ?, ?, ?, ?, ?)", profiles)
         sql.execute(
             "UPDATE boards SET members = members + ? WHERE id = ?", (len(members), board_id)
         )
@@ -124,15 +119,19 @@ class Loader:
 
     def _add_entries(self, txn: Transaction, entries: Sequence[EntryRecord]) -> None:
         sql, period_id = txn.sql, self._period_id
-        if any(entry[2] is not None for entry in entries):
-            rows = [entry[:3] for entry in entries]
+        if any(entry.seen is not None for entry in entries):
+            rows = [(entry.player, entry.head, entry.seen) for entry in entries]
             sql.executemany(f"INSERT INTO entries VALUES ({period_id}, ?, ?, ?)", rows)
         else:
             size = self._board.settings.score_size + WORD
             parts = f"{period_id}, substr(value, {size + 1}), substr(value, 1, {size}), NULL"
-            _insert_each(txn, f"entries SELECT {parts}", [entry[1] + entry[0] for entry in entries])
-        details = [(entry[0], *entry[3:]) for entry in entries if entry[3] or entry[4]]
-        sql.executemany(f"INSERT INTO details VALUES ({period_id}, ?, ?, ?)", details)
+            _insert_each(txn, f"entries SELECT {parts}", [e.head + e.player for e in entries])
+        details = [
+            (e.player, e.metadata, e.segments, e.timeline)
+            for e in entries
+            if e.metadata or e.segments or e.timeline
+        ]
+        sql.executemany(f"INSERT INTO details VALUES ({period_id}, ?, ?, ?, ?)", details)
 
     def _publish(
         self,

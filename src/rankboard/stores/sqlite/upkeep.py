@@ -39,12 +39,14 @@ def sweep(txn: Transaction, now: int) -> bool:
 
 
 def sweep_receipts(txn: Transaction, now: int, most: int) -> None:
-    txn.sql.execute(f"DELETE FROM receipts WHERE (board, key) IN ({_EXPIRED} ?2)", (now, most))
+    # As one statement with IN, SQLite would walk the whole table.
+    if expired := txn.sql.execute(f"{_EXPIRED} ?2", (now, most)).fetchall():
+        txn.sql.executemany("DELETE FROM receipts WHERE board = ? AND key = ?", expired)
 
 
 def _clear_board(txn: Transaction, board_id: int, budget: int) -> int:
     # A load that has stalled for this long must not carry on into a half-swept board.
-    txn.sql.execute("UPDATE boards SET revision = -1 WHERE id = ?", (board_id,))
+    txn.sql.execute("UPDATE boards SET settings_revision = -1 WHERE id = ?", (board_id,))
     if period_id := txn.sql.execute("SELECT min(id) FROM periods WHERE board = ?", (board_id,)).get:
         return _clear(txn, "period", period_id, _OF_PERIOD, budget)
     return _clear(txn, "board", board_id, _OF_BOARD, budget)

@@ -10,11 +10,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from rankboard.model.errors import IncompatibleStore, OutcomeUnknown, StoreError, StoreUnavailable
+from rankboard.model.errors import OutcomeUnknown, StoreError, StoreUnavailable
 from rankboard.model.instants import SECOND, Clock
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardRecord
-from rankboard.stores.valkey.layout import FORMAT, Argument, Board, head_key, in_steps
+from rankboard.stores.contract import BoardChanged, BoardRecord
+from rankboard.stores.valkey.layout import Argument, Board, guard_of, head_key, in_steps
 from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.scripts import BOARD, CATALOG, CATALOG_READ, Effect
 
@@ -53,22 +53,10 @@ class Catalog:
         self._prefix = router.target.prefix
         # No board's name starts with an underscore.
         stem = head_key(self._prefix, "_") + b":"
-        self._format = stem + b"format"
+        self.format = stem + b"format"
         self._keys = [stem + part for part in (b"boards", b"due", b"expiries", b"jobs")]
         self._boards, self._due, self._expiries, self._jobs = self._keys
         self._known: dict[tuple[str, str, int], Board] = {}
-
-    async def stamp(self) -> None:
-        """Check the format version, stamping it on a new store."""
-        key, call = self._format, self._router.call
-        stored = await call(key, (b"GET", key))
-        if stored is None:
-            stored = await call(key, (b"SET", key, FORMAT, b"NX", b"GET"), "repeatable")
-        if stored not in (None, b"%d" % FORMAT):
-            raise IncompatibleStore(
-                f"the keys under {self._prefix.decode()} are not in format {FORMAT};"
-                " upgrade rankboard, or choose another prefix"
-            )
 
     def board(self, record: BoardRecord) -> Board:
         """The record's keys, which cost a tenth of a read to work out afresh."""
@@ -126,7 +114,21 @@ class Catalog:
     async def _heads(self, names: Sequence[str]) -> list[BoardRecord | None]:
         asked = [(b"HMGET", head_key(self._prefix, name), b"guard", b"settings") for name in names]
         replies = await self._router.read_many(asked)
-        return [record_of(name, *reply) for name, reply in zip(names, replies, strict=True)]
+        records = [record_of(name, *reply) for name, reply in zip(names, replies, strict=True)]
+        for record, (guard, _) in zip(records, replies, strict=True):
+            # Each board is brought up to date as it is first met, so opening a store is quick.
+            if record and guard != guard_of(record.incarnation, record.revision):
+                with suppress(BoardChanged):
+                    await self.unmigrated(record).run(
+                        BOARD, "upgrade", (), [self.board(record).guard], "repeatable"
+                    )
+        return records
+
+    def unmigrated(self, record: BoardRecord) -> Board:
+        """The record's keys, for as long as its head is as format 1 left it."""
+        board = self.remains(record.name, record.incarnation)
+        board.guard += b"%d " % record.revision
+        return board
 
     # Jobs.
 
@@ -154,6 +156,11 @@ class Catalog:
             raise
         await self._end_if_possible(job)
         return result
+
+    async def jobs(self) -> list[Job]:
+        return list(
+            map(Job.unpack, await self._router.call(self._jobs, (b"ZRANGE", self._jobs, 0, -1)))
+        )
 
     async def leftovers(self, most: int) -> tuple[list[Job], list[Board]]:
         """Abandoned jobs, and boards that hold expired receipts."""
@@ -224,4 +231,6 @@ def record_of(name: str, guard: bytes | None, settings: bytes) -> BoardRecord | 
     if guard is None:
         return None
     incarnation, revision = guard.decode().split()
-    return BoardRecord(name, incarnation, int(revision), Settings.from_json(settings))
+    return BoardRecord(
+        name, incarnation, int(revision.rpartition(":")[2]), Settings.from_json(settings)
+    )

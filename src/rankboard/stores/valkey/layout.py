@@ -10,7 +10,6 @@ from rankboard.stores.contract import BoardChanged
 from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.scripts import INSPECT, Effect, Script
 
-FORMAT = 1
 # A step names three keys for each period, and some services allow 3,999 arguments.
 PERIODS_PER_STEP = 100
 
@@ -25,7 +24,13 @@ def head_key(prefix: bytes, name: str) -> bytes:
 
 
 def guard_of(incarnation: str, revision: int) -> bytes:
-    return b"%b %d " % (incarnation.encode(), revision)
+    """A format 1 process that is still running cannot read this, so it leaves the board alone."""
+    return b"%b format2:%d " % (incarnation.encode(), revision)
+
+
+def erasure_field(player: bytes) -> bytes:
+    """As in erasure.lua."""
+    return b"erasing " + player
 
 
 class Board:

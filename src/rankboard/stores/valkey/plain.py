@@ -7,11 +7,13 @@ from typing import Any
 from redis.crc import key_slot
 
 from rankboard.model.errors import InvalidInput, StoreError, Unsupported, quoted
-from rankboard.model.keys import NO_TIME, Codec
+from rankboard.model.keep import Held
+from rankboard.model.keys import NO_TIME, WORD, Codec
 from rankboard.model.periods import ALL_TIME
+from rankboard.model.players import Change, Player, Rules, Time
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardChanged, Write
-from rankboard.stores.transfer import Sink
+from rankboard.stores.contract import Amended, Amendment, BoardChanged, Write
+from rankboard.stores.transfer import EntryRecord, MemberRecord, Sink
 from rankboard.stores.valkey import writes
 from rankboard.stores.valkey.layout import Argument, Board
 from rankboard.stores.valkey.scripts import (
@@ -73,7 +75,7 @@ async def read(board: Board, operation: str, arguments: Sequence[Argument]) -> A
 
 async def write(board: Board, write: Write) -> list[Any]:
     codec, most = Codec(board.settings), _most_units(board.settings)
-    arguments: list[Argument] = [write.since, write.until, int(write.edit), most]
+    arguments: list[Argument] = [write.since, write.until, most]
     for change in write.changes:
         _refuse_any(
             idempotency_key=write.ticket,
@@ -84,10 +86,30 @@ async def write(board: Board, write: Write) -> list[Any]:
             score=change.score and abs(codec.units(change.score)) > most,
         )
         arguments += (change.player, change.score or b"", writes.expectation(change))
-    reply: list[Any] = (await _run(board, PLAIN_WRITE, write.rule, arguments, "once"))[0]
+    reply: list[Any] = (await _run(board, PLAIN_WRITE, write.rules.keep, arguments, "once"))[0]
     if reply[0] == b"inexact":
         raise refusal("score")
     return reply
+
+
+async def attempt_amendment(board: Board, amendment: Amendment) -> Amended | None:
+    """None if another write came between."""
+    who = amendment.player
+    _, found = await read(board, "lookup", [who])
+    before = Player(bool(found), entries={ALL_TIME: Held(found[2][0][: 2 * WORD])} if found else {})
+    amendment.change(after := before.copy(), Time(0, 0))
+    _refuse_any(name=after.profile.named_at is not None)
+    if ALL_TIME not in after.entries:
+        return Amended(bool(found) and await remove(board, who), None)
+    old, new = (player.entries[ALL_TIME].head[:WORD] for player in (before, after))
+    change = Change(who, new, expected=old)
+    overwrite = Write([change], Rules("latest", b""), amendment.since, amendment.until)
+    reply = await write(board, overwrite)
+    if reply[0] == b"unexpected":
+        return None
+    applied = writes.result(board, overwrite, reply)
+    assert isinstance(applied, list)  # only a ticket brings a receipt
+    return Amended(old != new, applied[0].periods[0].row)
 
 
 async def remove(board: Board, player: bytes) -> bool:
@@ -110,8 +132,8 @@ async def dump(board: Board, sink: Sink) -> None:
             # Through the script, so that a double is rounded in one way only.
             _, *rows = await read(board.at_any_revision(), "lookup", players[start:][:_BATCH])
             keys = [row[2][0] for row in rows if row]
-            entries = [(k[16:], k[:8] + NO_TIME, None, None, b"") for k in keys]
-            sink.members([(entry[0], None, b"") for entry in entries])
+            entries = [EntryRecord(k[16:], k[:8] + NO_TIME) for k in keys]
+            sink.members([MemberRecord(entry.player) for entry in entries])
             sink.entries(ALL_TIME, entries)
         if cursor == b"0":
             return

@@ -30,10 +30,9 @@ def rows(settings: Settings, reply: list[Any]) -> list[Row]:
     if not extras:
         return list(map(Row, keys, count(position), numbers))
     head_size = settings.score_size + WORD
-    return [
-        Row(key, place, number, unpack_player(record)[0], *unpack_entry(entry, head_size)[2:])
+    found = []
+    for key, place, number, record, entry in zip(keys, count(position), numbers, *extras):
         # Only a damaged index has a key without an entry, and `check` is what reports that.
-        if entry
-        else Row(key, place, number)
-        for key, place, number, record, entry in zip(keys, count(position), numbers, *extras)
-    ]
+        held, name = unpack_entry(entry or key[:head_size], head_size), unpack_player(record).name
+        found.append(Row(key, place, number, name, held.metadata, held.segments))
+    return found

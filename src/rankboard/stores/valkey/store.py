@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from rankboard.model.errors import Unsupported
+from rankboard.model.errors import OutcomeUnknown, StoreUnavailable, Unsupported
 from rankboard.model.instants import SECOND, Clock, system_clock
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import (
+    Amended,
+    Amendment,
     Applied,
     Audit,
     BoardChanged,
@@ -23,7 +25,8 @@ from rankboard.stores.contract import (
     Write,
 )
 from rankboard.stores.transfer import Contents, Sink
-from rankboard.stores.valkey import audit, health, moderation, plain, transfer, writes
+from rankboard.stores.valkey import audit, health, migrations, moderation, plain, transfer, writes
+from rankboard.stores.valkey.amend import amend
 from rankboard.stores.valkey.catalog import Catalog, Job
 from rankboard.stores.valkey.layout import guard_of, in_steps
 from rankboard.stores.valkey.link import BlockingLink
@@ -57,7 +60,7 @@ class ValkeyStore:
 
     async def open(self) -> None:
         await health.require_suitable(self._router)
-        await self._catalog.stamp()
+        await migrations.make_current(self._router, self._catalog)
 
     async def close(self) -> None:
         if self._changes:
@@ -187,7 +190,11 @@ class ValkeyStore:
     async def write(self, board: BoardRecord, write: Write) -> list[Applied] | Receipt:
         held = self._board(board)
         send = writes.send if board.settings.sorted_set is None else plain.write
-        reply = await send(held, write)
+        while (reply := await send(held, write))[0] == b"erasing":
+            try:
+                await moderation.finish_erasure(held, write.changes[reply[1]].player)
+            except OutcomeUnknown as unknown:
+                raise StoreUnavailable(f"nothing was written, because {unknown}") from None
         if reply[0] == b"applied" and reply[1]:
             now = (self._clock or system_clock)()
             await self._catalog.expect_expiry(held, now + writes.RECEIPT_LIFE)
@@ -198,19 +205,15 @@ class ValkeyStore:
         (stored,) = await held.run(INSPECT, "receipt", [held.receipts, held.expiries], [key])
         return unpack_receipt(stored) if stored else None
 
-    async def remove(self, board: BoardRecord, player: bytes, periods: Sequence[str]) -> bool:
-        if board.settings.sorted_set is not None:
-            return await plain.remove(self._board(board), player)
-        return await moderation.remove(self._board(board), player, periods)
+    async def amend(self, board: BoardRecord, amendment: Amendment) -> Amended:
+        return await amend(self._board(board), amendment)
 
     async def ban(
         self, board: BoardRecord, player: bytes, banned: bool, first: Sequence[str]
     ) -> bool:
         if board.settings.sorted_set is not None:
             raise plain.refusal("ban")
-        return await moderation.everywhere(
-            self._catalog, self._board(board), "ban" if banned else "unban", player, first
-        )
+        return await moderation.ban(self._catalog, self._board(board), player, banned, first)
 
     async def erase(self, player: bytes) -> int:
         return await moderation.erase(self._catalog, player)

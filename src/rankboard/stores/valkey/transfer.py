@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from itertools import chain, repeat
 from typing import Any
 
+from msgspec.structs import astuple
+
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.instants import SECOND
 from rankboard.model.keys import WORD
 from rankboard.model.periods import ALL_TIME
 from rankboard.stores.contract import BoardChanged, BoardRecord
-from rankboard.stores.transfer import Contents, Sink
+from rankboard.stores.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.valkey import records
 from rankboard.stores.valkey.catalog import Catalog, Job, record_of
 from rankboard.stores.valkey.layout import Argument, Board
@@ -70,7 +72,9 @@ async def dump(board: Board, sink: Sink, only: str | None) -> None:
         await _dump_period(board, sink, period, wanted=only in (None, period))
 
     def take(found: Scanned) -> None:
-        sink.members([(player, *records.unpack_player(record)) for player, record, _ in found])
+        sink.members(
+            [MemberRecord(who, *astuple(records.unpack_player(it))) for who, it, _ in found]
+        )
 
     await scan(board, board.players, None, take)
     # Last, so that the stamp is no earlier than any entry's.
@@ -84,9 +88,12 @@ async def _dump_period(board: Board, sink: Sink, period: str, *, wanted: bool) -
 
     def take(found: Scanned) -> None:
         if implies_members:
-            sink.members([(player, None, b"") for player, _, listed in found if not listed])
+            sink.members([MemberRecord(player) for player, _, listed in found if not listed])
         if wanted:
-            entries = [(who, *records.unpack_entry(entry, head_size)) for who, entry, _ in found]
+            entries = [
+                EntryRecord(who, *astuple(records.unpack_entry(it, head_size)))
+                for who, it, _ in found
+            ]
             sink.entries(period, entries)
 
     if wanted or implies_members:
@@ -124,8 +131,8 @@ class Loader:
         # After the entries, since a member with one in all-time needs no record.
         members = estimate = 0
         for batch in contents.members():
-            members += sum(member[0] not in banned for member in batch)
-            pairs = [(member[0], records.pack_player(*member[1:])) for member in batch]
+            members += sum(member.player not in banned for member in batch)
+            pairs = [(member.player, records.pack_player(member)) for member in batch]
             self._extras |= any(record for _, record in pairs)
             keys = [board.players, board.all_time, board.counter]
             estimate = await self._add("members", keys, pairs) or estimate
@@ -139,8 +146,8 @@ class Loader:
         # First, so that a purge finds whatever follows.
         await self._step("SADD", [self._board.periods], [period])
         for batch in contents.entries(period):
-            self._extras |= any(entry[3] or entry[4] for entry in batch)
-            await self._add("HSET", [entries], [(e[0], records.pack_entry(*e[1:])) for e in batch])
+            self._extras |= any(entry.metadata or entry.segments for entry in batch)
+            await self._add("HSET", [entries], [(e.player, records.pack_entry(e)) for e in batch])
         for scope, keys in contents.keys(period):
             await self._add_keys(parts if scope else order, [scope + key for key in keys])
             if settings.ties == "dense":

@@ -8,14 +8,14 @@ from msgspec import UNSET
 
 from rankboard.model import limits
 from rankboard.model.instants import SECOND
-from rankboard.model.keys import WORD, pack_time
+from rankboard.model.keys import WORD
+from rankboard.model.periods import Period
+from rankboard.model.players import Change, Refusal
 from rankboard.stores.contract import (
     Applied,
-    Change,
     OutOfTime,
     Placed,
     Receipt,
-    Refusal,
     Row,
     Write,
 )
@@ -25,25 +25,26 @@ from rankboard.stores.valkey.scripts import WRITE
 
 RECEIPT_LIFE = limits.IDEMPOTENCY_SECONDS * SECOND
 
-_TERMS = struct.Struct(">dddBB")
+_TERMS, _INSTANT = struct.Struct(">ddd"), struct.Struct(">d")
 
 
 async def send(board: Board, write: Write) -> list[Any]:
     # The script knows a period by its 1-based place among the keys.
-    places: dict[str, bytes] = {}
+    places: dict[Period, bytes] = {}
 
-    def numbered(periods: Iterable[str]) -> bytes:
+    def numbered(periods: Iterable[Period]) -> bytes:
         return b"".join([places.setdefault(p, (len(places) + 1).to_bytes(2)) for p in periods])
 
+    rules, moves = write.rules, any(change.segments for change in write.changes)
     changes = b"".join([_pack(change, numbered(change.periods)) for change in write.changes])
     ticket = (write.ticket.key, write.ticket.memo) if write.ticket else (b"", b"")
-    vouched = write.edit and board.approximate and await _has_entry(board, write.changes[0].player)
-    terms = _TERMS.pack(write.since, write.until, RECEIPT_LIFE, write.edit, vouched)
-    terms += b"".join(map(sized, (write.zero, numbered(write.movable), *ticket)))
+    terms = _TERMS.pack(write.since, write.until, RECEIPT_LIFE)
+    terms += b"".join(map(sized, (rules.zero, numbered(rules.movable if moves else ()), *ticket)))
     keys = [board.players, board.bans, board.periods, board.all_time, board.counter]
-    keys += (board.receipts, board.expiries, *board.keys_of(places))
+    keys += (board.receipts, board.expiries, *board.keys_of([period.id for period in places]))
+    arguments = terms, changes, *[_INSTANT.pack(p.end) + p.id.encode() for p in places]
     reply: list[Any] = await board.run(
-        WRITE, write.rule, keys, (terms, changes, *places), "repeatable" if write.ticket else "once"
+        WRITE, rules.keep, keys, arguments, "repeatable" if write.ticket else "once"
     )
     return reply
 
@@ -62,14 +63,14 @@ def result(board: Board, write: Write, reply: list[Any]) -> list[Applied] | Rece
         return unpack_receipt(reply[1])
     if kind == b"late":
         raise OutOfTime(reply[1])
-    raise Refusal(reply[1], kind.decode())
+    raise Refusal(kind.decode(), reply[1])
 
 
 def _pack(change: Change, periods: bytes) -> bytes:
     fields = (
         change.player,
         change.score or b"",
-        b"" if change.at is None else pack_time(change.at),
+        b"" if change.at is None else _INSTANT.pack(change.at),
         periods,
         # The sign tells an empty value from none.
         b"" if change.name is None else b"=" + change.name.encode(),
@@ -91,14 +92,9 @@ def _applied(
 ) -> Applied:
     placed = []
     for letter, (entry, position, rank, *segment_ranks) in zip(outcomes, periods, strict=True):
-        head, _, metadata, segments = unpack_entry(entry, head_size)
-        row = Row(head + player, position, rank, name.decode() or None, metadata, segments)
+        held = unpack_entry(entry, head_size)
+        row = Row(
+            held.head + player, position, rank, name.decode() or None, held.metadata, held.segments
+        )
         placed.append(Placed(OUTCOMES[letter], row, segment_ranks))
     return Applied((old_head + player, old_rank) if old_head else None, placed)
-
-
-async def _has_entry(board: Board, player: bytes) -> bool:
-    """A board that counts approximately lists no members, so its entries must speak for them."""
-    periods = await board.stored_periods()
-    asked = [(b"HEXISTS", board.period(period)[0], player) for period in periods]
-    return any(await board.router.read_many(asked))

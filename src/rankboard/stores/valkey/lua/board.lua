@@ -25,6 +25,13 @@ if not guarded(head[1]) then return false end
 if operation == 'update' then -- due, guard, settings
   set_due(ARGV[5])
   touch(head[2], 'guard', ARGV[6], 'settings', ARGV[7])
+elseif operation == 'upgrade' then -- the guard as format 2 has it
+  call('HSET', KEYS[1], 'guard', ARGV[5])
+elseif operation == 'adopt' then -- keys players, all-time entries; a player, a token
+  -- Format 1 left no token. Whoever is a member was not erased yet, or has scored again since.
+  if call('HEXISTS', KEYS[2], ARGV[5]) + call('HEXISTS', KEYS[3], ARGV[5]) == 0 then
+    call('HSETNX', KEYS[1], erasure_field(ARGV[5]), ARGV[6])
+  end
 elseif operation == 'touch' then
   touch(head[2])
 elseif operation == 'delete' then

@@ -9,19 +9,26 @@ end
 
 local function unpack_entry(stored)
   if not stored then return nil end
-  local held = {head = sub(stored, 1, size + 8), seen = '', segments = '', metadata = ''}
-  if #stored > size + 8 then
+  local seen, segments, metadata, timeline = '', '', '', ''
+  if string.byte(stored, size + 9) == 2 then
+    seen, segments, metadata, timeline = struct.unpack('>Hc0Hc0Hc0Hc0', stored, size + 10)
+  elseif #stored > size + 8 then -- format 1
     local rest
-    held.seen, held.segments, rest = struct.unpack('>Bc0Hc0', stored, size + 9)
-    held.metadata = sub(stored, rest)
+    seen, segments, rest = struct.unpack('>Bc0Hc0', stored, size + 9)
+    metadata = sub(stored, rest)
   end
-  return held
+  local head = sub(stored, 1, size + 8)
+  return {head = head, seen = seen, segments = segments, metadata = metadata, timeline = timeline}
+end
+
+-- The four fields of an entry or of a player's record, or nothing if all are empty.
+local function pack_fields(a, b, c, d)
+  if #a + #b + #c + #d == 0 then return '' end
+  return struct.pack('>BHc0Hc0Hc0Hc0', 2, #a, a, #b, b, #c, c, #d, d)
 end
 
 local function pack_entry(held)
-  local seen, segments, metadata = held.seen, held.segments, held.metadata
-  if #seen + #segments + #metadata == 0 then return held.head end
-  return held.head .. struct.pack('>Bc0Hc0', #seen, seen, #segments, segments) .. metadata
+  return held.head .. pack_fields(held.seen, held.segments, held.metadata, held.timeline)
 end
 
 -- The overall scope, and then each of those that are packed in `segments`.
@@ -57,4 +64,10 @@ local function leave(period, player, held)
       end
     end
   end
+end
+
+local function reindex(period, player, old, new)
+  if old and new and old.head == new.head and old.segments == new.segments then return end
+  if old then leave(period, player, old) end
+  if new then enter(period, player, new) end
 end

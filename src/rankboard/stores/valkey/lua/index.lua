@@ -19,3 +19,14 @@ local function tied_rank(order, parts, scope, key)
   if ties == DENSE then return count(parts, distinct(scope), score) + 1 end
   return count(scope == '' and order or parts, scope, score) + 1
 end
+
+local function position_of(period, key)
+  -- The key is missing only while a ban is being lifted in steps.
+  return call('ZRANK', period.order, key) or count(period.order, '', key)
+end
+
+local function rank_of(period, scope, key, position)
+  if ties ~= ORDINAL then return tied_rank(period.order, period.parts, scope, key) end
+  if scope ~= '' then return count(period.parts, scope, key) + 1 end
+  return (position or position_of(period, key)) + 1
+end

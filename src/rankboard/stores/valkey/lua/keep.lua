@@ -1,5 +1,5 @@
--- What a submission does to an entry, and a patch to segments: model/keep.py and
--- model/segments.py again. tests/valkey/test_keep.py holds the two languages together.
+-- What a submission does to an entry: model/keep.py again.
+-- tests/valkey/test_keep.py holds the two languages together.
 -- Scores and times stay packed, since a Lua number cannot hold 64 bits.
 
 local HALF = 4294967296
@@ -36,10 +36,10 @@ local function add(left, right, zero)
   return total
 end
 
--- The first letter of the outcome and the entry afterwards, or nil on overflow.
+-- The first letter of the outcome and the entry, changed in place; or nil on overflow.
 local function apply(rule, held, score, at, dated, metadata, zero)
   if not held then
-    return 'a', {head = score .. at, seen = '', segments = '', metadata = metadata}
+    return 'a', {head = score .. at, seen = '', segments = '', metadata = metadata, timeline = ''}
   end
   local old, reached, newest = sub(held.head, 1, size), sub(held.head, size + 1), nil
   if rule == 'best' then
@@ -54,21 +54,10 @@ local function apply(rule, held, score, at, dated, metadata, zero)
     newest = later(newest, at)
   end
   if score == old then
-    if newest and less(reached, newest) then
-      held = {head = held.head, seen = newest, segments = held.segments, metadata = held.metadata}
-    end
+    if newest and less(reached, newest) then held.seen = newest end
     return 'u', held
   end
-  local seen = newest and less(at, newest) and newest or ''
-  return 'c', {head = score .. at, seen = seen, segments = held.segments, metadata = metadata}
-end
-
-local function merge(segments, patch)
-  if patch == '' then return segments end
-  local by_place, merged = {}, ''
-  for _, scope in ipairs(scopes(segments .. patch)) do
-    by_place[string.byte(scope) or 0] = #scope > 2 and scope or nil
-  end
-  for place = 1, table.maxn(by_place) do merged = merged .. (by_place[place] or '') end
-  return merged
+  held.seen = newest and less(at, newest) and newest or ''
+  held.head, held.metadata = score .. at, metadata
+  return 'c', held
 end

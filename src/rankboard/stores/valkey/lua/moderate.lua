@@ -1,18 +1,17 @@
--- Removing, banning and erasing a player, in the periods that are named.
+-- Banning and erasing a player, in the periods that are named.
 --
 -- KEYS   head, players, bans, all-time entries; then entries, order and parts for each period
--- ARGV   3 remove, ban, unban or erase; or, for the later steps of the last three, align or delete
---        5 the player
+-- ARGV   3 ban or unban, whose later steps are align; or erase, whose later steps are delete and
+--        then erased. 5 the player; 6 an erasure's token
 -- Reply  1 if that changed anything, else 0
 -- Cost   O(log N) for each of the player's rankings in those periods
 
-local head = call('HMGET', KEYS[1], 'guard', 'version', 'members')
-if not guarded(head[1]) then return false end
+local guard, version, members = unpack(call('HMGET', KEYS[1], 'guard', 'version', 'members'))
+if not guarded(guard) then return false end
 local PLAYERS, BANS, ALL_TIME = unpack(KEYS, 2, 4)
-local player = ARGV[5]
+local player, token = ARGV[5], ARGV[6]
 local banned = call('ZSCORE', BANS, player) and true
-local ranked = call('HEXISTS', ALL_TIME, player) == 1
-local member = ranked or call('HEXISTS', PLAYERS, player) == 1
+local member = call('HEXISTS', ALL_TIME, player) == 1 or call('HEXISTS', PLAYERS, player) == 1
 local was_counted, changed = member and not banned, false
 
 if operation == 'ban' then
@@ -20,21 +19,20 @@ if operation == 'ban' then
 elseif operation == 'unban' then
   changed, banned = call('ZREM', BANS, player) == 1, false
 elseif operation == 'erase' then
+  call('HSETNX', KEYS[1], erasure_field(player), token)
   call('HDEL', PLAYERS, player)
   changed, member = member, false
+elseif operation ~= 'align' then
+  if call('HGET', KEYS[1], erasure_field(player)) ~= token then return 0 end
+  if operation == 'erased' then call('HDEL', KEYS[1], erasure_field(player)) end
 end
 
-local deleting = operation == 'remove' or operation == 'erase' or operation == 'delete'
 for n = 5, #KEYS, 3 do
   local period = period_at(n)
   local held = unpack_entry(call('HGET', period.entries, player))
-  if held and deleting then
+  if held and token then
     call('HDEL', period.entries, player)
     leave(period, player, held)
-    -- The entry was all that showed them to be a member.
-    if period.entries == ALL_TIME and member and approximate == 0 then
-      call('HSETNX', PLAYERS, player, '')
-    end
     changed = true
   elseif held then
     (banned and leave or enter)(period, player, held)
@@ -43,9 +41,8 @@ for n = 5, #KEYS, 3 do
 end
 
 if not changed then return 0 end
-local members = tonumber(head[3])
 if approximate == 0 then
   members = members - (was_counted and 1 or 0) + (member and not banned and 1 or 0)
 end
-touch(head[2], 'members', digits(members))
+touch(version, 'members', digits(members))
 return 1

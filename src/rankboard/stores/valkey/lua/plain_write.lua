@@ -1,7 +1,7 @@
 -- A write to a plain sorted set, whole or not at all. Its keys are plain.lua's.
 --
--- ARGV   3 the rule, or 'remove' with the player in 5. Otherwise 5 since, 6 until, 7 whether it is
---        an edit, 8 the most units that stay exact; then player, score, expected for each change.
+-- ARGV   3 the board's `keep`, or 'remove' with the player in 5. Otherwise 5 since, 6 until, 7 the
+--        most units that stay exact; then player, score, expected for each change.
 -- Reply  as write.lua's, with 'inexact' as one more refusal; for a removal, how many went
 -- Cost   O(log N) for each change
 
@@ -12,14 +12,13 @@ if operation == 'remove' then
 end
 
 if now < tonumber(ARGV[5]) or now >= tonumber(ARGV[6]) then return {'late', now} end
-local edit, most = ARGV[7] == '1', tonumber(ARGV[8])
+local most = tonumber(ARGV[7])
 local scores, changes = {}, {}
 
-for at = 9, #ARGV, 3 do
+for at = 8, #ARGV, 3 do
   local player, units, expected = ARGV[at], unpack_units(ARGV[at + 1]), ARGV[at + 2]
   local old = scores[player] or tonumber(call('ZSCORE', set, player))
   local held, new = old and units_of(old), units / scale
-  if edit and not old then return {'absent', #changes} end
   if expected ~= '' and (old and pack_units(held) or '') ~= sub(expected, 2) then
     return {'unexpected', #changes}
   end
@@ -40,11 +39,10 @@ end
 
 for player, score in pairs(scores) do call('ZADD', set, exact(score), player) end
 if head then touch(head[2]) end
-if edit then return {'applied', 0} end
 
 total = call('ZCARD', set)
 for n, change in ipairs(changes) do
-  local key, position = find(ARGV[6 + 3 * n])
+  local key, position = find(ARGV[5 + 3 * n])
   change[5] = {sub(key, 1, 16), position, rank(key, position)}
 end
 return {'applied', 0, unpack(changes)}

@@ -1,19 +1,19 @@
--- Applies a write whole, or refuses it before storing anything: stores/staging.py again.
+-- Applies a write whole, or refuses it before storing anything: `submit` in model/players.py again.
 --
 -- KEYS   head, players, bans, periods, all-time entries, counter, receipts, expiries;
 --        then entries, order and parts for each period that is named
--- ARGV   3 the rule; 5 the write and 6 its changes, as writes.py packs them; 7... the periods
+-- ARGV   3 the board's `keep`; 5 the write and 6 its changes, as writes.py packs them; 7... each
+--        period's end, as a double, and its id
 -- Reply  {'applied', whether it left the board's only receipt, then a list for each scored change},
 --        {'receipt', receipt}, {'late', now}, or {a refusal's reason, the change's index}
 -- Cost   O(log N) for each ranking that each change reaches
 
 local head = call('HMGET', KEYS[1], 'guard', 'version', 'stamp', 'members', 'attempts', 'expiry')
-if not guarded(head[1]) then return false end
 local PLAYERS, BANS, PERIODS, ALL_TIME, COUNTER, RECEIPTS, EXPIRIES = unpack(KEYS, 2, 8)
-local since, till, receipt_life, edit, vouched, zero, movable, ticket, memo =
-  struct.unpack('>dddBBHc0Hc0Hc0Hc0', ARGV[5])
-edit = edit == 1
+local since, till, receipt_life, zero, movable, ticket, memo =
+  struct.unpack('>dddHc0Hc0Hc0Hc0', ARGV[5])
 
+-- Before the guard, since a resent write must learn that it landed whatever has changed since.
 if ticket ~= '' then
   local receipt = find_receipt(RECEIPTS, EXPIRIES, ticket)
   if receipt then
@@ -22,6 +22,7 @@ if ticket ~= '' then
     return {'receipt', receipt}
   end
 end
+if not guarded(head[1]) then return false end
 if now < since or now >= till then return {'late', now} end
 
 -- Staging. A `slot` is a player's place in one period: its entry before, and as it stands.
@@ -30,18 +31,22 @@ if now < since or now >= till then return {'late', now} end
 local periods, members, slots, changes = {}, {}, {}, {}
 for n = 1, #ARGV - 6 do
   local entries, order, parts = unpack(KEYS, 6 + 3 * n, 8 + 3 * n)
-  periods[n] = {entries = entries, order = order, parts = parts, name = ARGV[6 + n], slots = {}}
+  local ends, name = struct.unpack('>d', ARGV[6 + n]), sub(ARGV[6 + n], 9)
+  periods[n] = {entries = entries, order = order, parts = parts, ends = ends, name = name, slots = {}}
 end
 local stamp = tonumber(head[3])
 
--- The slot in the period whose number is at `at` in a packed list.
-local function slot_of(player, list, at)
-  local period = periods[struct.unpack('>H', list, at)]
+-- The period whose number is at `at` in a packed list.
+local function period_in(list, at)
+  return periods[struct.unpack('>H', list, at)]
+end
+
+local function slot_of(player, period)
   local slot = period.slots[player]
   if not slot then
     local stored = call('HGET', period.entries, player)
-    local held = unpack_entry(stored)
-    slot = {period = period, player = player, stored = stored, old = held, held = held}
+    local old, held = unpack_entry(stored), unpack_entry(stored)
+    slot = {period = period, player = player, stored = stored, old = old, held = held}
     period.slots[player], slots[#slots + 1] = slot, slot
   end
   return slot
@@ -52,49 +57,62 @@ local function member_of(player)
   if not member then
     local stored = call('HGET', PLAYERS, player)
     local ranked = not stored and call('HEXISTS', ALL_TIME, player) == 1
-    member = {stored = stored, ranked = ranked, implied = ranked, name = '', segments = ''}
-    if stored and stored ~= '' then
-      local rest
-      member.segments, rest = struct.unpack('>Hc0', stored)
-      member.name = sub(stored, rest)
+    local segments, name, named_at, timeline = '', '', '', ''
+    if stored and string.byte(stored) == 2 then
+      segments, name, named_at, timeline = struct.unpack('>Hc0Hc0Hc0Hc0', stored, 2)
+    elseif stored and stored ~= '' then -- format 1
+      segments = struct.unpack('>Hc0', stored)
+      name = sub(stored, #segments + 3)
     end
+    member = {stored = stored, ranked = ranked, implied = ranked,
+      segments = segments, name = name, named_at = named_at, timeline = timeline}
     members[player] = member
   end
   return member
 end
 
--- Returns the reason for a refusal, if there is one.
-local function stage_score(change, member, score, at, reached, metadata, expected)
+-- Lists the slots reached in `change`, and returns the reason for a refusal, if there is one.
+local function stage_score(change, member, score, reached, metadata, expected)
   if expected ~= '' then
-    local held = slot_of(change.player, reached, 1).held
+    local held = slot_of(change.player, period_in(reached, 1)).held
     if (held and sub(held.head, 1, size) or '') ~= sub(expected, 2) then return 'unexpected' end
   end
-  local dated = at ~= ''
-  if not dated then
-    stamp = math.max(now, stamp + 1)
-    at = pack_time(stamp)
-  end
+  if not change.dated then stamp = math.max(now, stamp + 1) end
+  local at = pack_time(change.dated and change.when or stamp)
   for n = 1, #reached, 2 do
-    local slot = slot_of(change.player, reached, n)
-    if slot.held or not edit then
-      local outcome, kept = apply(operation, slot.held, score, at, dated, metadata, zero)
-      if not outcome then return 'overflow' end
-      if not slot.held then kept.segments = member.segments end
-      if slot.period.entries == ALL_TIME then member.implied = true end
-      slot.held, change[#change + 1], change.outcomes = kept, slot, change.outcomes .. outcome
+    local slot = slot_of(change.player, period_in(reached, n))
+    local outcome, kept = apply(operation, slot.held, score, at, change.dated, metadata, zero)
+    if not outcome then return 'overflow' end
+    if not slot.held and #member.segments + #member.timeline > 0 then
+      pack_lines(kept, unpack_lines(member, slot.period.ends), 1)
     end
+    if slot.period.entries == ALL_TIME then member.implied = true end
+    slot.held, change[#change + 1], change.outcomes = kept, slot, change.outcomes .. outcome
   end
-  if #change == 0 then return 'absent' end
 end
 
-local function move(player, list, patch)
-  for n = 1, #list, 2 do
-    local slot = slot_of(player, list, n)
-    local held = slot.held
-    if held then
-      local moved = merge(held.segments, patch)
-      slot.held = {head = held.head, seen = held.seen, segments = moved, metadata = held.metadata}
+local function stage_profile(change, member, name, patch)
+  local when, dated, stale = change.when, change.dated, sub(change.outcomes, 1, 1) == 's'
+  if name ~= '' and not stale then
+    local at = pack_time(when)
+    if not (dated and member.named_at ~= '' and less(at, member.named_at)) then
+      member.name, member.named_at = sub(name, 2), at
     end
+  end
+  if patch == '' then return end
+  local moving = {}
+  for n, slot in ipairs(change) do
+    if not (stale and sub(change.outcomes, n, n) == 's') then moving[slot] = true end
+  end
+  if not stale then
+    record(member, patch, when, dated, REMEMBERED)
+    for n = 1, #movable, 2 do
+      local period = period_in(movable, n)
+      if when < period.ends then moving[slot_of(change.player, period)] = true end
+    end
+  end
+  for slot in pairs(moving) do
+    if slot.held then record(slot.held, patch, when, dated, 1) end
   end
 end
 
@@ -104,32 +122,19 @@ while cursor <= #ARGV[6] do
   player, score, at, reached, name, metadata, patch, expected, cursor =
     struct.unpack('>Hc0Hc0Hc0Hc0Hc0Hc0Hc0Hc0', ARGV[6], cursor)
   if call('ZSCORE', BANS, player) then return {'banned', index} end
-  local member = member_of(player)
-  if edit and not (member.stored or member.ranked or vouched == 1) then return {'absent', index} end
-  if name ~= '' then member.name = sub(name, 2) end
-  member.segments = merge(member.segments, patch)
+  if call('HEXISTS', KEYS[1], erasure_field(player)) == 1 then return {'erasing', index} end
+  local member, when = member_of(player), at == '' and now or struct.unpack('>d', at)
+  local change = {player = player, outcomes = '', when = when, dated = at ~= ''}
   if score ~= '' then
-    local change = {player = player, outcomes = ''}
-    local refusal = stage_score(change, member, score, at, reached, metadata, expected)
+    local refusal = stage_score(change, member, score, reached, metadata, expected)
     if refusal then return {refusal, index} end
-    if not edit then changes[#changes + 1] = change end
+    changes[#changes + 1] = change
   end
-  if patch ~= '' then move(player, reached .. movable, patch) end
+  stage_profile(change, member, name, patch)
   index = index + 1
 end
 
 -- Storing.
-
-local function position_of(period, key)
-  -- The key is missing only while a ban is being lifted in steps.
-  return call('ZRANK', period.order, key) or count(period.order, '', key)
-end
-
-local function rank_of(period, scope, key, position)
-  if ties ~= ORDINAL then return tied_rank(period.order, period.parts, scope, key) end
-  if scope ~= '' then return count(period.parts, scope, key) + 1 end
-  return (position or position_of(period, key)) + 1
-end
 
 local reply = {'applied', 0}
 for n, change in ipairs(changes) do
@@ -146,12 +151,10 @@ for player, member in pairs(members) do
   elseif not (member.stored or member.ranked) then
     joined = joined + 1
   end
-  local record = ''
-  if #member.name + #member.segments > 0 then
-    record, extras = struct.pack('>Hc0', #member.segments, member.segments) .. member.name, true
-  end
-  local needed = record ~= '' or member.stored or not (member.implied or approximate == 1)
-  if needed and record ~= member.stored then call('HSET', PLAYERS, player, record) end
+  local packed = pack_fields(member.segments, member.name, member.named_at, member.timeline)
+  local needed = packed ~= '' or member.stored or not (member.implied or approximate == 1)
+  if needed and packed ~= member.stored then call('HSET', PLAYERS, player, packed) end
+  extras = extras or packed ~= ''
 end
 
 for _, slot in ipairs(slots) do
@@ -161,10 +164,7 @@ for _, slot in ipairs(slots) do
     call('HSET', period.entries, slot.player, slot.packed)
     extras = extras or #held.segments + #held.metadata > 0
     if not old then call('SADD', PERIODS, period.name) end
-    if not old or old.head ~= held.head or old.segments ~= held.segments then
-      if old then leave(period, slot.player, old) end
-      enter(period, slot.player, held)
-    end
+    reindex(period, slot.player, old, held)
   end
 end
 

@@ -1,0 +1,24 @@
+"""Concurrent writes across resets while workers and Valkey are killed, held against a model.
+
+tests/support/chaos.py has the method. Any difference from the model fails the run.
+"""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import heading, row
+from tests.support.chaos import Chaos, killable
+
+STORES = {"sqlite": "SQLite", "valkey": "Valkey", "cluster": "Cluster"}
+COUNTS = ["worker kills", "store kills", "resets", "answered", "unanswered", "entries compared"]
+
+
+def run(bench):
+    heading("Store", *(name.capitalize() for name in COUNTS))
+    for kind, title in STORES.items():
+        with (
+            tempfile.TemporaryDirectory(dir=bench.folder) as folder,
+            killable(kind, Path(folder)) as (url, servers),
+        ):
+            counts = Chaos(url, servers, bench.seed).run(bench.choose(300, 20))
+        row(title, *(f"{counts[name]:,}" for name in COUNTS))

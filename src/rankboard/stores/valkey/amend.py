@@ -1,0 +1,70 @@
+"""Amending a player: read them, change them in Python, and swap unless someone else has."""
+
+import random
+
+from rankboard.model.errors import StoreUnavailable
+from rankboard.model.keys import WORD
+from rankboard.model.players import Player, Time
+from rankboard.stores.contract import Amended, Amendment, OutOfTime, Row
+from rankboard.stores.staging import amended
+from rankboard.stores.valkey import plain, records
+from rankboard.stores.valkey.layout import Argument, Board
+from rankboard.stores.valkey.moderation import finish_erasure
+from rankboard.stores.valkey.scripts import AMEND, AMEND_READ
+
+# Enough to get between the scores of a player who never stops sending them.
+_TRIES = 300
+
+
+async def amend(board: Board, amendment: Amendment) -> Amended:
+    attempt = _attempt if board.settings.sorted_set is None else plain.attempt_amendment
+    for tries in range(_TRIES):
+        if done := await attempt(board, amendment):
+            return done
+        await board.router.link.sleep(random.random() * min(0.0002 * tries, 0.01))
+    raise StoreUnavailable(f"others changed the player {_TRIES} times in a row; try again")
+
+
+async def _attempt(board: Board, amendment: Amendment) -> Amended | None:
+    who, periods, shown = amendment.player, amendment.periods, amendment.shown
+    keys = [board.players, board.bans, board.periods, board.all_time, *board.keys_of(periods)]
+    arguments: list[Argument] = [who, periods.index(shown) + 1 if shown else 0]
+    kind, *found = await board.run(AMEND_READ, "read", keys, arguments)
+    if kind == b"erasing":
+        await finish_erasure(board, who)
+        return None
+    standing, digest, now, stamp, banned, joined, record, *stored = found
+    head_size = board.settings.score_size + WORD
+    entries = {
+        p: records.unpack_entry(e, head_size) for p, e in zip(periods, stored, strict=True) if e
+    }
+    joined = joined or (board.approximate and await _has_entry(board, who))
+    before, time = (
+        Player(joined, banned, records.unpack_player(record), entries),
+        Time(now, int(stamp)),
+    )
+    after = amended(amendment, before, time)
+    if after != before:
+        arguments += digest, amendment.since, amendment.until, time.last_stamp
+        arguments.append(records.pack_player(after.profile))
+        for period in periods:
+            held = after.entries.get(period)
+            arguments += period, records.pack_entry(held) if held else b""
+        kind, *found = await board.run(AMEND, "swap", keys, arguments, "once")
+        if kind == b"late":
+            raise OutOfTime(found[0])
+        if kind != b"swapped":
+            return None
+        (standing,) = found
+    if not (shown and standing):
+        return Amended(after != before, None)
+    held, (position, rank) = after.entries[shown], standing
+    row = Row(held.head + who, position, rank, after.profile.name, held.metadata, held.segments)
+    return Amended(after != before, row)
+
+
+async def _has_entry(board: Board, player: bytes) -> bool:
+    """A board that counts approximately lists no members, so its entries must speak for them."""
+    periods = await board.stored_periods()
+    asked = [(b"HEXISTS", board.period(period)[0], player) for period in periods]
+    return any(await board.router.read_many(asked))

@@ -1,0 +1,65 @@
+-- The compare-and-set behind every rare write. 'read' gives all that is stored of one player in
+-- the periods that are named, and a digest of it. 'swap' replaces that, if its digest still holds.
+--
+-- KEYS   head, players, bans, periods, all-time entries; then entries, order and parts for each period
+-- ARGV   3 read or swap; 5 the player; 6 the place of the period to rank them in, or 0. A swap
+--        adds 7 the digest; 8 since; 9 until; 10 the last stamp; 11 the player's record; then for
+--        each period its id and the entry, or ''
+-- Reply  {'read', position and rank if any, digest, now, stamp, banned, joined, record, entries...},
+--        {'swapped', position and rank if any}, {'changed'}, {'erasing'} or {'late', now}
+-- Cost   O(log N) for each of the player's rankings in those periods
+
+local guard, version, stamp = unpack(call('HMGET', KEYS[1], 'guard', 'version', 'stamp'))
+if not guarded(guard) then return false end
+local PLAYERS, BANS, PERIODS, ALL_TIME = unpack(KEYS, 2, 5)
+local player = ARGV[5]
+if call('HEXISTS', KEYS[1], erasure_field(player)) == 1 then return {'erasing'} end
+
+local banned, record = call('ZSCORE', BANS, player), call('HGET', PLAYERS, player)
+local joined = record or call('HEXISTS', ALL_TIME, player) == 1
+local periods, entries = {}, {}
+for n = 1, (#KEYS - 5) / 3 do
+  periods[n] = period_at(3 + 3 * n)
+  entries[n] = call('HGET', periods[n].entries, player) or ''
+end
+local stored = {banned and 1 or 0, joined and 1 or 0, record or '', unpack(entries)}
+local digest = redis.sha1hex(cmsgpack.pack(stored))
+
+local function standing()
+  local period = not banned and periods[tonumber(ARGV[6])]
+  local entry = period and call('HGET', period.entries, player)
+  if not entry then return {} end
+  local key = sub(entry, 1, size + 8) .. player
+  local position = position_of(period, key)
+  return {position, rank_of(period, '', key, position)}
+end
+
+if operation == 'read' then return {'read', standing(), digest, now, stamp, unpack(stored)} end
+
+if digest ~= ARGV[7] then return {'changed'} end
+if now < tonumber(ARGV[8]) or now >= tonumber(ARGV[9]) then return {'late', now} end
+local new_record = ARGV[11]
+local extras = new_record ~= ''
+for n, period in ipairs(periods) do
+  local id, entry = ARGV[10 + 2 * n], ARGV[11 + 2 * n]
+  if entry ~= entries[n] then
+    if entry == '' then
+      call('HDEL', period.entries, player)
+    else
+      call('HSET', period.entries, player, entry)
+      call('SADD', PERIODS, id)
+    end
+    local old, new = unpack_entry(entries[n] ~= '' and entries[n]), unpack_entry(entry ~= '' and entry)
+    -- A ban that is still under way may have left the old keys there.
+    reindex(period, player, old, not banned and new)
+    extras = extras or #entry > size + 8
+  end
+end
+-- An all-time entry may have been all that showed them to be a member.
+local implied = approximate == 1 or call('HEXISTS', ALL_TIME, player) == 1
+if new_record ~= '' or record or (joined and not implied) then
+  call('HSET', PLAYERS, player, new_record)
+end
+if extras then call('HSET', KEYS[1], 'extras', '1') end
+touch(version, 'stamp', digits(math.max(stamp, ARGV[10])))
+return {'swapped', standing()}

@@ -1,0 +1,86 @@
+"""No call costs more for what else the store holds."""
+
+from collections import Counter
+
+import apsw
+import pytest
+
+import rankboard
+from tests.support.checks import tidy_fully
+
+SETTINGS = {"periods": ["daily", "all-time"], "segments": ["land"], "ties": "dense", "retain": 3}
+ITEM = {"name": "Ana", "metadata": {"a": 1}, "segments": {"land": "NO"}}
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """For each statement, the rows that it scanned or indexed on the fly, and all of its steps."""
+    scanned, steps = Counter(), Counter()
+
+    def note(event):
+        counts = event["stmt_status"]
+        scans = counts["SQLITE_STMTSTATUS_FULLSCAN_STEP"] + counts["SQLITE_STMTSTATUS_AUTOINDEX"]
+        scanned[event["sql"]] += scans
+        steps[event["sql"]] += counts["SQLITE_STMTSTATUS_VM_STEP"]
+
+    hook = lambda connection: connection.trace_v2(apsw.SQLITE_TRACE_PROFILE, note)  # noqa: E731
+    monkeypatch.setattr(apsw, "connection_hooks", [hook])
+    return scanned, steps
+
+
+def age(boards, clock, size):
+    """Rows in every table: other boards, other players, bans, and keys both live and expired."""
+    board = boards.create("b", **SETTINGS)
+    for day in range(2):
+        for n in range(size):
+            other = boards.create(f"other-{day}-{n}", **SETTINGS)
+            other.submit("someone", n, idempotency_key="k", **ITEM)
+            board.submit(n, n, idempotency_key=f"{day} {n}", **ITEM)
+            board.ban(f"cheat-{n}")
+        clock.advance(hours=13)
+    return board
+
+
+def every_request(boards, board, clock):
+    for _ in range(2):
+        board.submit("ana", 5, idempotency_key="once", **ITEM)
+    board.submit_many([{"player": "bo", "score": 6, "if_score": None}, {"player": 1, "score": 7}])
+    board.join("cy", name="Cy")
+    board.edit("ana", score=3, name="A", segments={"land": "SE"})
+    for where in ({}, {"period": "all-time", "segment": "land:NO"}, {"ago": 1}):
+        board.entry(1, **where), board.around(1, **where), board.among([1, 2, "x"], **where)
+        board.page(cursor=board.top(2, **where).next, size=2), board.between(1, 3, **where)
+        board.rank_of(2, **where), board.score_at(50, **where), board.distribution(3, **where)
+        board.view(2, player=1, **where)
+    board.periods(), board.bans(2), boards.list(2), boards.entries("ana", ["b"])
+    board.remove("bo"), board.ban("ana"), board.unban("ana"), board.update(title="x")
+    boards.create("new").submit("ana", 1)
+    boards.get("new").close()
+    clock.advance(seconds=1)
+    boards.get("new").top()
+
+
+def test_no_statement_of_a_request_scans_a_table(store, clock, work):
+    scanned, _ = work
+    with rankboard.connect(store.url, clock=clock) as boards:
+        board = age(boards, clock, 20)
+        scanned.clear()
+        every_request(boards, board, clock)
+        boards.erase("ana"), boards.delete("new")
+        clock.advance(days=9)
+        tidy_fully(boards)
+    assert len(scanned) > 50
+    assert list(+scanned) == []
+
+
+def test_requests_take_no_more_steps_in_a_store_with_ten_times_as_much(clock, work):
+    _, steps = work
+    totals = []
+    for size in (15, 150):
+        clock.set("2025-03-05T12:00:00Z")
+        with rankboard.connect(":memory:", clock=clock) as boards:
+            board = age(boards, clock, size)
+            steps.clear()
+            every_request(boards, board, clock)
+            totals.append(steps.total())
+    assert 0 < totals[1] < 1.25 * totals[0]
