@@ -1,5 +1,6 @@
 """Where boards live. The URL picks the store, and only that store's driver is imported."""
 
+import os
 import re
 
 from rankboard.model.errors import InvalidInput
@@ -7,6 +8,18 @@ from rankboard.model.instants import Clock
 from rankboard.stores.contract import Store
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+# What starts a Windows path. `h:6379` and `u:password@host` only look like one.
+_DRIVE = re.compile(r"^(\\\\\?\\)?([A-Za-z]:(?![0-9]+\b(?!\.)|[^/\\]*@))?")
+_ADDRESS = re.compile(
+    r"""
+      [a-z+]*:                              # redis:6379, valkey:/host
+    | (//)?[^/\\]*:[0-9]+($|[/?,])          # my-cache:6379/0
+    | [^/\\]*:.*@                           # user:password@host
+    | .*(://|//:)                           # a URL in quotes, or with a slip
+    | (localhost|[0-9]+(\.[0-9]+){3})$
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def store_for(url: str, clock: Clock | None, *, blocking: bool, credential: object = None) -> Store:
@@ -21,6 +34,7 @@ def store_for(url: str, clock: Clock | None, *, blocking: bool, credential: obje
     if scheme == "sqlite":
         from rankboard.stores.sqlite import SQLiteStore
 
+        file_of(url)  # to refuse a mistyped URL
         return SQLiteStore(url, clock, blocking=blocking)
     if scheme.partition("+")[0] in ("valkey", "valkeys", "redis", "rediss"):
         from rankboard.stores.valkey import ValkeyStore
@@ -35,13 +49,30 @@ def store_for(url: str, clock: Clock | None, *, blocking: bool, credential: obje
 
 
 def file_of(url: str) -> str | None:
-    """The path of a store that is a file."""
+    """The path of a store that is a file. Refuses a mistyped URL, which would become a new one."""
     if _scheme(url) != "sqlite":
         return None
     from rankboard.stores.sqlite.database import MEMORY, parse_path
 
     path = parse_path(url)
-    return None if path == MEMORY else path
+    if path == MEMORY:
+        return None
+    if not os.path.isfile(path):
+        _require_file_name(url)
+    return path
+
+
+def _require_file_name(url: str) -> None:
+    """No message quotes the URL, which may hold a password."""
+    name = _DRIVE.sub("", url.partition("://")[2] if _SCHEME.match(url) else url)
+    if _ADDRESS.match(name) and not name.startswith(":memory:?"):
+        raise InvalidInput(
+            "looks like an address or a mistyped URL; write valkey://host:6379 for a server,"
+            " or ./name for a new file",
+            "store",
+        )
+    if "?" in name:
+        raise InvalidInput("a SQLite file takes no options; leave out the ? and the rest", "store")
 
 
 def _scheme(url: str) -> str:
