@@ -49,12 +49,15 @@ def until(condition, seconds=30):
 class Server:
     """One server process. Each of `config` is a line of its configuration file."""
 
-    def __init__(self, *config, kind="valkey", sentinel=False, clustered=False, password=None):
+    def __init__(
+        self, *config, kind="valkey", sentinel=False, clustered=False, password=None, tls=False
+    ):
         self._command = [program(f"{kind}-server"), "server.conf", *["--sentinel"] * sentinel]
         self._config = config
         self._scheme = kind
         self._clustered = clustered
         self._password = password
+        self._tls = tls
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="rankboard-server-"))
@@ -81,6 +84,9 @@ class Server:
             lines += ['save ""', "repl-diskless-sync-delay 0"]
         if self._clustered:
             lines += ["cluster-enabled yes", f"cluster-port {self.bus_port}"]
+        if self._tls:
+            self.tls_port = free_port()
+            lines += [f"tls-port {self.tls_port}", "tls-auth-clients no"]
         if self._password:
             lines.append(f'requirepass "{self._password}"')
         (self.folder / "server.conf").write_text("\n".join([*lines, *self._config, ""]))
@@ -112,9 +118,9 @@ class Server:
 class Cluster:
     """Three primaries; and, if asked, a replica for each."""
 
-    def __init__(self, *config, replicas=False):
+    def __init__(self, *config, replicas=False, tls=False):
         count = 6 if replicas else 3
-        self.nodes = [Server(*config, clustered=True) for _ in range(count)]
+        self.nodes = [Server(*config, clustered=True, tls=tls) for _ in range(count)]
 
     def __enter__(self):
         with ExitStack() as stack:

@@ -16,11 +16,12 @@ class Proxy:
     """Passes bytes to one server on loopback, and keeps what clients sent in `requests`.
 
     Once `loses(request)` is true, the server still gets that request, but the client is cut off
-    instead of answered. While `silent`, replies go nowhere.
+    instead of answered. While `silent`, replies go nowhere. Setting `server` moves only new
+    connections, as a Kubernetes Service does.
     """
 
     def __init__(self, server):
-        self._upstream = HOST, server.port
+        self.server = server
         self._listener = socket.create_server((HOST, 0))
         self.url = f"valkey://{HOST}:{self._listener.getsockname()[1]}"
         self.requests = []
@@ -42,7 +43,8 @@ class Proxy:
     def _accept(self):
         with suppress(OSError):
             while True:
-                ends = self._listener.accept()[0], socket.create_connection(self._upstream)
+                client = self._listener.accept()[0]
+                ends = client, socket.create_connection((HOST, self.server.port))
                 doomed = threading.Event()
                 for end in ends:
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -61,7 +61,11 @@ def test_sentinels_and_servers_each_get_their_own_password():
         ("valkey://h?retry=61", "retry must be"),
         ("valkey://h?replicas=-1", "replicas must be"),
         ("redis://:hunter2@h?ssl_ca_certs=ca.pem", "rediss://"),
-        ("rediss://:hunter2@h?ssl_check_hostname=no", "true or false"),
+        ("redis://:hunter2@h?ssl_cert_reqs=none", "rediss://"),
+        ("rediss://:hunter2@h?ssl_check_hostname=maybe", "true or false"),
+        ("rediss://h?ssl_cert_reqs=hunter2", "required or none"),
+        ("rediss://h?ssl_cert_reqs=", "required or none"),
+        ("rediss://h?ssl_cert_reqs=none&ssl_check_hostname=true", "checks no name"),
         ("memcached://:hunter2@h", "is no store"),
     ],
 )
@@ -70,6 +74,27 @@ def test_a_bad_url_is_explained_and_never_quoted(url, remedy):
         rankboard.connect_async(url)
     assert remedy in str(refusal.value)
     assert "hunter2" not in "".join(traceback.format_exception(refusal.value))
+
+
+@pytest.mark.parametrize(
+    ("options", "certificate", "name"),
+    [
+        ("", "required", True),
+        ("ssl_cert_reqs=required", "required", True),
+        ("ssl_cert_reqs=CERT_REQUIRED", "required", True),
+        ("ssl_cert_reqs=optional", "required", True),
+        ("ssl_cert_reqs=none", "none", False),
+        ("ssl_cert_reqs=None", "none", False),
+        ("ssl_cert_reqs=CERT_NONE", "none", False),
+        ("ssl_cert_reqs=ssl.CERT_NONE&ssl_check_hostname=False", "none", False),
+        ("ssl_check_hostname=0", "required", False),
+        ("ssl_check_hostname=no", "required", False),
+        ("ssl_check_hostname=True", "required", True),
+    ],
+)
+def test_tls_options_may_be_spelled_as_for_other_clients(options, certificate, name):
+    tls = parse_url(f"rediss://h?{options}").tls
+    assert (tls["ssl_cert_reqs"], tls["ssl_check_hostname"]) == (certificate, name)
 
 
 def test_the_driver_is_imported_only_for_its_own_urls():

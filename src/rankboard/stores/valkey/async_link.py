@@ -2,8 +2,10 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from ssl import SSLCertVerificationError
 from typing import Any
 
 from redis.asyncio.connection import Connection, SSLConnection
@@ -20,9 +22,30 @@ _CALLS_PER_PIPELINE = 256
 _Call = tuple[Sequence[bytes], asyncio.Future[list[Any]]]
 
 
+class _TLSConnection(SSLConnection):
+    """The async form of the one in link.py."""
+
+    def __init__(self, names: list[str], **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._names = names
+
+    async def _connect(self) -> Any:
+        for name in self._names[:-1]:
+            self._name = name
+            with suppress(SSLCertVerificationError):
+                return await super()._connect()  # type: ignore[no-untyped-call]
+        self._name = self._names[-1]
+        return await super()._connect()  # type: ignore[no-untyped-call]
+
+    def _connection_arguments(self) -> Mapping[str, Any]:
+        return {**super()._connection_arguments(), "server_hostname": self._name}
+
+
 async def connect(target: Target, address: Address) -> Any:
     """A connection without a timeout of its own, which would cost a timer for every reply."""
-    kind: Any = Connection if target.tls is None else SSLConnection
+    kind: Any = Connection
+    if target.tls is not None:
+        kind = partial(_TLSConnection, target.certificate_names(address[0]))
     connection = kind(socket_timeout=None, **target.connection_arguments(address))
     try:
         async with asyncio.timeout(target.timeout_seconds):
@@ -38,13 +61,14 @@ async def connect(target: Target, address: Address) -> Any:
 class AsyncLink:
     def __init__(self, target: Target) -> None:
         self._target = target
+        self.generation = 0
         # Writes that wait for replicas have lanes of their own, so that reads never wait too.
         self._lanes: dict[tuple[Address, bool], _Lane] = {}
 
     async def exchange(self, address: Address, commands: Sequence[bytes], wait: bool) -> list[Any]:
         lane = self._lanes.get((address, wait))
         if lane is None:
-            lane = self._lanes[address, wait] = _Lane(self._target, address, wait)
+            lane = self._lanes[address, wait] = _Lane(self, self._target, address, wait)
         return await lane.queue(commands)
 
     async def sleep(self, seconds: float) -> None:
@@ -58,13 +82,15 @@ class AsyncLink:
 class _Lane:
     """The calls that wait for one server, and the connections that carry them."""
 
-    def __init__(self, target: Target, address: Address, wait: bool) -> None:
+    def __init__(self, link: AsyncLink, target: Target, address: Address, wait: bool) -> None:
+        self._link = link
         self._target = target
         self._address = address
         self._wait = wait_command(target) if wait else b""
         self._loop = asyncio.get_running_loop()
         self._calls: deque[_Call] = deque()
-        self._idle: list[Any] = []
+        # Each connection is kept with the generation in which it was opened.
+        self._idle: list[tuple[int, Any]] = []
         self._carriers: set[asyncio.Task[Any] | None] = set()
 
     def queue(self, commands: Sequence[bytes]) -> asyncio.Future[list[Any]]:
@@ -88,9 +114,9 @@ class _Lane:
             self._carriers.discard(asyncio.current_task())
 
     async def _send(self, calls: list[_Call]) -> None:
-        connection, sent = None, False
+        connection, sent, generation = None, False, self._link.generation
         try:
-            connection = self._idle.pop() if self._idle else None
+            connection = await self._take_idle(generation)
             if connection is None:
                 connection = await connect(self._target, self._address)
             elif await connection.can_read():
@@ -100,13 +126,14 @@ class _Lane:
             sent = True
             async with asyncio.timeout(self._target.timeout_seconds):
                 await self._pipeline(connection, calls)
-            self._idle.append(connection)
+            self._idle.append((generation, connection))
         except BaseException as error:
             _fail(calls, ReplyLost if sent else NotSent, error)
             # Those behind would each wait as long again to learn the same.
             _fail(self._calls, NotSent, error)
             self._calls.clear()
-            self._idle += filter(None, [connection])
+            if connection:
+                self._idle.append((generation, connection))
             await self._drop_idle()
             if not isinstance(error, FAULTS):
                 raise
@@ -126,9 +153,17 @@ class _Lane:
                 future.set_result(replies[start : start + len(commands)] + replicas)
             start += len(commands)
 
+    async def _take_idle(self, generation: int) -> Any:
+        while self._idle:
+            opened_in, connection = self._idle.pop()
+            if opened_in == generation:
+                return connection
+            await connection.disconnect(nowait=True)
+        return None
+
     async def _drop_idle(self) -> None:
         while self._idle:
-            await self._idle.pop().disconnect(nowait=True)
+            await self._idle.pop()[1].disconnect(nowait=True)
 
 
 def _fail(calls: Sequence[_Call], kind: type[Exception], cause: BaseException) -> None:

@@ -101,7 +101,8 @@ class Changes:
     def __init__(self, router: Router, catalog: Catalog) -> None:
         self._router = router
         self._catalog = catalog
-        self._subscribers: dict[Address, _Subscriber] = {}
+        # By server and the link's generation, so that listeners move when commands do.
+        self._subscribers: dict[tuple[Address, int], _Subscriber] = {}
 
     async def close(self) -> None:
         for subscriber in self._subscribers.values():
@@ -131,9 +132,11 @@ class Changes:
 
     async def _subscribe(self, listener: _Listener) -> None:
         target, address = self._router.target, await self._router.owner(listener.channel)
-        subscriber = self._subscribers.get(address)
+        key = address, self._router.link.generation
+        subscriber = self._subscribers.get(key)
         if subscriber is None or subscriber.ended:
-            subscriber = self._subscribers[address] = _Subscriber(target, address)
+            self._subscribers = {k: s for k, s in self._subscribers.items() if not s.task.done()}
+            subscriber = self._subscribers[key] = _Subscriber(target, address)
         if listener.subscriber and listener.subscriber is not subscriber:
             listener.subscriber.remove(listener)
         listener.subscriber, listener.subscribed = subscriber, False

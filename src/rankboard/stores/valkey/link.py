@@ -4,10 +4,13 @@ A link never sends anything twice. When it fails, it says whether the commands m
 """
 
 import os
+import socket
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
+from ssl import SSLCertVerificationError
 from typing import Any, Protocol
 
 import hiredis
@@ -34,6 +37,9 @@ class ReplyLost(Exception):
 
 
 class Link(Protocol):
+    # Add one to this, and no connection that is open now carries another command.
+    generation: int
+
     async def exchange(self, address: Address, commands: Sequence[bytes], wait: bool) -> list[Any]:
         """A reply, or a `ResponseError`, for each packed command.
 
@@ -50,18 +56,44 @@ def wait_command(target: Target) -> bytes:
     return pack_command((b"WAIT", target.replicas, round(target.timeout_seconds * 500)))
 
 
+class _TLSConnection(SSLConnection):
+    """Tries each name that the certificate may have. redis-py knows only the one it dials."""
+
+    def __init__(self, names: list[str], **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._names = names
+
+    def _connect(self) -> Any:
+        for name in self._names[:-1]:
+            self._name = name
+            with suppress(SSLCertVerificationError):
+                return super()._connect()  # type: ignore[no-untyped-call]
+        self._name = self._names[-1]
+        return super()._connect()  # type: ignore[no-untyped-call]
+
+    def _wrap_socket_with_ssl(self, sock: socket.socket) -> Any:
+        dialled, self.host = self.host, self._name
+        try:
+            return super()._wrap_socket_with_ssl(sock)  # type: ignore[no-untyped-call]
+        finally:
+            self.host = dialled
+
+
 class BlockingLink:
     """A connection for each thread that is in a call, kept for the next."""
 
     def __init__(self, target: Target) -> None:
         self._target = target
         self._wait = wait_command(target)
-        self._idle: defaultdict[Address, list[Any]] = defaultdict(list)
+        self.generation = 0
+        # Each connection is kept with the generation in which it was opened.
+        self._idle: defaultdict[Address, list[tuple[int, Any]]] = defaultdict(list)
         self._process = os.getpid()
 
     async def exchange(self, address: Address, commands: Sequence[bytes], wait: bool) -> list[Any]:
+        generation = self.generation
         try:
-            connection = self._take(address)
+            connection = self._take(address, generation)
         except FAULTS as error:
             self._drop(address)
             raise NotSent from error
@@ -79,7 +111,7 @@ class BlockingLink:
             connection.disconnect()
             self._drop(address)
             raise ReplyLost from error
-        self._idle[address].append(connection)
+        self._idle[address].append((generation, connection))
         return replies
 
     async def sleep(self, seconds: float) -> None:
@@ -89,14 +121,18 @@ class BlockingLink:
         for address in list(self._idle):
             self._drop(address)
 
-    def _take(self, address: Address) -> Any:
+    def _take(self, address: Address, generation: int) -> Any:
         if self._process != os.getpid():
             # The sockets that a fork inherits are still its parent's.
             self._idle, self._process = defaultdict(list), os.getpid()
-        try:
-            connection = self._idle[address].pop()
-        except IndexError:
-            return self._connect(address)
+        while True:
+            try:
+                opened_in, connection = self._idle[address].pop()
+            except IndexError:
+                return self._connect(address)
+            if opened_in == generation:
+                break
+            connection.disconnect()
         # One that the server closed meanwhile would make a write's outcome unknown for nothing.
         if connection.can_read():
             raise ConnectionResetError("the server closed the connection")
@@ -104,7 +140,9 @@ class BlockingLink:
 
     def _connect(self, address: Address) -> Any:
         target = self._target
-        kind: Any = Connection if target.tls is None else SSLConnection
+        kind: Any = Connection
+        if target.tls is not None:
+            kind = partial(_TLSConnection, target.certificate_names(address[0]))
         arguments = target.connection_arguments(address)
         connection = kind(socket_timeout=target.timeout_seconds, **arguments)
         connection.send_packed_command([PING])
@@ -113,5 +151,5 @@ class BlockingLink:
         return connection
 
     def _drop(self, address: Address) -> None:
-        for connection in self._idle.pop(address, ()):
+        for _, connection in self._idle.pop(address, ()):
             connection.disconnect()

@@ -3,6 +3,7 @@
 This is the one place where the driver's errors become rankboard's, and where anything is resent.
 """
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -36,6 +37,10 @@ _PASSING = {
     "ASK": "is still moving this board to another node",
     "MOVED": "no longer holds this board",
 }
+# Those of them after which another server may be the primary.
+_DEPOSED = ("READONLY", "MASTERDOWN", "CLUSTERDOWN", "NOREPLICAS")
+# A former primary answers reads as if nothing had happened, so only a new connection can leave it.
+_RECONNECT_SECONDS = 30
 
 
 class Router:
@@ -47,6 +52,7 @@ class Router:
         self._owners: list[Address | None] = []
         self._seeds = list(target.seeds)
         self._stale = True
+        self._reconnect_at = math.inf
         self._closed = False
 
     async def close(self) -> None:
@@ -141,7 +147,7 @@ class Router:
     async def owner(self, key: bytes) -> Address:
         if self._closed:
             raise StoreError("the store has been closed; connect again")
-        if self._stale:
+        if self._stale or time.monotonic() > self._reconnect_at:
             await self._discover()
         address = self._owners[key_slot(key) if self.clustered else 0]
         if address is None:
@@ -150,6 +156,9 @@ class Router:
 
     async def _discover(self) -> None:
         if self.target.topology == "standalone":
+            # There is nobody to ask, but a proxy or DNS may lead new connections to a new primary.
+            self.link.generation += 1
+            self._reconnect_at = time.monotonic() + _RECONNECT_SECONDS
             self._owners, self._stale = [self._seeds[0]], False
             return
         cause: BaseException | None = None
@@ -199,7 +208,8 @@ class Router:
             raise StoreError(f"{server} refused a command: {error}")
         trouble = f"{server} {_PASSING[code]}"
         if not isinstance(error, AskError):
-            self._stale |= code in ("READONLY", "MASTERDOWN", "CLUSTERDOWN")
+            if code in _DEPOSED:
+                self._stale = True
             return trouble, None
         if not self.clustered:
             raise StoreError(f"{server} is a node of a Cluster; use valkey+cluster://")

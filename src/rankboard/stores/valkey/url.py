@@ -14,7 +14,10 @@ Topology = Literal["standalone", "sentinel", "cluster"]
 _TOPOLOGIES: dict[str, Topology] = {"": "standalone", "sentinel": "sentinel", "cluster": "cluster"}
 _HOST = re.compile(r"(?:\[([0-9A-Fa-f:.]+)\]|([A-Za-z0-9_.-]+))(?::([0-9]{1,5}))?")
 _PREFIX = re.compile(r"[A-Za-z0-9_.:/-]{1,64}")
-_TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile", "ssl_check_hostname")
+_IP = re.compile(r"[0-9.]+|.*:.*")
+_TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
+_TLS_OPTIONS = (*_TLS_FILES, "ssl_check_hostname", "ssl_cert_reqs")
+_YES, _NO = ("true", "t", "yes", "y", "on", "1"), ("false", "f", "no", "n", "off", "0")
 _SENTINEL_OPTIONS = ("sentinel_username", "sentinel_password")
 OPTIONS = ("prefix", "replicas", "timeout", "retry", *_TLS_OPTIONS, *_SENTINEL_OPTIONS)
 
@@ -47,6 +50,14 @@ class Target(Struct, frozen=True):
             **(self.sentinel_login if is_sentinel else self.login),
             **(self.tls or {}),
         }
+
+    def certificate_names(self, host: str) -> list[str]:
+        """The names of which a server's certificate must have one.
+
+        A Cluster or a Sentinel may announce an IP address, while certificates name the URL's host.
+        """
+        given = dict.fromkeys(name for name, _ in self.seeds)
+        return [host, *given] if host not in given and _IP.fullmatch(host) else [host]
 
 
 def parse_url(url: str) -> Target:
@@ -125,10 +136,20 @@ def _tls(family: str, options: dict[str, str]) -> dict[str, Any] | None:
         if given:
             raise _invalid(f"the ssl_ options need {family}s://")
         return None
-    check = given.get("ssl_check_hostname", "true")
-    if check not in ("true", "false"):
+    # Celery and Django settings spell it as Python's constant, such as ssl.CERT_NONE.
+    needed = re.sub(r"^(ssl\.)?cert_", "", given.get("ssl_cert_reqs", "required").lower())
+    if needed not in ("required", "optional", "none"):
+        raise _invalid("ssl_cert_reqs must be required or none")
+    verify = needed != "none"  # to a client, optional is the same as required
+    check = given.get("ssl_check_hostname", str(verify)).lower()
+    if check not in _YES + _NO:
         raise _invalid("ssl_check_hostname must be true or false")
-    return {**given, "ssl_check_hostname": check == "true"}
+    if check in _YES and not verify:
+        raise _invalid("ssl_cert_reqs=none checks no name; leave out ssl_check_hostname")
+    return given | {
+        "ssl_cert_reqs": "required" if verify else "none",
+        "ssl_check_hostname": check in _YES,
+    }
 
 
 def _invalid(reason: str) -> InvalidInput:
