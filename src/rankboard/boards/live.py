@@ -1,13 +1,15 @@
 """Live views. A change is only a hint to read again; nothing is queued or replayed.
 
 Viewers of the same view share a feed, and so one read and one encoding. Each viewer has room for
-one frame, the latest, so one who stalls holds nothing up and costs nothing more.
+one frame, the latest, so one who stalls holds nothing up and costs nothing more. All of a
+session's feeds share one pace, so that however many there are, most of the loop is left for writes.
 """
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from collections import deque
+from collections.abc import AsyncIterator, Hashable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cached_property
 
 from rankboard.boards import overview
@@ -15,14 +17,22 @@ from rankboard.boards.overview import ViewRequest
 from rankboard.boards.session import Guard, Session
 from rankboard.boards.state import State
 from rankboard.model.errors import StoreUnavailable
-from rankboard.model.instants import SECOND
+from rankboard.model.instants import FOREVER, SECOND
 from rankboard.model.shapes import View, to_json
 
 # The least time between two reads of one view. Changes within it are sent as one.
 PACE_SECONDS = 0.05
 # After a crowd has been served, the loop is left this many times as long for writes and reads.
 _REST = 3
+# The same while more feeds wait than one round can take, since that can go on for ever.
+_CROWDED_REST = 7
+# Enough to share a round trip to the store, yet few enough that a write is not long behind them.
+_READS_PER_ROUND = 16
+# A round waits no longer for the store, so that slow reads hold up no others.
+_ROUND_SECONDS = 0.01
 _RETRY_SECONDS = 0.5
+
+_Ticket = asyncio.Future[None]
 
 
 class Frame:
@@ -74,66 +84,167 @@ class Viewer:
         return item
 
 
+class _Pacer:
+    """Lets a few feeds read at once, and then rests, so that a crowd slows only its own views.
+
+    Feeds wait in lines, and the lines take turns. A place in one is a ticket: a future that is
+    done when the feed may read.
+    """
+
+    def __init__(self) -> None:
+        self._lines: dict[Hashable, deque[_Ticket]] = {}
+        self._reading: set[_Ticket] = set()
+        self._began: float | None = None
+        self._rest = _REST
+        # For the end of this round, or of the rest after it. None while nothing is to be done.
+        self._timer: asyncio.Handle | None = None
+
+    def queue(self, ticket: _Ticket, line: Hashable) -> None:
+        """A ticket may stand in several lines. The first to reach it serves it."""
+        self._lines.setdefault(line, deque()).append(ticket)
+        self._timer = self._timer or asyncio.get_running_loop().call_soon(self._begin_round)
+
+    @asynccontextmanager
+    async def turn(self, ticket: _Ticket) -> AsyncIterator[None]:
+        try:
+            await ticket
+            # The thread's time, since waiting for the store takes nothing from writes.
+            self._began = self._began or time.thread_time()
+            yield
+        finally:
+            if ticket in self._reading:
+                self._reading.remove(ticket)
+                if not self._reading:
+                    self._end_round()
+
+    def _begin_round(self) -> None:
+        self._timer = self._began = None
+        while self._lines and len(self._reading) < _READS_PER_ROUND:
+            name = next(iter(self._lines))
+            line = self._lines.pop(name)
+            if not (ticket := line.popleft()).done():
+                ticket.set_result(None)
+                self._reading.add(ticket)
+            if line:
+                self._lines[name] = line  # to the back
+        self._rest = _CROWDED_REST if self._lines else _REST
+        if self._reading:
+            self._timer = asyncio.get_running_loop().call_later(_ROUND_SECONDS, self._end_round)
+
+    def _end_round(self) -> None:
+        assert self._timer
+        self._timer.cancel()
+        self._reading.clear()
+        spent = time.thread_time() - self._began if self._began else 0
+        self._timer = asyncio.get_running_loop().call_later(self._rest * spent, self._begin_round)
+
+
 class _Feed:
-    def __init__(self, session: Session, name: str, request: ViewRequest) -> None:
+    def __init__(self, board: "_Watched", pacer: _Pacer, request: ViewRequest) -> None:
         self.viewers: set[Viewer] = set()
         self.owed: set[Viewer] = set()
         self.stale = asyncio.Event()
-        self._session = session
-        self._name = name
+        self._board = board
+        self._pacer = pacer
         self._request = request
+        self._ticket: _Ticket | None = None
         self._last: View | None = None
-        self._changes_at = 0
         self._settling = False
-        self.task = session.spawn(self._run())
+        self.task = board.session.spawn(self._run())
+
+    def add(self, viewer: Viewer) -> None:
+        self.viewers.add(viewer)
+        viewer.refresh()
+        self._queue()
+
+    def _queue(self) -> None:
+        """Each board has a line, and another for first views. Neither can crowd out the other."""
+        if self._ticket and not self._ticket.done():
+            first = any(not viewer.started for viewer in self.owed)
+            self._pacer.queue(self._ticket, (self._board.name, first))
 
     async def _run(self) -> None:
         while True:
-            await self._until_stale()
-            self.stale.clear()
-            started = time.monotonic()
-            owed, self.owed = self.owed, set()
-            try:
-                frame = await self._session.run(self._name, None, self._read)
-            except Exception as error:
-                await self._fail(error, owed)
-                continue
-            changed, self._last = frame.view != self._last, frame.view
-            for viewer in self.viewers:
-                if viewer in owed or (changed and viewer.started):
-                    viewer.offer(frame)
-            await asyncio.sleep(0)  # the viewers' turn
-            await asyncio.sleep(max(PACE_SECONDS, _REST * (time.monotonic() - started)))
+            # Nothing announces that a finished period has become final.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_RETRY_SECONDS if self._settling else None):
+                    await self.stale.wait()
+            self._ticket = asyncio.get_running_loop().create_future()
+            self._queue()
+            async with self._pacer.turn(self._ticket):
+                rest = await self._serve()
+            await asyncio.sleep(rest)
 
-    async def _until_stale(self) -> None:
-        if self._settling:  # nothing announces that a finished period has become final
-            await self._wait(_RETRY_SECONDS)
-            return
-        while not self.stale.is_set() and (left := self._changes_at - self._session.clock()) > 0:
-            # No longer than a second, since the clock may be set while we sleep.
-            await self._wait(min(left / SECOND, 1))
-
-    async def _wait(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self.stale.wait()
+    async def _serve(self) -> float:
+        """Read the view and hand it out. Returns how long this feed should then rest."""
+        self.stale.clear()
+        self._board.current[self] = None
+        started = time.monotonic()
+        owed, self.owed = self.owed, set()
+        try:
+            frame = await self._board.session.run(self._board.name, None, self._read)
+        except Exception as error:
+            return self._fail(error, owed)
+        changed, self._last = frame.view != self._last, frame.view
+        for viewer in self.viewers:
+            if viewer in owed or (changed and viewer.started):
+                viewer.offer(frame)
+        await asyncio.sleep(0)  # the viewers' turn
+        return max(PACE_SECONDS, _REST * (time.monotonic() - started))
 
     async def _read(self, state: State) -> Frame:
         view = await overview.view(state, self._request)
         schedule, (_, period) = state.schedule, state.locate(self._request.where)
         self._settling = schedule.final_from(period) <= schedule.now and not view.final
-        self._changes_at = schedule.until
+        self._board.expect_change(schedule.until)
         return Frame(view, state)
 
-    async def _fail(self, error: Exception, owed: set[Viewer]) -> None:
+    def _fail(self, error: Exception, owed: set[Viewer]) -> float:
         """An outage is waited out by those who have a view to show meanwhile."""
         passing = isinstance(error, StoreUnavailable)
         for viewer in self.viewers:
             if (viewer.started and not passing) or (viewer in owed and not viewer.started):
                 viewer.offer(error)
         self.owed |= owed & self.viewers
-        self._changes_at = 0
-        await asyncio.sleep(_RETRY_SECONDS if passing else PACE_SECONDS)
+        self.stale.set()
+        return _RETRY_SECONDS if passing else PACE_SECONDS
+
+
+class _Watched:
+    """A board's feeds, and the two things that make them stale: the store and the clock."""
+
+    def __init__(self, session: Session, name: str) -> None:
+        self.session = session
+        self.name = name
+        self.feeds: dict[ViewRequest, _Feed] = {}
+        # Those that have read since the last change, in order. A change need tell no others.
+        self.current: dict[_Feed, None] = {}
+        self._listener = session.spawn(session.store.listen(name, self._mark_stale))
+        self._alarm: asyncio.Task[None] | None = None
+        self._changes_at = FOREVER
+
+    def expect_change(self, at: int) -> None:
+        if at < self._changes_at:
+            if self._alarm:
+                self._alarm.cancel()
+            self._changes_at, self._alarm = at, self.session.spawn(self._watch_clock())
+
+    def close(self) -> None:
+        self._listener.cancel()
+        if self._alarm:
+            self._alarm.cancel()
+
+    async def _watch_clock(self) -> None:
+        while (left := self._changes_at - self.session.clock()) > 0:  # noqa: ASYNC110
+            # No longer than a second, since the clock may be set while we sleep.
+            await asyncio.sleep(min(left / SECOND, 1))
+        self._changes_at = FOREVER
+        self._mark_stale()
+
+    def _mark_stale(self) -> None:
+        for feed in self.current:
+            feed.stale.set()
+        self.current.clear()
 
 
 class Hub:
@@ -141,23 +252,20 @@ class Hub:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._feeds: dict[str, dict[ViewRequest, _Feed]] = {}
-        self._listeners: dict[str, asyncio.Task[None]] = {}
+        self._boards: dict[str, _Watched] = {}
+        self._pacer = _Pacer()
         self._shut = False
 
     @contextmanager
     def viewer(self, name: str, request: ViewRequest, guard: Guard | None) -> Iterator[Viewer]:
-        if name not in self._feeds:
-            self._feeds[name] = {}
-            listening = self._session.store.listen(name, lambda: self._mark_stale(name))
-            self._listeners[name] = self._session.spawn(listening)
-        feeds = self._feeds[name]
-        if request not in feeds:
-            feeds[request] = _Feed(self._session, name, request)
-        feed = feeds[request]
+        if name not in self._boards:
+            self._boards[name] = _Watched(self._session, name)
+        board = self._boards[name]
+        if request not in board.feeds:
+            board.feeds[request] = _Feed(board, self._pacer, request)
+        feed = board.feeds[request]
         viewer = Viewer(feed, guard)
-        feed.viewers.add(viewer)
-        viewer.refresh()
+        feed.add(viewer)
         if self._shut:
             viewer.stop()
         try:
@@ -166,10 +274,10 @@ class Hub:
             feed.viewers.remove(viewer)
             feed.owed.discard(viewer)
             if not feed.viewers:
-                feeds.pop(request).task.cancel()
-            if not feeds:
-                del self._feeds[name]
-                self._listeners.pop(name).cancel()
+                board.feeds.pop(request).task.cancel()
+                board.current.pop(feed, None)
+            if not board.feeds:
+                self._boards.pop(name).close()
 
     def shut(self) -> None:
         """End every viewer, and each that comes later."""
@@ -178,14 +286,10 @@ class Hub:
 
     def dismiss(self) -> None:
         """End every viewer."""
-        for feeds in self._feeds.values():
-            for feed in feeds.values():
+        for board in self._boards.values():
+            for feed in board.feeds.values():
                 for viewer in feed.viewers:
                     viewer.stop()
-
-    def _mark_stale(self, name: str) -> None:
-        for feed in self._feeds.get(name, {}).values():
-            feed.stale.set()
 
 
 def hub_of(session: Session) -> Hub:
