@@ -1,18 +1,16 @@
 """Kinds of period. Each cuts time into consecutive periods, given only a time zone."""
 
-import heapq
 import re
 import zoneinfo
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta, tzinfo
 from functools import cache, lru_cache
-from itertools import groupby, islice, tee
 
 import msgspec
-from cronsim import CronSim, CronSimError
 
+from rankboard.model.cron import LONGEST_GAP_YEARS, Firings
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.instants import (
     FIRST_YEAR,
@@ -25,10 +23,6 @@ from rankboard.model.instants import (
 )
 
 ALL_TIME = "all-time"
-
-_DAY = 86_400 * SECOND
-# CronSim looks no further for a firing.
-_LONGEST_CRON_YEARS = 50
 
 
 class Period(msgspec.Struct, frozen=True):
@@ -44,9 +38,16 @@ class Kind(ABC):
     def __init__(self, name: str, zone: zoneinfo.ZoneInfo) -> None:
         self.name = name
         self.zone = zone
+        self._last = Period("", name, 0, 0)
+
+    def containing(self, instant: int) -> Period:
+        period = self._last  # the next instant asked about is usually near the last
+        if not period.start <= instant < period.end:
+            period = self._last = self._find(instant)
+        return period
 
     @abstractmethod
-    def containing(self, instant: int) -> Period: ...
+    def _find(self, instant: int) -> Period: ...
 
     @abstractmethod
     def before(self, period: Period, steps: int) -> Period | None:
@@ -67,7 +68,7 @@ class Kind(ABC):
 class _AllTime(Kind):
     _PERIOD = Period(ALL_TIME, ALL_TIME, -FOREVER, FOREVER)
 
-    def containing(self, instant: int) -> Period:
+    def _find(self, instant: int) -> Period:
         return self._PERIOD
 
     def before(self, period: Period, steps: int) -> Period | None:
@@ -92,7 +93,7 @@ class _Calendar(Kind):
     @abstractmethod
     def label(self, first_day: date) -> str: ...
 
-    def containing(self, instant: int) -> Period:
+    def _find(self, instant: int) -> Period:
         number = self._number_at(instant)
         period = self._period(number)
         # Where clocks go back across midnight, the old date returns after the new day began.
@@ -116,11 +117,16 @@ class _Calendar(Kind):
         return self.number(to_datetime(instant).astimezone(self.zone).date())
 
     def _period(self, number: int) -> Period:
-        first, following = self.first_day(number), self.first_day(number + 1)
-        start, end = (
-            _first_reached(datetime.combine(d, time()), self.zone) for d in (first, following)
-        )
-        return Period(self.label(first), self.name, start, end)
+        return _numbered(self, number)
+
+
+@lru_cache(maxsize=4096)  # an import's rows jump about among the same periods
+def _numbered(kind: _Calendar, number: int) -> Period:
+    first, following = kind.first_day(number), kind.first_day(number + 1)
+    start, end = (
+        _first_reached(datetime.combine(d, time()), kind.zone) for d in (first, following)
+    )
+    return Period(kind.label(first), kind.name, start, end)
 
 
 class _Daily(_Calendar):
@@ -177,75 +183,37 @@ class _Yearly(_Calendar):
 
 
 class _Cron(Kind):
-    """Periods from one firing of a cron line to the next.
-
-    When clocks change, a line for every hour of the day keeps its rhythm. Any other fires once
-    for a repeated time, and at the change for a skipped one.
-    """
+    """Periods from one firing of a cron line to the next."""
 
     def __init__(self, name: str, zone: zoneinfo.ZoneInfo, suffix: str) -> None:
         super().__init__(name, zone)
-        self._line = name.removeprefix("cron:")
         self._suffix = suffix
         try:
-            if len(self._line.split()) != 5:
-                raise CronSimError("it needs five fields")
-            self._last = self._find(0)
-        except (CronSimError, StopIteration, ValueError) as error:
+            self._firings = Firings(name.removeprefix("cron:"), zone)
+        except ValueError as error:
             raise InvalidInput(
-                f"{quoted(name)} is not a cron line such as 'cron:0 6 * * 1'"
-                f" ({str(error).lower() or 'it never fires'})",
-                "periods",
+                f"{quoted(name)} is not a cron line such as 'cron:0 6 * * 1' ({error})", "periods"
             ) from None
 
-    def containing(self, instant: int) -> Period:
-        period = self._last
-        if not period.start <= instant < period.end:
-            period = self._last = self._find(instant)
-        return period
-
     def before(self, period: Period, steps: int) -> Period | None:
-        start = period.start
-        for start in islice(self._firings(period.start, reverse=True), steps):
-            if to_datetime(start).year < FIRST_YEAR:
-                return None
-        return self.containing(start)
+        start = self._firings.before(period.start, steps) if steps else period.start
+        return None if start is None else self.containing(start)
 
     def parse(self, period_id: str) -> Period | None:
+        if period_id[19:] != "Z" + self._suffix:
+            return None
         try:
-            start = datetime.strptime(period_id[:20], "%Y-%m-%dT%H:%M:%S%z")
+            start = datetime.fromisoformat(period_id[:20])
         except ValueError:
             return None
-        if not FIRST_YEAR - _LONGEST_CRON_YEARS <= start.year <= LAST_YEAR + 1:
+        if not FIRST_YEAR - LONGEST_GAP_YEARS <= start.year <= LAST_YEAR + 1:
             return None
         period = self.containing(to_micros(start))
         return period if period.id == period_id else None
 
     def _find(self, instant: int) -> Period:
-        start = next(self._firings(instant + 1, reverse=True))
-        end = next(self._firings(instant))
+        start, end = self._firings.around(instant)
         return Period(to_text(start) + self._suffix, self.name, start, end)
-
-    def _firings(self, instant: int, *, reverse: bool = False) -> Iterator[int]:
-        """The firings after an instant, or before it, nearest first."""
-        # CronSim is given only wall times. With a zone, it disagrees with itself from one
-        # direction to the other around a clock change, and can loop for ever.
-        nearby = [_wall(instant + away, self.zone) - _wall(away, UTC) for away in (-_DAY, 0, _DAY)]
-        origin = _wall(0, UTC) + (max(nearby) if reverse else min(nearby))
-        walls = CronSim(self._line, origin, reverse=reverse)
-        firings: Iterable[int]
-        if len(walls.hours) < 24:
-            firings = (_first_reached(wall, self.zone) for wall in walls)
-        else:
-            firings = heapq.merge(*map(self._showing, tee(walls), (0, 1)), reverse=reverse)
-        return (t for t, _ in groupby(firings) if (t < instant if reverse else t > instant))
-
-    def _showing(self, walls: Iterable[datetime], fold: int) -> Iterator[int]:
-        """When the clock shows each time that it does not skip: first, or with `fold`, last."""
-        for wall in walls:
-            instant = to_micros(wall.replace(tzinfo=self.zone, fold=fold))
-            if _wall(instant, self.zone) == wall:
-                yield instant
 
 
 def _wall(instant: int, zone: tzinfo) -> datetime:
