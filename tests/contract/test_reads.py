@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 
 from rankboard import Bucket, Forbidden, InvalidCursor, InvalidInput, PeriodNotFound
+from rankboard.model import cursors
 from tests.support.checks import (
     fill,
     fill_many,
@@ -144,6 +145,50 @@ def test_a_range_pages_to_its_own_end(boards):
     assert [(players(page), page.count) for page in found] == [(["bo", "cy"], 3), (["di"], 3)]
     beyond = board.between(20, 40, page=3, size=2)
     assert (beyond.entries, beyond.count, beyond.next) == ([], 3, None)
+
+
+@pytest.mark.parametrize("order", ["desc", "asc"])
+@pytest.mark.parametrize(("low", "high"), [(2, 6), (4, None), (None, 5), (None, None)])
+def test_a_cursor_alone_stays_within_its_range(boards, order, low, high):
+    board = boards.create("b", order=order)
+    fill_many(board, [(n, n) for n in range(9)])
+    found = [board.between(low, high, size=2)]
+    while found[-1].next:
+        found.append(board.between(cursor=found[-1].next, size=2))
+    assert found == pages(board.between, low=low, high=high, size=2)
+
+
+def test_bounds_given_with_a_cursor_replace_its_own(boards):
+    board = boards.create("b")
+    fill(board, **TIED)
+    cursor = board.between(20, 40, size=1).next
+    wider = board.between(10, cursor=cursor, size=1)
+    assert (players(wider), wider.count) == (["cy"], 5)
+    assert players(board.between(cursor=wider.next)) == ["di", "ed"]
+    assert players(board.page(cursor=cursor)) == ["cy", "di", "ed"]
+
+
+def parts_of(boards, cursor):
+    incarnation = getattr(boards, "_async", boards)._session.cached("b").record.incarnation
+    return incarnation, *cursors.decode(incarnation, cursor, 3)
+
+
+def test_a_cursor_without_bounds_continues_any_range(boards):
+    """A page's has three parts, as had a range's in the first release."""
+    board = boards.create("b")
+    fill(board, **TIED)
+    cursor = cursors.encode(*parts_of(boards, board.page(size=2).next))
+    assert players(board.between(20, 40, cursor=cursor)) == ["cy", "di"]
+    assert players(board.between(cursor=cursor)) == ["cy", "di", "ed"]
+
+
+def test_a_cursor_with_made_up_bounds_is_refused(boards):
+    board = boards.create("b")
+    fill(board, **TIED)
+    parts = parts_of(boards, board.page(size=2).next)
+    for ends in ([b"", b""], [b"a", b"b"], [b"b" * 8, b"a" * 8], [b"a" * 8]):
+        with refused(InvalidCursor, "cursor"):
+            board.between(cursor=cursors.encode(*parts, *ends))
 
 
 def test_ranges_and_histograms_use_the_first_column(boards):

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import NamedTuple
 
 from msgspec.structs import asdict, astuple
 
 from rankboard.boards.state import State, Where
 from rankboard.model import cursors, limits, ranks, segments
 from rankboard.model.errors import InvalidCursor, InvalidInput, quoted
-from rankboard.model.keys import WORD
+from rankboard.model.keys import WORD, past
 from rankboard.model.limits import whole_number
 from rankboard.model.periods import Period
 from rankboard.model.shapes import (
@@ -28,6 +29,17 @@ from rankboard.stores.contract import Ranking, Window
 
 # The fields that every reading starts with: board, period, final and exact.
 _Heading = tuple[str, str, bool, bool]
+# A range of scores as keys: its first, and the one that it stops before.
+_Bounds = tuple[bytes, bytes]
+
+
+class _Cursor(NamedTuple):
+    """Where a page ended. Only a range's has bounds."""
+
+    period: str
+    scope: bytes
+    key: bytes
+    bounds: _Bounds | None
 
 
 async def entry(state: State, player: object, where: Where, exact: bool = False) -> Entry | None:
@@ -54,7 +66,7 @@ async def around(
 async def page(
     state: State, number: object, size: object, cursor: object, where: Where, exact: bool = False
 ) -> Page:
-    return (await _paged(state, number, size, cursor, where, exact, b"", None))[0]
+    return (await _paged(state, number, size, cursor, where, exact, None))[0]
 
 
 async def between(
@@ -67,7 +79,9 @@ async def between(
     exact: bool = False,
 ) -> RangePage:
     bounds = state.codec.range(*ends)
-    found, window = await _paged(state, number, size, cursor, where, exact, *bounds)
+    if cursor is not None and all(end is None for end in ends):
+        bounds = _read_cursor(state, cursor).bounds or bounds
+    found, window = await _paged(state, number, size, cursor, where, exact, bounds)
     return RangePage(**asdict(found), count=max(0, window.end - window.skipped))
 
 
@@ -148,8 +162,7 @@ async def _paged(
     cursor: object,
     where: Where,
     exact: bool,
-    first: bytes,
-    stop: bytes | None,
+    bounds: _Bounds | None,
 ) -> tuple[Page, Window]:
     size = whole_number(size, "size", 1, limits.PAGE_SIZE)
     offset, after = 0, b""
@@ -162,21 +175,21 @@ async def _paged(
     else:
         raise InvalidInput("goes instead of a page number, not with one", "cursor")
     ranking, period, heading = await _open(state, ranking, period, exact)
+    first, stop = bounds or (b"", None)
     window = await state.store.window(
         ranking, size, offset=offset, after=after, first=first, stop=stop
     )
     rows, following = window.rows, None
     if rows and rows[-1].position + 1 < window.end:
-        parts = period.id.encode(), ranking.scope, rows[-1].key
-        following = cursors.encode(state.record.incarnation, *parts)
+        following = _write_cursor(state, _Cursor(period.id, ranking.scope, rows[-1].key, bounds))
     found = Page(*heading, window.total, state.entries(ranking, rows), following)
     return state.dated(ranking, period, found), window
 
 
 def _resume(state: State, cursor: object, where: Where) -> tuple[Ranking, Period, bytes]:
     """A cursor names its own ranking, which outlasts a reset. Any that is given must agree."""
-    period_id, scope, key = cursors.decode(state.record.incarnation, cursor, 3)
-    period = state.schedule.find(period_id.decode(errors="replace"))
+    period_id, scope, key, _ = _read_cursor(state, cursor)
+    period = state.schedule.find(period_id)
     named, ago, segment = where
     agrees = len(key) >= state.codec.size + WORD
     if named not in (None, period.id):
@@ -187,6 +200,20 @@ def _resume(state: State, cursor: object, where: Where) -> tuple[Ranking, Period
     if not agrees:
         raise InvalidCursor("belongs to another period or segment; leave those out", "cursor")
     return Ranking(state.record, period.id, scope), period, key
+
+
+def _write_cursor(state: State, cursor: _Cursor) -> str:
+    ends = [bound[:WORD] for bound in cursor.bounds or ()]  # the rest of a bound is padding
+    parts = cursor.period.encode(), cursor.scope, cursor.key, *ends
+    return cursors.encode(state.record.incarnation, *parts)
+
+
+def _read_cursor(state: State, cursor: object) -> _Cursor:
+    period, scope, key, *ends = cursors.decode(state.record.incarnation, cursor, 3, 5)
+    if ends != sorted(ends) or any(len(end) != WORD for end in ends):
+        raise cursors.foreign()
+    bounds = (ends[0], past(ends[1])) if ends else None
+    return _Cursor(period.decode(errors="replace"), scope, key, bounds)
 
 
 def distinct_ids(players: object) -> list[bytes]:

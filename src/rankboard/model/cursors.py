@@ -15,16 +15,22 @@ def encode(owner: str, *parts: bytes) -> str:
     return base64.urlsafe_b64encode(body + _seal(owner, body)).rstrip(b"=").decode()
 
 
-def decode(owner: str, cursor: object, count: int) -> list[bytes]:
-    """The `count` parts of a cursor. The seal catches mix-ups; it is no secret."""
+def decode(owner: str, cursor: object, *counts: int) -> list[bytes]:
+    """A cursor's parts, as many as one of `counts`. The seal catches mix-ups; it is no secret."""
     try:
         if isinstance(cursor, str):
             parts = _PARTS.decode(base64.urlsafe_b64decode(cursor + "==")[:-4])
-            if len(parts) == count and encode(owner, *parts) == cursor:
+            if len(parts) in counts and encode(owner, *parts) == cursor:
                 return parts
     except (ValueError, msgspec.DecodeError):
         pass
-    raise InvalidCursor("is not one that this list gave; start again from the first page", "cursor")
+    raise foreign()
+
+
+def foreign() -> InvalidCursor:
+    return InvalidCursor(
+        "is not one that this list gave; start again from the first page", "cursor"
+    )
 
 
 def _seal(owner: str, body: bytes) -> bytes:
