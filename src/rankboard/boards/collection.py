@@ -12,9 +12,10 @@ from rankboard.boards.state import Where
 from rankboard.model import cursors, limits
 from rankboard.model.errors import BoardNotFound, InvalidInput, quoted
 from rankboard.model.instants import SECOND, Clock, system_clock, to_micros
+from rankboard.model.schedule import Lifetime
 from rankboard.model.settings import FIXED, AllSettings, Settings, parse_settings, require_same
 from rankboard.model.shapes import BoardInfo, BoardList, Entry, Report
-from rankboard.model.text import Player, board_name, player_id
+from rankboard.model.text import Player, board_name, finite, player_id
 from rankboard.stores import store_for
 
 DEFAULT_STORE = "rankboard.db"
@@ -159,9 +160,9 @@ async def listing(
         records = await session.store.boards(after, batch)
         for record in records:
             if len(found) <= size and visible(record.name, record.settings):
-                schedule = session.state_of(record).schedule
-                if not schedule.deleted:
-                    found.append(BoardInfo(record.name, schedule.status, record.settings))
+                life = Lifetime(record.settings, session.clock())
+                if not life.deleted:
+                    found.append(BoardInfo(record.name, life.status, record.settings))
         if len(records) < batch:
             break
         batch = max(batch, min(2 * batch, limits.PAGE_SIZE))
@@ -181,9 +182,12 @@ async def entries(
 ) -> dict[str, Entry | None]:
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise InvalidInput(f"must be a list of board names, not {quoted(names)}", "boards")
-    checked = list(dict.fromkeys(board_name(name, "boards") for name in names))
+    checked = dict.fromkeys(board_name(name, "boards") for name in finite(names, "boards"))
     if len(checked) > limits.BOARDS_PER_LOOKUP:
         raise InvalidInput(f"must name at most {limits.BOARDS_PER_LOOKUP}", "boards")
-    return {
-        name: await session.run(name, guard, reads.entry, player, where, exact) for name in checked
-    }
+    found: dict[str, Entry | None] = {}
+    for name in checked:
+        if found:
+            await session.store.pause()  # a read of SQLite never yields by itself
+        found[name] = await session.run(name, guard, reads.entry, player, where, exact)
+    return found

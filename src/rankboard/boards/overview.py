@@ -7,8 +7,12 @@ from rankboard.model import cursors, limits
 from rankboard.model.errors import Forbidden
 from rankboard.model.instants import FOREVER, to_datetime
 from rankboard.model.limits import whole_number
+from rankboard.model.periods import Kind, Period
 from rankboard.model.shapes import BanList, PeriodInfo, Periods, View
 from rankboard.model.text import player_id
+
+# A few milliseconds of work.
+_PERIODS_PER_STEP = 500
 
 
 class ViewRequest(NamedTuple):
@@ -71,23 +75,33 @@ async def periods(state: State, limit: object) -> Periods:
     schedule = state.schedule
     # Within a kind, ids sort as their periods do.
     stored = sorted(await state.store.periods(state.record), reverse=True)
-    listed = []
+    listed: list[PeriodInfo] = []
     for kind, current in zip(schedule.kinds, schedule.current, strict=True):
-        chosen = [current]
-        for period in filter(None, map(kind.parse, stored)):
-            if len(chosen) == most or not schedule.kept(period):
-                break
-            if period.start < current.start:
-                chosen.append(period)
-        for period in chosen:
-            start, end = (
-                to_datetime(edge) if abs(edge) < FOREVER else None
-                for edge in (period.start, period.end)
-            )
-            final = await state.is_final(period)
-            listed.append(PeriodInfo(period.id, kind.name, start, end, period is current, final))
+        listed += await _of_kind(state, kind, current, stored, most)
     resets = schedule.next_reset
     return Periods(state.record.name, listed, None if resets is None else to_datetime(resets))
+
+
+async def _of_kind(
+    state: State, kind: Kind, current: Period, stored: list[str], most: int
+) -> list[PeriodInfo]:
+    listed = [await _describe(state, current, current=True)]
+    for number, period_id in enumerate(stored, 1):
+        if number % _PERIODS_PER_STEP == 0:
+            await state.store.pause()
+        if period := kind.parse(period_id):
+            if len(listed) == most or not state.schedule.kept(period):
+                break
+            if period.start < current.start:
+                listed.append(await _describe(state, period, current=False))
+    return listed
+
+
+async def _describe(state: State, period: Period, *, current: bool) -> PeriodInfo:
+    start, end = (
+        to_datetime(edge) if abs(edge) < FOREVER else None for edge in (period.start, period.end)
+    )
+    return PeriodInfo(period.id, period.kind, start, end, current, await state.is_final(period))
 
 
 async def bans(state: State, size: object, cursor: object) -> BanList:

@@ -1,10 +1,12 @@
 """What a caller can say about a file."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
+
+from rankboard.model.text import finite
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -34,12 +36,17 @@ class ImportOptions(Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         for name in ("score", "segment", "metadata", "where"):
-            force_setattr(self, name, several(getattr(self, name)))
+            force_setattr(self, name, several(getattr(self, name), name))
 
 
-def several(given: Collection[str]) -> Collection[str]:
+def several(given: Collection[str], field: str = "only") -> Collection[str]:
     """A lone string is one value, though its type would let it pass for its characters."""
-    return (given,) if isinstance(given, str) else given
+    if isinstance(given, str):
+        return (given,)
+    if not isinstance(given, Iterable):
+        return given
+    # An iterator that gave nothing stays as it is, since an empty `only` would mean every board.
+    return finite(given, field) or given
 
 
 def split_order(score: str) -> tuple[str, str | None]:

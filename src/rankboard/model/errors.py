@@ -1,6 +1,13 @@
 """Every error that rankboard raises. Each class has a stable `code`, which HTTP replies carry."""
 
+from collections.abc import Iterator, Mapping
+from datetime import date, time, timedelta, tzinfo
+from decimal import Decimal
+from enum import Enum
+from numbers import Number
+from pathlib import PurePath
 from typing import ClassVar, Self
+from uuid import UUID
 
 
 class RankboardError(Exception):
@@ -169,10 +176,41 @@ class StoreCorrupt(StoreError):
     code = "store_corrupt"
 
 
+_QUOTED_CHARACTERS = 60
+# Any other object's `repr` may spell out all that it holds, which shared parts can make endless.
+_PLAIN = Number | date | time | timedelta | tzinfo | range | Enum | PurePath | UUID | type | None
+
+
 def quoted(value: object) -> str:
     """A user's value as a short, single line that is safe in a message or a log."""
+    text = ""
     try:
-        text = str(value) if type(value).__name__ == "Decimal" else repr(value)
-    except (ValueError, RecursionError):  # too many digits or levels to print
+        for piece in _spelled(value):
+            text += piece
+            if len(text) > _QUOTED_CHARACTERS:
+                return f"{text[: _QUOTED_CHARACTERS - 3]}..."
+    except ValueError:  # too many digits to print
         return "that value"
-    return text if len(text) <= 60 else f"{text[:57]}..."
+    return text
+
+
+def _spelled(value: object) -> Iterator[str]:
+    """Much as `repr`, but piece by piece, so that what is cut off costs nothing."""
+    if isinstance(value, str | bytes | bytearray):
+        yield repr(value[:_QUOTED_CHARACTERS])
+    elif isinstance(value, Decimal):
+        yield str(value)
+    elif isinstance(value, _PLAIN):
+        yield repr(value)
+    elif isinstance(value, Mapping | list | tuple | set | frozenset):
+        marks = "[]" if isinstance(value, list) else "()" if isinstance(value, tuple) else "{}"
+        yield marks[0]
+        for number, part in enumerate(value):
+            yield ", " if number else ""
+            yield from _spelled(part)
+            if isinstance(value, Mapping):
+                yield ": "
+                yield from _spelled(value[part])
+        yield marks[1]
+    else:
+        yield f"<{type(value).__name__}>"

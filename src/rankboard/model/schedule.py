@@ -21,18 +21,11 @@ Status = Literal["upcoming", "open", "closed"]
 AHEAD = limits.AHEAD_SECONDS * SECOND
 
 
-class Schedule:
-    """A board's schedule at one instant. All of it holds from `since` until just before `until`.
-
-    That span is what keeps stores free of calendars: a write carries it, and the store only has
-    to check that its own clock is inside.
-    """
+class Lifetime:
+    """Whether a board is open, closed or deleted at one instant, which takes no calendar."""
 
     def __init__(self, settings: Settings, now: int) -> None:
-        self.kinds = kinds(settings.periods, settings.timezone)
         self.now = now
-        self._grace = settings.grace * SECOND
-        self._retain = settings.retain
         self.opens = to_micros(settings.opens_at) if settings.opens_at else -FOREVER
         self.closes = to_micros(settings.closes_at) if settings.closes_at else FOREVER
         self.deletes = FOREVER
@@ -43,6 +36,21 @@ class Schedule:
         self.status: Status = (
             "closed" if now >= self.closes else "upcoming" if now < self.opens else "open"
         )
+
+
+class Schedule(Lifetime):
+    """A board's schedule at one instant. All of it holds from `since` until just before `until`.
+
+    That span is what keeps stores free of calendars: a write carries it, and the store only has
+    to check that its own clock is inside.
+    """
+
+    def __init__(self, settings: Settings, now: int) -> None:
+        super().__init__(settings, now)
+        self.kinds = kinds(settings.periods, settings.timezone)
+        self._grace = settings.grace * SECOND
+        self._retain = settings.retain
+        self._kept_from: dict[str, int] = {}
         self.current = [kind.containing(now) for kind in self.kinds]
         self._expires = self._retain is not None and any(p.end != FOREVER for p in self.current)
 
@@ -90,7 +98,7 @@ class Schedule:
         return min(self.closes, period.end + self._grace)
 
     def kept(self, period: Period) -> bool:
-        return period.start >= self._oldest_kept[period.kind] or self._takes_scores(period)
+        return self._takes_scores(period) or period.start >= self._oldest_kept(period.kind)
 
     def find(self, period: object, ago: object = 0) -> Period:
         """The period that a caller means by an id, or by a kind and `ago`."""
@@ -143,12 +151,12 @@ class Schedule:
     def _takes_scores(self, period: Period) -> bool:
         return period.end + self._grace > self.now
 
-    @cached_property
-    def _oldest_kept(self) -> dict[str, int]:
-        # The count stops at the close, or empty periods would push out the final results.
-        last, starts = min(self.now, self.closes - 1), {}
-        for kind in self.kinds:
-            retain = self._retain
-            oldest = None if retain is None else kind.before(kind.containing(last), retain)
-            starts[kind.name] = oldest.start if oldest else -FOREVER
-        return starts
+    def _oldest_kept(self, name: str) -> int:
+        if self._retain is None:
+            return -FOREVER
+        if name not in self._kept_from:
+            kind = next(kind for kind in self.kinds if kind.name == name)
+            # The count stops at the close, or empty periods would push out the final results.
+            oldest = kind.before(kind.containing(min(self.now, self.closes - 1)), self._retain)
+            self._kept_from[name] = oldest.start if oldest else -FOREVER
+        return self._kept_from[name]

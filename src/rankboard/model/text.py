@@ -1,14 +1,20 @@
-"""Checks on the text that callers supply: names, ids and metadata."""
+"""Checks on the text that callers supply: names, ids, lists of them, and metadata."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
+from itertools import islice
+from typing import TypeVar
 
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 
+T = TypeVar("T")
 Player = str | int
+
+# Where a list may be of any length, an iterator is taken for endless after this many items.
+ITERATOR_ITEMS = 100_000
 
 _BOARD_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -22,6 +28,16 @@ def board_name(value: object, field: str = "board") -> str:
         f" not {quoted(value)}",
         field,
     )
+
+
+def finite(values: Iterable[T], field: str) -> Collection[T]:
+    """The values, in a form that is sure to end."""
+    if isinstance(values, Collection):
+        return values
+    taken = list(islice(values, ITERATOR_ITEMS + 1))
+    if len(taken) > ITERATOR_ITEMS:
+        raise InvalidInput(f"must be a list, or end within {ITERATOR_ITEMS:,} items", field)
+    return taken
 
 
 def utf8(value: object, field: str, most_bytes: int) -> bytes:
@@ -64,7 +80,7 @@ def metadata_json(value: object) -> bytes:
     """A JSON object in its most compact form, which is what the size limit measures."""
     if not isinstance(value, Mapping):
         raise InvalidInput(f"must be a JSON object, not {quoted(value)}", "metadata")
-    _check_nesting(value, limits.METADATA_DEPTH)
+    _room_left((value,), limits.METADATA_BYTES, limits.METADATA_DEPTH)
     try:
         text = json.dumps(
             value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_as_json
@@ -74,18 +90,34 @@ def metadata_json(value: object) -> bytes:
     return utf8(text, "metadata", limits.METADATA_BYTES)
 
 
-def _check_nesting(value: object, levels: int) -> None:
-    if not isinstance(value, Mapping | list | tuple):
-        return
-    if not levels:
-        raise InvalidInput(f"must nest at most {limits.METADATA_DEPTH} deep", "metadata")
-    if len(value) > limits.METADATA_BYTES:
-        raise InvalidInput(f"must be at most {limits.METADATA_BYTES} bytes", "metadata")
-    if isinstance(value, Mapping) and not all(isinstance(key, str) for key in value):
+def _room_left(parts: Iterable[object], room: int, levels: int) -> int:
+    """Take from `room` the fewest bytes that each part could need, and stop once none is left.
+
+    A part is charged each time it appears: a few shared lists can spell out to gigabytes.
+    """
+    for part in parts:
+        room -= 1
+        if isinstance(part, str):
+            room -= len(part)
+        elif isinstance(part, int):
+            room -= part.bit_length() // 5
+        elif isinstance(part, list | tuple | Mapping):
+            if not levels:
+                raise InvalidInput(f"must nest at most {limits.METADATA_DEPTH} deep", "metadata")
+            if isinstance(part, Mapping):
+                room = _room_left(map(_key, part), room, 0)
+                part = part.values()
+            room = _room_left(part, room, levels - 1)
+        if room < 0:
+            raise InvalidInput(f"must be at most {limits.METADATA_BYTES} bytes", "metadata")
+    return room
+
+
+def _key(key: object) -> str:
+    if not isinstance(key, str):
         # JSON would turn 1 into "1", which could then overwrite another key.
         raise InvalidInput("must have only text as keys", "metadata")
-    for part in value.values() if isinstance(value, Mapping) else value:
-        _check_nesting(part, levels - 1)
+    return key
 
 
 def _as_json(value: object) -> object:

@@ -1,0 +1,71 @@
+"""The costliest legal reads leave the event loop free for others."""
+
+import asyncio
+from datetime import timedelta
+
+import pytest
+
+import rankboard
+from tests.support.checks import refused
+from tests.support.work import calls, longest_turn
+
+CRONS = ["cron:* * * * *", "cron:0 * * * *", "cron:30 2 * * *", "cron:0 6 * * 1"]
+
+
+@pytest.fixture
+def path(tmp_path):
+    """SQLite, because its reads never yield by themselves."""
+    return tmp_path / "boards.db"
+
+
+@pytest.fixture
+def local(path, clock):
+    with rankboard.connect(path, clock=clock) as boards:
+        yield boards
+
+
+@pytest.fixture
+def turn(path, clock):
+    """The longest turn of the loop that a read takes on a new connection."""
+
+    async def measure(read):
+        async with rankboard.connect_async(path, clock=clock) as boards:
+            return await longest_turn(read(boards))
+
+    return lambda read: asyncio.run(measure(read))
+
+
+def test_a_lookup_on_many_boards_takes_them_one_turn_each(local, turn):
+    names = [local.create(f"b{n}", periods=CRONS[:1]).name for n in range(100)]
+    one = turn(lambda boards: boards.entries("ana", names[:1], ago=100))
+    assert turn(lambda boards: boards.entries("ana", names, ago=100)) < 10 * one
+
+
+def test_a_period_past_a_large_retain_is_refused_for_little_work(local):
+    board = local.create("b", periods=CRONS, timezone="Europe/Oslo", retain=10_000)
+
+    def read():
+        with refused(rankboard.PeriodNotFound, "period"):
+            board.top(period="2001-01-01T00:00:00Z")
+
+    assert calls(read) < 2_000
+
+
+def test_a_long_list_of_periods_is_made_over_many_turns(local, turn, clock):
+    board = local.create("b", periods=[CRONS[0], "all-time"])
+    for hundreds in range(30):
+        times = [clock() - timedelta(minutes=100 * hundreds + n) for n in range(100)]
+        board.submit_many([{"player": "ana", "score": 1, "at": at} for at in times], backfill=True)
+
+    async def read(boards):
+        listed = await (await boards.get("b")).periods(10_000)
+        assert len(listed) == 3001
+        assert listed[2999].starts_at == clock() - timedelta(minutes=2999)
+
+    assert turn(read) < calls(lambda: board.periods(10_000)) / 4
+
+
+def test_listing_boards_works_out_no_periods(local):
+    for n in range(50):
+        local.create(f"b{n}", periods=[f"cron:{n} 6 * * {day}" for day in range(4)], grace=10**6)
+    assert calls(local.list) < 50 * 10
