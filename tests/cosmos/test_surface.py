@@ -49,7 +49,7 @@ def test_it_makes_its_container_and_index(boards, store):
 
 
 def test_a_newer_format_is_refused(boards, store, connect):
-    store.container.upsert_item({"id": "format", "pk": "catalog", "format": 2})
+    store.container.upsert_item({"id": "format", "pk": "catalog", "format": 3})
     with refused(IncompatibleStore, match="upgrade"):
         connect()
 

@@ -91,7 +91,7 @@ def test_prefixes_keep_stores_apart(store):
 
 
 def test_another_format_is_refused(store, opening):
-    store.client("_").set("rankboard:{_}:format", 2)
+    store.client("_").set("rankboard:{_}:format", 3)
     with pytest.raises(rankboard.IncompatibleStore, match="upgrade"), opening(store.url):
         pass
 
