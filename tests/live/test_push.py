@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import socket
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 import rankboard
-from tests.support.server import serving
+from tests.support.server import HANDSHAKE, serving
 from tests.support.stores import sized
 
 URL = "/leaderboards/b"
@@ -63,28 +62,6 @@ def test_an_unknown_message_gets_an_error_and_a_close(tmp_path):
                 live.recv(30)
 
 
-HANDSHAKES = {
-    "live": "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
-    "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n",
-    "events": "",
-}
-
-
-def stalled_viewer(server, route):
-    """Connects, and never reads."""
-    viewer = socket.socket()
-    viewer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    viewer.connect(("127.0.0.1", server.port))
-    head = f"GET {URL}/{route}?top=100 HTTP/1.1\r\nHost: localhost\r\n{HANDSHAKES[route]}\r\n"
-    viewer.sendall(head.encode())
-    return viewer
-
-
-def worker_megabytes(server):
-    (worker,) = server.workers()
-    return int(Path(f"/proc/{worker}/status").read_text().split("RssAnon:")[1].split()[0]) / 1024
-
-
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="reads memory from /proc")
 def test_a_viewer_who_stops_reading_holds_up_nobody_and_no_memory(store):
     async def score(first, last):
@@ -100,13 +77,13 @@ def test_a_viewer_who_stops_reading_holds_up_nobody_and_no_memory(store):
         boards.create("b").submit_many(heavy)
     with (
         serving(store.url) as server,
-        stalled_viewer(server, "live"),
-        stalled_viewer(server, "events"),
+        server.begin(f"GET {URL}/live?top=100", HANDSHAKE),
+        server.begin(f"GET {URL}/events?top=100"),
         connect(f"{server.ws_url}{URL}/live?top=1", proxy=None, max_queue=None) as live,
     ):
         early, last = sized(store, (3_000, 10_000), (50, 100))
         asyncio.run(score(1, early + 1))
-        before = worker_megabytes(server)
+        before = server.megabytes()
         asyncio.run(score(early + 1, last + 1))
         assert until_top_score(received(live), last)["attempts"] == last + 100
-        assert worker_megabytes(server) - before < 12
+        assert server.megabytes() - before < 12

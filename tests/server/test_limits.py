@@ -3,11 +3,10 @@
 import json
 import re
 import signal
-import socket
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from websockets.sync.client import connect
 
 from rankboard.model import limits
 from tests.support import valkey
-from tests.support.server import ADMIN_KEY, KEYS, running, token
+from tests.support.server import ADMIN_KEY, KEYS, bearing, running, token
 
 pytestmark = [pytest.mark.timeout(60), pytest.mark.skipif(sys.platform != "linux", reason="/proc")]
 
@@ -175,15 +174,9 @@ def test_the_size_of_a_body(server, admin, url, key, most, chunked):
     assert send(most).is_success
 
 
-@contextmanager
 def begun(server, request_line, length=0, sent=b""):
     """A request with a key that is sent only so far, and whose reply is left unread."""
-    with socket.socket() as held:
-        held.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-        held.connect(("127.0.0.1", server.port))
-        headers = f"Host: x\r\nAuthorization: Bearer {ADMIN_KEY}\r\nContent-Length: {length}"
-        held.sendall(f"{request_line} HTTP/1.1\r\n{headers}\r\n\r\n".encode() + sent)
-        yield held
+    return server.begin(request_line, {**bearing(ADMIN_KEY), "Content-Length": length}, sent)
 
 
 def until(call, wanted):

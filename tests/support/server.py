@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -19,11 +20,38 @@ KEYS = {
     "RANKBOARD_WRITE_KEY": WRITE_KEY,
     "RANKBOARD_TOKEN_SECRET": TOKEN_SECRET,
 }
+HANDSHAKE = {
+    "Upgrade": "websocket",
+    "Connection": "Upgrade",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA==",
+}
 RANKBOARD = [sys.executable, "-m", "rankboard"]
 
 
 def token(player, lasts=600, **claims):
     return jwt.encode({"sub": player, "exp": time.time() + lasts, **claims}, TOKEN_SECRET)
+
+
+def head(request_line, headers=()):
+    lines = [f"{name}: {value}" for name, value in {"Host": "localhost", **dict(headers)}.items()]
+    return "\r\n".join([f"{request_line} HTTP/1.1", *lines, "", ""]).encode()
+
+
+def bearing(key):
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+def after(preparation):
+    """The `rankboard` command, in a process that first runs some Python."""
+    return [sys.executable, "-c", f"{preparation}\nfrom rankboard.cli import main\nmain()"]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 class Server:
@@ -38,9 +66,8 @@ class Server:
     def client(self, key=None):
         """An HTTP client that sends this key or token, or none."""
         if key not in self._clients or self._clients[key].is_closed:
-            headers = {"Authorization": f"Bearer {key}"} if key else {}
             self._clients[key] = httpx.Client(
-                base_url=self.url, headers=headers, trust_env=False, verify=False, timeout=30
+                base_url=self.url, headers=bearing(key), trust_env=False, verify=False, timeout=30
             )
         return self._clients[key]
 
@@ -59,6 +86,21 @@ class Server:
                 if b"tracker" not in Path(f"/proc/{child}/cmdline").read_bytes():
                     found.append(int(child))
         return found
+
+    def megabytes(self):
+        """The only worker's private memory, on Linux."""
+        (worker,) = self.workers()
+        status = Path(f"/proc/{worker}/status").read_text()
+        return int(status.split("RssAnon:")[1].split()[0]) / 1024
+
+    def begin(self, request_line, headers=(), sent=b""):
+        """A socket with a request on it, that reads nothing unless it is asked to."""
+        held = socket.socket()
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        held.settimeout(30)
+        held.connect(("127.0.0.1", self.port))
+        held.sendall((head(request_line, headers) if request_line else b"") + sent)
+        return held
 
     def log(self):
         return os.pread(self._log.fileno(), 1 << 20, 0).decode()
@@ -107,7 +149,8 @@ def _wait_until_ready(process, log, path):
     deadline = time.monotonic() + 90
     printed = Server(process, "", log).log
     while process.poll() is None and time.monotonic() < deadline:
-        if found := re.search(r"http://127\.0\.0\.1:\d+", printed()):
+        # The log names the store too, which may be at cosmos+http://127.0.0.1.
+        if found := re.search(r"(?<!\+)http://127\.0\.0\.1:\d+", printed()):
             server = Server(process, found[0], log)
             if server.answers(path):
                 return server
