@@ -29,7 +29,8 @@ for _module in (serving, worker, boards, players, reads, transfer):
 def main() -> NoReturn:
     """Run a command. A failure is one line on standard error: status 1, or 2 for a usage error."""
     try:
-        status = root.main(prog_name="rankboard", standalone_mode=False)
+        # On Windows, Click would expand $, %, ~ and * in every argument, players' ids too.
+        status = root.main(prog_name="rankboard", standalone_mode=False, windows_expand_args=False)
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
