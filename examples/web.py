@@ -4,14 +4,12 @@ import os
 import secrets
 import socket
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
 import msgspec
-from granian import Granian
-from granian.constants import Interfaces
-from granian.log import LogLevels
+import uvicorn
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -62,19 +60,18 @@ def command(build: Callable[..., ASGIApp], default_store: str) -> click.Command:
     def serve(store: str, host: str, port: int, **options: object) -> None:
         try:
             rankboard.connect(store).close()
-            # Granian neither reports the port that 0 gave it, nor notices that one is taken.
-            with socket.create_server((host, port)) as probe:
-                host, port = probe.getsockname()
+            listener = socket.create_server((host, port))
         except (rankboard.RankboardError, OSError) as error:
             raise click.ClickException(str(error)) from None
+        host, port = listener.getsockname()
         click.echo(f"Serving at http://{host}:{port}")
-        Granian(
-            "example",
-            host,
-            port,
-            interface=Interfaces.ASGI,
-            log_level=LogLevels.error,
-            workers_kill_timeout=2,  # a live viewer never hangs up by itself
-        ).serve(target_loader=partial(build, store, **options), wrap_loader=False)
+        config = uvicorn.Config(
+            build(store, **options),
+            log_level="error",
+            ws_max_size=BODY_BYTES,
+            timeout_graceful_shutdown=2,  # a live viewer never hangs up by itself
+        )
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
 
     return serve

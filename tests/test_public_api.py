@@ -110,7 +110,7 @@ def test_only_the_driver_that_the_url_needs_is_loaded():
     def loaded(program):
         return set(python("-c", f"import sys, rankboard; {program}; print(*sys.modules)").split())
 
-    heavy = {"apsw", "click", "granian", "hiredis", "jwt", "redis", "rich", "starlette", "uvloop"}
+    heavy = {"apsw", "click", "hiredis", "jwt", "redis", "rich", "starlette", "uvicorn", "uvloop"}
     assert loaded("pass") & heavy == set()
     assert loaded("rankboard.connect(':memory:').create('b').top()") & heavy == {"apsw"}
 

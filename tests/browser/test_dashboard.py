@@ -16,19 +16,15 @@ from tests.support.server import ADMIN_KEY, KEYS, RANKBOARD, WRITE_KEY, running,
 
 MOUNTED = """
 import socket
-from granian import Granian
+import uvicorn
 from starlette.applications import Starlette
 from starlette.routing import Mount
 from rankboard.server import create_app
 
-def load(_):
-    return Starlette(routes=[Mount("/games/ranks", create_app("boards.db"))])
-
-if __name__ == "__main__":
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    print(f"http://127.0.0.1:{port}")
-    Granian("host", port=port, interface="asgi", workers_kill_timeout=1).serve(target_loader=load)
+app = Starlette(routes=[Mount("/games/ranks", create_app("boards.db"))])
+listener = socket.create_server(("127.0.0.1", 0))
+print(f"http://127.0.0.1:{listener.getsockname()[1]}")
+uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)).run([listener])
 """
 
 

@@ -19,6 +19,7 @@ from tests.support.server import (
     RANKBOARD,
     TOKEN_SECRET,
     WRITE_KEY,
+    eventually,
     running,
     serving,
     token,
@@ -26,13 +27,6 @@ from tests.support.server import (
 
 URL = "/leaderboards/b"
 ONE = {"player": "ana", "score": 1}
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def serve_with(tmp_path, **variables):
@@ -111,7 +105,7 @@ def test_each_admin_action_is_one_line_with_its_request_id(tmp_path):
         admin.post(f"{URL}/scores?backfill=1", json=ONE)
         banned = admin.put(f"{URL}/bans/%22%7D%E2%80%A8", headers={"X-Request-Id": "ticket-7"})
         refused = admin.put(f"{URL}/bans/a%0Ab", headers={"X-Request-Id": "not usable"})
-        lines = lines_of(server)
+        lines = lines_of(server)[1:]  # the first names the store
     assert [(line["message"], line["role"], line["status"]) for line in lines] == [
         ("create_board", "write", 201),
         ("submit_scores", "admin", 200),

@@ -1,7 +1,9 @@
 """Starting, stopping and mounting the server."""
 
 import asyncio
+import os
 import re
+import signal
 import socket
 import subprocess
 import time
@@ -16,11 +18,11 @@ from websockets.sync.client import connect
 
 import rankboard
 from rankboard.server import create_app
-from tests.support.server import RANKBOARD, running, serving
+from tests.support.server import RANKBOARD, after, eventually, running, serving
 
 
-def refusal(*arguments, env=None):
-    command = [*RANKBOARD, "serve", *map(str, arguments)]
+def refusal(*arguments, env=None, program=RANKBOARD):
+    command = [*program, "serve", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60, env=env)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     return done.stderr
@@ -60,23 +62,103 @@ def test_the_server_clears_away_expired_boards_in_passing(store):
             time.sleep(0.05)
 
 
-def test_stopping_ends_live_views_cleanly(tmp_path):
-    with serving(tmp_path / "boards.db") as server, httpx.Client(trust_env=False) as http:
+# Each system's way to run workers, as far as Linux can stand in for it.
+AS_ON = {
+    "linux": RANKBOARD,
+    "macos": after("from rankboard.server import supervisor; supervisor._FORKS = False"),
+    "windows": after(
+        "import sys; sys.modules['uvloop'] = None\n"
+        "from rankboard.server import runner; runner._ONE_PROCESS = True"
+    ),
+}
+
+
+def serving_as_on(system, store):
+    return running([*AS_ON[system], "serve", "--store", store, "--port", 0])
+
+
+@pytest.mark.parametrize("system", AS_ON)
+@pytest.mark.parametrize("how", ["sigterm", "ctrl-c"])
+def test_stopping_ends_live_views_cleanly(tmp_path, system, how):
+    with serving_as_on(system, tmp_path / "b.db") as server, httpx.Client(trust_env=False) as http:
         server.client().put("/leaderboards/b")
         with (
             connect(f"{server.ws_url}/leaderboards/b/live", proxy=None) as live,
             http.stream("GET", f"{server.url}/leaderboards/b/events") as events,
         ):
             live.recv(10)
-            assert server.stop() == 0
+            if how == "ctrl-c":
+                os.killpg(server.process.pid, signal.SIGINT)
+            else:
+                server.process.terminate()
+            assert server.process.wait(20) == 0
             assert events.read().startswith(b"retry")  # a broken stream would raise
             with pytest.raises(ConnectionClosed, match="1001"):
                 live.recv(10)
         assert not re.search('"level": "(warning|error)"', server.log())
 
 
-def test_workers_do_not_outlive_a_killed_server(tmp_path):
+def test_a_worker_is_replaced_however_often_it_dies(tmp_path):
     with serving(tmp_path / "boards.db") as server:
+        for _ in range(3):
+            (worker,) = server.workers()
+            os.kill(worker, signal.SIGKILL)
+            eventually(lambda dead=worker: server.workers() not in ([], [dead]))
+            eventually(server.answers)
+        assert server.log().count("is replaced") == 3
+
+
+def test_sighup_replaces_the_workers(tmp_path):
+    with serving(tmp_path / "boards.db") as server:
+        before = server.workers()
+        server.process.send_signal(signal.SIGHUP)
+        eventually(lambda: server.workers() not in ([], before) and server.answers())
+
+
+def test_on_windows_there_is_no_worker_to_orphan_and_more_are_refused(tmp_path):
+    store = tmp_path / "boards.db"
+    with serving_as_on("windows", store) as server:
+        assert server.workers() == []
+    assert "Windows" in refusal("--store", store, "--workers", 2, program=AS_ON["windows"])
+
+
+def test_on_windows_no_argument_is_expanded(tmp_path):
+    program = after(
+        "import click, os, types\n"
+        "click.core.os = types.SimpleNamespace(**{**vars(os), 'name': 'nt'})"
+    )
+    players = ["~", "$HOME", "*"]
+    with rankboard.connect(tmp_path / "rankboard.db") as boards:
+        board = boards.create("b")
+        for player in players:
+            subprocess.run([*program, "submit", "b", player, "1"], cwd=tmp_path, check=True)
+        assert [entry.player for entry in board.top()] == players
+
+
+@pytest.mark.parametrize(
+    ("store", "name"),
+    [
+        ("boards.db", "{folder}/boards.db"),
+        ("valkey://me:p@ss-word@127.0.0.1:{port}/2?prefix=word", "valkey://127.0.0.1:{port}/2"),
+        ("valkey+sentinel://127.0.0.1:{port}/main?sentinel_password=a@word", "valkey+sentinel://"),
+    ],
+)
+def test_it_names_its_store_and_no_password(tmp_path, closed_port, store, name):
+    command = [*RANKBOARD, "serve", "--store", store.format(port=closed_port), "--port", 0]
+    with running(command, {"RANKBOARD_STORE": ""}, tmp_path) as server:
+        assert f'"the store is {name.format(folder=tmp_path, port=closed_port)}"' in server.log()
+        assert not re.search("word|but empty", server.log())
+
+
+@pytest.mark.parametrize("variable", ["RANKBOARD_STORE", "RANKBOARD_SERVE_STORE"])
+def test_an_empty_store_variable_gets_a_warning(tmp_path, variable):
+    with running([*RANKBOARD, "serve", "--port", 0], {variable: ""}, tmp_path) as server:
+        assert f'"warning", "message": "{variable} is set but empty' in server.log()
+
+
+@pytest.mark.parametrize("system", AS_ON)
+def test_workers_do_not_outlive_a_killed_server(tmp_path, system):
+    with serving_as_on(system, tmp_path / "boards.db") as server:
         server.process.kill()
         deadline = time.monotonic() + 30
         while time.monotonic() < deadline:

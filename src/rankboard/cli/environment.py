@@ -1,6 +1,9 @@
 """Every option as an environment variable."""
 
+import os
+
 import click
+from click.core import ParameterSource
 
 
 class _Lines(click.types.StringParamType):
@@ -21,6 +24,15 @@ def with_variables(command: click.Command) -> click.Command:
             if option.multiple and option.type is click.STRING:
                 option.type = _Lines()
     return command
+
+
+def empty_variables(name: str) -> list[str]:
+    """An option's variables that are set but empty, if that left it with its default."""
+    context = click.get_current_context()
+    if context.get_parameter_source(name) is not ParameterSource.DEFAULT:
+        return []
+    (option,) = (each for each in context.command.params if each.name == name)
+    return [variable for variable in option.envvar or () if os.environ.get(variable) == ""]
 
 
 def _variable(name: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from rankboard.boards.freshness import keep_ranks_fresh
+from rankboard.cli.environment import empty_variables
 from rankboard.cli.options import json_option, store_option, together
 from rankboard.cli.output import report
 from rankboard.model import limits
@@ -32,7 +33,11 @@ _address_options = together(
 @store_option
 @_address_options
 @click.option(
-    "--workers", type=click.IntRange(1, 256), default=1, show_default=True, help="Processes."
+    "--workers",
+    type=click.IntRange(1, 256),
+    default=1,
+    show_default=True,
+    help="Processes. Windows has only one.",
 )
 @click.option(
     "--cors-origins",
@@ -53,8 +58,11 @@ def serve(store: str, rank_worker: bool, **options: Any) -> None:
     Keys come from RANKBOARD_ADMIN_KEY, RANKBOARD_WRITE_KEY and RANKBOARD_TOKEN_SECRET, or from
     the files that those name with _FILE added.
     """
-    from rankboard.server import runner
+    from rankboard.server import logs, runner
 
+    logs.configure(options["log_level"])
+    for variable in empty_variables("store"):
+        logs.log.warning("%s is set but empty, so the store is the default, %s", variable, store)
     jobs = [keep_ranks_fresh] if rank_worker else []
     runner.serve(
         store, runner.Options(**options), lambda url: click.echo(f"Serving at {url}"), *jobs

@@ -8,6 +8,7 @@ from typing import Any
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rankboard.boards.collection import AsyncBoards, connect_async
+from rankboard.boards.live import hub_of
 from rankboard.model import limits
 from rankboard.model.errors import RankboardError, StoreUnavailable
 
@@ -22,7 +23,7 @@ from rankboard.server.logs import log
 from rankboard.server.origins import Origins
 from rankboard.server.problems import MethodNotAllowed
 from rankboard.server.query import parse_query
-from rankboard.server.request import Request
+from rankboard.server.request import NotRead, Request
 from rankboard.server.routing import Route
 
 # Work beside the requests. It must cope with a store that is down.
@@ -59,14 +60,14 @@ class App:
         self._owned = not isinstance(store, AsyncBoards)
         self._boards = store if isinstance(store, AsyncBoards) else connect_async(store)
         self._jobs = [self._keep_tidy, *jobs]
-        self._loads = {True: Load(), False: Load()}
+        keyed = Load()
+        self._loads = {"admin": keyed, "write": keyed, "player": Load(), "stranger": Load()}
         self._player_writes = Rate(limits.PLAYER_WRITES_PER_MINUTE, "writes for each player")
         self._opening: asyncio.Task[None] | None = None
         self._open = not self._owned
 
-    @property
-    def viewers(self) -> int:
-        return sum(load.viewers.used for load in self._loads.values())
+    def end_views(self) -> None:
+        hub_of(self._boards._session).shut()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         while self._jobs:  # here, since a mounted application gets no lifespan events
@@ -91,10 +92,13 @@ class App:
             exchange.operation = route.handler.__name__
             request = exchange.request = self._request(route, names, headers, auth.bearer(headers))
             query = parse_query(scope["query_string"], route.query)
+            exchange.writes = route.writes
             exchange.is_action = request.caller.has_key and route.is_action(query)
             if route.body:
                 await request.read_body(receive)
             await exchange.reply(await self._run(route, request, query))
+        except NotRead:
+            pass  # the server breaks the connection, as below
         except Exception as error:
             if exchange.started:
                 raise  # the server breaks the connection, so that the reply cannot pass for whole
@@ -126,6 +130,8 @@ class App:
                 route, request, parse_query(scope["query_string"], route.query)
             )
             await stream(scope, receive, send)
+        except NotRead:
+            pass
         except RankboardError as error:
             await live.close_with(error, send)
         finally:
@@ -141,7 +147,7 @@ class App:
     ) -> Request:
         caller = self._keys.identify(credential)
         access.admit(caller, route.access)
-        load = self._loads[caller.has_key]
+        load = self._loads[caller.role]
         return Request(self._boards, load, caller, route.access, names, headers)
 
     async def _run(self, route: Route, request: Request, query: Mapping[str, Any]) -> Any:
@@ -152,15 +158,21 @@ class App:
             queue = request.load.writes
             if isinstance(request.body, list):
                 weight = max(1, min(len(request.body), limits.LIST_ITEMS))
+                # Once it is written, it is too late to refuse it for the size of its reply.
+                request.require_room_to_send(weight * limits.METADATA_BYTES)
             if route.access is Access.OWN and request.caller.player:
                 self._player_writes.spend(weight, request.caller.player)
-        queue.take(weight)
+        queue.require(weight)
+        queue.add(weight)
         try:
             if not self._open:
                 await self._open_store()
+            if _rows_asked_for(query, request.body) > limits.WIDE_READ_ROWS:
+                async with request.load.wide_reads:
+                    return await route.handler(request, **query)
             return await route.handler(request, **query)
         finally:
-            queue.used -= weight
+            queue.add(-weight)
 
     async def _open_store(self) -> None:
         """Callers share one try, so that each fails in the time of one when the store is down."""
@@ -197,6 +209,12 @@ class App:
         if self._owned:
             await self._boards.close()
         await send({"type": "lifespan.shutdown.complete"})
+
+
+def _rows_asked_for(query: Mapping[str, Any], body: object) -> int:
+    if isinstance(body, dict) and isinstance(players := body.get("players"), list):
+        return len(players)
+    return int(query.get("size", 0) + query.get("top", 0) + 2 * query.get("around", 0))
 
 
 def _find(method: str, parts: list[bytes]) -> tuple[Route, tuple[str, str]]:

@@ -4,9 +4,11 @@ import logging
 import random
 import re
 import time
+from collections.abc import Iterator
 
 from starlette.types import Message, Receive, Scope, Send
 
+from rankboard.model import limits
 from rankboard.server import logs
 from rankboard.server.logs import log
 from rankboard.server.metrics import metrics
@@ -24,7 +26,7 @@ _FOR_THE_CALLER = [(b"cache-control", b"private, no-cache")]
 class Exchange:
     __slots__ = (
         *("_began", "_id", "_meter", "_receive", "_scope", "_send"),
-        *("headers", "is_action", "operation", "request", "started"),
+        *("headers", "is_action", "operation", "request", "started", "writes"),
     )
 
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,6 +43,7 @@ class Exchange:
         # Filled in as each becomes known.
         self.operation = "other"
         self.request: Request | None = None
+        self.writes = False
         self.is_action = False
         self.started = False
 
@@ -51,11 +54,14 @@ class Exchange:
         elif reply is None:
             await self._send_whole(204, [], b"")
         else:
-            encoded = reply if isinstance(reply, Encoded) else Encoded(reply)
-            body, (headers, unchanged) = encoded.body, self._caching(encoded)
+            # Rebound, so that the shape is not kept beside its JSON while a slow caller reads.
+            reply = reply if isinstance(reply, Encoded) else Encoded(reply)
+            body, (headers, unchanged) = reply.body, self._caching(reply)
             if unchanged:
                 await self._send_whole(304, headers, b"")
                 return
+            if self.request and not self.writes:
+                self.request.require_room_to_send(len(body))
             headers += (
                 (b"content-type", b"application/json"),
                 (b"content-length", b"%d" % len(body)),
@@ -81,7 +87,7 @@ class Exchange:
     ) -> None:
         headers.append((b"x-content-type-options", b"nosniff"))
         await self._pass_on({"type": "http.response.start", "status": status, "headers": headers})
-        await self._send({"type": "http.response.body", "body": body})
+        await self._pass_on({"type": "http.response.body", "body": body})
 
     async def _pass_on(self, message: Message) -> None:
         if message["type"] == "http.response.start":
@@ -92,7 +98,16 @@ class Exchange:
                 metrics().charge.inc(units)
             message["headers"] = headers
             self._record(message["status"])
+        elif (size := len(message["body"])) > limits.SMALL_REPLY_BYTES and self.request:
+            await self.request.send_large(size, self._send_in_pieces(message))
+            return
         await self._send(message)
+
+    async def _send_in_pieces(self, message: Message) -> None:
+        """A server takes a body of any size at once, but makes the next wait until that is read."""
+        for piece in in_pieces(message["body"]):
+            await self._send({**message, "body": piece, "more_body": True})
+        await self._send({**message, "body": b""})
 
     def _record(self, status: int) -> None:
         seconds, request = time.perf_counter() - self._began, self.request
@@ -107,6 +122,11 @@ class Exchange:
                 "milliseconds": round(seconds * 1000, 1),
             }
             log.log(level, self.operation, extra={"fields": fields})
+
+
+def in_pieces(body: bytes) -> Iterator[bytes]:
+    step = limits.SMALL_REPLY_BYTES
+    return (body[start : start + step] for start in range(0, len(body), step))
 
 
 def _new_id() -> str:

@@ -1,11 +1,13 @@
 """A whole ranking as a download."""
 
+from collections.abc import AsyncIterator
 from typing import Any
 
 from starlette.responses import StreamingResponse
 
 from rankboard.files.export import Format, export_stream
 from rankboard.server.access import Access
+from rankboard.server.exchange import in_pieces
 from rankboard.server.request import Request
 from rankboard.server.routes import where
 from rankboard.server.routing import route
@@ -30,4 +32,11 @@ async def export_ranking(r: Request, format: Format = "csv", **query: Any) -> St
         "x-content-type-options": "nosniff",
         "cache-control": "no-store",
     }
-    return StreamingResponse(chunks, headers=headers, media_type=_MEDIA[format])
+    return StreamingResponse(_small(chunks), headers=headers, media_type=_MEDIA[format])
+
+
+async def _small(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """An export has its own allowance, and must not use up the one for large replies."""
+    async for chunk in chunks:
+        for piece in in_pieces(chunk):
+            yield piece

@@ -56,17 +56,21 @@ async def stream_events(r: Request, **query: Any) -> ASGIApp:
 
         async with _viewing(r, request, until_gone) as viewer:
             first = await anext(viewer, None)  # an error here is still an ordinary reply
+            r.require_room_to_send(len(first.json) if first else 0)
             await send({"type": "http.response.start", "status": 200, "headers": _EVENT_HEADERS})
             last = ""
             try:
                 await write(f"retry: 1000\ndata: {first.json}\n\n" if first else "")
+                del first  # or each viewer would keep the view that they began with
                 while scope["method"] == "GET":
                     try:
                         async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
                             text = f"data: {(await anext(viewer)).json}\n\n"
                     except TimeoutError:
                         text = ":\n\n"
+                    r.require_room_to_send(len(text))
                     await write(text)
+                    del text
             except StopAsyncIteration:
                 pass
             except RankboardError as error:
@@ -94,7 +98,9 @@ async def stream_socket(r: Request, **query: Any) -> ASGIApp:
 
         async with _viewing(r, request, until_gone) as viewer:
             async for frame in viewer:
-                await send({"type": "websocket.send", "text": frame.json})
+                r.require_room_to_send(size := len(frame.json))
+                sending = send({"type": "websocket.send", "text": frame.json})
+                await (r.send_large(size, sending) if size > limits.SMALL_REPLY_BYTES else sending)
         await send({"type": "websocket.close", "code": 1001})
 
     return stream

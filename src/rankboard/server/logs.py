@@ -1,7 +1,7 @@
 """The log: one JSON object a line, so that no user's text can pass for a line of its own."""
 
 import json
-import logging
+import logging.config
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -25,14 +25,15 @@ class JsonLines(logging.Formatter):
         return json.dumps({name: value for name, value in line.items() if value is not None})
 
 
-def configuration(level: str) -> dict[str, object]:
-    """For `logging.config.dictConfig`. Below a warning, other libraries may log secrets."""
+def configure(level: str) -> None:
+    """The level is only for our own lines. Below a warning, other libraries may log secrets."""
     handler = {"class": "logging.StreamHandler", "formatter": "json", "stream": "ext://sys.stderr"}
-    return {
+    configuration = {
         "version": 1,
         "disable_existing_loggers": False,
         "formatters": {"json": {"()": JsonLines}},
         "handlers": {"stderr": handler},
         "root": {"handlers": ["stderr"], "level": "WARNING"},
-        "loggers": {"rankboard": {"level": level.upper()}, "_granian": {}},
+        "loggers": {"rankboard": {"level": level.upper()}},
     }
+    logging.config.dictConfig(configuration)

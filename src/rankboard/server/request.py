@@ -1,7 +1,7 @@
 """One request, as a route's handler sees it."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from typing import Any
 
 from starlette.types import Receive
@@ -21,6 +21,10 @@ from rankboard.server.problems import BodyTimeout, BodyTooLarge, MalformedReques
 
 # A client still sending when the reply comes sees only a broken pipe, so read on for a while.
 _DRAINED_BYTES = 4 * limits.BODY_BYTES
+
+
+class NotRead(Exception):
+    """The caller did not take what was sent in time, so there is no use in telling them."""
 
 
 class Request:
@@ -66,21 +70,42 @@ class Request:
 
     def hold(self, allowance: Allowance, amount: int = 1) -> None:
         """Take some of an allowance until `release`."""
-        allowance.take(amount)
+        allowance.require(amount, self.caller.player)
+        allowance.add(amount, self.caller.player)
         self._held.append((allowance, amount))
 
     def release(self) -> None:
         while self._held:
             allowance, amount = self._held.pop()
-            allowance.used -= amount
+            allowance.add(-amount, self.caller.player)
+
+    def require_room_to_send(self, size: int) -> None:
+        """A small reply is never refused, so callers who do not read cannot stop ordinary calls."""
+        if size > limits.SMALL_REPLY_BYTES:
+            self.load.unsent.require(size, self.caller.player)
+
+    async def send_large(self, size: int, sending: Awaitable[None]) -> None:
+        """Count its bytes until they have gone, and give up on a caller who takes too long."""
+        self.load.unsent.add(size, self.caller.player)
+        try:
+            async with asyncio.timeout(limits.REPLY_SECONDS):
+                await sending
+        except TimeoutError:
+            raise NotRead from None
+        finally:
+            self.load.unsent.add(-size, self.caller.player)
 
     async def read_body(self, receive: Receive) -> None:
         """Fill in `body`, with every number exact. An empty one stands for `{}`."""
+        self.load.uploads.require(1, self.caller.player)
+        self.load.uploads.add(1, self.caller.player)
         try:
             async with asyncio.timeout(limits.BODY_SECONDS):
                 document = await self._receive_all(receive)
         except TimeoutError:
             raise BodyTimeout(f"must arrive within {limits.BODY_SECONDS} seconds", "body") from None
+        finally:
+            self.load.uploads.add(-1, self.caller.player)
         self.body = exact_json(document or b"{}", "body", MalformedRequest)
 
     def fields(self, *known: str) -> dict[str, Any]:
@@ -112,6 +137,7 @@ class Request:
                     body += chunk
                 except Overloaded as error:
                     body, refusal = bytearray(), error.with_traceback(None)
+            del message, chunk  # or a stalled caller would keep bytes that nothing counts
         if size > most:
             without = "" if self.caller.has_key else " without a key"
             raise BodyTooLarge(f"must be at most {most >> 10:,} KiB{without}", "body")
