@@ -10,6 +10,7 @@ import re
 import time
 from collections import OrderedDict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -17,6 +18,7 @@ import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 from uvicorn.protocols.utils import ClientDisconnected
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.frames import Frame, Opcode
 
 from rankboard.model import limits
 from rankboard.server.load import Rate
@@ -214,12 +216,20 @@ class SocketConnection(_Watched, WebSocketsSansIOProtocol):
 
     async def send(self, message: Any) -> None:
         """Return only once the message is on its way, so that the application can count it."""
-        await self.writable.wait()
         if self.transport.is_closing():
             raise ClientDisconnected
-        await super().send(message)
-        await self.writable.wait()
+        if message["type"] == "websocket.send":
+            self.transport.write(_framed(message["text"]))
+            await self.writable.wait()
+        else:
+            await super().send(message)
 
     def shutdown(self) -> None:
         """The application closes each view itself, with 1001."""
         self.loop.call_later(_FAREWELL_SECONDS, self.transport.abort)
+
+
+@lru_cache(maxsize=1)
+def _framed(text: str) -> bytes:
+    """A crowd is sent the same view one after another, so they share its bytes."""
+    return Frame(Opcode.TEXT, text.encode()).serialize(mask=False)

@@ -2,6 +2,7 @@
 
 import gc
 import socket
+import sys
 from collections.abc import Callable
 from types import FrameType
 
@@ -19,6 +20,8 @@ FINISH_SECONDS = 13
 # Above what a burst of requests holds at once, so that only real garbage starts a collection.
 _OBJECTS_PER_COLLECTION = 20_000
 _TICKS_PER_SECOND = 10
+# uvloop accepts one connection from each handle in a turn of the loop: too few when turns are long.
+_SPARE_HANDLES = 0 if sys.platform == "win32" else 15
 
 
 def work(
@@ -56,7 +59,8 @@ def work(
     # Or the collector would walk every module's objects, holding up requests for 20 ms each time.
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    _Server(config, app, dismissed).run([listener])
+    spares = [listener.dup() for _ in range(_SPARE_HANDLES)]
+    _Server(config, app, dismissed).run([listener, *spares])
 
 
 class _Server(uvicorn.Server):
