@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import rankboard
+from rankboard.boards.request import ROUTES
 from rankboard.cli import root
 from rankboard.server.problems import problem
-from rankboard.server.routing import ROUTES
 from tests.support.server import running
 
 ROOT = Path(__file__).parent.parent

@@ -29,6 +29,7 @@ from rankboard.model.errors import (
     StoreCorrupt,
     StoreError,
     StoreUnavailable,
+    Unauthorized,
     UnknownSegment,
     Unsupported,
 )
@@ -111,6 +112,7 @@ __all__ = [
     "StoreError",
     "StoreUnavailable",
     "Submission",
+    "Unauthorized",
     "UnknownSegment",
     "Unsupported",
     "View",

@@ -9,7 +9,7 @@ import json
 import pytest
 
 from rankboard import files, to_json
-from rankboard.boards.blocking import finish
+from rankboard.model.stepping import finish
 
 # The clock stands here from the last write on.
 NOW = "2025-03-05T12:00:00Z"
@@ -109,7 +109,7 @@ def _leftovers(boards):
     for name in ("expired", "deleted"):
         boards.create(name, delete_after=0).submit(LEFTOVER, 1)
     boards.get("expired").close()
-    store = boards._async._session.store
+    store = boards._async._backend._session.store.catalog
     finish(store.delete(finish(store.get("deleted"))))
 
 

@@ -48,6 +48,7 @@ def test_a_period_past_a_large_retain_is_refused_for_little_work(local):
         with refused(rankboard.PeriodNotFound, "period"):
             board.top(period="2001-01-01T00:00:00Z")
 
+    board.top()  # the first call of a verb reads its declaration
     assert calls(read) < 2_000
 
 

@@ -14,6 +14,7 @@ from rankboard import (
     PeriodNotFound,
     ScoreConflict,
 )
+from rankboard.boards.session import new_record
 from rankboard.stores import store_for
 from tests.support.checks import (
     fill,
@@ -180,9 +181,10 @@ def test_a_retried_increment_counts_once(boards):
     assert board.entry("ana").score == 50
 
 
-def test_an_increment_whose_reply_was_lost_counts_once(boards, store, face, monkeypatch):
+def test_an_increment_whose_reply_was_lost_counts_once(boards, store, monkeypatch):
     board = boards.create("b", keep="sum")
-    kind = type(store_for(store.url, None, blocking=face == "blocking"))
+    unopened = store_for(store.url, None, blocking=True)
+    kind = type(unopened.board(new_record("b", board.settings)))
     write = kind.write
 
     async def write_and_lose_the_reply(*arguments):

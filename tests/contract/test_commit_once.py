@@ -21,7 +21,6 @@ WRITES = {
 def test_a_score_and_new_settings_may_follow_any_call_on_the_store(store, monkeypatch, verb):
     write, totals = WRITES[verb]
     with rankboard.connect(store.url) as boards, rankboard.connect(store.url) as others:
-        inner = boards._async._session.store
         for step in count():
             board, calls, replies = boards.create(f"b{step}", keep="sum"), count(), []
             board.submit("ana", 1)
@@ -36,6 +35,7 @@ def test_a_score_and_new_settings_may_follow_any_call_on_the_store(store, monkey
 
                 return call
 
+            inner = boards._async._backend._session.cached(board.name).board
             with monkeypatch.context() as patch:
                 for name, method in inspect.getmembers(inner, inspect.iscoroutinefunction):
                     if not name.startswith("_"):

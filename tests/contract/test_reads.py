@@ -169,7 +169,7 @@ def test_bounds_given_with_a_cursor_replace_its_own(boards):
 
 
 def parts_of(boards, cursor):
-    incarnation = getattr(boards, "_async", boards)._session.cached("b").record.incarnation
+    incarnation = getattr(boards, "_async", boards)._backend._session.cached("b").record.incarnation
     return incarnation, *cursors.decode(incarnation, cursor, 3)
 
 

@@ -250,7 +250,7 @@ def test_ranks_survive_faults_and_workers_that_die_and_race(
 
     def work(calls_left):
         with suppress(Killed, StoreError), rankboard.connect(store.url, clock=clock) as own:
-            link = own._async._session.store._link
+            link = own._async._backend._session.store._link
             call, calls = link.call, count(1)
 
             async def mortal(request):

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from rankboard.boards.blocking import finish
+from rankboard.model.stepping import finish
 from rankboard.stores.cosmos import tree
 from rankboard.stores.cosmos.tree import PREFIX, Tree
 

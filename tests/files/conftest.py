@@ -1,7 +1,9 @@
 import pytest
 
 import rankboard
-from rankboard.files import export, scratch, table
+from rankboard.boards import bulk
+from rankboard.files import scratch
+from rankboard.files.importing import table
 
 
 @pytest.fixture
@@ -24,4 +26,4 @@ def tiny_batches(monkeypatch):
     monkeypatch.setattr(scratch, "BATCH", 40)
     monkeypatch.setattr(scratch, "RUN_BYTES", 2000)
     monkeypatch.setattr(scratch, "FAN_IN", 3)
-    monkeypatch.setattr(export, "CHUNK", 7)
+    monkeypatch.setattr(bulk, "BATCH", 7)

@@ -2,9 +2,9 @@ import io
 import json
 
 from rankboard import files
-from rankboard.boards.blocking import finish
 from rankboard.files.scratch import Scratch
 from rankboard.files.spool import Spool, Spooled
+from rankboard.model.stepping import finish
 
 
 def load(boards, content, board="b", settings=None, progress=files.quietly, **options):
@@ -34,9 +34,9 @@ def names(boards):
 
 def stored(boards, board="b"):
     """All that a board holds, hidden parts too, in a form that does not depend on its store."""
-    session, scratch = boards._async._session, Scratch()
-    record, spool = finish(session.store.get(board)), Spool(scratch)
-    finish(session.store.dump(record, spool))
+    session, scratch = boards._async._backend._session, Scratch()
+    record, spool = finish(session.store.catalog.get(board)), Spool(scratch)
+    finish(session.store.board(record).dump(spool))
     contents, view = Spooled(spool), boards.get(board).view(0)
     found = {
         "settings": record.settings,

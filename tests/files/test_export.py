@@ -9,8 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankboard
+from rankboard.boards import bulk
+from rankboard.boards.collection import local_backend
 from rankboard.files import export
-from rankboard.stores.cosmos import upkeep
+from rankboard.stores.cosmos import audit
 from tests.files.helpers import exported, load, records, scores
 from tests.support.stores import sized
 
@@ -122,10 +124,15 @@ def test_an_empty_board_goes_out_and_back(memory):
     assert load(memory, exported(memory), "again").rows == 0
 
 
+async def csv_chunks(boards):
+    ranking = await local_backend(boards, "export").answer(bulk.ExportRanking("b"))
+    return export.render(ranking, "csv")
+
+
 def test_each_player_comes_once_under_writes(store, monkeypatch):
     size = sized(store, 3000, 60)
-    monkeypatch.setattr(export, "CHUNK", sized(store, export.CHUNK, 20))
-    monkeypatch.setattr(upkeep, "PAGE", 20)
+    monkeypatch.setattr(bulk, "BATCH", sized(store, bulk.BATCH, 20))
+    monkeypatch.setattr(audit, "PAGE", 20)
 
     async def main():
         async with rankboard.connect_async(store.url) as boards:
@@ -144,8 +151,7 @@ def test_each_player_comes_once_under_writes(store, monkeypatch):
 
             writer = asyncio.create_task(swap_ends())
             chunks = []
-            run = boards._session.run
-            async for chunk in await run("b", None, export.export_stream, "csv", (None, 0, None)):
+            for chunk in await csv_chunks(boards):
                 chunks.append(chunk)
                 await board.submit(size - 1 - len(chunks), -50_000)
             writer.cancel()
@@ -170,11 +176,10 @@ def test_a_stream_that_is_closed_early_lets_go_of_its_copy(memory, tmp_path):
     async def main():
         async with rankboard.connect_async(path) as boards:
             before = nameless_files()
-            run = boards._session.run
-            stream = await run("b", None, export.export_stream, "csv", (None, 0, None))
-            await anext(stream)
+            stream = await csv_chunks(boards)
+            next(stream)
             assert nameless_files() > before
-            await stream.aclose()
+            stream.close()
             assert nameless_files() == before
 
     asyncio.run(main())

@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 
 from rankboard import InvalidInput, SettingsConflict
-from rankboard.files.readers import text as text_reader
+from rankboard.files.importing.readers import text as text_reader
 from tests.files.helpers import load, names, scores
 
 CLEAN = "player,score\n007,1234.5\nNA,87.25\nZoë,-3\n"

@@ -198,9 +198,12 @@ def test_a_sum_that_cannot_be_resumed_is_refused(memory, clock, text, hours, why
         load(memory, GAMES, progress=at_step(1, interrupt))
     before = scores(memory)
     clock.advance(hours=hours)
-    with pytest.raises(Conflict, match=f"{why}.*rankboard delete {names(memory)[1]}"):
-        load(memory, text)
+    assert memory.check().ok
+    with pytest.raises(Conflict, match=f"{why}.*--abandon"):
+        load(memory, text, again=True)
     assert scores(memory) == before
+    assert load(memory, text, abandon=True).outcome == "added"
+    assert totals(memory) >= {7, 9}
 
 
 @pytest.mark.parametrize("board_is", ["missing", "empty", "in use"])

@@ -7,7 +7,8 @@ from contextlib import ExitStack
 import pytest
 
 import rankboard
-from rankboard.boards import live, overview
+from rankboard.boards.access import OWNER
+from rankboard.boards.overview import GetView
 
 CROWD = 400
 
@@ -19,8 +20,7 @@ class Scene:
         self.reads = []  # the player of each, in order
 
     def viewer(self, board, player):
-        request = overview.view_request(3, player, 1, (None, 0, None), masked=False)
-        return live.hub_of(self.boards._session).viewer(board.name, request, None)
+        return self.boards._backend.hub.viewer(GetView(board.name, 3, player, 1), OWNER)
 
     async def crowd(self, board, size=CROWD):
         """Viewers who each name their own player, and are all up to date."""
@@ -47,13 +47,13 @@ def run(monkeypatch, clock):
     async def main(scenario):
         async with asyncio.timeout(60), rankboard.connect_async(":memory:", clock=clock) as boards:
             with ExitStack() as leaving:
-                scene, view = Scene(boards, leaving), overview.view
+                scene, view = Scene(boards, leaving), GetView.on
 
-                def counted(state, request):
-                    scene.reads.append(request.player)
-                    return view(state, request)
+                def counted(request, *arguments):
+                    scene.reads.append(request.player and request.player.encode())
+                    return view(request, *arguments)
 
-                monkeypatch.setattr(overview, "view", counted)
+                monkeypatch.setattr(GetView, "on", counted)
                 await scenario(scene, await boards.create("b", periods=["daily"]))
 
     return lambda scenario: asyncio.run(main(scenario))
@@ -128,13 +128,13 @@ def test_no_viewer_gets_round_the_pace(run, trick):
 def test_reads_that_wait_for_the_store_hold_up_no_others(run, monkeypatch):
     @run
     async def _(scene, board):
-        viewers, view, waiting = await scene.crowd(board, 100), overview.view, asyncio.Barrier(100)
+        viewers, view, waiting = await scene.crowd(board, 100), GetView.on, asyncio.Barrier(100)
 
         async def once_all_have_asked(*arguments):
             await waiting.wait()
             return await view(*arguments)
 
-        monkeypatch.setattr(overview, "view", once_all_have_asked)
+        monkeypatch.setattr(GetView, "on", once_all_have_asked)
         await board.submit("ana", 1)
         await all_see(viewers, 2)
 
@@ -142,7 +142,7 @@ def test_reads_that_wait_for_the_store_hold_up_no_others(run, monkeypatch):
 def test_idle_feeds_cost_nothing_and_still_notice_a_reset(run, clock, monkeypatch):
     @run
     async def _(scene, board):
-        viewers, session, looks = await scene.crowd(board, 100), scene.boards._session, []
+        viewers, session, looks = await scene.crowd(board, 100), scene.boards._backend._session, []
         read_clock = session.clock
         monkeypatch.setattr(session, "clock", lambda: looks.append(1) or read_clock())
         await asyncio.sleep(1.2)

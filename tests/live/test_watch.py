@@ -6,8 +6,7 @@ import functools
 import pytest
 
 import rankboard
-from rankboard.boards import overview
-from rankboard.boards.live import hub_of
+from rankboard.boards.overview import GetView
 from tests.support.stores import sized
 
 
@@ -91,8 +90,8 @@ def test_a_stranger_sees_nothing_of_a_private_board(run):
 
 
 def test_viewers_share_reads_and_a_stalled_one_skips_to_the_end(run, monkeypatch, store):
-    reads, read, writes = [], overview.view, sized(store, 500, 30)
-    monkeypatch.setattr(overview, "view", lambda *given: reads.append(1) or read(*given))
+    reads, read, writes = [], GetView.on, sized(store, 500, 30)
+    monkeypatch.setattr(GetView, "on", lambda *given: reads.append(1) or read(*given))
 
     @run
     async def _(viewing, writing):
@@ -114,9 +113,9 @@ def test_nothing_runs_once_the_last_viewer_has_left(run):
         board = await viewing.create("b")
         views = board.watch()
         await anext(views)
-        assert viewing._session._tasks
+        assert viewing._backend._session._tasks
         await views.aclose()
-        while viewing._session._tasks:  # noqa: ASYNC110
+        while viewing._backend._session._tasks:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
 
 
@@ -142,7 +141,7 @@ def test_a_viewer_waits_out_an_outage_and_catches_up(run, monkeypatch):
             raise rankboard.StoreUnavailable("down")
 
         with monkeypatch.context() as patch:
-            patch.setattr(overview, "view", down)
+            patch.setattr(GetView, "on", down)
             await board.submit("ana", 1)
             await failed.wait()
         assert players((await anext(views)).top) == ["ana"]
@@ -152,5 +151,5 @@ def test_a_viewer_who_comes_as_a_server_stops_is_not_left_waiting(run):
     @run
     async def _(viewing, writing):
         board = await viewing.create("b")
-        hub_of(viewing._session).shut()
+        viewing._backend.hub.shut()
         assert [view async for view in board.watch()] == []

@@ -8,14 +8,14 @@ import pytest
 
 import rankboard
 from rankboard.server import create_app
-from rankboard.stores.sqlite import SQLiteStore
+from rankboard.stores.sqlite.store import SQLiteBoard
 from tests.support.server import ADMIN_KEY, TOKEN_SECRET, WRITE_KEY, token
 
 
 @pytest.fixture
 def reads(monkeypatch):
     """For each page that the store has read, an event that lets the answer out."""
-    gates, window = [], SQLiteStore.window
+    gates, window = [], SQLiteBoard.read
 
     async def gated(*arguments, **options):
         found = await window(*arguments, **options)
@@ -23,7 +23,7 @@ def reads(monkeypatch):
         await gate.wait()
         return found
 
-    monkeypatch.setattr(SQLiteStore, "window", gated)
+    monkeypatch.setattr(SQLiteBoard, "read", gated)
     return gates
 
 

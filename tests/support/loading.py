@@ -1,11 +1,11 @@
 """Large boards, made far faster than submitting to them would."""
 
-from rankboard.boards.blocking import finish
 from rankboard.boards.session import new_record
 from rankboard.model.keys import Codec, pack_time
 from rankboard.model.settings import Settings
+from rankboard.model.stepping import finish
+from rankboard.model.transfer import EntryRecord, MemberRecord
 from rankboard.stores import store_for
-from rankboard.stores.transfer import EntryRecord, MemberRecord
 
 _BATCH = 5_000
 
@@ -49,6 +49,6 @@ def load_board(url, name, size):
     store = store_for(url, None, blocking=True)
     finish(store.open())
     try:
-        finish(store.load(new_record(name, Settings()), None, Descending(size)))
+        finish(store.board(new_record(name, Settings())).load(None, Descending(size), None))
     finally:
         finish(store.close())

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
 import rankboard
-from rankboard.boards.blocking import finish
+from rankboard.model.stepping import finish
 from tests.support.valkey import HOST, Server, until
 
 

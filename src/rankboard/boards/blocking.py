@@ -4,22 +4,16 @@ import functools
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
+from rankboard.boards.backend import LocalBackend
 from rankboard.boards.board import AsyncBoard
-from rankboard.boards.collection import DEFAULT_STORE, AsyncBoards, StoreURL, UserClock, new_session
+from rankboard.boards.collection import AsyncBoards, local_backend
+from rankboard.boards.connecting import DEFAULT_STORE, StoreURL, UserClock, backend_for
+from rankboard.boards.request import Request
 from rankboard.model.settings import AllSettings, Settings
+from rankboard.model.stepping import finish
 
 T = TypeVar("T")
 P = ParamSpec("P")
-
-
-def finish(coroutine: Coroutine[Any, Any, T]) -> T:
-    """The result of a coroutine that runs on a blocking store."""
-    try:
-        coroutine.send(None)
-    except StopIteration as stop:
-        return stop.value  # type: ignore[no-any-return]
-    coroutine.close()
-    raise RuntimeError("a blocking store tried to wait for an event loop")
 
 
 def _blocking(
@@ -108,5 +102,18 @@ def connect(
 
     `credential` is for Cosmos DB: a key or an Azure credential object, which the caller closes.
     """
-    session = new_session(url, clock, blocking=True, credential=credential)
-    return Boards(finish(AsyncBoards(session).__aenter__()))
+    boards = AsyncBoards(backend_for(url, clock, credential, blocking=True))
+    return Boards(finish(boards.__aenter__()))
+
+
+def ask(boards: Boards, request: Request[T]) -> T:
+    """For requests that are no public verb."""
+
+    async def answer() -> T:
+        return await boards._async._backend.answer(request)
+
+    return finish(answer())
+
+
+def local(boards: Boards, verb: str) -> LocalBackend:
+    return local_backend(boards._async, verb)

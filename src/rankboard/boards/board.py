@@ -1,18 +1,26 @@
 """One board's verbs. `blocking.Board` has the same ones, without `await`."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
-from typing import Any, TypeVar, Unpack
+from typing import Any, Unpack
 
 from msgspec import UNSET, UnsetType
 
-from rankboard.boards import live, manage, overview, reads, submit
-from rankboard.boards.receipts import checked_key
-from rankboard.boards.session import Arguments, Guard, Session
-from rankboard.boards.state import State
+from rankboard.boards import catalog, overview, paging, reads
+from rankboard.boards.backend import Backend
+from rankboard.boards.players import (
+    BanPlayer,
+    EditPlayer,
+    Join,
+    ListBans,
+    RemovePlayer,
+    UnbanPlayer,
+)
+from rankboard.boards.submit import SubmitScores
 from rankboard.model import limits
-from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.errors import InvalidInput, PlayerNotFound, quoted
 from rankboard.model.scores import NumberLike, ScoreLike
 from rankboard.model.settings import Changeable, Settings
 from rankboard.model.shapes import (
@@ -32,10 +40,6 @@ from rankboard.model.shapes import (
 )
 from rankboard.model.text import Player
 
-T = TypeVar("T")
-
-_UNSEEN = Settings()
-
 
 class AsyncBoard:
     """A leaderboard, from `boards.create` or `boards.get`. It follows whichever has its name.
@@ -45,19 +49,13 @@ class AsyncBoard:
     `exact` overrules a `rank_by` that lets Cosmos DB answer from ranks computed ahead.
     """
 
-    __slots__ = ("_guard", "_session", "_settings", "name")
+    __slots__ = ("_answer", "_backend", "_settings", "name")
 
-    def __init__(
-        self,
-        session: Session,
-        name: str,
-        settings: Settings = _UNSEEN,
-        guard: Guard | None = None,
-    ) -> None:
+    def __init__(self, backend: Backend, name: str, settings: Settings) -> None:
         self.name = name
-        self._session = session
+        self._backend = backend
+        self._answer = backend.answer
         self._settings = settings
-        self._guard = guard
 
     def __repr__(self) -> str:
         return f"<AsyncBoard {self.name}>"
@@ -65,17 +63,16 @@ class AsyncBoard:
     @property
     def settings(self) -> Settings:
         """The settings as this connection last saw them."""
-        if state := self._session.cached(self.name):
-            self._settings = state.settings
+        self._settings = self._backend.settings_seen(self.name) or self._settings
         return self._settings
 
     async def update(self, /, **settings: Unpack[Changeable]) -> Settings:
         """Change settings. None puts one back to its default."""
-        return self._session.remember(await self._run(manage.update, settings)).settings
+        return await self._answer(catalog.UpdateSettings(self.name, settings))
 
     async def close(self) -> Settings:
         """Close the board now, which makes it final. `update(closes_at=None)` reopens it."""
-        return self._session.remember(await self._run(manage.close)).settings
+        return await self._answer(catalog.CloseBoard(self.name))
 
     async def submit(
         self,
@@ -97,8 +94,7 @@ class AsyncBoard:
         score into finished periods and closed boards.
         """
         item = Submission(player, score, at, name, metadata, segments, if_score)
-        batch = submit.Batch((item,), False, backfill, checked_key(idempotency_key))
-        return (await submit.submit(self._session, self.name, self._guard, batch))[0]
+        return (await self._answer(SubmitScores(self.name, item, idempotency_key, backfill)))[0]
 
     async def submit_many(
         self,
@@ -111,8 +107,7 @@ class AsyncBoard:
         if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
             raise InvalidInput(f"must be a list of submissions, not {quoted(items)}", "items")
         listed = list(islice(items, limits.LIST_ITEMS + 1))
-        batch = submit.Batch(listed, True, backfill, checked_key(idempotency_key))
-        return await submit.submit(self._session, self.name, self._guard, batch)
+        return await self._answer(SubmitScores(self.name, listed, idempotency_key, backfill))
 
     async def entry(
         self,
@@ -124,7 +119,9 @@ class AsyncBoard:
         exact: bool = False,
     ) -> Entry | None:
         """The player's entry, or None if they are unranked."""
-        return await self._run(reads.entry, player, (period, ago, segment), exact)
+        return await self._answer(
+            reads.GetEntry(self.name, player, period=period, ago=ago, segment=segment, exact=exact)
+        )
 
     async def standing(
         self,
@@ -136,7 +133,7 @@ class AsyncBoard:
         exact: bool = False,
     ) -> Standing | None:
         """The player's entry with their percentile and place from the bottom, or None."""
-        return await self._run(reads.around, player, 0, False, (period, ago, segment), exact)
+        return await self.around(player, 0, period=period, ago=ago, segment=segment, exact=exact)
 
     async def around(
         self,
@@ -150,7 +147,14 @@ class AsyncBoard:
         exact: bool = False,
     ) -> Standing | None:
         """The standing with up to `n` either side. `fill` slides that window at either end."""
-        return await self._run(reads.around, player, n, fill, (period, ago, segment), exact)
+        try:
+            return await self._answer(
+                reads.GetStanding(
+                    self.name, player, n, fill, period=period, ago=ago, segment=segment, exact=exact
+                )
+            )
+        except PlayerNotFound:
+            return None
 
     async def top(
         self,
@@ -163,7 +167,7 @@ class AsyncBoard:
     ) -> Page:
         """The best `n` entries."""
         size = limits.whole_number(n, "n", 1, limits.PAGE_SIZE)
-        return await self._run(reads.page, None, size, None, (period, ago, segment), exact)
+        return await self.page(None, size, period=period, ago=ago, segment=segment, exact=exact)
 
     async def page(
         self,
@@ -177,7 +181,18 @@ class AsyncBoard:
         exact: bool = False,
     ) -> Page:
         """A page by its number, counted from 1, or the one that follows another's `next`."""
-        return await self._run(reads.page, number, size, cursor, (period, ago, segment), exact)
+        return await self._answer(
+            paging.GetPage(
+                self.name,
+                number,
+                size,
+                cursor,
+                period=period,
+                ago=ago,
+                segment=segment,
+                exact=exact,
+            )
+        )
 
     async def between(
         self,
@@ -193,8 +208,10 @@ class AsyncBoard:
         exact: bool = False,
     ) -> RangePage:
         """A page of the entries that score `low` to `high`, both included, and their count."""
-        where = period, ago, segment
-        return await self._run(reads.between, (low, high), page, size, cursor, where, exact)
+        arguments = self.name, page, size, cursor, low, high
+        return await self._answer(
+            paging.GetRange(*arguments, period=period, ago=ago, segment=segment, exact=exact)
+        )
 
     async def among(
         self,
@@ -206,8 +223,10 @@ class AsyncBoard:
         exact: bool = False,
     ) -> Among:
         """Up to 1,000 players ranked against each other, each with their overall rank too."""
-        return await self._run(
-            reads.among, reads.distinct_ids(players), (period, ago, segment), exact
+        return await self._answer(
+            reads.RankAmong(
+                self.name, players, period=period, ago=ago, segment=segment, exact=exact
+            )
         )
 
     async def rank_of(
@@ -220,7 +239,9 @@ class AsyncBoard:
         exact: bool = False,
     ) -> RankOf:
         """The rank that a newcomer would get with this score."""
-        return await self._run(reads.rank_of, score, (period, ago, segment), exact)
+        return await self._answer(
+            reads.GetRankOf(self.name, score, period=period, ago=ago, segment=segment, exact=exact)
+        )
 
     async def score_at(
         self,
@@ -232,7 +253,11 @@ class AsyncBoard:
         exact: bool = False,
     ) -> ScoreAt:
         """The worst score held at that percentile or above; failing that, the best of all."""
-        return await self._run(reads.score_at, percentile, (period, ago, segment), exact)
+        return await self._answer(
+            reads.GetScoreAt(
+                self.name, percentile, period=period, ago=ago, segment=segment, exact=exact
+            )
+        )
 
     async def distribution(
         self,
@@ -244,11 +269,15 @@ class AsyncBoard:
         exact: bool = False,
     ) -> Distribution:
         """A histogram, from the lowest score held to the highest."""
-        return await self._run(reads.distribution, buckets, (period, ago, segment), exact)
+        return await self._answer(
+            reads.GetDistribution(
+                self.name, buckets, period=period, ago=ago, segment=segment, exact=exact
+            )
+        )
 
     async def periods(self, limit: int = 100) -> Periods:
         """Up to `limit` periods of each kind, from the current one back, and the next reset."""
-        return await self._run(overview.periods, limit)
+        return await self._answer(overview.GetPeriods(self.name, limit))
 
     async def view(
         self,
@@ -263,11 +292,10 @@ class AsyncBoard:
         exact: bool = False,
     ) -> View:
         """Status, counts, the top and a player's neighbours. `public` is what a stranger sees."""
-        request = overview.view_request(
-            top, player, around, (period, ago, segment), masked=public, exact=exact
+        arguments = self.name, top, player, around, public, public
+        return await self._answer(
+            overview.GetView(*arguments, period=period, ago=ago, segment=segment, exact=exact)
         )
-        guard = overview.refuse_private if public else self._guard
-        return await self._session.run(self.name, guard, overview.view, request)
 
     def watch(
         self,
@@ -282,11 +310,10 @@ class AsyncBoard:
         exact: bool = False,
     ) -> AsyncIterator[View]:
         """The view at once, then after each change. A slow reader skips to the latest."""
-        request = overview.view_request(
-            top, player, around, (period, ago, segment), masked=public, exact=exact
+        arguments = self.name, top, player, around, public, public
+        return self._backend.watch(
+            overview.GetView(*arguments, period=period, ago=ago, segment=segment, exact=exact)
         )
-        guard = overview.refuse_private if public else self._guard
-        return live.views(self._session, self.name, request, guard)
 
     async def join(
         self,
@@ -296,7 +323,7 @@ class AsyncBoard:
         segments: Mapping[str, str | None] | None = None,
     ) -> None:
         """Count a player as a member before they score."""
-        await self._run(manage.join, player, name, segments)
+        await self._answer(Join(self.name, player, name, segments))
 
     async def edit(
         self,
@@ -312,25 +339,26 @@ class AsyncBoard:
 
         A score replaces their entry in each current period, or in the one named.
         """
-        return await self._run(manage.edit, player, name, segments, score, (period, ago))
+        return await self._answer(EditPlayer(self.name, player, name, segments, score, period, ago))
 
     async def remove(self, player: Player, *, period: str | None = None, ago: int = 0) -> bool:
         """Take a player out of the open periods, or the one named. False if they were in none."""
-        return await self._run(manage.remove, player, period, ago)
+        with suppress(PlayerNotFound):
+            await self._answer(RemovePlayer(self.name, player, period, ago))
+            return True
+        return False
 
     async def ban(self, player: Player) -> bool:
         """Hide a player in every period and refuse their scores. False if already banned."""
-        return await self._run(manage.ban, player, True)
+        return await self._answer(BanPlayer(self.name, player))
 
     async def unban(self, player: Player) -> bool:
         """Lift a ban, which restores the player's entries. False if there was none."""
-        return await self._run(manage.ban, player, False)
+        with suppress(PlayerNotFound):
+            await self._answer(UnbanPlayer(self.name, player))
+            return True
+        return False
 
     async def bans(self, size: int = 100, *, cursor: str | None = None) -> BanList:
         """A page of the banned players."""
-        return await self._run(overview.bans, size, cursor)
-
-    def _run(
-        self, operation: Callable[[State, *Arguments], Awaitable[T]], *arguments: *Arguments
-    ) -> Awaitable[T]:
-        return self._session.run(self.name, self._guard, operation, *arguments)
+        return await self._answer(ListBans(self.name, size, cursor))

@@ -1,19 +1,20 @@
 """Live views. A change is only a hint to read again; nothing is queued or replayed.
 
 Viewers of the same view share a feed, and so one read and one encoding. Each viewer has room for
-one frame, the latest, so one who stalls holds nothing up and costs nothing more. All of a
-session's feeds share one pace, so that however many there are, most of the loop is left for writes.
+one frame, the latest, so one who stalls holds nothing up and costs nothing more.
 """
 
 import asyncio
 import time
-from collections import deque
-from collections.abc import AsyncIterator, Hashable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from rankboard.boards import overview
-from rankboard.boards.overview import ViewRequest
+from msgspec.structs import astuple, replace
+
+from rankboard.boards.access import Caller
+from rankboard.boards.overview import GetView
+from rankboard.boards.pacing import REST, Pacer, Ticket
 from rankboard.boards.session import Guard, Session
 from rankboard.boards.state import State
 from rankboard.model.errors import StoreUnavailable
@@ -22,17 +23,7 @@ from rankboard.model.shapes import View, to_json
 
 # The least time between two reads of one view. Changes within it are sent as one.
 PACE_SECONDS = 0.05
-# After a crowd has been served, the loop is left this many times as long for writes and reads.
-_REST = 3
-# The same while more feeds wait than one round can take, since that can go on for ever.
-_CROWDED_REST = 7
-# Enough to share a round trip to the store, yet few enough that a write is not long behind them.
-_READS_PER_ROUND = 16
-# A round waits no longer for the store, so that slow reads hold up no others.
-_ROUND_SECONDS = 0.01
 _RETRY_SECONDS = 0.5
-
-_Ticket = asyncio.Future[None]
 
 
 class Frame:
@@ -84,70 +75,16 @@ class Viewer:
         return item
 
 
-class _Pacer:
-    """Lets a few feeds read at once, and then rests, so that a crowd slows only its own views.
-
-    Feeds wait in lines, and the lines take turns. A place in one is a ticket: a future that is
-    done when the feed may read.
-    """
-
-    def __init__(self) -> None:
-        self._lines: dict[Hashable, deque[_Ticket]] = {}
-        self._reading: set[_Ticket] = set()
-        self._began: float | None = None
-        self._rest = _REST
-        # For the end of this round, or of the rest after it. None while nothing is to be done.
-        self._timer: asyncio.Handle | None = None
-
-    def queue(self, ticket: _Ticket, line: Hashable) -> None:
-        """A ticket may stand in several lines. The first to reach it serves it."""
-        self._lines.setdefault(line, deque()).append(ticket)
-        self._timer = self._timer or asyncio.get_running_loop().call_soon(self._begin_round)
-
-    @asynccontextmanager
-    async def turn(self, ticket: _Ticket) -> AsyncIterator[None]:
-        try:
-            await ticket
-            # The thread's time, since waiting for the store takes nothing from writes.
-            self._began = self._began or time.thread_time()
-            yield
-        finally:
-            if ticket in self._reading:
-                self._reading.remove(ticket)
-                if not self._reading:
-                    self._end_round()
-
-    def _begin_round(self) -> None:
-        self._timer = self._began = None
-        while self._lines and len(self._reading) < _READS_PER_ROUND:
-            name = next(iter(self._lines))
-            line = self._lines.pop(name)
-            if not (ticket := line.popleft()).done():
-                ticket.set_result(None)
-                self._reading.add(ticket)
-            if line:
-                self._lines[name] = line  # to the back
-        self._rest = _CROWDED_REST if self._lines else _REST
-        if self._reading:
-            self._timer = asyncio.get_running_loop().call_later(_ROUND_SECONDS, self._end_round)
-
-    def _end_round(self) -> None:
-        assert self._timer
-        self._timer.cancel()
-        self._reading.clear()
-        spent = time.thread_time() - self._began if self._began else 0
-        self._timer = asyncio.get_running_loop().call_later(self._rest * spent, self._begin_round)
-
-
 class _Feed:
-    def __init__(self, board: "_Watched", pacer: _Pacer, request: ViewRequest) -> None:
+    def __init__(self, board: "_Watched", pacer: Pacer, request: GetView, caller: Caller) -> None:
         self.viewers: set[Viewer] = set()
         self.owed: set[Viewer] = set()
         self.stale = asyncio.Event()
         self._board = board
         self._pacer = pacer
         self._request = request
-        self._ticket: _Ticket | None = None
+        self._caller = caller
+        self._ticket: Ticket | None = None
         self._last: View | None = None
         self._settling = False
         self.task = board.session.spawn(self._run())
@@ -190,11 +127,11 @@ class _Feed:
             if viewer in owed or (changed and viewer.started):
                 viewer.offer(frame)
         await asyncio.sleep(0)  # the viewers' turn
-        return max(PACE_SECONDS, _REST * (time.monotonic() - started))
+        return max(PACE_SECONDS, REST * (time.monotonic() - started))
 
     async def _read(self, state: State) -> Frame:
-        view = await overview.view(state, self._request)
-        schedule, (_, period) = state.schedule, state.locate(self._request.where)
+        view = await self._request.on(state, self._caller)
+        schedule, period = state.schedule, state.locate(self._request.period, self._request.ago)[1]
         self._settling = schedule.final_from(period) <= schedule.now and not view.final
         self._board.expect_change(schedule.until)
         return Frame(view, state)
@@ -216,7 +153,7 @@ class _Watched:
     def __init__(self, session: Session, name: str) -> None:
         self.session = session
         self.name = name
-        self.feeds: dict[ViewRequest, _Feed] = {}
+        self.feeds: dict[Hashable, _Feed] = {}
         # Those that have read since the last change, in order. A change need tell no others.
         self.current: dict[_Feed, None] = {}
         self._listener = session.spawn(session.store.listen(name, self._mark_stale))
@@ -253,17 +190,21 @@ class Hub:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._boards: dict[str, _Watched] = {}
-        self._pacer = _Pacer()
+        self._pacer = Pacer()
         self._shut = False
 
     @contextmanager
-    def viewer(self, name: str, request: ViewRequest, guard: Guard | None) -> Iterator[Viewer]:
+    def viewer(self, request: GetView, caller: Caller) -> Iterator[Viewer]:
+        name, guard = request.board, request.guard(caller)
+        # With what the caller may see as part of the request, its feed can be shared.
+        request = replace(request, public=request.public or caller.role != "admin")
+        shared = caller.over_http, *astuple(request)
         if name not in self._boards:
             self._boards[name] = _Watched(self._session, name)
         board = self._boards[name]
-        if request not in board.feeds:
-            board.feeds[request] = _Feed(board, self._pacer, request)
-        feed = board.feeds[request]
+        if shared not in board.feeds:
+            board.feeds[shared] = _Feed(board, self._pacer, request, caller)
+        feed = board.feeds[shared]
         viewer = Viewer(feed, guard)
         feed.add(viewer)
         if self._shut:
@@ -274,7 +215,7 @@ class Hub:
             feed.viewers.remove(viewer)
             feed.owed.discard(viewer)
             if not feed.viewers:
-                board.feeds.pop(request).task.cancel()
+                board.feeds.pop(shared).task.cancel()
                 board.current.pop(feed, None)
             if not board.feeds:
                 self._boards.pop(name).close()
@@ -290,16 +231,3 @@ class Hub:
             for feed in board.feeds.values():
                 for viewer in feed.viewers:
                     viewer.stop()
-
-
-def hub_of(session: Session) -> Hub:
-    session.hub = session.hub or Hub(session)
-    return session.hub
-
-
-async def views(
-    session: Session, name: str, request: ViewRequest, guard: Guard | None
-) -> AsyncIterator[View]:
-    with hub_of(session).viewer(name, request, guard) as viewer:
-        async for frame in viewer:
-            yield frame.view

@@ -1,100 +1,110 @@
-"""Reads of a board as a whole: its view, its periods and its bans."""
+"""Reads of a board as a whole: its view and its periods."""
 
-from typing import NamedTuple
+from typing import Annotated
 
-from rankboard.boards.state import State, Where
-from rankboard.model import cursors, limits
+from rankboard.boards import access
+from rankboard.boards.access import Access, Caller
+from rankboard.boards.reading import RankingRead
+from rankboard.boards.request import BoardRequest, route
+from rankboard.boards.session import Guard
+from rankboard.boards.state import State
+from rankboard.model import fields, limits
 from rankboard.model.errors import Forbidden
 from rankboard.model.instants import FOREVER, to_datetime
-from rankboard.model.limits import whole_number
-from rankboard.model.periods import Kind, Period
-from rankboard.model.shapes import BanList, PeriodInfo, Periods, View
-from rankboard.model.text import player_id
+from rankboard.model.periods import Period
+from rankboard.model.shapes import PeriodInfo, Periods, View
+from rankboard.model.text import Player
+from rankboard.stores.questions import Around, Counters, Question, Window
 
 # A few milliseconds of work.
 _PERIODS_PER_STEP = 500
 
 
-class ViewRequest(NamedTuple):
-    """Viewers who make equal requests see equal views."""
+@route("GET", "view", Access.OUTLINE)
+class GetView(RankingRead[View]):
+    """Read a board's status, counts, top entries and one player's neighbours."""
 
-    top: int
-    player: bytes | None
-    reach: int
-    where: Where
-    # Whether a blind board's entries are withheld.
-    masked: bool
-    exact: bool
+    top: Annotated[int, fields.whole("How many of the best.", 0, limits.VIEW_TOP)] = 10
+    player: Annotated[Player | None, fields.PLAYER] = None
+    around: Annotated[int, fields.whole("Their neighbours each side.", 0, limits.VIEW_AROUND)] = 5
+    public: Annotated[bool, fields.flag("Hide a blind board's entries even from an admin.")] = False
+    unless_private: Annotated[bool, fields.flag("Refuse a private board even to a key.")] = False
 
+    def most_rows(self) -> int:
+        return self.top + 2 * self.around
 
-def view_request(
-    top: object, player: object, reach: object, where: Where, *, masked: bool, exact: bool = False
-) -> ViewRequest:
-    top = whole_number(top, "top", 0, limits.VIEW_TOP)
-    reach = whole_number(reach, "around", 0, limits.VIEW_AROUND)
-    if player is None:
-        return ViewRequest(top, None, 0, where, masked, exact)
-    return ViewRequest(top, player_id(player), reach, where, masked, exact)
+    def guard(self, caller: Caller) -> Guard | None:
+        def guard(state: State) -> None:
+            access.guard(caller, Access.OUTLINE, state)
+            if self.unless_private and state.settings.private:
+                raise Forbidden(f"board {self.board!r} is private, so a stranger sees none of it")
 
+        return guard
 
-def refuse_private(state: State) -> None:
-    if state.settings.private:
-        raise Forbidden(f"board {state.record.name!r} is private, so a stranger sees none of it")
-
-
-async def view(state: State, request: ViewRequest) -> View:
-    ranking, period = state.locate(request.where)
-    ranking = state.lenient(ranking, request.exact)
-    schedule, final = state.schedule, await state.is_final(period)
-    hidden = request.masked and state.hides_scores
-    top, player = (0, None) if hidden else (request.top, request.player)
-    found = await state.store.overview(ranking, top, player, request.reach)
-    resets = next(p.end for p in schedule.current if p.kind == period.kind)
-    shown = View(
-        type="view",
-        # A reset or a close changes the view without any write.
-        version=max(found.version, schedule.since - 1),
-        board=state.record.name,
-        period=period.id,
-        status=schedule.status,
-        final=final,
-        hidden=hidden,
-        next_reset=to_datetime(resets) if resets < schedule.closes else None,
-        members=found.members,
-        members_exact=found.members_exact,
-        attempts=found.attempts,
-        total=found.total,
-        top=state.entries(ranking, found.top),
-        around=state.entries(ranking, found.around),
-    )
-    return state.dated(ranking, period, shown)
+    async def on(self, state: State, caller: Caller) -> View:
+        reading, schedule = self.reading(state, caller), state.schedule
+        hidden = state.hides_scores and (self.public or caller.role != "admin")
+        asked: list[Question] = [Window(0 if hidden else self.top), Counters()]
+        if self.player is not None and not hidden:
+            asked.append(Around(str(self.player).encode(), self.around))
+        top, counters, *near = await reading.ask(*asked)
+        version, *counts = counters.counts
+        resets = next(p.end for p in schedule.current if p.kind == reading.period.kind)
+        return View(
+            type="view",
+            # A reset or a close changes the view without any write.
+            version=max(version, schedule.since - 1),
+            board=self.board,
+            period=reading.period.id,
+            status=schedule.status,
+            final=reading.final,
+            hidden=hidden,
+            next_reset=to_datetime(resets) if resets < schedule.closes else None,
+            members=counts[0] if counts else None,
+            members_exact=not state.board.capabilities.estimates_members,
+            attempts=counts[1] if counts else None,
+            total=top.total,
+            top=reading.entries(top),
+            around=reading.entries(near[0]) if near else [],
+            exact=not reading.as_of,
+            as_of=reading.as_of,
+        )
 
 
-async def periods(state: State, limit: object) -> Periods:
-    most = whole_number(limit, "limit", 1, limits.PERIODS_BACK)
-    schedule = state.schedule
-    # Within a kind, ids sort as their periods do.
-    stored = sorted(await state.store.periods(state.record), reverse=True)
-    listed: list[PeriodInfo] = []
-    for kind, current in zip(schedule.kinds, schedule.current, strict=True):
-        listed += await _of_kind(state, kind, current, stored, most)
-    resets = schedule.next_reset
-    return Periods(state.record.name, listed, None if resets is None else to_datetime(resets))
+@route("GET", "events", Access.OUTLINE)
+class StreamEvents(GetView):
+    """Get the view as server-sent events: at once, and after each change."""
 
 
-async def _of_kind(
-    state: State, kind: Kind, current: Period, stored: list[str], most: int
-) -> list[PeriodInfo]:
-    listed = [await _describe(state, current, current=True)]
-    for number, period_id in enumerate(stored, 1):
-        if number % _PERIODS_PER_STEP == 0:
-            await state.store.pause()
-        if period := kind.parse(period_id):
-            if len(listed) == most or not state.schedule.kept(period):
-                break
-            if period.start < current.start:
-                listed.append(await _describe(state, period, current=False))
-    return listed
+@route("GET", "live", Access.OUTLINE)
+class StreamSocket(GetView):
+    """Get the view by WebSocket: at once, after each change, and on `{"type": "refresh"}`."""
+
+
+@route("GET", "periods", Access.OUTLINE)
+class GetPeriods(BoardRequest[Periods]):
+    """List the current and kept periods, and the next reset."""
+
+    limit: Annotated[int, fields.whole("How many of each kind.", 1, limits.PERIODS_BACK)] = 100
+
+    async def on(self, state: State, caller: Caller) -> Periods:
+        schedule = state.schedule
+        # Within a kind, ids sort as their periods do.
+        stored = sorted(await state.board.periods(), reverse=True)
+        listed: list[PeriodInfo] = []
+        for kind, current in zip(schedule.kinds, schedule.current, strict=True):
+            most = len(listed) + self.limit
+            listed.append(await _describe(state, current, current=True))
+            for number, period_id in enumerate(stored, 1):
+                if number % _PERIODS_PER_STEP == 0:
+                    await state.pause()
+                if period := kind.parse(period_id):
+                    if len(listed) == most or not schedule.kept(period):
+                        break
+                    if period.start < current.start:
+                        listed.append(await _describe(state, period, current=False))
+        resets = schedule.next_reset
+        return Periods(self.board, listed, None if resets is None else to_datetime(resets))
 
 
 async def _describe(state: State, period: Period, *, current: bool) -> PeriodInfo:
@@ -102,12 +112,3 @@ async def _describe(state: State, period: Period, *, current: bool) -> PeriodInf
         to_datetime(edge) if abs(edge) < FOREVER else None for edge in (period.start, period.end)
     )
     return PeriodInfo(period.id, period.kind, start, end, current, await state.is_final(period))
-
-
-async def bans(state: State, size: object, cursor: object) -> BanList:
-    size = whole_number(size, "size", 1, limits.PAGE_SIZE)
-    owner = state.record.incarnation
-    (after,) = [b""] if cursor is None else cursors.decode(owner, cursor, 1)
-    found = await state.store.bans(state.record, after, size + 1)
-    following = cursors.encode(owner, found[size - 1]) if len(found) > size else None
-    return BanList([player.decode() for player in found[:size]], following)

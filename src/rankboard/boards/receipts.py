@@ -11,15 +11,16 @@ from typing import NamedTuple
 from msgspec import json, msgpack
 
 from rankboard.boards.state import State
-from rankboard.model import limits, segments
+from rankboard.model import segments
 from rankboard.model.errors import IdempotencyConflict
 from rankboard.model.keep import Outcome
 from rankboard.model.keys import WORD, pack_time, unpack_time
 from rankboard.model.periods import Period
 from rankboard.model.players import Change
+from rankboard.model.ranks import Row
 from rankboard.model.schedule import Schedule
-from rankboard.model.text import identifier
 from rankboard.stores.contract import Placed, Ranking, Receipt, Ticket
+from rankboard.stores.questions import Lookup
 
 _CONTENT_BYTES = 12
 
@@ -40,17 +41,11 @@ class Claim(NamedTuple):
         return Ticket(self.key, self.content + pack_time(schedule.now) + reached)
 
 
-def checked_key(key: object) -> bytes | None:
-    return None if key is None else identifier(key, "idempotency_key", limits.IDEMPOTENCY_KEY_BYTES)
-
-
-def claim(
-    caller: str, key: bytes | None, changes: Sequence[Change], backfill: bool
-) -> Claim | None:
-    if key is None:
-        return None
+def claim(caller: str, key: str, changes: Sequence[Change], backfill: bool) -> Claim:
     content = [_content(change) for change in changes]
-    return Claim(_digest((caller, key), 16), _digest((content, bool(backfill)), _CONTENT_BYTES))
+    return Claim(
+        _digest((caller, key.encode()), 16), _digest((content, bool(backfill)), _CONTENT_BYTES)
+    )
 
 
 async def replay(
@@ -68,22 +63,23 @@ async def replay(
         own = _own_periods(state.schedule, change, instant)
         periods = {p.id: next(outcomes) for bit, p in enumerate(own) if reached >> bit & 1}
         placed = [await _standing(state, change.player, *pair) for pair in periods.items()]
+        await state.pause()
         replayed.append((list(periods), next(iter(periods.values())), placed))
     return replayed
 
 
 async def _standing(state: State, player: bytes, period: str, outcome: Outcome) -> Placed | None:
-    lookup = state.store.lookup
-    _, (row,) = await lookup(Ranking(state.record, period, segments.OVERALL), (player,))
-    if row is None:
+    async def rows(scope: bytes) -> Sequence[Row]:
+        return (await state.board.read(Ranking(period, scope), Lookup((player,))))[0].rows
+
+    if not (overall := await rows(segments.OVERALL)):
         return None
     ranks = []
-    for scope in segments.split(row.segments):
-        _, (in_segment,) = await lookup(Ranking(state.record, period, scope), (player,))
-        if in_segment is None:  # they have moved since the first look
+    for scope in segments.split(overall[0].segments):
+        if not (in_segment := await rows(scope)):  # they have moved since the first look
             break
-        ranks.append(in_segment.rank)
-    return Placed(outcome, row, ranks)
+        ranks.append(in_segment[0].rank)
+    return Placed(outcome, overall[0], ranks)
 
 
 def _own_periods(schedule: Schedule, change: Change, instant: int) -> list[Period]:

@@ -5,16 +5,19 @@ import secrets
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from contextvars import Context
-from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
+from typing import Any, TypeVar, TypeVarTuple
 
 from rankboard.boards.state import State
-from rankboard.model.errors import BoardNotFound, RankboardError, StoreError, StoreUnavailable
+from rankboard.model.errors import (
+    BoardNotFound,
+    PlayerNotFound,
+    RankboardError,
+    StoreError,
+    StoreUnavailable,
+)
 from rankboard.model.instants import Clock
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord, OutOfTime, Store
-
-if TYPE_CHECKING:
-    from rankboard.boards.live import Hub
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -31,10 +34,10 @@ def new_record(name: str, settings: Settings) -> BoardRecord:
 
 
 class Session:
-    def __init__(self, store: Store, clock: Clock) -> None:
+    def __init__(self, store: Store, clock: Clock, *, blocking: bool) -> None:
         self.store = store
         self.clock = clock
-        self.hub: Hub | None = None
+        self._blocking = blocking
         self._tasks: set[asyncio.Task[None]] = set()
         self._states: dict[str, State] = {}
 
@@ -46,19 +49,22 @@ class Session:
         return task
 
     async def close(self) -> None:
-        if self.hub:
-            self.hub.dismiss()
         if self._tasks:
             for task in self._tasks:
                 task.cancel()
             await asyncio.wait(self._tasks)
         await self.store.close()
 
+    async def pause(self) -> None:
+        """Let other work run between two steps of a long call. SQLite never yields by itself."""
+        if not self._blocking:
+            await asyncio.sleep(0)
+
     def cached(self, name: str) -> State | None:
         return self._states.get(name)
 
     def state_of(self, record: BoardRecord, now: int | None = None) -> State:
-        return State(self.store, self.clock, record, self.clock() if now is None else now)
+        return State(self.store, self.clock, self.pause, record, now)
 
     def remember(self, record: BoardRecord) -> State:
         if len(self._states) >= _CACHED_BOARDS:
@@ -72,11 +78,11 @@ class Session:
 
     async def load(self, name: str) -> State:
         """The board as it is stored now."""
-        record = await self.store.get(name)
+        record = await self.store.catalog.get(name)
         state = self.remember(record) if record else None
         if state is None or state.schedule.deleted:
             self.forget(name)
-            raise _not_found(name)
+            raise not_found(name)
         return state
 
     async def run(
@@ -86,13 +92,17 @@ class Session:
         operation: Callable[[State, *Arguments], Awaitable[T]],
         *arguments: *Arguments,
     ) -> T:
-        """Run an operation on cached settings, and again whenever they turn out to be old."""
+        """Plan an operation on cached settings, and again whenever they turn out to be old.
+
+        An operation that writes makes one call that commits, and asks the store nothing after it:
+        its reply comes from what that call returned. So only a plan is ever repeated.
+        """
         state = self._states.get(name)
         if state is None or not state.schedule.holds_at(self.clock()) or state.schedule.deleted:
             state = await self.load(name)
         for _ in range(TRIES):
             if state.schedule.deleted:
-                raise _not_found(name)
+                raise not_found(name)
             try:
                 if guard:
                     guard(state)
@@ -101,7 +111,7 @@ class Session:
                 state = await self.load(name)
             except OutOfTime as late:
                 state = self.state_of(state.record, late.now)
-            except StoreError:
+            except (StoreError, PlayerNotFound):
                 raise
             except RankboardError:
                 # A refusal may rest on settings that the store never got to check.
@@ -113,10 +123,10 @@ class Session:
     async def delete(self, record: BoardRecord) -> None:
         """Delete this incarnation of a board, unless someone else has changed it first."""
         with suppress(BoardChanged):
-            await self.store.delete(record)
+            await self.store.catalog.delete(record)
 
 
-def _not_found(name: str) -> BoardNotFound:
+def not_found(name: str) -> BoardNotFound:
     return BoardNotFound(f"there is no board named {name!r}; create it first")
 
 

@@ -1,17 +1,20 @@
-"""A submission's path: parse it, admit it to its periods, write it, and shape the reply."""
+"""A submission's path: parse it, admit it to its periods, commit it, and shape the reply."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple, cast
 
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, structs
 from msgspec.structs import replace
 
-from rankboard.boards import receipts
-from rankboard.boards.session import Guard, Session
+from rankboard.boards import access, receipts
+from rankboard.boards.access import Access, Caller
+from rankboard.boards.request import BoardRequest, route
+from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import limits, segments
+from rankboard.model import fields, limits, segments
 from rankboard.model.errors import (
     BoardBlind,
+    Forbidden,
     InvalidInput,
     InvalidScore,
     OutcomeUnknown,
@@ -22,27 +25,28 @@ from rankboard.model.errors import (
     StoreUnavailable,
     quoted,
 )
-from rankboard.model.instants import parse_instant
+from rankboard.model.fields import Field
+from rankboard.model.instants import to_micros
+from rankboard.model.keep import Outcome
 from rankboard.model.players import Change, Refusal
 from rankboard.model.schedule import AHEAD
 from rankboard.model.shapes import Placing, Previous, Result, Submission
-from rankboard.model.text import display_name, metadata_json, player_id
-from rankboard.stores.contract import Applied, Placed, Receipt, Write
+from rankboard.stores.contract import Applied, Placed, Receipt, Ticket, Write
 
+# All that a blind board says of a score, except to an admin.
+ACCEPTED = cast(Outcome, "accepted")
+# Checking an item's metadata can take a millisecond or two.
+_ITEMS_PER_STEP = 10
 
-class Batch(NamedTuple):
-    items: Sequence[object]
-    # Whether the caller sent a list, so that errors name an item's index.
-    listed: bool
-    backfill: bool
-    idempotency_key: bytes | None
-    # Whose idempotency keys these are.
-    caller: str = ""
-    # Whether a blind board hides its scores from the caller.
-    masked: bool = False
-
-    def blame(self, index: int, error: RankboardError) -> RankboardError:
-        return error.within(f"items[{index}]") if self.listed else error
+_FIELDS = fields.declared(Submission)
+_LEFT_OUT = {field.name: field.default for field in structs.fields(Submission)}
+_SCORES = Field("A submission, or a list of them.", {}, place="the body")
+_KEY = replace(
+    fields.identifier(
+        "A repeat under it within a day changes nothing.", limits.IDEMPOTENCY_KEY_BYTES
+    ),
+    place="header",
+)
 
 
 class _Repeat(NamedTuple):
@@ -53,63 +57,127 @@ class _Repeat(NamedTuple):
     receipt: Receipt
 
 
-async def submit(session: Session, name: str, guard: Guard | None, batch: Batch) -> list[Result]:
-    done = await session.run(name, guard, _write, batch)
-    if isinstance(done, list):
-        return done
-    try:
-        return await session.run(name, guard, _replay, *done)
-    except StoreUnavailable as error:
-        # That would promise that nothing was written, but this very call may have been the first.
-        raise OutcomeUnknown(f"it was applied, but its ranks could not be read: {error}") from error
+@route("POST", "scores", Access.OWN, writes=True)
+class SubmitScores(BoardRequest[list[Result]]):
+    """Record a score, or a list of them, all or none. An `Idempotency-Key` makes a retry safe."""
 
+    scores: Annotated[object, _SCORES]
+    idempotency_key: Annotated[str | None, _KEY] = None
+    backfill: Annotated[
+        bool, fields.flag("Allow finished periods and closed boards. Admin only.")
+    ] = False
 
-async def _write(state: State, batch: Batch) -> list[Result] | _Repeat:
-    changes = []
-    _require_small(state, len(batch.items))
-    for index, item in enumerate(batch.items):
+    @property
+    def items(self) -> list[object]:
+        return self.scores if isinstance(self.scores, list) else [self.scores]
+
+    def blame(self, index: int, error: RankboardError) -> RankboardError:
+        return error.within(f"items[{index}]") if isinstance(self.scores, list) else error
+
+    async def answer(self, session: Session, caller: Caller) -> list[Result]:
+        if self.backfill:
+            access.require_admin(caller, "backfill")
+        if not caller.has_key:
+            _require_own_scores(caller, self.items)
+        done = await session.run(self.board, self.guard(caller), self._write, caller)
+        if isinstance(done, list):
+            return done
         try:
-            changes.append(parse(state, _as_submission(item)))
-        except RankboardError as error:
-            raise batch.blame(index, error) from None
-    claim = receipts.claim(batch.caller, batch.idempotency_key, changes, batch.backfill)
+            return await session.run(self.board, self.guard(caller), _replay, caller, done)
+        except StoreUnavailable as error:
+            # That would promise that nothing was written, but this call may have been the first.
+            raise OutcomeUnknown(f"it was applied, but its ranks are unknown: {error}") from error
 
-    try:
-        admitted = _admit_all(state, batch, changes)
-    except RankboardError:
-        # A retry may arrive after the close, though its first try got in.
-        if claim and (receipt := await state.store.receipt(state.record, claim.key)):
-            return _Repeat(claim, changes, receipt)
-        raise
+    async def _write(self, state: State, caller: Caller) -> list[Result] | _Repeat:
+        changes = await self._parsed(state)
+        claim = None
+        if self.idempotency_key is not None:
+            # Each caller has keys of their own.
+            whose = f"{caller.role}:{caller.player or ''}" if caller.over_http else ""
+            claim = receipts.claim(whose, self.idempotency_key, changes, self.backfill)
+        try:
+            admitted = self._admitted(state, caller, changes)
+        except RankboardError:
+            # A retry may arrive after the close, though its first try got in.
+            if claim and (receipt := await state.board.receipt(claim.key)):
+                return _Repeat(claim, changes, receipt)
+            raise
+        try:
+            written = await commit(
+                state, admitted, claim and claim.ticket(state.schedule, admitted)
+            )
+        except Refusal as refusal:
+            raise self.blame(refusal.index, explain(refusal, admitted[refusal.index])) from None
+        if isinstance(written, Receipt):
+            assert claim  # only a ticket brings a receipt
+            return _Repeat(claim, changes, written)
+        if access.is_masked(caller, state):
+            return [Result(ACCEPTED, None, None, False, [])] * len(written)
+        return [_result(state, caller, *pair) for pair in zip(admitted, written, strict=True)]
 
-    schedule = state.schedule
-    ticket = claim and claim.ticket(schedule, admitted)
-    write = Write(admitted, state.rules, schedule.since, schedule.until, ticket)
-    try:
-        written = await state.store.write(state.record, write)
-    except Refusal as refusal:
-        raise batch.blame(refusal.index, explain(refusal, admitted[refusal.index])) from None
-    if isinstance(written, Receipt):
-        assert claim  # only a ticket brings a receipt
-        return _Repeat(claim, changes, written)
-    return [_result(state, *pair) for pair in zip(admitted, written, strict=True)]
+    async def _parsed(self, state: State) -> list[Change]:
+        items, changes = self.items, []
+        if len(items) > 1 and len(items) > (most := most_items(state)):
+            raise InvalidInput(
+                f"must hold at most {most} on this board ({limits.LIST_ITEMS} items, and"
+                f" {limits.LIST_PLACINGS:,} items times rankings); send several lists",
+                "items",
+            )
+        for index, item in enumerate(items):
+            try:
+                changes.append(_parse(state, checked(item)))
+            except RankboardError as error:
+                raise self.blame(index, error) from None
+            if changes[-1].metadata and index % _ITEMS_PER_STEP == _ITEMS_PER_STEP - 1:
+                await state.pause()
+        return changes
+
+    def _admitted(self, state: State, caller: Caller, changes: list[Change]) -> list[Change]:
+        if not self.backfill:
+            state.schedule.require_open()
+        admitted = []
+        for index, change in enumerate(changes):
+            try:
+                if access.is_masked(caller, state):
+                    _require_no_probe(state, change)
+                admitted.append(admit(state, change, backfill=self.backfill))
+            except RankboardError as error:
+                raise self.blame(index, error) from None
+        return admitted
 
 
-def parse(state: State, item: Submission) -> Change:
+def checked(item: object) -> dict[str, Any]:
+    """The fields that a submission gives, checked as far as they can be without its board."""
+    if isinstance(item, Submission):
+        item = {name: getattr(item, name) for name in _FIELDS}
+    elif isinstance(item, Mapping):
+        fields.require_known(item, Submission.__struct_fields__)
+    else:
+        raise InvalidInput(f"must be an object with a player and a score, not {quoted(item)}")
+    for name in ("player", "score"):
+        if name not in item:
+            raise InvalidInput("is required", name)
+    return {
+        name: _FIELDS[name].read(value, name)
+        for name, value in item.items()
+        if value is not _LEFT_OUT[name]
+    }
+
+
+def _parse(state: State, given: dict[str, Any]) -> Change:
     """Check all of a submission that does not depend on the time or a changeable bound."""
-    expected: bytes | UnsetType | None = UNSET
-    if item.if_score is not UNSET:
-        expected = None if item.if_score is None else state.codec.encode(item.if_score, "if_score")
-    names = state.settings.segments
+    codec, expected = state.codec, given.get("if_score", UNSET)
     return Change(
-        player_id(item.player),
-        state.codec.encode(item.score),
+        given["player"].encode(),
+        codec.encode(given["score"]),
         (),
-        None if item.at is None else parse_instant(item.at, "at"),
-        None if item.name is None else display_name(item.name),
-        None if item.metadata is None else metadata_json(item.metadata),
-        b"" if item.segments is None else segments.parse_patch(names, item.segments),
-        expected,
+        to_micros(given["at"]) if "at" in given else None,
+        given.get("name"),
+        bytes(given["metadata"]) if "metadata" in given else None,
+        segments.parse_patch(state.settings.segments, given["segments"])
+        if "segments" in given
+        else b"",
+        expected if expected is None or expected is UNSET else codec.encode(expected, "if_score"),
     )
 
 
@@ -123,6 +191,25 @@ def admit(state: State, change: Change, *, backfill: bool) -> Change:
             "at",
         )
     return replace(change, periods=state.schedule.reached_by(change.at, backfill=backfill))
+
+
+async def commit(
+    state: State, changes: Sequence[Change], ticket: Ticket | None = None
+) -> list[Applied] | Receipt:
+    board, schedule = state.board, state.schedule
+    if board.capabilities.refused:
+        for change in changes:
+            board.capabilities.require(
+                idempotency_key=ticket,
+                at=change.at is not None,
+                name=change.name is not None,
+                metadata=change.metadata,
+                join=change.score is None,
+                # For several players at once.
+                if_score=change.expected is not UNSET
+                and any(c.player != change.player for c in changes),
+            )
+    return await board.write(Write(changes, state.rules, schedule.since, schedule.until, ticket))
 
 
 def explain(refusal: Refusal, change: Change) -> RankboardError:
@@ -139,18 +226,13 @@ def explain(refusal: Refusal, change: Change) -> RankboardError:
             return ScoreConflict(f"{who} {state}; read their entry and try again", "if_score")
 
 
-def _admit_all(state: State, batch: Batch, changes: list[Change]) -> list[Change]:
-    if not batch.backfill:
-        state.schedule.require_open()
-    admitted = []
-    for index, change in enumerate(changes):
-        try:
-            if batch.masked and state.hides_scores:
-                _require_no_probe(state, change)
-            admitted.append(admit(state, change, backfill=batch.backfill))
-        except RankboardError as error:
-            raise batch.blame(index, error) from None
-    return admitted
+def _require_own_scores(caller: Caller, items: list[object]) -> None:
+    """An item that is malformed is left to be refused as such."""
+    for item in items:
+        if isinstance(item, dict):
+            access.require_self(caller, item.get("player", caller.player))
+            if item.get("at") is not None:
+                raise Forbidden("a token cannot date a score; leave it out", "at")
 
 
 def _require_no_probe(state: State, change: Change) -> None:
@@ -174,47 +256,24 @@ def most_items(state: State) -> int:
     return min(limits.LIST_ITEMS, limits.LIST_PLACINGS // rankings)
 
 
-def _require_small(state: State, count: int) -> None:
-    if count > 1 and count > (most := most_items(state)):
-        raise InvalidInput(
-            f"must hold at most {most} on this board ({limits.LIST_ITEMS} items, and"
-            f" {limits.LIST_PLACINGS:,} items times rankings); send several lists",
-            "items",
-        )
-
-
-def _as_submission(item: object) -> Submission:
-    if isinstance(item, Submission):
-        return item
-    if not isinstance(item, Mapping):
-        raise InvalidInput(f"must be an object with a player and a score, not {quoted(item)}")
-    try:
-        return Submission(**item)
-    except TypeError:
-        fields = Submission.__struct_fields__
-        for name in item:
-            if name not in fields:
-                known = ", ".join(fields)
-                raise InvalidInput(f"{quoted(name)} is not a field; they are {known}") from None
-        raise InvalidInput("is required", "score" if "player" in item else "player") from None
-
-
-def _result(state: State, change: Change, applied: Applied) -> Result:
+def _result(state: State, caller: Caller, change: Change, applied: Applied) -> Result:
     first, previous = applied.periods[0], None
     if applied.previous:
         key, rank = applied.previous
         previous = Previous(state.codec.decode(key), rank)
+    (entry,) = state.show((first.row,), for_json=caller.over_http)
     placings = _placings(state, [period.id for period in change.periods], applied.periods)
-    return Result(first.outcome, state.entry(first.row), previous, False, placings)
+    return Result(first.outcome, entry, previous, False, placings)
 
 
-async def _replay(
-    state: State, claim: receipts.Claim, changes: list[Change], receipt: Receipt
-) -> list[Result]:
+async def _replay(state: State, caller: Caller, repeat: _Repeat) -> list[Result]:
     results = []
-    for periods, outcome, placed in await receipts.replay(state, claim, changes, receipt):
-        entry = placed[0] and state.entry(placed[0].row)
-        results.append(Result(outcome, entry, None, True, _placings(state, periods, placed)))
+    for periods, outcome, placed in await receipts.replay(state, *repeat):
+        entry = state.show((placed[0].row,))[0] if placed[0] else None
+        result = Result(outcome, entry, None, True, _placings(state, periods, placed))
+        results.append(
+            Result(ACCEPTED, None, None, True, []) if access.is_masked(caller, state) else result
+        )
     return results
 
 

@@ -1,65 +1,112 @@
-"""Chores: deleting boards and periods whose time has come, and checking what is stored."""
+"""Chores and jobs: deleting what has had its time, finishing what was left, and checking it all."""
 
 from contextlib import suppress
+from typing import Annotated
 
+from rankboard.boards import merging
+from rankboard.boards.access import Caller
+from rankboard.boards.request import BOARD, Request
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
 from rankboard.model.errors import BoardNotFound
 from rankboard.model.shapes import Report
-from rankboard.stores.contract import BoardChanged
+from rankboard.stores.contract import BoardChanged, Precomputing
 
 _BOARDS_PER_STEP = 10
+# The library's own kinds of job. Any other is the store's.
+_STEPS = {merging.IMPORT: merging.look_after}
 
 
-async def tidy(session: Session) -> bool:
-    """Take one short step, and say whether more remains."""
-    store = session.store
-    due = await store.due(session.clock(), _BOARDS_PER_STEP)
-    for record in due:
-        schedule = session.state_of(record).schedule
-        with suppress(BoardChanged):  # whoever changed it has set its next chore
-            if schedule.deleted:
-                await store.delete(record)
-            else:
-                stored = map(schedule.parse, await store.periods(record))
-                expired = [period.id for period in stored if not schedule.kept(period)]
-                await store.discard(record, expired, schedule.next_chore)
-    return await store.sweep() or len(due) == _BOARDS_PER_STEP
+class Tidy(Request[bool]):
+    """Take one short step, and say whether more may remain."""
+
+    async def answer(self, session: Session, caller: Caller) -> bool:
+        return await _tidy(session)
+
+
+class Refresh(Request[int]):
+    """Bring computed ranks up to date, except where they are newer than `unless_since`."""
+
+    unless_since: int | None = None
+
+    async def answer(self, session: Session, caller: Caller) -> int:
+        if not isinstance(session.store, Precomputing):
+            return 0
+        try:
+            return await session.store.refresh(self.unless_since)
+        finally:
+            await tidy_fully(session)
+
+
+class GetWarnings(Request[list[str]]):
+    """What, in the store's own configuration, could lose boards."""
+
+    async def answer(self, session: Session, caller: Caller) -> list[str]:
+        return (await session.store.health(thorough=False)).warnings
+
+
+class Check(Request[Report]):
+    board: Annotated[str | None, BOARD] = None
+    repair: bool = False
+
+    async def answer(self, session: Session, caller: Caller) -> Report:
+        only, catalog = self.board, session.store.catalog
+        health = await session.store.health(thorough=not only)
+        if health.problems:
+            # Writing to damaged storage can only lose more.
+            return Report(0, 0, health.problems, [], health.warnings)
+        await tidy_fully(session)
+        boards = entries = 0
+        problems: list[str] = []
+        repaired: list[str] = []
+        names = [only] if only else [record.name for record in await catalog.page("", 1000)]
+        while names:
+            for name in names:
+                try:
+                    count, before, after = await session.run(name, None, self._audit)
+                except BoardNotFound:
+                    if only:
+                        raise
+                    continue
+                boards, entries = boards + 1, entries + count
+                problems += [f"{name}: {problem}" for problem in after]
+                repaired += [f"{name}: {problem}" for problem in before if problem not in after]
+            names = [] if only else [record.name for record in await catalog.page(names[-1], 1000)]
+        return Report(boards, entries, problems, repaired, health.warnings)
+
+    async def _audit(self, state: State) -> tuple[int, list[str], list[str]]:
+        before = after = await state.board.audit()
+        if before.problems and self.repair:
+            after = await state.board.audit(repair=True)
+        return after.entries, before.problems, after.problems
 
 
 async def tidy_fully(session: Session) -> None:
-    while await tidy(session):
-        await session.store.pause()
+    while await _tidy(session):
+        await session.pause()
 
 
-async def check(session: Session, name: str | None, repair: bool) -> Report:
-    store = session.store
-    problems = await store.audit_storage() if name is None else []
-    if problems:
-        # Writing to damaged storage can only lose more.
-        return Report(0, 0, problems, [], await store.warnings())
-    await tidy_fully(session)
-    boards = entries = 0
-    repaired: list[str] = []
-    names = [name] if name else [record.name for record in await store.boards("", 1000)]
-    while names:
-        for each in names:
-            try:
-                count, before, after = await session.run(each, None, _audit, repair)
-            except BoardNotFound:
-                if name:
-                    raise
-                continue
-            boards, entries = boards + 1, entries + count
-            problems += [f"{each}: {problem}" for problem in after]
-            repaired += [f"{each}: {problem}" for problem in before if problem not in after]
-        names = [] if name else [record.name for record in await store.boards(names[-1], 1000)]
-    return Report(boards, entries, problems, repaired, await store.warnings())
+async def step(session: Session) -> bool:
+    """Do a little of one job that nobody has a lease on. False if there is none."""
+    job = await session.store.jobs.overdue()
+    if job:
+        own = _STEPS.get(job.kind)
+        await (own(session, job) if own else session.store.jobs.step(job))
+    return job is not None
 
 
-async def _audit(state: State, repair: bool) -> tuple[int, list[str], list[str]]:
-    before = after = await state.store.audit(state.record)
-    if before.problems and repair:
-        await state.store.rebuild(state.record)
-        after = await state.store.audit(state.record)
-    return after.entries, before.problems, after.problems
+async def _tidy(session: Session) -> bool:
+    catalog = session.store.catalog
+    due = await catalog.due(session.clock(), _BOARDS_PER_STEP)
+    for record in due:
+        state = session.state_of(record)
+        schedule = state.schedule
+        with suppress(BoardChanged):  # whoever changed it has set its next chore
+            if schedule.deleted:
+                await catalog.delete(record)
+            else:
+                stored = map(schedule.parse, await state.board.periods())
+                expired = [period.id for period in stored if not schedule.kept(period)]
+                await catalog.discard(record, expired, schedule.next_chore)
+    # Even the last step of a job may have made a board due.
+    return await step(session) or len(due) == _BOARDS_PER_STEP

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import rankboard
+from rankboard.boards.connecting import file_of
 from rankboard.model.errors import InvalidInput, quoted
-from rankboard.stores import file_of
 
 
 def is_missing_file(store: str) -> bool:

@@ -7,7 +7,7 @@ import click
 import msgspec
 
 import rankboard
-from rankboard.boards.collection import DEFAULT_STORE
+from rankboard.boards.connecting import DEFAULT_STORE
 from rankboard.model.errors import InvalidInput, quoted
 
 F = TypeVar("F", bound=Callable[..., Any])

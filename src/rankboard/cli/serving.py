@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from rankboard.boards.freshness import keep_ranks_fresh
 from rankboard.cli.environment import empty_variables
 from rankboard.cli.options import json_option, store_option, together
 from rankboard.cli.output import report
@@ -58,11 +57,14 @@ def serve(store: str, rank_worker: bool, **options: Any) -> None:
     Keys come from RANKBOARD_ADMIN_KEY, RANKBOARD_WRITE_KEY and RANKBOARD_TOKEN_SECRET, or from
     the files that those name with _FILE added.
     """
-    from rankboard.server import logs, runner
+    from rankboard.server import logs
+    from rankboard.server.process import runner
 
     logs.configure(options["log_level"])
     for variable in empty_variables("store"):
         logs.log.warning("%s is set but empty, so the store is the default, %s", variable, store)
+    from rankboard.server.app import keep_ranks_fresh
+
     jobs = [keep_ranks_fresh] if rank_worker else []
     runner.serve(
         store, runner.Options(**options), lambda url: click.echo(f"Serving at {url}"), *jobs
@@ -77,7 +79,7 @@ def serve(store: str, rank_worker: bool, **options: Any) -> None:
 def demo(store: str | None, host: str, port: int) -> None:
     """Serve generated boards that simulated players keep moving."""
     from rankboard.cli import simulation
-    from rankboard.server import runner
+    from rankboard.server.process import runner
 
     with tempfile.TemporaryDirectory(prefix="rankboard-demo-") as folder:
         url = store or str(Path(folder) / "demo.db")
@@ -104,7 +106,7 @@ def demo(store: str | None, host: str, port: int) -> None:
 @json_option
 def token(player: str, lasts: int, boards: list[str], as_json: bool) -> None:
     """Mint a player's token, signed with RANKBOARD_TOKEN_SECRET."""
-    from rankboard.server.auth import Keys
+    from rankboard.server.callers.auth import Keys
 
     minted = Keys().mint(player, lasts, boards)
     report(as_json, {"token": minted}, minted)

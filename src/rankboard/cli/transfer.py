@@ -32,6 +32,7 @@ _column_options = together(
     click.option("--skip-bad-rows", is_flag=True, help="Count bad rows instead of stopping."),
     click.option("--dry-run", is_flag=True, help="Show what is understood, and write nothing."),
     click.option("--again", is_flag=True, help="Add rows that a sum board has had already."),
+    click.option("--abandon", is_flag=True, help="Give up an unfinished import into a sum board."),
 )
 _form_options = together(
     click.option(

@@ -6,7 +6,8 @@ from contextlib import suppress
 import click
 
 import rankboard
-from rankboard.boards.freshness import EVERY_SECONDS, keep_ranks_fresh
+from rankboard.boards.backend import REFRESH_SECONDS
+from rankboard.boards.collection import local_backend
 from rankboard.cli.options import store_option
 from rankboard.cli.output import say
 
@@ -16,7 +17,7 @@ from rankboard.cli.output import say
 @click.option(
     "--every",
     type=click.FloatRange(0.1, 86_400),
-    default=EVERY_SECONDS,
+    default=REFRESH_SECONDS,
     show_default=True,
     help="Seconds between refreshes.",
 )
@@ -32,7 +33,7 @@ def worker(store: str, every: float, once: bool) -> None:
                 say(f"Boards refreshed: {await boards.refresh():,}.")
             else:
                 say(f"Refreshing ranks every {every:g} seconds.")
-                await keep_ranks_fresh(boards, every)
+                await local_backend(boards, "worker").keep_ranks_fresh(every)
 
     with suppress(KeyboardInterrupt):
         asyncio.run(work())

@@ -9,7 +9,7 @@ from msgspec import msgpack
 from rankboard.files.scratch import Place, Scratch, Sorter, rebatched
 from rankboard.model import segments
 from rankboard.model.keys import WORD
-from rankboard.stores.transfer import EntryRecord, MemberRecord
+from rankboard.model.transfer import EntryRecord, MemberRecord
 
 # Told the stage that a long job is in, how much of that is done, and how much there is.
 Progress = Callable[[str, int, int], None]

@@ -134,6 +134,12 @@ class Forbidden(RankboardError):
     code = "forbidden"
 
 
+class Unauthorized(Forbidden):
+    """A server needs a key or a token for this, or does not accept the one that it was given."""
+
+    code = "unauthorized"
+
+
 class PlayerBanned(Forbidden):
     """The player is banned from the board."""
 

@@ -21,6 +21,9 @@ WORD = 8
 # The time of an entry whose store keeps none.
 NO_TIME = bytes(WORD)
 
+# A bound after every key. It is long enough to reach the time, which never starts with 0xff.
+END = b"\xff" * (limits.COLUMNS * WORD + 1)
+
 _OFFSET = 2**63
 
 
@@ -34,8 +37,7 @@ def unpack_time(word: bytes) -> int:
 
 def past(prefix: bytes) -> bytes:
     """A bound after every key that starts with these score columns, and before all later ones."""
-    # Long enough to reach the time, which never starts with 0xff.
-    return prefix + b"\xff" * (limits.COLUMNS * WORD)
+    return prefix + END
 
 
 class Codec:

@@ -30,6 +30,8 @@ VIEW_AROUND = 50
 AMONG = 1_000
 BUCKETS = 1_000
 BOARDS_PER_LOOKUP = 100
+# Where a list may be of any length, an iterator is taken for endless after this many items.
+ITERATOR_ITEMS = 100_000
 
 BLIND_SUM_UNITS = 10**13
 AHEAD_SECONDS = 300

@@ -3,11 +3,24 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+from msgspec import Struct
+
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.scores import parse_number
 from rankboard.model.settings import Settings
 
 MILLION = 1_000_000
+
+
+class Row(Struct, frozen=True, gc=False):
+    """An entry as a ranking shows it, still in bytes. `segments` are the entry's own, packed."""
+
+    key: bytes
+    position: int
+    rank: int
+    name: str | None = None
+    metadata: bytes | None = None
+    segments: bytes = b""
 
 
 def number(settings: Settings, keys: Sequence[bytes], position: int, rank: int) -> Sequence[int]:

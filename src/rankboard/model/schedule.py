@@ -37,6 +37,10 @@ class Lifetime:
             "closed" if now >= self.closes else "upcoming" if now < self.opens else "open"
         )
 
+    def require_not_deleted(self) -> None:
+        if self.deleted:
+            raise InvalidInput("has passed already, so the board would be gone", "delete_after")
+
 
 class Schedule(Lifetime):
     """A board's schedule at one instant. All of it holds from `since` until just before `until`.

@@ -1,62 +1,175 @@
-"""A board's settings, and the checks on them."""
+"""A board's settings. To add one, give it a line in `Settings`, and another in a TypedDict."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal, TypedDict, get_args
+from functools import lru_cache
+from typing import Annotated, Any, Literal, TypedDict
 
 import msgspec
 
 from rankboard.model import limits, periods
-from rankboard.model.errors import InvalidInput, SettingsConflict, quoted
-from rankboard.model.instants import SECOND, parse_instant, to_datetime
+from rankboard.model.errors import IncompatibleStore, InvalidInput, SettingsConflict, quoted
+from rankboard.model.fields import (
+    NUMBER,
+    Field,
+    Schema,
+    choice,
+    declared,
+    identifier,
+    instant,
+    require_known,
+    whole,
+    words,
+)
+from rankboard.model.instants import SECOND
 from rankboard.model.scores import Format, Number, NumberLike, Order, Scale, parse_number
-from rankboard.model.text import identifier, utf8
+from rankboard.model.text import utf8
 
 Keep = Literal["best", "latest", "sum"]
 Ties = Literal["ordinal", "competition", "dense"]
 CountMembers = Literal["exact", "approximate"]
 RankBy = Literal["count", "cached", "buckets"]
 
+_SEGMENT_NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+
+
+def _switch(about: str) -> Field:
+    def read(value: object, name: str) -> bool:
+        if not isinstance(value, bool):
+            raise InvalidInput(f"must be true or false, not {quoted(value)}", name)
+        return value
+
+    return Field(about, {"type": "boolean"}, read)
+
+
+def _bound(about: str) -> Field:
+    def read(value: object, name: str) -> Number:
+        number = parse_number(value, name, "time")
+        if not -(2**63) <= number < 2**63:
+            raise InvalidInput(f"must fit in 64 bits, unlike {quoted(value)}", name)
+        return int(number) if number == int(number) else number
+
+    return Field(about, NUMBER, read)
+
+
+def _several(about: str, item: Schema, read_item: Any, least: int, most: int) -> Field:
+    """A list of distinct things. `read_item` is given each, the setting's name and its index."""
+
+    def read(value: object, name: str) -> tuple[Any, ...]:
+        if not isinstance(value, list | tuple) or not least <= len(value) <= most:
+            raise InvalidInput(f"must be a list of {least} to {most}, not {quoted(value)}", name)
+        items = tuple(read_item(each, name, index) for index, each in enumerate(value))
+        names = [getattr(each, "name", each) for each in items]
+        for each in names:
+            if names.count(each) > 1:
+                raise InvalidInput(f"must not name {quoted(each)} twice", name)
+        return items
+
+    schema = {"type": "array", "items": item, "minItems": least, "maxItems": most}
+    return Field(about, schema | {"uniqueItems": True}, read)
+
+
+def _period(value: object, name: str, index: int) -> str:
+    return " ".join(utf8(value, name, 256).decode().split())
+
+
+def _segment(value: object, name: str, index: int) -> str:
+    if not isinstance(value, str) or not re.fullmatch(_SEGMENT_NAME, value):
+        raise InvalidInput(
+            f"a name must be 1 to 64 of A-Z a-z 0-9 _ . -, not {quoted(value)}", name
+        )
+    return str(value)
+
+
+def _column(value: object, name: str, index: int) -> "Column":
+    given = {"name": value} if isinstance(value, str) else value
+    if isinstance(given, Column):
+        given = msgspec.structs.asdict(given)
+    try:
+        if not isinstance(given, Mapping) or given.get("name") is None:
+            raise InvalidInput(f"must be an object with a name, not {quoted(value)}")
+        return Column(**read_fields(given, Column("")))
+    except InvalidInput as error:
+        raise error.within(f"{name}[{index}]") from None
+
+
+_ORDER = choice("`desc`, where the highest score wins, or `asc`.", Order)
+_DECIMALS = whole("Digits after the point.", 0, limits.DECIMALS)
+_FORMAT = choice("`number`, or `time` for seconds shown as 1:02:03.45.", Format)
+_LOWEST, _HIGHEST = _bound("The lowest score taken."), _bound("The highest score taken.")
+_LONGEST = limits.DURATION_SECONDS
+
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     """One part of a score. Whatever is None follows the board's setting."""
 
-    name: str
-    order: Order | None = None
-    decimals: int | None = None
-    format: Format | None = None
-    min_score: Number | None = None
-    max_score: Number | None = None
+    name: Annotated[str, identifier("What it is called.", limits.NAME_BYTES)]
+    order: Annotated[Order | None, _ORDER] = None
+    decimals: Annotated[int | None, _DECIMALS] = None
+    format: Annotated[Format | None, _FORMAT] = None
+    min_score: Annotated[Number | None, _LOWEST] = None
+    max_score: Annotated[Number | None, _HIGHEST] = None
+
+
+_COLUMNS = _several(
+    "The parts of a score with tie-breakers.",
+    {"anyOf": [{"type": "string"}, {"type": "object"}]},
+    _column,
+    0,
+    limits.COLUMNS,
+)
+_PERIODS = _several(
+    "Kinds of period: all-time, daily, weekly, monthly, yearly, or such as `cron:0 6 * * 1`.",
+    {"type": "string"},
+    _period,
+    1,
+    limits.PERIOD_KINDS,
+)
+_SEGMENTS = _several(
+    "Ways to group players, such as `country`.",
+    {"type": "string", "pattern": f"^{_SEGMENT_NAME}$"},
+    _segment,
+    0,
+    limits.SEGMENTS,
+)
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """How a board ranks, when it is open, and who may use it."""
 
-    order: Order = "desc"
-    keep: Keep = "best"
-    ties: Ties = "ordinal"
-    decimals: int = 0
-    columns: tuple[Column, ...] = ()
-    periods: tuple[str, ...] = (periods.ALL_TIME,)
-    timezone: str = "UTC"
-    segments: tuple[str, ...] = ()
-    count_members: CountMembers = "exact"
-    sorted_set: str | None = None
+    order: Annotated[Order, _ORDER] = "desc"
+    keep: Annotated[Keep, choice("Which score counts: `best`, `latest` or `sum`.", Keep)] = "best"
+    ties: Annotated[Ties, choice("`ordinal`, `competition` or `dense`.", Ties)] = "ordinal"
+    decimals: Annotated[int, _DECIMALS] = 0
+    columns: Annotated[tuple[Column, ...], _COLUMNS] = ()
+    periods: Annotated[tuple[str, ...], _PERIODS] = (periods.ALL_TIME,)
+    timezone: Annotated[str, words("Where periods start, such as Europe/Oslo.", 64)] = "UTC"
+    segments: Annotated[tuple[str, ...], _SEGMENTS] = ()
+    count_members: Annotated[CountMembers, choice("`exact` or `approximate`.", CountMembers)] = (
+        "exact"
+    )
+    sorted_set: Annotated[
+        str | None, identifier("A plain sorted set that is the board.", limits.SORTED_SET_KEY_BYTES)
+    ] = None
 
-    title: str | None = None
-    format: Format = "number"
-    min_score: Number | None = None
-    max_score: Number | None = None
-    grace: int = 0
-    retain: int | None = None
-    opens_at: datetime | None = None
-    closes_at: datetime | None = None
-    delete_after: int | None = None
-    blind: bool = False
-    private: bool = False
-    player_writes: bool = False
-    rank_by: RankBy = "count"
+    title: Annotated[str | None, words("Text for the dashboard.", limits.TITLE_BYTES)] = None
+    format: Annotated[Format, _FORMAT] = "number"
+    min_score: Annotated[Number | None, _LOWEST] = None
+    max_score: Annotated[Number | None, _HIGHEST] = None
+    grace: Annotated[int, whole("Seconds that a finished period takes scores.", 0, _LONGEST)] = 0
+    retain: Annotated[int | None, whole("Finished periods to keep.", 0, limits.PERIODS_BACK)] = None
+    opens_at: Annotated[datetime | None, instant("Such as 2025-03-09T18:00:00Z.")] = None
+    closes_at: Annotated[datetime | None, instant("Such as 2025-03-09T20:00:00Z.")] = None
+    delete_after: Annotated[int | None, whole("Seconds from close to deletion.", 0, _LONGEST)] = (
+        None
+    )
+    blind: Annotated[bool, _switch("Hide scores from all but admins until the close.")] = False
+    private: Annotated[bool, _switch("Make reads need a key or a token.")] = False
+    player_writes: Annotated[bool, _switch("Let a player's token submit their own score.")] = False
+    rank_by: Annotated[RankBy, choice("On Cosmos DB: `count`, `cached` or `buckets`.", RankBy)] = (
+        "count"
+    )
 
     @property
     def score_size(self) -> int:
@@ -76,11 +189,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         ]
 
     def to_json(self) -> str:
-        """The stored form, which `from_json` reads back without judging it again."""
-        return msgspec.json.encode(self).decode()
+        """The stored form. It omits defaults, so an unused setting shuts out no older code."""
+        given = msgspec.structs.asdict(self).items()
+        return msgspec.json.encode({k: v for k, v in given if v != getattr(_DEFAULTS, k)}).decode()
 
     @staticmethod
+    @lru_cache(maxsize=1024)
     def from_json(stored: str | bytes) -> "Settings":
+        """Stored settings are not judged again. But to ignore one would be to misread the board."""
+        for name in msgspec.json.decode(stored).keys() - set(Settings.__struct_fields__):
+            raise IncompatibleStore(f"a board has the unknown setting {name!r}; upgrade rankboard")
         return msgspec.json.decode(stored, type=Settings)
 
 
@@ -119,12 +237,11 @@ class AllSettings(Changeable, total=False):
 
 FIXED = tuple(name for name in Settings.__struct_fields__ if name not in Changeable.__annotations__)
 _DEFAULTS = Settings()
-_SEGMENT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 
 def parse_settings(given: Mapping[str, object], base: Settings = _DEFAULTS) -> Settings:
     """`base` with a caller's settings checked and laid over it."""
-    settings = msgspec.structs.replace(base, **_read_fields(given, _DEFAULTS, _READERS))
+    settings = msgspec.structs.replace(base, **read_fields(given, _DEFAULTS))
     for scale in settings.scales():
         low, high = scale.min_score, scale.max_score
         if low is not None and high is not None and low > high:
@@ -160,127 +277,13 @@ def _meaning(settings: Settings, name: str) -> object:
     ]
 
 
-_Reader = Callable[[object, str], object]
-
-
-def _read_fields(
-    given: Mapping[str, object], defaults: msgspec.Struct, readers: Mapping[str, _Reader]
+def read_fields(
+    given: Mapping[str, object], defaults: msgspec.Struct = _DEFAULTS
 ) -> dict[str, Any]:
-    known = defaults.__struct_fields__
-    for name in given:
-        if name not in known:
-            raise InvalidInput(f"{quoted(name)} is not a setting; they are {', '.join(known)}")
+    """Each of a caller's settings, checked by itself. None stands for its default."""
+    require_known(given, defaults.__struct_fields__, "setting")
+    fields = declared(type(defaults))
     return {
-        name: getattr(defaults, name) if value is None else readers[name](value, name)
+        name: getattr(defaults, name) if value is None else fields[name].read(value, name)
         for name, value in given.items()
     }
-
-
-def _choice(options: object) -> _Reader:
-    def read(value: object, field: str) -> object:
-        if value not in get_args(options):
-            raise InvalidInput(
-                f"must be one of {', '.join(get_args(options))}, not {quoted(value)}", field
-            )
-        return value
-
-    return read
-
-
-def _up_to(most: int) -> _Reader:
-    return lambda value, field: limits.whole_number(value, field, 0, most)
-
-
-def _text(most_bytes: int) -> _Reader:
-    return lambda value, field: utf8(value, field, most_bytes).decode()
-
-
-def _flag(value: object, field: str) -> bool:
-    if not isinstance(value, bool):
-        raise InvalidInput(f"must be true or false, not {quoted(value)}", field)
-    return value
-
-
-def _instant(value: object, field: str) -> datetime:
-    return to_datetime(parse_instant(value, field))
-
-
-def _bound(value: object, field: str) -> Number:
-    number = parse_number(value, field, "time")
-    if not -(2**63) <= number < 2**63:
-        raise InvalidInput(f"must fit in 64 bits, unlike {quoted(value)}", field)
-    return int(number) if number == int(number) else number
-
-
-def _items(value: object, field: str, least: int, most: int) -> Sequence[object]:
-    if not isinstance(value, list | tuple) or not least <= len(value) <= most:
-        raise InvalidInput(f"must be a list of {least} to {most}, not {quoted(value)}", field)
-    return value
-
-
-def _distinct(names: list[str], field: str) -> tuple[str, ...]:
-    for name in names:
-        if names.count(name) > 1:
-            raise InvalidInput(f"must not name {quoted(name)} twice", field)
-    return tuple(names)
-
-
-def _periods(value: object, field: str) -> tuple[str, ...]:
-    items = _items(value, field, 1, limits.PERIOD_KINDS)
-    return _distinct([" ".join(utf8(item, field, 256).decode().split()) for item in items], field)
-
-
-def _segments(value: object, field: str) -> tuple[str, ...]:
-    items = _items(value, field, 0, limits.SEGMENTS)
-    for item in items:
-        if not isinstance(item, str) or not _SEGMENT_NAME.fullmatch(item):
-            raise InvalidInput(
-                f"a name must be 1 to 64 of A-Z a-z 0-9 _ . -, not {quoted(item)}", field
-            )
-    return _distinct([str(item) for item in items], field)
-
-
-def _columns(value: object, field: str) -> tuple[Column, ...]:
-    columns = []
-    for index, item in enumerate(_items(value, field, 0, limits.COLUMNS)):
-        given = {"name": item} if isinstance(item, str) else item
-        if isinstance(given, Column):
-            given = msgspec.structs.asdict(given)
-        try:
-            if not isinstance(given, Mapping) or given.get("name") is None:
-                raise InvalidInput(f"must be an object with a name, not {quoted(item)}")
-            columns.append(Column(**_read_fields(given, Column(""), _READERS)))
-        except InvalidInput as error:
-            raise error.within(f"{field}[{index}]") from None
-    _distinct([column.name for column in columns], field)
-    return tuple(columns)
-
-
-_READERS: dict[str, _Reader] = {
-    "name": lambda value, field: identifier(value, field, limits.NAME_BYTES).decode(),
-    "order": _choice(Order),
-    "keep": _choice(Keep),
-    "ties": _choice(Ties),
-    "decimals": _up_to(limits.DECIMALS),
-    "columns": _columns,
-    "periods": _periods,
-    "timezone": _text(64),
-    "segments": _segments,
-    "count_members": _choice(CountMembers),
-    "sorted_set": lambda value, field: identifier(
-        value, field, limits.SORTED_SET_KEY_BYTES
-    ).decode(),
-    "title": _text(limits.TITLE_BYTES),
-    "format": _choice(Format),
-    "min_score": _bound,
-    "max_score": _bound,
-    "grace": _up_to(limits.DURATION_SECONDS),
-    "retain": _up_to(limits.PERIODS_BACK),
-    "opens_at": _instant,
-    "closes_at": _instant,
-    "delete_after": _up_to(limits.DURATION_SECONDS),
-    "blind": _flag,
-    "private": _flag,
-    "player_writes": _flag,
-    "rank_by": _choice(RankBy),
-}

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeVar, overload
 
-from msgspec import UNSET, Struct, UnsetType, json
+from msgspec import UNSET, Raw, Struct, UnsetType, json
 
+from rankboard.model import fields
+from rankboard.model.fields import Field
 from rankboard.model.keep import Outcome
 from rankboard.model.schedule import Status
 from rankboard.model.scores import Number, Score, ScoreLike
 from rankboard.model.settings import Settings
-from rankboard.model.text import Player
+from rankboard.model.text import Player, metadata_json
 
 T = TypeVar("T")
 
@@ -40,16 +42,24 @@ class _Listing(Generic[T]):
         return self._items()[index]
 
 
+_METADATA = Field(
+    "Kept with the entry if this score is.",
+    {"type": "object", "additionalProperties": True},
+    lambda value, name: Raw(metadata_json(value)),
+)
+_IF_SCORE = Field("The score that the player must still hold, or null for none.", fields.SCORE)
+
+
 class Submission(Struct, frozen=True):
     """One item of `submit_many`. A dict with these keys does as well."""
 
-    player: Player
-    score: ScoreLike
-    at: datetime | str | None = None
-    name: str | None = None
-    metadata: Mapping[str, Any] | None = None
-    segments: Mapping[str, str | None] | None = None
-    if_score: ScoreLike | UnsetType | None = UNSET
+    player: Annotated[Player, fields.PLAYER]
+    score: Annotated[ScoreLike, Field("A number, or one for each column.", fields.SCORE)]
+    at: Annotated[datetime | str | None, fields.instant("When the score was made.")] = None
+    name: Annotated[str | None, fields.NAME] = None
+    metadata: Annotated[Mapping[str, Any] | None, _METADATA] = None
+    segments: Annotated[Mapping[str, str | None] | None, fields.SEGMENTS] = None
+    if_score: Annotated[ScoreLike | UnsetType | None, _IF_SCORE] = UNSET
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):
@@ -72,12 +82,12 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     max_rank: int | None = None
 
 
-class _Dated(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class _Computed(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # When the ranks were computed, if they are not exact and current.
     as_of: datetime | None = None
 
 
-class _Reading(_Dated, frozen=True):
+class _Reading(_Computed, frozen=True):
     board: str
     period: str
     final: bool

@@ -13,15 +13,12 @@ from rankboard.model.errors import InvalidInput, quoted
 T = TypeVar("T")
 Player = str | int
 
-# Where a list may be of any length, an iterator is taken for endless after this many items.
-ITERATOR_ITEMS = 100_000
-
-_BOARD_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}")
+BOARD_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def board_name(value: object, field: str = "board") -> str:
-    if isinstance(value, str) and _BOARD_NAME.fullmatch(value):
+    if isinstance(value, str) and BOARD_NAME.fullmatch(value):
         return value
     raise InvalidInput(
         "must be 1 to 128 of A-Z a-z 0-9 _ . : - and start with a letter or digit,"
@@ -34,9 +31,9 @@ def finite(values: Iterable[T], field: str) -> Collection[T]:
     """The values, in a form that is sure to end."""
     if isinstance(values, Collection):
         return values
-    taken = list(islice(values, ITERATOR_ITEMS + 1))
-    if len(taken) > ITERATOR_ITEMS:
-        raise InvalidInput(f"must be a list, or end within {ITERATOR_ITEMS:,} items", field)
+    taken = list(islice(values, limits.ITERATOR_ITEMS + 1))
+    if len(taken) > limits.ITERATOR_ITEMS:
+        raise InvalidInput(f"must be a list, or end within {limits.ITERATOR_ITEMS:,} items", field)
     return taken
 
 
@@ -70,10 +67,6 @@ def player_id(value: object, field: str = "player") -> bytes:
     if encoded in (b".", b".."):
         raise InvalidInput("must not be '.' or '..', which clients rewrite out of URLs", field)
     return encoded
-
-
-def display_name(value: object) -> str:
-    return utf8(value, "name", limits.NAME_BYTES).decode()
 
 
 def metadata_json(value: object) -> bytes:

@@ -7,24 +7,23 @@ from typing import Any
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rankboard.boards.collection import AsyncBoards, connect_async
-from rankboard.boards.live import hub_of
+from rankboard.boards import access
+from rankboard.boards.access import Access
+from rankboard.boards.collection import AsyncBoards, connect_async, local_backend
+from rankboard.boards.overview import StreamSocket
+from rankboard.boards.request import Request, Route
 from rankboard.model import limits
 from rankboard.model.errors import RankboardError, StoreUnavailable
-
-# Importing a module of routes registers them.
-from rankboard.server import export, live, openapi, probes, routes  # noqa: F401  # isort: skip
-from rankboard.server import access, auth, pages, routing
-from rankboard.server.access import Access
-from rankboard.server.auth import Keys
-from rankboard.server.exchange import Exchange
-from rankboard.server.load import Load, Rate
+from rankboard.server import openapi  # noqa: F401  (importing a module of routes registers them)
+from rankboard.server.api import arguments, live, pages, probes, routing  # noqa: F401
+from rankboard.server.api.handlers import HANDLERS
+from rankboard.server.callers import auth
+from rankboard.server.callers.auth import Keys
+from rankboard.server.callers.origins import Origins
 from rankboard.server.logs import log
-from rankboard.server.origins import Origins
-from rankboard.server.problems import MethodNotAllowed
-from rankboard.server.query import parse_query
-from rankboard.server.request import NotRead, Request
-from rankboard.server.routing import Route
+from rankboard.server.traffic.call import Call, NotRead
+from rankboard.server.traffic.exchange import Exchange
+from rankboard.server.traffic.load import Load, Rate
 
 # Work beside the requests. It must cope with a store that is down.
 Job = Callable[[AsyncBoards], Coroutine[Any, Any, None]]
@@ -59,6 +58,7 @@ class App:
         self._origins = origins
         self._owned = not isinstance(store, AsyncBoards)
         self._boards = store if isinstance(store, AsyncBoards) else connect_async(store)
+        self._backend = local_backend(self._boards, "serve")
         self._jobs = [self._keep_tidy, *jobs]
         keyed = Load()
         self._loads = {"admin": keyed, "write": keyed, "player": Load(), "stranger": Load()}
@@ -67,11 +67,11 @@ class App:
         self._open = not self._owned
 
     def end_views(self) -> None:
-        hub_of(self._boards._session).shut()
+        self._backend.hub.shut()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         while self._jobs:  # here, since a mounted application gets no lifespan events
-            self._boards._session.spawn(self._jobs.pop()(self._boards))
+            self._backend.spawn(self._jobs.pop()(self._boards))
         if scope["type"] == "http":
             await self._http(scope, receive, send)
         elif scope["type"] == "websocket":
@@ -88,15 +88,16 @@ class App:
             if method == "GET" and pages.is_page(parts):
                 await exchange.reply(pages.page(scope, parts, headers))
                 return
-            route, names = _find(method, parts)
-            exchange.operation = route.handler.__name__
-            request = exchange.request = self._request(route, names, headers, auth.bearer(headers))
-            query = parse_query(scope["query_string"], route.query)
-            exchange.writes = route.writes
-            exchange.is_action = request.caller.has_key and route.is_action(query)
-            if route.body:
-                await request.read_body(receive)
-            await exchange.reply(await self._run(route, request, query))
+            kind, names = routing.find(method, parts)
+            route = kind.route
+            exchange.operation, exchange.writes = route.name, route.writes
+            call = exchange.call = self._call(route, names, headers, auth.bearer(headers))
+            given = arguments.from_query(kind, scope["query_string"])
+            exchange.is_action = call.caller.has_key and _is_action(route, given)
+            if route.body or kind.fields_in("the body"):
+                await call.read_body(receive)
+                given = {**given, **arguments.from_body(kind, call.body)}
+            await exchange.reply(await self._run(call, kind(**names, **given)))
         except NotRead:
             pass  # the server breaks the connection, as below
         except Exception as error:
@@ -104,8 +105,8 @@ class App:
                 raise  # the server breaks the connection, so that the reply cannot pass for whole
             await exchange.fail(error)
         finally:
-            if exchange.request:
-                exchange.request.release()
+            if exchange.call:
+                exchange.call.release()
 
     async def _websocket(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, parts = dict(scope["headers"]), routing.path_parts(scope)
@@ -114,71 +115,69 @@ class App:
         try:
             self._origins.check(scope.get("client"), headers)
             self._origins.check_socket(headers)
-            if parts[:1] != [b"leaderboards"] or parts[2:] != [b"live"]:
+            kind, names = routing.find("GET", parts)
+            if kind is not StreamSocket:
                 raise routing.not_found(parts)
         except RankboardError:
             await send({"type": "websocket.close"})
             return
         chosen = live.SUBPROTOCOL if live.SUBPROTOCOL in offered else None
         await send({"type": "websocket.accept", "subprotocol": chosen})
-        request = None
+        call = None
         try:
-            route, names = _find("GET", parts)
             credential = live.socket_credential(offered) or auth.bearer(headers)
-            request = self._request(route, names, headers, credential)
-            stream = await self._run(
-                route, request, parse_query(scope["query_string"], route.query)
-            )
+            call = self._call(kind.route, names, headers, credential)
+            given = arguments.from_query(kind, scope["query_string"])
+            stream = await self._run(call, kind(**names, **given))
             await stream(scope, receive, send)
         except NotRead:
             pass
         except RankboardError as error:
             await live.close_with(error, send)
         finally:
-            if request:
-                request.release()
+            if call:
+                call.release()
 
-    def _request(
+    def _call(
         self,
         route: Route,
-        names: tuple[str, str],
+        names: Mapping[str, str],
         headers: Mapping[bytes, bytes],
         credential: bytes | None,
-    ) -> Request:
+    ) -> Call:
         caller = self._keys.identify(credential)
-        access.admit(caller, route.access)
-        load = self._loads[caller.role]
-        return Request(self._boards, load, caller, route.access, names, headers)
+        access.admit(caller, route.access)  # before their body is read
+        return Call(self._backend, self._loads[caller.role], caller, names, headers)
 
-    async def _run(self, route: Route, request: Request, query: Mapping[str, Any]) -> Any:
+    async def _run(self, call: Call, request: Request[Any]) -> Any:
+        route, handle = request.route, HANDLERS.get(type(request), Call.answer)
         if not route.uses_store:
-            return await route.handler(request, **query)
-        queue, weight = request.load.reads, 1
+            return await handle(call, request)
+        queue, weight = call.load.reads, 1
         if route.writes:
-            queue = request.load.writes
-            if isinstance(request.body, list):
-                weight = max(1, min(len(request.body), limits.LIST_ITEMS))
+            queue = call.load.writes
+            if isinstance(call.body, list):
+                weight = max(1, min(len(call.body), limits.LIST_ITEMS))
                 # Once it is written, it is too late to refuse it for the size of its reply.
-                request.require_room_to_send(weight * limits.METADATA_BYTES)
-            if route.access is Access.OWN and request.caller.player:
-                self._player_writes.spend(weight, request.caller.player)
+                call.require_room_to_send(weight * limits.METADATA_BYTES)
+            if route.access is Access.OWN and call.caller.player:
+                self._player_writes.spend(weight, call.caller.player)
         queue.require(weight)
         queue.add(weight)
         try:
             if not self._open:
                 await self._open_store()
-            if _rows_asked_for(query, request.body) > limits.WIDE_READ_ROWS:
-                async with request.load.wide_reads:
-                    return await route.handler(request, **query)
-            return await route.handler(request, **query)
+            if request.most_rows() > limits.WIDE_READ_ROWS:
+                async with call.load.wide_reads:
+                    return await handle(call, request)
+            return await handle(call, request)
         finally:
             queue.add(-weight)
 
     async def _open_store(self) -> None:
         """Callers share one try, so that each fails in the time of one when the store is down."""
         if self._opening is None or self._opening.done():
-            session = self._boards._session
-            self._opening = session.spawn(session.store.open())
+            self._opening = self._backend.spawn(self._backend.open())
         await asyncio.shield(self._opening)
         self._open = True
 
@@ -211,14 +210,12 @@ class App:
         await send({"type": "lifespan.shutdown.complete"})
 
 
-def _rows_asked_for(query: Mapping[str, Any], body: object) -> int:
-    if isinstance(body, dict) and isinstance(players := body.get("players"), list):
-        return len(players)
-    return int(query.get("size", 0) + query.get("top", 0) + 2 * query.get("around", 0))
+async def keep_ranks_fresh(boards: AsyncBoards) -> None:
+    await local_backend(boards, "serve").keep_ranks_fresh()
 
 
-def _find(method: str, parts: list[bytes]) -> tuple[Route, tuple[str, str]]:
-    methods, names = routing.match(parts)
-    if method not in methods:
-        raise MethodNotAllowed(list(methods))
-    return methods[method], names
+def _is_action(route: Route, query: Mapping[str, Any]) -> bool:
+    """Whether it earns a line in the log: an export, or any write but an everyday score."""
+    if route.access is Access.OWN:
+        return bool(query.get("backfill"))
+    return route.writes or route.access is Access.KEY_SCORES

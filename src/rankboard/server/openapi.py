@@ -1,31 +1,34 @@
-"""The OpenAPI document, made from the table of routes."""
+"""The OpenAPI document, made from the requests' declarations."""
 
 import inspect
-import re
 from functools import cache
 from http import HTTPStatus
-from typing import Any
+from types import NoneType
+from typing import Any, get_args
 
 import msgspec
 
 from rankboard import __version__
-from rankboard.server.access import Access
+from rankboard.boards.access import Access
+from rankboard.boards.request import ROUTES, Request, route
+from rankboard.boards.submit import SubmitScores
+from rankboard.model.fields import declared
+from rankboard.model.settings import Settings
+from rankboard.model.shapes import Submission
+from rankboard.server.api.handlers import REPLIES, handles
 from rankboard.server.problems import Problem
-from rankboard.server.query import PARAMETERS, REQUIRED
-from rankboard.server.request import Request
-from rankboard.server.routing import ROUTES, Route, route
+from rankboard.server.traffic.call import Call
 
-_IN_PATH = {
-    "board": "The board's name.",
-    "player": "The player's id, percent-encoded, with `/` as `%2F`.",
-}
-_TYPES = {str: "string", int: "integer", bool: "boolean"}
 _REFERENCE = "#/components/schemas/{name}"
 
 
-@route("GET", "/openapi.json", Access.ANYONE, reply=dict[str, Any])
-async def get_openapi(r: Request) -> dict[str, Any]:
+@route("GET", "/openapi.json", Access.ANYONE, uses_store=False)
+class GetOpenapi(Request[dict[str, Any]]):
     """Read this document."""
+
+
+@handles(GetOpenapi)
+async def _document(call: Call, request: GetOpenapi) -> dict[str, Any]:
     return document()
 
 
@@ -50,46 +53,80 @@ def document() -> dict[str, Any]:
     }
 
 
-def _operation(found: Route, schemas: dict[str, Any]) -> dict[str, Any]:
-    summary, _, rest = (inspect.getdoc(found.handler) or "").partition(". ")
+def _operation(kind: type[Request[Any]], schemas: dict[str, Any]) -> dict[str, Any]:
+    found = kind.route
+    summary, _, rest = (inspect.getdoc(kind) or "").partition(". ")
     parameters = [
-        _parameter(name, "path", str, _IN_PATH[name]) for name in re.findall(r"{(\w+)}", found.path)
+        {
+            "name": name.replace("_", "-").title() if place == "header" else name,
+            "in": place,
+            "required": kind.defaults()[name] is msgspec.NODEFAULT,
+            "description": field.about,
+            "schema": field.schema
+            if field.schema.get("type") in ("integer", "boolean", "string")
+            else {"type": "string"},
+        }
+        for place in ("path", "query", "header")
+        for name, field in kind.fields_in(place).items()
     ]
-    parameters += [_parameter(name, "query", *PARAMETERS[name]) for name in found.query]
-    if found.path.endswith("/scores"):
-        text = "A repeat under the same key within a day changes nothing."
-        parameters.append(_parameter("Idempotency-Key", "header", str, text))
+    choices = (
+        get_args(kind.reply_type())
+        if NoneType in get_args(kind.reply_type())
+        else [kind.reply_type()]
+    )
+    replies = REPLIES.get(kind) or {
+        204 if each in (None, NoneType) else 200: None if each is NoneType else each
+        for each in choices
+    }
     responses = {
         str(status): {"description": HTTPStatus(status).phrase, **_content(reply, schemas)}
-        for status, reply in found.replies.items()
+        for status, reply in replies.items()
     }
     problem = {"application/problem+json": {"schema": _schema(Problem, schemas)}}
     responses["default"] = {"description": "An error", "content": problem}
     open_to_all = found.access in (Access.ANYONE, Access.OUTLINE, Access.SCORES)
     operation = {
-        "operationId": found.handler.__name__,
+        "operationId": found.name,
         "summary": summary.rstrip("."),
         "description": f"{rest}\n\nWho may: {found.access.value}".strip(),
         "security": [{"bearer": []}, *[{}] * open_to_all],
         "parameters": parameters,
         "responses": responses,
     }
+    body: Any = None
     if found.body:
-        operation["requestBody"] = {
-            "required": found.method != "PUT",
-            **_content(found.body, schemas),
-        }
+        body = _object(found.body, kind, kind.fields_in("in the body"), schemas)
+    elif kind is SubmitScores:
+        one = _object("Submission", Submission, declared(Submission), schemas)
+        body = {"anyOf": [one, {"type": "array", "items": one}]}
+    elif kind.fields_in("the body"):
+        body = _schema(Settings, schemas)
+    if body:
+        content = {"application/json": {"schema": body}}
+        operation["requestBody"] = {"required": found.method != "PUT", "content": content}
     return operation
 
 
-def _parameter(name: str, place: str, kind: type, description: str) -> dict[str, Any]:
-    return {
-        "name": name,
-        "in": place,
-        "required": place == "path" or name in REQUIRED,
-        "description": description,
-        "schema": {"type": _TYPES[kind]},
+def _object(name: str, struct: Any, fields: Any, schemas: dict[str, Any]) -> dict[str, Any]:
+    needed = [
+        each.name
+        for each in msgspec.structs.fields(struct)
+        if each.required and each.name in fields
+    ]
+    properties = {
+        name: {
+            **(f.schema if name in needed else {"anyOf": [f.schema, {"type": "null"}]}),
+            "description": f.about,
+        }
+        for name, f in fields.items()
     }
+    schemas[name] = {
+        "type": "object",
+        "properties": properties,
+        "required": needed,
+        "additionalProperties": False,
+    }
+    return {"$ref": _REFERENCE.format(name=name)}
 
 
 def _content(described: object, schemas: dict[str, Any]) -> dict[str, Any]:

@@ -10,10 +10,6 @@ from rankboard.model.shapes import to_json
 from rankboard.server.logs import log
 
 
-class Unauthorized(errors.RankboardError):
-    code = "unauthorized"
-
-
 class MalformedRequest(errors.RankboardError):
     code = "malformed_request"
 
@@ -52,7 +48,7 @@ class MethodNotAllowed(errors.RankboardError):
 
 STATUSES: dict[type, int] = {
     MalformedRequest: 400,
-    Unauthorized: 401,
+    errors.Unauthorized: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
     MethodNotAllowed: 405,
@@ -96,7 +92,7 @@ def problem(error: Exception) -> Problem:
 def error_response(request: object, error: Exception) -> Response:
     """An error as the server sends it. This fits as a Starlette or FastAPI exception handler."""
     headers = {"x-content-type-options": "nosniff", "cache-control": "no-store"}
-    if isinstance(error, Unauthorized):
+    if isinstance(error, errors.Unauthorized):
         headers["www-authenticate"] = "Bearer"
     elif isinstance(error, errors.StoreUnavailable | Overloaded):
         headers["retry-after"] = "1"

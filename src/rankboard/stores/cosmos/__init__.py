@@ -1,7 +1,7 @@
 """Boards in Azure Cosmos DB (the NoSQL API), in one container.
 
     partition       documents
-    catalog         the format stamp, and a head for each name: settings, periods, chores
+    catalog         the format stamp, and a card for each name: settings, periods, jobs
     <incarnation>   one per player, with all their entries; and receipts that those have shed
     <random>        a board's computed ranks: the immutable nodes of a tree of sort keys
 
@@ -12,8 +12,8 @@ Invariants:
 - That document has one indexed property for each ranking that the player is in, holding the sort
   key in hex. A rank is a COUNT on that property, and a page is a TOP ordered by it.
 - A player's document is emptied and never deleted, since the change feed shows no deletions.
-- The worker writes only nodes, then swaps the root in the head. It cannot touch a score.
-- Whatever is written out of sight is first noted in the head as a chore, so a crash leaks nothing.
+- The worker writes only nodes, then swaps the root in the card. It cannot touch a score.
+- Whatever is written out of sight is first noted in the card as a job, so a crash leaks nothing.
 
 Rejected: a document per player and period, which needs a second write and a repair path to keep
 the periods in step; and a rank stored in each entry, which costs a write per player passed and

@@ -16,8 +16,8 @@ from rankboard.stores.cosmos.link import (
     AT_ONCE,
     Call,
     Document,
-    Job,
     T,
+    Work,
     client_options,
     lock_number,
 )
@@ -73,9 +73,9 @@ class AsyncLink:
             page = await anext(pages, None)
             return [item async for item in page] if page else [], pages.continuation_token
 
-    async def each(self, job: Job[T], items: Sequence[T]) -> None:
+    async def each(self, work: Work[T], items: Sequence[T]) -> None:
         for start in range(0, len(items), AT_ONCE):
-            some = map(job, items[start : start + AT_ONCE])
+            some = map(work, items[start : start + AT_ONCE])
             for result in await asyncio.gather(*some, return_exceptions=True):
                 if isinstance(result, BaseException):
                     raise result

@@ -1,4 +1,4 @@
-"""The heads: boards, their settings and their periods."""
+"""The catalog's cards, one for each name: its board, with settings and periods, and its jobs."""
 
 import secrets
 import threading
@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 from rankboard.model.instants import SECOND, Clock
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord
-from rankboard.stores.cosmos import promises
 from rankboard.stores.cosmos.container import Container, parse
-from rankboard.stores.cosmos.layout import CATALOG, Board, Cache, Chore, Head
+from rankboard.stores.cosmos.layout import CATALOG, BoardState, Cache, Card, StoredJob
 
 # How long work that is out of sight may go without a sign of life before it is swept.
 LEASE = 3600 * SECOND
@@ -23,7 +22,7 @@ class HighWater:
         self.lock = threading.RLock()
         self._highest: dict[str, int] = {}
 
-    def raise_to(self, board: Board, *floors: int, step: int = 0) -> int:
+    def raise_to(self, board: BoardState, *floors: int, step: int = 0) -> int:
         """Move the mark up by `step`, and to at least each floor."""
         with self.lock:
             highest = max(self._highest.get(board.incarnation, 0) + step, *floors)
@@ -33,7 +32,7 @@ class HighWater:
             return highest
 
 
-class Catalog:
+class CosmosCatalog:
     def __init__(self, container: Container, clock: Clock, settle: int) -> None:
         self.container = container
         self.clock = clock
@@ -41,128 +40,135 @@ class Catalog:
         self.stamps = HighWater()
         self._versions = HighWater()
 
-    async def head(self, record: BoardRecord) -> Head:
-        head = require(await self.container.fetch(Head.blank(record.name)), record)
+    async def card(self, record: BoardRecord) -> Card:
+        card = require(await self.container.fetch(Card.blank(record.name)), record)
         # Each board is brought up to date as it is first used, so opening a store is quick.
-        return head if head.live.format_1_revision is None else await self.edit(record, Head.derive)
+        return card if card.live.format_1_revision is None else await self.edit(record, Card.derive)
 
-    async def select(self, limit: int, where: str, order: str, **values: object) -> list[Head]:
+    async def select(self, limit: int, where: str, order: str, **values: object) -> list[Card]:
         found = await self.container.query(CATALOG, f"TOP {limit} *", where, order, **values)
-        return parse(found, list[Head])
+        return parse(found, list[Card])
 
-    async def named_after(self, after: str, limit: int, where: str = "true") -> list[Head]:
+    async def named_after(self, after: str, limit: int, where: str = "true") -> list[Card]:
         where = f"c.listed > @after AND {where}"
         return await self.select(limit, where, "c.listed", after=after.encode().hex())
 
-    async def every(self, where: str = "true") -> list[Head]:
-        heads: list[Head] = []
-        while more := await self.named_after(heads[-1].name if heads else "", 1000, where):
-            heads += more
-        return heads
+    async def get(self, name: str) -> BoardRecord | None:
+        card = await self.container.fetch(Card.blank(name))
+        return card.record() if card.board else None
 
-    async def edit(self, record: BoardRecord, change: Callable[[Head], object]) -> Head:
-        def checked(head: Head) -> bool:
-            change(require(head, record))
+    async def page(self, after: str, limit: int) -> list[BoardRecord]:
+        return [card.record() for card in await self.named_after(after, limit)]
+
+    async def due(self, now: int, limit: int) -> list[BoardRecord]:
+        return [
+            card.record() for card in await self.select(limit, "c.due <= @now", "c.due", now=now)
+        ]
+
+    async def delete(self, record: BoardRecord) -> None:
+        await self.edit(record, self.bury)
+
+    async def every(self, where: str = "true") -> list[Card]:
+        cards: list[Card] = []
+        while more := await self.named_after(cards[-1].name if cards else "", 1000, where):
+            cards += more
+        return cards
+
+    async def edit(self, record: BoardRecord, change: Callable[[Card], object]) -> Card:
+        def checked(card: Card) -> bool:
+            change(require(card, record))
             return True
 
-        head = await self.container.edit(Head.blank(record.name), checked)
-        assert head
-        return head
+        card = await self.container.edit(Card.blank(record.name), checked)
+        assert card
+        return card
 
-    def next_version(self, board: Board, floor: int = 0) -> int:
+    def next_version(self, board: BoardState, floor: int = 0) -> int:
         floor = max(board.version, floor) + 1
         return self._versions.raise_to(board, self.clock(), floor, step=1)
 
-    async def version(self, board: Board) -> int:
+    async def version(self, board: BoardState) -> int:
         latest = await self.container.query(
             board.incarnation, "TOP 1 VALUE c.version", "c.version > 0", "c.version DESC"
         )
         return int(max([board.version, *latest]))
 
     async def create(self, record: BoardRecord, due: int | None) -> BoardRecord:
-        require_supported(record.settings)
         holder = record
 
-        def claim(head: Head) -> bool:
+        def claim(card: Card) -> bool:
             nonlocal holder
-            holder = head.record() if head.board else record
+            holder = card.record() if card.board else record
             if holder is record:
-                self.install(head, record, self.new_board(record), due)
+                self.install(card, record, self.new_board(record), due)
             return holder is record
 
-        await self.container.edit(Head.blank(record.name), claim)
+        await self.container.edit(Card.blank(record.name), claim)
         return holder
 
-    def new_board(self, record: BoardRecord) -> Board:
-        return Board(
+    def new_board(self, record: BoardRecord) -> BoardState:
+        return BoardState(
             incarnation=record.incarnation,
             revision=record.revision,
             settings=record.settings.to_json(),
             version=self.clock(),
         )
 
-    def install(self, head: Head, record: BoardRecord, board: Board, due: int | None) -> None:
-        head.board, head.due = board, due
-        self.fit_cache(head, record.settings)
+    def install(self, card: Card, record: BoardRecord, board: BoardState, due: int | None) -> None:
+        card.board, card.due = board, due
+        self.fit_cache(card, record.settings)
 
     async def update(self, record: BoardRecord, settings: Settings, due: int | None) -> None:
-        latest = await self.version((await self.head(record)).live)
+        latest = await self.version((await self.card(record)).live)
 
-        def change(head: Head) -> None:
-            board = head.live
+        def change(card: Card) -> None:
+            board = card.live
             board.settings, board.revision = settings.to_json(), board.revision + 1
-            board.version, head.due = self.next_version(board, latest), due
-            self.fit_cache(head, settings)
+            board.version, card.due = self.next_version(board, latest), due
+            self.fit_cache(card, settings)
 
         await self.edit(record, change)
 
-    def fit_cache(self, head: Head, settings: Settings) -> None:
+    def fit_cache(self, card: Card, settings: Settings) -> None:
         """Give the board computed ranks, or take them away, as its `rank_by` asks."""
         if settings.rank_by == "count":
-            self.drop_cache(head)
-        elif not head.cache:
-            head.cache = Cache(f"ranks-{secrets.token_hex(8)}")
+            self.drop_cache(card)
+        elif not card.cache:
+            card.cache = Cache(f"ranks-{secrets.token_hex(8)}")
 
-    def drop_cache(self, head: Head) -> None:
-        if head.cache:
-            head.chores.append(Chore("all", head.cache.partition, "", self.clock()))
-            head.cache = None
+    def drop_cache(self, card: Card) -> None:
+        if card.cache:
+            card.jobs.append(StoredJob("all", card.cache.partition, "", self.clock()))
+            card.cache = None
 
-    def bury(self, head: Head) -> None:
-        """Free the name, and leave the board's documents to the sweep."""
-        head.chores.append(Chore("all", head.live.incarnation, "", self.clock()))
-        head.board = head.due = None
-        self.drop_cache(head)
+    def bury(self, card: Card) -> None:
+        """Free the name, and leave the board's documents to a job."""
+        card.jobs.append(StoredJob("all", card.live.incarnation, "", self.clock()))
+        card.board = card.due = None
+        self.drop_cache(card)
 
-    async def add_periods(self, record: BoardRecord, periods: Sequence[str]) -> Head:
-        return await self.edit(record, lambda head: head.live.add_periods(periods))
+    async def add_periods(self, record: BoardRecord, periods: Sequence[str]) -> Card:
+        return await self.edit(record, lambda card: card.live.add_periods(periods))
 
     async def discard(self, record: BoardRecord, periods: Sequence[str], due: int | None) -> None:
-        def change(head: Head) -> None:
-            head.due = due
+        def change(card: Card) -> None:
+            card.due = due
             for period in periods:
-                if tag := head.live.tags.pop(period, None):
-                    head.chores.append(Chore("period", record.incarnation, tag, self.clock()))
+                if tag := card.live.tags.pop(period, None):
+                    card.jobs.append(StoredJob("period", record.incarnation, tag, self.clock()))
 
         await self.edit(record, change)
 
-    def release(self, head: Head, lease: Chore) -> bool:
+    def release(self, card: Card, lease: StoredJob) -> bool:
         """Take a lease off the list, unless it is so old that a sweep may have begun."""
-        held = lease in head.chores and self.clock() < lease.due - self.settle
+        held = lease in card.jobs and self.clock() < lease.due - self.settle
         if held:
-            head.chores.remove(lease)
+            card.jobs.remove(lease)
         return held
 
 
-def require(head: Head, record: BoardRecord) -> Head:
-    board = head.board
+def require(card: Card, record: BoardRecord) -> Card:
+    board = card.board
     if not board or (board.incarnation, board.revision) != (record.incarnation, record.revision):
         raise BoardChanged
-    return head
-
-
-def require_supported(settings: Settings) -> None:
-    if settings.sorted_set is not None:
-        raise promises.refusal("sorted-set", "sorted_set")
-    if settings.ties == "dense":
-        raise promises.refusal("dense", "ties")
+    return card

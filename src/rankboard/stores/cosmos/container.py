@@ -20,11 +20,11 @@ from rankboard.model.errors import (
     StoreError,
     StoreUnavailable,
 )
+from rankboard.model.formats import FORMAT, upgrades
 from rankboard.stores.cosmos import promises
 from rankboard.stores.cosmos.layout import CATALOG, INDEXING_POLICY, FormatStamp, Versioned
 from rankboard.stores.cosmos.link import Call, Document, Link
 from rankboard.stores.cosmos.url import Address
-from rankboard.stores.formats import FORMAT, upgrades
 
 T = TypeVar("T")
 V = TypeVar("V", bound=Versioned)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from hashlib import blake2b
-from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import astuple
@@ -11,7 +10,7 @@ from rankboard.model import players, segments
 from rankboard.model.keep import Held, Outcome
 from rankboard.model.players import Profile
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardRecord
+from rankboard.stores.contract import BoardRecord, Job
 
 CATALOG = "catalog"
 
@@ -44,18 +43,26 @@ class FormatStamp(Versioned, kw_only=True):
     format: int | None = None
 
 
-class Chore(Struct, frozen=True):
-    """Something to delete from a partition, once it is due.
+class StoredJob(Struct, frozen=True):
+    """A job, as its board's card holds it. `due` is when its lease ends.
 
-    That is all of it; a `period` from each player; the nodes that a failed `run` of the worker
-    wrote; or the nodes that a successful one `replaced`.
+    The store's own delete from a partition: `all` of it; a `period` from each player; the nodes
+    that a failed `run` of the worker wrote; or the nodes that a successful one `replaced`.
     """
 
-    kind: Literal["all", "period", "run", "replaced"]
+    kind: str
     partition: str
     which: str
     due: int
     again: bool = False
+    note: bytes = b""
+
+    def is_of(self, job: Job) -> bool:
+        return (self.kind, self.partition, self.which) == (
+            job.kind,
+            job.incarnation,
+            job.subject.decode(),
+        )
 
 
 class Cache(Struct, frozen=True):
@@ -66,11 +73,11 @@ class Cache(Struct, frozen=True):
     token: str | None = None
     # None until the worker has caught up for the first time.
     as_of: int | None = None
-    # The latest `Player.moved` that it has seen.
+    # The latest `PlayerDocument.moved` that it has seen.
     moved: int = 0
 
 
-class Board(Struct, kw_only=True):
+class BoardState(Struct, kw_only=True):
     incarnation: str
     revision: int = field(default=0, name="settings_revision")
     # Where format 1 had that. Once it is null, a format 1 process that is still running fails on
@@ -97,29 +104,29 @@ class Board(Struct, kw_only=True):
                 self.tags_given += 1
 
 
-class Head(Versioned, kw_only=True):
+class Card(Versioned, kw_only=True):
     """A name: the board that has it, if any, and what its past holders have left to clear."""
 
     name: str
-    board: Board | None = None
+    board: BoardState | None = None
     due: int | None = None
     cache: Cache | None = None
-    chores: list[Chore] = []
+    jobs: list[StoredJob] = field(default_factory=list, name="chores")
     listed: str | None = None
     chore_due: int | None = None
 
     @classmethod
-    def blank(cls, name: str) -> "Head":
+    def blank(cls, name: str) -> "Card":
         return cls(id=f"b{_digest(name.encode())}", pk=CATALOG, name=name)
 
     def derive(self) -> None:
         if self.board:
             self.board.format_1_revision = None
         self.listed = self.name.encode().hex() if self.board else None
-        self.chore_due = min((chore.due for chore in self.chores), default=None)
+        self.chore_due = min((job.due for job in self.jobs), default=None)
 
     @property
-    def live(self) -> Board:
+    def live(self) -> BoardState:
         assert self.board
         return self.board
 
@@ -142,7 +149,7 @@ class Part(Struct, frozen=True):
     outcomes: list[tuple[int, list[Outcome]]]
 
 
-class Player(Versioned, kw_only=True):
+class PlayerDocument(Versioned, kw_only=True):
     # Empty once they are erased, unless they are banned.
     player: bytes = b""
     joined: bool = False
@@ -166,19 +173,19 @@ class Player(Versioned, kw_only=True):
     tickets: list[str] = []
 
     @classmethod
-    def blank(cls, partition: str, player: bytes) -> "Player":
+    def blank(cls, partition: str, player: bytes) -> "PlayerDocument":
         return cls(id=f"p{_digest(partition.encode() + player)}", pk=partition)
 
     @property
     def profile(self) -> Profile:
         return Profile(self.name, self.segments, self.named_at, self.timeline)
 
-    def unpack(self, board: Board, periods: Iterable[str]) -> players.Player:
+    def unpack(self, board: BoardState, periods: Iterable[str]) -> players.Player:
         held = {period: self.entries.get(board.tags.get(period, "")) for period in periods}
         entries = {period: entry for period, entry in held.items() if entry}
         return players.Player(self.joined, self.banned, self.profile, entries)
 
-    def take(self, board: Board, before: players.Player, after: players.Player) -> None:
+    def take(self, board: BoardState, before: players.Player, after: players.Player) -> None:
         """Take on the changes that were made to what `unpack` gave."""
         self.joined = after.joined
         self.name, self.segments, self.named_at, self.timeline = astuple(after.profile)

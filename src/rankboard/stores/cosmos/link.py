@@ -12,7 +12,8 @@ from typing import Any, Protocol, TypeVar
 from azure.core.pipeline.transport import RequestsTransport
 from azure.cosmos import CosmosClient
 
-from rankboard.stores import meter
+from rankboard.model import meter
+from rankboard.model.stepping import finish
 from rankboard.stores.cosmos.layout import CATALOG, Versioned
 from rankboard.stores.cosmos.url import Address
 
@@ -20,7 +21,7 @@ T = TypeVar("T")
 Document = dict[str, Any]
 # Makes one call on the SDK's client.
 Call = Callable[[Any], Any]
-Job = Callable[[T], Coroutine[Any, Any, object]]
+Work = Callable[[T], Coroutine[Any, Any, object]]
 
 AT_ONCE = 8
 LOCKS = 2048
@@ -44,8 +45,8 @@ class Link(Protocol):
         own and one reader at a time.
         """
 
-    async def each(self, job: Job[T], items: Sequence[T]) -> None:
-        """Run a job on each item, a few at once."""
+    async def each(self, work: Work[T], items: Sequence[T]) -> None:
+        """Do some work on each item, a few at once."""
 
     def turn(self, document: Versioned) -> AbstractAsyncContextManager[object]:
         """A lock, so that one process's writers queue for a document instead of colliding."""
@@ -56,7 +57,7 @@ class Link(Protocol):
 
 
 def lock_number(document: Versioned) -> int:
-    """A writer may need a head's lock while holding a player's, so the two never share one."""
+    """A writer may need a card's lock while holding a player's, so the two never share one."""
     return hash(document.id) % (LOCKS // 2) * 2 + (document.pk == CATALOG)
 
 
@@ -131,13 +132,9 @@ class BlockingLink:
             pages = call(client).by_page()
             return list(next(pages, ())), pages.continuation_token
 
-    async def each(self, job: Job[T], items: Sequence[T]) -> None:
-        def run(item: T) -> None:
-            for _ in job(item).__await__():
-                raise RuntimeError("a blocking store tried to wait for an event loop")
-
+    async def each(self, work: Work[T], items: Sequence[T]) -> None:
         with ThreadPoolExecutor(AT_ONCE) as pool:
-            list(pool.map(run, items))
+            list(pool.map(lambda item: finish(work(item)), items))
 
     def turn(self, document: Versioned) -> AbstractAsyncContextManager[object]:
         self.client()

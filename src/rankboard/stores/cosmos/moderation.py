@@ -6,19 +6,19 @@ from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.model.players import Time
 from rankboard.model.segments import OVERALL
 from rankboard.stores.contract import Amended, Amendment, BoardRecord, Ranking
-from rankboard.stores.cosmos.catalog import Catalog
-from rankboard.stores.cosmos.layout import Board, Player
+from rankboard.stores.cosmos.catalog import CosmosCatalog
+from rankboard.stores.cosmos.layout import BoardState, PlayerDocument
 from rankboard.stores.cosmos.orders import Counted
-from rankboard.stores.cosmos.reads import CountReader
 from rankboard.stores.cosmos.worker import Ranks
+from rankboard.stores.questions import Lookup
 from rankboard.stores.staging import amended
 
 
-async def amend(catalog: Catalog, record: BoardRecord, amendment: Amendment) -> Amended:
-    board, who = (await catalog.head(record)).live, amendment.player
-    latest = Player.blank(board.incarnation, who)
+async def amend(catalog: CosmosCatalog, record: BoardRecord, amendment: Amendment) -> Amended:
+    board, who = (await catalog.card(record)).live, amendment.player
+    latest = PlayerDocument.blank(board.incarnation, who)
 
-    def apply(document: Player) -> bool:
+    def apply(document: PlayerDocument) -> bool:
         nonlocal latest
         latest, before = document, document.unpack(board, amendment.periods)
         with catalog.stamps.lock:
@@ -33,25 +33,25 @@ async def amend(catalog: Catalog, record: BoardRecord, amendment: Amendment) -> 
     changed = await _edit(catalog, board, who, apply)
     if amendment.shown is None:
         return Amended(changed, None)
-    ranking = Ranking(record, amendment.shown, OVERALL)
-    reader = CountReader(ranking, Counted(catalog.container, board, ranking.period, OVERALL))
+    order = Counted(catalog, board, record.settings, Ranking(amendment.shown, OVERALL))
+    order.documents[who] = latest
     try:
-        return Amended(changed, (await reader.lookup([latest]))[1][0])
+        return Amended(changed, next(iter((await Lookup([who]).answer(order)).rows), None))
     except StoreUnavailable as error:
         raise OutcomeUnknown(f"the change was made, but its rank is unknown: {error}") from error
 
 
-async def ban(catalog: Catalog, record: BoardRecord, player: bytes, banned: bool) -> bool:
-    def mark(document: Player) -> bool:
+async def ban(catalog: CosmosCatalog, record: BoardRecord, player: bytes, banned: bool) -> bool:
+    def mark(document: PlayerDocument) -> bool:
         was, document.banned = document.banned, banned
         document.player = player if banned or document.joined else b""
         return was != banned
 
-    return await _edit(catalog, (await catalog.head(record)).live, player, mark)
+    return await _edit(catalog, (await catalog.card(record)).live, player, mark)
 
 
-async def erase(catalog: Catalog, ranks: Ranks, player: bytes) -> int:
-    def empty(document: Player) -> bool:
+async def erase(catalog: CosmosCatalog, ranks: Ranks, player: bytes) -> int:
+    def empty(document: PlayerDocument) -> bool:
         was, document.joined = document.joined, False
         document.player = player if document.banned else b""
         document.name, document.segments, document.entries = None, b"", {}
@@ -59,21 +59,24 @@ async def erase(catalog: Catalog, ranks: Ranks, player: bytes) -> int:
         return was
 
     erased = 0
-    for head in await catalog.every():
-        erased += await _edit(catalog, head.live, player, empty)
+    for card in await catalog.every():
+        erased += await _edit(catalog, card.live, player, empty)
         # Computed ranks hold the id too. Even a stub counts: the call that left it may have died.
-        blank = Player.blank(head.live.incarnation, player)
-        if head.cache and (await catalog.container.fetch(blank)).etag:
-            await ranks.catch_up(head.name)
+        blank = PlayerDocument.blank(card.live.incarnation, player)
+        if card.cache and (await catalog.container.fetch(blank)).etag:
+            await ranks.catch_up(card.name)
     return erased
 
 
 async def _edit(
-    catalog: Catalog, board: Board, player: bytes, change: Callable[[Player], bool]
+    catalog: CosmosCatalog,
+    board: BoardState,
+    player: bytes,
+    change: Callable[[PlayerDocument], bool],
 ) -> bool:
-    def versioned(document: Player) -> bool:
+    def versioned(document: PlayerDocument) -> bool:
         document.version = catalog.next_version(board, document.version)
         return change(document)
 
-    blank = Player.blank(board.incarnation, player)
+    blank = PlayerDocument.blank(board.incarnation, player)
     return await catalog.container.edit(blank, versioned) is not None

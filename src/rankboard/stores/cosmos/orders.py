@@ -1,69 +1,89 @@
-"""One ranking's order, as the index counts it now or as the worker last computed it."""
+"""One ranking's order: as the index counts it now, or as the worker last computed it."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rankboard.model.keep import Held
-from rankboard.model.settings import Settings
-from rankboard.stores.cosmos import promises
-from rankboard.stores.cosmos.container import Container, parse
-from rankboard.stores.cosmos.layout import Board, Player, ranking_name
-from rankboard.stores.cosmos.tree import Estimate, Tree
+from msgspec.structs import replace
 
-# Past every sort key, whose time never starts with 0xff.
-END = b"\xff" * 48
+from rankboard.model.keep import Held
+from rankboard.model.keys import END, WORD, past
+from rankboard.model.ranks import Row
+from rankboard.model.settings import Settings
+from rankboard.stores.contract import Ranking
+from rankboard.stores.cosmos import promises
+from rankboard.stores.cosmos.catalog import CosmosCatalog
+from rankboard.stores.cosmos.container import Container, parse
+from rankboard.stores.cosmos.layout import BoardState, PlayerDocument, ranking_name
+from rankboard.stores.cosmos.tree import Tree
+from rankboard.stores.questions import Found
+
 _IDS_PER_QUERY = 250
-# A sort key, then the player's name, metadata and segments.
-Listed = tuple[bytes, str | None, bytes | None, bytes]
 
 
 def rank_bound(settings: Settings, key: bytes) -> bytes:
-    """A key's rank is one more than the count before this."""
-    return key if settings.ties == "ordinal" else key[: settings.score_size]
+    """The rank of a key, or of a newcomer's score, is one more than the count before this."""
+    if settings.ties != "ordinal":
+        return key[: settings.score_size]
+    return past(key) if len(key) == settings.score_size else key
 
 
 async def fetch_players(
     container: Container, partition: str, players: Sequence[bytes]
-) -> list[Player]:
+) -> list[PlayerDocument]:
     """Each one's document, or a blank."""
-    blanks = [Player.blank(partition, player) for player in players]
+    blanks = [PlayerDocument.blank(partition, player) for player in players]
     if len(blanks) == 1:
         return [await container.fetch(blanks[0])]
-    found: dict[str, Player] = {}
+    found: dict[str, PlayerDocument] = {}
     for start in range(0, len(blanks), _IDS_PER_QUERY):
         ids = [blank.id for blank in blanks[start : start + _IDS_PER_QUERY]]
         some = await container.query(partition, "*", "ARRAY_CONTAINS(@ids, c.id)", ids=ids)
-        found |= {each.id: each for each in parse(some, list[Player])}
+        found |= {each.id: each for each in parse(some, list[PlayerDocument])}
     return [found.get(blank.id, blank) for blank in blanks]
 
 
 class Counted:
-    """Exact and current. Every query is a range of one indexed property."""
+    """An exact and current `Order`, for one call. Each query is a range of an indexed property."""
 
-    def __init__(self, container: Container, board: Board, period: str, scope: bytes) -> None:
-        self._container = container
-        self._partition = board.incarnation
+    as_of: int | None = None
+    ranges: dict[bytes, tuple[int, int]] | None = None
+
+    def __init__(
+        self, catalog: CosmosCatalog, board: BoardState, settings: Settings, ranking: Ranking
+    ) -> None:
+        self.settings = settings
+        self.total = 0
+        self._catalog = catalog
+        self._container = catalog.container
+        self._board = board
         # No document has this tag, so a period without one is empty.
-        self._tag = board.tags.get(period, "none")
-        self.name = ranking_name(self._tag, scope)
+        self._tag = board.tags.get(ranking.period, "none")
+        self.name = ranking_name(self._tag, ranking.scope)
         self._key = f"c.sort.{self.name}"
         self._range = f"{self._key} >= @low AND {self._key} < @high"
         self._counts = {b"": 0}
+        self.documents: dict[bytes, PlayerDocument] = {}
+        # For each player met in the ranking: their key now, name, metadata and segments.
+        self._met: dict[bytes, tuple[bytes, str | None, bytes | None, bytes]] = {}
 
-    def listed(self, player: Player) -> Listed | None:
-        if self.name not in player.sort:
-            return None
-        held = player.entries[self._tag]
-        return held.head + player.player, player.name, held.metadata, held.segments
-
-    async def players(self, players: Sequence[bytes]) -> list[Player]:
-        return await fetch_players(self._container, self._partition, players)
+    async def meet(self, players: Sequence[bytes]) -> list[bytes]:
+        """The keys that the players hold here now."""
+        if new := [player for player in players if player not in self.documents]:
+            fetched = await fetch_players(self._container, self._board.incarnation, new)
+            self.documents.update(zip(new, fetched, strict=True))
+        keys = []
+        for player in players:
+            if self.name in (document := self.documents[player]).sort:
+                held = document.entries[self._tag]
+                keys.append(held.head + player)
+                self._met[player] = keys[-1], document.name, held.metadata, held.segments
+        return keys
 
     async def count(self, bound: bytes) -> int:
         if bound not in self._counts:
             self._counts[bound] = await self._container.add_up(
-                self._partition, "COUNT(1)", self._range, low="", high=bound.hex()
+                self._board.incarnation, "COUNT(1)", self._range, low="", high=bound.hex()
             )
         return self._counts[bound]
 
@@ -76,31 +96,79 @@ class Counted:
                 continue
             low, high = await self.count(some[0]), await self.count(some[-1])
             if high - low <= len(some):
-                keys = await self._keys(some[0], some[-1], high - low)
+                keys = await self._bare_keys(some[0], some[-1], high - low)
                 self._counts |= {bound: low + bisect_left(keys, bound) for bound in some}
             else:
                 pending += some[: len(some) // 2 + 1], some[len(some) // 2 :]
 
-    async def skip(self, first: bytes, offset: int) -> bytes:
-        """The bound that lies `offset` keys past another."""
-        if offset > promises.DEEPEST:
+    async def find(self, players: Sequence[bytes]) -> list[Found]:
+        keys = await self.meet(players)
+        await self.prepare([*keys, *(rank_bound(self.settings, key) for key in keys)])
+        return [(key, await self.count(key)) for key in keys]
+
+    async def keys(self, start: int, stop: int, own: Found | None = None) -> list[bytes]:
+        """A query cannot start at a position, so it starts from a bound that has been counted."""
+        if own:
+            key, position = own
+            # A player who moved between two of these queries must not be listed twice.
+            seen = {self._player(key)}
+            above = await self._listed(b"", key, position - start, "DESC", seen)
+            return [
+                *above,
+                key,
+                *await self._listed(key + b"\0", END, stop - position - 1, "ASC", seen),
+            ]
+        counted = sorted((count, bound) for bound, count in self._counts.items())
+        before, low = max(each for each in counted if each[0] <= start)
+        upto, high = next((each for each in counted if each[0] >= stop), (0, END))
+        if before < start and upto == stop and stop - start == 1:
+            return await self._listed(b"", high, 1, "DESC", set())
+        if start - before > promises.DEEPEST:
             raise promises.refusal("deep")
-        keys = await self._keys(first, END, offset)
-        return keys[-1] + b"\0" if keys else first
+        if skipped := await self._bare_keys(low, END, start - before):
+            low = skipped[-1] + b"\0"
+        return await self._listed(low, high, stop - start, "ASC", set())
 
-    async def rows(
-        self, low: bytes, high: bytes, limit: int, *, last: bool = False
-    ) -> list[Listed]:
-        """The first or the last rows of a range, best first."""
+    async def rank(self, key: bytes, position: int) -> int:
+        if self.settings.ties == "ordinal" or not position:
+            return position + 1
+        return min(position, await self.count(rank_bound(self.settings, key))) + 1
+
+    async def details(self, rows: list[Row]) -> list[Row]:
+        """Whoever has since been banned, removed or erased is left out."""
+        players = [self._player(row.key) for row in rows]
+        await self.meet([player for player in players if player not in self._met])
+        shown = []
+        for row, player in zip(rows, players, strict=True):
+            if player in self._met:
+                key, name, metadata, segments = self._met[player]
+                metadata = metadata if key == row.key else None  # it belongs to a newer score
+                shown.append(Row(row.key, row.position, row.rank, name, metadata, segments))
+        return shown
+
+    async def counters(self) -> list[int]:
+        board, add_up = self._board, self._container.add_up
+        return [
+            await self._catalog.version(board),
+            await add_up(board.incarnation, "COUNT(1)", "c.member = true"),
+            board.attempts + await add_up(board.incarnation, "SUM(c.attempts)", "c.attempts > 0"),
+        ]
+
+    async def _listed(
+        self, low: bytes, high: bytes, limit: int, way: str, seen: set[bytes]
+    ) -> list[bytes]:
+        """The first or the last keys of a range, best first. Their details come with them."""
         fields = f"{self._key} AS sorted, c.name, c.entries.{self._tag} AS held"
-        listed = []
-        for row in await self._top(fields, low, high, limit, "DESC" if last else "ASC"):
-            held = parse(row["held"], Held)
-            key = bytes.fromhex(row["sorted"])
-            listed.append((key, row.get("name"), held.metadata, held.segments))
-        return listed[::-1] if last else listed
+        keys = []
+        for row in await self._top(fields, low, high, limit, way):
+            key, held = bytes.fromhex(row["sorted"]), parse(row["held"], Held)
+            if (player := self._player(key)) not in seen:
+                self._met[player] = key, row.get("name"), held.metadata, held.segments
+                seen.add(player)
+                keys.append(key)
+        return sorted(keys)
 
-    async def _keys(self, low: bytes, high: bytes, limit: int) -> list[bytes]:
+    async def _bare_keys(self, low: bytes, high: bytes, limit: int) -> list[bytes]:
         found = await self._top(f"VALUE {self._key}", low, high, limit, "ASC")
         return [bytes.fromhex(key) for key in found]
 
@@ -109,26 +177,59 @@ class Counted:
             return []
         select, order = f"TOP {limit} {fields}", f"{self._key} {way}"
         return await self._container.query(
-            self._partition, select, self._range, order, low=low.hex(), high=high.hex()
+            self._board.incarnation, select, self._range, order, low=low.hex(), high=high.hex()
         )
 
+    def _player(self, key: bytes) -> bytes:
+        return key[self.settings.score_size + WORD :]
 
-class Computed:
-    """As the worker last saw it. Each call is a few point reads, or none if it has met them."""
 
-    def __init__(self, tree: Tree, prefix: bytes, start: int, as_of: int) -> None:
-        self._tree = tree
-        self._prefix = prefix
-        self._start = start
-        self.as_of = as_of
+class Cached(Counted):
+    """Keys and counts come from the worker's tree, and all else from the players' documents."""
+
+    async def start(self, tree: Tree, prefix: bytes, as_of: int, moved: int) -> None:
+        self._tree, self._prefix, self.as_of, self._moved = tree, prefix, as_of, moved
+        self._first = await tree.count(prefix)
+
+    async def knows(self, player: bytes) -> bool:
+        """Whether the worker has seen the player's latest score."""
+        keys = await self.meet([player])
+        return not keys or await self.count(keys[0] + b"\0") > await self.count(keys[0])
 
     async def count(self, bound: bytes) -> int:
-        return await self._tree.count(self._prefix + bound) - self._start
+        return await self._tree.count(self._prefix + bound) - self._first
 
-    async def estimate(self, bound: bytes) -> Estimate:
-        return Estimate(*(n - self._start for n in await self._tree.estimate(self._prefix + bound)))
+    async def prepare(self, bounds: Iterable[bytes]) -> None:
+        pass
 
-    async def keys(self, start: int, stop: int) -> list[bytes]:
-        """The caller keeps both positions within the ranking."""
-        items = await self._tree.slice(self._start + start, self._start + stop)
-        return [item[len(self._prefix) :] for item in items]
+    async def keys(self, start: int, stop: int, own: Found | None = None) -> list[bytes]:
+        start, stop = self._first + max(0, start), self._first + min(stop, self.total)
+        return [item[len(self._prefix) :] for item in await self._tree.slice(start, stop)]
+
+
+class Bucketed(Cached):
+    """Ranks a player or a score without reading a leaf. Neighbours are the current ones."""
+
+    async def knows(self, player: bytes) -> bool:
+        return not await self.meet([player]) or self.documents[player].moved <= self._moved
+
+    async def count(self, bound: bytes) -> int:
+        return (await self._tree.estimate(self._prefix + bound)).likely - self._first
+
+    async def keys(self, start: int, stop: int, own: Found | None = None) -> list[bytes]:
+        return await Counted.keys(self, start, stop, own)
+
+    async def rank(self, key: bytes, position: int) -> int:
+        return await self._bounded(key, await super().rank(key, position))
+
+    async def details(self, rows: list[Row]) -> list[Row]:
+        rows = await super().details(rows)
+        return [replace(row, rank=await self._bounded(row.key, row.rank)) for row in rows]
+
+    async def _bounded(self, key: bytes, rank: int) -> int:
+        """A rank, held within the range that was possible for its key."""
+        estimate = await self._tree.estimate(self._prefix + rank_bound(self.settings, key))
+        best, worst = estimate.least - self._first + 1, estimate.most - self._first + 1
+        self.ranges = self.ranges or {}
+        self.ranges[key] = best, worst
+        return min(max(rank, best), worst)

@@ -1,6 +1,7 @@
 """Where Cosmos DB falls short of the rules. The docs and the tests are both held to this."""
 
 from rankboard.model.errors import Unsupported
+from rankboard.stores.contract import Capabilities
 
 # How many entries a page number or a percentile may skip when ranks are counted.
 DEEPEST = 1_000
@@ -37,5 +38,9 @@ WEAKER = {
 }
 
 
-def refusal(name: str, field: str | None = None) -> Unsupported:
-    return Unsupported(f"on Cosmos DB: {REFUSED[name].replace('`', '')}", field)
+def refusal(name: str) -> Unsupported:
+    return Unsupported(f"on Cosmos DB: {REFUSED[name].replace('`', '')}")
+
+
+_BY_FIELD = {"ties": "dense", "sorted_set": "sorted-set", "if_score": "conditional-list"}
+CAPABILITIES = Capabilities({field: refusal(name).reason for field, name in _BY_FIELD.items()})

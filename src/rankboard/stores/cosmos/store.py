@@ -6,33 +6,29 @@ from itertools import count
 
 from rankboard.model.errors import StoreError
 from rankboard.model.instants import SECOND, Clock, system_clock
-from rankboard.model.settings import Settings
+from rankboard.model.transfer import Contents, Sink
 from rankboard.stores.contract import (
     Amended,
     Amendment,
     Applied,
     Audit,
     BoardRecord,
-    Counts,
-    Neighbourhood,
-    Overview,
+    Health,
     Ranking,
     Receipt,
-    Row,
-    Window,
     Write,
 )
-from rankboard.stores.cosmos import moderation, transfer, upkeep
+from rankboard.stores.cosmos import audit, moderation, promises, reads, transfer
 from rankboard.stores.cosmos.async_link import AsyncLink
-from rankboard.stores.cosmos.catalog import Catalog
+from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Container
-from rankboard.stores.cosmos.layout import Head
+from rankboard.stores.cosmos.jobs import CosmosJobs
+from rankboard.stores.cosmos.layout import Card
 from rankboard.stores.cosmos.link import BlockingLink, Link
-from rankboard.stores.cosmos.reads import BucketReader, Readers
 from rankboard.stores.cosmos.url import parse_url
 from rankboard.stores.cosmos.worker import Ranks
 from rankboard.stores.cosmos.writes import Writer, find_parts, whole_receipt
-from rankboard.stores.transfer import Contents, Sink
+from rankboard.stores.questions import Answer, Question
 
 POLL_SECONDS = 0.5
 # A write stamped by a slow clock moves no version, so viewers read again this often anyway.
@@ -47,8 +43,12 @@ class CosmosStore:
         self._link: Link = BlockingLink(address) if blocking else AsyncLink(address)
         self._clock = clock or system_clock
         self._container = Container(address, self._link)
-        self._catalog = Catalog(self._container, self._clock, address.settle_seconds * SECOND)
-        self._ranks = Ranks(self._catalog)
+        self.catalog = CosmosCatalog(self._container, self._clock, address.settle_seconds * SECOND)
+        self.jobs = CosmosJobs(self.catalog)
+        self._ranks = Ranks(self.catalog)
+
+    def board(self, record: BoardRecord) -> "CosmosBoard":
+        return CosmosBoard(self.catalog, self._ranks, record)
 
     async def open(self) -> None:
         await self._container.open()
@@ -56,179 +56,81 @@ class CosmosStore:
     async def close(self) -> None:
         await self._link.close()
 
-    async def pause(self) -> None:
-        await self._link.sleep(0)
-
-    async def warnings(self) -> list[str]:
+    async def health(self, *, thorough: bool) -> Health:
         account, found = await self._container.account(), []
         if len(account.WritableLocations) > 1:
             found.append("the account has several write regions, which can overwrite each other")
         level = (account.ConsistencyPolicy or {}).get("defaultConsistencyLevel")
         if level in ("Eventual", "ConsistentPrefix"):
             found.append(f"at {level} consistency a read may miss its own write; choose Session")
-        return found
+        return Health(found)
 
-    async def create(self, board: BoardRecord, due: int | None) -> BoardRecord:
-        return await self._catalog.create(board, due)
+    async def erase(self, player: bytes) -> int:
+        return await moderation.erase(self.catalog, self._ranks, player)
 
-    async def get(self, name: str) -> BoardRecord | None:
-        head = await self._container.fetch(Head.blank(name))
-        return head.record() if head.board else None
-
-    async def boards(self, after: str, limit: int) -> list[BoardRecord]:
-        return [head.record() for head in await self._catalog.named_after(after, limit)]
-
-    async def update(self, board: BoardRecord, settings: Settings, due: int | None) -> None:
-        await self._catalog.update(board, settings, due)
-
-    async def delete(self, board: BoardRecord) -> None:
-        await self._catalog.edit(board, self._catalog.bury)
-
-    async def lookup(
-        self, ranking: Ranking, players: Sequence[bytes]
-    ) -> tuple[int, list[Row | None]]:
-        readers = await self._readers(ranking)
-        found = await readers.live.players(players)
-        reader = await readers.to_rank(found)
-        return await reader.lookup(found)
-
-    async def window(
-        self,
-        ranking: Ranking,
-        limit: int,
-        *,
-        offset: int = 0,
-        after: bytes = b"",
-        first: bytes = b"",
-        stop: bytes | None = None,
-    ) -> Window:
-        readers = await self._readers(ranking)
-        reader = await readers.to_list()
-        return await reader.window(limit, offset, after, first, stop)
-
-    async def around(
-        self, ranking: Ranking, player: bytes, reach: int, fill: bool
-    ) -> Neighbourhood | None:
-        readers = await self._readers(ranking)
-        found = await readers.live.players([player])
-        own = readers.live.listed(found[0])
-        if own is None:
-            return None
-        reader = await readers.to_rank(found)
-        return await reader.around(own, reach, fill)
-
-    async def count(self, ranking: Ranking, bounds: Sequence[bytes]) -> Counts:
-        readers = await self._readers(ranking)
-        reader = await readers.to_list()
-        return await reader.count(bounds)
-
-    async def rank_of(self, ranking: Ranking, score: bytes) -> tuple[int, int, int]:
-        readers = await self._readers(ranking)
-        reader = await readers.to_rank()
-        return await reader.rank_of(score)
-
-    async def cutoff(self, ranking: Ranking, millionths: int) -> tuple[int, bytes | None]:
-        readers = await self._readers(ranking)
-        reader = await readers.to_list()
-        return await reader.cutoff(millionths)
-
-    async def overview(
-        self, ranking: Ranking, top: int, player: bytes | None, reach: int
-    ) -> Overview:
-        readers = await self._readers(ranking)
-        board, add_up = readers.head.live, self._container.add_up
-        version = await self._catalog.version(board)
-        members = await add_up(board.incarnation, "COUNT(1)", "c.member = true")
-        attempts = await add_up(board.incarnation, "SUM(c.attempts)", "c.attempts > 0")
-        found = await readers.live.players([player] if player else [])
-        own = readers.live.listed(found[0]) if found else None
-        reader = await readers.to_rank(found)
-        near = (await reader.around(own, reach, False)).rows if own else []
-        if isinstance(reader, BucketReader):
-            reader = await readers.to_list()
-        best = await reader.window(top, 0, b"", b"", None)
-        return Overview(
-            version, members, True, board.attempts + attempts, best.total, best.rows, near
-        )
-
-    async def periods(self, board: BoardRecord) -> list[str]:
-        return list((await self._catalog.head(board)).live.tags)
-
-    async def bans(self, board: BoardRecord, after: bytes, limit: int) -> list[bytes]:
-        await self._catalog.head(board)
-        select, where = f"TOP {limit} VALUE c.ban", "c.ban > @after"
-        query = self._container.query(board.incarnation, select, where, "c.ban", after=after.hex())
-        return [bytes.fromhex(player) for player in await query]
+    async def refresh(self, unless_since: int | None) -> int:
+        return await self._ranks.refresh_all(unless_since)
 
     async def settled(self, instant: int) -> bool:
-        return self._clock() >= instant + self._catalog.settle
+        return self._clock() >= instant + self.catalog.settle
 
     async def listen(self, name: str, changed: Callable[[], None]) -> None:
         seen: list[object] = [None, None]
         for polls in count():
             state = None
             with suppress(StoreError):
-                head = await self._container.fetch(Head.blank(name))
-                state = head.etag, head.board and await self._catalog.version(head.board)
+                card = await self._container.fetch(Card.blank(name))
+                state = card.etag, card.board and await self.catalog.version(card.board)
             # Once more after a change, for a write that was stamped before it and landed after.
             if seen != [state, state] or polls % _POLLS_PER_BACKSTOP == 0:
                 changed()
             seen = [seen[1], state]
             await self._link.sleep(POLL_SECONDS)
 
-    async def write(self, board: BoardRecord, write: Write) -> list[Applied] | Receipt:
-        return await Writer(self._catalog, board, write).write()
 
-    async def receipt(self, board: BoardRecord, key: bytes) -> Receipt | None:
-        await self._catalog.head(board)
-        now = self._clock()
-        return whole_receipt(await find_parts(self._container, board.incarnation, key, now))
+class CosmosBoard:
+    capabilities = promises.CAPABILITIES
 
-    async def amend(self, board: BoardRecord, amendment: Amendment) -> Amended:
-        return await moderation.amend(self._catalog, board, amendment)
+    def __init__(self, catalog: CosmosCatalog, ranks: Ranks, record: BoardRecord) -> None:
+        self._catalog = catalog
+        self._ranks = ranks
+        self._record = record
 
-    async def ban(
-        self, board: BoardRecord, player: bytes, banned: bool, first: Sequence[str]
-    ) -> bool:
-        return await moderation.ban(self._catalog, board, player, banned)
+    async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
+        return await reads.read(self._catalog, self._ranks, self._record, ranking, questions)
 
-    async def erase(self, player: bytes) -> int:
-        return await moderation.erase(self._catalog, self._ranks, player)
+    async def periods(self) -> list[str]:
+        return list((await self._catalog.card(self._record)).live.tags)
 
-    async def due(self, now: int, limit: int) -> list[BoardRecord]:
-        heads = await self._catalog.select(limit, "c.due <= @now", "c.due", now=now)
-        return [head.record() for head in heads]
+    async def bans(self, after: bytes, limit: int) -> list[bytes]:
+        partition = (await self._catalog.card(self._record)).live.incarnation
+        select, where = f"TOP {limit} VALUE c.ban", "c.ban > @after"
+        query = self._catalog.container.query(partition, select, where, "c.ban", after=after.hex())
+        return [bytes.fromhex(player) for player in await query]
 
-    async def discard(self, board: BoardRecord, periods: Sequence[str], due: int | None) -> None:
-        await self._catalog.discard(board, periods, due)
+    async def write(self, write: Write) -> list[Applied] | Receipt:
+        return await Writer(self._catalog, self._record, write).write()
 
-    async def sweep(self) -> bool:
-        return await upkeep.sweep(self._catalog)
+    async def receipt(self, key: bytes) -> Receipt | None:
+        catalog = self._catalog
+        partition = (await catalog.card(self._record)).live.incarnation
+        return whole_receipt(await find_parts(catalog.container, partition, key, catalog.clock()))
 
-    async def refresh(self, unless_since: int | None) -> int:
-        return await self._ranks.refresh_all(unless_since)
+    async def amend(self, amendment: Amendment) -> Amended:
+        return await moderation.amend(self._catalog, self._record, amendment)
 
-    async def audit(self, board: BoardRecord) -> Audit:
-        return await upkeep.audit(self._catalog, board)
+    async def ban(self, player: bytes, banned: bool, first: Sequence[str]) -> bool:
+        return await moderation.ban(self._catalog, self._record, player, banned)
 
-    async def rebuild(self, board: BoardRecord) -> None:
-        await upkeep.rebuild(self._catalog, board)
-
-    async def audit_storage(self) -> list[str]:
-        return []
-
-    async def dump(self, board: BoardRecord, sink: Sink, period: str | None = None) -> None:
-        await transfer.dump(self._catalog, board, sink, period)
+    async def dump(self, sink: Sink, period: str | None = None) -> None:
+        await transfer.dump(self._catalog, self._record, sink, period)
 
     async def load(
-        self,
-        board: BoardRecord,
-        due: int | None,
-        contents: Contents,
-        replacing: tuple[BoardRecord, int] | None = None,
+        self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
     ) -> None:
-        await transfer.load(self._catalog, board, due, contents, replacing)
+        await transfer.load(self._catalog, self._record, due, contents, replacing)
 
-    async def _readers(self, ranking: Ranking) -> Readers:
-        head = await self._catalog.head(ranking.board)
-        return Readers(self._container, self._ranks, ranking, head)
+    async def audit(self, *, repair: bool = False) -> Audit:
+        if repair:
+            await audit.rebuild(self._catalog, self._record)
+        return await audit.audit(self._catalog, self._record)

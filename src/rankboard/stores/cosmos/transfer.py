@@ -9,20 +9,20 @@ from msgspec.structs import astuple
 
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.keep import Held
+from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.contract import BoardChanged, BoardRecord
-from rankboard.stores.cosmos.catalog import LEASE, Catalog, require, require_supported
-from rankboard.stores.cosmos.layout import Chore, Head, Player
-from rankboard.stores.cosmos.upkeep import walk
-from rankboard.stores.transfer import Contents, EntryRecord, MemberRecord, Sink
+from rankboard.stores.cosmos.audit import walk
+from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog, require
+from rankboard.stores.cosmos.layout import Card, PlayerDocument, StoredJob
 
 _BATCH = 1_000
 
 
-async def dump(catalog: Catalog, record: BoardRecord, sink: Sink, only: str | None) -> None:
-    board = (await catalog.head(record)).live
+async def dump(catalog: CosmosCatalog, record: BoardRecord, sink: Sink, only: str | None) -> None:
+    board = (await catalog.card(record)).live
     attempts, stamp = board.attempts, board.stamp
 
-    async def visit(players: list[Player]) -> None:
+    async def visit(players: list[PlayerDocument]) -> None:
         nonlocal attempts, stamp
         attempts += sum(player.attempts for player in players)
         stamp = max(stamp, *(player.stamp for player in players))
@@ -35,61 +35,60 @@ async def dump(catalog: Catalog, record: BoardRecord, sink: Sink, only: str | No
 
     await walk(catalog.container, record.incarnation, visit)
     sink.counters(attempts, stamp)
-    after = (await catalog.container.fetch(Head.blank(record.name))).board
+    after = (await catalog.container.fetch(Card.blank(record.name))).board
     if not after or after.incarnation != record.incarnation:
         raise StoreUnavailable(f"board {record.name!r} was deleted while it was being read")
 
 
 async def load(
-    catalog: Catalog,
+    catalog: CosmosCatalog,
     record: BoardRecord,
     due: int | None,
     contents: Contents,
     replacing: tuple[BoardRecord, int] | None,
 ) -> None:
-    require_supported(record.settings)
-    container, blank = catalog.container, Head.blank(record.name)
+    container, blank = catalog.container, Card.blank(record.name)
     board = catalog.new_board(record)
     board.add_periods(contents.periods())
-    lease: Chore | None = None
+    lease: StoredJob | None = None
 
-    def hold(head: Head) -> None:
+    def hold(card: Card) -> None:
         if replacing:
-            require(head, replacing[0])
-        elif head.board:
+            require(card, replacing[0])
+        elif card.board:
             raise BoardChanged
-        if lease and not catalog.release(head, lease):
+        if lease and not catalog.release(card, lease):
             raise StoreUnavailable("the load stalled for so long that it was swept; run it again")
 
-    def renew(head: Head) -> bool:
-        hold(head)
-        head.chores.append(Chore("all", record.incarnation, "", catalog.clock() + LEASE))
+    def renew(card: Card) -> bool:
+        hold(card)
+        card.jobs.append(StoredJob("all", record.incarnation, "", catalog.clock() + LEASE))
         return True
 
-    def publish(head: Head) -> bool:
-        hold(head)
-        if head.board:
-            catalog.bury(head)
-        catalog.install(head, record, board, due)
+    def publish(card: Card) -> bool:
+        hold(card)
+        if card.board:
+            catalog.bury(card)
+        catalog.install(card, record, board, due)
         board.attempts, board.stamp = contents.counters()
         board.version = catalog.next_version(board, replacing[1] if replacing else 0)
         return True
 
-    def abandon(head: Head) -> bool:
+    def abandon(card: Card) -> bool:
         """Only while the lease is there: without it, the board may have been published."""
-        if lease not in head.chores:
+        if lease not in card.jobs:
             return False
-        head.chores[head.chores.index(lease)] = Chore("all", record.incarnation, "", 0)
+        card.jobs[card.jobs.index(lease)] = StoredJob("all", record.incarnation, "", 0)
         return True
 
     players = _players(record.incarnation, contents, board.tags, catalog.clock())
     try:
         while batch := list(islice(players, _BATCH)):
             renewed = await container.edit(blank, renew)
-            lease = renewed.chores[-1] if renewed else None
+            lease = renewed.jobs[-1] if renewed else None
             await container.link.each(container.swap, batch)
         if replacing:
-            old = (await catalog.head(replacing[0])).live
+            old = (await catalog.card(replacing[0])).live
             if await catalog.version(old) != replacing[1]:
                 raise BoardChanged
         await container.edit(blank, publish)
@@ -100,15 +99,15 @@ async def load(
 
 def _players(
     partition: str, contents: Contents, tags: dict[str, str], now: int
-) -> Iterator[Player]:
+) -> Iterator[PlayerDocument]:
     """Members and each period's entries all come in order of player, so they merge."""
 
     def entries(period: str) -> Iterator[tuple[bytes, str, Held]]:
         for entry in chain.from_iterable(contents.entries(period)):
             yield entry.player, tags[period], Held(*astuple(entry)[1:])
 
-    def document(player: bytes) -> Player:
-        made = Player.blank(partition, player)
+    def document(player: bytes) -> PlayerDocument:
+        made = PlayerDocument.blank(partition, player)
         made.player, made.banned, made.version = player, player in banned, now
         return made
 

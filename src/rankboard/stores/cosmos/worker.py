@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from rankboard.model.errors import RankboardError, StoreUnavailable
 from rankboard.stores.contract import BoardChanged
-from rankboard.stores.cosmos.catalog import LEASE, Catalog
+from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog
 from rankboard.stores.cosmos.container import COLLISIONS, contended
-from rankboard.stores.cosmos.layout import Cache, Chore, Head
+from rankboard.stores.cosmos.layout import Cache, Card, StoredJob
 from rankboard.stores.cosmos.link import Document
 from rankboard.stores.cosmos.tree import PREFIX, Child, Edit, Node, Tree
 
@@ -37,22 +37,22 @@ def unpack(document: Document) -> Node:
 
 
 class Ranks:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: CosmosCatalog) -> None:
         self._catalog = catalog
         self._container = catalog.container
         # A node never changes, so a copy is never out of date.
         self._nodes: dict[str, Node] = {}
 
-    def tree(self, head: Head) -> Tree:
-        assert head.cache
-        return Tree(partial(self._node, head.name, head.cache), head.cache.root)
+    def tree(self, card: Card) -> Tree:
+        assert card.cache
+        return Tree(partial(self._node, card.name, card.cache), card.cache.root)
 
     async def _node(self, name: str, cache: Cache, node: str) -> Node:
         if (known := self._nodes.get(node)) is not None:
             return known
         found = await self._container.read(cache.partition, node)
         if found is None:
-            now = (await self._container.fetch(Head.blank(name))).cache
+            now = (await self._container.fetch(Card.blank(name))).cache
             if not now or now.root != cache.root:
                 raise BoardChanged  # a worker has moved on, so the caller starts again
             raise MissingNode(
@@ -66,11 +66,11 @@ class Ranks:
 
     async def refresh_all(self, unless_since: int | None) -> int:
         refreshed, failure = 0, None
-        for head in await self._catalog.every("c.cache.partition > ''"):
-            as_of = head.cache.as_of if head.cache else None
+        for card in await self._catalog.every("c.cache.partition > ''"):
+            as_of = card.cache.as_of if card.cache else None
             if as_of is None or unless_since is None or as_of < unless_since:
                 try:
-                    refreshed += await self._refresh(head.name)
+                    refreshed += await self._refresh(card.name)
                 except RankboardError as error:
                     failure = error  # one board's trouble must not leave the rest to go stale
         if failure:
@@ -86,21 +86,21 @@ class Ranks:
 
     async def _refresh(self, name: str) -> bool:
         """Take in every change made before now, or give way to another worker and say False."""
-        while (head := await self._container.fetch(Head.blank(name))).cache:
+        while (card := await self._container.fetch(Card.blank(name))).cache:
             try:
-                if await self._run(head, head.cache):
+                if await self._run(card, card.cache):
                     break
             except BoardChanged:
                 return False
         return True
 
-    async def _run(self, head: Head, old: Cache) -> bool:
+    async def _run(self, card: Card, old: Cache) -> bool:
         """Publish one tree, and say whether it has caught up."""
         started, token, moved = self._catalog.clock(), old.token, old.moved
         players: dict[bytes, set[bytes]] = {}
         caught_up = False
         while not caught_up and len(players) < RUN_PLAYERS:
-            documents, token = await self._container.changes(head.live.incarnation, token)
+            documents, token = await self._container.changes(card.live.incarnation, token)
             caught_up = not documents
             for document in documents:
                 if "moved" in document:
@@ -109,14 +109,14 @@ class Ranks:
                         prefix_of(ranking) + bytes.fromhex(key)
                         for ranking, key in document.get("sort", {}).items()
                     }
-        tree, lease = self.tree(head), None
+        tree, lease = self.tree(card), None
         if edits := await _edits(tree, players):
             await tree.apply(edits)
-            lease = await self._store(head.name, old, tree)
+            lease = await self._store(card.name, old, tree)
         new = Cache(old.partition, tree.root, token, started if caught_up else old.as_of, moved)
         won = False
 
-        def publish(now: Head) -> bool:
+        def publish(now: Card) -> bool:
             nonlocal won
             held = lease is None or self._catalog.release(now, lease)
             won = held and _same(now.cache, old)
@@ -124,29 +124,29 @@ class Ranks:
                 now.cache = new
             if lease:
                 kind = "replaced" if won else "run"
-                now.chores.append(replace(lease, kind=kind, due=started))
+                now.jobs.append(replace(lease, kind=kind, due=started))
             return won or lease is not None
 
-        await self._container.edit(Head.blank(head.name), publish)
+        await self._container.edit(Card.blank(card.name), publish)
         if not won:
             raise BoardChanged
         return caught_up
 
-    async def _store(self, name: str, old: Cache, tree: Tree) -> Chore:
+    async def _store(self, name: str, old: Cache, tree: Tree) -> StoredJob:
         run, container = secrets.token_hex(8), self._container
-        lease = Chore("run", old.partition, run, self._catalog.clock() + LEASE)
+        lease = StoredJob("run", old.partition, run, self._catalog.clock() + LEASE)
 
-        def announce(head: Head) -> bool:
-            if not _same(head.cache, old):
+        def announce(card: Card) -> bool:
+            if not _same(card.cache, old):
                 raise BoardChanged
-            head.chores.append(lease)
+            card.jobs.append(lease)
             return True
 
         async def put(node: str) -> None:
             packed = base64.b64encode(msgspec.msgpack.encode(tree.added[node])).decode()
             await container.put({"id": node, "pk": old.partition, "run": run, "node": packed})
 
-        await container.edit(Head.blank(name), announce)
+        await container.edit(Card.blank(name), announce)
         await container.link.each(put, list(tree.added))
         await container.put({"id": run, "pk": old.partition, "run": run, "nodes": tree.replaced})
         return lease

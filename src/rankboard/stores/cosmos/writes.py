@@ -5,7 +5,6 @@ from bisect import bisect_left
 from hashlib import blake2b
 
 import msgspec
-from msgspec import UNSET
 from msgspec.structs import replace
 
 from rankboard.model import limits, segments
@@ -13,20 +12,20 @@ from rankboard.model.errors import IdempotencyConflict, OutcomeUnknown, Rankboar
 from rankboard.model.instants import SECOND
 from rankboard.model.keep import Outcome
 from rankboard.model.players import Refusal, Time
+from rankboard.model.ranks import Row
 from rankboard.stores.contract import (
     Applied,
     BoardChanged,
     BoardRecord,
     OutOfTime,
     Placed,
+    Ranking,
     Receipt,
-    Row,
     Write,
 )
-from rankboard.stores.cosmos import promises
-from rankboard.stores.cosmos.catalog import Catalog
+from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import COLLISIONS, Container, contended, parse
-from rankboard.stores.cosmos.layout import Board, Part, Player
+from rankboard.stores.cosmos.layout import BoardState, Part, PlayerDocument
 from rankboard.stores.cosmos.orders import Counted, fetch_players, rank_bound
 from rankboard.stores.staging import Staged
 
@@ -56,7 +55,7 @@ def whole_receipt(parts: list[Part]) -> Receipt | None:
 class Writer:
     """One write, through however many attempts it takes to store each of its players."""
 
-    def __init__(self, catalog: Catalog, record: BoardRecord, write: Write) -> None:
+    def __init__(self, catalog: CosmosCatalog, record: BoardRecord, write: Write) -> None:
         self._catalog = catalog
         self._container = catalog.container
         self._record = record
@@ -68,15 +67,13 @@ class Writer:
         self._stored: dict[bytes, Staged] = {}
         self._outcomes: dict[int, list[Outcome]] = {}
         self._parts: list[Part] = []
-        self._board: Board
+        self._board: BoardState
         self._orders: dict[tuple[str, bytes], Counted] = {}
         content = [(c.player, c.score, c.at, [p.id for p in c.periods]) for c in write.changes]
         self._content = blake2b(msgspec.msgpack.encode(content), digest_size=8).hexdigest()
 
     async def write(self) -> list[Applied] | Receipt:
-        if len(self._indexes) > 1 and any(c.expected is not UNSET for c in self._write.changes):
-            raise promises.refusal("conditional-list", "if_score")
-        first = Player.blank(self._record.incarnation, next(iter(self._indexes), b""))
+        first = PlayerDocument.blank(self._record.incarnation, next(iter(self._indexes), b""))
         try:
             async with self._container.link.turn(first):
                 for collisions in range(COLLISIONS):
@@ -102,7 +99,7 @@ class Writer:
         """Store the players who are still to do. False if there is a reason to look again."""
         write, container, partition = self._write, self._container, self._record.incarnation
         checked = time.monotonic()
-        self._board = (await self._catalog.head(self._record)).live
+        self._board = (await self._catalog.card(self._record)).live
         players = [player for player in self._indexes if player not in self._stored]
         found = await fetch_players(container, partition, players)
         documents = dict(zip(players, found, strict=True))
@@ -138,7 +135,7 @@ class Writer:
             await self._shed(self._part([], now), now)
         return True
 
-    def _stage(self, documents: dict[bytes, Player], now: int) -> Staged:
+    def _stage(self, documents: dict[bytes, PlayerDocument], now: int) -> Staged:
         write, board, stamps = self._write, self._board, self._catalog.stamps
         indexes = sorted(index for player in documents for index in self._indexes[player])
         with stamps.lock:
@@ -155,7 +152,9 @@ class Writer:
         self._outcomes.update(zip(indexes, staged.outcomes, strict=True))
         return staged
 
-    async def _store(self, staged: Staged, player: bytes, document: Player, now: int) -> bool:
+    async def _store(
+        self, staged: Staged, player: bytes, document: PlayerDocument, now: int
+    ) -> bool:
         write, indexes = self._write, self._indexes[player]
         document.player = player
         document.take(self._board, staged.before[player], staged.after[player])
@@ -212,7 +211,9 @@ class Writer:
         for keys in (*new.values(), *old.values()):
             keys.sort()
         for (period, scope), keys in new.items():
-            order = Counted(self._container, self._board, period, scope)
+            order = Counted(
+                self._catalog, self._board, self._record.settings, Ranking(period, scope)
+            )
             keys = keys if scope else keys + old.get(period, [])
             await order.prepare([*keys, *map(self._bound, keys)])
             self._orders[period, scope] = order

@@ -5,7 +5,7 @@ has a counted index (tree.py) in `blocks`, changed in the same transaction as th
 
 Invariants. A ranking's index holds exactly the keys of its unbanned entries. On a dense board a
 second index per ranking holds each distinct score once. `boards.members` counts unbanned members.
-A board or period without a name is invisible, and waits to be swept. What a reader keeps in
+A board or period without a name is invisible, and has a job. What a reader keeps in
 memory (snapshot.py) is dropped as soon as anyone commits.
 
 Rejected. `COUNT(*) WHERE key < ?` walks the index, so it is O(N). A whole index in memory needs a

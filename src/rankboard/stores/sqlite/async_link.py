@@ -1,6 +1,6 @@
-"""How jobs reach the database from an event loop: concurrent writes share one commit.
+"""How steps reach the database from an event loop: concurrent writes share one commit.
 
-Jobs run on the loop, and only the commit, which waits for the disk, goes to a thread. A job in a
+Steps run on the loop, and only the commit, which waits for the disk, goes to a thread. A step in a
 thread would hand over the GIL at every statement, and wait for it behind each request.
 """
 
@@ -14,13 +14,13 @@ from typing import Any, TypeVar
 
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.stores.sqlite.database import Database
-from rankboard.stores.sqlite.link import REFUSALS, Job, commit, patience, run
+from rankboard.stores.sqlite.link import REFUSALS, Step, commit, patience, run
 from rankboard.stores.sqlite.transaction import Transaction
 
 T = TypeVar("T")
-_Queued = tuple[Job[Any], asyncio.Future[Any]]
+_Queued = tuple[Step[Any], asyncio.Future[Any]]
 
-# A group takes no more jobs after this long, so that reads on the same loop get their turn.
+# A group takes no more steps after this long, so that reads on the same loop get their turn.
 _GROUP_SECONDS = 0.01
 # How long the head of the writers' queue is kept for a loop that is busy with other work.
 _PLACE_SECONDS = 0.05
@@ -34,9 +34,9 @@ class AsyncLink:
         # Not the loop's own pool, where a commit could queue, lock in hand, behind anything.
         self._committer = ThreadPoolExecutor(1, "rankboard-commit")
 
-    async def write(self, job: Job[T]) -> T:
+    async def write(self, step: Step[T]) -> T:
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._queue.append((job, done))
+        self._queue.append((step, done))
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         return await done
@@ -121,7 +121,7 @@ class AsyncLink:
             db.write_lock.release()
             if not isinstance(error, Exception):
                 raise
-            # The last job taken is the likely cause. The rest were rolled back, and go again.
+            # The last step taken is the likely cause. The rest were rolled back, and go again.
             _fail(group[-1:], error)
             self._queue.extendleft(reversed(group[:-1]))
             return
@@ -137,13 +137,13 @@ class AsyncLink:
             if not done.done():
                 (done.set_exception if isinstance(result, REFUSALS) else done.set_result)(result)
 
-    def _take(self, group: list[_Queued]) -> Iterator[Job[Any]]:
+    def _take(self, group: list[_Queued]) -> Iterator[Step[Any]]:
         until = time.monotonic() + _GROUP_SECONDS
         while self._queue and (not group or time.monotonic() < until):
-            job, done = self._queue.popleft()
+            step, done = self._queue.popleft()
             if not done.cancelled():
-                group.append((job, done))
-                yield job
+                group.append((step, done))
+                yield step
 
     async def _commit(self, txn: Transaction) -> None:
         def finish() -> None:

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.resources import files
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 import apsw
 
@@ -19,11 +19,12 @@ from rankboard.model.errors import (
     StoreError,
     StoreUnavailable,
 )
-from rankboard.stores.formats import FORMAT, upgrades
+from rankboard.model.formats import FORMAT, upgrades
 from rankboard.stores.sqlite.snapshot import Snapshot
 from rankboard.stores.sqlite.transaction import Transaction
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 APPLICATION_ID = int.from_bytes(b"rnkb")
 MEMORY = ":memory:"
@@ -70,21 +71,21 @@ class Database:
         if not self.in_memory:
             _on_disk.add(self)
 
-    def read(self, job: Callable[[Snapshot], T]) -> T:
+    def read(self, work: Callable[[Snapshot, *Arguments], T], *arguments: *Arguments) -> T:
         with self._read_lock:
             try:
-                return (self._reader or self._open_reader()).run(job)
+                return (self._reader or self._open_reader()).run(work, *arguments)
             except apsw.Error as error:
                 raise self.translate(error) from error
 
-    def read_apart(self, job: Callable[[Transaction], T]) -> T:
-        """Read on a connection of its own, for a job so long that it would hold up others."""
+    def read_apart(self, work: Callable[[Transaction], T]) -> T:
+        """Read on a connection of its own, for work so long that it would hold up others."""
         if self.in_memory:
-            return self.read(job)
+            return self.read(work)
         try:
             connection = self._connect()
             try:
-                return Snapshot(connection.cursor()).run(job)
+                return Snapshot(connection.cursor()).run(work)
             finally:
                 connection.close(force=True)
         except apsw.Error as error:

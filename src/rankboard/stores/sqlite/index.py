@@ -28,10 +28,6 @@ class Index:
     def rank_of_member(self, key: bytes) -> int:
         return self.rank(key, self.keys.count(key) if self._ties == "ordinal" else 0)
 
-    def not_worse(self, key: bytes) -> int:
-        """How many keys have this one's score, or a better."""
-        return self.keys.count(past(key[: self._size]))
-
     def insert(self, key: bytes) -> None:
         self.keys.insert(key)
         if self._distinct and not self._distinct.find(key[: self._size])[1]:
@@ -39,8 +35,9 @@ class Index:
 
     def remove(self, key: bytes) -> None:
         self.keys.remove(key)
-        if self._distinct and self.keys.count(key[: self._size]) == self.not_worse(key):
-            self._distinct.remove(key[: self._size])
+        score = key[: self._size]
+        if self._distinct and self.keys.count(score) == self.keys.count(past(score)):
+            self._distinct.remove(score)
 
 
 class IndexBuilder:

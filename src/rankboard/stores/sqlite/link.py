@@ -1,4 +1,4 @@
-"""How jobs reach the database: the blocking way. `async_link` has the other."""
+"""How steps reach the database: the blocking way. `async_link` has the other."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -14,15 +14,15 @@ from rankboard.stores.sqlite.database import Database
 from rankboard.stores.sqlite.transaction import Transaction, roll_back
 
 T = TypeVar("T")
-Job = Callable[[Transaction], T]
+Step = Callable[[Transaction], T]
 
-# A job raises these only before it has stored anything, so they spoil no one else's work.
+# A step raises these only before it has stored anything, so they spoil no one else's work.
 REFUSALS = (BoardChanged, OutOfTime, Refusal)
 
 
 class Link(Protocol):
-    async def write(self, job: Job[T]) -> T:
-        """Run a job in a write transaction, and commit it durably."""
+    async def write(self, step: Step[T]) -> T:
+        """Run a step in a write transaction, and commit it durably."""
 
     async def slow(self, work: Callable[[], T]) -> T:
         """Do work that takes too long for an event loop."""
@@ -37,17 +37,17 @@ class BlockingLink:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    async def write(self, job: Job[T]) -> T:
-        return self.write_now(job)
+    async def write(self, step: Step[T]) -> T:
+        return self.write_now(step)
 
-    def write_now(self, job: Job[T]) -> T:
+    def write_now(self, step: Step[T]) -> T:
         db, waits = self._db, patience(self._db)
         if not db.wait_for_write_lock():
             raise busy(db)
         try:
             while (txn := db.try_begin()) is None:
                 time.sleep(next(waits))
-            (result,) = run(db, txn, [job])
+            (result,) = run(db, txn, [step])
             commit(db, txn)
         finally:
             db.leave_queue()
@@ -84,13 +84,13 @@ def busy(db: Database) -> StoreUnavailable:
     )
 
 
-def run(db: Database, txn: Transaction, jobs: Iterable[Job[Any]]) -> list[Any]:
-    """Each job's result or refusal. Any other error rolls all of them back."""
+def run(db: Database, txn: Transaction, steps: Iterable[Step[Any]]) -> list[Any]:
+    """Each step's result or refusal. Any other error rolls all of them back."""
     results = []
     try:
-        for job in jobs:
+        for step in steps:
             try:
-                results.append(job(txn))
+                results.append(step(txn))
             except REFUSALS as refusal:
                 results.append(refusal)
         txn.flush()

@@ -1,5 +1,5 @@
 -- Format 2. Instants are microseconds since 1970. Player ids are UTF-8 blobs, so that they sort
--- by their bytes. Ids are never reused, so nothing new can inherit rows that await the sweep.
+-- by their bytes. Ids are never reused, so nothing new can inherit rows that await a job.
 
 CREATE TABLE boards (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -7,14 +7,25 @@ CREATE TABLE boards (
     incarnation TEXT NOT NULL UNIQUE,
     settings_revision INTEGER NOT NULL,
     settings    TEXT NOT NULL,         -- JSON
-    due         INTEGER,               -- the next chore; without a name, when to sweep it
+    due         INTEGER,               -- the next chore
     version     INTEGER NOT NULL,
     stamp       INTEGER NOT NULL DEFAULT 0,
     members     INTEGER NOT NULL DEFAULT 0,
     attempts    INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX boards_due ON boards (due) WHERE due IS NOT NULL AND name IS NOT NULL;
-CREATE INDEX boards_hidden ON boards (due) WHERE name IS NULL;
+
+CREATE TABLE jobs (
+    kind        TEXT NOT NULL,
+    board       TEXT NOT NULL,
+    incarnation TEXT NOT NULL,
+    subject     BLOB NOT NULL,
+    token       TEXT NOT NULL,
+    note        BLOB NOT NULL,
+    due         INTEGER NOT NULL,      -- when its lease ends; -(2^53 - 1) once anyone may run it
+    PRIMARY KEY (kind, board, incarnation, subject, token)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX jobs_due ON jobs (due);
 
 -- One row: a time that a committed write read from the clock. No earlier write is still under way.
 CREATE TABLE last_write (at INTEGER NOT NULL) STRICT;
@@ -49,7 +60,6 @@ CREATE TABLE periods (
     name  TEXT,                        -- such as 2025-W10; null once discarded
     UNIQUE (board, name)
 ) STRICT;
-CREATE INDEX periods_discarded ON periods (id) WHERE name IS NULL;
 
 CREATE TABLE entries (
     period INTEGER NOT NULL,

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import apsw
 
-from rankboard.stores.contract import Ranking
+from rankboard.stores.contract import BoardRecord, Ranking
 from rankboard.stores.sqlite.reads import Reader
 from rankboard.stores.sqlite.transaction import Transaction, roll_back
 
@@ -27,7 +27,7 @@ class Snapshot(Transaction):
         # Differs after any commit to the file.
         self.version = (0, 0)
 
-    def run(self, job: Callable[["Snapshot"], T]) -> T:
+    def run(self, work: Callable[..., T], *arguments: object) -> T:
         sql = self.sql
         try:
             # The first moves when another connection commits, and the second when this one does.
@@ -37,15 +37,14 @@ class Snapshot(Transaction):
                 self._readers.clear()
                 self.flush()
                 self.version = version  # last, so that an interrupt cannot leave old blocks current
-            return job(self)
+            return work(self, *arguments)
         finally:
             self.blocks.drop_leaves()
             roll_back(sql)
 
-    def reader(self, ranking: Ranking) -> Reader:
-        board = ranking.board
+    def reader(self, board: BoardRecord, ranking: Ranking) -> Reader:
         identity = board.incarnation, board.revision, ranking.period, ranking.scope
         reader = self._readers.get(identity)
         if reader is None:
-            reader = self._readers[identity] = Reader(self, ranking)
+            reader = self._readers[identity] = Reader(self, board, ranking)
         return reader

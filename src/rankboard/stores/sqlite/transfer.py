@@ -1,7 +1,6 @@
 """Dumping a whole board from one snapshot, and loading one in short transactions."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from itertools import islice, starmap
 from typing import Any
 
@@ -9,17 +8,17 @@ import apsw
 from msgspec.structs import astuple
 
 from rankboard.model.errors import StoreUnavailable
-from rankboard.model.instants import SECOND, Clock
+from rankboard.model.instants import FOREVER, SECOND, Clock
 from rankboard.model.keys import WORD
-from rankboard.stores.contract import BoardChanged, BoardRecord
-from rankboard.stores.sqlite import catalog
+from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
+from rankboard.stores.contract import BoardChanged, BoardRecord, Job
+from rankboard.stores.sqlite import catalog, jobs
 from rankboard.stores.sqlite.index import IndexBuilder
 from rankboard.stores.sqlite.link import Link
 from rankboard.stores.sqlite.transaction import HELD, PROFILE, Transaction
-from rankboard.stores.transfer import Contents, EntryRecord, MemberRecord, Sink
 
 _BATCH = 5_000
-# A load that makes no progress for this long is taken for dead, and swept.
+# A load that makes no progress for this long is taken for dead, and cleared away.
 _LEASE = 600 * SECOND
 
 
@@ -58,6 +57,7 @@ class Loader:
         self._clock = clock
         self._board = board
         self._id = self._period_id = 0
+        self._job = Job("board", "", board.incarnation)
 
     async def load(
         self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
@@ -72,7 +72,8 @@ class Loader:
                 await self._load_period(contents, period)
             await self._step(self._publish, due, *contents.counters(), replacing)
         except Exception:
-            await self._link.write(self._abandon)
+            # A commit that was reported as failed may have published the board, and ended the job.
+            await self._link.write(lambda txn: jobs.renew(txn, self._job, -FOREVER))
             raise
 
     async def _load_period(self, contents: Contents, period: str) -> None:
@@ -84,23 +85,17 @@ class Loader:
             await self._step(lambda txn, *batch: builder.add(txn.blocks, *batch), scope, keys)
         await self._step(lambda txn: builder.finish(txn.blocks))
 
-    async def _step(self, job: Callable[..., None], *arguments: object) -> None:
-        await self._link.write(partial(self._leased, job, arguments))
+    async def _step(self, work: Callable[..., None], *arguments: object) -> None:
+        def leased(txn: Transaction) -> None:
+            if not jobs.renew(txn, self._job, self._clock() + _LEASE):
+                raise StoreUnavailable("the load stalled, and was given up; run it again")
+            work(txn, *arguments)
 
-    def _leased(
-        self, job: Callable[..., None], arguments: Sequence[object], txn: Transaction
-    ) -> None:
-        txn.sql.execute(
-            "UPDATE boards SET due = ? WHERE id = ? AND settings_revision >= 0",
-            (self._clock() + _LEASE, self._id),
-        )
-        if not txn.sql.connection.changes():
-            raise StoreUnavailable("the load stalled, and was given up; run it again")
-        job(txn, *arguments)
+        await self._link.write(leased)
 
     def _begin(self, txn: Transaction) -> int:
-        now = self._clock()
-        return catalog.insert(txn, self._board, None, now + _LEASE, now)
+        jobs.put(txn, self._job, self._clock() + _LEASE)
+        return catalog.insert(txn, self._board, None, None, self._clock())
 
     def _add_bans(self, txn: Transaction, players: Sequence[bytes]) -> None:
         txn.sql.executemany("INSERT INTO bans VALUES (?, ?)", [(self._id, p) for p in players])
@@ -145,8 +140,9 @@ class Loader:
         holder = catalog.versions(txn, [name]).get(name)
         if holder != (replacing and (txn.board_id(replacing[0]), replacing[1])):
             raise BoardChanged
-        if holder:
-            catalog.hide(txn, holder[0])
+        if replacing:
+            catalog.hide(txn, replacing[0])
+        jobs.drop(txn, self._job)
         banned = txn.sql.execute(
             "SELECT count(*) FROM bans CROSS JOIN members USING (board, player) WHERE board = ?",
             (self._id,),
@@ -156,8 +152,3 @@ class Loader:
             (name, due, holder[1] if holder else 0, self._id),
         )
         txn.touch(self._id, self._clock(), members=-banned, attempts=attempts, stamp=stamp)
-
-    def _abandon(self, txn: Transaction) -> None:
-        # A commit that was reported as failed may still have published the board.
-        if txn.sql.execute("SELECT name IS NULL FROM boards WHERE id = ?", (self._id,)).get:
-            catalog.hide(txn, self._id)

@@ -1,4 +1,4 @@
-"""Scores, joins and amendments. Like every write job, it refuses only before it stores anything."""
+"""Scores, joins and amendments. Like every write, it refuses only before it stores anything."""
 
 from collections.abc import Iterable
 
@@ -9,6 +9,7 @@ from rankboard.model import limits, segments
 from rankboard.model.instants import SECOND
 from rankboard.model.keep import Outcome
 from rankboard.model.players import Change, Player, Profile, Time
+from rankboard.model.ranks import Row
 from rankboard.stores.contract import (
     Amended,
     Amendment,
@@ -17,12 +18,11 @@ from rankboard.stores.contract import (
     BoardRecord,
     Placed,
     Receipt,
-    Row,
     Ticket,
     Write,
 )
+from rankboard.stores.sqlite.jobs import sweep_receipts
 from rankboard.stores.sqlite.transaction import PROFILE, SAME_BOARD, Transaction
-from rankboard.stores.sqlite.upkeep import sweep_receipts
 from rankboard.stores.staging import Staged, amended
 
 _MEMBER = f"""

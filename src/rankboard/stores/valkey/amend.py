@@ -1,31 +1,18 @@
 """Amending a player: read them, change them in Python, and swap unless someone else has."""
 
-import random
-
-from rankboard.model.errors import StoreUnavailable
 from rankboard.model.keys import WORD
 from rankboard.model.players import Player, Time
-from rankboard.stores.contract import Amended, Amendment, OutOfTime, Row
+from rankboard.model.ranks import Row
+from rankboard.stores.contract import Amended, Amendment, OutOfTime
 from rankboard.stores.staging import amended
-from rankboard.stores.valkey import plain, records
-from rankboard.stores.valkey.layout import Argument, Board
+from rankboard.stores.valkey import records
+from rankboard.stores.valkey.layout import Argument, BoardKeys
 from rankboard.stores.valkey.moderation import finish_erasure
 from rankboard.stores.valkey.scripts import AMEND, AMEND_READ
 
-# Enough to get between the scores of a player who never stops sending them.
-_TRIES = 300
 
-
-async def amend(board: Board, amendment: Amendment) -> Amended:
-    attempt = _attempt if board.settings.sorted_set is None else plain.attempt_amendment
-    for tries in range(_TRIES):
-        if done := await attempt(board, amendment):
-            return done
-        await board.router.link.sleep(random.random() * min(0.0002 * tries, 0.01))
-    raise StoreUnavailable(f"others changed the player {_TRIES} times in a row; try again")
-
-
-async def _attempt(board: Board, amendment: Amendment) -> Amended | None:
+async def attempt(board: BoardKeys, amendment: Amendment) -> Amended | None:
+    """None if another write came between."""
     who, periods, shown = amendment.player, amendment.periods, amendment.shown
     keys = [board.players, board.bans, board.periods, board.all_time, *board.keys_of(periods)]
     arguments: list[Argument] = [who, periods.index(shown) + 1 if shown else 0]
@@ -63,7 +50,7 @@ async def _attempt(board: Board, amendment: Amendment) -> Amended | None:
     return Amended(after != before, row)
 
 
-async def _has_entry(board: Board, player: bytes) -> bool:
+async def _has_entry(board: BoardKeys, player: bytes) -> bool:
     """A board that counts approximately lists no members, so its entries must speak for them."""
     periods = await board.stored_periods()
     asked = [(b"HEXISTS", board.period(period)[0], player) for period in periods]

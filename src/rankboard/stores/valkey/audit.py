@@ -3,14 +3,14 @@
 from rankboard.model import segments
 from rankboard.stores.contract import Audit
 from rankboard.stores.valkey import transfer
-from rankboard.stores.valkey.layout import Board
+from rankboard.stores.valkey.layout import BoardKeys
 from rankboard.stores.valkey.scripts import AUDIT, BOARD, INSPECT, MEND, Effect
 
 _PER_STEP = 500
 _COUNTING_TRIES = 3
 
 
-async def audit(board: Board) -> Audit:
+async def audit(board: BoardKeys) -> Audit:
     entries, problems = 0, []
     for period in sorted(await board.stored_periods()):
         ranked, faulty = await _walk(board, period, mend=False)
@@ -23,7 +23,7 @@ async def audit(board: Board) -> Audit:
     return Audit(entries, problems)
 
 
-async def rebuild(board: Board) -> None:
+async def rebuild(board: BoardKeys) -> None:
     for period in await board.stored_periods():
         await _walk(board, period, mend=True)
     if miscount := await _miscount(board):
@@ -31,7 +31,7 @@ async def rebuild(board: Board) -> None:
     await board.run(BOARD, "touch", effect="repeatable")
 
 
-async def _walk(board: Board, period: str, *, mend: bool) -> tuple[int, set[bytes]]:
+async def _walk(board: BoardKeys, period: str, *, mend: bool) -> tuple[int, set[bytes]]:
     """How many unbanned entries the period has, and the scopes in which something is amiss."""
     ranked, faulty = 0, set[bytes]()
     keys = [board.bans, *board.period(period)]
@@ -48,7 +48,7 @@ async def _walk(board: Board, period: str, *, mend: bool) -> tuple[int, set[byte
     return ranked, faulty
 
 
-async def _miscount(board: Board) -> tuple[bytes, int, int] | None:
+async def _miscount(board: BoardKeys) -> tuple[bytes, int, int] | None:
     """The version, the stored count of members and the true one, if they surely differ.
 
     Counting takes many steps, so it proves nothing about a board that changes meanwhile.
@@ -63,7 +63,7 @@ async def _miscount(board: Board) -> tuple[bytes, int, int] | None:
     return None
 
 
-async def _count_members(board: Board) -> int:
+async def _count_members(board: BoardKeys) -> int:
     router, banned = board.router, list[bytes]()
     members: int = await router.call(board.all_time, (b"HLEN", board.all_time))
 
@@ -78,7 +78,7 @@ async def _count_members(board: Board) -> int:
     return members - sum(map(max, found[::2], found[1::2]))
 
 
-def _label(board: Board, scope: bytes) -> str:
+def _label(board: BoardKeys, scope: bytes) -> str:
     try:
         return segments.label(board.settings.segments, scope) or ""
     except (IndexError, UnicodeDecodeError):

@@ -1,82 +1,61 @@
-"""The list of boards, and the jobs that keep it true although it lies in another slot.
+"""The list of boards, which must be kept true although it lies in another slot than they do.
 
-A board exists if its head says so; the catalog only points at heads. Whoever changes one first
-leaves a job, then makes the change, then settles the catalog to match, then takes the job away.
-A job that outlives its lease is taken for abandoned, and `sweep` carries on from the third step.
+A board exists if its root says so; the catalog only points at roots. Whoever changes one first
+leases a job, then makes the change, then settles the catalog to match, then finishes the job. If
+they die, whoever takes over the job carries on from the third step.
 """
 
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple, TypeVar
+from itertools import chain
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from rankboard.model.errors import OutcomeUnknown, StoreError, StoreUnavailable
 from rankboard.model.instants import SECOND, Clock
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardChanged, BoardRecord
-from rankboard.stores.valkey.layout import Argument, Board, guard_of, head_key, in_steps
+from rankboard.stores.contract import BoardChanged, BoardRecord, Job
+from rankboard.stores.valkey import plain
+from rankboard.stores.valkey.layout import Argument, BoardKeys, guard_of, in_steps, root_key
 from rankboard.stores.valkey.router import Router
-from rankboard.stores.valkey.scripts import BOARD, CATALOG, CATALOG_READ, Effect
+from rankboard.stores.valkey.scripts import BOARD, BUILD, CATALOG, CATALOG_READ, Effect
 
 T = TypeVar("T")
-Kind = Literal["board", "ban", "erase"]
 
 LEASE = 60 * SECOND
-_CACHED_BOARDS = 10_000
 
 
-class Job(NamedTuple):
-    name: str
-    incarnation: str
-    # Random, so that nobody takes away another's job.
-    token: str
-    kind: str
-    player: bytes
-
-    @classmethod
-    def on(cls, board: Board, kind: Kind = "board", player: bytes = b"") -> "Job":
-        return cls(board.name, board.incarnation, secrets.token_hex(8), kind, player)
-
-    @classmethod
-    def unpack(cls, packed: bytes) -> "Job":
-        name, incarnation, token, kind, player = packed.split(b" ", 4)
-        return cls(name.decode(), incarnation.decode(), token.decode(), kind.decode(), player)
-
-    def pack(self) -> bytes:
-        return f"{self.name} {self.incarnation} {self.token} {self.kind} ".encode() + self.player
-
-
-class Catalog:
+class ValkeyCatalog:
     def __init__(self, router: Router, clock: Clock | None) -> None:
-        self._router = router
-        self._clock = clock
+        self.router = router
+        self.clock = clock
         self._prefix = router.target.prefix
         # No board's name starts with an underscore.
-        stem = head_key(self._prefix, "_") + b":"
+        stem = root_key(self._prefix, "_") + b":"
         self.format = stem + b"format"
-        self._keys = [stem + part for part in (b"boards", b"due", b"expiries", b"jobs")]
-        self._boards, self._due, self._expiries, self._jobs = self._keys
-        self._known: dict[tuple[str, str, int], Board] = {}
+        self._keys = [stem + part for part in (b"boards", b"due", b"expiries", b"jobs", b"notes")]
+        self._boards, self._due, self._expiries, self.jobs, _ = self._keys
 
-    def board(self, record: BoardRecord) -> Board:
-        """The record's keys, which cost a tenth of a read to work out afresh."""
+    def keys_of(self, record: BoardRecord) -> BoardKeys:
         identity = record.name, record.incarnation, record.revision
-        board = self._known.get(identity)
-        if board is None:
-            if len(self._known) >= _CACHED_BOARDS:
-                self._known.clear()
-            board = Board(self._router, self._clock, *identity, record.settings)
-            self._known[identity] = board
-        return board
+        return BoardKeys(self.router, self.clock, *identity, record.settings)
 
-    def remains(self, name: str, incarnation: str) -> Board:
+    def remains(self, name: str, incarnation: str) -> BoardKeys:
         """The keys of a board that may be gone, and its settings with it."""
-        return Board(self._router, self._clock, name, incarnation, None, Settings())
+        return BoardKeys(self.router, self.clock, name, incarnation, None, Settings())
+
+    def unmigrated(self, record: BoardRecord) -> BoardKeys:
+        """The record's keys, for as long as its root is as format 1 left it."""
+        board = self.remains(record.name, record.incarnation)
+        board.guard += b"%d " % record.revision
+        return board
 
     # Finding boards.
 
     async def get(self, name: str) -> BoardRecord | None:
-        return (await self._heads([name]))[0]
+        return (await self._roots([name]))[0]
 
     async def page(self, after: str, limit: int) -> list[BoardRecord]:
         found: list[BoardRecord] = []
@@ -84,7 +63,7 @@ class Catalog:
         while len(found) < limit:
             wanted = limit - len(found)
             command = b"ZRANGE", self._boards, start, b"+", b"BYLEX", b"LIMIT", 0, wanted
-            listings = await self._router.call(self._boards, command)
+            listings = await self.router.call(self._boards, command)
             for record in await self._living(listings):
                 # A board that is replaced between two reads would otherwise come twice.
                 if record and not (found and found[-1].name == record.name):
@@ -96,7 +75,7 @@ class Catalog:
 
     async def due(self, now: int, limit: int) -> list[BoardRecord]:
         command = b"ZRANGE", self._due, b"-inf", now, b"BYSCORE", b"LIMIT", 0, limit
-        listings = await self._router.call(self._due, command)
+        listings = await self.router.call(self._due, command)
         records = await self._living(listings)
         for listing, record in zip(listings, records, strict=True):
             if record is None:
@@ -105,100 +84,122 @@ class Catalog:
 
     async def _living(self, listings: Sequence[bytes]) -> list[BoardRecord | None]:
         pairs = [listing.decode().split() for listing in listings]
-        records = await self._heads([name for name, _ in pairs])
+        records = await self._roots([name for name, _ in pairs])
         return [
             record if record and record.incarnation == incarnation else None
             for record, (_, incarnation) in zip(records, pairs, strict=True)
         ]
 
-    async def _heads(self, names: Sequence[str]) -> list[BoardRecord | None]:
-        asked = [(b"HMGET", head_key(self._prefix, name), b"guard", b"settings") for name in names]
-        replies = await self._router.read_many(asked)
+    async def _roots(self, names: Sequence[str]) -> list[BoardRecord | None]:
+        asked = [(b"HMGET", root_key(self._prefix, name), b"guard", b"settings") for name in names]
+        replies = await self.router.read_many(asked)
         records = [record_of(name, *reply) for name, reply in zip(names, replies, strict=True)]
         for record, (guard, _) in zip(records, replies, strict=True):
             # Each board is brought up to date as it is first met, so opening a store is quick.
             if record and guard != guard_of(record.incarnation, record.revision):
                 with suppress(BoardChanged):
                     await self.unmigrated(record).run(
-                        BOARD, "upgrade", (), [self.board(record).guard], "repeatable"
+                        BOARD, "upgrade", (), [self.keys_of(record).guard], "repeatable"
                     )
         return records
 
-    def unmigrated(self, record: BoardRecord) -> Board:
-        """The record's keys, for as long as its head is as format 1 left it."""
-        board = self.remains(record.name, record.incarnation)
-        board.guard += b"%d " % record.revision
-        return board
+    # Changing them.
 
-    # Jobs.
+    async def create(self, board: BoardRecord, due: int | None) -> BoardRecord:
+        if existing := await self.get(board.name):
+            return existing
+        new = self.keys_of(board)
+        if board.settings.sorted_set is not None:
+            await plain.require_suitable(new)
+        holder = await self.within(job_on(new), lambda: install(new, due))
+        assert holder  # it was either taken already, or is now
+        return holder
 
-    async def begin(self, job: Job, lease: int = LEASE) -> None:
-        """Leave a job, or renew its lease."""
-        listing = f"{job.name} {job.incarnation}"
-        try:
-            await self._run("begin", listing, job.pack(), lease)
-        except OutcomeUnknown as unknown:
-            raise StoreUnavailable(f"nothing was changed, because {unknown}") from None
+    async def update(self, board: BoardRecord, settings: Settings, due: int | None) -> None:
+        held, guard = self.keys_of(board), guard_of(board.incarnation, board.revision + 1)
+        arguments = _optional(due), guard, settings.to_json()
+        await self.within(job_on(held), lambda: held.run(BOARD, "update", (), arguments, "once"))
 
-    async def end(self, job: Job) -> None:
-        """Settle the board's place in the catalog, and take the job away."""
-        await self.settle(self.remains(job.name, job.incarnation))
-        await self._router.call(self._jobs, (b"ZREM", self._jobs, job.pack()), "repeatable")
+    async def delete(self, board: BoardRecord) -> None:
+        held = self.keys_of(board)
+        await self.within(job_on(held), lambda: held.run(BOARD, "delete", effect="once"))
 
-    async def within(self, job: Job, work: Callable[[], Awaitable[T]], lease: int = LEASE) -> T:
-        await self.begin(job, lease)
+    async def discard(self, board: BoardRecord, periods: Sequence[str], due: int | None) -> None:
+        held, steps = self.keys_of(board), in_steps(periods) or [()]
+
+        async def work() -> None:
+            for step in steps:
+                # Until the last step the board stays due, in case this one never gets there.
+                next_due = _optional(due) if step is steps[-1] else 0
+                keys = [held.periods, *held.keys_of(step)]
+                await held.run(BOARD, "discard", keys, (next_due, *step), "repeatable")
+
+        await self.within(job_on(held), work)
+
+    # Keeping the list true.
+
+    async def within(self, job: Job, work: Callable[[], Awaitable[T]], lasts: int = LEASE) -> T:
+        await self.lease(job, lasts)
         try:
             result = await work()
         except OutcomeUnknown:
             raise  # the change may yet land, so the job must stay
         except Exception:
-            await self._end_if_possible(job)
+            await self._finish_if_possible(job)
             raise
-        await self._end_if_possible(job)
+        await self._finish_if_possible(job)
         return result
 
-    async def jobs(self) -> list[Job]:
-        return list(
-            map(Job.unpack, await self._router.call(self._jobs, (b"ZRANGE", self._jobs, 0, -1)))
-        )
+    async def lease(self, job: Job, lasts: int) -> Job:
+        try:
+            return replace(job, note=await self.run("lease", job, lasts, job.note))
+        except OutcomeUnknown as unknown:
+            raise StoreUnavailable(f"nothing was changed, because {unknown}") from None
 
-    async def leftovers(self, most: int) -> tuple[list[Job], list[Board]]:
-        """Abandoned jobs, and boards that hold expired receipts."""
-        jobs, listings = await self._run("leftovers", "", most, "", "read")
-        boards = [self.remains(*listing.decode().split()) for listing in listings]
-        return list(map(Job.unpack, jobs)), boards
+    async def finish(self, job: Job) -> None:
+        await self.settle(self.remains(job.board, job.incarnation))
+        await self.run("finish", job)
 
-    async def expect_expiry(self, board: Board, instant: int) -> None:
-        """Have `sweep` look at the board's receipts, should no later write clear them away."""
+    async def expect_expiry(self, board: BoardKeys, instant: int) -> None:
+        """Have a job look at the board's receipts, should no later write clear them away."""
         with suppress(StoreError):
             command = b"ZADD", self._expiries, instant, board.listing
-            await self._router.call(self._expiries, command, "repeatable")
+            await self.router.call(self._expiries, command, "repeatable")
 
-    async def settle(self, board: Board) -> None:
-        """Make the catalog agree with the head; and if the board is gone, delete its keys.
+    async def settle(self, board: BoardKeys) -> None:
+        """Make the catalog agree with the root; and if the board is gone, delete its keys.
 
-        Whoever writes to the catalog last reads the head after that, so no race outlasts them.
+        Whoever writes to the catalog last reads the root after that, so no race outlasts them.
         """
-        chores = await self._chores(board)
+        chores, about = await self._chores(board), Job("", board.name, board.incarnation)
         while True:
             if chores is not None:
-                await self._run("record", board.listing, *chores)
+                await self.run("record", about, *chores)
             elif await self._purge(board):
-                await self._run("forget", board.listing, "", "")
+                await self.run("forget", about)
             recorded, chores = chores, await self._chores(board)
             if chores == recorded:
                 return
 
-    async def _end_if_possible(self, job: Job) -> None:
-        with suppress(StoreError):  # the sweep will
-            await self.end(job)
+    async def run(
+        self, operation: str, job: Job, *arguments: Argument, effect: Effect = "repeatable"
+    ) -> Any:
+        listing = f"{job.board} {job.incarnation}"
+        packed = f"{listing} {job.token} {job.kind} ".encode() + job.subject
+        opening = operation, listing, packed, self.clock() if self.clock else ""
+        script = CATALOG_READ if effect == "read" else CATALOG
+        return await self.router.evaluate(script, self._keys, (*opening, *arguments), effect)
 
-    async def _chores(self, board: Board) -> tuple[bytes, bytes] | None:
-        command = b"HMGET", board.head, b"guard", b"due", b"expiry"
-        guard, due, expiry = await self._router.call(board.head, command)
+    async def _finish_if_possible(self, job: Job) -> None:
+        with suppress(StoreError):  # someone else will
+            await self.finish(job)
+
+    async def _chores(self, board: BoardKeys) -> tuple[bytes, bytes] | None:
+        command = b"HMGET", board.root, b"guard", b"due", b"expiry"
+        guard, due, expiry = await self.router.call(board.root, command)
         return (due or b"", expiry or b"") if guard and guard.startswith(board.guard) else None
 
-    async def _purge(self, board: Board) -> bool:
+    async def _purge(self, board: BoardKeys) -> bool:
         """False if the board has turned out to exist. UNLINK frees memory off the main thread."""
 
         async def unlink(keys: list[bytes], periods: Sequence[str]) -> bool:
@@ -209,22 +210,37 @@ class Catalog:
         # The draft goes first, which stops a load that was only stalled.
         if not await unlink([board.draft, *own], ()):
             return False
-        stored = await self._router.call(board.periods, (b"SMEMBERS", board.periods))
+        stored = await self.router.call(board.periods, (b"SMEMBERS", board.periods))
         for periods in in_steps([period.decode() for period in stored]):
             await unlink(board.keys_of(periods), periods)
         return True
 
-    async def _run(
-        self,
-        operation: str,
-        listing: Argument,
-        first: Argument,
-        second: Argument,
-        effect: Effect = "repeatable",
-    ) -> Any:
-        arguments = operation, listing, first, self._clock() if self._clock else "", second
-        script = CATALOG_READ if effect == "read" else CATALOG
-        return await self._router.evaluate(script, self._keys, arguments, effect)
+
+def job_on(board: BoardKeys, kind: str = "board", player: bytes = b"") -> Job:
+    """Its token is random, so that nobody finishes another's job."""
+    return Job(kind, board.name, board.incarnation, player, secrets.token_hex(8))
+
+
+def unpack_job(packed: bytes) -> Job:
+    name, incarnation, token, kind, subject = packed.split(b" ", 4)
+    return Job(kind.decode(), name.decode(), incarnation.decode(), subject, token.decode())
+
+
+async def install(
+    board: BoardKeys,
+    due: int | None,
+    counters: dict[str, int] | None = None,
+    replacing: tuple[BoardKeys, int] | None = None,
+) -> BoardRecord | None:
+    """Give the board its root; one with counters has a draft. Returns what has the name now."""
+    fields: dict[str, Argument] = {"members": 0, "attempts": 0, "stamp": 0, **(counters or {})}
+    fields |= {"guard": board.guard, "settings": board.settings.to_json()}
+    if due is not None:
+        fields["due"] = due
+    holder = (replacing[0].guard, replacing[1]) if replacing else ("", "")
+    arguments = (*holder, *chain(*fields.items()))
+    keys = [board.draft] if counters else []
+    return record_of(board.name, *await board.run(BUILD, "install", keys, arguments, "repeatable"))
 
 
 def record_of(name: str, guard: bytes | None, settings: bytes) -> BoardRecord | None:
@@ -234,3 +250,7 @@ def record_of(name: str, guard: bytes | None, settings: bytes) -> BoardRecord | 
     return BoardRecord(
         name, incarnation, int(revision.rpartition(":")[2]), Settings.from_json(settings)
     )
+
+
+def _optional(instant: int | None) -> int | str:
+    return "" if instant is None else instant

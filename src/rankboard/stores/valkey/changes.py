@@ -11,8 +11,8 @@ from typing import Any
 
 from rankboard.model.errors import StoreError
 from rankboard.stores.valkey.async_link import connect
-from rankboard.stores.valkey.catalog import Catalog
-from rankboard.stores.valkey.layout import head_key
+from rankboard.stores.valkey.catalog import ValkeyCatalog
+from rankboard.stores.valkey.layout import root_key
 from rankboard.stores.valkey.link import FAULTS, NotSent, pack_command
 from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.url import Address, Target
@@ -98,7 +98,7 @@ class _Subscriber:
 
 
 class Changes:
-    def __init__(self, router: Router, catalog: Catalog) -> None:
+    def __init__(self, router: Router, catalog: ValkeyCatalog) -> None:
         self._router = router
         self._catalog = catalog
         # By server and the link's generation, so that listeners move when commands do.
@@ -111,7 +111,7 @@ class Changes:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def listen(self, name: str, changed: Callable[[], None]) -> None:
-        listener = _Listener(head_key(self._router.target.prefix, name), changed)
+        listener = _Listener(root_key(self._router.target.prefix, name), changed)
         try:
             while True:
                 pace = POLL_SECONDS

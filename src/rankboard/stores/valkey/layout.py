@@ -12,13 +12,15 @@ from rankboard.stores.valkey.scripts import INSPECT, Effect, Script
 
 # A step names three keys for each period, and some services allow 3,999 arguments.
 PERIODS_PER_STEP = 100
+# Items in one script: a millisecond or two, and as pairs still within those arguments.
+BATCH = 1_000
 
 Argument = bytes | str | int
 
 _TIES = {"ordinal": 0, "competition": 1, "dense": 2}
 
 
-def head_key(prefix: bytes, name: str) -> bytes:
+def root_key(prefix: bytes, name: str) -> bytes:
     """Also the channel on which the board's changes are published."""
     return b"%b{%b}" % (prefix, name.encode())
 
@@ -33,7 +35,7 @@ def erasure_field(player: bytes) -> bytes:
     return b"erasing " + player
 
 
-class Board:
+class BoardKeys:
     """One incarnation of a board, at one revision or, given None, at any."""
 
     def __init__(
@@ -59,8 +61,8 @@ class Board:
         flags = _TIES[settings.ties], self.approximate, settings.order == "desc"
         self.shape = bytes((settings.score_size, *flags, settings.decimals))
 
-        self.head = head_key(router.target.prefix, name)
-        self._stem = stem = b"%b:%b:" % (self.head, incarnation.encode())
+        self.root = root_key(router.target.prefix, name)
+        self._stem = stem = b"%b:%b:" % (self.root, incarnation.encode())
         self.draft = stem + b"draft"
         self.players = stem + b"players"
         self.bans = stem + b"bans"
@@ -78,9 +80,9 @@ class Board:
     def keys_of(self, periods: Iterable[str]) -> list[bytes]:
         return [key for period in periods for key in self.period(period)]
 
-    def at_any_revision(self) -> "Board":
+    def at_any_revision(self) -> "BoardKeys":
         """For the later steps of a long job, which a change of settings must not stop."""
-        return Board(self.router, self._clock, self.name, self.incarnation, None, self.settings)
+        return BoardKeys(self.router, self._clock, self.name, self.incarnation, None, self.settings)
 
     def now(self) -> bytes | int:
         return self._clock() if self._clock else b""
@@ -93,19 +95,23 @@ class Board:
         arguments: Sequence[Argument] = (),
         effect: Effect = "read",
         *,
-        head: bytes | None = None,
+        root: bytes | None = None,
     ) -> Any:
-        """Run a script that starts with common.lua."""
+        """Run a script that uses script.lua."""
         opening = self.guard, self.shape, operation, self.now()
         reply = await self.router.evaluate(
-            script, (head or self.head, *keys), (*opening, *arguments), effect
+            script, (root or self.root, *keys), (*opening, *arguments), effect
         )
         if reply is None:
             raise BoardChanged
         return reply
 
     async def stored_periods(self) -> list[str]:
-        return [period.decode() for period in await self.run(INSPECT, "periods", [self.periods])]
+        found, cursor = set[bytes](), None
+        while cursor != b"0":
+            cursor, some = await self.run(INSPECT, "periods", [self.periods], (cursor or 0, BATCH))
+            found.update(some)
+        return [period.decode() for period in found]
 
 
 def in_steps(periods: Sequence[str]) -> list[Sequence[str]]:

@@ -1,21 +1,17 @@
 """Banning and erasing a player. On a board of up to 100 periods, the first step does it all."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.model.periods import ALL_TIME
-from rankboard.stores.contract import BoardChanged
-from rankboard.stores.valkey import plain
-from rankboard.stores.valkey.catalog import Catalog, Job
-from rankboard.stores.valkey.layout import PERIODS_PER_STEP, Board, erasure_field, in_steps
+from rankboard.stores.contract import BoardChanged, Job
+from rankboard.stores.valkey.catalog import ValkeyCatalog, job_on
+from rankboard.stores.valkey.layout import PERIODS_PER_STEP, BoardKeys, erasure_field, in_steps
 from rankboard.stores.valkey.scripts import MODERATE, Effect
-
-_BOARDS_PER_STEP = 500
 
 
 async def ban(
-    catalog: Catalog, board: Board, player: bytes, banned: bool, first: Sequence[str]
+    catalog: ValkeyCatalog, board: BoardKeys, player: bytes, banned: bool, first: Sequence[str]
 ) -> bool:
     async def work() -> bool:
         opening = await _opening(board, first)
@@ -23,53 +19,11 @@ async def ban(
         await _begun(lambda: _align(board.at_any_revision(), player, done=opening))
         return changed
 
-    return await catalog.within(Job.on(board, "ban", player), work)
+    return await catalog.within(job_on(board, "ban", player), work)
 
 
-async def erase(catalog: Catalog, player: bytes) -> int:
-    erased, after = 0, ""
-    while records := await catalog.page(after, _BOARDS_PER_STEP):
-        boards = [catalog.board(record).at_any_revision() for record in records]
-        # In the order in which a member moves among them, so that one is not missed on the way.
-        asked = [
-            (b"HEXISTS", *pair)
-            for b in boards
-            for pair in ((b.all_time, player), (b.players, player), (b.head, erasure_field(player)))
-        ]
-        found = await boards[0].router.read_many(asked)
-        for n, board in enumerate(boards):
-            with suppress(BoardChanged):  # it has been deleted
-                if board.settings.sorted_set is not None:
-                    erased += await plain.remove(board, player)
-                elif any(found[3 * n : 3 * n + 3]) or board.approximate:
-                    erased += await _erase_from(catalog, board, player)
-        after = records[-1].name
-    return erased
-
-
-async def resume(board: Board, job: Job) -> None:
-    """Carry on with an abandoned job. One that never took its first step does nothing."""
-    with suppress(BoardChanged):  # it has been deleted
-        if job.kind == "erase":
-            await finish_erasure(board, job.player)
-        else:
-            await _align(board, job.player, done=())
-
-
-async def finish_erasure(board: Board, player: bytes) -> bool:
-    """Take the later steps of whichever erasure is under way, and say if they deleted anything."""
-    board, changed = board.at_any_revision(), False
-    if token := await board.router.call(board.head, (b"HGET", board.head, erasure_field(player))):
-        # Read after the token, from when the player can gain no entry.
-        *early, last = in_steps(await board.stored_periods()) or [()]
-        for periods in early:
-            changed |= await _step(board, "delete", periods, [player, token], "repeatable")
-        changed |= await _step(board, "erased", last, [player, token], "repeatable")
-    return changed
-
-
-async def _erase_from(catalog: Catalog, board: Board, player: bytes) -> bool:
-    job = Job.on(board, "erase", player)
+async def erase(catalog: ValkeyCatalog, board: BoardKeys, player: bytes) -> bool:
+    job = job_on(board, "erase", player)
 
     async def work() -> bool:
         opening, arguments = await _opening(board, ()), [player, job.token.encode()]
@@ -79,7 +33,27 @@ async def _erase_from(catalog: Catalog, board: Board, player: bytes) -> bool:
     return await catalog.within(job, work)
 
 
-async def _opening(board: Board, first: Sequence[str]) -> list[str]:
+async def resume(board: BoardKeys, job: Job) -> None:
+    """Carry on with an abandoned job. One that never took its first step does nothing."""
+    if job.kind == "erase":
+        await finish_erasure(board, job.subject)
+    else:
+        await _align(board, job.subject, done=())
+
+
+async def finish_erasure(board: BoardKeys, player: bytes) -> bool:
+    """Take the later steps of whichever erasure is under way, and say if they deleted anything."""
+    board, changed = board.at_any_revision(), False
+    if token := await board.router.call(board.root, (b"HGET", board.root, erasure_field(player))):
+        # Read after the token, from when the player can gain no entry.
+        *early, last = in_steps(await board.stored_periods()) or [()]
+        for periods in early:
+            changed |= await _step(board, "delete", periods, [player, token], "repeatable")
+        changed |= await _step(board, "erased", last, [player, token], "repeatable")
+    return changed
+
+
+async def _opening(board: BoardKeys, first: Sequence[str]) -> list[str]:
     newest = sorted(await board.stored_periods(), reverse=True)[:PERIODS_PER_STEP]
     # All-time always, since an entry there is what makes most players members.
     return list(dict.fromkeys([ALL_TIME, *first, *newest]))
@@ -94,7 +68,7 @@ async def _begun(later_steps: Callable[[], Awaitable[bool]]) -> bool:
         raise OutcomeUnknown(f"it was begun, and will be finished later: {error}") from None
 
 
-async def _align(board: Board, player: bytes, done: Sequence[str]) -> bool:
+async def _align(board: BoardKeys, player: bytes, done: Sequence[str]) -> bool:
     """A ban's later steps. They follow the player's state, whoever set it last."""
     changed = False
     for periods in in_steps(sorted(set(await board.stored_periods()).difference(done))):
@@ -103,7 +77,7 @@ async def _align(board: Board, player: bytes, done: Sequence[str]) -> bool:
 
 
 async def _step(
-    board: Board, operation: str, periods: Sequence[str], arguments: list[bytes], effect: Effect
+    board: BoardKeys, operation: str, periods: Sequence[str], arguments: list[bytes], effect: Effect
 ) -> bool:
     keys = [board.players, board.bans, board.all_time, *board.keys_of(periods)]
     return bool(await board.run(MODERATE, operation, keys, arguments, effect))

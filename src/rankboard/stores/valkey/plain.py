@@ -8,14 +8,25 @@ from redis.crc import key_slot
 
 from rankboard.model.errors import InvalidInput, StoreError, Unsupported, quoted
 from rankboard.model.keep import Held
-from rankboard.model.keys import NO_TIME, WORD, Codec
+from rankboard.model.keys import WORD, Codec
 from rankboard.model.periods import ALL_TIME
-from rankboard.model.players import Change, Player, Rules, Time
-from rankboard.model.settings import Settings
-from rankboard.stores.contract import Amended, Amendment, BoardChanged, Write
-from rankboard.stores.transfer import EntryRecord, MemberRecord, Sink
-from rankboard.stores.valkey import writes
-from rankboard.stores.valkey.layout import Argument, Board
+from rankboard.model.players import Change, Player, Refusal, Rules, Time
+from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
+from rankboard.stores.contract import (
+    Amended,
+    Amendment,
+    Applied,
+    Audit,
+    BoardChanged,
+    BoardRecord,
+    Capabilities,
+    Ranking,
+    Receipt,
+    Write,
+)
+from rankboard.stores.questions import Answer, Counters, Lookup, Question
+from rankboard.stores.valkey import reads, writes
+from rankboard.stores.valkey.layout import BATCH, Argument, BoardKeys
 from rankboard.stores.valkey.scripts import (
     BOARD,
     INSPECT,
@@ -41,129 +52,117 @@ SHORTFALLS = {
     "join": "holds only players who have a score",
     "ban": "cannot hide a player from other programs, or stop them writing one",
 }
-_BATCH = 1_000
+_WHOLE = Ranking(ALL_TIME, b"")
 
 
-def refusal(name: str) -> Unsupported:
-    return Unsupported(f"this board is a plain sorted set, which {SHORTFALLS[name]}", name)
-
-
-async def require_suitable(board: Board) -> None:
-    settings, key = board.settings, _key(board)
-    _refuse_any(
-        periods=settings.periods != (ALL_TIME,),
-        columns=settings.columns,
-        segments=settings.segments,
-        ties=settings.ties == "dense",
-        count_members=board.approximate,
-    )
+async def require_suitable(board: BoardKeys) -> None:
+    key = (board.settings.sorted_set or "").encode()
     if key.startswith(board.router.target.prefix + b"{"):
         raise InvalidInput("must not be one of rankboard's own keys", "sorted_set")
     kind = (await board.router.call(key, (b"TYPE", key))).decode()
     if kind not in ("zset", "none"):
-        found = f"{quoted(settings.sorted_set)} holds a {kind}"
+        found = f"{quoted(board.settings.sorted_set)} holds a {kind}"
         raise InvalidInput(f"must be the key of a sorted set, but {found}", "sorted_set")
 
 
-async def read(board: Board, operation: str, arguments: Sequence[Argument]) -> Any:
-    reply, counters = await _run(board, PLAIN_READ, operation, arguments, "read")
-    if operation == "overview":
-        # Other programs write too, so only the version means anything.
-        reply[0] = (counters or reply[0])[0], None, None
-    return reply
+class PlainBoard:
+    capabilities = Capabilities(
+        {name: f"this board is a plain sorted set, which {why}" for name, why in SHORTFALLS.items()}
+    )
 
+    def __init__(self, board: BoardKeys) -> None:
+        self._board = board
+        self._key = (board.settings.sorted_set or "").encode()
+        self._apart = board.router.clustered and key_slot(self._key) != key_slot(board.root)
 
-async def write(board: Board, write: Write) -> list[Any]:
-    codec, most = Codec(board.settings), _most_units(board.settings)
-    arguments: list[Argument] = [write.since, write.until, most]
-    for change in write.changes:
-        _refuse_any(
-            idempotency_key=write.ticket,
-            at=change.at is not None,
-            name=change.name is not None,
-            metadata=change.metadata,
-            join=change.score is None,
-            score=change.score and abs(codec.units(change.score)) > most,
-        )
-        arguments += (change.player, change.score or b"", writes.expectation(change))
-    reply: list[Any] = (await _run(board, PLAIN_WRITE, write.rules.keep, arguments, "once"))[0]
-    if reply[0] == b"inexact":
-        raise refusal("score")
-    return reply
+    async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
+        reply, version = await self._run(PLAIN_READ, "", reads.pack(questions), "read")
+        answers = reads.answers(self._board.settings, reply)
+        for question, answer in zip(questions, answers, strict=True):
+            if version and isinstance(question, Counters):
+                answer.counts = [int(version)]
+        return answers
 
+    async def periods(self) -> list[str]:
+        await self.read(_WHOLE)  # to check the guard
+        return [ALL_TIME]
 
-async def attempt_amendment(board: Board, amendment: Amendment) -> Amended | None:
-    """None if another write came between."""
-    who = amendment.player
-    _, found = await read(board, "lookup", [who])
-    before = Player(bool(found), entries={ALL_TIME: Held(found[2][0][: 2 * WORD])} if found else {})
-    amendment.change(after := before.copy(), Time(0, 0))
-    _refuse_any(name=after.profile.named_at is not None)
-    if ALL_TIME not in after.entries:
-        return Amended(bool(found) and await remove(board, who), None)
-    old, new = (player.entries[ALL_TIME].head[:WORD] for player in (before, after))
-    change = Change(who, new, expected=old)
-    overwrite = Write([change], Rules("latest", b""), amendment.since, amendment.until)
-    reply = await write(board, overwrite)
-    if reply[0] == b"unexpected":
+    async def bans(self, after: bytes, limit: int) -> list[bytes]:
+        await self.read(_WHOLE)
+        return []
+
+    async def write(self, write: Write) -> list[Applied]:
+        settings = self._board.settings
+        codec, most = Codec(settings), 10**15 - 1 if settings.decimals else 2**53
+        arguments: list[Argument] = [write.since, write.until, most]
+        for change in write.changes:
+            self.capabilities.require(score=change.score and abs(codec.units(change.score)) > most)
+            arguments += (change.player, change.score or b"", writes.expectation(change))
+        reply, _ = await self._run(PLAIN_WRITE, write.rules.keep, arguments, "once")
+        self.capabilities.require(score=reply[0] == b"inexact")
+        return writes.applied(self._board, write, reply)
+
+    async def receipt(self, key: bytes) -> Receipt | None:
         return None
-    applied = writes.result(board, overwrite, reply)
-    assert isinstance(applied, list)  # only a ticket brings a receipt
-    return Amended(old != new, applied[0].periods[0].row)
 
+    async def amend(self, amendment: Amendment) -> Amended:
+        return await writes.until_swapped(self._board, lambda: self._try(amendment))
 
-async def remove(board: Board, player: bytes) -> bool:
-    return bool((await _run(board, PLAIN_REMOVE, "remove", [player], "once"))[0])
+    async def _try(self, amendment: Amendment) -> Amended | None:
+        who = amendment.player
+        (found,) = await self.read(_WHOLE, Lookup([who]))
+        before = {ALL_TIME: Held(found.rows[0].key[: 2 * WORD])} if found.rows else {}
+        amendment.change(after := Player(bool(before), entries=dict(before)), Time(0, 0))
+        if not after.entries:
+            return Amended(bool(before) and await self.erase(who), None)
+        old, new = before[ALL_TIME].head[:WORD], after.entries[ALL_TIME].head[:WORD]
+        change, rules = Change(who, new, expected=old), Rules("latest", b"")
+        with suppress(Refusal):
+            (applied,) = await self.write(Write([change], rules, amendment.since, amendment.until))
+            return Amended(old != new, applied.periods[0].row)
+        return None
 
+    async def ban(self, player: bytes, banned: bool, first: Sequence[str]) -> bool:
+        raise Unsupported(self.capabilities.refused["ban"], "ban")
 
-async def size(board: Board) -> int:
-    total: int = (await read(board, "lookup", ()))[0]
-    return total
+    async def erase(self, player: bytes) -> bool:
+        return bool((await self._run(PLAIN_REMOVE, "remove", [player], "once"))[0])
 
+    async def dump(self, sink: Sink, period: str | None = None) -> None:
+        await self.read(_WHOLE)
+        sink.counters(0, 0)
+        key, cursor, later = self._key, None, PlainBoard(self._board.at_any_revision())
+        while cursor != b"0":
+            command = b"ZSCAN", key, cursor or 0, b"COUNT", BATCH
+            cursor, found = await self._board.router.call(key, command)
+            for start in range(0, len(found), 2 * BATCH):
+                # Through the script, so that a double is rounded in one way only.
+                (some,) = await later.read(_WHOLE, Lookup(found[start : start + 2 * BATCH : 2]))
+                entries = [
+                    EntryRecord(row.key[2 * WORD :], row.key[: 2 * WORD]) for row in some.rows
+                ]
+                sink.members([MemberRecord(entry.player) for entry in entries])
+                sink.entries(ALL_TIME, entries)
 
-async def dump(board: Board, sink: Sink) -> None:
-    await size(board)  # to check the guard
-    sink.counters(0, 0)
-    key, cursor = _key(board), b"0"
-    while True:
-        cursor, found = await board.router.call(key, (b"ZSCAN", key, cursor, b"COUNT", _BATCH))
-        players = found[::2]
-        for start in range(0, len(players), _BATCH):
-            # Through the script, so that a double is rounded in one way only.
-            _, *rows = await read(board.at_any_revision(), "lookup", players[start:][:_BATCH])
-            keys = [row[2][0] for row in rows if row]
-            entries = [EntryRecord(k[16:], k[:8] + NO_TIME) for k in keys]
-            sink.members([MemberRecord(entry.player) for entry in entries])
-            sink.entries(ALL_TIME, entries)
-        if cursor == b"0":
-            return
+    async def load(
+        self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
+    ) -> None:
+        raise Unsupported("is used in place, so it cannot be loaded", "sorted_set")
 
+    async def audit(self, *, repair: bool = False) -> Audit:
+        return Audit((await self.read(_WHOLE, Counters()))[0].total, [])
 
-async def _run(
-    board: Board, script: Script, operation: str, arguments: Sequence[Argument], effect: Effect
-) -> tuple[Any, list[bytes] | None]:
-    """The script's reply; and the head's counters, if they had to be read apart from it."""
-    key = _key(board)
-    if not board.router.clustered or key_slot(key) == key_slot(board.head):
-        return await board.run(script, operation, [key], arguments, effect), None
-    counters = await board.run(INSPECT, "counters")
-    opening = b"", board.shape, operation, board.now()
-    reply = await board.router.evaluate(script, (key, key), (*opening, *arguments), effect)
-    if effect != "read" and (reply == 1 or (reply and reply[0] == b"applied")):
-        with suppress(BoardChanged, StoreError):  # the write stands, and listeners poll
-            await board.run(BOARD, "touch", effect="repeatable")
-    return reply, counters
-
-
-def _key(board: Board) -> bytes:
-    return (board.settings.sorted_set or "").encode()
-
-
-def _most_units(settings: Settings) -> int:
-    return 10**15 - 1 if settings.decimals else 2**53
-
-
-def _refuse_any(**asked: object) -> None:
-    for name, is_asked in asked.items():
-        if is_asked:
-            raise refusal(name)
+    async def _run(
+        self, script: Script, operation: str, arguments: Sequence[Argument], effect: Effect
+    ) -> tuple[Any, bytes | None]:
+        """The script's reply; and the board's version, if that had to be read apart from it."""
+        board, key = self._board, self._key
+        if not self._apart:
+            return await board.run(script, operation, [key], arguments, effect), None
+        version, *_ = await board.run(INSPECT, "counters")
+        opening = b"", board.shape, operation, board.now()
+        reply = await board.router.evaluate(script, (key, key), (*opening, *arguments), effect)
+        if effect != "read" and (reply == 1 or (reply and reply[0] == b"applied")):
+            with suppress(BoardChanged, StoreError):  # the write stands, and listeners poll
+                await board.run(BOARD, "touch", effect="repeatable")
+        return reply, version

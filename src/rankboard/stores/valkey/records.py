@@ -22,8 +22,8 @@ from typing import get_args
 from rankboard.model.keep import Held, Outcome
 from rankboard.model.keys import pack_time, unpack_time
 from rankboard.model.players import NO_PROFILE, Profile
+from rankboard.model.transfer import EntryRecord, MemberRecord
 from rankboard.stores.contract import Receipt
-from rankboard.stores.transfer import EntryRecord, MemberRecord
 
 OUTCOMES: dict[int, Outcome] = {ord(outcome[0]): outcome for outcome in get_args(Outcome)}
 _FIELDS = b"\2"

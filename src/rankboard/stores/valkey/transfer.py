@@ -1,4 +1,4 @@
-"""Making a board, empty or from contents, and dumping one by scanning it."""
+"""Loading a board from contents, and dumping one by scanning it."""
 
 from collections.abc import Callable, Sequence
 from itertools import chain, repeat
@@ -10,41 +10,22 @@ from rankboard.model.errors import StoreUnavailable
 from rankboard.model.instants import SECOND
 from rankboard.model.keys import WORD
 from rankboard.model.periods import ALL_TIME
-from rankboard.stores.contract import BoardChanged, BoardRecord
-from rankboard.stores.transfer import Contents, EntryRecord, MemberRecord, Sink
+from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
+from rankboard.stores.contract import BoardChanged
 from rankboard.stores.valkey import records
-from rankboard.stores.valkey.catalog import Catalog, Job, record_of
-from rankboard.stores.valkey.layout import Argument, Board
+from rankboard.stores.valkey.catalog import ValkeyCatalog, install, job_on
+from rankboard.stores.valkey.layout import BATCH, Argument, BoardKeys
 from rankboard.stores.valkey.scripts import BUILD, INSPECT
 
-# Pairs in one script: a millisecond or two, and within the 3,999 arguments of some services.
-BATCH = 1_000
-# A load that makes no progress for this long is taken for dead, and swept.
+# A load that makes no progress for this long is taken for dead, and cleared away.
 _LEASE = 600 * SECOND
 
 # A hash's fields and values, each with whether another hash has that field too.
 Scanned = list[tuple[bytes, bytes, bool]]
 
 
-async def install(
-    board: Board,
-    due: int | None,
-    counters: dict[str, int] | None = None,
-    replacing: tuple[Board, int] | None = None,
-) -> BoardRecord | None:
-    """Give the board its head; one with counters has a draft. Returns what has the name now."""
-    fields: dict[str, Argument] = {"members": 0, "attempts": 0, "stamp": 0, **(counters or {})}
-    fields |= {"guard": board.guard, "settings": board.settings.to_json()}
-    if due is not None:
-        fields["due"] = due
-    holder = (replacing[0].guard, replacing[1]) if replacing else ("", "")
-    arguments = (*holder, *chain(*fields.items()))
-    keys = [board.draft] if counters else []
-    return record_of(board.name, *await board.run(BUILD, "install", keys, arguments, "repeatable"))
-
-
 async def scan(
-    board: Board, key: bytes, other: bytes | None, take: Callable[[Scanned], None]
+    board: BoardKeys, key: bytes, other: bytes | None, take: Callable[[Scanned], None]
 ) -> None:
     cursor, keys = b"0", [key, other] if other else [key]
     while True:
@@ -55,14 +36,14 @@ async def scan(
             return
 
 
-async def each_ban(board: Board, take: Callable[[list[bytes]], None]) -> None:
+async def each_ban(board: BoardKeys, take: Callable[[list[bytes]], None]) -> None:
     after = b""
     while players := await board.run(INSPECT, "bans", [board.bans], (after, BATCH)):
         take(players)
         after = players[-1]
 
 
-async def dump(board: Board, sink: Sink, only: str | None) -> None:
+async def dump(board: BoardKeys, sink: Sink, only: str | None) -> None:
     await board.run(INSPECT, "counters")
     board = board.at_any_revision()
     await each_ban(board, sink.bans)
@@ -82,7 +63,7 @@ async def dump(board: Board, sink: Sink, only: str | None) -> None:
     sink.counters(int(attempts), int(stamp))
 
 
-async def _dump_period(board: Board, sink: Sink, period: str, *, wanted: bool) -> None:
+async def _dump_period(board: BoardKeys, sink: Sink, period: str, *, wanted: bool) -> None:
     head_size = board.settings.score_size + WORD
     implies_members = period == ALL_TIME or board.approximate
 
@@ -101,19 +82,19 @@ async def _dump_period(board: Board, sink: Sink, period: str, *, wanted: bool) -
 
 
 class Loader:
-    def __init__(self, catalog: Catalog, board: Board) -> None:
+    def __init__(self, catalog: ValkeyCatalog, board: BoardKeys) -> None:
         self._catalog = catalog
         self._board = board
-        self._job = Job.on(board)
+        self._job = job_on(board)
         self._extras = False
 
     async def load(
-        self, due: int | None, contents: Contents, replacing: tuple[Board, int] | None
+        self, due: int | None, contents: Contents, replacing: tuple[BoardKeys, int] | None
     ) -> None:
         async def work() -> None:
             counters = await self._fill(contents)
             if replacing:
-                job = Job.on(replacing[0])
+                job = job_on(replacing[0])
                 await self._catalog.within(job, lambda: self._publish(due, counters, replacing))
             else:
                 await self._publish(due, counters, None)
@@ -156,7 +137,7 @@ class Loader:
                 await self._add_keys(parts, sorted(scores))
 
     async def _publish(
-        self, due: int | None, counters: dict[str, int], replacing: tuple[Board, int] | None
+        self, due: int | None, counters: dict[str, int], replacing: tuple[BoardKeys, int] | None
     ) -> None:
         try:
             holder = await install(self._board, due, counters, replacing)
@@ -171,7 +152,7 @@ class Loader:
     async def _add(
         self, operation: str, keys: list[bytes], pairs: Sequence[tuple[bytes, bytes]]
     ) -> Any:
-        await self._catalog.begin(self._job, _LEASE)
+        await self._catalog.lease(self._job, _LEASE)
         reply = None
         for start in range(0, len(pairs), BATCH):
             arguments = list(chain.from_iterable(pairs[start : start + BATCH]))
@@ -182,7 +163,7 @@ class Loader:
         board = self._board
         try:
             return await board.run(
-                BUILD, operation, keys, arguments, "repeatable", head=board.draft
+                BUILD, operation, keys, arguments, "repeatable", root=board.draft
             )
         except BoardChanged:
             raise _given_up() from None

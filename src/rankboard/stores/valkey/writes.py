@@ -1,34 +1,38 @@
 """Packing a write for write.lua, and reading the reply."""
 
+import random
 import struct
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 from msgspec import UNSET
 
 from rankboard.model import limits
+from rankboard.model.errors import StoreUnavailable
 from rankboard.model.instants import SECOND
 from rankboard.model.keys import WORD
 from rankboard.model.periods import Period
 from rankboard.model.players import Change, Refusal
+from rankboard.model.ranks import Row
 from rankboard.stores.contract import (
+    Amended,
     Applied,
     OutOfTime,
     Placed,
-    Receipt,
-    Row,
     Write,
 )
-from rankboard.stores.valkey.layout import Board
-from rankboard.stores.valkey.records import OUTCOMES, sized, unpack_entry, unpack_receipt
+from rankboard.stores.valkey.layout import BoardKeys
+from rankboard.stores.valkey.records import OUTCOMES, sized, unpack_entry
 from rankboard.stores.valkey.scripts import WRITE
 
 RECEIPT_LIFE = limits.IDEMPOTENCY_SECONDS * SECOND
 
+# Enough to get between the scores of a player who never stops sending them.
+_SWAP_TRIES = 300
 _TERMS, _INSTANT = struct.Struct(">ddd"), struct.Struct(">d")
 
 
-async def send(board: Board, write: Write) -> list[Any]:
+async def send(board: BoardKeys, write: Write) -> list[Any]:
     # The script knows a period by its 1-based place among the keys.
     places: dict[Period, bytes] = {}
 
@@ -53,17 +57,23 @@ def expectation(change: Change) -> bytes:
     return b"" if change.expected is UNSET else b"=" + (change.expected or b"")
 
 
-def result(board: Board, write: Write, reply: list[Any]) -> list[Applied] | Receipt:
-    kind = reply[0]
-    if kind == b"applied":
+def applied(board: BoardKeys, write: Write, reply: list[Any]) -> list[Applied]:
+    """What a script's reply says was applied, or else why nothing was."""
+    if reply[0] == b"applied":
         head_size = board.settings.score_size + WORD
         pairs = zip(write.changes, reply[2:], strict=False)
         return [_applied(change.player, head_size, *answer) for change, answer in pairs]
-    if kind == b"receipt":
-        return unpack_receipt(reply[1])
-    if kind == b"late":
-        raise OutOfTime(reply[1])
-    raise Refusal(kind.decode(), reply[1])
+    raise OutOfTime(reply[1]) if reply[0] == b"late" else Refusal(reply[0].decode(), reply[1])
+
+
+async def until_swapped(
+    board: BoardKeys, attempt: Callable[[], Awaitable[Amended | None]]
+) -> Amended:
+    for tries in range(_SWAP_TRIES):
+        if done := await attempt():
+            return done
+        await board.router.link.sleep(random.random() * min(0.0002 * tries, 0.01))
+    raise StoreUnavailable(f"others changed the player {_SWAP_TRIES} times in a row; try again")
 
 
 def _pack(change: Change, periods: bytes) -> bytes:

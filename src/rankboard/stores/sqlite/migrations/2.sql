@@ -16,3 +16,24 @@ ALTER TABLE boards RENAME COLUMN revision TO settings_revision;
 
 CREATE TABLE last_write (at INTEGER NOT NULL) STRICT;
 INSERT INTO last_write VALUES (0);
+
+CREATE TABLE jobs (
+    kind        TEXT NOT NULL,
+    board       TEXT NOT NULL,
+    incarnation TEXT NOT NULL,
+    subject     BLOB NOT NULL,
+    token       TEXT NOT NULL,
+    note        BLOB NOT NULL,
+    due         INTEGER NOT NULL,
+    PRIMARY KEY (kind, board, incarnation, subject, token)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX jobs_due ON jobs (due);
+
+-- Format 1 knew what to clear away by its lack of a name.
+INSERT INTO jobs
+    SELECT 'board', '', incarnation, x'', '', x'', due FROM boards WHERE name IS NULL;
+INSERT INTO jobs
+    SELECT 'period', '', incarnation, CAST(p.id AS BLOB), '', x'', -9007199254740991
+    FROM periods p CROSS JOIN boards b ON b.id = p.board WHERE p.name IS NULL;
+DROP INDEX boards_hidden;
+DROP INDEX periods_discarded;

@@ -1,7 +1,7 @@
 -- The compare-and-set behind every rare write. 'read' gives all that is stored of one player in
 -- the periods that are named, and a digest of it. 'swap' replaces that, if its digest still holds.
 --
--- KEYS   head, players, bans, periods, all-time entries; then entries, order and parts for each period
+-- KEYS   root, players, bans, periods, all-time entries; then entries, order and parts for each period
 -- ARGV   3 read or swap; 5 the player; 6 the place of the period to rank them in, or 0. A swap
 --        adds 7 the digest; 8 since; 9 until; 10 the last stamp; 11 the player's record; then for
 --        each period its id and the entry, or ''
@@ -9,11 +9,18 @@
 --        {'swapped', position and rank if any}, {'changed'}, {'erasing'} or {'late', now}
 -- Cost   O(log N) for each of the player's rankings in those periods
 
-local guard, version, stamp = unpack(call('HMGET', KEYS[1], 'guard', 'version', 'stamp'))
+-- uses script: call, sub, ROOT, operation, size, approximate, guarded
+-- uses clock: now, digits
+-- uses touch: touch
+-- uses index: position_of, rank_of
+-- uses entries: period_at, unpack_entry, reindex
+-- uses erasure: erasure_field
+
+local guard, version, stamp = unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp'))
 if not guarded(guard) then return false end
 local PLAYERS, BANS, PERIODS, ALL_TIME = unpack(KEYS, 2, 5)
 local player = ARGV[5]
-if call('HEXISTS', KEYS[1], erasure_field(player)) == 1 then return {'erasing'} end
+if call('HEXISTS', ROOT, erasure_field(player)) == 1 then return {'erasing'} end
 
 local banned, record = call('ZSCORE', BANS, player), call('HGET', PLAYERS, player)
 local joined = record or call('HEXISTS', ALL_TIME, player) == 1
@@ -60,6 +67,6 @@ local implied = approximate == 1 or call('HEXISTS', ALL_TIME, player) == 1
 if new_record ~= '' or record or (joined and not implied) then
   call('HSET', PLAYERS, player, new_record)
 end
-if extras then call('HSET', KEYS[1], 'extras', '1') end
+if extras then call('HSET', ROOT, 'extras', '1') end
 touch(version, 'stamp', digits(math.max(stamp, ARGV[10])))
 return {'swapped', standing()}

@@ -1,12 +1,16 @@
 -- One step of checking a period's sorted sets against its entries, or of mending them. Each
 -- entry or key is judged within one step, so writes between steps raise no false alarm.
 --
--- KEYS   head, bans, then the period's entries, order and parts
+-- KEYS   root, bans, then the period's entries, order and parts
 -- ARGV   3 which of those three to scan; 5 the cursor; 6 how many; 7 '1' to mend
 -- Reply  the next cursor, how many unbanned entries it saw, and the scope of each fault
 -- Cost   O(log N) for each entry or key
 
-if not guarded(call('HGET', KEYS[1], 'guard')) then return false end
+-- uses script: call, sub, ROOT, operation, size, ties, DENSE, END, guarded
+-- uses index: count, distinct
+-- uses entries: period_at, unpack_entry, scopes, enter
+
+if not guarded(call('HGET', ROOT, 'guard')) then return false end
 local period, mend = period_at(3), ARGV[7] == '1'
 local set = period[operation]
 local scanned = call(operation == 'entries' and 'HSCAN' or 'ZSCAN', set, ARGV[5], 'COUNT', ARGV[6])
@@ -41,7 +45,7 @@ local function judge(member)
   end
   local key = sub(member, #scope + 1)
   if is_score then
-    return scope, ties == DENSE and #key == size and count(set_of(scope), scope .. key, PAST) > 0
+    return scope, ties == DENSE and #key == size and count(set_of(scope), scope .. key, END) > 0
   end
   local player = sub(key, size + 9)
   local held = unpack_entry(call('HGET', period.entries, player))

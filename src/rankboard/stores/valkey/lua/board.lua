@@ -1,11 +1,17 @@
 -- A board's life, other than its birth. Each operation takes constant time for each key named.
 --
--- KEYS, ARGV and the reply are as each operation says, after those of common.lua.
+-- KEYS, ARGV and the reply are as each operation says, after those of script.lua.
 
-local head = call('HMGET', KEYS[1], 'guard', 'version')
+-- uses script: call, ROOT, operation, guarded
+-- uses clock: digits
+-- uses touch: touch
+-- uses receipts: sweep_receipts
+-- uses erasure: erasure_field
+
+local guard, version = unpack(call('HMGET', ROOT, 'guard', 'version'))
 
 local function set_due(due)
-  if due == '' then call('HDEL', KEYS[1], 'due') else call('HSET', KEYS[1], 'due', due) end
+  if due == '' then call('HDEL', ROOT, 'due') else call('HSET', ROOT, 'due', due) end
 end
 
 -- Key 2 is the set of periods, and the rest are to go. Arguments 6... are the periods among them.
@@ -16,41 +22,41 @@ end
 
 -- The one operation for a board that is *not* there: deleted, replaced or never finished.
 if operation == 'purge' then
-  if guarded(head[1]) then return 0 end
+  if guarded(guard) then return 0 end
   unlink()
   return 1
 end
-if not guarded(head[1]) then return false end
+if not guarded(guard) then return false end
 
 if operation == 'update' then -- due, guard, settings
   set_due(ARGV[5])
-  touch(head[2], 'guard', ARGV[6], 'settings', ARGV[7])
+  touch(version, 'guard', ARGV[6], 'settings', ARGV[7])
 elseif operation == 'upgrade' then -- the guard as format 2 has it
-  call('HSET', KEYS[1], 'guard', ARGV[5])
+  call('HSET', ROOT, 'guard', ARGV[5])
 elseif operation == 'adopt' then -- keys players, all-time entries; a player, a token
   -- Format 1 left no token. Whoever is a member was not erased yet, or has scored again since.
   if call('HEXISTS', KEYS[2], ARGV[5]) + call('HEXISTS', KEYS[3], ARGV[5]) == 0 then
-    call('HSETNX', KEYS[1], erasure_field(ARGV[5]), ARGV[6])
+    call('HSETNX', ROOT, erasure_field(ARGV[5]), ARGV[6])
   end
 elseif operation == 'touch' then
-  touch(head[2])
+  touch(version)
 elseif operation == 'delete' then
-  touch(head[2])
-  call('UNLINK', KEYS[1])
+  touch(version)
+  call('UNLINK', ROOT)
 elseif operation == 'discard' then -- due, periods
   set_due(ARGV[5])
   unlink()
 elseif operation == 'recount' then -- the version at which members were counted, members
-  if head[2] ~= ARGV[5] then return 0 end
-  touch(head[2], 'members', ARGV[6])
+  if version ~= ARGV[5] then return 0 end
+  touch(version, 'members', ARGV[6])
 elseif operation == 'expire' then -- keys receipts, expiries; how many to delete
   if sweep_receipts(KEYS[2], KEYS[3], ARGV[5]) < tonumber(ARGV[5]) then
     -- Until the last expires too, the board's own writes clear them away.
     local last = call('ZRANGE', KEYS[3], -1, -1, 'WITHSCORES')[2]
     if last then
-      call('HSET', KEYS[1], 'expiry', digits(last))
+      call('HSET', ROOT, 'expiry', digits(last))
     else
-      call('HDEL', KEYS[1], 'expiry')
+      call('HDEL', ROOT, 'expiry')
     end
   end
 end

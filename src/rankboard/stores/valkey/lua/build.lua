@@ -1,27 +1,30 @@
--- Making a board. One that is being loaded has a draft in the place of its head, so a load that
+-- Making a board. One that is being loaded has a draft in the place of its root, so a load that
 -- was given up for dead and purged finds its guard gone. Every operation can be sent twice.
 --
--- KEYS, ARGV and the reply are as each operation says, after those of common.lua.
+-- KEYS, ARGV and the reply are as each operation says, after those of script.lua.
 
-if operation == 'draft' then return call('HSET', KEYS[1], 'guard', ARGV[1]) end
+-- uses script: call, ROOT, GUARD, operation, approximate, guarded
+-- uses touch: touch
 
-local head = call('HMGET', KEYS[1], 'guard', 'version', 'settings')
+if operation == 'draft' then return call('HSET', ROOT, 'guard', GUARD) end
+
+local guard, version = unpack(call('HMGET', ROOT, 'guard', 'version'))
 
 -- Key 2 the draft, if any. Arguments 5 and 6 the guard and version of a board to replace, or '';
--- 7... the new head's fields. Replies with the guard and settings of whichever has the name.
+-- 7... the new root's fields. Replies with the guard and settings of whichever has the name.
 if operation == 'install' then
-  if (head[1] or '') == ARGV[5] and (head[2] or '') == ARGV[6] then
+  if (guard or '') == ARGV[5] and (version or '') == ARGV[6] then
     if KEYS[2] and call('UNLINK', KEYS[2]) == 0 then return false end
-    call('UNLINK', KEYS[1])
-    touch(head[2] or -math.huge, unpack(ARGV, 7))
-  elseif guarded(head[1]) then
+    call('UNLINK', ROOT)
+    touch(version or -math.huge, unpack(ARGV, 7))
+  elseif guarded(guard) then
     -- WAIT covers only this connection's writes, and the first try came by another.
-    touch(head[2])
+    touch(version)
   end
-  return call('HMGET', KEYS[1], 'guard', 'settings')
+  return call('HMGET', ROOT, 'guard', 'settings')
 end
 
-if not guarded(head[1]) then return false end
+if not guarded(guard) then return false end
 
 if operation == 'members' then -- keys players, all-time entries, counter; player, record, ...
   for n = 5, #ARGV, 2 do

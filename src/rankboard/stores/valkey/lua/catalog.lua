@@ -1,32 +1,40 @@
--- The catalog. A board appears in it as its name, a space and its incarnation.
+-- The catalog and the jobs. A board appears in it as its name, a space and its incarnation.
 --
--- KEYS   boards, due, expiries, jobs
--- ARGV   1 the operation; 2 a board; 3 and 5 as each operation says; 4 the instant, or ''
+-- KEYS   boards, due, expiries, jobs, notes
+-- ARGV   1 the operation; 2 a board; 3 a job; 4 the instant, or ''; 5 and 6 as each operation says
 -- Cost   O(log boards)
 
-local call, operation, board = redis.call, ARGV[1], ARGV[2]
-local BOARDS, DUE, EXPIRIES, JOBS = unpack(KEYS)
+-- uses clock: now, digits
+
+local call, operation, board, job = redis.call, unpack(ARGV, 1, 3)
+local BOARDS, DUE, EXPIRIES, JOBS, NOTES = unpack(KEYS)
 
 local function put(set, score)
   if score == '' then call('ZREM', set, board) else call('ZADD', set, score, board) end
 end
 
-if operation == 'begin' then -- a job, and for how long it is to be left alone
+local function first_due(set)
+  return call('ZRANGE', set, '-inf', digits(now), 'BYSCORE', 'LIMIT', 0, 1)[1] or false
+end
+
+if operation == 'lease' then -- for how long, a note
   -- Listed before it exists, so that no crash leaves a board that `erase` cannot find.
   put(BOARDS, '0')
-  call('ZADD', JOBS, digits(now + ARGV[5]), ARGV[3])
-elseif operation == 'record' then -- the head's `due` and `expiry`
+  call('ZADD', JOBS, digits(now + ARGV[5]), job)
+  if ARGV[6] ~= '' then call('HSETNX', NOTES, job, ARGV[6]) end
+elseif operation == 'finish' then
+  call('ZREM', JOBS, job)
+  call('HDEL', NOTES, job)
+elseif operation == 'record' then -- the root's `due` and `expiry`
   put(BOARDS, '0')
-  put(DUE, ARGV[3])
-  put(EXPIRIES, ARGV[5])
+  put(DUE, ARGV[5])
+  put(EXPIRIES, ARGV[6])
 elseif operation == 'forget' then
   put(BOARDS, '')
   put(DUE, '')
   put(EXPIRIES, '')
-elseif operation == 'leftovers' then -- how many -> abandoned jobs, boards with expired receipts
-  return {
-    call('ZRANGE', JOBS, '-inf', digits(now), 'BYSCORE', 'LIMIT', 0, ARGV[3]),
-    call('ZRANGE', EXPIRIES, '-inf', digits(now), 'BYSCORE', 'LIMIT', 0, ARGV[3]),
-  }
+elseif operation == 'overdue' then -- -> a job, a board with expired receipts
+  return {first_due(JOBS), first_due(EXPIRIES)}
 end
-return 1
+-- 'find' does only this.
+return call('ZSCORE', JOBS, job) and (call('HGET', NOTES, job) or '')

@@ -1,14 +1,17 @@
--- Reads of a board as a whole. Each is bounded by its arguments, or by the number of periods.
+-- Reads of a board as a whole, each bounded by its arguments.
 --
--- KEYS, ARGV and the reply are as each operation says, after those of common.lua.
+-- KEYS, ARGV and the reply are as each operation says, after those of script.lua.
 
-if not guarded(call('HGET', KEYS[1], 'guard')) then return false end
+-- uses script: call, ROOT, operation, guarded
+-- uses receipts: find_receipt
+
+if not guarded(call('HGET', ROOT, 'guard')) then return false end
 
 if operation == 'counters' then
-  return call('HMGET', KEYS[1], 'version', 'members', 'attempts', 'stamp')
+  return call('HMGET', ROOT, 'version', 'members', 'attempts', 'stamp')
 
-elseif operation == 'periods' then -- key periods
-  return call('SMEMBERS', KEYS[2])
+elseif operation == 'periods' then -- key periods; cursor, count -> the next cursor, periods
+  return call('SSCAN', KEYS[2], ARGV[5], 'COUNT', ARGV[6])
 
 elseif operation == 'bans' then -- key bans; after, limit
   return call('ZRANGE', KEYS[2], '(' .. ARGV[5], '+', 'BYLEX', 'LIMIT', 0, ARGV[6])

@@ -1,12 +1,18 @@
 -- Banning and erasing a player, in the periods that are named.
 --
--- KEYS   head, players, bans, all-time entries; then entries, order and parts for each period
+-- KEYS   root, players, bans, all-time entries; then entries, order and parts for each period
 -- ARGV   3 ban or unban, whose later steps are align; or erase, whose later steps are delete and
 --        then erased. 5 the player; 6 an erasure's token
 -- Reply  1 if that changed anything, else 0
 -- Cost   O(log N) for each of the player's rankings in those periods
 
-local guard, version, members = unpack(call('HMGET', KEYS[1], 'guard', 'version', 'members'))
+-- uses script: call, ROOT, operation, approximate, guarded
+-- uses clock: digits
+-- uses touch: touch
+-- uses entries: period_at, unpack_entry, enter, leave
+-- uses erasure: erasure_field
+
+local guard, version, members = unpack(call('HMGET', ROOT, 'guard', 'version', 'members'))
 if not guarded(guard) then return false end
 local PLAYERS, BANS, ALL_TIME = unpack(KEYS, 2, 4)
 local player, token = ARGV[5], ARGV[6]
@@ -19,12 +25,12 @@ if operation == 'ban' then
 elseif operation == 'unban' then
   changed, banned = call('ZREM', BANS, player) == 1, false
 elseif operation == 'erase' then
-  call('HSETNX', KEYS[1], erasure_field(player), token)
+  call('HSETNX', ROOT, erasure_field(player), token)
   call('HDEL', PLAYERS, player)
   changed, member = member, false
 elseif operation ~= 'align' then
-  if call('HGET', KEYS[1], erasure_field(player)) ~= token then return 0 end
-  if operation == 'erased' then call('HDEL', KEYS[1], erasure_field(player)) end
+  if call('HGET', ROOT, erasure_field(player)) ~= token then return 0 end
+  if operation == 'erased' then call('HDEL', ROOT, erasure_field(player)) end
 end
 
 for n = 5, #KEYS, 3 do

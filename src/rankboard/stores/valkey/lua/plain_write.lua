@@ -5,9 +5,14 @@
 -- Reply  as write.lua's, with 'inexact' as one more refusal; for a removal, how many went
 -- Cost   O(log N) for each change
 
+-- uses script: call, sub, operation, descending
+-- uses clock: now
+-- uses touch: touch
+-- uses plain: version, set, total, scale, exact, units_of, pack_units, unpack_units, rank, find
+
 if operation == 'remove' then
   local removed = call('ZREM', set, ARGV[5])
-  if head and removed == 1 then touch(head[2]) end
+  if version and removed == 1 then touch(version) end
   return removed
 end
 
@@ -38,7 +43,7 @@ for at = 8, #ARGV, 3 do
 end
 
 for player, score in pairs(scores) do call('ZADD', set, exact(score), player) end
-if head then touch(head[2]) end
+if version then touch(version) end
 
 total = call('ZCARD', set)
 for n, change in ipairs(changes) do

@@ -1,65 +1,73 @@
--- The contract's reads, over the functions of ranking.lua or of plain.lua.
+-- Answers questions about one ranking: stores/questions.py again. For a plain sorted set,
+-- plain.lua stands in for ranking.lua.
 --
--- ARGV   5... the operation's arguments
--- Reply  as each operation says. `rows` is {position, rank, keys, records?, entries?}, where the
---        position and the rank are those of the first key.
+-- ARGV   5... for each question its name, how many arguments it has, and those
+-- Reply  the total, then for each question {counts, keys, runs of rows...}. A run is
+--        {position, rank, keys, records?, entries?}, with the position and rank of its first key.
 -- Cost   O(log N) for each bound or player, plus the rows returned
+
+-- uses script: sub, size, END
+-- uses ranking: total, before, through, rank, slice, find, details, counters
+
+local NONE = {}
+
+local function run(keys, start)
+  return keys[1] and {start, rank(keys[1], start), keys, details(keys)}
+end
 
 local function rows(start, stop)
   stop = math.min(stop, total)
-  if start >= stop then return {0, 0, {}} end
-  local keys = slice(start, stop)
-  return {start, rank(keys[1], start), keys, extras(keys)}
+  return start < stop and run(slice(start, stop), start) or nil
 end
 
-local function not_worse(key)
-  return before(sub(key, 1, size) .. PAST)
-end
+local function answer(question, from, to)
+  if question == 'Around' then
+    local player, reach, fill = unpack(ARGV, from, to)
+    local key, position = find(player)
+    if not key then return {NONE, NONE} end
+    local width, start = 2 * reach + 1, position - reach
+    if fill == '1' then start = math.max(0, math.min(start, total - width)) end
+    local near = width == 1 and run({key}, position) or rows(math.max(0, start), start + width)
+    return {{total - before(sub(key, 1, size) .. END)}, NONE, near}
 
-if operation == 'lookup' then -- players -> total, then for each their rows or 0
-  local reply = {total}
-  for n = 5, #ARGV do
-    local key, position = find(ARGV[n])
-    reply[n - 3] = key and {position, rank(key, position), {key}, extras({key})} or 0
+  elseif question == 'Window' then
+    local limit, offset, after, first, stop = unpack(ARGV, from, to)
+    local skipped, ends = first == '' and 0 or before(first), stop == END and total or before(stop)
+    local start = math.max(skipped + offset, after == '' and 0 or through(after))
+    return {{skipped, ends}, NONE, rows(start, math.min(start + limit, ends))}
+
+  elseif question == 'Lookup' then
+    local found = {NONE, NONE}
+    for n = from, to do
+      local key, position = find(ARGV[n])
+      if key then found[#found + 1] = run({key}, position) end
+    end
+    return found
+
+  elseif question == 'Count' then
+    local counts = {}
+    for n = from, to do counts[#counts + 1] = before(ARGV[n]) end
+    return {counts, total > 0 and {slice(0, 1)[1], slice(total - 1, total)[1]} or NONE}
+
+  elseif question == 'RankOf' then
+    local position = before(ARGV[from] .. END)
+    return {{rank(ARGV[from], position), total - position}, NONE}
+
+  elseif question == 'Cutoff' then
+    local fitting = math.floor(total * ARGV[from] / 1000000)
+    if fitting < total then
+      fitting = math.max(1, before(sub(slice(fitting, fitting + 1)[1], 1, size)))
+    end
+    return {NONE, fitting > 0 and slice(fitting - 1, fitting) or NONE}
+
+  elseif question == 'Counters' then
+    return {counters(), NONE}
   end
-  return reply
-
-elseif operation == 'window' then -- limit, offset, after, first, stop? -> total, rows, end, skipped
-  local skipped = ARGV[8] == '' and 0 or before(ARGV[8])
-  local stop = ARGV[9] and before(ARGV[9]) or total
-  local start = math.max(skipped + ARGV[6], ARGV[7] == '' and 0 or through(ARGV[7]))
-  return {total, rows(start, math.min(start + ARGV[5], stop)), stop, skipped}
-
-elseif operation == 'around' then -- player, reach, fill -> total, rows, index, worse; or nothing
-  local key, position = find(ARGV[5])
-  if not key then return {} end
-  local width = 2 * ARGV[6] + 1
-  local start = position - ARGV[6]
-  if ARGV[7] == '1' then start = math.max(0, math.min(start, total - width)) end
-  local first = math.max(0, start)
-  return {total, rows(first, start + width), position - first, total - not_worse(key)}
-
-elseif operation == 'count' then -- bounds -> total, counts, the first and last key if any
-  local counts = {}
-  for n = 5, #ARGV do counts[n - 4] = before(ARGV[n]) end
-  return {total, counts, total > 0 and {slice(0, 1)[1], slice(total - 1, total)[1]} or {}}
-
-elseif operation == 'rank_of' then -- score -> total, rank, worse
-  local position = not_worse(ARGV[5])
-  return {total, rank(ARGV[5], position), total - position}
-
-elseif operation == 'cutoff' then -- millionths -> total, key
-  if total == 0 then return {0, false} end
-  local fitting = math.floor(total * ARGV[5] / 1000000)
-  if fitting < total then
-    fitting = math.max(1, before(sub(slice(fitting, fitting + 1)[1], 1, size)))
-  end
-  return {total, slice(fitting - 1, fitting)[1]}
-
-elseif operation == 'overview' then -- top, reach, player? -> counters, total, rows, rows
-  local key, position
-  if ARGV[7] then key, position = find(ARGV[7]) end
-  local near = key and rows(math.max(0, position - ARGV[6]), position + ARGV[6] + 1) or rows(0, 0)
-  local counters = head and call('HMGET', KEYS[1], 'version', 'members', 'attempts') or {}
-  return {counters, total, rows(0, tonumber(ARGV[5])), near}
 end
+
+local reply, at = {total}, 5
+while ARGV[at] do
+  local last = at + 1 + ARGV[at + 1]
+  reply[#reply + 1], at = answer(ARGV[at], at + 2, last), last + 1
+end
+return reply

@@ -1,6 +1,6 @@
 -- Applies a write whole, or refuses it before storing anything: `submit` in model/players.py again.
 --
--- KEYS   head, players, bans, periods, all-time entries, counter, receipts, expiries;
+-- KEYS   root, players, bans, periods, all-time entries, counter, receipts, expiries;
 --        then entries, order and parts for each period that is named
 -- ARGV   3 the board's `keep`; 5 the write and 6 its changes, as writes.py packs them; 7... each
 --        period's end, as a double, and its id
@@ -8,7 +8,18 @@
 --        {'receipt', receipt}, {'late', now}, or {a refusal's reason, the change's index}
 -- Cost   O(log N) for each ranking that each change reaches
 
-local head = call('HMGET', KEYS[1], 'guard', 'version', 'stamp', 'members', 'attempts', 'expiry')
+-- uses script: call, sub, ROOT, operation, size, approximate, guarded
+-- uses clock: now, digits
+-- uses touch: touch
+-- uses index: position_of, rank_of
+-- uses entries: unpack_entry, pack_fields, pack_entry, scopes, reindex
+-- uses keep: pack_time, less, apply
+-- uses timeline: REMEMBERED, unpack_lines, pack_lines, record
+-- uses receipts: find_receipt, sweep_receipts
+-- uses erasure: erasure_field
+
+local guard, version, stamp, joined, attempts, expiry =
+  unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'attempts', 'expiry'))
 local PLAYERS, BANS, PERIODS, ALL_TIME, COUNTER, RECEIPTS, EXPIRIES = unpack(KEYS, 2, 8)
 local since, till, receipt_life, zero, movable, ticket, memo =
   struct.unpack('>dddHc0Hc0Hc0Hc0', ARGV[5])
@@ -22,7 +33,7 @@ if ticket ~= '' then
     return {'receipt', receipt}
   end
 end
-if not guarded(head[1]) then return false end
+if not guarded(guard) then return false end
 if now < since or now >= till then return {'late', now} end
 
 -- Staging. A `slot` is a player's place in one period: its entry before, and as it stands.
@@ -34,7 +45,6 @@ for n = 1, #ARGV - 6 do
   local ends, name = struct.unpack('>d', ARGV[6 + n]), sub(ARGV[6 + n], 9)
   periods[n] = {entries = entries, order = order, parts = parts, ends = ends, name = name, slots = {}}
 end
-local stamp = tonumber(head[3])
 
 -- The period whose number is at `at` in a packed list.
 local function period_in(list, at)
@@ -122,7 +132,7 @@ while cursor <= #ARGV[6] do
   player, score, at, reached, name, metadata, patch, expected, cursor =
     struct.unpack('>Hc0Hc0Hc0Hc0Hc0Hc0Hc0Hc0', ARGV[6], cursor)
   if call('ZSCORE', BANS, player) then return {'banned', index} end
-  if call('HEXISTS', KEYS[1], erasure_field(player)) == 1 then return {'erasing', index} end
+  if call('HEXISTS', ROOT, erasure_field(player)) == 1 then return {'erasing', index} end
   local member, when = member_of(player), at == '' and now or struct.unpack('>d', at)
   local change = {player = player, outcomes = '', when = when, dated = at ~= ''}
   if score ~= '' then
@@ -143,7 +153,7 @@ for n, change in ipairs(changes) do
     first.old and rank_of(first.period, '', first.old.head .. change.player) or 0, 0}
 end
 
-local joined, extras = tonumber(head[4]), false
+local extras = false
 for player, member in pairs(members) do
   if approximate == 1 then
     -- PFCOUNT counts as a write, so reads could not call it.
@@ -168,9 +178,9 @@ for _, slot in ipairs(slots) do
   end
 end
 
-if extras then call('HSET', KEYS[1], 'extras', '1') end
-touch(head[2], 'stamp', digits(stamp), 'members', digits(joined),
-  'attempts', digits(head[5] + #changes))
+if extras then call('HSET', ROOT, 'extras', '1') end
+touch(version, 'stamp', digits(stamp), 'members', digits(joined),
+  'attempts', digits(attempts + #changes))
 
 if ticket ~= '' then
   local outcomes, expires = {}, digits(now + receipt_life)
@@ -179,7 +189,7 @@ if ticket ~= '' then
   call('ZADD', EXPIRIES, expires, ticket)
   -- Two out for each one in, so that they never pile up on a busy board.
   sweep_receipts(RECEIPTS, EXPIRIES, 2)
-  if not head[6] then reply[2] = call('HSET', KEYS[1], 'expiry', expires) end
+  if not expiry then reply[2] = call('HSET', ROOT, 'expiry', expires) end
 end
 
 -- After a change's outcomes, name, and previous head and rank comes a list for each period:

@@ -1,0 +1,81 @@
+"""What answers requests: a store in this process, or a server over HTTP."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import AsyncIterator, Awaitable
+from typing import Protocol, TypeVar
+
+from rankboard.boards import access
+from rankboard.boards.access import OWNER, Caller
+from rankboard.boards.live import Hub
+from rankboard.boards.overview import GetView
+from rankboard.boards.request import Request
+from rankboard.boards.session import Session
+from rankboard.boards.upkeep import Refresh
+from rankboard.model.errors import RankboardError
+from rankboard.model.instants import SECOND
+from rankboard.model.settings import Settings
+from rankboard.model.shapes import View
+
+T = TypeVar("T")
+
+REFRESH_SECONDS = 30
+
+
+class Backend(Protocol):
+    """On the blocking face, none of these ever suspends."""
+
+    async def open(self) -> None: ...
+
+    async def close(self) -> None: ...
+
+    def answer(self, request: Request[T]) -> Awaitable[T]: ...
+
+    def watch(self, request: GetView) -> AsyncIterator[View]:
+        """The view at once, then after each change. Async only."""
+
+    def settings_seen(self, board: str) -> Settings | None:
+        """The board's settings as they last were, if they are still at hand."""
+
+
+class LocalBackend:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.clock = session.clock
+        self.spawn = session.spawn
+        self.hub = Hub(session)
+
+    async def open(self) -> None:
+        await self._session.store.open()
+
+    async def close(self) -> None:
+        self.hub.dismiss()
+        await self._session.close()
+
+    def answer(self, request: Request[T], caller: Caller = OWNER) -> Awaitable[T]:
+        if caller is not OWNER:
+            access.admit(caller, request.route.access)
+        return request.answer(self._session, caller)
+
+    async def watch(self, request: GetView) -> AsyncIterator[View]:
+        with self.hub.viewer(request, OWNER) as viewer:
+            async for frame in viewer:
+                yield frame.view
+
+    def settings_seen(self, board: str) -> Settings | None:
+        state = self._session.cached(board)
+        return state.settings if state else None
+
+    async def keep_ranks_fresh(self, every_seconds: float = REFRESH_SECONDS) -> None:
+        """Until cancelled. Several may run at once: each skips what another has just done."""
+        while True:
+            started = time.monotonic()
+            try:
+                await self.answer(Refresh(self.clock() - round(every_seconds * SECOND / 2)))
+            except Exception as error:
+                log, traced = logging.getLogger("rankboard"), not isinstance(error, RankboardError)
+                log.warning("ranks were not refreshed: %s", error, exc_info=traced)
+            # Unevenly, so that workers which started together drift apart.
+            await asyncio.sleep(started + every_seconds * random.uniform(0.8, 1) - time.monotonic())

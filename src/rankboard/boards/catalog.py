@@ -1,0 +1,161 @@
+"""Requests about boards themselves: making, finding, changing and deleting them."""
+
+from collections.abc import Mapping
+from typing import Annotated, NamedTuple
+
+from msgspec.structs import replace
+
+from rankboard.boards import access, upkeep
+from rankboard.boards.access import Access, Caller
+from rankboard.boards.request import BoardRequest, Cursor, Request, Size, route
+from rankboard.boards.session import TRIES, Session, new_record, unsettled
+from rankboard.boards.state import State
+from rankboard.model import cursors, limits
+from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.fields import Field
+from rankboard.model.instants import to_datetime
+from rankboard.model.periods import ALL_TIME
+from rankboard.model.schedule import Lifetime, Schedule
+from rankboard.model.settings import FIXED, Settings, parse_settings, read_fields, require_same
+from rankboard.model.shapes import BoardInfo, BoardList
+from rankboard.stores.contract import BoardRecord
+
+
+def _each_checked(given: object, name: str) -> Mapping[str, object]:
+    if not isinstance(given, Mapping):
+        raise InvalidInput(f"must be a JSON object, not {quoted(given)}", "body")
+    return read_fields(given)
+
+
+_SETTINGS = Field("Null stands for a setting's default.", {}, _each_checked, "the body")
+
+
+@route("GET", "/leaderboards", Access.ANYONE)
+class ListBoards(Request[BoardList]):
+    """List the boards that the caller may see."""
+
+    size: Size = 100
+    cursor: Cursor = None
+
+    def most_rows(self) -> int:
+        return self.size
+
+    async def answer(self, session: Session, caller: Caller) -> BoardList:
+        size, after = self.size, ""
+        if self.cursor is not None:
+            after = cursors.decode("boards", self.cursor, 1)[0].decode("ascii", "ignore")
+        found: list[BoardInfo] = []
+        batch = size + 1
+        while len(found) <= size:
+            records = await session.store.catalog.page(after, batch)
+            for record in records:
+                if len(found) <= size and access.may_see(caller, record.name, record.settings):
+                    life = Lifetime(record.settings, session.clock())
+                    if not life.deleted:
+                        found.append(BoardInfo(record.name, life.status, record.settings))
+            if len(records) < batch:
+                break
+            batch, after = max(batch, min(2 * batch, limits.PAGE_SIZE)), records[-1].name
+            await session.pause()
+        following = (
+            cursors.encode("boards", found[size - 1].name.encode()) if found[size:] else None
+        )
+        return BoardList(found[:size], following)
+
+
+class Created(NamedTuple):
+    settings: Settings
+    is_new: bool
+
+
+@route("PUT", "", Access.KEY, writes=True)
+class CreateBoard(BoardRequest[Created]):
+    """Create a board: 201, or 200 if it is there already with these settings."""
+
+    settings: Annotated[Mapping[str, object], _SETTINGS]
+
+    async def answer(self, session: Session, caller: Caller) -> Created:
+        if self.settings.get("sorted_set") is not None:
+            access.require_admin(caller, "sorted_set")
+        new = new_board(session, self.board, parse_settings(self.settings))
+        new.schedule.require_not_deleted()
+        for _ in range(TRIES):
+            stored = await session.store.catalog.create(new.record, new.schedule.next_chore)
+            if not session.remember(stored).schedule.deleted:
+                # A changeable setting that is left out may have been updated since.
+                require_same(stored.settings, new.settings, [*FIXED, *self.settings])
+                return Created(stored.settings, stored.incarnation == new.record.incarnation)
+            await session.delete(stored)
+        raise unsettled(self.board)
+
+
+def new_board(session: Session, name: str, settings: Settings) -> State:
+    """A board that is yet to be stored, if the store can hold it."""
+    state = session.state_of(new_record(name, settings))
+    state.board.capabilities.require(
+        sorted_set=settings.sorted_set,
+        periods=settings.periods != (ALL_TIME,),
+        columns=settings.columns,
+        segments=settings.segments,
+        ties=settings.ties == "dense",
+        count_members=settings.count_members == "approximate",
+    )
+    return state
+
+
+@route("GET", "settings", Access.OUTLINE)
+class GetSettings(BoardRequest[Settings]):
+    """Read a board's settings."""
+
+    async def answer(self, session: Session, caller: Caller) -> Settings:
+        state = await session.load(self.board)
+        access.guard(caller, Access.OUTLINE, state)
+        return state.settings
+
+
+class _ChangeOfSettings(BoardRequest[Settings]):
+    def changed(self, state: State) -> Settings:
+        return state.settings
+
+    async def answer(self, session: Session, caller: Caller) -> Settings:
+        async def commit(state: State) -> BoardRecord:
+            settings = self.changed(state)
+            due = Schedule(settings, state.clock()).first_chore
+            await state.store.catalog.update(state.record, settings, due)
+            return replace(state.record, revision=state.record.revision + 1, settings=settings)
+
+        return session.remember(await session.run(self.board, None, commit)).settings
+
+
+@route("PATCH", "settings", Access.ADMIN, writes=True)
+class UpdateSettings(_ChangeOfSettings):
+    """Change settings."""
+
+    settings: Annotated[Mapping[str, object], _SETTINGS]
+
+    def changed(self, state: State) -> Settings:
+        settings = parse_settings(self.settings, state.settings)
+        require_same(state.settings, settings, FIXED)
+        return replace(settings, **{name: getattr(state.settings, name) for name in FIXED})
+
+
+@route("POST", "close", Access.KEY, writes=True)
+class CloseBoard(_ChangeOfSettings):
+    """Close a board now, which makes its ranks final."""
+
+    def changed(self, state: State) -> Settings:
+        settings, now = state.settings, to_datetime(state.clock())
+        if state.schedule.status == "closed":
+            return settings
+        opens_at = settings.opens_at and min(settings.opens_at, now)
+        return replace(settings, opens_at=opens_at, closes_at=now)
+
+
+@route("DELETE", "", Access.ADMIN, writes=True)
+class DeleteBoard(BoardRequest[None]):
+    """Delete a board at once, however large."""
+
+    async def answer(self, session: Session, caller: Caller) -> None:
+        await session.run(self.board, None, lambda state: state.store.catalog.delete(state.record))
+        session.forget(self.board)
+        await upkeep.step(session)  # which is all that a small board needs

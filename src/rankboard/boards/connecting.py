@@ -1,0 +1,37 @@
+"""From a URL to a backend."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+
+from rankboard.boards.backend import Backend, LocalBackend
+from rankboard.boards.session import Session
+from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.instants import SECOND, Clock, system_clock, to_micros
+from rankboard.stores import file_of as file_of
+from rankboard.stores import store_for
+
+DEFAULT_STORE = "rankboard.db"
+
+StoreURL = str | os.PathLike[str]
+# Gives an aware datetime, or seconds since 1970 as `time.time` does.
+UserClock = Callable[[], datetime | float]
+
+
+def backend_for(
+    url: StoreURL, clock: UserClock | None, credential: object, *, blocking: bool
+) -> Backend:
+    """One that is not yet open."""
+    if not isinstance(url, str | os.PathLike):
+        raise InvalidInput(f"must be a path or a URL, not {quoted(url)}", "store")
+    micros = clock and _in_micros(clock)
+    store = store_for(os.fspath(url), micros, blocking=blocking, credential=credential)
+    return LocalBackend(Session(store, micros or system_clock, blocking=blocking))
+
+
+def _in_micros(clock: UserClock) -> Clock:
+    def now() -> int:
+        reading = clock()
+        return to_micros(reading) if isinstance(reading, datetime) else round(reading * SECOND)
+
+    return now

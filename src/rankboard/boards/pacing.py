@@ -1,0 +1,73 @@
+"""One pace for all of a session's live feeds, so that most of the loop is left for writes."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Hashable
+from contextlib import asynccontextmanager
+
+# After a crowd has been served, the loop is left this many times as long for writes and reads.
+REST = 3
+# The same while more feeds wait than one round can take, since that can go on for ever.
+_CROWDED_REST = 7
+# Enough to share a round trip to the store, yet few enough that a write is not long behind them.
+_READS_PER_ROUND = 16
+# A round waits no longer for the store, so that slow reads hold up no others.
+_ROUND_SECONDS = 0.01
+
+Ticket = asyncio.Future[None]
+
+
+class Pacer:
+    """Lets a few feeds read at once, and then rests, so that a crowd slows only its own views.
+
+    Feeds wait in lines, and the lines take turns. A place in one is a ticket: a future that is
+    done when the feed may read.
+    """
+
+    def __init__(self) -> None:
+        self._lines: dict[Hashable, deque[Ticket]] = {}
+        self._reading: set[Ticket] = set()
+        self._began: float | None = None
+        self._rest = REST
+        # For the end of this round, or of the rest after it. None while nothing is to be done.
+        self._timer: asyncio.Handle | None = None
+
+    def queue(self, ticket: Ticket, line: Hashable) -> None:
+        """A ticket may stand in several lines. The first to reach it serves it."""
+        self._lines.setdefault(line, deque()).append(ticket)
+        self._timer = self._timer or asyncio.get_running_loop().call_soon(self._begin_round)
+
+    @asynccontextmanager
+    async def turn(self, ticket: Ticket) -> AsyncIterator[None]:
+        try:
+            await ticket
+            # The thread's time, since waiting for the store takes nothing from writes.
+            self._began = self._began or time.thread_time()
+            yield
+        finally:
+            if ticket in self._reading:
+                self._reading.remove(ticket)
+                if not self._reading:
+                    self._end_round()
+
+    def _begin_round(self) -> None:
+        self._timer = self._began = None
+        while self._lines and len(self._reading) < _READS_PER_ROUND:
+            name = next(iter(self._lines))
+            line = self._lines.pop(name)
+            if not (ticket := line.popleft()).done():
+                ticket.set_result(None)
+                self._reading.add(ticket)
+            if line:
+                self._lines[name] = line  # to the back
+        self._rest = _CROWDED_REST if self._lines else REST
+        if self._reading:
+            self._timer = asyncio.get_running_loop().call_later(_ROUND_SECONDS, self._end_round)
+
+    def _end_round(self) -> None:
+        assert self._timer
+        self._timer.cancel()
+        self._reading.clear()
+        spent = time.thread_time() - self._began if self._began else 0
+        self._timer = asyncio.get_running_loop().call_later(self._rest * spent, self._begin_round)

@@ -1,0 +1,109 @@
+"""Pages of a ranking, or of a range of its scores, and the cursors that join them."""
+
+from typing import Annotated, NamedTuple, TypeVar
+
+from rankboard.boards.access import Access, Caller
+from rankboard.boards.reading import RankingRead, Reading
+from rankboard.boards.request import Cursor, Size, route
+from rankboard.boards.state import State
+from rankboard.model import cursors, fields, limits, segments
+from rankboard.model.errors import InvalidCursor, InvalidInput
+from rankboard.model.fields import Field
+from rankboard.model.keys import END, WORD, past
+from rankboard.model.scores import NumberLike
+from rankboard.model.shapes import Page, RangePage
+from rankboard.stores.contract import Ranking
+from rankboard.stores.questions import Answer, Window
+
+T = TypeVar("T")
+# A range of scores as keys: its first, and the one that it stops before.
+_Bounds = tuple[bytes, bytes]
+
+
+class _Place(NamedTuple):
+    """Where a page ended, as its cursor holds it. Only a range's has bounds."""
+
+    period: str
+    scope: bytes
+    key: bytes
+    bounds: _Bounds | None
+
+    def cursor(self, state: State) -> str:
+        ends = [bound[:WORD] for bound in self.bounds or ()]  # the rest of a bound is padding
+        parts = self.period.encode(), self.scope, self.key, *ends
+        return cursors.encode(state.record.incarnation, *parts)
+
+    @classmethod
+    def of(cls, state: State, cursor: str) -> "_Place":
+        period, scope, key, *ends = cursors.decode(state.record.incarnation, cursor, 3, 5)
+        if ends != sorted(ends) or any(len(end) != WORD for end in ends):
+            raise cursors.foreign()
+        bounds = (ends[0], past(ends[1])) if ends else None
+        return cls(period.decode(errors="replace"), scope, key, bounds)
+
+
+class _Paged(RankingRead[T]):
+    page: Annotated[int | None, fields.whole("Counted from 1.", 1, limits.PAGE_NUMBER)] = None
+    size: Size = 50
+    cursor: Cursor = None
+
+    def most_rows(self) -> int:
+        return self.size
+
+    async def read(
+        self, state: State, caller: Caller, bounds: _Bounds | None
+    ) -> tuple[Reading, Answer, str | None]:
+        """With the answer comes the cursor to the next page, if there is one."""
+        if self.cursor is None:
+            reading, after = self.reading(state, caller), b""
+        elif self.page is None:
+            reading, after = self._resume(state, caller, _Place.of(state, self.cursor))
+        else:
+            raise InvalidInput("goes instead of a page number, not with one", "cursor")
+        offset = ((self.page or 1) - 1) * self.size
+        (found,) = await reading.ask(Window(self.size, offset, after, *(bounds or (b"", END))))
+        if not found.rows or found.rows[-1].position + 1 >= found.counts[1]:
+            return reading, found, None
+        place = _Place(reading.period.id, reading.ranking.scope, found.rows[-1].key, bounds)
+        return reading, found, place.cursor(state)
+
+    def _resume(self, state: State, caller: Caller, place: _Place) -> tuple[Reading, bytes]:
+        """A cursor names its own ranking, which outlasts a reset. Any that is given must agree."""
+        period = state.schedule.find(place.period)
+        agrees = len(place.key) >= state.codec.size + WORD
+        if self.period not in (None, period.id):
+            asked = state.schedule.find(self.period, self.ago)
+            agrees &= asked.kind == period.kind and asked.id != self.period
+        if self.segment is not None:
+            agrees &= place.scope == segments.parse_scope(state.settings.segments, self.segment)
+        if not agrees:
+            raise InvalidCursor("belongs to another period or segment; leave those out", "cursor")
+        ranking = Ranking(period.id, place.scope)
+        return Reading(state, ranking, period, caller, self.exact), place.key
+
+
+@route("GET", "", Access.SCORES)
+class GetPage(_Paged[Page]):
+    """Read a page, by number or by cursor."""
+
+    async def on(self, state: State, caller: Caller) -> Page:
+        reading, found, following = await self.read(state, caller, None)
+        return Page(*reading.heading(), reading.entries(found), following, as_of=reading.as_of)
+
+
+@route("GET", "range", Access.SCORES)
+class GetRange(_Paged[RangePage]):
+    """Read the entries in a range of scores, and their count."""
+
+    low: Annotated[NumberLike | None, Field("The lowest score, included.", {"type": "string"})] = (
+        None
+    )
+    high: Annotated[NumberLike | None, Field("The highest, included.", {"type": "string"})] = None
+
+    async def on(self, state: State, caller: Caller) -> RangePage:
+        bounds = state.codec.range(self.low, self.high)
+        if self.cursor is not None and self.low is None and self.high is None:
+            bounds = _Place.of(state, self.cursor).bounds or bounds
+        reading, found, following = await self.read(state, caller, bounds)
+        count, entries = max(0, found.counts[1] - found.counts[0]), reading.entries(found)
+        return RangePage(*reading.heading(), entries, following, count, as_of=reading.as_of)

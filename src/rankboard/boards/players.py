@@ -1,0 +1,231 @@
+"""Requests about one player, other than to submit: joining, moderation, and several boards."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Annotated
+
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
+
+from rankboard.boards import access, upkeep
+from rankboard.boards.access import Access, Caller
+from rankboard.boards.reads import GetEntry
+from rankboard.boards.request import (
+    BOARD,
+    Ago,
+    BoardRequest,
+    Cursor,
+    Exact,
+    PeriodName,
+    PlayerId,
+    Request,
+    Size,
+    route,
+)
+from rankboard.boards.session import Session
+from rankboard.boards.state import State
+from rankboard.boards.submit import commit, explain
+from rankboard.model import cursors, fields, limits, players, segments
+from rankboard.model.errors import InvalidInput, PlayerNotFound, quoted
+from rankboard.model.fields import Field
+from rankboard.model.periods import Period
+from rankboard.model.players import Change, Player, Refusal, Time
+from rankboard.model.scores import ScoreLike
+from rankboard.model.shapes import BanList, Entry
+from rankboard.model.text import finite
+from rankboard.stores.contract import Amended, Amendment
+
+_Segments = Annotated[Mapping[str, str | None] | None, fields.SEGMENTS.in_body()]
+_CLEARABLE_NAME = replace(
+    fields.NAME.in_body(),
+    about="The name to show, or null for none.",
+    read=lambda value, name: fields.NAME.read("" if value is None else value, name),
+)
+_NEW_SCORE = Field("Overwrites their entry. It needs the admin key.", fields.SCORE).in_body()
+
+
+@route("PUT", "members/{player}", Access.OWN, writes=True, body="Profile")
+class Join(BoardRequest[None]):
+    """Count a player as a member before they score."""
+
+    player: PlayerId
+    name: Annotated[str | None, fields.NAME.in_body()] = None
+    segments: _Segments = None
+
+    async def on(self, state: State, caller: Caller) -> None:
+        access.require_self(caller, self.player)
+        change = _profile(state, self.player, self.name, self.segments)
+        state.schedule.require_not_closed()
+        try:
+            await commit(state, [change])
+        except Refusal as refusal:
+            raise explain(refusal, change) from None
+
+
+@route("PATCH", "players/{player}", Access.KEY, writes=True, body="Edit")
+class EditPlayer(BoardRequest[Entry | None]):
+    """Change a name or segments, or overwrite a score. It is 204 if there is no entry to show."""
+
+    player: PlayerId
+    name: Annotated[str | UnsetType | None, _CLEARABLE_NAME] = UNSET
+    segments: _Segments = None
+    score: Annotated[ScoreLike | None, _NEW_SCORE] = None
+    period: PeriodName = None
+    ago: Ago = 0
+
+    async def on(self, state: State, caller: Caller) -> Entry | None:
+        change = _profile(
+            state, self.player, None if self.name is UNSET else self.name, self.segments
+        )
+        schedule, named = state.schedule, state.schedule.find(self.period, self.ago)
+        if self.score is not None:
+            access.require_admin(caller, "overwriting a score")
+            periods = [named] if self.period or self.ago else schedule.current
+            change = replace(change, score=state.codec.encode(self.score), periods=periods)
+        elif change.segments:
+            schedule.require_not_closed()
+        elif change.name is None:
+            raise InvalidInput("there is nothing to change; give a name, segments or a score")
+        state.board.capabilities.require(name=change.name is not None)
+
+        def edit(held: Player, time: Time) -> None:
+            players.edit(held, change, state.rules, time)
+
+        touched = (named, *change.periods, *(schedule.movable if change.segments else ()))
+        try:
+            row = (await amend(state, change.player, touched, edit, named.id)).row
+        except Refusal as refusal:
+            raise explain(refusal, change) from None
+        return state.show([row])[0] if row and not access.is_masked(caller, state) else None
+
+
+@route("DELETE", "players/{player}", Access.ADMIN, writes=True)
+class RemovePlayer(BoardRequest[None]):
+    """Take a player out of the open periods, or the one named."""
+
+    player: PlayerId
+    period: PeriodName = None
+    ago: Ago = 0
+
+    async def on(self, state: State, caller: Caller) -> None:
+        periods: Sequence[Period] = state.schedule.unfinished
+        if self.period is not None or self.ago:
+            periods = [state.schedule.find(self.period, self.ago)]
+        if not (await amend(state, str(self.player).encode(), periods, players.remove)).changed:
+            raise PlayerNotFound.unranked(str(self.player))
+
+
+@route("PUT", "bans/{player}", Access.ADMIN, writes=True)
+class BanPlayer(BoardRequest[bool]):
+    """Hide a player in every period, and refuse their scores."""
+
+    player: PlayerId
+
+    async def on(self, state: State, caller: Caller) -> bool:
+        return await _ban(state, self.player, True)
+
+
+@route("DELETE", "bans/{player}", Access.ADMIN, writes=True)
+class UnbanPlayer(BoardRequest[None]):
+    """Lift a ban, which restores the player's entries."""
+
+    player: PlayerId
+
+    async def on(self, state: State, caller: Caller) -> None:
+        if not await _ban(state, self.player, False):
+            raise PlayerNotFound(f"{quoted(self.player)} is not banned", "player")
+
+
+@route("GET", "bans", Access.ADMIN)
+class ListBans(BoardRequest[BanList]):
+    """List the banned players."""
+
+    size: Size = 100
+    cursor: Cursor = None
+
+    async def on(self, state: State, caller: Caller) -> BanList:
+        owner, size = state.record.incarnation, self.size
+        (after,) = [b""] if self.cursor is None else cursors.decode(owner, self.cursor, 1)
+        found = await state.board.bans(after, size + 1)
+        following = cursors.encode(owner, found[size - 1]) if len(found) > size else None
+        return BanList([player.decode() for player in found[:size]], following)
+
+
+def _board_names(names: object, name: str) -> list[str]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise InvalidInput(f"must be a list of board names, not {quoted(names)}", name)
+    checked = list(dict.fromkeys(BOARD.read(each, name) for each in finite(names, name)))
+    if len(checked) > limits.BOARDS_PER_LOOKUP:
+        raise InvalidInput(f"must name at most {limits.BOARDS_PER_LOOKUP}", name)
+    return checked
+
+
+class PlayerEntries(Struct):
+    """A player's entry, or null, on each board that was asked for."""
+
+    player: str
+    entries: dict[str, Entry | None]
+
+
+@route("GET", "/players/{player}", Access.SCORES)
+class GetEntries(Request[PlayerEntries]):
+    """Read one player's entry on each of several boards."""
+
+    player: PlayerId
+    boards: Annotated[
+        Iterable[str], Field("Their names.", {"type": "array", "items": BOARD.schema}, _board_names)
+    ]
+    period: PeriodName = None
+    ago: Ago = 0
+    exact: Exact = False
+
+    async def answer(self, session: Session, caller: Caller) -> PlayerEntries:
+        found: dict[str, Entry | None] = {}
+        for name in self.boards:
+            if found:
+                await session.pause()
+            one = GetEntry(name, self.player, period=self.period, ago=self.ago, exact=self.exact)
+            found[name] = await session.run(name, self.guard(caller), one.on, caller)
+        return PlayerEntries(str(self.player), found)
+
+
+class Erased(Struct):
+    """How many boards held the player."""
+
+    boards: int
+
+
+@route("DELETE", "/players/{player}", Access.ADMIN, writes=True)
+class ErasePlayer(Request[Erased]):
+    """Delete all that the store holds about a player, but their bans."""
+
+    player: PlayerId
+
+    async def answer(self, session: Session, caller: Caller) -> Erased:
+        erased = await session.store.erase(str(self.player).encode())
+        # Deleted boards and discarded periods may still hold them.
+        await upkeep.tidy_fully(session)
+        return Erased(erased)
+
+
+async def amend(
+    state: State,
+    player: bytes,
+    periods: Iterable[Period],
+    change: Callable[[Player, Time], None],
+    shown: str | None = None,
+) -> Amended:
+    """Commit a rare write, which `model.players` works out."""
+    ids, schedule = list({period.id: None for period in periods}), state.schedule
+    return await state.board.amend(
+        Amendment(player, ids, change, schedule.since, schedule.until, shown)
+    )
+
+
+def _profile(state: State, player: object, name: str | None, patch: object) -> Change:
+    packed = b"" if patch is None else segments.parse_patch(state.settings.segments, patch)
+    return Change(str(player).encode(), name=name, segments=packed)
+
+
+async def _ban(state: State, player: object, banned: bool) -> bool:
+    first = [period.id for period in state.schedule.unfinished]
+    return await state.board.ban(str(player).encode(), banned, first)

@@ -1,0 +1,87 @@
+"""A copy of one whole ranking, in order.
+
+Paging through a ranking under writes would miss or repeat whoever moves. So the store dumps the
+period by player into a temporary database, which sorts it.
+"""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
+
+import apsw
+
+from rankboard.model import ranks, segments
+from rankboard.model.errors import StoreUnavailable
+from rankboard.model.ranks import Row
+from rankboard.model.settings import Settings
+from rankboard.model.transfer import EntryRecord, MemberRecord
+
+
+class Snapshot:
+    """A `Sink` for one ranking. Its database has no name, and goes when it is closed or dropped."""
+
+    def __init__(self, scope: bytes) -> None:
+        self._scope = scope
+        self._db = apsw.Connection("")
+        self._db.execute("""
+            PRAGMA journal_mode = OFF;
+            CREATE TABLE bans (player PRIMARY KEY) WITHOUT ROWID;
+            CREATE TABLE names (player PRIMARY KEY, name) WITHOUT ROWID;
+            CREATE TABLE entries (player PRIMARY KEY, head, metadata, segments) WITHOUT ROWID;
+            BEGIN;
+        """).fetchall()
+
+    def close(self) -> None:
+        self._db.close(force=True)
+
+    def counters(self, attempts: int, stamp: int) -> None:
+        pass
+
+    def bans(self, players: Sequence[bytes]) -> None:
+        self._add("bans VALUES (?)", [(player,) for player in players])
+
+    def members(self, batch: Sequence[MemberRecord]) -> None:
+        self._add("names VALUES (?, ?)", [(each.player, each.name) for each in batch if each.name])
+
+    def entries(self, period: str, batch: Sequence[EntryRecord]) -> None:
+        if scope := self._scope:
+            batch = [entry for entry in batch if scope in segments.split(entry.segments)]
+        self._add(
+            "entries VALUES (?, ?, ?, ?)",
+            [(e.player, e.head, e.metadata, e.segments) for e in batch],
+        )
+
+    def rows(self, settings: Settings, size: int) -> Generator[list[Row], None, None]:
+        with closing(self), _needing_space():
+            # A plain sorted set that is read from the top has its tied members in reverse.
+            way = "DESC" if settings.sorted_set and settings.order == "desc" else "ASC"
+            found = self._db.execute(f"""
+                SELECT head, player, name, metadata, segments
+                FROM entries LEFT JOIN names USING (player)
+                WHERE player NOT IN bans ORDER BY head, player {way}
+            """)
+            last: Row | None = None
+            while batch := list(islice(found, size)):
+                keys = [each[0] + each[1] for each in batch]
+                if last:
+                    start = last.position + 1
+                    numbers = ranks.number(settings, [last.key, *keys], start - 1, last.rank)[1:]
+                else:
+                    start, numbers = 0, ranks.number(settings, keys, 0, 1)
+                rows = [
+                    Row(keys[n], start + n, numbers[n], *each[2:]) for n, each in enumerate(batch)
+                ]
+                last = rows[-1]
+                yield rows
+
+    def _add(self, into: str, records: Sequence[tuple[bytes | str | int | None, ...]]) -> None:
+        with _needing_space():
+            self._db.executemany(f"REPLACE INTO {into}", records)
+
+
+@contextmanager
+def _needing_space() -> Iterator[None]:
+    try:
+        yield
+    except (apsw.FullError, apsw.IOError, apsw.CantOpenError) as error:
+        raise StoreUnavailable(f"the export needs room in the temporary folder: {error}") from error

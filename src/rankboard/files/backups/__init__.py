@@ -1,0 +1,1 @@
+"""Taking whole boards to another store, or to and from an `archive`."""

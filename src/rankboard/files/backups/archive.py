@@ -1,0 +1,200 @@
+"""The backup file.
+
+It is gzip, which brings a checksum, around one line that names the format and then frames: four
+bytes of length, and a MessagePack array. A `BoardFrame` comes before that board's other frames,
+and `End` is last. Records are those of `model.transfer`, so they belong to no one store.
+"""
+
+import gzip
+import os
+import re
+import tempfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from rankboard.files.scratch import Scratch
+from rankboard.files.spool import Spool
+from rankboard.model import segments, timeline
+from rankboard.model.errors import InvalidInput
+from rankboard.model.formats import FORMAT, upgrades
+from rankboard.model.instants import system_clock
+from rankboard.model.keys import WORD
+from rankboard.model.rulebook import Rulebook
+from rankboard.model.settings import Settings
+from rankboard.model.text import board_name
+from rankboard.model.transfer import EntryRecord, MemberRecord
+
+Target = str | os.PathLike[str] | IO[bytes]
+
+_OPENING = re.compile(rb"rankboard backup, format (\d+)\n")
+_LONGEST_FRAME = 1 << 28
+_Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
+
+class _Frame(Struct, array_like=True, tag=str.lower):
+    pass
+
+
+class BoardFrame(_Frame, tag="board"):
+    name: str
+    settings: str
+    attempts: _Count
+    stamp: _Count
+
+
+class Bans(_Frame):
+    players: list[bytes]
+
+
+class Members(_Frame):
+    records: list[MemberRecord]
+
+
+class Entries(_Frame):
+    period: str
+    records: list[EntryRecord]
+
+
+class End(_Frame):
+    pass
+
+
+Frame = BoardFrame | Bans | Members | Entries
+
+
+class Writer:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = gzip.GzipFile("", "wb", 1, file)
+        self._file.write(b"rankboard backup, format %d\n" % FORMAT)
+
+    def add(self, name: str, settings: Settings, spool: Spool) -> None:
+        self._put(BoardFrame(name, settings.to_json(), *spool.counts))
+        self._put(Bans(sorted(spool.banned)))
+        for place in spool.member_batches:
+            self._put(Members(spool.scratch.get(place)))
+        for period, places in spool.entry_batches.items():
+            for place in places:
+                self._put(Entries(period, spool.scratch.get(place)))
+
+    def finish(self) -> None:
+        self._put(End())
+        self._file.close()
+
+    def _put(self, frame: _Frame) -> None:
+        body = msgspec.msgpack.encode(frame)
+        self._file.write(len(body).to_bytes(4) + body)
+
+
+@contextmanager
+def writing(target: Target) -> Iterator[Writer]:
+    with _replacing(target) as file:
+        writer = Writer(file)
+        yield writer
+        writer.finish()
+
+
+@contextmanager
+def _replacing(target: Target) -> Iterator[IO[bytes]]:
+    """A file that takes the target's place only once it is whole, and on disk."""
+    if not isinstance(target, str | os.PathLike):
+        yield target
+        return
+    path = Path(target).resolve()
+    if path.exists() and not _may_replace(path):
+        raise InvalidInput(f"{os.fspath(target)} exists and is not a backup; choose another name")
+    try:
+        handle, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
+    except OSError as error:
+        raise InvalidInput(f"cannot write {os.fspath(target)}: {error.strerror}") from None
+    try:
+        with open(handle, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(handle)
+        os.replace(partial, path)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def _may_replace(path: Path) -> bool:
+    """Whether the file is empty or a backup, and so not a store that was named by mistake."""
+    if not path.is_file():
+        return False
+    try:
+        with gzip.open(path) as file:
+            return not path.stat().st_size or bool(_OPENING.fullmatch(file.readline(100)))
+    except (EOFError, OSError, zlib.error):
+        return False
+
+
+def read(
+    file: IO[bytes], scratch: Scratch, only: Collection[str]
+) -> dict[str, tuple[Settings, Spool]]:
+    """Every board that is wanted, with whatever a store takes on trust checked."""
+    found: dict[str, tuple[Settings, Spool]] = {}
+    book, spool = None, Spool(scratch)
+    for frame in _frames(file):
+        with _checking():
+            if isinstance(frame, BoardFrame):
+                book, spool = None, Spool(scratch)
+                if not only or frame.name in only:
+                    settings = Settings.from_json(frame.settings)
+                    book = Rulebook(settings, system_clock)
+                    spool.counters(frame.attempts, frame.stamp)
+                    found[board_name(frame.name)] = settings, spool
+            elif book:
+                _add(frame, book, spool)
+    return found
+
+
+def _add(frame: Frame, book: Rulebook, spool: Spool) -> None:
+    if isinstance(frame, Bans):
+        spool.bans(frame.players)
+    elif isinstance(frame, Members):
+        _check_segments(book, frame.records)
+        spool.members(frame.records)
+    elif isinstance(frame, Entries):
+        book.schedule.parse(frame.period)
+        if any(len(entry.head) != book.codec.size + WORD for entry in frame.records):
+            raise ValueError("a score does not fit its board")
+        _check_segments(book, frame.records)
+        spool.entries(frame.period, frame.records)
+
+
+def _check_segments(book: Rulebook, records: list[MemberRecord] | list[EntryRecord]) -> None:
+    for packed in {record.segments for record in records}:
+        segments.unpack(book.settings.segments, packed)
+    for record in records:
+        if record.timeline:
+            timeline.unpack(record.segments, record.timeline)
+
+
+def _frames(file: IO[bytes]) -> Iterator[Frame]:
+    """The frames of a backup that has been unzipped, up to its end."""
+    file.seek(0)
+    opening = _OPENING.fullmatch(file.readline(100))
+    if opening is None:
+        raise InvalidInput("the file is not a backup; for a ranking, use `rankboard import`")
+    # Each format so far only adds fields, which the records' defaults fill in.
+    upgrades(int(opening[1]), "the backup")
+    decode = msgspec.msgpack.Decoder(Frame | End).decode
+    while True:
+        with _checking():
+            frame = decode(file.read(min(int.from_bytes(file.read(4)), _LONGEST_FRAME)))
+        if isinstance(frame, End):
+            return
+        yield frame
+
+
+@contextmanager
+def _checking() -> Iterator[None]:
+    try:
+        yield
+    except (msgspec.DecodeError, ValueError, LookupError) as error:
+        raise InvalidInput(f"the backup is damaged or cut short ({error})") from None

@@ -1,0 +1,56 @@
+"""What a caller can say about a file."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import force_setattr
+
+from rankboard.model.text import finite
+
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+class ImportOptions(Struct, frozen=True, kw_only=True):
+    """The options of `rankboard import`. A column is a header, or a number counted from 1."""
+
+    player: str | None = None
+    score: Sequence[str] = ()
+    at: str | None = None
+    name: str | None = None
+    segment: Sequence[str] = ()
+    metadata: Sequence[str] = ()
+    where: Sequence[str] = ()
+    skip_bad_rows: bool = False
+    dry_run: bool = False
+    again: bool = False
+    abandon: bool = False
+
+    decimal_mark: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header: int | None = None
+    sheet: str | None = None
+    key: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("score", "segment", "metadata", "where"):
+            force_setattr(self, name, several(getattr(self, name), name))
+
+
+def several(given: Collection[str], field: str = "only") -> Collection[str]:
+    """A lone string is one value, though its type would let it pass for its characters."""
+    if isinstance(given, str):
+        return (given,)
+    if not isinstance(given, Iterable):
+        return given
+    # An iterator that gave nothing stays as it is, since an empty `only` would mean every board.
+    return finite(given, field) or given
+
+
+def split_order(score: str) -> tuple[str, str | None]:
+    """A `--score`'s column, and the order that follows it, if any."""
+    column, _, order = score.rpartition(":")
+    return (column, order) if column and order in ("asc", "desc") else (score, None)

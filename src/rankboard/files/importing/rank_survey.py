@@ -1,0 +1,39 @@
+"""An export carries no settings, but its ranks show which way it is ordered and how it ties."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal
+
+from rankboard.files.importing.numbers import EXACT
+from rankboard.model.scores import Order
+from rankboard.model.settings import Ties
+
+
+class RankSurvey:
+    def __init__(self, columns: int) -> None:
+        self.orders: list[Order | None] = [None] * columns
+        self.ties: Ties | None = None
+        self._last: tuple[int, int, list[Decimal]] | None = None
+
+    def add(self, ranks: Sequence[str], positions: Sequence[str], scores: list[list[str]]) -> None:
+        if all(self.orders) and self.ties in ("ordinal", "dense"):
+            return
+        for rank, position, *score in zip(ranks, positions, *scores, strict=True):
+            with suppress(ValueError, ArithmeticError):  # a bad row is reported in its turn
+                numbers = [Decimal(cell.removeprefix(EXACT)) for cell in score]
+                row = int(position), int(rank), numbers
+                if self._last:
+                    self._compare(*sorted((self._last, row)))
+                self._last = row
+
+    def _compare(
+        self, better: tuple[int, int, list[Decimal]], worse: tuple[int, int, list[Decimal]]
+    ) -> None:
+        if better[2] == worse[2]:
+            self.ties = self.ties or ("competition" if better[1] == worse[1] else "ordinal")
+            return
+        column = next(n for n, value in enumerate(better[2]) if value != worse[2][n])
+        order: Order = "desc" if better[2][column] > worse[2][column] else "asc"
+        self.orders[column] = self.orders[column] or order
+        if self.ties == "competition" and worse[1] <= worse[0]:
+            self.ties = "dense"

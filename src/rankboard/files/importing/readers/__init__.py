@@ -1,0 +1,48 @@
+"""Opening a source as a table. What it holds decides its kind, never its name."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from rankboard.boards.bulk import copy_container
+from rankboard.files.importing.options import ImportOptions
+from rankboard.files.importing.readers.delimited import read_delimited
+from rankboard.files.importing.readers.json_records import is_json, read_json
+from rankboard.files.importing.readers.text import Text
+from rankboard.files.importing.table import Table
+from rankboard.files.source import Source, opened, start_of
+from rankboard.model.errors import InvalidInput
+
+# A zip file, as xlsx and ods are, and the older Excel format.
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@contextmanager
+def open_table(source: Source, options: ImportOptions, *, descending: bool) -> Iterator[Table]:
+    """`descending` is the board's order, in which a sorted set's members are read."""
+    if isinstance(source, str) and re.match(r"cosmos(\+http)?://", source):
+        with tempfile.TemporaryFile() as copy:
+            name = copy_container(source, copy)
+            found = read_json(Text(copy, "utf-8"), options)
+            yield replace(found, description=f"Cosmos DB container {name}", unit="item")
+        return
+    if isinstance(source, str) and re.match(r"[a-z+]+://", source) and not os.path.exists(source):
+        from rankboard.files.importing.readers.sorted_set import open_sorted_set
+
+        with open_sorted_set(source, options.key, descending=descending) as table:
+            yield table
+        return
+    if options.key is not None:
+        raise InvalidInput("goes with a redis:// or valkey:// source, not a file", "--key")
+    with opened(source) as file:
+        if start_of(file, 4) in _WORKBOOKS:
+            from rankboard.files.importing.readers.workbook import read_workbook
+
+            yield read_workbook(file, options)
+        else:
+            text = Text(file, options.encoding)
+            yield (read_json if is_json(text) else read_delimited)(text, options)

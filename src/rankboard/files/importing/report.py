@@ -1,0 +1,113 @@
+"""What an import says back."""
+
+from heapq import nsmallest
+from itertools import chain
+from typing import Literal
+
+from msgspec import Struct
+
+from rankboard.files.importing.selection import Selection
+from rankboard.files.spool import Spooled
+from rankboard.model import ranks
+from rankboard.model.errors import InvalidInput
+from rankboard.model.ranks import Row
+from rankboard.model.rulebook import Rulebook
+from rankboard.model.settings import Settings
+from rankboard.model.shapes import Entry
+
+Outcome = Literal["created", "added", "repeated", "dry-run"]
+
+_FAULTS_SHOWN = 10
+_TOP = 10
+
+
+class Imported(Struct, frozen=True, kw_only=True):
+    """What an import did, or with `dry_run` would do."""
+
+    board: str
+    settings: Settings
+    # `repeated` means that a `sum` board had these rows already, and was left as it was.
+    outcome: Outcome
+    rows: int
+    players: int
+    filtered: int
+    skipped: int
+    # The first few of the skipped rows, each with its line and its fault.
+    bad_rows: list[str]
+    # How the file was read: its form, the columns used, and whatever was inferred.
+    understood: list[str]
+    warnings: list[str]
+    # On a dry run, the best of the file's own rows.
+    top: list[Entry]
+
+
+class Log:
+    """Gathers an import's warnings and bad rows. Unless those are skipped, the first one raises."""
+
+    def __init__(self, *, skip_bad_rows: bool) -> None:
+        self._skip = skip_bad_rows
+        self.warnings: list[str] = []
+        self.bad_rows: list[str] = []
+        self.skipped = 0
+
+    def bad_row(self, place: str, fault: str) -> None:
+        if not self._skip:
+            raise InvalidInput(f"{place}: {fault}. Mend the row, or add --skip-bad-rows")
+        self.skipped += 1
+        if self.skipped <= _FAULTS_SHOWN:
+            self.bad_rows.append(f"{place}: {fault}")
+
+
+def understood(selection: Selection, settings: Settings) -> list[str]:
+    columns = selection.columns
+    said = [f"file: {selection.table.description}", f"player: {columns.label(columns.player)}"]
+    for n, scale in enumerate(settings.scales()):
+        winner = "high wins" if scale.order == "desc" else "low wins"
+        parts = [columns.label(columns.scores[n]), winner]
+        if selection.numbers[n].has_times:
+            parts.append("times")
+        if scale.decimals:
+            parts.append("1 decimal" if scale.decimals == 1 else f"{scale.decimals} decimals")
+            if selection.marks[n] == ",":
+                parts.append("decimal comma")
+        said.append(f"score: {', '.join(parts)}")
+    if columns.at is not None and selection.dates:
+        said.append(f"at: {columns.label(columns.at)}, {selection.date_form}")
+    if columns.name is not None:
+        said.append(f"name: {columns.label(columns.name)}")
+    said += [f"segment {name}: {columns.label(n)}" for name, n in columns.segments.items()]
+    said += [f"metadata: {columns.label(column)}" for column in columns.metadata]
+    return said
+
+
+def doubtful_orders(selection: Selection, settings: Settings) -> list[str]:
+    """Warnings for a new board that was given no order, and may be a race ranked backwards."""
+    columns = selection.columns
+    if columns.as_exported:
+        return []
+    return [
+        f"{columns.label(columns.scores[n])} holds times, and the longest wins; if the shortest"
+        " should, delete the board and import it with --order asc"
+        for n, scale in enumerate(settings.scales())
+        if selection.numbers[n].has_times and scale.order == "desc" and not columns.orders[n]
+    ]
+
+
+def top(book: Rulebook, contents: Spooled) -> list[Entry]:
+    """The best rows of the period that reads default to, or else of the newest of its kind."""
+    kind, default = book.schedule.kinds[0], book.schedule.current[0].id
+    stored = [period for period in contents.periods() if kind.parse(period)] or contents.periods()
+    if not stored:
+        return []
+    entries = chain.from_iterable(contents.entries(default if default in stored else stored[-1]))
+    best = nsmallest(_TOP, entries, lambda entry: entry.head + entry.player)
+    players = {entry.player for entry in best}
+    names = {m.player: m.name for batch in contents.members() for m in batch if m.player in players}
+    keys = [entry.head + entry.player for entry in best]
+    numbers = ranks.number(book.settings, keys, 0, 1)
+    return book.show(
+        [
+            Row(keys[n], n, numbers[n], names[e.player], e.metadata, e.segments)
+            for n, e in enumerate(best)
+        ]
+    )

@@ -1,0 +1,195 @@
+"""The second pass: from cells to scores that the board would accept, or else to bad rows.
+
+Each column is tried whole first, in a few calls that run in C. Only a column with something
+unusual in it is then read cell by cell, by the same functions that check any submission.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from rankboard.files.importing.numbers import NumberReader
+from rankboard.files.importing.report import Log
+from rankboard.files.importing.selection import Cells, Selection
+from rankboard.model import limits, segments
+from rankboard.model.errors import InvalidInput, RankboardError, quoted
+from rankboard.model.fields import NAME
+from rankboard.model.instants import to_text
+from rankboard.model.periods import Period
+from rankboard.model.rulebook import Rulebook
+from rankboard.model.schedule import AHEAD
+from rankboard.model.text import metadata_json, player_id
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+# A row's name, metadata and patch of segments.
+Extras = tuple[str | None, bytes | None, bytes]
+NO_EXTRAS: Extras = (None, None, b"")
+
+# What a spreadsheet leaves of a long number, such as a Steam id. Many ids then look alike.
+_MANGLED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
+_BYTES_A_CHARACTER = 4
+_TOTAL = re.compile(rb"(?i)(grand |sub-?)?totals?:?|sum:?")
+
+
+class Rows(Struct):
+    """Good rows, column by column. `ordinals` count every selected row, good or bad, from 0."""
+
+    ordinals: Sequence[int]
+    players: list[bytes]
+    units: list[list[int]]
+    at: list[int] | None
+    extras: list[Extras] | None
+
+
+class Parser:
+    def __init__(self, book: Rulebook, selection: Selection, banned: set[bytes]) -> None:
+        self._selection = selection
+        self._columns = selection.columns
+        self._book = book
+        self._banned = banned
+        self._refused = {b"", b".", b"..", *banned}
+        self._instant = lru_cache(maxsize=4096)(self._read_instant)
+        self._patch = lru_cache(maxsize=4096)(self._read_patch)
+        # The periods last found, and the span of time that they hold for.
+        self._reached: tuple[int, int, Sequence[Period]] = (0, 0, ())
+
+    def periods(self, at: int | None) -> Sequence[Period]:
+        """Where a score of that time goes. Dated rows are a backfill, so finished periods count."""
+        start, end, reached = self._reached
+        if at is not None and start <= at < end:
+            return reached
+        book = self._book
+        if at is None:
+            return book.schedule.current
+        if at > book.clock() + AHEAD:
+            raise InvalidInput(f"{to_text(at)} is in the future")
+        reached = book.schedule.reached_by(at, backfill=True)
+        own = [kind.containing(at) for kind in book.schedule.kinds]
+        self._reached = (
+            max(p.start for p in own),
+            min(book.clock(), *(p.end for p in own)),
+            reached,
+        )
+        return reached
+
+    def batches(self, log: Log) -> Iterator[Rows]:
+        selection, scales = self._selection, self._book.codec.scales
+        readers = [NumberReader(*pair) for pair in zip(scales, selection.marks, strict=True)]
+        first = total = 0
+        for cells in selection:
+            rows = self._parse(cells, readers, range(first, first + len(cells.lines)))
+            first += len(cells.lines)
+            for index in sorted(cells.faults):
+                log.bad_row(f"{selection.table.unit} {cells.lines[index]}", cells.faults[index])
+            if cells.faults:
+                rows = _only(rows, [n for n in range(len(cells.lines)) if n not in cells.faults])
+            total += sum(rows.units[0])
+            if first == selection.rows and not selection.exact_text:
+                rows = self._without_total(rows, total, log)
+            if rows.players:
+                yield rows
+        for reader, scale, column in zip(readers, scales, self._columns.scores, strict=True):
+            if reader.rounded:
+                log.warnings.append(
+                    f"{self._columns.label(column)}: {reader.rounded:,} rounded to the board's"
+                    f" {scale.decimals} decimals"
+                )
+
+    def _parse(self, cells: Cells, readers: list[NumberReader], ordinals: range) -> Rows:
+        columns = self._columns
+
+        def each(read: Callable[[T], U], values: Sequence[T], column: int | None) -> list[U]:
+            results: list[Any] = []
+            for index, value in enumerate(values):
+                try:
+                    results.append(read(value))
+                except RankboardError as error:
+                    results.append(None)
+                    where = error.field if column is None else columns.label(column)
+                    cells.faults.setdefault(index, f"{where}: {error.reason}")
+            return results
+
+        players = self._players(cells.players) or each(self._player, cells.players, columns.player)
+        units = [
+            reader.many(values) or each(reader.one, values, column)
+            for reader, values, column in zip(readers, cells.scores, columns.scores, strict=True)
+        ]
+        at = each(self._instant, cells.at, columns.at) if self._selection.dates else None
+        if not (cells.names or cells.segments or cells.metadata):
+            return Rows(ordinals, players, units, at, None)
+        nothing = [None] * len(players)
+        names = cells.names
+        if max(map(len, names), default=0) > limits.NAME_BYTES // _BYTES_A_CHARACTER:
+            names = each(lambda name: str(NAME.read(name, "name")), names, columns.name)
+        metadata = each(self._metadata, list(zip(*cells.metadata, strict=True)), None)
+        patches = each(self._patch, list(zip(*cells.segments, strict=True)), None)
+        named = [name or None for name in names] or nothing
+        extras = zip(named, metadata or nothing, patches or [b""] * len(players), strict=True)
+        return Rows(ordinals, players, units, at, list(extras))
+
+    def _players(self, cells: list[str]) -> list[bytes] | None:
+        text = " ".join(cells)
+        if not text.isprintable() or "E+" in text or "e+" in text:
+            return None
+        players = list(map(str.encode, cells))
+        too_long = max(map(len, players)) > limits.PLAYER_BYTES
+        return players if self._refused.isdisjoint(players) and not too_long else None
+
+    def _player(self, cell: str) -> bytes:
+        player = player_id(cell)
+        if player in self._banned:
+            raise InvalidInput(f"{quoted(cell)} is banned from this board")
+        if not self._selection.exact_text and _MANGLED.fullmatch(cell):
+            raise InvalidInput(f"{quoted(cell)} is an id whose digits a spreadsheet has cut off")
+        return player
+
+    def _read_instant(self, cell: str) -> int:
+        assert self._selection.dates
+        at = self._selection.dates.read(cell)
+        self.periods(at)
+        return at
+
+    def _read_patch(self, values: tuple[str, ...]) -> bytes:
+        given = {name: v for name, v in zip(self._columns.segments, values, strict=True) if v}
+        return segments.parse_patch(self._book.settings.segments, given)
+
+    def _metadata(self, values: tuple[tuple[str, bool], ...]) -> bytes | None:
+        """A key for each column, but a lone column that holds an object is that object."""
+        fields: dict[str, Any] = {}
+        for column, (text, is_json) in zip(self._columns.metadata, values, strict=True):
+            if not text:
+                continue
+            whole = len(values) == 1 and text.startswith("{")
+            try:
+                value = msgspec.json.decode(text) if is_json or whole else text
+            except (msgspec.DecodeError, RecursionError):
+                value = text
+            if whole and isinstance(value, dict):
+                return metadata_json(value)
+            fields[self._columns.heading(column)] = value
+        return metadata_json(fields) if fields else None
+
+    def _without_total(self, rows: Rows, total: int, log: Log) -> Rows:
+        """A spreadsheet's last row may add up the others, and would then win."""
+        if not rows.players or not _TOTAL.fullmatch(rows.players[-1]):
+            return rows
+        place, who = self._selection.place_of(rows.ordinals[-1]), quoted(rows.players[-1].decode())
+        if 2 * rows.units[0][-1] == total and rows.ordinals[-1] > 1:
+            log.warnings.append(f"{place}: left out {who}, which is the sum of the rows above it")
+            return _only(rows, range(len(rows.players) - 1))
+        log.warnings.append(f"{place}: took {who} for a player; if it is not, use --where")
+        return rows
+
+
+def _only(rows: Rows, kept: Sequence[int]) -> Rows:
+    def pick(values: Sequence[T]) -> list[T]:
+        return [values[n] for n in kept]
+
+    at, extras = rows.at and pick(rows.at), rows.extras and pick(rows.extras)
+    return Rows(pick(rows.ordinals), pick(rows.players), list(map(pick, rows.units)), at, extras)

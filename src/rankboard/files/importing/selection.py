@@ -1,0 +1,221 @@
+"""The first pass: keep the rows and columns that are wanted, and learn how each is written."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from operator import itemgetter
+
+from msgspec import Struct
+
+from rankboard.files.formulas import unguard
+from rankboard.files.importing.columns import Columns
+from rankboard.files.importing.dates import Dates
+from rankboard.files.importing.numbers import EXACT, NumberSurvey
+from rankboard.files.importing.options import DecimalMark, ImportOptions
+from rankboard.files.importing.rank_survey import RankSurvey
+from rankboard.files.importing.table import Chunk, Table, Typed
+from rankboard.files.scratch import Place, Scratch
+from rankboard.files.spool import Progress
+from rankboard.model import periods
+from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.settings import Settings
+
+
+class Cells(Struct, array_like=True):
+    """Some rows, column by column. A role that has no column is empty."""
+
+    lines: list[int]
+    players: list[str]
+    scores: list[list[str]]
+    at: list[str]
+    names: list[str]
+    segments: list[list[str]]
+    # For each metadata column, its text and whether that is JSON.
+    metadata: list[list[tuple[str, bool]]]
+    # What is wrong with a row as a whole, by its index.
+    faults: dict[int, str]
+
+
+class Selection:
+    """The wanted cells, kept on disk so that they can be read again and again after `gather`."""
+
+    def __init__(
+        self, table: Table, options: ImportOptions, known: Settings, scratch: Scratch, now: int
+    ) -> None:
+        self.table = table
+        self.scratch = scratch
+        self._options = options
+        self._known = known
+        self._places: list[Place] = []
+        first = next(table.chunks, Chunk([], [], 0))
+        self._chunks = chain([first], table.chunks)
+        columns = self.columns = Columns(table, [row for row in first.rows[:50] if row], options)
+        self.exact_text = table.verbatim or columns.exported
+        self._guarded = columns.exported and not table.verbatim
+        self.rows = self.filtered = 0
+
+        self.numbers = [
+            NumberSurvey(columns.label(n), padded=columns.exported) for n in columns.scores
+        ]
+        zone = periods.kinds(known.periods, known.timezone)[0].zone
+        self.dates = None if columns.at is None else Dates(columns.label(columns.at), zone, now)
+        self.ranks = RankSurvey(len(columns.scores))
+        # What the surveys settle: each score's decimal mark, and how dates are read, in words.
+        self.marks: list[DecimalMark] = []
+        self.date_form = ""
+
+    def gather(self, progress: Progress) -> None:
+        """Read the whole table. Raises if it leaves the form of a column in doubt."""
+        for chunk in self._chunks:
+            self._add(chunk)
+            progress("Reading", chunk.done, self.table.size)
+        if self.filtered and not self.rows:
+            raise InvalidInput(f"matches none of the {self.filtered:,} rows", "--where")
+        self.marks = self._decimal_marks()
+        if self.columns.exported and self.dates and not self.dates.any:
+            self.dates = None  # a plain sorted set keeps no times
+        if self.dates:
+            self.date_form = self.dates.settle(self._options.date_order)
+
+    def __iter__(self) -> Iterator[Cells]:
+        return (self.scratch.get(place, Cells) for place in self._places)
+
+    def fingerprint(self, board: str) -> bytes:
+        """The same for the same rows, read in the same way, for the same board."""
+        cells = hashlib.sha256()
+        for place in self._places:
+            cells.update(self.scratch.raw(place))
+        reading = f"{board} {self.marks} {self.date_form}".encode()
+        return hashlib.sha256(cells.digest() + reading).digest()
+
+    def place_of(self, ordinal: int) -> str:
+        """Where in the file the row is that came so many after the first."""
+        for cells in self:
+            if ordinal < len(cells.lines):
+                break
+            ordinal -= len(cells.lines)
+        return f"{self.table.unit} {cells.lines[ordinal]}"
+
+    def _decimal_marks(self) -> list[DecimalMark]:
+        # A point before three digits is in doubt unless the file or the board expects decimals.
+        expected = self.columns.exported or any(s.decimals >= 3 for s in self._known.scales())
+        given, usual = self._options.decimal_mark, self.table.delimiter != ";"
+        return [
+            survey.mark(given, point_is_usual=usual, expecting_point=expected and usual)
+            for survey in self.numbers
+        ]
+
+    def _add(self, chunk: Chunk) -> None:
+        table, columns = self.table, self.columns
+        lines, rows, overlong = self._wanted(chunk)
+        if not rows:
+            return
+
+        def raw(column: int | None) -> list[str]:
+            return [] if column is None else list(map(itemgetter(column), rows))
+
+        def text(column: int | None) -> list[str]:
+            cells = list(map(str, raw(column))) if table.typed else raw(column)
+            if self.exact_text:
+                return list(map(unguard, cells)) if self._guarded else cells
+            return list(map(str.strip, cells))
+
+        def numbers(column: int) -> list[str]:
+            return list(map(_marked, raw(column))) if table.typed else raw(column)
+
+        def metadata(column: int) -> list[tuple[str, bool]]:
+            return [(t, type(r) is Typed) for t, r in zip(text(column), raw(column), strict=True)]
+
+        cells = Cells(
+            list(lines),
+            text(columns.player),
+            [numbers(column) for column in columns.scores],
+            text(columns.at),
+            text(columns.name),
+            [text(column) for column in columns.segments.values()],
+            [metadata(column) for column in columns.metadata],
+            self._faults(rows, overlong),
+        )
+        try:
+            self._places.append(self.scratch.put(cells))
+        except UnicodeEncodeError:
+            _refuse_surrogates(cells)
+            self._places.append(self.scratch.put(cells))
+        self.rows += len(rows)
+        for survey, scores in zip(self.numbers, cells.scores, strict=True):
+            survey.add(scores, table.unit, lines)
+        if self.dates:
+            self.dates.add(cells.at, table.unit, lines)
+        if columns.as_exported:
+            ranks, positions = (raw(table.header.index(name)) for name in ("rank", "position"))
+            self.ranks.add(ranks, positions, cells.scores)
+
+    def _faults(self, rows: list[list[str]], overlong: bool) -> dict[int, str]:
+        table, player, width = self.table, self.columns.player, len(self.table.header)
+        faults: dict[int, str] = {}
+        for n, row in enumerate(rows if overlong else ()):
+            if _overruns(row, width):
+                faults[n] = (
+                    f"has {len(row)} cells, not {width}; a cell with a separator in it needs quotes"
+                    if table.delimiter
+                    else f"{quoted(row[-1])} is not a record like the others"
+                )
+        for n, cell in enumerate(map(itemgetter(player), rows) if table.typed else ()):
+            if type(cell) is Typed and cell[0] not in "-0123456789":
+                faults[n] = f"{self.columns.label(player)}: must be text or a number"
+        return faults
+
+    def _wanted(self, chunk: Chunk) -> tuple[Sequence[int], list[list[str]], bool]:
+        """The rows that hold data and pass the filters, padded; and whether any is too long."""
+        lines, rows, header = chunk.lines, chunk.rows, self.table.header
+        columns, width = self.columns, len(header)
+        widths = set(map(len, rows))
+        overlong = max(widths, default=0) > width
+        if widths and min(widths) < width:
+            rows = [row + [""] * (width - len(row)) for row in rows]
+        # Blank rows and a repeated header both show in the score, so most chunks need no more.
+        telltale = columns.scores[0]
+        if not {"", header[telltale]}.isdisjoint(map(str.strip, map(itemgetter(telltale), rows))):
+            kept = [
+                n
+                for n, row in enumerate(rows)
+                if "".join(row).strip()
+                and [cell.lstrip("\ufeff").strip() for cell in row] != header
+            ]
+            lines, rows = [lines[n] for n in kept], [rows[n] for n in kept]
+        for only in columns.filters:
+            cells = map(str.strip, map(itemgetter(only.column), rows))
+            if self._guarded:
+                cells = map(unguard, cells)
+            # A row that is too long has slipped, so its cells cannot vouch for it.
+            kept = [
+                n
+                for n, cell in enumerate(cells)
+                if (cell in only.values) == only.wanted or (overlong and _overruns(rows[n], width))
+            ]
+            self.filtered += len(rows) - len(kept)
+            lines, rows = [lines[n] for n in kept], [rows[n] for n in kept]
+        return lines, rows, overlong
+
+
+def _overruns(row: list[str], width: int) -> bool:
+    return bool("".join(row[width:]).strip())
+
+
+def _marked(cell: str) -> str:
+    """A cell's type is lost on disk, so a typed number carries it in its text."""
+    return EXACT + cell if type(cell) is Typed and "." in cell else str(cell)
+
+
+def _refuse_surrogates(cells: Cells) -> None:
+    """JSON can spell half a character, which cannot be stored even to be reported later."""
+
+    def checked(index: int, cell: str) -> str:
+        if (valid := cell.encode(errors="replace").decode()) != cell:
+            cells.faults[index] = f"{quoted(cell)} is not valid Unicode"
+        return valid
+
+    for column in (cells.players, *cells.scores, cells.at, cells.names, *cells.segments):
+        column[:] = [checked(n, cell) for n, cell in enumerate(column)]
+    for pairs in cells.metadata:
+        pairs[:] = [(checked(n, cell), is_json) for n, (cell, is_json) in enumerate(pairs)]

@@ -1,0 +1,105 @@
+"""Declaring an input once. Its check, its help and its JSON schema all come from its `Field`.
+
+class Example(Struct):
+    size: Annotated[int, whole("How many on a page.", 1, 1000)] = 50
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, Literal, get_args, get_type_hints
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rankboard.model import limits, text
+from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.instants import parse_instant, to_datetime
+
+Schema = dict[str, Any]
+
+
+class Field(Struct, frozen=True, eq=False):
+    about: str
+    # The JSON that it takes.
+    schema: Schema
+    # Given a caller's value and the field's name, gives the value in its usual form, or raises.
+    read: Callable[[Any, str], Any] = lambda value, name: value
+    # Where HTTP carries a request's field, unless the route's path names it.
+    place: Literal["query", "header", "in the body", "the body"] = "query"
+
+    def in_body(self) -> "Field":
+        return replace(self, place="in the body")
+
+
+@cache
+def declared(struct: type) -> Mapping[str, Field]:
+    hints = get_type_hints(struct, include_extras=True)
+    notes = ((name, note) for name in hints for note in getattr(hints[name], "__metadata__", ()))
+    return {name: note for name, note in notes if isinstance(note, Field)}
+
+
+def require_known(given: Mapping[str, object], known: Sequence[str], what: str = "field") -> None:
+    for name in given:
+        if name not in known:
+            raise InvalidInput(f"{quoted(name)} is not a {what}; they are {', '.join(known)}")
+
+
+def whole(about: str, low: int, high: int) -> Field:
+    schema = {"type": "integer", "minimum": low, "maximum": high}
+    return Field(about, schema, lambda value, name: limits.whole_number(value, name, low, high))
+
+
+def choice(about: str, options: object) -> Field:
+    def read(value: object, name: str) -> object:
+        if value not in get_args(options):
+            raise InvalidInput(
+                f"must be one of {', '.join(get_args(options))}, not {quoted(value)}", name
+            )
+        return value
+
+    return Field(about, {"type": "string", "enum": list(get_args(options))}, read)
+
+
+def flag(about: str) -> Field:
+    """For an argument, where anything that is true will do."""
+    return Field(about, {"type": "boolean"}, lambda value, name: bool(value))
+
+
+def words(about: str, most_bytes: int) -> Field:
+    schema = {"type": "string", "maxLength": most_bytes}
+    return Field(about, schema, lambda value, name: text.utf8(value, name, most_bytes).decode())
+
+
+def identifier(about: str, most_bytes: int) -> Field:
+    def read(value: object, name: str) -> str:
+        return text.identifier(value, name, most_bytes).decode()
+
+    written = {"type": "string", "minLength": 1, "maxLength": most_bytes, "pattern": _NO_CONTROLS}
+    return Field(about, {"anyOf": [written, {"type": "integer"}]}, read)
+
+
+def instant(about: str) -> Field:
+    schema = {"type": "string", "format": "date-time"}
+    return Field(about, schema, lambda value, name: to_datetime(parse_instant(value, name)))
+
+
+_NO_CONTROLS = r"^[^\x00-\x1f\x7f-\x9f]*$"
+
+NUMBER: Schema = {"anyOf": [{"type": "number"}, {"type": "string"}]}
+SCORE: Schema = {"anyOf": [*NUMBER["anyOf"], {"type": "array", "items": NUMBER}]}
+
+# These belong both to a submission and to other requests.
+PLAYER = replace(
+    identifier("The player's id.", limits.PLAYER_BYTES),
+    read=lambda value, name: text.player_id(value, name).decode(),
+)
+NAME = words("The name to show.", limits.NAME_BYTES)
+SEGMENTS = Field(
+    'The player\'s segments, such as `{"country": "NO"}`. Null clears one.',
+    {
+        "type": "object",
+        "additionalProperties": {
+            "anyOf": [*identifier("", limits.SEGMENT_VALUE_BYTES).schema["anyOf"], {"type": "null"}]
+        },
+    },
+)

@@ -1,0 +1,51 @@
+"""All that follows from a board's settings at one instant, and how its rows become entries."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from rankboard.model import segments
+from rankboard.model.instants import Clock
+from rankboard.model.keys import WORD, Codec
+from rankboard.model.players import Rules
+from rankboard.model.ranks import Row
+from rankboard.model.schedule import Schedule
+from rankboard.model.settings import Settings
+from rankboard.model.shapes import Entry
+
+
+class Rulebook:
+    """Immutable, and good for as long as its schedule holds."""
+
+    def __init__(self, settings: Settings, clock: Clock, now: int | None = None) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.codec = Codec(settings)
+        self.schedule = Schedule(settings, clock() if now is None else now)
+        self.hides_scores = settings.blind and self.schedule.status != "closed"
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(self.settings.keep, self.codec.zero, self.schedule.movable)
+
+    def show(self, rows: Sequence[Row], *, for_json: bool = False) -> list[Entry]:
+        """`for_json` leaves metadata encoded. Decoding a page of it can take most of a second."""
+        scores, times = self.codec.decode_all([row.key for row in rows])
+        player, names = self.codec.size + WORD, self.settings.segments
+        decode: Callable[[bytes], Any] = msgspec.Raw if for_json else msgspec.json.decode
+        return [
+            Entry(
+                # Only another program's sorted set can hold an id that is not UTF-8.
+                row.key[player:].decode("utf-8", "backslashreplace"),
+                row.rank,
+                row.position,
+                score,
+                at,
+                row.name,
+                decode(row.metadata) if row.metadata else None,
+                segments.unpack(names, row.segments) if row.segments else None,
+            )
+            for row, score, at in zip(rows, scores, times, strict=True)
+        ]

@@ -1,0 +1,81 @@
+"""A request's fields, from an HTTP request's query and body."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+from urllib.parse import unquote_to_bytes
+
+from msgspec import NODEFAULT
+
+from rankboard.boards.request import Request
+from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.fields import Field, require_known
+
+_PERCENT = ord("%")
+_INTEGER = re.compile(r"-?[0-9]{1,20}")
+_FLAGS = {"true": True, "1": True, "false": False, "0": False}
+
+
+@lru_cache(64)  # a game asks the same few things, and parsing one is a twentieth of a rank's time
+def from_query(kind: type[Request[Any]], query: bytes) -> Mapping[str, Any]:
+    """A misspelt parameter is refused, since ignoring it would answer another question."""
+    known, values = kind.fields_in("query"), {}
+    for pair in filter(None, query.replace(b"+", b" ").split(b"&")):
+        raw_name, _, raw_value = pair.partition(b"=")
+        name = unescape(raw_name, "query")
+        if name.startswith("_"):  # cache busters
+            continue
+        if name not in known:
+            takes = ", ".join(known) or "none"
+            raise InvalidInput(f"{quoted(name)} is not a parameter here; this route takes {takes}")
+        if name in values:
+            raise InvalidInput("must be given only once", name)
+        values[name] = _convert(known[name], name, unescape(raw_value, name))
+    _require_all(kind, known, values)
+    return values
+
+
+def from_body(kind: type[Request[Any]], body: object) -> Mapping[str, Any]:
+    if whole := kind.fields_in("the body"):
+        return dict.fromkeys(whole, body)
+    if not isinstance(body, dict):
+        raise InvalidInput(f"must be a JSON object, not {quoted(body)}", "body")
+    known = kind.fields_in("in the body")
+    require_known(body, list(known))
+    _require_all(kind, known, body)
+    for name, value in body.items():
+        # Python would take an object for a list of its keys.
+        if known[name].schema.get("type") == "array" and not isinstance(value, list):
+            raise InvalidInput(f"must be a list, not {quoted(value)}", name)
+    return body
+
+
+def unescape(raw: bytes, field: str) -> str:
+    try:
+        return (unquote_to_bytes(raw) if _PERCENT in raw else raw).decode()
+    except UnicodeDecodeError:
+        raise InvalidInput("must be percent-encoded UTF-8", field) from None
+
+
+def _require_all(
+    kind: type[Request[Any]], known: Mapping[str, Field], given: Mapping[str, Any]
+) -> None:
+    for name in known:
+        if name not in given and kind.defaults()[name] is NODEFAULT:
+            raise InvalidInput("is required", name)
+
+
+def _convert(field: Field, name: str, text: str) -> object:
+    match field.schema.get("type"):
+        case "integer":
+            if not _INTEGER.fullmatch(text):
+                raise InvalidInput(f"must be a whole number, not {quoted(text)}", name)
+            return int(text)
+        case "boolean":
+            if text.lower() not in _FLAGS:
+                raise InvalidInput(f"must be true or false, not {quoted(text)}", name)
+            return _FLAGS[text.lower()]
+        case "array":
+            return text.split(",")
+    return text

@@ -1,0 +1,125 @@
+"""The requests that take more than sending what the backend answers as JSON."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import closing
+from itertools import chain
+from typing import Any, Literal, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import astuple
+from starlette.responses import Response, StreamingResponse
+
+from rankboard.boards import access
+from rankboard.boards.bulk import ExportRanking
+from rankboard.boards.catalog import CreateBoard
+from rankboard.boards.paging import GetPage
+from rankboard.boards.players import BanPlayer
+from rankboard.boards.request import Request
+from rankboard.boards.submit import ACCEPTED, SubmitScores
+from rankboard.files.export import render
+from rankboard.model.settings import Settings
+from rankboard.model.shapes import Result, to_json
+from rankboard.server.metrics import metrics
+from rankboard.server.traffic.call import Call
+from rankboard.server.traffic.exchange import in_pieces
+
+# Gives a shape, None for 204, or an ASGI application.
+Handler = Callable[[Call, Any], Awaitable[Any]]
+H = TypeVar("H", bound=Handler)
+
+HANDLERS: dict[type[Request[Any]], Handler] = {}
+# For the reference, where it is not the request's own reply: each status with its type, a tuple of
+# types to choose from, or media types in a string.
+REPLIES: dict[type[Request[Any]], dict[int, object]] = {}
+
+_MEDIA = {"csv": "text/csv", "jsonl": "application/jsonl"}
+
+
+def handles(kind: type[Request[Any]], replies: dict[int, object] | None = None) -> Callable[[H], H]:
+    def register(handler: H) -> H:
+        HANDLERS[kind] = handler
+        if replies:
+            REPLIES[kind] = replies
+        return handler
+
+    return register
+
+
+class Accepted(Struct):
+    """All that a blind board says of a score, except to an admin."""
+
+    outcome: Literal["accepted"]
+
+
+class Results(Struct):
+    """One for each item of a list, in order."""
+
+    results: list[Result]
+
+
+class AllAccepted(Struct):
+    """A blind board's reply to a list."""
+
+    results: list[Accepted]
+
+
+@handles(SubmitScores, {200: (Result, Results, Accepted, AllAccepted)})
+async def _submit(call: Call, request: SubmitScores) -> object:
+    if (key := call.headers.get(b"idempotency-key")) is not None:
+        # A header's bytes are the key, in whatever encoding. Receipts hold them read as Latin-1.
+        SubmitScores(request.board, [], re.sub(rb"[\x80-\xff]", b"?", key).decode())
+        request.idempotency_key = key.decode("latin-1")
+    results, listed = await call.answer(request), isinstance(request.scores, list)
+    metrics().scores.inc(sum(not result.replayed for result in results))
+    if results and results[0].outcome == ACCEPTED:
+        return (
+            AllAccepted([Accepted("accepted")] * len(results)) if listed else Accepted("accepted")
+        )
+    return Results(results) if listed else results[0]
+
+
+@handles(GetPage)
+async def _page(call: Call, request: GetPage) -> object:
+    if request.page not in (None, 1) or request.cursor:
+        return await call.answer(request)
+    request.page = None
+    question = access.rights(call.caller, request.board), *astuple(request)
+    return await call.load.first_pages.ask(question, lambda: call.answer(request))
+
+
+@handles(CreateBoard, {200: Settings, 201: Settings})
+async def _create(call: Call, request: CreateBoard) -> Response:
+    settings, is_new = await call.answer(request)
+    return Response(to_json(settings), 201 if is_new else 200, None, "application/json")
+
+
+@handles(BanPlayer, {204: None})
+async def _ban(call: Call, request: BanPlayer) -> Response:
+    changed = await call.answer(request)
+    return Response(None, 204, {"rankboard-changed": "true" if changed else "false"})
+
+
+@handles(ExportRanking, {200: " ".join(_MEDIA.values())})
+async def _export(call: Call, request: ExportRanking) -> StreamingResponse:
+    call.hold(call.load.exports)
+    chunks = render(await call.answer(request), request.format)
+    # The first chunk waits for the sort, which SQLite does without the GIL.
+    first = await asyncio.to_thread(next, chunks, b"")
+
+    async def stream() -> AsyncIterator[bytes]:
+        with closing(chunks):
+            for chunk in chain([first], chunks):
+                # An export has its own allowance, and must not use up the one for large replies.
+                for piece in in_pieces(chunk):
+                    yield piece
+                await asyncio.sleep(0)
+
+    headers = {
+        # A board's name holds nothing that could end the quotes or the header.
+        "content-disposition": f'attachment; filename="{request.board}.{request.format}"',
+        "x-content-type-options": "nosniff",
+        "cache-control": "no-store",
+    }
+    return StreamingResponse(stream(), headers=headers, media_type=_MEDIA[request.format])

@@ -1,0 +1,156 @@
+"""A board's view after each change, by WebSocket or server-sent events."""
+
+import asyncio
+import base64
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+
+import msgspec
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from rankboard.boards.catalog import GetSettings
+from rankboard.boards.live import Viewer
+from rankboard.boards.overview import GetView, StreamEvents, StreamSocket
+from rankboard.model import limits
+from rankboard.model.errors import InvalidInput, RankboardError, Unauthorized
+from rankboard.model.shapes import View, to_json
+from rankboard.server.api.handlers import handles
+from rankboard.server.metrics import metrics
+from rankboard.server.problems import BodyTooLarge, Problem, problem
+from rankboard.server.traffic.call import Call
+from rankboard.server.traffic.load import Rate
+
+SUBPROTOCOL = "rankboard"
+# Often enough for the proxies that drop a connection after a minute of silence.
+_KEEP_ALIVE_SECONDS = 15
+_EVENT_HEADERS = [
+    (b"content-type", b"text/event-stream"),
+    (b"cache-control", b"no-store"),
+    (b"x-accel-buffering", b"no"),
+]
+
+
+@handles(StreamEvents, {200: "text/event-stream"})
+async def _events(call: Call, request: StreamEvents) -> ASGIApp:
+    async def stream(scope: Scope, receive: Receive, send: Send) -> None:
+        async def write(text: str, more: bool = True) -> None:
+            await send({"type": "http.response.body", "body": text.encode(), "more_body": more})
+
+        async def until_gone(viewer: Viewer) -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+
+        async with _viewing(call, request, until_gone) as viewer:
+            first = await anext(viewer, None)  # an error here is still an ordinary reply
+            call.require_room_to_send(len(first.json) if first else 0)
+            await send({"type": "http.response.start", "status": 200, "headers": _EVENT_HEADERS})
+            last = ""
+            try:
+                await write(f"retry: 1000\ndata: {first.json}\n\n" if first else "")
+                del first  # or each viewer would keep the view that they began with
+                while scope["method"] == "GET":
+                    try:
+                        async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
+                            text = f"data: {(await anext(viewer)).json}\n\n"
+                    except TimeoutError:
+                        text = ":\n\n"
+                    call.require_room_to_send(len(text))
+                    await write(text)
+                    del text
+            except StopAsyncIteration:
+                pass
+            except RankboardError as error:
+                last = f"event: error\ndata: {_error_message(problem(error))}\n\n"
+            await write(last, more=False)
+
+    return stream
+
+
+@handles(StreamSocket, {101: View})
+async def _socket(call: Call, request: StreamSocket) -> ASGIApp:
+    async def stream(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "websocket":
+            raise InvalidInput("this route is a WebSocket; for plain HTTP use view or events")
+
+        async def until_gone(viewer: Viewer) -> None:
+            rate = Rate(limits.VIEWER_MESSAGES_PER_MINUTE, "messages from each viewer")
+            while (message := await receive())["type"] == "websocket.receive":
+                rate.spend()
+                _require_refresh(message.get("bytes") or (message.get("text") or "").encode())
+                viewer.refresh()
+
+        async with _viewing(call, request, until_gone) as viewer:
+            async for frame in viewer:
+                call.require_room_to_send(size := len(frame.json))
+                sending = send({"type": "websocket.send", "text": frame.json})
+                await (
+                    call.send_large(size, sending) if size > limits.SMALL_REPLY_BYTES else sending
+                )
+        await send({"type": "websocket.close", "code": 1001})
+
+    return stream
+
+
+def socket_credential(offered: list[str]) -> bytes | None:
+    """Browsers cannot set a header, and URLs get logged, so a key may ride as a subprotocol."""
+    for protocol in offered:
+        if protocol.startswith("bearer."):
+            try:
+                return base64.urlsafe_b64decode(protocol.removeprefix("bearer.") + "==")
+            except ValueError:
+                raise Unauthorized("what follows 'bearer.' must be the key in base64url") from None
+    return None
+
+
+async def close_with(error: RankboardError, send: Send) -> None:
+    """A browser sees no reason for a refused handshake, so errors are sent on the open socket."""
+    document = problem(error)
+    await send({"type": "websocket.send", "text": _error_message(document)})
+    await send({"type": "websocket.close", "code": 4000 + document.status, "reason": error.code})
+
+
+@asynccontextmanager
+async def _viewing(
+    call: Call, request: GetView, until_gone: Callable[[Viewer], Awaitable[None]]
+) -> AsyncIterator[Viewer]:
+    """A viewer that stops when the client leaves, and fails when their token runs out."""
+
+    async def watch_client() -> None:
+        lasts = call.caller.expires and call.caller.expires - time.time()
+        try:
+            async with asyncio.timeout(lasts):
+                await until_gone(viewer)
+        except TimeoutError:
+            viewer.offer(Unauthorized("the token has expired; connect again with a new one"))
+        except RankboardError as error:
+            viewer.offer(error)
+        finally:
+            viewer.stop()
+
+    # A feed is shared, so its errors, which can describe the board, pass through no guard.
+    await call.answer(GetSettings(request.board))
+    call.hold(call.load.viewers)
+    with (
+        metrics().viewers.track_inprogress(),
+        call.backend.hub.viewer(request, call.caller) as viewer,
+    ):
+        watcher = asyncio.create_task(watch_client())
+        try:
+            yield viewer
+        finally:
+            watcher.cancel()
+            await asyncio.gather(watcher, return_exceptions=True)
+
+
+def _require_refresh(message: bytes) -> None:
+    if len(message) > limits.VIEWER_MESSAGE_BYTES:
+        raise BodyTooLarge(f"must be at most {limits.VIEWER_MESSAGE_BYTES} bytes", "message")
+    with suppress(ValueError, msgspec.DecodeError):
+        if msgspec.json.decode(message) == {"type": "refresh"}:
+            return
+    raise InvalidInput('the only one taken is {"type": "refresh"}', "message")
+
+
+def _error_message(document: Problem) -> str:
+    return to_json(msgspec.structs.replace(document, type="error")).decode()

@@ -1,0 +1,58 @@
+"""The dashboard, the reference page and their files."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from starlette.responses import RedirectResponse, Response
+from starlette.types import Scope
+
+from rankboard.server.api.routing import not_found
+
+_FOLDER = Path(__file__).parent.with_name("static")
+_PAGES = {b"": b"index.html", b"docs": b"docs.html"}
+_MEDIA = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+        " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
+        " require-trusted-types-for 'script'"
+    ),
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
+    "cache-control": "no-cache",
+}
+
+
+def is_page(parts: list[bytes]) -> bool:
+    return not parts or parts[0] == b"static" or (len(parts) == 1 and parts[0] in _PAGES)
+
+
+def page(scope: Scope, parts: list[bytes], headers: Mapping[bytes, bytes]) -> Response:
+    if not parts:  # a mount point without its slash, from which relative links would miss
+        return RedirectResponse(f"./{scope['path'].rpartition('/')[2]}/")
+    # A request only ever picks from the files that were listed, so no path can lead outside.
+    found = _files().get(_PAGES.get(parts[0]) or b"/".join(parts[1:]))
+    if found is None:
+        raise not_found(parts)
+    body, media, tag = found
+    if headers.get(b"if-none-match") == tag.encode():
+        return Response(None, 304, {**_HEADERS, "etag": tag})
+    return Response(body, 200, {**_HEADERS, "etag": tag}, media)
+
+
+@cache
+def _files() -> dict[bytes, tuple[bytes, str, str]]:
+    found = {}
+    for path in _FOLDER.rglob("*"):
+        if path.suffix in _MEDIA:
+            body = path.read_bytes()
+            tag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
+            found[path.relative_to(_FOLDER).as_posix().encode()] = body, _MEDIA[path.suffix], tag
+    return found

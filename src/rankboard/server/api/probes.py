@@ -1,0 +1,60 @@
+"""Routes about the server itself."""
+
+from typing import Literal
+
+from msgspec import Struct
+from starlette.responses import Response
+
+from rankboard.boards.access import Access, Caller
+from rankboard.boards.catalog import ListBoards
+from rankboard.boards.request import Request, route
+from rankboard.server.api.handlers import handles
+from rankboard.server.metrics import metrics
+from rankboard.server.traffic.call import Call
+
+
+class Health(Struct):
+    """A probe's reply."""
+
+    status: Literal["ok"]
+
+
+@route("GET", "/whoami", Access.ANYONE, uses_store=False)
+class WhoAmI(Request[Caller]):
+    """Say who the server takes the caller for."""
+
+
+@route("GET", "/healthz", Access.ANYONE, uses_store=False)
+class IsAlive(Request[Health]):
+    """Succeed if the server is running."""
+
+
+@route("GET", "/readyz", Access.ANYONE)
+class IsReady(Request[Health]):
+    """Succeed if the store answers."""
+
+
+@route("GET", "/metrics", Access.KEY, uses_store=False)
+class GetMetrics(Request[str]):
+    """Read Prometheus metrics, summed over the workers."""
+
+
+@handles(WhoAmI)
+async def _who(call: Call, request: WhoAmI) -> Caller:
+    return call.caller
+
+
+@handles(IsAlive)
+async def _alive(call: Call, request: IsAlive) -> Health:
+    return Health("ok")
+
+
+@handles(IsReady)
+async def _ready(call: Call, request: IsReady) -> Health:
+    await call.backend.answer(ListBoards(1))
+    return Health("ok")
+
+
+@handles(GetMetrics, {200: "text/plain"})
+async def _metrics(call: Call, request: GetMetrics) -> Response:
+    return Response(metrics().render(), media_type="text/plain; version=0.0.4")

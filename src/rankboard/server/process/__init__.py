@@ -1,0 +1,1 @@
+"""Running the application as `rankboard serve` does."""

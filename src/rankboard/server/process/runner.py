@@ -1,0 +1,128 @@
+"""Starting the server: check what can be wrong, listen, and hand over to the workers."""
+
+import os
+import re
+import socket
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import NamedTuple
+
+import rankboard
+from rankboard.boards.blocking import ask, local
+from rankboard.boards.connecting import file_of
+from rankboard.boards.upkeep import GetWarnings
+from rankboard.model.errors import InvalidInput, StoreUnavailable
+from rankboard.server import logs, metrics
+from rankboard.server.app import Job
+from rankboard.server.callers.auth import Keys
+from rankboard.server.callers.origins import Origins, is_loopback
+from rankboard.server.logs import log
+from rankboard.server.process import worker
+
+_OPEN_FILES = 100_000
+# Windows cannot hand a listening socket from worker to worker, so there the server is one process.
+_ONE_PROCESS = sys.platform == "win32"
+
+
+class Options(NamedTuple):
+    host: str
+    port: int
+    workers: int = 1
+    cors_origins: str | None = None
+    log_level: str = "info"
+
+
+def serve(store: str, options: Options, announce: Callable[[str], None], *jobs: Job) -> None:
+    """Serve until a signal comes. Whatever can be wrong is found first, to fail in one line."""
+    logs.configure(options.log_level)
+    keys = Keys()
+    origins = Origins(options.cors_origins, keyless=keys.none_set)
+    _check(store, options, keys)
+    work = partial(worker.work, store, keys, origins, options.log_level, jobs)
+    with ExitStack() as stack:
+        listeners = [stack.enter_context(each) for each in _listen(options)]
+        _inspect(store)
+        _allow_many_connections()
+        log.info("the store is %s", _name_of(store))
+        address, port = listeners[0].getsockname()[:2]
+        announce(f"http://{f'[{address}]' if ':' in address else address}:{port}")
+        if _ONE_PROCESS:
+            work(listeners[0], lambda: False)
+        else:
+            from rankboard.server.process.supervisor import supervise  # needs `fork` and SIGHUP
+
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rankboard-metrics-"))
+            os.environ[metrics.SHARED_FOLDER] = folder
+            supervise(work, listeners)
+
+
+def _check(store: str, options: Options, keys: Keys) -> None:
+    if keys.none_set and not is_loopback(options.host):
+        raise InvalidInput(
+            f"without a key, anyone who reached {options.host} would be an admin;"
+            " set RANKBOARD_ADMIN_KEY, or bind 127.0.0.1",
+            "host",
+        )
+    if options.workers > 1 and _ONE_PROCESS:
+        raise InvalidInput("must be 1 on Windows; for more, run servers on other ports", "workers")
+    if options.workers > 1 and store.endswith(":memory:"):
+        raise InvalidInput("cannot be shared by several workers; use a file", "store")
+
+
+def _listen(options: Options) -> list[socket.socket]:
+    """A socket for each worker."""
+    host, port = options.host, options.port
+    try:
+        name = "127.0.0.1" if host == "localhost" else host
+        family, _, _, _, address = socket.getaddrinfo(name, port, type=socket.SOCK_STREAM)[0]
+        # `::` takes IPv4 callers too.
+        both = address[0] == "::" and socket.has_dualstack_ipv6()
+        listen = partial(
+            socket.create_server, family=family, backlog=worker.BACKLOG, dualstack_ipv6=both
+        )
+        # This one shares with nobody, so it fails if another server has the port.
+        only = listen(address)
+        if options.workers == 1 or sys.platform != "linux":
+            return [only] * options.workers
+        # Linux deals connections evenly among sockets that share a port.
+        with only:
+            address = only.getsockname()
+        return [listen(address, reuse_port=True) for _ in range(options.workers)]
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise InvalidInput(f"cannot listen on {host}:{port}: {cause}; try another --port") from None
+
+
+def _inspect(store: str) -> None:
+    try:
+        with rankboard.connect(store) as boards:
+            local(boards, "serve")
+            for warning in ask(boards, GetWarnings()):
+                log.warning("%s", warning)
+    except StoreUnavailable:
+        # A server may come back, so the workers wait for it. A file that cannot be opened will not.
+        if file_of(store):
+            raise
+
+
+def _name_of(store: str) -> str:
+    """A file's whole path, or a URL without its user, password and options."""
+    if path := file_of(store):
+        return os.path.abspath(path)
+    scheme, separator, rest = store.partition("://")
+    place, *options = re.split("[?#]", rest)
+    # With an @ further on, there is no telling where a password ends.
+    return scheme + separator + ("" if "@" in "".join(options) else place.rpartition("@")[2])
+
+
+def _allow_many_connections() -> None:
+    """The usual soft limit is 1,024 open files, and each connection is one."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        allowed = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, allowed), hard))

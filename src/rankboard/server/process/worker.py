@@ -1,0 +1,84 @@
+"""One worker: the application on uvicorn, until it is told to stop."""
+
+import gc
+import socket
+import sys
+from collections.abc import Callable
+from types import FrameType
+
+import uvicorn
+
+from rankboard.model import limits
+from rankboard.server import logs, metrics
+from rankboard.server.app import App, Job
+from rankboard.server.callers.auth import Keys
+from rankboard.server.callers.origins import Origins
+from rankboard.server.traffic import connections
+
+BACKLOG = 4096
+# Longer than a write can wait for its turn.
+FINISH_SECONDS = 13
+# Above what a burst of requests holds at once, so that only real garbage starts a collection.
+_OBJECTS_PER_COLLECTION = 20_000
+_TICKS_PER_SECOND = 10
+# uvloop accepts one connection from each handle in a turn of the loop: too few when turns are long.
+_SPARE_HANDLES = 0 if sys.platform == "win32" else 15
+
+
+def work(
+    store: str,
+    keys: Keys,
+    origins: Origins,
+    log_level: str,
+    jobs: tuple[Job, ...],
+    listener: socket.socket,
+    dismissed: Callable[[], bool],
+) -> None:
+    """Serve until a signal comes, or `dismissed` says so."""
+    logs.configure(log_level)
+    metrics.metrics()
+    app = App(store, keys, origins, *jobs)
+    config = uvicorn.Config(
+        origins.around(app),
+        http=connections.HttpConnection,
+        ws=connections.SocketConnection,
+        lifespan="on",
+        workers=1,
+        backlog=BACKLOG,
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,  # a header must not be able to say that a caller is local
+        timeout_graceful_shutdown=FINISH_SECONDS,
+        ws_max_size=limits.VIEWER_BUFFER_BYTES,
+        ws_ping_interval=limits.STALL_SECONDS,
+        ws_ping_timeout=limits.STALL_SECONDS,
+        ws_per_message_deflate=False,  # each viewer would pay to compress the same view
+    )
+    config.load()
+    # Or the collector would walk every module's objects, holding up requests for 20 ms each time.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    spares = [listener.dup() for _ in range(_SPARE_HANDLES)]
+    _Server(config, app, dismissed).run([listener, *spares])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, app: App, dismissed: Callable[[], bool]) -> None:
+        super().__init__(config)
+        self._app = app
+        self._dismissed = dismissed
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % _TICKS_PER_SECOND == 0:
+            connections.cut_stalled([each.transport for each in self.server_state.connections])
+        return await super().on_tick(counter) or self._dismissed()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        # uvicorn's own would drop accepted writes on a second signal, and then die of the first.
+        self.should_exit = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._app.end_views()  # uvicorn waits for open replies, and a view never ends
+        await super().shutdown(sockets)

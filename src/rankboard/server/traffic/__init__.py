@@ -1,0 +1,1 @@
+"""Receiving and sending, within bounds on what any caller can hold."""

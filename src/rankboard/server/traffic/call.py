@@ -1,0 +1,118 @@
+"""The receiving side of one HTTP request."""
+
+import asyncio
+from collections.abc import Awaitable, Mapping
+from typing import Any, TypeVar
+
+from starlette.types import Receive
+
+from rankboard.boards.access import Caller
+from rankboard.boards.backend import LocalBackend
+from rankboard.boards.request import Request
+from rankboard.model import limits
+from rankboard.model.documents import exact_json
+from rankboard.server.problems import BodyTimeout, BodyTooLarge, MalformedRequest, Overloaded
+from rankboard.server.traffic.load import Allowance, Load
+
+T = TypeVar("T")
+
+# A client still sending when the reply comes sees only a broken pipe, so read on for a while.
+_DRAINED_BYTES = 4 * limits.BODY_BYTES
+
+
+class NotRead(Exception):
+    """The caller did not take what was sent in time, so there is no use in telling them."""
+
+
+class Call:
+    """A caller's request as it arrives, and what it holds of their allowances."""
+
+    __slots__ = ("_held", "backend", "body", "caller", "headers", "load", "names")
+
+    def __init__(
+        self,
+        backend: LocalBackend,
+        load: Load,
+        caller: Caller,
+        names: Mapping[str, str],
+        headers: Mapping[bytes, bytes],
+    ) -> None:
+        self.backend = backend
+        self.load = load
+        self.caller = caller
+        # Those in the path.
+        self.names = names
+        self.headers = headers
+        self.body: Any = None
+        self._held: list[tuple[Allowance, int]] = []
+
+    def answer(self, request: Request[T]) -> Awaitable[T]:
+        return self.backend.answer(request, self.caller)
+
+    def hold(self, allowance: Allowance, amount: int = 1) -> None:
+        """Take some of an allowance until `release`."""
+        allowance.require(amount, self.caller.player)
+        allowance.add(amount, self.caller.player)
+        self._held.append((allowance, amount))
+
+    def release(self) -> None:
+        while self._held:
+            allowance, amount = self._held.pop()
+            allowance.add(-amount, self.caller.player)
+
+    def require_room_to_send(self, size: int) -> None:
+        """A small reply is never refused, so callers who do not read cannot stop ordinary calls."""
+        if size > limits.SMALL_REPLY_BYTES:
+            self.load.unsent.require(size, self.caller.player)
+
+    async def send_large(self, size: int, sending: Awaitable[None]) -> None:
+        """Count its bytes until they have gone, and give up on a caller who takes too long."""
+        self.load.unsent.add(size, self.caller.player)
+        try:
+            async with asyncio.timeout(limits.REPLY_SECONDS):
+                await sending
+        except TimeoutError:
+            raise NotRead from None
+        finally:
+            self.load.unsent.add(-size, self.caller.player)
+
+    async def read_body(self, receive: Receive) -> None:
+        """Fill in `body`, with every number exact. An empty one stands for `{}`."""
+        self.load.uploads.require(1, self.caller.player)
+        self.load.uploads.add(1, self.caller.player)
+        try:
+            async with asyncio.timeout(limits.BODY_SECONDS):
+                document = await self._receive_all(receive)
+        except TimeoutError:
+            raise BodyTimeout(f"must arrive within {limits.BODY_SECONDS} seconds", "body") from None
+        finally:
+            self.load.uploads.add(-1, self.caller.player)
+        self.body = exact_json(document or b"{}", "body", MalformedRequest)
+
+    async def _receive_all(self, receive: Receive) -> bytes:
+        most = limits.BODY_BYTES if self.caller.has_key else limits.BODY_BYTES_WITHOUT_KEY
+        body, size, more = bytearray(), 0, True
+        refusal: Overloaded | None = None
+        declared = self.headers.get(b"content-length", b"0")
+        if declared.isdigit() and int(declared) > _DRAINED_BYTES:
+            size = int(declared)
+        while more and size <= _DRAINED_BYTES:
+            message = await receive()
+            if message["type"] != "http.request":
+                raise MalformedRequest("the connection closed before the body's end")
+            chunk, more = message.get("body", b""), message.get("more_body", False)
+            size += len(chunk)
+            if size <= most and not refusal:
+                try:
+                    self.release()
+                    self.hold(self.load.buffered, size)
+                    body += chunk
+                except Overloaded as error:
+                    body, refusal = bytearray(), error.with_traceback(None)
+            del message, chunk  # or a stalled caller would keep bytes that nothing counts
+        if size > most:
+            without = "" if self.caller.has_key else " without a key"
+            raise BodyTooLarge(f"must be at most {most >> 10:,} KiB{without}", "body")
+        if refusal:
+            raise refusal
+        return bytes(body)

@@ -1,0 +1,120 @@
+"""Jobs. The store's own delete, a little at a time, a hidden board, a discarded period, and
+expired receipts. Ids are never reused, so none can touch anything newer."""
+
+from msgspec.structs import astuple, replace
+
+from rankboard.model.instants import FOREVER, Clock
+from rankboard.stores.contract import Job
+from rankboard.stores.sqlite.database import Database
+from rankboard.stores.sqlite.link import Link
+from rankboard.stores.sqlite.transaction import Transaction
+
+# A step deletes about this many small rows, which holds the write lock for a few milliseconds.
+STEP_ROWS = 2_000
+
+# For each table that hangs from a period or a board: its key, and how many small rows one costs.
+_OF_PERIOD = {"entries": ("player", 1), "details": ("player", 2), "blocks": ("id", 10)}
+_OF_BOARD = {
+    "members": ("player", 1),
+    "profiles": ("player", 1),
+    "bans": ("player", 1),
+    "receipts": ("key", 10),
+}
+_SAME = "(kind, board, incarnation, subject, token) = (?, ?, ?, ?, ?)"
+_OVERDUE = "SELECT kind, board, incarnation, subject, token, note FROM jobs WHERE due <= ?"
+_EXPIRED = "SELECT board, key FROM receipts WHERE expires <= ? LIMIT ?"
+# It needs no row, since the receipts' own index says when it is due.
+_EXPIRY = Job("receipts", "", "")
+
+
+class SQLiteJobs:
+    def __init__(self, db: Database, link: Link, clock: Clock) -> None:
+        self._db = db
+        self._write = link.write
+        self._clock = clock
+
+    async def lease(self, job: Job, lasts: int) -> Job:
+        return await self._write(lambda txn: put(txn, job, self._clock() + lasts))
+
+    async def find(self, job: Job) -> Job | None:
+        query = f"SELECT note FROM jobs WHERE {_SAME}"
+        note = self._db.read(lambda txn: txn.sql.execute(query, astuple(job)[:5]).get)
+        return None if note is None else replace(job, note=note)
+
+    async def finish(self, job: Job) -> None:
+        await self._write(lambda txn: drop(txn, job))
+
+    async def overdue(self) -> Job | None:
+        def overdue(txn: Transaction, now: int) -> Job | None:
+            if row := txn.sql.execute(f"{_OVERDUE} ORDER BY due LIMIT 1", (now,)).get:
+                return Job(*row)
+            return _EXPIRY if txn.sql.execute(_EXPIRED, (now, 1)).get else None
+
+        return self._db.read(overdue, self._clock())
+
+    async def step(self, job: Job) -> None:
+        await self._write(lambda txn: _step(txn, job, self._clock()))
+
+
+def put(txn: Transaction, job: Job, due: int = -FOREVER) -> Job:
+    """Record a job, for anyone to run from `due`."""
+    query = "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET due = ?7"
+    return replace(job, note=txn.sql.execute(f"{query} RETURNING note", (*astuple(job), due)).get)
+
+
+def renew(txn: Transaction, job: Job, due: int) -> bool:
+    """Extend a lease, unless someone else has begun on the job."""
+    query = f"UPDATE jobs SET due = ? WHERE {_SAME} AND due > {-FOREVER}"
+    txn.sql.execute(query, (due, *astuple(job)[:5]))
+    return bool(txn.sql.connection.changes())
+
+
+def drop(txn: Transaction, job: Job) -> None:
+    txn.sql.execute(f"DELETE FROM jobs WHERE {_SAME}", astuple(job)[:5])
+
+
+def sweep_receipts(txn: Transaction, now: int, most: int) -> None:
+    # As one statement with IN, SQLite would walk the whole table.
+    if expired := txn.sql.execute(_EXPIRED, (now, most)).fetchall():
+        txn.sql.executemany("DELETE FROM receipts WHERE board = ? AND key = ?", expired)
+
+
+def _step(txn: Transaction, job: Job, now: int) -> None:
+    if job == _EXPIRY:
+        sweep_receipts(txn, now, STEP_ROWS // 10)
+    # A load may have renewed its lease, or finished, since the job was found.
+    elif txn.sql.execute(f"{_OVERDUE} AND {_SAME}", (now, *astuple(job)[:5])).get:
+        txn.flush()  # so that no block in memory outlives its row
+        if job.kind == "period":
+            left = _clear(txn, "period", int(job.subject), _OF_PERIOD, STEP_ROWS)
+        else:
+            left = _clear_board(txn, job.incarnation)
+        (drop if left else put)(txn, job)
+
+
+def _clear_board(txn: Transaction, incarnation: str) -> int:
+    sql, budget = txn.sql, STEP_ROWS
+    board_id = sql.execute("SELECT id FROM boards WHERE incarnation = ?", (incarnation,)).get
+    periods = "SELECT id FROM periods WHERE board = ? LIMIT 1"
+    while budget and (period_id := sql.execute(periods, (board_id,)).get):
+        budget = _clear(txn, "period", period_id, _OF_PERIOD, budget)
+    return budget and _clear(txn, "board", board_id, _OF_BOARD, budget)
+
+
+def _clear(
+    txn: Transaction, owner: str, owner_id: int, tables: dict[str, tuple[str, int]], budget: int
+) -> int:
+    """Delete an owner's rows, and then itself if the budget lasts. Returns what is left of it."""
+    for table, (key, cost) in tables.items():
+        rows = f"SELECT {key} FROM {table} WHERE {owner} = ?1 LIMIT ?2"
+        # The plus keeps SQLite from walking all of a period's blocks to find these few.
+        owned = f"+{owner}" if key == "id" else owner
+        txn.sql.execute(
+            f"DELETE FROM {table} WHERE {owned} = ?1 AND {key} IN ({rows})",
+            (owner_id, budget // cost + 1),
+        )
+        budget -= txn.sql.connection.changes() * cost
+        if budget <= 0:
+            return 0
+    txn.sql.execute(f"DELETE FROM {owner}s WHERE id = ?", (owner_id,))
+    return max(0, budget - 20)

@@ -1,0 +1,43 @@
+"""Another program's sorted set, which is only ever read."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.stepping import finish
+from rankboard.stores.valkey.layout import BATCH
+from rankboard.stores.valkey.link import BlockingLink
+from rankboard.stores.valkey.router import Router
+from rankboard.stores.valkey.url import parse_url
+
+
+def scan(url: str, name: str) -> Iterator[tuple[bytes, float, bytes | None]]:
+    """Each member, with their score and whatever the hash `NAME:member_data` has on them.
+
+    ZSCAN may repeat a member, but misses none that stays, as paging by rank would.
+    """
+    try:
+        target = parse_url(url)
+    except InvalidInput as error:
+        raise InvalidInput(error.reason, "source") from None
+    router = Router(target, BlockingLink(target))
+
+    def call(verb: bytes, key: bytes, *arguments: bytes | int) -> Any:
+        return finish(router.call(key, (verb, key, *arguments)))
+
+    try:
+        key = name.encode(errors="surrogateescape")
+        if (kind := call(b"TYPE", key).decode()) != "zset":
+            found = "there is no such key" if kind == "none" else f"it is a {kind}"
+            raise InvalidInput(f"{quoted(name)} is not a sorted set; {found}", "--key")
+        beside, cursor = key + b":member_data", None
+        has_data = call(b"TYPE", beside) == b"hash"
+        while cursor != b"0":
+            cursor, page = call(b"ZSCAN", key, cursor or 0, b"COUNT", BATCH)
+            members = page[::2]
+            data = (
+                call(b"HMGET", beside, *members) if has_data and members else [None] * len(members)
+            )
+            yield from zip(members, map(float, page[1::2]), data, strict=True)
+    finally:
+        finish(router.close())

@@ -1,0 +1,76 @@
+-- Entries as they are stored (see records.py), and keeping the sorted sets in step with them.
+-- A `period` is a table of its three keys. A `held` is a table like `keep.Held`, all in strings.
+
+-- uses script: call, sub, size, ties, DENSE, END
+-- uses index: count, distinct
+
+local OVERALL = {''}
+
+local function period_at(n)
+  return {entries = KEYS[n], order = KEYS[n + 1], parts = KEYS[n + 2]}
+end
+
+local function unpack_entry(stored)
+  if not stored then return nil end
+  local seen, segments, metadata, timeline = '', '', '', ''
+  if string.byte(stored, size + 9) == 2 then
+    seen, segments, metadata, timeline = struct.unpack('>Hc0Hc0Hc0Hc0', stored, size + 10)
+  elseif #stored > size + 8 then -- format 1
+    local rest
+    seen, segments, rest = struct.unpack('>Bc0Hc0', stored, size + 9)
+    metadata = sub(stored, rest)
+  end
+  local head = sub(stored, 1, size + 8)
+  return {head = head, seen = seen, segments = segments, metadata = metadata, timeline = timeline}
+end
+
+-- The four fields of an entry or of a player's record, or nothing if all are empty.
+local function pack_fields(a, b, c, d)
+  if #a + #b + #c + #d == 0 then return '' end
+  return struct.pack('>BHc0Hc0Hc0Hc0', 2, #a, a, #b, b, #c, c, #d, d)
+end
+
+local function pack_entry(held)
+  return held.head .. pack_fields(held.seen, held.segments, held.metadata, held.timeline)
+end
+
+-- The overall scope, and then each of those that are packed in `segments`.
+local function scopes(segments)
+  if segments == '' then return OVERALL end
+  local found, at = {''}, 1
+  while at <= #segments do
+    local last = at + 1 + string.byte(segments, at + 1)
+    found[#found + 1] = sub(segments, at, last)
+    at = last + 1
+  end
+  return found
+end
+
+-- `enter` and `leave` do nothing the second time, so that a step of a ban can be run again.
+local function enter(period, player, held)
+  for _, scope in ipairs(scopes(held.segments)) do
+    call('ZADD', scope == '' and period.order or period.parts, '0', scope .. held.head .. player)
+    if ties == DENSE then
+      call('ZADD', period.parts, '0', distinct(scope) .. sub(held.head, 1, size))
+    end
+  end
+end
+
+local function leave(period, player, held)
+  for _, scope in ipairs(scopes(held.segments)) do
+    local set = scope == '' and period.order or period.parts
+    call('ZREM', set, scope .. held.head .. player)
+    if ties == DENSE then
+      local score = sub(held.head, 1, size)
+      if count(set, scope .. score, END) == 0 then
+        call('ZREM', period.parts, distinct(scope) .. score)
+      end
+    end
+  end
+end
+
+local function reindex(period, player, old, new)
+  if old and new and old.head == new.head and old.segments == new.segments then return end
+  if old then leave(period, player, old) end
+  if new then enter(period, player, new) end
+end
