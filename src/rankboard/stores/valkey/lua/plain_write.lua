@@ -8,7 +8,7 @@
 -- uses script: call, sub, operation, descending
 -- uses clock: now
 -- uses touch: touch
--- uses plain: version, set, total, scale, exact, units_of, pack_units, unpack_units, rank, find
+-- uses plain: version, set, recount, scale, exact, units_of, pack_units, unpack_units, rank, find
 
 if operation == 'remove' then
   local removed = call('ZREM', set, ARGV[5])
@@ -45,7 +45,7 @@ end
 for player, score in pairs(scores) do call('ZADD', set, exact(score), player) end
 if version then touch(version) end
 
-total = call('ZCARD', set)
+recount()
 for n, change in ipairs(changes) do
   local key, position = find(ARGV[5 + 3 * n])
   change[5] = {sub(key, 1, 16), position, rank(key, position)}

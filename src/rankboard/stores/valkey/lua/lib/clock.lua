@@ -1,10 +1,7 @@
 -- The time, for scripts that write. It is in ARGV[4] if the caller keeps a clock of its own.
 
-local now = tonumber(ARGV[4])
-if not now then
-  local time = redis.call('TIME')
-  now = time[1] * 1000000 + time[2]
-end
+local time = ARGV[4] == '' and redis.call('TIME')
+local now = time and time[1] * 1000000 + time[2] or tonumber(ARGV[4])
 
 -- Left to itself, Lua would round a number to 14 digits.
 local function digits(number)

@@ -18,6 +18,11 @@ local scale, HALF, NO_TIME = 10 ^ decimals, 4294967296, string.rep('\0', 8)
 -- From WHOLE up every double is a whole number, and from MOST up none fits in 64 bits.
 local WHOLE, MOST = 2 ^ 52, 2 ^ 63
 
+-- For after a write.
+local function recount()
+  total = call('ZCARD', set)
+end
+
 local function exact(number)
   return string.format('%.17g', number)
 end
