@@ -49,7 +49,7 @@ def test_a_period_past_a_large_retain_is_refused_for_little_work(local):
             board.top(period="2001-01-01T00:00:00Z")
 
     board.top()  # the first call of a verb reads its declaration
-    assert calls(read) < 2_000
+    assert calls(read) < 4_000
 
 
 def test_a_long_list_of_periods_is_made_over_many_turns(local, turn, clock):

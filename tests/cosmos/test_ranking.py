@@ -173,7 +173,7 @@ def test_a_deep_page_is_refused_by_count_and_cheap_when_cached(boards, monkeypat
     board = boards.create("b")
     board.submit_many(Submission(n, -n) for n in range(1, 9))
     assert players(board.page(cursor=board.page(3, 2).next)) == ["7", "8"]
-    for deep in (lambda: board.page(4, 2), lambda: board.score_at(10)):
+    for deep in (lambda: board.page(4, 2), lambda: board.score_at(30)):
         with refused(Unsupported, match="rank_by=cached"):
             deep()
     board.update(rank_by="cached")

@@ -85,5 +85,6 @@ def test_a_viewer_who_stops_reading_holds_up_nobody_and_no_memory(store):
         asyncio.run(score(1, early + 1))
         before = server.megabytes()
         asyncio.run(score(early + 1, last + 1))
-        assert until_top_score(received(live), last)["attempts"] == last + 100
+        newest = next(v for v in map(json.loads, received(live)) if v["attempts"] == last + 100)
+        assert newest["top"][0]["score"] == last
         assert server.megabytes() - before < 12

@@ -259,3 +259,15 @@ def test_a_published_ranking_is_served_with_its_publishers_ranks(
         for who, place in published.items():
             standing = get(f"/leaderboards/real/players/{quote(who, safe='')}").json()
             assert standing["entry"]["rank"] == place
+
+
+@pytest.mark.parametrize("key", ["матч-1".encode(), "é".encode("latin-1"), "🎲".encode() * 64])
+def test_an_idempotency_key_may_be_in_any_encoding(http, url, key):
+    def send(key):
+        headers = {b"Idempotency-Key": key}
+        return http.post(f"{url}/scores", json={"player": "ana", "score": 1}, headers=headers)
+
+    http.put(url, json={"keep": "sum"})
+    other = key[:-1] + bytes([key[-1] ^ 1])
+    assert [send(each).json()["replayed"] for each in (key, key, other)] == [False, True, False]
+    assert send(key.ljust(257, b"x")).json()["field"] == "idempotency_key"

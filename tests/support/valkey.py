@@ -18,7 +18,11 @@ from redis.retry import Retry
 HOST = "127.0.0.1"
 SLOTS = 16384
 _TOOLS = Path(__file__).parents[2] / ".tools/valkey/bin"
-_REMEDIES = {"valkey": "run scripts/install-valkey", "redis": "install Redis 7.0 or later"}
+_REMEDIES = {
+    "valkey": "run scripts/install-valkey",
+    "redis": "install Redis 7.0 or later",
+    "luacheck": "install it",
+}
 
 
 def program(name):

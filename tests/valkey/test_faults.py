@@ -205,3 +205,15 @@ def test_a_forked_child_has_connections_of_its_own(server):
                 os._exit(2)
         assert counts_alone("parent")
         assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_write_that_landed_is_never_reported_as_not_written(proxy, opening):
+    """Its reply is lost, the resent one finds its receipt, and then no rank can be read."""
+    with opening(f"{proxy.url}?retry=0.1") as boards:
+        board = boards.create("b", keep="sum")
+        board.submit("ana", 1, idempotency_key="first"), board.entry("ana")
+        proxy.loses = lambda request: not proxy.lost or b"Lookup" in request
+        with pytest.raises(rankboard.OutcomeUnknown):
+            board.submit("ana", 1, idempotency_key="second")
+        proxy.loses = lambda request: False
+        assert board.entry("ana").score == 2

@@ -10,7 +10,7 @@ from rankboard.model.keys import Codec, pack_time
 from rankboard.model.scores import HIGHEST, LOWEST
 from rankboard.model.settings import parse_settings
 from rankboard.stores.valkey.records import pack_entry
-from rankboard.stores.valkey.scripts import source
+from rankboard.stores.valkey.scripts import assemble
 
 # Either side of each place where a double, or a carry between halves, could go wrong.
 SCORES = [0, 1, -1, 2**31, 2**32 - 1, -(2**32), 2**53, 2**53 + 1, HIGHEST, HIGHEST - 1, LOWEST]
@@ -41,7 +41,7 @@ return answers
 
 
 def in_lua(store, body, zero, vectors):
-    script = "".join(map(source, ["common", "index", "entries", "keep", "timeline"])) + body
+    script = "".join(assemble(f"-- uses keep: apply\n-- uses timeline: record{body}", {}))
     flat = [part for vector in vectors for part in vector]
     return store.client("k").eval(script, 0, "", bytes([len(zero)]), "", zero, *flat)
 
