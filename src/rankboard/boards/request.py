@@ -72,9 +72,8 @@ class Request(Struct, Generic[T]):
     route: ClassVar[Route] = Route("", "", "", Access.ADMIN, False, True, None)
 
     def __post_init__(self) -> None:
-        for name, read, default in _checks(type(self)):
-            if (value := getattr(self, name)) is not default:
-                setattr(self, name, read(value, name))
+        for name, value in fields.given(self).items():
+            setattr(self, name, value)
 
     @classmethod
     @cache
@@ -105,13 +104,6 @@ class Request(Struct, Generic[T]):
         if caller.role == "admin":
             return None
         return partial(access.guard, caller, self.route.access)
-
-
-@cache
-def _checks(kind: type[Request[Any]]) -> list[tuple[str, Callable[[Any, str], Any], object]]:
-    return [
-        (name, field.read, kind.defaults()[name]) for name, field in fields.declared(kind).items()
-    ]
 
 
 def _text(about: str, error: type[InvalidInput] = InvalidInput) -> Field:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, cast
 
-from msgspec import UNSET, structs
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from rankboard.boards import access, receipts
@@ -38,8 +38,7 @@ ACCEPTED = cast(Outcome, "accepted")
 # Checking an item's metadata can take a millisecond or two.
 _ITEMS_PER_STEP = 10
 
-_FIELDS = fields.declared(Submission)
-_LEFT_OUT = {field.name: field.default for field in structs.fields(Submission)}
+_OF_WRITES = {"idempotency_key", "at", "name", "metadata", "join", "if_score"}
 _SCORES = Field("A submission, or a list of them.", {}, place="the body")
 _KEY = replace(
     fields.identifier(
@@ -149,19 +148,15 @@ class SubmitScores(BoardRequest[list[Result]]):
 def checked(item: object) -> dict[str, Any]:
     """The fields that a submission gives, checked as far as they can be without its board."""
     if isinstance(item, Submission):
-        item = {name: getattr(item, name) for name in _FIELDS}
-    elif isinstance(item, Mapping):
-        fields.require_known(item, Submission.__struct_fields__)
-    else:
+        return fields.given(item)
+    if not isinstance(item, Mapping):
         raise InvalidInput(f"must be an object with a player and a score, not {quoted(item)}")
-    for name in ("player", "score"):
-        if name not in item:
-            raise InvalidInput("is required", name)
-    return {
-        name: _FIELDS[name].read(value, name)
-        for name, value in item.items()
-        if value is not _LEFT_OUT[name]
-    }
+    try:
+        submission = Submission(**item)
+    except TypeError:
+        fields.require_known(item, Submission.__struct_fields__)
+        raise InvalidInput("is required", "score" if "player" in item else "player") from None
+    return fields.given(submission)
 
 
 def _parse(state: State, given: dict[str, Any]) -> Change:
@@ -197,7 +192,7 @@ async def commit(
     state: State, changes: Sequence[Change], ticket: Ticket | None = None
 ) -> list[Applied] | Receipt:
     board, schedule = state.board, state.schedule
-    if board.capabilities.refused:
+    if not _OF_WRITES.isdisjoint(board.capabilities.refused):
         for change in changes:
             board.capabilities.require(
                 idempotency_key=ticket,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, Literal, get_args, get_type_hints
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from msgspec.structs import replace
 
 from rankboard.model import limits, text
@@ -36,6 +36,21 @@ def declared(struct: type) -> Mapping[str, Field]:
     hints = get_type_hints(struct, include_extras=True)
     notes = ((name, note) for name in hints for note in getattr(hints[name], "__metadata__", ()))
     return {name: note for name, note in notes if isinstance(note, Field)}
+
+
+def given(struct: Struct) -> dict[str, Any]:
+    """The declared fields that are not at their defaults, each checked and in its usual form."""
+    found = {}
+    for name, read, default in _checks(type(struct)):
+        if (value := getattr(struct, name)) is not default:
+            found[name] = read(value, name)
+    return found
+
+
+@cache
+def _checks(struct: type[Struct]) -> list[tuple[str, Callable[[Any, str], Any], object]]:
+    defaults = {field.name: field.default for field in structs.fields(struct)}
+    return [(name, field.read, defaults[name]) for name, field in declared(struct).items()]
 
 
 def require_known(given: Mapping[str, object], known: Sequence[str], what: str = "field") -> None:

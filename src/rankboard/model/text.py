@@ -63,6 +63,9 @@ def identifier(value: object, field: str, most_bytes: int) -> bytes:
 
 
 def player_id(value: object, field: str = "player") -> bytes:
+    # Nearly every id is like this, and every request has one.
+    if type(value) is str and value.isalnum() and len(value) <= limits.PLAYER_BYTES // 4:
+        return value.encode()
     encoded = identifier(value, field, limits.PLAYER_BYTES)
     if encoded in (b".", b".."):
         raise InvalidInput("must not be '.' or '..', which clients rewrite out of URLs", field)

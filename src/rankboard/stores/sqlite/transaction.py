@@ -3,6 +3,7 @@
 import apsw
 
 from rankboard.model import segments
+from rankboard.model.instants import SECOND
 from rankboard.model.keep import Held
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord
@@ -18,11 +19,12 @@ PROFILE = "name, coalesce(segments, x''), named_at, coalesce(timeline, x'')"
 
 
 class Transaction:
-    __slots__ = ("_trees", "blocks", "sql")
+    __slots__ = ("_noted_second", "_trees", "blocks", "sql")
 
     def __init__(self, sql: apsw.Cursor) -> None:
         self.sql = sql
         self.blocks = Blocks(sql)
+        self._noted_second = 0
         self._trees: dict[tuple[int, bytes], Tree] = {}
 
     def flush(self) -> None:
@@ -47,9 +49,10 @@ class Transaction:
             (now, members, attempts, stamp, board_id),
         )
         # Periods end on whole seconds, so one more page to write in each second is enough.
-        self.sql.execute(
-            "UPDATE last_write SET at = ?1 WHERE rowid = 1 AND at / 1000000 != ?1 / 1000000", (now,)
-        )
+        if self._noted_second != (second := now // SECOND):
+            query = f"UPDATE last_write SET at = ? WHERE rowid = 1 AND at / {SECOND} != ?"
+            self.sql.execute(query, (now, second))
+            self._noted_second = second
 
     def period_id(self, board_id: int, period: str) -> int | None:
         found: int | None = self.sql.execute(
@@ -112,6 +115,8 @@ class Transaction:
         self, settings: Settings, period_id: int, player: bytes, old: Held | None, new: Held | None
     ) -> None:
         """Move a player's key, in each ranking of the period that it leaves or enters."""
+        if old and new and (old.head, old.segments) == (new.head, new.segments):
+            return
         leaves, enters = _places(old), _places(new)
         # In this order, a ranking of one keeps its root.
         for scope, head in enters - leaves:

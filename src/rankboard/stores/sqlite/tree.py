@@ -45,11 +45,13 @@ def damaged() -> StoreCorrupt:
 class Blocks(dict[int, Block]):
     """The blocks that have been read, by id. Changes are stored by `flush`."""
 
-    __slots__ = ("_leaves", "branch_bytes", "dirty", "sql")
+    __slots__ = ("_leaves", "branch_bytes", "dirty", "sql", "starts")
 
     def __init__(self, sql: apsw.Cursor) -> None:
         self.sql = sql
         self.dirty: set[int] = set()
+        # For branches that have not changed since: the position of each child's first key.
+        self.starts: dict[int, list[int]] = {}
         self.branch_bytes = 0
         self._leaves: list[int] = []
 
@@ -87,6 +89,7 @@ class Blocks(dict[int, Block]):
             self.sql.executemany("UPDATE blocks SET body = ? WHERE id = ?", rows)
         self.dirty.clear()
         self.clear()
+        self.starts.clear()
         self._leaves.clear()
         self.branch_bytes = 0
 
@@ -125,13 +128,14 @@ class Tree:
     def slice(self, start: int, stop: int) -> list[bytes]:
         """The keys at positions from `start` up to `stop`."""
         keys: list[bytes] = []
-        stop = min(stop, self.total)
+        blocks, stop = self._blocks, min(stop, self.total)
         while self.root is not None and start < stop:
-            block, at = self._blocks[self.root], start
-            while block.children:
-                starts = [0, *accumulate(block.counts[:-1])]
+            block_id, at = self.root, start
+            while (block := blocks[block_id]).children:
+                if (starts := blocks.starts.get(block_id)) is None:
+                    starts = blocks.starts[block_id] = [0, *accumulate(block.counts[:-1])]
                 child = bisect_right(starts, at) - 1
-                block, at = self._blocks[block.children[child]], at - starts[child]
+                block_id, at = block.children[child], at - starts[child]
             found = block.keys[at : at + stop - start]
             if not found:
                 raise damaged()
@@ -165,6 +169,7 @@ class Tree:
     def _descend(self, root: int, key: bytes, by: int) -> tuple[list[tuple[Block, int]], Block]:
         """Walk to the key's leaf, adjusting each count on the way."""
         blocks, block_id = self._blocks, root
+        blocks.starts.clear()
         path: list[tuple[Block, int]] = []
         while True:
             block = blocks[block_id]
