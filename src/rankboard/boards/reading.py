@@ -60,7 +60,9 @@ class Reading:
 
     def entries(self, answer: Answer) -> list[Entry]:
         entries = self._state.show(answer.rows, for_json=self._for_json)
-        for n, row in enumerate(answer.rows if self.as_of else ()):
+        if self.as_of is None:
+            return entries
+        for n, row in enumerate(answer.rows):
             low, high = (answer.ranges or {}).get(row.key, (None, None))
             entries[n] = replace(
                 entries[n], exact=False, as_of=self.as_of, min_rank=low, max_rank=high

@@ -72,8 +72,10 @@ class Request(Struct, Generic[T]):
     route: ClassVar[Route] = Route("", "", "", Access.ADMIN, False, True, None)
 
     def __post_init__(self) -> None:
-        for name, value in fields.given(self).items():
-            setattr(self, name, value)
+        # As `fields.given` does, but without a dict, which would add a twentieth to a rank's time.
+        for name, read, default in fields.checks(type(self)):
+            if (value := getattr(self, name)) is not default:
+                setattr(self, name, read(value, name))
 
     @classmethod
     @cache

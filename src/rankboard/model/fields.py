@@ -41,14 +41,15 @@ def declared(struct: type) -> Mapping[str, Field]:
 def given(struct: Struct) -> dict[str, Any]:
     """The declared fields that are not at their defaults, each checked and in its usual form."""
     found = {}
-    for name, read, default in _checks(type(struct)):
+    for name, read, default in checks(type(struct)):
         if (value := getattr(struct, name)) is not default:
             found[name] = read(value, name)
     return found
 
 
 @cache
-def _checks(struct: type[Struct]) -> list[tuple[str, Callable[[Any, str], Any], object]]:
+def checks(struct: type[Struct]) -> list[tuple[str, Callable[[Any, str], Any], object]]:
+    """Each declared field's name, its `read`, and its default, which needs no reading."""
     defaults = {field.name: field.default for field in structs.fields(struct)}
     return [(name, field.read, defaults[name]) for name, field in declared(struct).items()]
 

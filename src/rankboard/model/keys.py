@@ -80,11 +80,12 @@ class Codec:
 
     def decode_all(self, keys: list[bytes]) -> tuple[list[Score], list[datetime | None]]:
         """Their scores and times. A call for each key would double the cost of a page."""
-        words, mask = list(map(self._first_and_time, keys)), self._masks[0]
-        times = from_seconds([(time - _OFFSET) / 1e6 if time else None for _, time in words])
-        if self._whole:
-            return [(first ^ mask) - _OFFSET for first, _ in words], times
-        return list(map(self.decode, keys)), times
+        scores: list[Score] = []
+        seconds, mask = [], self._masks[0]
+        for first, time in map(self._first_and_time, keys):
+            scores.append((first ^ mask) - _OFFSET)
+            seconds.append((time - _OFFSET) / 1e6 if time else None)
+        return scores if self._whole else list(map(self.decode, keys)), from_seconds(seconds)
 
     def pack(self, units: Sequence[int]) -> bytes:
         return b"".join(self._word(column, value) for column, value in enumerate(units))

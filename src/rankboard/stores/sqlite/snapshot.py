@@ -1,11 +1,13 @@
 """A connection that only reads, and keeps what it has decoded until anyone commits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import apsw
 
+from rankboard.model.stepping import finish
 from rankboard.stores.contract import BoardRecord, Ranking
+from rankboard.stores.questions import Answer, Question
 from rankboard.stores.sqlite.reads import Reader
 from rankboard.stores.sqlite.transaction import Transaction
 
@@ -49,9 +51,14 @@ class Snapshot(Transaction):
             self.blocks.drop_leaves()
             held_open.fetchall()
 
-    def reader(self, board: BoardRecord, ranking: Ranking) -> Reader:
+    def answer(
+        self, board: BoardRecord, ranking: Ranking, questions: Sequence[Question]
+    ) -> list[Answer]:
         identity = board.incarnation, board.revision, ranking.period, ranking.scope
         reader = self._readers.get(identity)
         if reader is None:
             reader = self._readers[identity] = Reader(self, board, ranking)
-        return reader
+        answers = []
+        for question in questions:
+            answers.append(finish(question.answer(reader)))
+        return answers

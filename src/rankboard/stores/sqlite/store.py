@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from rankboard.model.formats import FORMAT
 from rankboard.model.instants import SECOND, Clock, system_clock
-from rankboard.model.stepping import finish
 from rankboard.model.transfer import Contents, Sink
 from rankboard.stores.contract import (
     Amended,
@@ -112,11 +111,7 @@ class SQLiteBoard:
         self._record = record
 
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
-        return self._db.read(self._answers, ranking, questions)
-
-    def _answers(self, txn: Snapshot, ranking: Ranking, asked: Sequence[Question]) -> list[Answer]:
-        order = txn.reader(self._record, ranking)
-        return [finish(question.answer(order)) for question in asked]
+        return self._db.read(Snapshot.answer, self._record, ranking, questions)
 
     async def periods(self) -> list[str]:
         def following(txn: Snapshot, after: str) -> list[str]:

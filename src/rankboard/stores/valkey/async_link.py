@@ -65,7 +65,8 @@ class AsyncLink:
         # Writes that wait for replicas have lanes of their own, so that reads never wait too.
         self._lanes: dict[tuple[Address, bool], _Lane] = {}
 
-    async def exchange(self, address: Address, commands: Sequence[bytes], wait: bool) -> list[Any]:
+    async def exchange(self, address: Address, commands: list[bytes], writes: bool) -> list[Any]:
+        wait = writes and self._target.replicas > 0
         lane = self._lanes.get((address, wait))
         if lane is None:
             lane = self._lanes[address, wait] = _Lane(self, self._target, address, wait)

@@ -7,7 +7,7 @@ import os
 import socket
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from ssl import SSLCertVerificationError
@@ -40,10 +40,10 @@ class Link(Protocol):
     # Add one to this, and no connection that is open now carries another command.
     generation: int
 
-    async def exchange(self, address: Address, commands: Sequence[bytes], wait: bool) -> list[Any]:
+    async def exchange(self, address: Address, commands: list[bytes], writes: bool) -> list[Any]:
         """A reply, or a `ResponseError`, for each packed command.
 
-        With `wait`, one more follows: how many replicas have the commands' writes.
+        If the target has `replicas`, one more follows writes: how many replicas have them.
         """
 
     async def sleep(self, seconds: float) -> None: ...
@@ -90,14 +90,14 @@ class BlockingLink:
         self._idle: defaultdict[Address, list[tuple[int, Any]]] = defaultdict(list)
         self._process = os.getpid()
 
-    async def exchange(self, address: Address, commands: Sequence[bytes], wait: bool) -> list[Any]:
+    async def exchange(self, address: Address, commands: list[bytes], writes: bool) -> list[Any]:
         generation = self.generation
         try:
-            connection = self._take(address, generation)
+            connection = self._take(address, generation, writes)
         except FAULTS as error:
             self._drop(address)
             raise NotSent from error
-        if wait:
+        if writes and self._target.replicas:
             commands = [*commands, self._wait]
         replies = []
         try:
@@ -121,7 +121,7 @@ class BlockingLink:
         for address in list(self._idle):
             self._drop(address)
 
-    def _take(self, address: Address, generation: int) -> Any:
+    def _take(self, address: Address, generation: int, writes: bool) -> Any:
         if self._process != os.getpid():
             # The sockets that a fork inherits are still its parent's.
             self._idle, self._process = defaultdict(list), os.getpid()
@@ -134,7 +134,7 @@ class BlockingLink:
                 break
             connection.disconnect()
         # One that the server closed meanwhile would make a write's outcome unknown for nothing.
-        if connection.can_read():
+        if writes and connection.can_read():
             raise ConnectionResetError("the server closed the connection")
         return connection
 

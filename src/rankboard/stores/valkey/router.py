@@ -73,7 +73,7 @@ class Router:
         self, key: bytes, command: Command, effect: Effect = "read", script: Script | None = None
     ) -> Any:
         """The reply of the server that holds `key`, trying again for a while if that is safe."""
-        wait = effect != "read" and self.target.replicas > 0
+        writes = effect != "read"
         started, patience = time.monotonic(), self.target.retry_seconds
         asked: Address | None = None
         tries, unknown = 0, False
@@ -83,17 +83,17 @@ class Router:
                 address = asked or await self.owner(key)
                 packed = pack_command(command)
                 commands = [_ASKING, packed] if asked else [packed]
-                replies = await self.link.exchange(address, commands, wait)
+                replies = await self.link.exchange(address, commands, writes)
             except (NotSent, ReplyLost) as failure:
                 trouble = _describe(address, failure)
-                unknown |= isinstance(failure, ReplyLost) and effect != "read"
+                unknown |= isinstance(failure, ReplyLost) and writes
                 if unknown and effect == "once":
                     break
                 asked, self._stale = None, True
             else:
                 reply = replies[len(commands) - 1]
                 if not isinstance(reply, ResponseError):
-                    if wait:
+                    if writes and self.target.replicas:
                         self._require_replicas(replies[-1])
                     return reply
                 if reply.status_code == "NOSCRIPT" and script and command[0] != b"EVAL":
