@@ -6,12 +6,12 @@ import click
 import msgspec
 
 import rankboard
-from rankboard.cli.connecting import connect_existing, opened
+from rankboard.cli.connecting import connect_existing
 from rankboard.cli.options import common_options
 from rankboard.cli.output import print_json, print_table, report, say
+from rankboard.cli.replies import Done, on_board
 from rankboard.cli.settings import changeable_options, given_settings, settings_options
 from rankboard.model import limits
-from rankboard.model.shapes import to_json
 
 
 @click.command()
@@ -47,34 +47,26 @@ def list_(store: str, as_json: bool) -> None:
     )
 
 
-@click.command()
-@click.argument("board")
-@common_options
-def get(board: str, store: str, as_json: bool) -> None:
+@on_board()
+def get(board: rankboard.Board) -> object:
     """Show a board's settings."""
-    with opened(store, board) as found:
-        _print_settings(found.settings, as_json)
+    return board.settings
 
 
-@click.command()
-@click.argument("board")
-@changeable_options
-@click.option("--unset", metavar="SETTING", multiple=True, help="Put one back to its default.")
-@common_options
-def update(board: str, unset: list[str], store: str, as_json: bool, **options: Any) -> None:
+@on_board(
+    changeable_options,
+    click.option("--unset", metavar="SETTING", multiple=True, help="Put one back to its default."),
+)
+def update(board: rankboard.Board, unset: list[str], **options: Any) -> object:
     """Change a board's settings."""
     settings = {name.replace("-", "_"): None for name in unset} | given_settings(options)
-    with opened(store, board) as found:
-        _print_settings(found.update(**settings), as_json)
+    return board.update(**settings)
 
 
-@click.command()
-@click.argument("board")
-@common_options
-def close(board: str, store: str, as_json: bool) -> None:
+@on_board()
+def close(board: rankboard.Board) -> object:
     """Close a board now, which makes its ranks final."""
-    with opened(store, board) as found:
-        report(as_json, found.close(), f"Closed {board}.")
+    return Done(board.close(), f"Closed {board.name}.")
 
 
 @click.command()
@@ -109,21 +101,6 @@ def check(board: str | None, repair: bool, store: str, as_json: bool) -> None:
         mendable = found.boards and not repair
         remedy = "run it again with --repair" if mendable else "restore the store from a backup"
         raise click.ClickException(f"the check found problems; {remedy}")
-
-
-def _print_settings(settings: rankboard.Settings, as_json: bool) -> None:
-    if as_json:
-        print_json(settings)
-        return
-    given = msgspec.structs.asdict(settings).items()
-    print_table(
-        ["setting", "value"],
-        (
-            [name, value if isinstance(value, str) else to_json(value).decode().strip('"')]
-            for name, value in given
-            if value not in (None, ())
-        ),
-    )
 
 
 COMMANDS = [create, list_, get, update, close, delete, check]

@@ -1,8 +1,6 @@
 """Opening a store that must be there already."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import rankboard
 from rankboard.boards.connecting import file_of
@@ -19,9 +17,3 @@ def connect_existing(store: str) -> rankboard.Boards:
     if is_missing_file(store):
         raise InvalidInput(f"there is no {quoted(store)}; create or import a board first", "store")
     return rankboard.connect(store)
-
-
-@contextmanager
-def opened(store: str, board: str) -> Iterator[rankboard.Board]:
-    with connect_existing(store) as boards:
-        yield boards.get(board)

@@ -160,7 +160,7 @@ class CosmosCatalog:
         await self.edit(record, change)
 
     def release(self, card: Card, lease: StoredJob) -> bool:
-        """Take a lease off the list, unless it is so old that a sweep may have begun."""
+        """Take a lease off the list, unless it is so old that its job may have begun."""
         held = lease in card.jobs and self.clock() < lease.due - self.settle
         if held:
             card.jobs.remove(lease)

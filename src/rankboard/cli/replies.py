@@ -1,0 +1,154 @@
+"""Commands on one board: each returns its reply, which is printed here as JSON or for people."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple
+
+import click
+import msgspec
+
+from rankboard.cli.connecting import connect_existing
+from rankboard.cli.options import TAKES_NEGATIVES, common_options
+from rankboard.cli.output import print_entries, print_json, print_table, say, show_score
+from rankboard.model import shapes
+from rankboard.model.scores import show_number
+from rankboard.model.settings import Settings
+
+_BAR_WIDTH = 40
+
+
+class Done(NamedTuple):
+    """A reply that is one sentence for people."""
+
+    value: object
+    sentence: str
+
+
+def on_board(*parameters: Any, negatives: bool = False) -> Callable[[Any], click.Command]:
+    """Make a command of a function that takes the open board, and the parameters' values."""
+
+    def command(verb: Callable[..., object]) -> click.Command:
+        @wraps(verb)
+        def run(board: str, store: str, as_json: bool, **options: Any) -> None:
+            with connect_existing(store) as boards:
+                found = boards.get(board)
+                reply = verb(found, **options)
+                print_reply(reply, found.settings, as_json)
+
+        for parameter in reversed((click.argument("board"), *parameters, common_options)):
+            parameter(run)
+        name, context = verb.__name__.replace("_", "-"), TAKES_NEGATIVES if negatives else None
+        return click.command(name, context_settings=context)(run)
+
+    return command
+
+
+def print_reply(it: object, settings: Settings, as_json: bool) -> None:
+    if as_json:
+        print_json(it.value if isinstance(it, Done) else it)
+        return
+    match it:
+        case Done():
+            say(it.sentence)
+        case shapes.Entry():
+            print_entries([it], settings)
+        case shapes.Page():
+            print_entries(it.entries, settings)
+            lead = f"{it.count:,} in the range, of " if isinstance(it, shapes.RangePage) else ""
+            say(f"{lead}{it.total:,} ranked in {it.period}{', final' * it.final}.")
+        case shapes.Standing(entry=own):
+            print_entries(it.around, settings)
+            say(f"{own.player} is {own.rank:,} of {it.total:,}, ahead of {it.percentile:.1f}%.")
+            it = own
+        case shapes.Among():
+            print_entries(it.entries, settings)
+            if it.unranked:
+                say(f"Unranked: {', '.join(it.unranked)}")
+        case shapes.RankOf():
+            say(f"Rank {it.rank:,}, ahead of {it.percentile:.1f}% of {it.total:,}.")
+        case shapes.ScoreAt():
+            say("Nobody is ranked." if it.score is None else show_score(it.score, settings))
+        case shapes.Distribution():
+            _print_histogram(it.buckets, settings)
+        case shapes.Periods():
+            print_table(
+                ["period", "kind", "state", "starts", "ends"],
+                (
+                    [p.id, p.kind, "final" if p.final else "open", p.starts_at, p.ends_at]
+                    for p in it.periods
+                ),
+            )
+        case shapes.View():
+            _print_view(it, settings)
+        case shapes.BanList():
+            print_table(["player"], zip(it.players))
+        case shapes.Result():
+            _print_results([it], settings)
+        case {"results": list(results)}:
+            _print_results(results, settings)
+        case Settings():
+            _print_settings(it)
+    print_age(it)
+
+
+def print_age(reply: Any, lead: str = "") -> None:
+    """Says so if a reply's ranks were counted earlier, as on Cosmos DB they may be."""
+    if getattr(reply, "as_of", None):
+        low = getattr(reply, "min_rank", None)
+        span = f" The rank was {low:,} to {reply.max_rank:,}." if low else ""
+        say(f"{lead}As of {reply.as_of:%Y-%m-%dT%H:%M:%SZ}.{span} Add --exact to count now.")
+
+
+def _print_histogram(buckets: list[shapes.Bucket], settings: Settings) -> None:
+    style, tallest = settings.scales()[0].format, max((b.count for b in buckets), default=1)
+    print_table(
+        [">low", ">high", ">count", ""],
+        (
+            [
+                *(show_number(edge, style) for edge in (bucket.low, bucket.high)),
+                bucket.count,
+                "#" * -(-bucket.count * _BAR_WIDTH // tallest),
+            ]
+            for bucket in buckets
+        ),
+    )
+
+
+def _print_view(it: shapes.View, settings: Settings) -> None:
+    counts = {"ranked": it.total, "members": it.members, "attempts": it.attempts}
+    known = ", ".join(f"{name}: {n:,}" for name, n in counts.items() if n is not None)
+    say(f"{it.board} ({it.period}) is {it.status}. {known.capitalize()}.")
+    if it.hidden:
+        say("Scores are hidden until the close.")
+    else:
+        print_entries(it.top + [e for e in it.around if e.position >= len(it.top)], settings)
+
+
+def _print_results(results: list[shapes.Result], settings: Settings) -> None:
+    print_table(
+        ["player", "ranking", "outcome", ">score", ">rank"],
+        (
+            [
+                result.entry and result.entry.player,
+                f"{placing.period} {placing.segment or ''}".strip(),
+                placing.outcome,
+                show_score(placing.score, settings),
+                placing.rank,
+            ]
+            for result in results
+            for placing in result.rankings
+        ),
+    )
+    if any(result.replayed for result in results):
+        say("This key was used before, so nothing was written again.")
+
+
+def _print_settings(settings: Settings) -> None:
+    print_table(
+        ["setting", "value"],
+        (
+            [name, value if isinstance(value, str) else shapes.to_json(value).decode().strip('"')]
+            for name, value in msgspec.structs.asdict(settings).items()
+            if value not in (None, ())
+        ),
+    )
