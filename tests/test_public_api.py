@@ -111,6 +111,7 @@ def test_only_the_driver_that_the_url_needs_is_loaded():
         return set(python("-c", f"import sys, rankboard; {program}; print(*sys.modules)").split())
 
     heavy = {"apsw", "click", "hiredis", "jwt", "redis", "rich", "starlette", "uvicorn", "uvloop"}
+    heavy |= {"httpx"}
     assert loaded("pass") & heavy == set()
     assert loaded("rankboard.connect(':memory:').create('b').top()") & heavy == {"apsw"}
 

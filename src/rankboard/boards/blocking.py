@@ -96,13 +96,18 @@ class Boards:
 
 
 def connect(
-    url: StoreURL = DEFAULT_STORE, *, clock: UserClock | None = None, credential: object = None
+    url: StoreURL = DEFAULT_STORE,
+    *,
+    clock: UserClock | None = None,
+    credential: object = None,
+    key: str | None = None,
 ) -> Boards:
     """Open a store, making a SQLite file if there is none. `clock` is for tests.
 
     `credential` is for Cosmos DB: a key or an Azure credential object, which the caller closes.
+    `key` is for a server's http(s) URL: a key or a player's token. It defaults to RANKBOARD_KEY.
     """
-    boards = AsyncBoards(backend_for(url, clock, credential, blocking=True))
+    boards = AsyncBoards(backend_for(url, clock, credential, key, blocking=True))
     return Boards(finish(boards.__aenter__()))
 
 

@@ -15,10 +15,14 @@ from rankboard.model.text import Player
 
 
 def connect_async(
-    url: StoreURL = DEFAULT_STORE, *, clock: UserClock | None = None, credential: object = None
+    url: StoreURL = DEFAULT_STORE,
+    *,
+    clock: UserClock | None = None,
+    credential: object = None,
+    key: str | None = None,
 ) -> "AsyncBoards":
-    """Open a store for asyncio code: use `async with`, or `await` it and `close` it later."""
-    return AsyncBoards(backend_for(url, clock, credential, blocking=False))
+    """As `connect`, for asyncio code: use `async with`, or `await` it and `close` it later."""
+    return AsyncBoards(backend_for(url, clock, credential, key, blocking=False))
 
 
 class AsyncBoards:

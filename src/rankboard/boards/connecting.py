@@ -18,12 +18,26 @@ StoreURL = str | os.PathLike[str]
 UserClock = Callable[[], datetime | float]
 
 
+def is_server(url: StoreURL) -> bool:
+    return isinstance(url, str) and url.lower().startswith(("http://", "https://"))
+
+
 def backend_for(
-    url: StoreURL, clock: UserClock | None, credential: object, *, blocking: bool
+    url: StoreURL, clock: UserClock | None, credential: object, key: str | None, *, blocking: bool
 ) -> Backend:
     """One that is not yet open."""
     if not isinstance(url, str | os.PathLike):
         raise InvalidInput(f"must be a path or a URL, not {quoted(url)}", "store")
+    if is_server(url):
+        from rankboard.boards.remote.backend import RemoteBackend
+
+        if clock is not None:
+            raise InvalidInput("is only for a store; a server keeps its own time", "clock")
+        if credential is not None:
+            raise InvalidInput("is only for a cosmos:// store; a server takes key=", "credential")
+        return RemoteBackend(os.fspath(url), key, blocking=blocking)
+    if key is not None:
+        raise InvalidInput("is only for a server's http:// or https:// URL", "key")
     micros = clock and _in_micros(clock)
     store = store_for(os.fspath(url), micros, blocking=blocking, credential=credential)
     return LocalBackend(Session(store, micros or system_clock, blocking=blocking))
