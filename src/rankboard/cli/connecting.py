@@ -5,13 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import rankboard
-from rankboard.boards.connecting import file_of
+from rankboard.boards.collection import local_backend
+from rankboard.boards.connecting import file_of, is_server
 from rankboard.model.errors import InvalidInput, quoted
 
 
 def is_missing_file(store: str) -> bool:
     path = file_of(store)
     return path is not None and not os.path.exists(path)
+
+
+def require_store(store: str, verb: str) -> None:
+    """Refuse a server's URL at once, whether or not that server is up."""
+    if is_server(store):
+        local_backend(rankboard.connect_async(store), verb)
 
 
 def connect_existing(store: str) -> rankboard.Boards:

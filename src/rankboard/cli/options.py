@@ -20,7 +20,7 @@ store_option = click.option(
     metavar="URL",
     default=DEFAULT_STORE,
     show_default=True,
-    help="A SQLite file, or a store's URL. Also RANKBOARD_STORE.",
+    help="A SQLite file, or a store's or a server's URL. Also RANKBOARD_STORE.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from rankboard.cli.connecting import require_store
 from rankboard.cli.environment import empty_variables
 from rankboard.cli.options import json_option, store_option, together
 from rankboard.cli.output import report
@@ -60,6 +61,7 @@ def serve(store: str, rank_worker: bool, **options: Any) -> None:
     from rankboard.server import logs
     from rankboard.server.process import runner
 
+    require_store(store, "serve")
     logs.configure(options["log_level"])
     for variable in empty_variables("store"):
         logs.log.warning("%s is set but empty, so the store is the default, %s", variable, store)
@@ -83,6 +85,7 @@ def demo(store: str | None, host: str, port: int) -> None:
 
     with tempfile.TemporaryDirectory(prefix="rankboard-demo-") as folder:
         url = store or str(Path(folder) / "demo.db")
+        require_store(url, "demo")
         simulation.populate(url)
         runner.serve(
             url,

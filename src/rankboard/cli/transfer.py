@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 import rankboard
-from rankboard.cli.connecting import connect_existing, is_missing_file
+from rankboard.cli.connecting import connect_existing, is_missing_file, require_store
 from rankboard.cli.options import common_options, ranking_options, store_option, together
 from rankboard.cli.output import print_entries, print_json, printable, report, say
 from rankboard.cli.settings import given_settings, settings_options
@@ -149,6 +149,8 @@ def copy(urls: tuple[str, ...], store: str, as_json: bool, **options: Any) -> No
     if len(urls) > 2:
         raise click.UsageError("give a source and a target; name boards with --board")
     source, target = (store, *urls)[-2:]
+    for url in (source, target):  # first, or a refusal would leave a new, empty target behind
+        require_store(url, "copy")
     with connect_existing(source) as old, rankboard.connect(target) as new, _long_job() as progress:
         moved = files.copy(old, new, progress=progress, **options)
     _print_moved("Copied", moved, as_json)

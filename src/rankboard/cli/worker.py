@@ -8,6 +8,7 @@ import click
 import rankboard
 from rankboard.boards.backend import REFRESH_SECONDS
 from rankboard.boards.collection import local_backend
+from rankboard.cli.connecting import require_store
 from rankboard.cli.options import store_option
 from rankboard.cli.output import say
 
@@ -24,6 +25,7 @@ from rankboard.cli.output import say
 @click.option("--once", is_flag=True, help="Refresh once and stop, as from a timer.")
 def worker(store: str, every: float, once: bool) -> None:
     """Keep cached and buckets ranks fresh on Cosmos DB, until Ctrl-C."""
+    require_store(store, "worker")
     if not store.lower().startswith(("cosmos:", "cosmos+")):
         raise rankboard.Unsupported("only Cosmos DB needs a worker; this one is exact", "store")
 
