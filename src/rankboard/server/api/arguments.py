@@ -77,5 +77,5 @@ def _convert(field: Field, name: str, text: str) -> object:
                 raise InvalidInput(f"must be true or false, not {quoted(text)}", name)
             return _FLAGS[text.lower()]
         case "array":
-            return text.split(",")
+            return text.split(",") if text else []
     return text
