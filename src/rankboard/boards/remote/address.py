@@ -22,7 +22,8 @@ def base_url(url: str) -> str:
         )
     with suppress(httpx.InvalidURL, ValueError):
         parsed = httpx.URL(url)
-        if parsed.host and parsed.raw_host.decode().encode("idna") and (parsed.port or 0) < 2**16:
+        host = parsed.raw_host.decode().encode("idna")  # which raises as a look-up would
+        if host and 0 <= (parsed.port or 0) < 2**16:
             return str(parsed).rstrip("/")
     raise InvalidInput("must be such as https://host, or http://host:8000/prefix", "store")
 

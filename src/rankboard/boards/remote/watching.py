@@ -8,7 +8,7 @@ from rankboard.boards.remote import replies
 from rankboard.boards.remote.messages import Message
 from rankboard.boards.remote.replies import Failure
 from rankboard.boards.remote.wire import AsyncWire
-from rankboard.model.errors import StoreUnavailable
+from rankboard.model.errors import IncompatibleStore, StoreUnavailable
 from rankboard.model.shapes import View
 
 # A server sends a comment every 15 seconds, so a connection that is silent this long is dead.
@@ -52,7 +52,9 @@ class Watcher:
                     await self._listen()
                 raise Failure(StoreUnavailable("the server sent no view; try again"), "unknown")
             except Failure as failure:
-                if self._latest is None or not (failure.may_pass or failure.fate == "unknown"):
+                # While the server restarts, a proxy may answer anything.
+                foreign = failure.fate == "unknown" and isinstance(failure.error, IncompatibleStore)
+                if self._latest is None or not (failure.may_pass or foreign):
                     return failure
                 wait = min(max(failure.wait_seconds, RECONNECT_SECONDS), SILENCE_SECONDS)
             # Unevenly, so that a crowd does not come back all at once.
