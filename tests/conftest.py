@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import stores
 from tests.support.clock import FrozenClock
-from tests.support.faces import FACES
+from tests.support.faces import ALL_FACES, FACES
 
 hypothesis.settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("repeatable")
@@ -48,7 +48,7 @@ def clock():
 def connect(store, face, clock):
     """Opens one more connection to the test's store."""
     with ExitStack() as opened:
-        yield lambda: opened.enter_context(FACES[face](store.url, clock=clock))
+        yield lambda: opened.enter_context(ALL_FACES[face](store.url, clock=clock))
 
 
 @pytest.fixture

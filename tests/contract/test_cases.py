@@ -27,7 +27,7 @@ from tests.support.checks import (
     unchanged,
 )
 from tests.support.clock import JumpingClock
-from tests.support.faces import FACES
+from tests.support.faces import ALL_FACES
 
 
 def test_equal_scores_rank_by_arrival_on_a_frozen_clock(boards):
@@ -283,7 +283,7 @@ def test_an_expired_day_leaves_nothing_and_all_time_keeps_the_name(boards, store
 
 def test_a_write_that_straddles_the_close_is_present_or_refused(store, face):
     clock, accepted = JumpingClock(), set()
-    with FACES[face](store.url, clock=clock) as boards:
+    with ALL_FACES[face](store.url, clock=clock) as boards:
         # Noon comes at each point of the call in turn.
         for readings in range(8):
             clock.set("2025-03-05T11:59:59.999Z")

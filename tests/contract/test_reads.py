@@ -169,6 +169,8 @@ def test_bounds_given_with_a_cursor_replace_its_own(boards):
 
 
 def parts_of(boards, cursor):
+    boards = getattr(boards, "direct", boards)
+    boards.get("b")
     incarnation = getattr(boards, "_async", boards)._backend._session.cached("b").record.incarnation
     return incarnation, *cursors.decode(incarnation, cursor, 3)
 

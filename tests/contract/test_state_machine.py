@@ -26,7 +26,7 @@ from rankboard import PeriodNotFound, RankboardError
 from rankboard.stores.sqlite import tree
 from tests.support.agreement import Agreement, as_row, as_rows, row_of, where
 from tests.support.clock import FrozenClock
-from tests.support.faces import FACES
+from tests.support.faces import ALL_FACES, FACES
 from tests.support.reference import SIX_HOURLY, TICK, Reference, Refused
 from tests.support.stores import repeats_valkey, sized
 
@@ -85,11 +85,11 @@ class Sent(NamedTuple):
 
 
 class History(RuleBasedStateMachine):
-    def __init__(self, store, run):
+    def __init__(self, store, run, face):
         super().__init__()
         self.refuses = getattr(store, "refuses", ())
         self.run, self.clock = run, FrozenClock()
-        self.connection = list(FACES.values())[run.number % 2](store.url, clock=self.clock)
+        self.connection = ALL_FACES[face](store.url, clock=self.clock)
         self.boards = self.connection.__enter__()
         self.random = Random(run.number)
         self.keys, self.sent = count(), None
@@ -398,14 +398,20 @@ def reshapings(monkeypatch):
     return counts
 
 
-@pytest.mark.parametrize("run", RUNS, ids=lambda run: "-".join(run.rules))
-def test_any_history_gives_the_answers_of_a_sorted_list(store, run, monkeypatch, reshapings):
+@pytest.mark.parametrize(
+    ("run", "face"),
+    # A call over HTTP costs ten times as much. Those three runs have each rule between them.
+    [(run, list(FACES)[run.number % 2]) for run in RUNS] + [(RUNS[n], "http") for n in (0, 7, 14)],
+    ids=lambda value: "-".join(value.rules) if isinstance(value, Run) else value,
+)
+def test_any_history_gives_the_answers_of_a_sorted_list(store, run, face, monkeypatch, reshapings):
     monkeypatch.setattr(tree, "CAPACITY", 3 + run.number // 2 % 2)
     run = run._replace(crowd=sized(store, run.crowd, 3))
     usual = 2 if run.crowd > 100 or repeats_valkey(store) else sized(store, 5, 2)
+    usual = 3 if face == "http" else usual
     histories = int(os.environ.get("RANKBOARD_TEST_HISTORIES", usual))
     run_state_machine_as_test(
-        seed(run.number)(lambda: History(store, run)),
+        seed(run.number)(lambda: History(store, run, face)),
         settings=settings(
             max_examples=histories,
             stateful_step_count=30 if histories > usual else sized(store, 30, 3),
