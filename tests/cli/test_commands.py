@@ -8,7 +8,8 @@ import click
 import pytest
 
 from rankboard.cli import main, root
-from tests.support.server import RANKBOARD
+from tests.support.hosting import hosted
+from tests.support.server import ADMIN_KEY, RANKBOARD
 
 
 @pytest.fixture
@@ -180,3 +181,47 @@ def test_every_option_is_also_a_variable(cli, monkeypatch):
     settings = cli("get b --json --store elsewhere.db")
     assert settings["periods"] == ["daily", "cron:0 6 * * 1"]
     assert (settings["blind"], settings["max_score"]) == (True, 9)
+
+
+@pytest.fixture
+def server(tmp_path_factory, monkeypatch):
+    """A server's URL, with its key in the environment, and the path of its store."""
+    path = str(tmp_path_factory.mktemp("server") / "boards.db")
+    monkeypatch.setenv("RANKBOARD_KEY", ADMIN_KEY)
+    with hosted(path) as url:
+        yield url, path
+
+
+def test_each_command_works_on_a_server_or_is_refused_by_name(cli, server, tmp_path):
+    url, path = server
+    writes = ["create b --decimals 2", "update b --title B", "submit b a/b 62.5", "submit-many b"]
+    writes += ["join b cy", "edit b a/b --name Ana", "ban b eve"]
+    reads = ["list", "get b", "top b", "page b", "between b 1 99", "entry b a/b", "standing b a/b"]
+    reads += ["around b a/b", "among b a/b cy", "entries a/b b", "rank-of b 5", "score-at b 50"]
+    reads += ["distribution b", "periods b", "view b", "bans b", "export b"]
+    endings = ["unban b eve", "remove b bo", "erase a/b", "close b", "delete b"]
+    refusals = ["serve", "demo", "worker", "check", "import b -", "backup x", "restore -", "copy x"]
+    for line in writes:
+        cli(line, "--store", url, stdin='[{"player": "bo", "score": 1.1}]')
+    for line in reads:
+        assert cli(line, "--store", url) == cli(line, "--store", path)
+    for line in endings:
+        cli(line, "--store", url)
+    for line in refusals:
+        assert f"{line.split()[0]} needs the store itself" in cli(line, "--store", url, status=1)
+    assert list(tmp_path.iterdir()) == []
+    tried = {line.split()[0] for line in writes + reads + endings + refusals}
+    assert set(root.commands) - tried == {"token", "watch"}
+
+
+def test_watch_follows_a_server(cli, server):
+    url, _ = server
+    cli("create b --store", url)
+    command = [*RANKBOARD, "watch", "b", "--json", "--store", url]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as watching:
+        try:
+            assert json.loads(watching.stdout.readline())["total"] == 0
+            cli("submit b ana 1 --store", url)
+            assert json.loads(watching.stdout.readline())["total"] == 1
+        finally:
+            watching.kill()
