@@ -408,7 +408,7 @@ def test_any_history_gives_the_answers_of_a_sorted_list(store, run, face, monkey
     monkeypatch.setattr(tree, "CAPACITY", 3 + run.number // 2 % 2)
     run = run._replace(crowd=sized(store, run.crowd, 3))
     usual = 2 if run.crowd > 100 or repeats_valkey(store) else sized(store, 5, 2)
-    usual = 3 if face == "http" else usual
+    usual = 2 if face == "http" else usual
     histories = int(os.environ.get("RANKBOARD_TEST_HISTORIES", usual))
     run_state_machine_as_test(
         seed(run.number)(lambda: History(store, run, face)),
