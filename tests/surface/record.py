@@ -67,6 +67,8 @@ def types_of(schema):
     """Each alternative that a schema allows, in a word."""
     if "anyOf" in schema:
         return [kind for choice in schema["anyOf"] for kind in types_of(choice)]
+    if "allOf" in schema:  # a shape, and then further checks on it
+        return types_of(schema["allOf"][0])
     if "$ref" in schema:
         return [schema["$ref"].rpartition("/")[2]]
     if schema.get("type") == "array" and schema.get("items"):

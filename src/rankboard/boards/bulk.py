@@ -39,7 +39,7 @@ class WholeRanking(NamedTuple):
     batches: Generator[list[Entry], None, None]
 
 
-@route("GET", "export", Access.KEY_SCORES)
+@route("GET", "export", Access.KEY_SCORES, headers={"Content-Disposition": "A file name."})
 class ExportRanking(BoardRequest[WholeRanking]):
     """Download a ranking as CSV or JSON Lines, best first."""
 

@@ -7,16 +7,23 @@ from msgspec.structs import replace
 
 from rankboard.boards import access, upkeep
 from rankboard.boards.access import Access, Caller
-from rankboard.boards.request import BoardRequest, Cursor, Request, Size, route
+from rankboard.boards.request import BOARD, BoardRequest, Cursor, Request, Size, route
 from rankboard.boards.session import TRIES, Session, new_record, unsettled
 from rankboard.boards.state import State
 from rankboard.model import cursors, limits
-from rankboard.model.errors import InvalidInput, quoted
-from rankboard.model.fields import Field
+from rankboard.model.errors import InvalidInput, InvalidScore, SettingsConflict, Unsupported, quoted
+from rankboard.model.fields import Field, Schema, object_of
 from rankboard.model.instants import to_datetime
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.schedule import Lifetime, Schedule
-from rankboard.model.settings import FIXED, Settings, parse_settings, read_fields, require_same
+from rankboard.model.settings import (
+    FIXED,
+    Changeable,
+    Settings,
+    parse_settings,
+    read_fields,
+    require_same,
+)
 from rankboard.model.shapes import BoardInfo, BoardList
 from rankboard.stores.contract import BoardRecord
 
@@ -27,7 +34,19 @@ def _each_checked(given: object, name: str) -> Mapping[str, object]:
     return read_fields(given)
 
 
-_SETTINGS = Field("Null stands for a setting's default.", {}, _each_checked, "the body")
+def _settings(about: str, some: Schema) -> Field:
+    # A caller may send back all that they read, which the same checks then apply to.
+    schema = {"anyOf": [some, {"allOf": [Settings, _ANY_SETTINGS]}]}
+    about = f"Null stands for a setting's default. {about}"
+    return Field(about, schema, _each_checked, "the body", (InvalidScore, SettingsConflict))
+
+
+_ANY_SETTINGS = object_of("NewSettings", Settings)
+_NEW = _settings("Another board's settings will do.", _ANY_SETTINGS)
+_CHANGES = _settings(
+    "The whole of `Settings` will do, if those that are fixed stay as they are.",
+    object_of("SettingsChange", Settings, Changeable.__annotations__),
+)
 
 
 @route("GET", "/leaderboards", Access.ANYONE)
@@ -68,11 +87,12 @@ class Created(NamedTuple):
     is_new: bool
 
 
-@route("PUT", "", Access.KEY, writes=True)
+@route("PUT", "", Access.KEY, writes=True, errors=(Unsupported,))
 class CreateBoard(BoardRequest[Created]):
     """Create a board: 201, or 200 if it is there already with these settings."""
 
-    settings: Annotated[Mapping[str, object], _SETTINGS]
+    board: Annotated[str, replace(BOARD, errors=())]
+    settings: Annotated[Mapping[str, object], _NEW]
 
     async def answer(self, session: Session, caller: Caller) -> Created:
         if self.settings.get("sorted_set") is not None:
@@ -131,7 +151,7 @@ class _ChangeOfSettings(BoardRequest[Settings]):
 class UpdateSettings(_ChangeOfSettings):
     """Change settings."""
 
-    settings: Annotated[Mapping[str, object], _SETTINGS]
+    settings: Annotated[Mapping[str, object], _CHANGES]
 
     def changed(self, state: State) -> Settings:
         settings = parse_settings(self.settings, state.settings)

@@ -8,7 +8,6 @@ from rankboard.boards.request import Cursor, Size, route
 from rankboard.boards.state import State
 from rankboard.model import cursors, fields, limits, segments
 from rankboard.model.errors import InvalidCursor, InvalidInput
-from rankboard.model.fields import Field
 from rankboard.model.keys import END, WORD, past
 from rankboard.model.scores import NumberLike
 from rankboard.model.shapes import Page, RangePage
@@ -18,6 +17,9 @@ from rankboard.stores.questions import Answer, Window
 T = TypeVar("T")
 # A range of scores as keys: its first, and the one that it stops before.
 _Bounds = tuple[bytes, bytes]
+
+_LOW = fields.numeral("The lowest score, included.", fields.NUMERAL)
+_HIGH = fields.numeral("The highest, included.", fields.NUMERAL)
 
 
 class _Place(NamedTuple):
@@ -95,10 +97,8 @@ class GetPage(_Paged[Page]):
 class GetRange(_Paged[RangePage]):
     """Read the entries in a range of scores, and their count."""
 
-    low: Annotated[NumberLike | None, Field("The lowest score, included.", {"type": "string"})] = (
-        None
-    )
-    high: Annotated[NumberLike | None, Field("The highest, included.", {"type": "string"})] = None
+    low: Annotated[NumberLike | None, _LOW] = None
+    high: Annotated[NumberLike | None, _HIGH] = None
 
     async def on(self, state: State, caller: Caller) -> RangePage:
         bounds = state.codec.range(self.low, self.high)

@@ -25,7 +25,16 @@ from rankboard.boards.session import Session
 from rankboard.boards.state import State
 from rankboard.boards.submit import commit, explain
 from rankboard.model import cursors, fields, limits, players, segments
-from rankboard.model.errors import InvalidInput, PlayerNotFound, quoted
+from rankboard.model.errors import (
+    BoardClosed,
+    BoardNotFound,
+    InvalidInput,
+    InvalidScore,
+    PlayerBanned,
+    PlayerNotFound,
+    Unsupported,
+    quoted,
+)
 from rankboard.model.fields import Field
 from rankboard.model.periods import Period
 from rankboard.model.players import Change, Player, Refusal, Time
@@ -40,10 +49,23 @@ _CLEARABLE_NAME = replace(
     about="The name to show, or null for none.",
     read=lambda value, name: fields.NAME.read("" if value is None else value, name),
 )
-_NEW_SCORE = Field("Overwrites their entry. It needs the admin key.", fields.SCORE).in_body()
+_NEW_SCORE = Field(
+    "Overwrites their entry. It needs the admin key.", fields.SCORE, errors=(InvalidScore,)
+).in_body()
+# No name, no score and no segment.
+_NO_EDIT = {
+    "properties": {"name": {"not": {}}, "score": {"type": "null"}, "segments": {"maxProperties": 0}}
+}
 
 
-@route("PUT", "members/{player}", Access.OWN, writes=True, body="Profile")
+@route(
+    "PUT",
+    "members/{player}",
+    Access.OWN,
+    writes=True,
+    body="Profile",
+    errors=(PlayerBanned, BoardClosed),
+)
 class Join(BoardRequest[None]):
     """Count a player as a member before they score."""
 
@@ -61,7 +83,15 @@ class Join(BoardRequest[None]):
             raise explain(refusal, change) from None
 
 
-@route("PATCH", "players/{player}", Access.KEY, writes=True, body="Edit")
+@route(
+    "PATCH",
+    "players/{player}",
+    Access.KEY,
+    writes=True,
+    body="Edit",
+    refuses=_NO_EDIT,
+    errors=(PlayerBanned, PlayerNotFound, BoardClosed),
+)
 class EditPlayer(BoardRequest[Entry | None]):
     """Change a name or segments, or overwrite a score. It is 204 if there is no entry to show."""
 
@@ -98,7 +128,7 @@ class EditPlayer(BoardRequest[Entry | None]):
         return state.show([row])[0] if row and not access.is_masked(caller, state) else None
 
 
-@route("DELETE", "players/{player}", Access.ADMIN, writes=True)
+@route("DELETE", "players/{player}", Access.ADMIN, writes=True, errors=(PlayerNotFound,))
 class RemovePlayer(BoardRequest[None]):
     """Take a player out of the open periods, or the one named."""
 
@@ -114,7 +144,10 @@ class RemovePlayer(BoardRequest[None]):
             raise PlayerNotFound.unranked(str(self.player))
 
 
-@route("PUT", "bans/{player}", Access.ADMIN, writes=True)
+_CHANGED = {"Rankboard-Changed": "`true`, or `false` if they were banned already."}
+
+
+@route("PUT", "bans/{player}", Access.ADMIN, writes=True, errors=(Unsupported,), headers=_CHANGED)
 class BanPlayer(BoardRequest[bool]):
     """Hide a player in every period, and refuse their scores."""
 
@@ -124,7 +157,7 @@ class BanPlayer(BoardRequest[bool]):
         return await _ban(state, self.player, True)
 
 
-@route("DELETE", "bans/{player}", Access.ADMIN, writes=True)
+@route("DELETE", "bans/{player}", Access.ADMIN, writes=True, errors=(PlayerNotFound, Unsupported))
 class UnbanPlayer(BoardRequest[None]):
     """Lift a ban, which restores the player's entries."""
 
@@ -159,6 +192,9 @@ def _board_names(names: object, name: str) -> list[str]:
     return checked
 
 
+_BOARDS = {"type": "array", "items": BOARD.schema, "maxItems": limits.BOARDS_PER_LOOKUP}
+
+
 class PlayerEntries(Struct):
     """A player's entry, or null, on each board that was asked for."""
 
@@ -166,13 +202,13 @@ class PlayerEntries(Struct):
     entries: dict[str, Entry | None]
 
 
-@route("GET", "/players/{player}", Access.SCORES)
+@route("GET", "/players/{player}", Access.SCORES, errors=(BoardNotFound,))
 class GetEntries(Request[PlayerEntries]):
     """Read one player's entry on each of several boards."""
 
     player: PlayerId
     boards: Annotated[
-        Iterable[str], Field("Their names.", {"type": "array", "items": BOARD.schema}, _board_names)
+        Iterable[str], Field("Their names, with commas between.", _BOARDS, _board_names)
     ]
     period: PeriodName = None
     ago: Ago = 0

@@ -39,7 +39,7 @@ class GetEntry(RankingRead[Entry | None]):
         return reading.entries(found)[0] if found.rows else None
 
 
-@route("GET", "players/{player}", Access.SCORES)
+@route("GET", "players/{player}", Access.SCORES, errors=(PlayerNotFound,))
 class GetStanding(RankingRead[Standing]):
     """Read a player's rank, percentile and neighbours."""
 
@@ -102,11 +102,14 @@ class RankAmong(RankingRead[Among]):
         return Among(*reading.heading(), friends, unranked, as_of=reading.as_of)
 
 
+_SCORE = f"{fields.NUMERAL}(,{fields.NUMERAL}){{0,{limits.COLUMNS - 1}}}"
+
+
 @route("GET", "rank-of", Access.SCORES)
 class GetRankOf(RankingRead[RankOf]):
     """Find the rank that a score would get."""
 
-    score: Annotated[ScoreLike, Field("A score, with commas between columns.", {"type": "string"})]
+    score: Annotated[ScoreLike, fields.numeral("A score, with commas between columns.", _SCORE)]
 
     async def on(self, state: State, caller: Caller) -> RankOf:
         listed = caller.over_http and state.settings.columns
@@ -122,7 +125,9 @@ class GetRankOf(RankingRead[RankOf]):
 class GetScoreAt(RankingRead[ScoreAt]):
     """Find the score that reaches a percentile."""
 
-    percentile: Annotated[NumberLike, Field("0 to 100. For the top 10%, 90.", {"type": "string"})]
+    percentile: Annotated[
+        NumberLike, fields.numeral("0 to 100. For the top 10%, 90.", fields.DECIMAL, ())
+    ]
 
     async def on(self, state: State, caller: Caller) -> ScoreAt:
         share, reading = ranks.top_share(self.percentile), self.reading(state, caller)

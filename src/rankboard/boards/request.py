@@ -16,8 +16,16 @@ from rankboard.boards.access import Access, Caller
 from rankboard.boards.session import Guard, Session
 from rankboard.boards.state import State
 from rankboard.model import fields, limits
-from rankboard.model.errors import InvalidCursor, InvalidInput, quoted
-from rankboard.model.fields import Field
+from rankboard.model.errors import (
+    BoardNotFound,
+    InvalidCursor,
+    InvalidInput,
+    PeriodNotFound,
+    RankboardError,
+    UnknownSegment,
+    quoted,
+)
+from rankboard.model.fields import Errors, Field, Schema
 from rankboard.model.text import BOARD_NAME, Player, board_name
 
 T = TypeVar("T")
@@ -35,6 +43,12 @@ class Route(NamedTuple):
     uses_store: bool
     # What the reference calls the JSON object that holds the fields "in the body", if any.
     body: str | None
+    # The rest is only for the reference. A schema of the bodies that are refused as a whole.
+    refuses: Schema | None = None
+    # Those that do not follow from its rule, its fields, or whether it writes.
+    errors: Errors = ()
+    # What each header of its own in a reply says.
+    headers: Mapping[str, str] | None = None
 
 
 # For each path and method.
@@ -49,13 +63,18 @@ def route(
     writes: bool = False,
     uses_store: bool = True,
     body: str | None = None,
+    refuses: Schema | None = None,
+    errors: Errors = (),
+    headers: Mapping[str, str] | None = None,
 ) -> Callable[[Kind], Kind]:
     """Offer a request over HTTP. A path that does not start with `/` lies under a board's."""
     full = path if path.startswith("/") else f"/leaderboards/{{board}}/{path}".rstrip("/")
 
     def register(kind: Kind) -> Kind:
         name = re.sub("(?<=.)(?=[A-Z])", "_", kind.__name__).lower()
-        kind.route = Route(name, method, full, rule, writes, uses_store, body)
+        kind.route = Route(
+            name, method, full, rule, writes, uses_store, body, refuses, errors, headers
+        )
         ROUTES.setdefault(full, {})[method] = kind
         return kind
 
@@ -114,27 +133,39 @@ def _checks(kind: type[Request[Any]]) -> list[tuple[str, Callable[[Any, str], An
     ]
 
 
-def _text(about: str, error: type[InvalidInput] = InvalidInput) -> Field:
+def _text(
+    about: str,
+    causes: type[RankboardError],
+    error: type[InvalidInput] = InvalidInput,
+    **schema: str,
+) -> Field:
     def read(value: object, name: str) -> str:
         if not isinstance(value, str):
             raise error(f"must be text, not {quoted(value)}", name)
         return value
 
-    return Field(about, {"type": "string"}, read)
+    return Field(about, {"type": "string", **schema}, read, errors=(causes,))
 
 
 BOARD = Field(
-    "The board's name.", {"type": "string", "pattern": f"^{BOARD_NAME.pattern}$"}, board_name
+    "The board's name.",
+    {"type": "string", "pattern": f"^{BOARD_NAME.pattern}$"},
+    board_name,
+    errors=(BoardNotFound,),
 )
 PlayerId = Annotated[Player, fields.PLAYER]
 PeriodName = Annotated[
-    str | None, _text("An id such as `2025-W10`, or a kind. Default: the board's first.")
+    str | None,
+    _text("An id such as `2025-W10`, or a kind. Default: the board's first.", PeriodNotFound),
 ]
 Ago = Annotated[int, fields.whole("How many periods back, with a kind.", 0, limits.PERIODS_BACK)]
-Segment = Annotated[str | None, _text("A name and a value, such as `country:NO`.")]
+_SEGMENT = f"^{fields.SEGMENT_NAME}:{fields.PRINTABLE}{{1,{limits.SEGMENT_VALUE_BYTES}}}$"
+Segment = Annotated[
+    str | None, _text("A name and a value, such as `country:NO`.", UnknownSegment, pattern=_SEGMENT)
+]
 Exact = Annotated[bool, fields.flag("On Cosmos DB, count the ranks now, whatever `rank_by` says.")]
 Size = Annotated[int, fields.whole("How many on a page.", 1, limits.PAGE_SIZE)]
-Cursor = Annotated[str | None, _text("Another page's `next`.", InvalidCursor)]
+Cursor = Annotated[str | None, _text("Another page's `next`.", InvalidCursor, error=InvalidCursor)]
 
 
 class BoardRequest(Request[T]):

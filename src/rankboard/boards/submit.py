@@ -14,15 +14,21 @@ from rankboard.boards.state import State
 from rankboard.model import fields, limits, segments
 from rankboard.model.errors import (
     BoardBlind,
+    BoardClosed,
+    BoardNotOpen,
     Forbidden,
+    IdempotencyConflict,
     InvalidInput,
     InvalidScore,
     OutcomeUnknown,
+    PeriodClosed,
     PlayerBanned,
     PlayerNotFound,
     RankboardError,
     ScoreConflict,
     StoreUnavailable,
+    UnknownSegment,
+    Unsupported,
     quoted,
 )
 from rankboard.model.fields import Field
@@ -40,12 +46,19 @@ _ITEMS_PER_STEP = 10
 
 _FIELDS = fields.declared(Submission)
 _LEFT_OUT = {field.name: field.default for field in structs.fields(Submission)}
-_SCORES = Field("A submission, or a list of them.", {}, place="the body")
+_ONE = fields.object_of("Submission", Submission)
+_SCORES = Field(
+    "A submission, or a list of them.",
+    {"anyOf": [_ONE, {"type": "array", "items": _ONE, "maxItems": limits.LIST_ITEMS}]},
+    place="the body",
+    errors=(InvalidScore, UnknownSegment, ScoreConflict, PeriodClosed, PlayerBanned, BoardBlind),
+)
 _KEY = replace(
     fields.identifier(
         "A repeat under it within a day changes nothing.", limits.IDEMPOTENCY_KEY_BYTES
     ),
     place="header",
+    errors=(IdempotencyConflict,),
 )
 
 
@@ -57,7 +70,7 @@ class _Repeat(NamedTuple):
     receipt: Receipt
 
 
-@route("POST", "scores", Access.OWN, writes=True)
+@route("POST", "scores", Access.OWN, writes=True, errors=(BoardNotOpen, BoardClosed, Unsupported))
 class SubmitScores(BoardRequest[list[Result]]):
     """Record a score, or a list of them, all or none. An `Idempotency-Key` makes a retry safe."""
 

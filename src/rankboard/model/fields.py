@@ -4,28 +4,41 @@ class Example(Struct):
     size: Annotated[int, whole("How many on a page.", 1, 1000)] = 50
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, Literal, get_args, get_type_hints
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
 from rankboard.model import limits, text
-from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.errors import (
+    InvalidInput,
+    InvalidScore,
+    RankboardError,
+    UnknownSegment,
+    Unsupported,
+    quoted,
+)
 from rankboard.model.instants import parse_instant, to_datetime
 
 Schema = dict[str, Any]
+Errors = tuple[type[RankboardError], ...]
+
+PRINTABLE = r"[^\x00-\x1f\x7f-\x9f]"
+SEGMENT_NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 
 
 class Field(Struct, frozen=True, eq=False):
     about: str
-    # The JSON that it takes.
+    # The JSON that it takes. A reply's class may stand for its schema.
     schema: Schema
     # Given a caller's value and the field's name, gives the value in its usual form, or raises.
     read: Callable[[Any, str], Any] = lambda value, name: value
     # Where HTTP carries a request's field, unless the route's path names it.
     place: Literal["query", "header", "in the body", "the body"] = "query"
+    # What it can cause, other than `InvalidInput`.
+    errors: Errors = ()
 
     def in_body(self) -> "Field":
         return replace(self, place="in the body")
@@ -36,6 +49,23 @@ def declared(struct: type) -> Mapping[str, Field]:
     hints = get_type_hints(struct, include_extras=True)
     notes = ((name, note) for name in hints for note in getattr(hints[name], "__metadata__", ()))
     return {name: note for name, note in notes if isinstance(note, Field)}
+
+
+def object_of(title: str, struct: type[Struct], names: Iterable[str] = ()) -> Schema:
+    """A JSON object with a struct's fields, or those named. Null leaves one out."""
+    known = {name: declared(struct)[name] for name in names or declared(struct)}
+    needed = [field.name for field in fields(struct) if field.required and field.name in known]
+    properties = {
+        name: (field.schema if name in needed else or_null(field.schema))
+        | {"description": field.about}
+        for name, field in known.items()
+    }
+    closed = {"title": title, "type": "object", "additionalProperties": False}
+    return closed | {"properties": properties, "required": needed}
+
+
+def or_null(schema: Schema) -> Schema:
+    return {"anyOf": [*schema.get("anyOf", [schema]), {"type": "null"}]}
 
 
 def require_known(given: Mapping[str, object], known: Sequence[str], what: str = "field") -> None:
@@ -74,8 +104,12 @@ def identifier(about: str, most_bytes: int) -> Field:
     def read(value: object, name: str) -> str:
         return text.identifier(value, name, most_bytes).decode()
 
-    written = {"type": "string", "minLength": 1, "maxLength": most_bytes, "pattern": _NO_CONTROLS}
-    return Field(about, {"anyOf": [written, {"type": "integer"}]}, read)
+    return Field(about, _id_schema(most_bytes), read)
+
+
+def _id_schema(most_bytes: int, *but: str) -> Schema:
+    written = {"type": "string", "maxLength": most_bytes, "pattern": f"^{PRINTABLE}+$"}
+    return {"anyOf": [written | ({"not": {"enum": list(but)}} if but else {}), {"type": "integer"}]}
 
 
 def instant(about: str) -> Field:
@@ -83,23 +117,38 @@ def instant(about: str) -> Field:
     return Field(about, schema, lambda value, name: to_datetime(parse_instant(value, name)))
 
 
-_NO_CONTROLS = r"^[^\x00-\x1f\x7f-\x9f]*$"
+def numeral(about: str, pattern: str, errors: Errors = (InvalidScore,)) -> Field:
+    """Numbers in a query, which stay text so that no digit is lost."""
+    return Field(about, {"type": "string", "pattern": f"^{pattern}$"}, errors=errors)
 
-NUMBER: Schema = {"anyOf": [{"type": "number"}, {"type": "string"}]}
-SCORE: Schema = {"anyOf": [*NUMBER["anyOf"], {"type": "array", "items": NUMBER}]}
+
+# What `parse_number` reads, in patterns that mean the same in every language.
+DECIMAL = r"\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,4})?\s*"
+NUMERAL = rf"({DECIMAL}|\s*-?[0-9]+(:[0-5][0-9]){{1,2}}(\.[0-9]+)?\s*)"
+
+NUMBER: Schema = {
+    "anyOf": [
+        {"type": "number", "minimum": -(2**63), "exclusiveMaximum": 2**63},
+        {"type": "string", "pattern": f"^{NUMERAL}$"},
+    ]
+}
+_COLUMNS = {"type": "array", "items": NUMBER, "minItems": 1, "maxItems": limits.COLUMNS}
+SCORE: Schema = {"anyOf": [*NUMBER["anyOf"], _COLUMNS]}
 
 # These belong both to a submission and to other requests.
-PLAYER = replace(
-    identifier("The player's id.", limits.PLAYER_BYTES),
-    read=lambda value, name: text.player_id(value, name).decode(),
+PLAYER = Field(
+    "The player's id.",
+    _id_schema(limits.PLAYER_BYTES, ".", ".."),
+    lambda value, name: text.player_id(value, name).decode(),
 )
-NAME = words("The name to show.", limits.NAME_BYTES)
+NAME = replace(words("The name to show.", limits.NAME_BYTES), errors=(Unsupported,))
 SEGMENTS = Field(
     'The player\'s segments, such as `{"country": "NO"}`. Null clears one.',
     {
         "type": "object",
-        "additionalProperties": {
-            "anyOf": [*identifier("", limits.SEGMENT_VALUE_BYTES).schema["anyOf"], {"type": "null"}]
-        },
+        "maxProperties": limits.SEGMENTS,
+        "propertyNames": {"pattern": f"^{SEGMENT_NAME}$"},
+        "additionalProperties": or_null(_id_schema(limits.SEGMENT_VALUE_BYTES)),
     },
+    errors=(UnknownSegment,),
 )

@@ -12,12 +12,14 @@ from rankboard.model import limits, periods
 from rankboard.model.errors import IncompatibleStore, InvalidInput, SettingsConflict, quoted
 from rankboard.model.fields import (
     NUMBER,
+    SEGMENT_NAME,
     Field,
     Schema,
     choice,
     declared,
     identifier,
     instant,
+    object_of,
     require_known,
     whole,
     words,
@@ -30,8 +32,6 @@ Keep = Literal["best", "latest", "sum"]
 Ties = Literal["ordinal", "competition", "dense"]
 CountMembers = Literal["exact", "approximate"]
 RankBy = Literal["count", "cached", "buckets"]
-
-_SEGMENT_NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 
 
 def _switch(about: str) -> Field:
@@ -75,7 +75,7 @@ def _period(value: object, name: str, index: int) -> str:
 
 
 def _segment(value: object, name: str, index: int) -> str:
-    if not isinstance(value, str) or not re.fullmatch(_SEGMENT_NAME, value):
+    if not isinstance(value, str) or not re.fullmatch(SEGMENT_NAME, value):
         raise InvalidInput(
             f"a name must be 1 to 64 of A-Z a-z 0-9 _ . -, not {quoted(value)}", name
         )
@@ -114,21 +114,21 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
 
 _COLUMNS = _several(
     "The parts of a score with tie-breakers.",
-    {"anyOf": [{"type": "string"}, {"type": "object"}]},
+    {"anyOf": [declared(Column)["name"].schema["anyOf"][0], object_of("NewColumn", Column)]},
     _column,
     0,
     limits.COLUMNS,
 )
 _PERIODS = _several(
     "Kinds of period: all-time, daily, weekly, monthly, yearly, or such as `cron:0 6 * * 1`.",
-    {"type": "string"},
+    {"type": "string", "pattern": r"^\s*(all-time|daily|weekly|monthly|yearly|cron:[\s!-~]+)\s*$"},
     _period,
     1,
     limits.PERIOD_KINDS,
 )
 _SEGMENTS = _several(
     "Ways to group players, such as `country`.",
-    {"type": "string", "pattern": f"^{_SEGMENT_NAME}$"},
+    {"type": "string", "pattern": f"^{SEGMENT_NAME}$"},
     _segment,
     0,
     limits.SEGMENTS,

@@ -1,25 +1,31 @@
 """The OpenAPI document, made from the requests' declarations."""
 
 import inspect
+from collections.abc import Iterator, Mapping
 from functools import cache
 from http import HTTPStatus
-from types import NoneType
+from types import NoneType, UnionType
 from typing import Any, get_args
 
-import msgspec
+from msgspec import NODEFAULT
+from msgspec.inspect import type_info
 
 from rankboard import __version__
 from rankboard.boards.access import Access
 from rankboard.boards.request import ROUTES, Request, route
-from rankboard.boards.submit import SubmitScores
-from rankboard.model.fields import declared
-from rankboard.model.settings import Settings
-from rankboard.model.shapes import Submission
+from rankboard.model import errors
+from rankboard.model.fields import Field, Schema, declared, object_of
+from rankboard.server import problems, schemas
 from rankboard.server.api.handlers import REPLIES, handles
-from rankboard.server.problems import Problem
 from rankboard.server.traffic.call import Call
 
-_REFERENCE = "#/components/schemas/{name}"
+Kind = type[Request[Any]]
+Error = type[errors.RankboardError]
+
+_ABOUT = """Exact leaderboards. The length of a string is counted in UTF-8 bytes. An unknown query \
+parameter is refused, unless it starts with `_`. Every reply has an `X-Request-Id`."""
+_CACHING = {"ETag": "Send it as `If-None-Match`.", "Cache-Control": "A cache must ask before use."}
+_ERROR_HEADERS = {"401": {"WWW-Authenticate": "`Bearer`."}, "default": {"Retry-After": "Seconds."}}
 
 
 @route("GET", "/openapi.json", Access.ANYONE, uses_store=False)
@@ -34,126 +40,143 @@ async def _document(call: Call, request: GetOpenapi) -> dict[str, Any]:
 
 @cache
 def document() -> dict[str, Any]:
-    schemas: dict[str, Any] = {}
+    named: dict[str, Schema] = {}
     paths = {
-        path: {method.lower(): _operation(found, schemas) for method, found in methods.items()}
+        path: {method.lower(): _operation(kind) for method, kind in methods.items()}
         for path, methods in ROUTES.items()
     }
     bearer = {"type": "http", "scheme": "bearer", "description": "A key, or a player's token."}
     return {
         "openapi": "3.1.0",
-        "info": {
-            "title": "rankboard",
-            "version": __version__,
-            "description": "Exact leaderboards.",
-        },
+        "info": {"title": "rankboard", "version": __version__, "description": _ABOUT},
         "servers": [{"url": "."}],
-        "paths": paths,
-        "components": {"schemas": schemas, "securitySchemes": {"bearer": bearer}},
+        "paths": schemas.shared(paths, named),
+        "components": {"schemas": named, "securitySchemes": {"bearer": bearer}},
     }
 
 
-def _operation(kind: type[Request[Any]], schemas: dict[str, Any]) -> dict[str, Any]:
-    found = kind.route
+def _operation(kind: Kind) -> dict[str, Any]:
     summary, _, rest = (inspect.getdoc(kind) or "").partition(". ")
-    parameters = [
-        {
-            "name": name.replace("_", "-").title() if place == "header" else name,
-            "in": place,
-            "required": kind.defaults()[name] is msgspec.NODEFAULT,
-            "description": field.about,
-            "schema": field.schema
-            if field.schema.get("type") in ("integer", "boolean", "string")
-            else {"type": "string"},
-        }
-        for place in ("path", "query", "header")
-        for name, field in kind.fields_in(place).items()
-    ]
-    choices = (
-        get_args(kind.reply_type())
-        if NoneType in get_args(kind.reply_type())
-        else [kind.reply_type()]
-    )
-    replies = REPLIES.get(kind) or {
-        204 if each in (None, NoneType) else 200: None if each is NoneType else each
-        for each in choices
-    }
-    responses = {
-        str(status): {"description": HTTPStatus(status).phrase, **_content(reply, schemas)}
-        for status, reply in replies.items()
-    }
-    problem = {"application/problem+json": {"schema": _schema(Problem, schemas)}}
-    responses["default"] = {"description": "An error", "content": problem}
-    open_to_all = found.access in (Access.ANYONE, Access.OUTLINE, Access.SCORES)
-    operation = {
-        "operationId": found.name,
+    open_to_all = kind.route.access in (Access.ANYONE, Access.OUTLINE, Access.SCORES)
+    body = _body(kind)
+    return {
+        "operationId": kind.route.name,
         "summary": summary.rstrip("."),
-        "description": f"{rest}\n\nWho may: {found.access.value}".strip(),
+        "description": f"{rest}\n\nWho may: {kind.route.access.value}".strip(),
         "security": [{"bearer": []}, *[{}] * open_to_all],
-        "parameters": parameters,
-        "responses": responses,
+        "parameters": [
+            _parameter(kind, place, name, field)
+            for place in ("path", "query", "header")
+            for name, field in kind.fields_in(place).items()
+        ],
+        **({"requestBody": body} if body else {}),
+        "responses": dict(_replies(kind)) | dict(_failures(kind, bool(body))),
     }
-    body: Any = None
+
+
+def _parameter(kind: Kind, place: str, name: str, field: Field) -> dict[str, Any]:
+    # Outside JSON an id is always text, which is the first of its choices.
+    schema, default = field.schema.get("anyOf", [field.schema])[0], kind.defaults()[name]
+    if schema["type"] == "array":
+        item, more = schema["items"]["pattern"].strip("^$"), schema["maxItems"] - 1
+        schema = {"type": "string", "pattern": f"^{item}(,{item}){{0,{more}}}$"}
+    sample = schemas.example(schema, kind.route.name, name)
+    sample = str(sample) if schema["type"] == "string" else sample
+    return {
+        "name": name.replace("_", "-").title() if place == "header" else name,
+        "in": place,
+        "required": default is NODEFAULT,
+        "description": field.about,
+        "schema": schema if default in (None, NODEFAULT) else schema | {"default": default},
+        **({"example": sample} if default is NODEFAULT else {}),
+    }
+
+
+def _body(kind: Kind) -> dict[str, Any] | None:
+    found, body = kind.route, next(iter(kind.fields_in("the body").values()), None)
     if found.body:
-        body = _object(found.body, kind, kind.fields_in("in the body"), schemas)
-    elif kind is SubmitScores:
-        one = _object("Submission", Submission, declared(Submission), schemas)
-        body = {"anyOf": [one, {"type": "array", "items": one}]}
-    elif kind.fields_in("the body"):
-        body = _schema(Settings, schemas)
-    if body:
-        content = {"application/json": {"schema": body}}
-        operation["requestBody"] = {"required": found.method != "PUT", "content": content}
-    return operation
+        schema = object_of(found.body, kind, kind.fields_in("in the body"))
+        body = Field("", schema | ({"not": found.refuses} if found.refuses else {}))
+    if body is None:
+        return None
+    # An empty body stands for `{}`.
+    first = body.schema.get("anyOf", [body.schema])[0]
+    required = bool(first["required"] or found.refuses)
+    return {"description": body.about, "required": required, "content": _json(kind, body.schema)}
 
 
-def _object(name: str, struct: Any, fields: Any, schemas: dict[str, Any]) -> dict[str, Any]:
-    needed = [
-        each.name
-        for each in msgspec.structs.fields(struct)
-        if each.required and each.name in fields
-    ]
-    properties = {
-        name: {
-            **(f.schema if name in needed else {"anyOf": [f.schema, {"type": "null"}]}),
-            "description": f.about,
-        }
-        for name, f in fields.items()
-    }
-    schemas[name] = {
-        "type": "object",
-        "properties": properties,
-        "required": needed,
-        "additionalProperties": False,
-    }
-    return {"$ref": _REFERENCE.format(name=name)}
+def _json(kind: Kind, schema: Schema) -> dict[str, Any]:
+    sample = schemas.example(schema, kind.route.name)
+    return {"application/json": {"schema": schema, "example": sample}}
 
 
-def _content(described: object, schemas: dict[str, Any]) -> dict[str, Any]:
-    """`described` is None, media types in a string, a type, or a tuple of types to choose from."""
-    if described is None:
-        return {}
-    if isinstance(described, str):
-        return {"content": {media: {"schema": {"type": "string"}} for media in described.split()}}
-    if isinstance(described, tuple):
-        schema = {"anyOf": [_schema(choice, schemas) for choice in described]}
-    else:
-        schema = _schema(described, schemas)
-    return {"content": {"application/json": {"schema": schema}}}
+def _replies(kind: Kind) -> Iterator[tuple[str, dict[str, Any]]]:
+    own = kind.reply_type()
+    choices = get_args(own) if isinstance(own, UnionType) else [own]
+    usual = dict((204, None) if one in (None, NoneType) else (200, one) for one in choices)
+    for status, reply in REPLIES.get(kind, usual).items():
+        headers, content = kind.route.headers or {}, None
+        if isinstance(reply, str):
+            content = {
+                media: {"schema": {"type": "string"}, "example": schemas.SAMPLES.get(media, "...")}
+                for media in reply.split()
+            }
+        elif reply:
+            each = reply if isinstance(reply, tuple) else [reply]
+            one, *more = (schemas.of_type(type_info(choice)) for choice in each)
+            content = _json(kind, {"anyOf": [one, *more]} if more else one)
+        cached = (kind.route.method, status) == ("GET", 200) and not isinstance(reply, str)
+        headers = {**headers, **(_CACHING if cached else {})}
+        yield str(status), _response(HTTPStatus(status).phrase, headers, content)
+        if cached:
+            yield "304", _response("`If-None-Match` holds the `ETag`", _CACHING)
 
 
-def _schema(kind: object, schemas: dict[str, Any]) -> Any:
-    (schema,), components = msgspec.json.schema_components([kind], ref_template=_REFERENCE)
-    schemas.update(_corrected(components))
-    return _corrected(schema)
+def _response(about: str, headers: Mapping[str, str], content: object = None) -> dict[str, Any]:
+    described = {k: {"description": v, "schema": {"type": "string"}} for k, v in headers.items()}
+    parts = {"description": about, "headers": described, "content": content}
+    return {key: part for key, part in parts.items() if part}
 
 
-def _corrected(schema: Any) -> Any:
-    """msgspec describes a Decimal as a string, but replies carry it as an exact number."""
-    if isinstance(schema, list):
-        return [_corrected(part) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
-    if schema.get("format") == "decimal":
-        return {"type": "number"}
-    return {key: _corrected(value) for key, value in schema.items()}
+def _failures(kind: Kind, has_body: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A status that this request can cause has its own entry. The others share `default`."""
+    own = list(_errors_of_request(kind))
+    apart, groups = set(map(_status, own)), dict[str, list[Error]]()
+    for error in sorted(dict.fromkeys([*_errors_of_server(kind, has_body), *own]), key=_status):
+        key = str(_status(error)) if _status(error) in apart else "default"
+        groups.setdefault(key, []).append(error)
+    for key, group in groups.items():
+        codes = {"type": "string", "enum": [error.code for error in group]}
+        only = {"type": "object", "properties": {"code": codes}, "required": ["code"]}
+        about = ", ".join(f"`{e.code}`" + f" ({_status(e)})" * (key == "default") for e in group)
+        content = {"application/problem+json": {"schema": {"allOf": [problems.Problem, only]}}}
+        yield key, _response(about, _ERROR_HEADERS.get(key, {}), content)
+
+
+def _errors_of_request(kind: Kind) -> Iterator[Error]:
+    if kind.route.access is not Access.ANYONE:
+        yield from (errors.Unauthorized, errors.Forbidden)
+    if kind.route.access in (Access.SCORES, Access.KEY_SCORES):
+        yield errors.BoardBlind
+    for field in declared(kind).values():
+        yield from (errors.InvalidInput, *field.errors)
+    yield from kind.route.errors
+
+
+def _errors_of_server(kind: Kind, has_body: bool) -> Iterator[Error]:
+    # Any route refuses a wrong key, a foreign origin and an unknown parameter.
+    yield from (errors.Unauthorized, errors.Forbidden, errors.InvalidInput)
+    yield from (errors.RankboardError, problems.Overloaded)
+    if has_body:
+        yield from (problems.MalformedRequest, problems.BodyTimeout, problems.BodyTooLarge)
+    if kind.route.access is Access.OWN:
+        yield problems.RateLimited
+    if kind.route.uses_store:
+        yield from (errors.StoreError, errors.StoreCorrupt, errors.IncompatibleStore)
+        yield errors.StoreUnavailable
+    if kind.route.writes:
+        yield errors.OutcomeUnknown
+
+
+def _status(error: Error) -> int:
+    return next(problems.STATUSES[kind] for kind in error.__mro__ if kind in problems.STATUSES)

@@ -36,7 +36,7 @@ function operation({ method, path, operationId, summary, description, ...rest })
     .map(([name, { content, description }]) => ({
       name,
       type: content && bodyOf(content),
-      note: [description],
+      note: prose(description),
     }));
   return h("article", { id: operationId, class: "card" },
     h("h3", {}, badge(method), h("code", {}, path)),

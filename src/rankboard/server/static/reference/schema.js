@@ -13,6 +13,7 @@ export function typeOf(schema = {}) {
     const name = schema.$ref.split("/").pop();
     return [h("a", { href: `#${name}` }, name)];
   }
+  if (schema.allOf) return typeOf(schema.allOf[0]); // the rest only narrow it
   if (schema.anyOf) return either(schema.anyOf.map(typeOf));
   if (schema.enum) return either(schema.enum.map((value) => [JSON.stringify(value)]));
   if (schema.items) return ["[", ...typeOf(schema.items), ", …]"];

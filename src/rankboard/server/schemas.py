@@ -1,0 +1,97 @@
+"""JSON schemas for the OpenAPI document, and examples that fit them."""
+
+from typing import Any
+
+from msgspec import NODEFAULT, inspect, json
+
+from rankboard.model.fields import Schema
+
+_PLAIN: dict[type, Schema] = {
+    inspect.AnyType: {},
+    inspect.NoneType: {"type": "null"},
+    inspect.BoolType: {"type": "boolean"},
+    inspect.IntType: {"type": "integer"},
+    inspect.FloatType: {"type": "number"},
+    inspect.DecimalType: {"type": "number"},
+    inspect.StrType: {"type": "string"},
+    inspect.DateTimeType: {"type": "string", "format": "date-time"},
+}
+
+_NOW = "2025-03-09T18:30:00.123456Z"
+# Every example is of a board with one player. A value is found by a field's name, or by that after
+# its shape's or its route's. Any other field has its default, or else null, false or 1.
+SAMPLES: dict[str, Any] = {
+    "board": "blitz", "title": "Blitz", "BoardInfo.name": "blitz", "get_entries.boards": "blitz",
+    "player": "ana", "players": ["ana"], "name": "Ana", "at": _NOW, "close_board.closes_at": _NOW,
+    "score": 2140, "low": 2140, "high": 2140, "get_rank_of.rank": 2, "position": 0,
+    "position_from_bottom": 0, "percentile": 0.0, "get_score_at.percentile": 90,
+    "period": "all-time", "id": "all-time", "kind": "all-time", "current": True, "exact": True,
+    "unranked": [], "View.around": [], "View.status": "open", "BoardInfo.status": "open",
+    "members": 1, "members_exact": True, "attempts": 1, "version": 1741545000123456,
+    "outcome": "added", "role": "admin", "get_openapi.": {"openapi": "3.1.0"},
+    "text/csv": f"rank,position,player,score,at,name,metadata\n1,0,ana,2140,{_NOW},Ana,\n",
+    "application/jsonl": f'{{"player":"ana","rank":1,"position":0,"score":2140,"at":"{_NOW}",...',
+    "text/event-stream": 'retry: 1000\ndata: {"type":"view",...',
+    "text/plain": "# HELP ...",
+}  # fmt: skip
+# The optional fields that an example has.
+_SHOWN = ("name", "title")
+
+
+def of_type(info: inspect.Type) -> Schema:
+    """A reply's schema. msgspec's own describes what it would read, not what it writes."""
+    match info:
+        case inspect.UnionType():
+            return {"anyOf": [of_type(choice) for choice in info.types]}
+        case inspect.LiteralType():
+            return {"type": "string", "enum": list(info.values)}
+        case inspect.CollectionType():
+            return {"type": "array", "items": of_type(info.item_type)}
+        case inspect.DictType():
+            return {"type": "object", "additionalProperties": of_type(info.value_type) or True}
+        case inspect.StructType(cls=cls):
+            omits = cls.__struct_config__.omit_defaults
+            properties = {field.name: of_type(field.type) for field in info.fields}
+            # Generators take a field with a default to be always there, so only those have one.
+            for field in info.fields:
+                if not omits and field.default is not NODEFAULT:
+                    properties[field.name]["default"] = json.decode(json.encode(field.default))
+            always = [field.name for field in info.fields if field.required or not omits]
+            named = {"title": cls.__name__, "description": " ".join((cls.__doc__ or "").split())}
+            return named | {"type": "object", "properties": properties, "required": always}
+    return dict(_PLAIN[type(info)])
+
+
+def shared(part: Any, components: dict[str, Schema]) -> Any:
+    """`part`, with each class and each schema that has a title moved to `components`."""
+    if isinstance(part, type):
+        part = of_type(inspect.type_info(part))
+    if isinstance(part, list):
+        return [shared(each, components) for each in part]
+    if not isinstance(part, dict):
+        return part
+    part = {key: shared(value, components) for key, value in part.items()}
+    if "title" not in part or "properties" not in part:
+        return part
+    components[part["title"]] = part
+    return {"$ref": f"#/components/schemas/{part['title']}"}
+
+
+def example(schema: Schema, route: str, name: str = "", shape: str = "") -> Any:
+    for key in (f"{route}.{name}", f"{shape}.{name}", name):
+        if key in SAMPLES:
+            return SAMPLES[key]
+    match schema:
+        case {"default": value} | {"enum": [value, *_]}:
+            return value
+        case {"anyOf": [first, *rest]}:
+            is_null = {"type": "null"} in rest and "title" not in first
+            return None if is_null else example(first, route)
+        case {"properties": properties, "required": required, "title": title}:
+            names = [each for each in properties if each in (*required, *_SHOWN)]
+            return {each: example(properties[each], route, each, title) for each in names}
+        case {"items": item}:
+            return [example(item, route)]
+        case {"additionalProperties": values}:
+            return {} if values is True else {SAMPLES["board"]: example(values, route)}
+    return {"boolean": False, "string": ""}.get(schema["type"], 1)

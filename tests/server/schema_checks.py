@@ -1,0 +1,98 @@
+"""What test_schema.py adds to Schemathesis, which loads this file in its own process."""
+
+import re
+
+import httpx
+import schemathesis
+from jsonschema import Draft202012Validator
+from schemathesis.specs.openapi.checks import negative_data_rejection
+
+from rankboard.model.fields import object_of
+from rankboard.model.settings import FIXED, Settings
+from tests.support.server import ADMIN_KEY, bearing
+
+BOARDS = {
+    "blitz": {},
+    "rich": {"periods": ["all-time", "weekly", "yearly"], "segments": ["a"], "decimals": 2},
+}
+DESTRUCTIVE = "delete_board|close_board|update_settings|ban_player|remove_player|erase_player"
+
+# Why the server may refuse what the document allows. Each is a pattern for "code detail".
+DEPENDS_ON_THE_BOARD = [
+    "(board|player|period)_not_found ",
+    "(settings|score|idempotency)_conflict ",
+    "unknown_segment ",
+    "invalid_cursor ",
+    "invalid_input period: must be one of this board's kinds",
+    "invalid_input ago: (there is no .* back|goes with a kind)",
+    "invalid_score .*(has a fraction|is a time, which needs|must be from .* to )",
+    # A list, where the board has no columns.
+    r"invalid_score .*must be a finite number, not (\[|'[^']*(,|\.\.\.$))",
+    "unsupported sorted_set: ",
+]
+NO_SCHEMA_CAN_SAY = [
+    r"invalid_input .*must be at most \d+ bytes",
+    # To JSON Schema, 1.0 is an integer.
+    r"invalid_input .*must be (a whole number from .*|text), not -?(\d+\.0|[\d.]+E\+\d+)$",
+    "invalid_input delete_after: has passed already",
+    "invalid_input .*must be in the years",
+    "invalid_input .*at: must be at most 5 minutes ahead",
+    "invalid_input .*must fit in 64 bits, unlike '",
+    "invalid_score .*must be at most 100 characters",
+    "invalid_input timezone: must be an IANA name",
+    "invalid_input periods: (?!must be among .* not '(?!cron:)).*cron",
+    "invalid_input (columns|periods): must not name .* twice",
+    "invalid_input (min_score: must not be above|opens_at: must not be after|grace: must span)",
+    "invalid_input cursor: goes instead of a page number",
+    "invalid_input percentile: must be a number from 0 to 100",
+]
+EXCUSED = re.compile("|".join(DEPENDS_ON_THE_BOARD + NO_SCHEMA_CAN_SAY))
+
+
+def fill(admin, only=None):
+    for board, settings in BOARDS.items():
+        if only not in (None, board):
+            continue
+        admin.delete(f"/leaderboards/{board}")
+        admin.put(f"/leaderboards/{board}", json=settings)
+        entries = [{"player": p, "score": 7, "name": p, "metadata": {}} for p in ("ana", "bo")]
+        admin.post(f"/leaderboards/{board}/scores", json=entries)
+
+
+_ANY_SETTINGS = Draft202012Validator(object_of("", Settings))
+_admin = httpx.Client(headers=bearing(ADMIN_KEY), trust_env=False, verify=False)
+
+
+@schemathesis.hook
+def after_call(context, case, response):
+    """Undo what would leave nothing for later requests to find."""
+    name = case.operation.definition.raw["operationId"]
+    if response.status_code < 300 and re.fullmatch(DESTRUCTIVE, name):
+        _admin.base_url = case.operation.base_url
+        fill(_admin, case.path_parameters.get("board"))
+
+
+@schemathesis.check
+def takes_what_is_allowed(context, response, case):
+    if case.meta.generation.mode.is_positive and response.status_code >= 400:
+        said = "{code} {detail}".format(**response.json())
+        assert EXCUSED.match(said), said
+
+
+@schemathesis.check
+def refuses_what_is_not(context, response, case):
+    # A change may name a fixed setting after all, if it has the value that this board has.
+    is_change = case.operation.definition.raw["operationId"] == "update_settings"
+    if is_change and response.status_code == 200 and isinstance(case.body, dict):
+        held = response.json()
+        same = {name for name in FIXED if case.body.get(name, ...) in (None, held[name])}
+        if same and _ANY_SETTINGS.is_valid(case.body):
+            return
+    negative_data_rejection(context, response, case)
+
+
+@schemathesis.check
+def status_is_listed(context, response, case):
+    """Schemathesis's own check lets `default` stand for any status."""
+    responses, status = case.operation.definition.raw["responses"], str(response.status_code)
+    assert status in responses or f"({status})" in responses["default"]["description"], status

@@ -1,0 +1,205 @@
+"""The OpenAPI document's examples, errors and headers are what a server sends."""
+
+import json
+import re
+
+import pytest
+from jsonschema import Draft202012Validator
+from websockets.sync.client import connect
+
+from rankboard.server.openapi import document
+from tests.support.server import ADMIN_KEY, WRITE_KEY, bearing, serving, token
+
+OPERATIONS = {
+    operation["operationId"]: {"path": path, "method": method, **operation}
+    for path, methods in document()["paths"].items()
+    for method, operation in methods.items()
+}
+BOARD = "/leaderboards/blitz"
+USUAL = ["create_board", "submit_scores"]
+# The examples that come before one, where they are not the usual ones.
+BEFORE = {
+    "create_board": [],
+    "submit_scores": ["create_board"],
+    "list_bans": [*USUAL, "ban_player"],
+    "unban_player": [*USUAL, "ban_player"],
+}
+
+
+@pytest.fixture(scope="module")
+def own_server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("reference") / "boards.db", keys=True) as server:
+        yield server
+
+
+@pytest.fixture
+def server(own_server):
+    yield own_server
+    own_server.client(ADMIN_KEY).delete(BOARD)
+
+
+def fits(value, schema):
+    return Draft202012Validator({**schema, "components": document()["components"]}).is_valid(value)
+
+
+def call(server, name, key=ADMIN_KEY, query=None, **changes):
+    """Send an operation's example. Of an event stream, only the start is read."""
+    operation = OPERATIONS[name]
+    given = {place: {} for place in ("path", "query")}
+    for parameter in operation["parameters"]:
+        if "example" in parameter:
+            given[parameter["in"]][parameter["name"]] = parameter["example"]
+    if "requestBody" in operation and "content" not in changes:
+        changes.setdefault(
+            "json", operation["requestBody"]["content"]["application/json"]["example"]
+        )
+    path, query = operation["path"].format(**given["path"]), given["query"] | (query or {})
+    with server.client(key).stream(operation["method"], path, params=query, **changes) as reply:
+        endless = reply.headers.get("content-type") == "text/event-stream"
+        reply.sent = next(reply.iter_text()) if endless else reply.read().decode()
+    return reply
+
+
+def timeless(text):
+    return re.sub(r"\d{4}-\d\d-\d\dT[\d:.]+Z|\d{16}", "0", text)
+
+
+def require_described(name, reply):
+    responses = OPERATIONS[name]["responses"]
+    described = responses.get(str(reply.status_code), responses["default"])
+    if reply.is_error:
+        schema = described["content"][reply.headers["content-type"]]["schema"]
+        assert fits(reply.json(), schema), (name, reply.text)
+    if described is responses["default"]:
+        assert f"`{reply.json()['code']}` ({reply.status_code})" in described["description"]
+    else:
+        assert all(header in reply.headers for header in described.get("headers", ()))
+    return described
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_each_example_is_what_the_server_sends(server, name):
+    for earlier in BEFORE.get(name, USUAL):
+        call(server, earlier)
+    if name == "stream_socket":
+        with connect(f"{server.ws_url}{BOARD}/live", additional_headers=bearing(ADMIN_KEY)) as live:
+            sent, described = live.recv(10), OPERATIONS[name]["responses"]["101"]
+    else:
+        reply = call(server, name)
+        assert reply.is_success, reply.text
+        sent, described = reply.sent, require_described(name, reply)
+    assert bool(sent) == ("content" in described)
+    for media, content in described.get("content", {}).items():
+        if media == "application/jsonl":
+            sent = call(server, name, query={"format": "jsonl"}).sent
+        if media != "application/json":
+            start, cut, _ = timeless(content["example"]).partition("...")
+            assert timeless(sent)[: len(start) if cut else None] == start
+        elif name == "get_openapi":
+            assert content["example"].items() < json.loads(sent).items()
+        else:
+            assert fits(content["example"], content["schema"])
+            assert json.loads(timeless(sent)) == json.loads(
+                timeless(json.dumps(content["example"]))
+            )
+
+
+def test_a_reply_that_has_not_changed_is_304_where_the_document_says(server):
+    for earlier in USUAL:
+        call(server, earlier)
+    for name, operation in OPERATIONS.items():
+        if operation["method"] == "get":
+            reply = call(server, name, headers={"If-None-Match": "*"})
+            assert (reply.status_code == 304) == ("304" in operation["responses"]), name
+            require_described(name, reply)
+
+
+def provoked(server, name):
+    """The replies to an operation in many states of a board, from each kind of caller."""
+    admin, operation = server.client(ADMIN_KEY), OPERATIONS[name]
+    takes = {parameter["name"] for parameter in operation["parameters"]}
+    ana, long_ago = {"player": "ana", "score": 1}, "2001-01-01T00:00:00Z"
+    queries = [{"period": "2001"}, {"segment": "a:b"}, {"cursor": "x"}, {"score": "0.5"}]
+    queries = [{"x": 1}, *(q for q in [*queries, {"low": "1:00"}] if q.keys() <= takes)]
+    bodies = [{"segments": {"a": "b"}}, {"score": 0.5}, {"if_score": 5}, {"at": long_ago}]
+    bodies += [{"segments": {"team": "b"}}, {"min_score": "x"}, {"keep": "sum"}]
+    bodies = [ana | body for body in bodies] if name == "submit_scores" else bodies
+    yearly = {"periods": ["yearly"], "retain": 0, "segments": ["team"]}
+    states = [{}, {"private": True}, {"blind": True}, {"closes_at": long_ago}]
+    states += [{"opens_at": "2199-01-01T00:00:00Z"}, "banned", "unranked", "no board"]
+    for state in states:
+        admin.delete(BOARD)
+        if state != "no board":
+            admin.put(BOARD, json=yearly)
+        if state != "unranked":
+            admin.post(f"{BOARD}/scores", json=ana, headers={"Idempotency-Key": "used"})
+        if state == "banned":
+            admin.put(f"{BOARD}/bans/ana")
+        elif isinstance(state, dict):
+            admin.patch(f"{BOARD}/settings", json=state)
+        if state == {}:
+            yield from (call(server, name, query=query) for query in queries)
+        if "requestBody" in operation:
+            yield call(server, name, content=b"{")
+            yield call(server, name, WRITE_KEY, json=bodies[2])
+            yield from (call(server, name, json=body) for body in bodies)
+        for key in ("wrong", None, token("bo"), WRITE_KEY):
+            yield call(server, name, key)
+        yield call(server, name, headers={"Idempotency-Key": "used"})
+
+
+# A WebSocket carries its errors as messages.
+@pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - {"stream_socket"}))
+def test_a_route_lists_the_errors_that_it_sends_and_no_others(server, name):
+    sent = set()
+    for reply in provoked(server, name):
+        require_described(name, reply)
+        if reply.is_error:
+            sent.add(reply.json()["code"])
+    listed = {
+        code
+        for status, described in OPERATIONS[name]["responses"].items()
+        if status.startswith("4")
+        for code in re.findall("`(.+?)`", described["description"])
+    }
+    # SQLite supports everything.
+    assert listed - sent <= {"unsupported"}
+
+
+SUBMISSION = {"player": "ana", "score": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "taken"),
+    [
+        ("create_board", {"grace": None, "min_score": "-1.5"}, True),
+        ("create_board", {"columns": ["a", {"name": "b", "order": "asc"}]}, True),
+        ("create_board", {"columns": [{"name": "b", "colour": "red"}]}, False),
+        ("create_board", {"columns": list("abcdef")}, False),
+        ("create_board", {"periods": ["fortnightly"]}, False),
+        ("update_settings", {"grace": None}, True),
+        ("update_settings", {"keep": "sum"}, False),
+        ("update_settings", {"grace": -1}, False),
+        ("submit_scores", {"player": 7, "score": "12", "metadata": {"a": [1]}}, True),
+        ("submit_scores", [SUBMISSION] * 500, True),
+        ("submit_scores", [SUBMISSION] * 501, False),
+        ("submit_scores", SUBMISSION | {"player": ".."}, False),
+        ("submit_scores", SUBMISSION | {"score": "many"}, False),
+        ("edit_player", {"name": None}, True),
+        ("edit_player", {"score": 0}, True),
+        ("edit_player", {"score": None, "segments": {}}, False),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_the_document_and_the_server_agree_on_a_body(server, name, body, taken):
+    for earlier in BEFORE.get(name, USUAL):
+        call(server, earlier)
+    schema = OPERATIONS[name]["requestBody"]["content"]["application/json"]["schema"]
+    assert fits(body, schema) == call(server, name, json=body).is_success == taken
+
+
+@pytest.mark.parametrize("name", [name for name in OPERATIONS if "requestBody" in OPERATIONS[name]])
+def test_a_body_may_be_empty_unless_it_is_required(server, name):
+    for earlier in BEFORE.get(name, USUAL):
+        call(server, earlier)
+    assert call(server, name, content=b"").is_error == OPERATIONS[name]["requestBody"]["required"]
