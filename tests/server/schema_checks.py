@@ -40,7 +40,7 @@ NO_SCHEMA_CAN_SAY = [
     "invalid_input .*must fit in 64 bits, unlike '",
     "invalid_score .*must be at most 100 characters",
     "invalid_input timezone: must be an IANA name",
-    "invalid_input periods: (?!must be among .* not '(?!cron:)).*cron",
+    r"invalid_input periods: (.* is not a cron line|must be among .*, not ['\"]cron:)",
     "invalid_input (columns|periods): must not name .* twice",
     "invalid_input (min_score: must not be above|opens_at: must not be after|grace: must span)",
     "invalid_input cursor: goes instead of a page number",

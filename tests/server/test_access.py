@@ -12,12 +12,15 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from rankboard.model import limits
+from rankboard.model.shapes import to_json
+from rankboard.server.openapi import document
 from tests.support.server import ADMIN_KEY, TOKEN_SECRET, WRITE_KEY, token
 
 SECRETS = ("731905", "leader", "Top Secret", "hush")
 DOCS = Path(__file__).parents[2] / "docs"
 ROLES = ["stranger", "player", "write", "admin"]
 ME = {"player": "me", "score": 5}
+DOCUMENT = to_json(document()).decode()
 
 
 def key_of(role):
@@ -227,7 +230,8 @@ def walk(server, key, board):
     for path, method, operation in operations(server):
         if not path.endswith("/close"):  # which is meant to reveal
             for status, text in calls(server, key, board, path, method, operation):
-                yield path, method, status < 300, text
+                # The document's ranks and outcomes are only examples.
+                yield path, method, status < 300, "" if text == DOCUMENT else text
 
 
 def guarded_board(admin, url, **settings):

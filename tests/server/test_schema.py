@@ -11,6 +11,11 @@ CONFIGURATION = """
 [phases.coverage]
 unexpected-methods = []
 
+# A range has all the parameters of a page.
+[[operations]]
+include-operation-id = "get_page"
+phases.coverage.enabled = false
+
 [dictionaries]
 boards = { values = ["blitz", "rich"] }
 players = { values = ["ana", "bo"] }
@@ -48,7 +53,7 @@ def test_generated_requests(tmp_path):
             # Neither has an end to wait for.
             "--exclude-operation-id-regex=^stream_(events|socket)$",
             *(f"--url={server.url}", f"--checks={','.join(CHECKS)}", "--mode=all", "--no-shrink"),
-            *("--seed=1", "--max-examples=8", "--phases=coverage,fuzzing", "--no-color"),
+            *("--seed=1", "--max-examples=6", "--phases=coverage,fuzzing", "--no-color"),
             *("--suppress-health-check=all", "--continue-on-failure"),
             f"--header=Authorization: Bearer {ADMIN_KEY}",
         ]

@@ -159,7 +159,8 @@ def _errors_of_request(kind: Kind) -> Iterator[Error]:
     if kind.route.access in (Access.SCORES, Access.KEY_SCORES):
         yield errors.BoardBlind
     for field in declared(kind).values():
-        yield from (errors.InvalidInput, *field.errors)
+        yield errors.InvalidInput
+        yield from field.errors
     yield from kind.route.errors
 
 

@@ -28,7 +28,7 @@ SAMPLES: dict[str, Any] = {
     "period": "all-time", "id": "all-time", "kind": "all-time", "current": True, "exact": True,
     "unranked": [], "View.around": [], "View.status": "open", "BoardInfo.status": "open",
     "members": 1, "members_exact": True, "attempts": 1, "version": 1741545000123456,
-    "outcome": "added", "role": "admin", "get_openapi.": {"openapi": "3.1.0"},
+    "outcome": "added", "role": "admin", "previous": None, "get_openapi.": {"openapi": "3.1.0"},
     "text/csv": f"rank,position,player,score,at,name,metadata\n1,0,ana,2140,{_NOW},Ana,\n",
     "application/jsonl": f'{{"player":"ana","rank":1,"position":0,"score":2140,"at":"{_NOW}",...',
     "text/event-stream": 'retry: 1000\ndata: {"type":"view",...',
