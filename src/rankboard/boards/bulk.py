@@ -10,18 +10,19 @@ from rankboard.boards import upkeep
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.catalog import new_board
 from rankboard.boards.merging import signed
-from rankboard.boards.request import Ago, BoardRequest, PeriodName, Segment, route
+from rankboard.boards.request import Ago, BoardRequest, PeriodName, Request, Segment, route
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import fields
+from rankboard.model import fields, limits
 from rankboard.model.errors import BoardNotFound, Conflict
 from rankboard.model.keys import pack_time
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.ranks import Row
+from rankboard.model.schedule import Lifetime
 from rankboard.model.settings import Settings
 from rankboard.model.shapes import Entry
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
-from rankboard.stores.contract import BoardChanged, BoardRecord, Ranking
+from rankboard.stores.contract import BoardChanged, BoardRecord, Ranking, readable
 from rankboard.stores.questions import Counters, Window
 
 S = TypeVar("S", bound=Sink)
@@ -31,6 +32,17 @@ Format = Literal["csv", "jsonl"]
 BATCH = 500
 # A microsecond for each member that a sorted set can hold, so that no time is in the future.
 _SET_AGE = 2**32
+
+
+class NameBoards(Request[list[str]]):
+    """Unlike a list, it refuses to leave out a board that it cannot read."""
+
+    async def answer(self, session: Session, caller: Caller) -> list[str]:
+        names, after = list[str](), ""
+        while page := await session.store.catalog.page(after, limits.PAGE_SIZE):
+            now, after = session.clock(), page[-1].name
+            names += [b.name for b in map(readable, page) if not Lifetime(b.settings, now).deleted]
+        return names
 
 
 class WholeRanking(NamedTuple):

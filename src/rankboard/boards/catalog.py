@@ -18,7 +18,7 @@ from rankboard.model.periods import ALL_TIME
 from rankboard.model.schedule import Lifetime, Schedule
 from rankboard.model.settings import FIXED, Settings, parse_settings, read_fields, require_same
 from rankboard.model.shapes import BoardInfo, BoardList
-from rankboard.stores.contract import BoardRecord
+from rankboard.stores.contract import BoardRecord, Unreadable
 
 
 def _each_checked(given: object, name: str) -> Mapping[str, object]:
@@ -49,6 +49,8 @@ class ListBoards(Request[BoardList]):
         while len(found) <= size:
             records = await session.store.catalog.page(after, batch)
             for record in records:
+                if isinstance(record, Unreadable):
+                    continue  # nobody can tell who may see it; `check` names it
                 if len(found) <= size and access.may_see(caller, record.name, record.settings):
                     life = Lifetime(record.settings, session.clock())
                     if not life.deleted:

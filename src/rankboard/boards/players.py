@@ -25,14 +25,14 @@ from rankboard.boards.session import Session
 from rankboard.boards.state import State
 from rankboard.boards.submit import commit, explain
 from rankboard.model import cursors, fields, limits, players, segments
-from rankboard.model.errors import InvalidInput, PlayerNotFound, quoted
+from rankboard.model.errors import IncompatibleStore, InvalidInput, PlayerNotFound, quoted
 from rankboard.model.fields import Field
 from rankboard.model.periods import Period
 from rankboard.model.players import Change, Player, Refusal, Time
 from rankboard.model.scores import ScoreLike
 from rankboard.model.shapes import BanList, Entry
 from rankboard.model.text import finite
-from rankboard.stores.contract import Amended, Amendment
+from rankboard.stores.contract import Amended, Amendment, Unreadable
 
 _Segments = Annotated[Mapping[str, str | None] | None, fields.SEGMENTS.in_body()]
 _CLEARABLE_NAME = replace(
@@ -204,7 +204,10 @@ class ErasePlayer(Request[Erased]):
         erased = await session.store.erase(str(self.player).encode())
         # Deleted boards and discarded periods may still hold them.
         await upkeep.tidy_fully(session)
-        return Erased(erased)
+        for board in erased:
+            if isinstance(board, Unreadable):
+                raise IncompatibleStore(f"the player was erased elsewhere, but {board.error}")
+        return Erased(erased.count(True))
 
 
 async def amend(

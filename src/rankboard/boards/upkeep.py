@@ -8,9 +8,10 @@ from rankboard.boards.access import Caller
 from rankboard.boards.request import BOARD, Request
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model.errors import BoardNotFound
+from rankboard.model.errors import BoardNotFound, IncompatibleStore
+from rankboard.model.instants import SECOND
 from rankboard.model.shapes import Report
-from rankboard.stores.contract import BoardChanged, Precomputing
+from rankboard.stores.contract import BoardChanged, BoardRecord, Precomputing
 
 _BOARDS_PER_STEP = 10
 # The library's own kinds of job. Any other is the store's.
@@ -68,6 +69,8 @@ class Check(Request[Report]):
                     if only:
                         raise
                     continue
+                except IncompatibleStore as error:
+                    count, before, after = 0, [], [str(error)]
                 boards, entries = boards + 1, entries + count
                 problems += [f"{name}: {problem}" for problem in after]
                 repaired += [f"{name}: {problem}" for problem in before if problem not in after]
@@ -91,13 +94,25 @@ async def step(session: Session) -> bool:
     job = await session.store.jobs.overdue()
     if job:
         own = _STEPS.get(job.kind)
-        await (own(session, job) if own else session.store.jobs.step(job))
+        try:
+            await (own(session, job) if own else session.store.jobs.step(job))
+        except IncompatibleStore:  # its board is left to a newer rankboard
+            await session.store.jobs.lease(job, 60 * SECOND)
     return job is not None
+
+
+async def _due(session: Session, limit: int = _BOARDS_PER_STEP) -> list[BoardRecord]:
+    """It looks past unreadable boards, which stay due until a newer rankboard comes by."""
+    due = await session.store.catalog.due(session.clock(), limit)
+    known = [record for record in due if isinstance(record, BoardRecord)]
+    if len(known) < _BOARDS_PER_STEP and len(due) == limit:
+        return await _due(session, 2 * limit)
+    return known[:_BOARDS_PER_STEP]
 
 
 async def _tidy(session: Session) -> bool:
     catalog = session.store.catalog
-    due = await catalog.due(session.clock(), _BOARDS_PER_STEP)
+    due = await _due(session)
     for record in due:
         state = session.state_of(record)
         schedule = state.schedule

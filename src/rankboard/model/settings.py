@@ -194,12 +194,25 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.json.encode({k: v for k, v in given if v != getattr(_DEFAULTS, k)}).decode()
 
     @staticmethod
+    def from_json(stored: str | bytes, board: str) -> "Settings":
+        try:
+            return Settings._decode(stored)
+        except IncompatibleStore as error:
+            raise IncompatibleStore(f"board {board!r} {error}; upgrade rankboard") from None
+
+    @staticmethod
     @lru_cache(maxsize=1024)
-    def from_json(stored: str | bytes) -> "Settings":
+    def _decode(stored: str | bytes) -> "Settings":
         """Stored settings are not judged again. But to ignore one would be to misread the board."""
-        for name in msgspec.json.decode(stored).keys() - set(Settings.__struct_fields__):
-            raise IncompatibleStore(f"a board has the unknown setting {name!r}; upgrade rankboard")
-        return msgspec.json.decode(stored, type=Settings)
+        given = msgspec.json.decode(stored, type=dict[str, Any])
+        try:
+            settings = msgspec.json.decode(stored, type=Settings)
+        except msgspec.ValidationError as error:
+            raise IncompatibleStore(f"has a setting with an unknown value ({error})") from None
+        for fields, kind in (given, Settings), *((c, Column) for c in given.get("columns", ())):
+            for name in fields.keys() - set(kind.__struct_fields__):
+                raise IncompatibleStore(f"has the unknown setting {name!r}")
+        return settings
 
 
 class Changeable(TypedDict, total=False):

@@ -13,7 +13,7 @@ from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from rankboard.model.errors import Unsupported
+from rankboard.model.errors import IncompatibleStore, Unsupported
 from rankboard.model.keep import Outcome
 from rankboard.model.players import Change, Player, Rules, Time
 from rankboard.model.ranks import Row
@@ -29,6 +29,30 @@ class BoardRecord(Struct, frozen=True):
     # Goes up by one with each change of settings.
     revision: int
     settings: Settings
+
+
+class Unreadable(Struct, frozen=True):
+    """A board with settings from a newer rankboard. It is listed so as not to stop the others."""
+
+    name: str
+    incarnation: str
+    error: IncompatibleStore
+
+
+Listed = BoardRecord | Unreadable
+
+
+def listed(name: str, incarnation: str, revision: int, settings: str | bytes) -> Listed:
+    try:
+        return BoardRecord(name, incarnation, revision, Settings.from_json(settings, name))
+    except IncompatibleStore as error:
+        return Unreadable(name, incarnation, error)
+
+
+def readable(board: Listed) -> BoardRecord:
+    if isinstance(board, Unreadable):
+        raise board.error
+    return board
 
 
 class Capabilities(Struct, frozen=True):
@@ -220,10 +244,10 @@ class Catalog(Protocol):
 
     async def get(self, name: str) -> BoardRecord | None: ...
 
-    async def page(self, after: str, limit: int) -> list[BoardRecord]:
+    async def page(self, after: str, limit: int) -> list[Listed]:
         """In name order. Fewer than `limit` means that there are no more."""
 
-    async def due(self, now: int, limit: int) -> list[BoardRecord]: ...
+    async def due(self, now: int, limit: int) -> list[Listed]: ...
 
     # These raise `BoardChanged` as a `StoredBoard` does.
 
@@ -269,8 +293,9 @@ class Store(Protocol):
 
     async def health(self, *, thorough: bool) -> Health: ...
 
-    async def erase(self, player: bytes) -> int:
-        """Delete all but the player's bans from every board, and say from how many."""
+    async def erase(self, player: bytes) -> list[bool | Unreadable]:
+        """Delete all but the player's bans. Gives True for each board that held them, and each
+        board that may hold them but had to be left alone."""
 
     async def settled(self, instant: int) -> bool:
         """Whether every write that must land before `instant` has landed, or never will.

@@ -144,7 +144,7 @@ def read(
             if isinstance(frame, BoardFrame):
                 book, spool = None, Spool(scratch)
                 if not only or frame.name in only:
-                    settings = Settings.from_json(frame.settings)
+                    settings = Settings.from_json(frame.settings, frame.name)
                     book = Rulebook(settings, system_clock)
                     spool.counters(frame.attempts, frame.stamp)
                     found[board_name(frame.name)] = settings, spool

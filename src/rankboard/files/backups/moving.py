@@ -8,12 +8,11 @@ from typing import Literal
 from msgspec import Struct
 
 from rankboard.boards.blocking import Boards, ask
-from rankboard.boards.bulk import DumpBoard, LoadBoard, LookAt
+from rankboard.boards.bulk import DumpBoard, LoadBoard, LookAt, NameBoards
 from rankboard.files.backups import archive
 from rankboard.files.scratch import Scratch
 from rankboard.files.source import Source, opened
 from rankboard.files.spool import Progress, Spool, Spooled
-from rankboard.model import limits
 from rankboard.model.errors import BoardNotFound, Conflict
 from rankboard.model.settings import Settings
 
@@ -74,12 +73,7 @@ def copy(
 def _names(boards: Boards, only: Collection[str]) -> list[str]:
     if only:
         return [boards.get(name).name for name in sorted(set(only))]
-    page = boards.list(limits.PAGE_SIZE)
-    names = [each.name for each in page]
-    while page.next:
-        page = boards.list(limits.PAGE_SIZE, cursor=page.next)
-        names += [each.name for each in page]
-    return names
+    return ask(boards, NameBoards())
 
 
 def _taken(boards: Boards, names: Sequence[str], existing: Existing) -> list[str]:

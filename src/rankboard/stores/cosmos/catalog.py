@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from rankboard.model.instants import SECOND, Clock
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardChanged, BoardRecord
+from rankboard.stores.contract import BoardChanged, BoardRecord, Listed, readable
 from rankboard.stores.cosmos.container import Container, parse
 from rankboard.stores.cosmos.layout import CATALOG, BoardState, Cache, Card, StoredJob
 
@@ -55,12 +55,12 @@ class CosmosCatalog:
 
     async def get(self, name: str) -> BoardRecord | None:
         card = await self.container.fetch(Card.blank(name))
-        return card.record() if card.board else None
+        return readable(card.record()) if card.board else None
 
-    async def page(self, after: str, limit: int) -> list[BoardRecord]:
+    async def page(self, after: str, limit: int) -> list[Listed]:
         return [card.record() for card in await self.named_after(after, limit)]
 
-    async def due(self, now: int, limit: int) -> list[BoardRecord]:
+    async def due(self, now: int, limit: int) -> list[Listed]:
         return [
             card.record() for card in await self.select(limit, "c.due <= @now", "c.due", now=now)
         ]
@@ -98,7 +98,7 @@ class CosmosCatalog:
 
         def claim(card: Card) -> bool:
             nonlocal holder
-            holder = card.record() if card.board else record
+            holder = readable(card.record()) if card.board else record
             if holder is record:
                 self.install(card, record, self.new_board(record), due)
             return holder is record

@@ -9,8 +9,7 @@ from msgspec.structs import astuple
 from rankboard.model import players, segments
 from rankboard.model.keep import Held, Outcome
 from rankboard.model.players import Profile
-from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardRecord, Job
+from rankboard.stores.contract import Job, Listed, listed
 
 CATALOG = "catalog"
 
@@ -130,10 +129,9 @@ class Card(Versioned, kw_only=True):
         assert self.board
         return self.board
 
-    def record(self) -> BoardRecord:
+    def record(self) -> Listed:
         board = self.live
-        settings = Settings.from_json(board.settings)
-        return BoardRecord(self.name, board.incarnation, board.revision, settings)
+        return listed(self.name, board.incarnation, board.revision, board.settings)
 
 
 class Part(Struct, frozen=True):

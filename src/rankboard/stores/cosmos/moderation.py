@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.model.players import Time
 from rankboard.model.segments import OVERALL
-from rankboard.stores.contract import Amended, Amendment, BoardRecord, Ranking
+from rankboard.stores.contract import Amended, Amendment, BoardRecord, Ranking, Unreadable
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.layout import BoardState, PlayerDocument
 from rankboard.stores.cosmos.orders import Counted
@@ -50,7 +50,7 @@ async def ban(catalog: CosmosCatalog, record: BoardRecord, player: bytes, banned
     return await _edit(catalog, (await catalog.card(record)).live, player, mark)
 
 
-async def erase(catalog: CosmosCatalog, ranks: Ranks, player: bytes) -> int:
+async def erase(catalog: CosmosCatalog, ranks: Ranks, player: bytes) -> list[bool | Unreadable]:
     def empty(document: PlayerDocument) -> bool:
         was, document.joined = document.joined, False
         document.player = player if document.banned else b""
@@ -58,9 +58,12 @@ async def erase(catalog: CosmosCatalog, ranks: Ranks, player: bytes) -> int:
         document.named_at, document.timeline = None, b""
         return was
 
-    erased = 0
+    erased: list[bool | Unreadable] = []
     for card in await catalog.every():
-        erased += await _edit(catalog, card.live, player, empty)
+        if isinstance(board := card.record(), Unreadable):
+            erased.append(board)
+            continue
+        erased.append(await _edit(catalog, card.live, player, empty))
         # Computed ranks hold the id too. Even a stub counts: the call that left it may have died.
         blank = PlayerDocument.blank(card.live.incarnation, player)
         if card.cache and (await catalog.container.fetch(blank)).etag:

@@ -16,6 +16,7 @@ from rankboard.stores.contract import (
     Health,
     Ranking,
     Receipt,
+    Unreadable,
     Write,
 )
 from rankboard.stores.cosmos import audit, moderation, promises, reads, transfer
@@ -65,7 +66,7 @@ class CosmosStore:
             found.append(f"at {level} consistency a read may miss its own write; choose Session")
         return Health(found)
 
-    async def erase(self, player: bytes) -> int:
+    async def erase(self, player: bytes) -> list[bool | Unreadable]:
         return await moderation.erase(self.catalog, self._ranks, player)
 
     async def refresh(self, unless_since: int | None) -> int:

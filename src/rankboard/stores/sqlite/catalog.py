@@ -6,7 +6,7 @@ import apsw
 
 from rankboard.model.instants import Clock
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardRecord, Job
+from rankboard.stores.contract import BoardRecord, Job, Listed, listed, readable
 from rankboard.stores.sqlite import jobs
 from rankboard.stores.sqlite.database import Database
 from rankboard.stores.sqlite.link import Link
@@ -22,19 +22,19 @@ class SQLiteCatalog:
     async def create(self, board: BoardRecord, due: int | None) -> BoardRecord:
         def create(txn: Transaction) -> BoardRecord:
             if existing := _select(txn, "name = ?", board.name):
-                return existing[0]
+                return readable(existing[0])
             insert(txn, board, board.name, due, self._clock())
             return board
 
         return await self._write(create)
 
     async def get(self, name: str) -> BoardRecord | None:
-        return next(iter(self._db.read(_select, "name = ?", name)), None)
+        return next(map(readable, self._db.read(_select, "name = ?", name)), None)
 
-    async def page(self, after: str, limit: int) -> list[BoardRecord]:
+    async def page(self, after: str, limit: int) -> list[Listed]:
         return self._db.read(_select, "name > ? ORDER BY name LIMIT ?", after, limit)
 
-    async def due(self, now: int, limit: int) -> list[BoardRecord]:
+    async def due(self, now: int, limit: int) -> list[Listed]:
         where = "due <= ? AND name IS NOT NULL ORDER BY due LIMIT ?"
         return self._db.read(_select, where, now, limit)
 
@@ -90,9 +90,6 @@ def versions(txn: Transaction, names: Sequence[str]) -> dict[str, tuple[int, int
     return {name: (board_id, version) for name, board_id, version in rows}
 
 
-def _select(txn: Transaction, where: str, *values: str | int) -> list[BoardRecord]:
+def _select(txn: Transaction, where: str, *values: str | int) -> list[Listed]:
     query = f"SELECT name, incarnation, settings_revision, settings FROM boards WHERE {where}"
-    return [
-        BoardRecord(name, incarnation, revision, Settings.from_json(settings))
-        for name, incarnation, revision, settings in txn.sql.execute(query, values)
-    ]
+    return [listed(*row) for row in txn.sql.execute(query, values)]

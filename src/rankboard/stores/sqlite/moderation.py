@@ -1,8 +1,7 @@
 """Banning and erasing a player. Each is one transaction on a board."""
 
 from rankboard.model.keep import Held
-from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardRecord
+from rankboard.stores.contract import BoardRecord, Unreadable, listed
 from rankboard.stores.sqlite.transaction import HELD, Transaction
 
 _BOARDS_PER_STEP = 2_000
@@ -41,16 +40,18 @@ def memberships(txn: Transaction, player: bytes, after: int) -> tuple[list[int],
     return [board_id for board_id, joined in rows if joined], rows[-1][0] if rows else None
 
 
-def erase(txn: Transaction, board_id: int, player: bytes, now: int) -> bool:
+def erase(txn: Transaction, board_id: int, player: bytes, now: int) -> bool | Unreadable:
     who = board_id, player
     stored = txn.sql.execute(
-        "SELECT settings FROM boards JOIN members ON board = id"
-        " WHERE id = ? AND player = ? AND name IS NOT NULL",
+        "SELECT name, incarnation, settings_revision, settings FROM boards"
+        " JOIN members ON board = id WHERE id = ? AND player = ? AND name IS NOT NULL",
         who,
     ).get
     if stored is None:
         return False
-    settings, banned = Settings.from_json(stored), txn.banned(board_id, player)
+    if isinstance(board := listed(*stored), Unreadable):
+        return board
+    settings, banned = board.settings, txn.banned(board_id, player)
     for period_id, held in _entries(txn, board_id, player):
         txn.put_entry(period_id, player, held, None)
         txn.reindex(settings, period_id, player, None if banned else held, None)

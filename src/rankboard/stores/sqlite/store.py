@@ -18,6 +18,7 @@ from rankboard.stores.contract import (
     Health,
     Ranking,
     Receipt,
+    Unreadable,
     Write,
 )
 from rankboard.stores.questions import Answer, Question
@@ -67,8 +68,8 @@ class SQLiteStore:
         look = partial(self._db.read_apart, audit.audit_storage)
         return Health(problems=await self._link.slow(look) if thorough else [])
 
-    async def erase(self, player: bytes) -> int:
-        erased = 0
+    async def erase(self, player: bytes) -> list[bool | Unreadable]:
+        erased = []
         after: int | None = 0
         while after is not None:
             found, after = self._db.read(moderation.memberships, player, after)
@@ -76,7 +77,7 @@ class SQLiteStore:
                 step = partial(
                     moderation.erase, board_id=board_id, player=player, now=self._clock()
                 )
-                erased += await self._link.write(step)
+                erased.append(await self._link.write(step))
             await self._link.pause()
         return erased
 

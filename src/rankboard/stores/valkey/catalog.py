@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from rankboard.model.errors import OutcomeUnknown, StoreError, StoreUnavailable
 from rankboard.model.instants import SECOND, Clock
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardChanged, BoardRecord, Job
+from rankboard.stores.contract import BoardChanged, BoardRecord, Job, Listed, listed, readable
 from rankboard.stores.valkey import plain
 from rankboard.stores.valkey.layout import Argument, BoardKeys, guard_of, in_steps, root_key
 from rankboard.stores.valkey.router import Router
@@ -55,10 +55,11 @@ class ValkeyCatalog:
     # Finding boards.
 
     async def get(self, name: str) -> BoardRecord | None:
-        return (await self._roots([name]))[0]
+        (found,) = await self._roots([name])
+        return None if found is None else readable(found)
 
-    async def page(self, after: str, limit: int) -> list[BoardRecord]:
-        found: list[BoardRecord] = []
+    async def page(self, after: str, limit: int) -> list[Listed]:
+        found: list[Listed] = []
         start = b"[%b!" % after.encode()  # past every incarnation of that name
         while len(found) < limit:
             wanted = limit - len(found)
@@ -73,7 +74,7 @@ class ValkeyCatalog:
             start = b"(" + listings[-1]
         return found
 
-    async def due(self, now: int, limit: int) -> list[BoardRecord]:
+    async def due(self, now: int, limit: int) -> list[Listed]:
         command = b"ZRANGE", self._due, b"-inf", now, b"BYSCORE", b"LIMIT", 0, limit
         listings = await self.router.call(self._due, command)
         records = await self._living(listings)
@@ -82,7 +83,7 @@ class ValkeyCatalog:
                 await self.settle(self.remains(*listing.decode().split()))
         return list(filter(None, records))
 
-    async def _living(self, listings: Sequence[bytes]) -> list[BoardRecord | None]:
+    async def _living(self, listings: Sequence[bytes]) -> list[Listed | None]:
         pairs = [listing.decode().split() for listing in listings]
         records = await self._roots([name for name, _ in pairs])
         return [
@@ -90,13 +91,15 @@ class ValkeyCatalog:
             for record, (_, incarnation) in zip(records, pairs, strict=True)
         ]
 
-    async def _roots(self, names: Sequence[str]) -> list[BoardRecord | None]:
+    async def _roots(self, names: Sequence[str]) -> list[Listed | None]:
         asked = [(b"HMGET", root_key(self._prefix, name), b"guard", b"settings") for name in names]
         replies = await self.router.read_many(asked)
         records = [record_of(name, *reply) for name, reply in zip(names, replies, strict=True)]
         for record, (guard, _) in zip(records, replies, strict=True):
             # Each board is brought up to date as it is first met, so opening a store is quick.
-            if record and guard != guard_of(record.incarnation, record.revision):
+            if isinstance(record, BoardRecord) and guard != guard_of(
+                record.incarnation, record.revision
+            ):
                 with suppress(BoardChanged):
                     await self.unmigrated(record).run(
                         BOARD, "upgrade", (), [self.keys_of(record).guard], "repeatable"
@@ -240,16 +243,15 @@ async def install(
     holder = (replacing[0].guard, replacing[1]) if replacing else ("", "")
     arguments = (*holder, *chain(*fields.items()))
     keys = [board.draft] if counters else []
-    return record_of(board.name, *await board.run(BUILD, "install", keys, arguments, "repeatable"))
+    found = record_of(board.name, *await board.run(BUILD, "install", keys, arguments, "repeatable"))
+    return None if found is None else readable(found)
 
 
-def record_of(name: str, guard: bytes | None, settings: bytes) -> BoardRecord | None:
+def record_of(name: str, guard: bytes | None, settings: bytes) -> Listed | None:
     if guard is None:
         return None
     incarnation, revision = guard.decode().split()
-    return BoardRecord(
-        name, incarnation, int(revision.rpartition(":")[2]), Settings.from_json(settings)
-    )
+    return listed(name, incarnation, int(revision.rpartition(":")[2]), settings)
 
 
 def _optional(instant: int | None) -> int | str:

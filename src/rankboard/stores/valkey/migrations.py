@@ -7,7 +7,7 @@ catalog first reads it, and a player's records when they are next written (recor
 from contextlib import suppress
 
 from rankboard.model.formats import FORMAT, upgrades
-from rankboard.stores.contract import BoardChanged
+from rankboard.stores.contract import BoardChanged, BoardRecord
 from rankboard.stores.valkey.catalog import ValkeyCatalog, record_of, unpack_job
 from rankboard.stores.valkey.scripts import BOARD, FORMAT_STAMP
 
@@ -30,7 +30,11 @@ async def _fence_erasures(catalog: ValkeyCatalog) -> None:
         board = catalog.remains(job.board, job.incarnation)
         root = await router.call(board.root, (b"HMGET", board.root, b"guard", b"settings"))
         record = record_of(job.board, *root)
-        if job.kind != "erase" or not record or record.incarnation != job.incarnation:
+        if (
+            job.kind != "erase"
+            or not isinstance(record, BoardRecord)
+            or record.incarnation != job.incarnation
+        ):
             continue
         # Without a list of members, there is no telling a new score from one that was to go.
         if record.settings.count_members == "exact":

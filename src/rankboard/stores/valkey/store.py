@@ -18,6 +18,7 @@ from rankboard.stores.contract import (
     Health,
     Ranking,
     Receipt,
+    Unreadable,
     Write,
 )
 from rankboard.stores.questions import Answer, Question
@@ -80,10 +81,13 @@ class ValkeyStore:
     async def health(self, *, thorough: bool) -> Health:
         return Health(await health.warnings(self._router))
 
-    async def erase(self, player: bytes) -> int:
-        erased, after = 0, ""
+    async def erase(self, player: bytes) -> list[bool | Unreadable]:
+        erased: list[bool | Unreadable] = []
+        after = ""
         while records := await self.catalog.page(after, _BOARDS_PER_STEP):
-            boards = [self.catalog.keys_of(record).at_any_revision() for record in records]
+            erased += [record for record in records if isinstance(record, Unreadable)]
+            known = [record for record in records if isinstance(record, BoardRecord)]
+            boards = [self.catalog.keys_of(record).at_any_revision() for record in known]
             # In the order in which a member moves among them, so that one is not missed on the way.
             asked = [
                 (b"HEXISTS", *pair)
@@ -98,7 +102,7 @@ class ValkeyStore:
             for n, board in enumerate(boards):
                 if any(found[3 * n : 3 * n + 3]) or board.approximate or board.settings.sorted_set:
                     with suppress(BoardChanged):  # it has been deleted
-                        erased += await self._kind_of(board).erase(player)
+                        erased.append(await self._kind_of(board).erase(player))
             after = records[-1].name
         return erased
 
