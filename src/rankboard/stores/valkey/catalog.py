@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from rankboard.model.errors import OutcomeUnknown, StoreError, StoreUnavailable
 from rankboard.model.instants import SECOND, Clock
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardChanged, BoardRecord, Job, Listed, listed, readable
-from rankboard.stores.valkey import plain
+from rankboard.stores.contract import BoardRecord, Job, Listed, listed, readable
+from rankboard.stores.valkey import migrations, plain
 from rankboard.stores.valkey.layout import Argument, BoardKeys, guard_of, in_steps, root_key
 from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.scripts import BOARD, BUILD, CATALOG, CATALOG_READ, Effect
@@ -36,7 +36,7 @@ class ValkeyCatalog:
         stem = root_key(self._prefix, "_") + b":"
         self.format = stem + b"format"
         self._keys = [stem + part for part in (b"boards", b"due", b"expiries", b"jobs", b"notes")]
-        self._boards, self._due, self._expiries, self.jobs, _ = self._keys
+        self._boards, self._due, self._expiries, self._jobs, _ = self._keys
 
     def keys_of(self, record: BoardRecord) -> BoardKeys:
         identity = record.name, record.incarnation, record.revision
@@ -45,12 +45,6 @@ class ValkeyCatalog:
     def remains(self, name: str, incarnation: str) -> BoardKeys:
         """The keys of a board that may be gone, and its settings with it."""
         return BoardKeys(self.router, self.clock, name, incarnation, None, Settings())
-
-    def unmigrated(self, record: BoardRecord) -> BoardKeys:
-        """The record's keys, for as long as its root is as format 1 left it."""
-        board = self.remains(record.name, record.incarnation)
-        board.guard += b"%d " % record.revision
-        return board
 
     # Finding boards.
 
@@ -100,10 +94,9 @@ class ValkeyCatalog:
             if isinstance(record, BoardRecord) and guard != guard_of(
                 record.incarnation, record.revision
             ):
-                with suppress(BoardChanged):
-                    await self.unmigrated(record).run(
-                        BOARD, "upgrade", (), [self.keys_of(record).guard], "repeatable"
-                    )
+                jobs = await self.router.call(self._jobs, (b"ZRANGE", self._jobs, 0, -1))
+                board = self.keys_of(record)
+                await migrations.from_format_1(board, record.revision, map(unpack_job, jobs))
         return records
 
     # Changing them.

@@ -71,7 +71,7 @@ class ValkeyStore:
 
     async def open(self) -> None:
         await health.require_suitable(self._router)
-        await migrations.make_current(self.catalog)
+        await migrations.stamp(self._router, self.catalog.format)
 
     async def close(self) -> None:
         if self._changes:

@@ -31,12 +31,13 @@ if not guarded(guard) then return false end
 if operation == 'update' then -- due, guard, settings
   set_due(ARGV[5])
   touch(version, 'guard', ARGV[6], 'settings', ARGV[7])
-elseif operation == 'upgrade' then -- the guard as format 2 has it
+elseif operation == 'upgrade' then -- keys players, all-time entries; guard, then players and tokens
   call('HSET', ROOT, 'guard', ARGV[5])
-elseif operation == 'adopt' then -- keys players, all-time entries; a player, a token
-  -- Format 1 left no token. Whoever is a member was not erased yet, or has scored again since.
-  if call('HEXISTS', KEYS[2], ARGV[5]) + call('HEXISTS', KEYS[3], ARGV[5]) == 0 then
-    call('HSETNX', ROOT, erasure_field(ARGV[5]), ARGV[6])
+  for n = 6, #ARGV, 2 do
+    -- Whoever is a member was not erased yet, or has scored again since.
+    if call('HEXISTS', KEYS[2], ARGV[n]) + call('HEXISTS', KEYS[3], ARGV[n]) == 0 then
+      call('HSET', ROOT, erasure_field(ARGV[n]), ARGV[n + 1])
+    end
   end
 elseif operation == 'touch' then
   touch(version)
