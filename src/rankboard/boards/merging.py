@@ -28,6 +28,8 @@ from rankboard.stores.contract import BoardRecord, Job, Ranking, Ticket
 from rankboard.stores.questions import Lookup
 
 IMPORT = "import"
+# Not empty, or a format 1 process on Valkey would take the job for one of its own, and end it.
+_ANY_ROWS = "any"
 
 _DAY = limits.IDEMPOTENCY_SECONDS * SECOND
 # A little less than a key lasts, so that none expires during the rerun's first steps.
@@ -77,7 +79,7 @@ class MergeScores(Request[bool], kw_only=True):
         state, jobs = await session.load(self.into.name), session.store.jobs
         sums = state.settings.keep == "sum"
         # A sum board has one at a time: rows that were half added must not come in another file.
-        rows = "" if sums else self.fingerprint[:4].hex()
+        rows = _ANY_ROWS if sums else self.fingerprint[:4].hex()
         job = Job(IMPORT, self.into.name, self.into.incarnation, rows.encode())
         await _adopt_format_1(session, job)
         unfinished = await jobs.find(job)
@@ -178,7 +180,7 @@ async def _require_room(state: State, totals: Contents) -> None:
 
 async def _adopt_format_1(session: Session, job: Job) -> None:
     """Format 1 noted an unfinished import as an empty private board."""
-    name = f"import.{job.incarnation}.{job.subject.decode()}".rstrip(".")
+    name = f"import.{job.incarnation}.{job.subject.decode()}".removesuffix(f".{_ANY_ROWS}")
     marker = await session.store.catalog.get(name)
     if marker and marker.settings.closes_at and marker.settings.title:
         rows = marker.settings.title.rpartition("(")[2].rstrip(")")
