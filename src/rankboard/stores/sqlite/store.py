@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from rankboard.model.errors import StoreUnavailable
 from rankboard.model.formats import FORMAT
 from rankboard.model.instants import SECOND, Clock, system_clock
 from rankboard.model.stepping import finish
@@ -57,8 +58,17 @@ class SQLiteStore:
         return SQLiteBoard(self._db, self._link, self._clock, record)
 
     async def open(self) -> None:
-        if await self._link.slow(self._db.recognise) != FORMAT:
+        found = await self._link.slow(self._db.recognise)
+        if found == FORMAT:
+            return
+        try:
             await self._link.write(self._db.make_current)
+        except StoreUnavailable as error:
+            if found is None:
+                raise
+            raise StoreUnavailable(
+                f"a file in format {found} must be upgraded even to be read, but {error}"
+            ) from error
 
     async def close(self) -> None:
         await self._link.drain()

@@ -11,7 +11,7 @@ UPDATE sqlite_schema
     WHERE name = 'details';
 PRAGMA writable_schema = RESET;
 
--- Every call names this column, so a format 1 process that is still running fails, and harms nothing.
+-- Format 1 needs this column to find a board, so a process of it that is still running fails.
 ALTER TABLE boards RENAME COLUMN revision TO settings_revision;
 
 CREATE TABLE last_write (at INTEGER NOT NULL) STRICT;
