@@ -1,15 +1,17 @@
 """What the kept stores were given, and the questions whose answers were recorded.
 
-Both are frozen with the files: a new feature gets a history and files of its own.
+The same tests run on every format, so only add to this, on boards that are not in `BOARDS`.
 """
 
 import io
 import json
+from datetime import timedelta
 
 import pytest
 
 from rankboard import files, to_json
 from rankboard.model.stepping import finish
+from rankboard.stores.valkey import moderation
 
 # The clock stands here from the last write on.
 NOW = "2025-03-05T12:00:00Z"
@@ -39,6 +41,7 @@ def write(boards, clock, kind):
     _leftovers(boards)
     if kind != "cosmos":  # which never reports that it has written the last row
         _unfinished_import(boards)
+    write_unfinished(boards, clock, kind)
 
 
 def _arcade(boards, clock, ties):
@@ -117,14 +120,53 @@ class _Crash(BaseException):
     pass
 
 
-def _unfinished_import(boards):
-    def crash(stage, done, total):
-        if stage == "Writing" and done == total:
-            raise _Crash
+def _crash(stage, done, total):
+    if stage == "Writing" and done == total:
+        raise _Crash
 
+
+def _unfinished_import(boards):
     source = io.BytesIO(f"player,score\n{LEFTOVER},1\n".encode())
     with pytest.raises(_Crash):
-        files.import_file(boards, "unfinished", source, progress=crash)
+        files.import_file(boards, "unfinished", source, progress=_crash)
+
+
+def write_unfinished(boards, clock, kind):
+    """Work that died an hour ago. Format 1 has this in a sample of its own."""
+    clock.set("2025-03-05T11:00:00Z")
+    boards.create("tally", keep="sum").submit("t0", 100)
+    with pytest.raises(_Crash):
+        import_tally(boards, progress=_crash)
+    if kind == "valkey":  # the one store where erasing from a board takes several steps
+        periods, days = ["all-time", "daily"], [clock() - timedelta(days=n) for n in range(3)]
+        diary = boards.create("diary", periods=periods)
+        estimate = boards.create("estimate", periods=periods, count_members="approximate")
+        for board, player in (diary, "erased-1"), (estimate, "erased-2"), (diary, "returned"):
+            board.submit_many(
+                [{"player": player, "score": 9, "at": d} for d in days], backfill=True
+            )
+            _begin_erasing(boards, player)
+        diary.submit("returned", 1)
+    clock.set(NOW)
+
+
+def import_tally(boards, rows="t0,1\nt1,2\nt2,3\n", **options):
+    source = io.BytesIO(f"player,score\n{rows}".encode())
+    return files.import_file(boards, "tally", source, **options)
+
+
+def _begin_erasing(boards, player):
+    step = moderation._step
+
+    async def only_step(*arguments):
+        await step(*arguments)
+        raise _Crash
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(moderation, "PERIODS_PER_STEP", 1)
+        patch.setattr(moderation, "_step", only_step)
+        with pytest.raises(_Crash):
+            boards.erase(player)
 
 
 def answers(boards):

@@ -5,7 +5,9 @@ To add a kind: write its `save` and `load`, list it in `KEPT`, and run regenerat
 
 import json
 import shutil
+from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes, unquote_to_bytes
@@ -15,7 +17,12 @@ from rankboard import files
 from tests.compat.history import NOW
 from tests.support.clock import FrozenClock
 
-FOLDER = Path(__file__).with_name("format1")
+# Users have stores in these formats, so their samples are never written again.
+RELEASED = {1}
+
+
+def folder(sample):
+    return Path(__file__).with_name(sample)
 
 
 def write_lines(file, values):
@@ -34,46 +41,78 @@ def load_sqlite(file, store):
     shutil.copyfile(file, store.url)
 
 
+_READS = {
+    b"string": ("SET", lambda batch, key: batch.get(key), lambda value: [[value]]),
+    b"hash": ("HSET", lambda batch, key: batch.hgetall(key), lambda pairs: sorted(pairs.items())),
+    b"set": ("SADD", lambda batch, key: batch.smembers(key), lambda found: zip(sorted(found))),
+    b"zset": (
+        "ZADD",
+        lambda batch, key: batch.zrange(key, 0, -1, withscores=True, score_cast_func=bytes),
+        lambda members: [(score, member) for member, score in members],
+    ),
+}
+
+
+def valkey_commands(store):
+    """The commands that would make it again, in order of key."""
+    commands = []
+    for node in store.servers.primaries():
+        keys, batch = node.client.keys(), node.client.pipeline(transaction=False)
+        for key in keys:
+            batch.type(key).ttl(key)
+        replies = batch.execute()
+        assert set(replies[1::2]) <= {-1}
+        reads = [_READS[kind] for kind in replies[::2]]
+        for key, (_, read, _) in zip(keys, reads, strict=True):
+            read(batch, key)
+        for key, (verb, _, items), value in zip(keys, reads, batch.execute(), strict=True):
+            commands += [(verb.encode(), key, *item) for item in items(value)]
+    return sorted(commands, key=lambda command: command[1])
+
+
 def save_valkey(store, file):
-    """As the commands that make it, percent-encoded, since servers' dump formats differ."""
-    client, commands = store.servers.client, []
-    for key in sorted(client.scan_iter()):
-        assert client.ttl(key) == -1
-        match client.type(key):
-            case b"string":
-                commands += [(b"SET", key, client.get(key))]
-            case b"hash":
-                commands += [(b"HSET", key, *pair) for pair in sorted(client.hgetall(key).items())]
-            case b"set":
-                commands += [(b"SADD", key, member) for member in sorted(client.smembers(key))]
-            case b"zset":
-                members = client.zrange(key, 0, -1, withscores=True, score_cast_func=bytes)
-                commands += [(b"ZADD", key, score, member) for member, score in members]
-            case other:
-                raise NotImplementedError(other)
+    """As commands, percent-encoded, since servers' dump formats differ."""
+    commands = valkey_commands(store)
     lines = (" ".join(quote_from_bytes(part, '{}[]:,"') for part in each) for each in commands)
     file.write_text("".join(f"{line}\n" for line in lines))
 
 
-def load_valkey(file, store):
-    clients = {}
+@cache
+def _batches(file, servers):
+    """Each server's commands, one for each key, since some tests load a sample many times."""
+    arguments, batches = defaultdict(list), defaultdict(list)
     for line in file.read_text().splitlines():
         verb, key, *rest = map(unquote_to_bytes, line.split(" "))
-        if key not in clients:
-            clients[key] = store.client(key.decode())
-        clients[key].execute_command(verb.decode(), key, *rest)
+        arguments[verb.decode(), key] += rest
+    for (verb, key), rest in arguments.items():
+        batches[servers.holder(key.decode())].append((verb, key, *rest))
+    return batches
+
+
+def load_valkey(file, store):
+    for node in store.servers.primaries():
+        batch = node.client.pipeline(transaction=False).flushall()
+        for command in _batches(file, store.servers)[node]:
+            batch.execute_command(*command)
+        batch.execute()
+
+
+def cosmos_documents(store):
+    """Each document, without what the service adds to it."""
+    documents = sorted(store.container.read_all_items(), key=lambda d: (d["pk"], d["id"]))
+    return [{k: v for k, v in d.items() if k[0] != "_"} for d in documents]
 
 
 def save_cosmos(store, file):
-    """Each document, without what the service adds to it."""
-    documents = sorted(store.container.read_all_items(), key=lambda d: (d["pk"], d["id"]))
-    write_lines(file, ({k: v for k, v in d.items() if k[0] != "_"} for d in documents))
+    write_lines(file, cosmos_documents(store))
 
 
 def load_cosmos(file, store):
     rankboard.connect(store.url).close()  # which makes the container
+    held = cosmos_documents(store)
     for document in read_lines(file):
-        store.container.upsert_item(document)
+        if document not in held:
+            store.container.upsert_item(document)
 
 
 def save_backup(store, file):
@@ -87,24 +126,18 @@ def load_backup(file, store):
 
 
 class Kept(NamedTuple):
-    file: Path
+    file: str
     save: Callable
     load: Callable
     # The names in `tests.support.stores` that can take it. The first is the one that wrote it.
     stores: list[str]
-    answers: Path = FOLDER / "answers.jsonl"
+    answers: str = "answers.jsonl"
 
 
 KEPT = {
-    "sqlite": Kept(FOLDER / "boards.sqlite", save_sqlite, load_sqlite, ["sqlite"]),
-    "valkey": Kept(FOLDER / "valkey.txt", save_valkey, load_valkey, ["valkey", "redis", "cluster"]),
-    "backup": Kept(FOLDER / "boards.backup", save_backup, load_backup, ["sqlite", "valkey"]),
+    "sqlite": Kept("boards.sqlite", save_sqlite, load_sqlite, ["sqlite"]),
+    "valkey": Kept("valkey.txt", save_valkey, load_valkey, ["valkey", "redis", "cluster"]),
+    "backup": Kept("boards.backup", save_backup, load_backup, ["sqlite", "valkey"]),
     # It has no dense ranks, so its answers are its own.
-    "cosmos": Kept(
-        FOLDER / "cosmos.jsonl",
-        save_cosmos,
-        load_cosmos,
-        ["cosmos"],
-        FOLDER / "cosmos-answers.jsonl",
-    ),
+    "cosmos": Kept("cosmos.jsonl", save_cosmos, load_cosmos, ["cosmos"], "cosmos-answers.jsonl"),
 }

@@ -1,0 +1,156 @@
+"""Stores that were written in any format must open, answer and take writes for ever."""
+
+import pytest
+
+import rankboard
+from rankboard import files
+from tests.compat import history, regenerate
+from tests.compat.kinds import RELEASED
+from tests.compat.support import (
+    UNFINISHED,
+    assert_answers,
+    assert_erasures_finish,
+    assert_import_resumes,
+    assert_nothing_is_done_twice,
+    copies,
+)
+from tests.support.checks import mentions, players, ranks, scores
+
+# A backup holds neither idempotency keys nor what awaits the sweep.
+STORES = "sqlite", "valkey", "cosmos"
+every_kind = copies(*STORES, "backup")
+every_kind_once = copies(*STORES, "backup", but=["redis", "cluster"])
+
+
+@every_kind
+def test_it_gives_the_recorded_answers_and_passes_its_check(boards, store):
+    assert_answers(boards, store)
+
+
+@every_kind
+def test_new_writes_build_on_what_it_holds(boards, store):
+    arcade, coins, sprint = map(boards.get, ["arcade", "coins", "sprint"])
+    with pytest.raises(rankboard.PlayerBanned):
+        arcade.submit("stranger", 1)
+    assert arcade.unban("cheat")
+    assert players(arcade.top(ago=1, period="daily", segment="country:NO")) == ["cheat", "ana"]
+    lurker = arcade.submit("lurker", 100).entry
+    assert (lurker.name, lurker.segments) == ("Lurker", {"country": "JP"})
+    assert ranks(arcade.top(4)) == [("cheat", 1), ("ana", 2), ("bo", 2), ("lurker", 2)]
+
+    assert sprint.submit("ana", 1, at="2025-03-03T00:00:00Z").outcome == "stale"
+    assert boards.get("medals").submit("dee", [2, "1:00"]).entry.rank == 2
+    with pytest.raises(rankboard.BoardClosed):
+        boards.get("cup").submit("ana", 1)
+
+    if store.kind != "cosmos":  # where the clock alone orders two connections' writes
+        # The clock has not moved, so only the stored stamp puts this tie behind the last write.
+        coins.submit("a newcomer", -7)
+        assert players(coins.top(1000))[-2:] == ["bo", "a newcomer"]
+    # Enough to split the old blocks of an index, and to merge them.
+    last = 2 * history.crowd(store.kind) - 1
+    coins.submit_many({"player": f"p{n:03}", "score": 1000 + n * 200} for n in range(last + 1))
+    assert scores(coins.top(3))[1] == (f"p{last:03}", 1000 + last * 200)
+    assert coins.entry("p001").score == 37 + 1200
+    assert boards.erase("ana") == 5
+    assert boards.check().problems == []
+
+
+@every_kind_once
+def test_its_records_can_be_written_edited_moved_and_erased(boards, store):
+    arcade, sprint = boards.get("arcade"), boards.get("sprint")
+
+    def ana(**where):
+        entry = arcade.entry("ana", **where)
+        return entry and (entry.name, entry.segments, entry.metadata["day"][0])
+
+    norway, sweden = ({"country": country, "mode": "solo"} for country in ("NO", "SE"))
+    assert arcade.submit("ana", 1).outcome == "unchanged"
+    assert ana() == ("Ana", norway, 0)
+    arcade.edit("ana", segments={"country": "SE"})
+    assert ana(segment="country:SE") == ("Ana", sweden, 0)
+    assert ana(segment="country:NO") is None
+    arcade.edit("ana", name="Anna", score=500)
+    assert ana(period="daily", segment="mode:solo") == ("Anna", sweden, 4)
+    assert ana(period="daily", ago=1, segment="country:NO") == ("Anna", norway, 3)
+    assert arcade.submit("bo", 1, segments={"country": None}).entry.segments is None
+
+    # When she was last seen outlasts a change to her record.
+    sprint.submit("ana", "9.58", at="2025-03-04T01:00:00Z", metadata={"lane": 4})
+    assert sprint.submit("ana", 1, at="2025-03-04T00:30:00Z").outcome == "stale"
+    assert sprint.entry("ana").at.day == 2
+
+    assert boards.erase("Zoë/東京 🎲") == 1
+    assert mentions(store, "Zoë") == []
+    assert boards.check().problems == []
+
+
+@every_kind_once
+def test_names_and_values_keep_their_times_and_without_one_are_the_oldest(boards, store):
+    arcade, timed = boards.get("arcade"), store.sample != "format1"
+    late = {"at": "2025-03-04T12:00:00Z", "backfill": True}
+    assert arcade.submit("ana", 1, name="Late", **late).entry.name == ("Ana" if timed else "Late")
+    # He moved from BR to NO today.
+    arcade.remove("bo", period="daily", ago=1)
+    arcade.submit("bo", 1, **late)
+    yesterday = arcade.entry("bo", period="daily", ago=1)
+    assert yesterday.segments == {"country": "BR" if timed else "NO"}
+
+
+@copies(*STORES)
+def test_what_was_done_once_is_not_done_again(boards, store):
+    assert_nothing_is_done_twice(boards, store)
+
+
+@copies(*STORES, samples=UNFINISHED)
+def test_an_unfinished_import_resumes_and_adds_no_row_twice(boards):
+    assert_import_resumes(boards)
+
+
+@copies(*STORES, samples=UNFINISHED)
+def test_an_unfinished_import_can_be_abandoned(boards):
+    history.import_tally(boards, "t1,10\n", options=files.ImportOptions(abandon=True))
+    assert scores(boards.get("tally").top()) == [("t0", 101), ("t1", 12), ("t2", 3)]
+
+
+@copies("valkey", samples=UNFINISHED)
+def test_an_unfinished_erasure_is_finished_and_spares_a_later_score(boards, store):
+    assert_erasures_finish(boards, store)
+
+
+@copies("valkey", samples=UNFINISHED)
+def test_a_score_finishes_an_erasure_first(boards):
+    diary = boards.get("diary")
+    assert diary.entry("erased-1", period="daily", ago=2)
+    diary.submit("erased-1", 1)
+    assert boards.check().problems == []
+    assert diary.entry("erased-1", period="daily", ago=2) is None
+    assert diary.entry("erased-1").score == 1
+
+
+@copies(*STORES)
+def test_what_awaited_the_sweep_is_swept(boards, store, clock):
+    before = mentions(store, history.LEFTOVER)
+    for _ in range(2):  # a store may wait a while between hiding a thing and deleting it
+        clock.advance(days=30)
+        assert boards.check().problems == []
+    # All that stays is that the player is a member of one board.
+    assert len(mentions(store, history.LEFTOVER)) == 1 < len(before)
+
+
+@copies("valkey")
+def test_a_plain_sorted_set_is_still_its_board(boards, store):
+    store.client("game:scores").zadd("game:scores", {"bo": 4})
+    assert scores(boards.get("plain").top()) == [("bo", 4), ("pat", 3)]
+
+
+@copies("cosmos")
+def test_computed_ranks_are_still_read(boards):
+    entry = boards.get("cached").entry("c3")
+    assert (entry.rank, entry.exact) == (2, False)
+
+
+@pytest.mark.parametrize("released", RELEASED)
+def test_a_released_format_is_never_regenerated(released):
+    with pytest.raises(ValueError, match="has been released"):
+        regenerate.folder_to_write(released)
