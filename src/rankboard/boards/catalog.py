@@ -47,12 +47,12 @@ class ListBoards(Request[BoardList]):
         found: list[BoardInfo] = []
         batch = size + 1
         while len(found) <= size:
-            records = await session.store.catalog.page(after, batch)
+            records, now = await session.store.catalog.page(after, batch), session.clock()
             for record in records:
                 if isinstance(record, Unreadable):
                     continue  # nobody can tell who may see it; `check` names it
                 if len(found) <= size and access.may_see(caller, record.name, record.settings):
-                    life = Lifetime(record.settings, session.clock())
+                    life = Lifetime(record.settings, now)
                     if not life.deleted:
                         found.append(BoardInfo(record.name, life.status, record.settings))
             if len(records) < batch:
