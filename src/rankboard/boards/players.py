@@ -28,6 +28,7 @@ from rankboard.model import cursors, fields, limits, players, segments
 from rankboard.model.errors import (
     BoardClosed,
     BoardNotFound,
+    IncompatibleStore,
     InvalidInput,
     InvalidScore,
     PlayerBanned,
@@ -41,7 +42,7 @@ from rankboard.model.players import Change, Player, Refusal, Time
 from rankboard.model.scores import ScoreLike
 from rankboard.model.shapes import BanList, Entry
 from rankboard.model.text import finite
-from rankboard.stores.contract import Amended, Amendment
+from rankboard.stores.contract import Amended, Amendment, Unreadable
 
 _Segments = Annotated[Mapping[str, str | None] | None, fields.SEGMENTS.in_body()]
 _CLEARABLE_NAME = replace(
@@ -240,7 +241,10 @@ class ErasePlayer(Request[Erased]):
         erased = await session.store.erase(str(self.player).encode())
         # Deleted boards and discarded periods may still hold them.
         await upkeep.tidy_fully(session)
-        return Erased(erased)
+        for board in erased:
+            if isinstance(board, Unreadable):
+                raise IncompatibleStore(f"the player was erased elsewhere, but {board.error}")
+        return Erased(erased.count(True))
 
 
 async def amend(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from rankboard.model.errors import StoreUnavailable
 from rankboard.model.formats import FORMAT
 from rankboard.model.instants import SECOND, Clock, system_clock
 from rankboard.model.transfer import Contents, Sink
@@ -17,6 +18,7 @@ from rankboard.stores.contract import (
     Health,
     Ranking,
     Receipt,
+    Unreadable,
     Write,
 )
 from rankboard.stores.questions import Answer, Question
@@ -55,8 +57,17 @@ class SQLiteStore:
         return SQLiteBoard(self._db, self._link, self._clock, record)
 
     async def open(self) -> None:
-        if await self._link.slow(self._db.recognise) != FORMAT:
+        found = await self._link.slow(self._db.recognise)
+        if found == FORMAT:
+            return
+        try:
             await self._link.write(self._db.make_current)
+        except StoreUnavailable as error:
+            if found is None:
+                raise
+            raise StoreUnavailable(
+                f"a file in format {found} must be upgraded even to be read, but {error}"
+            ) from error
 
     async def close(self) -> None:
         await self._link.drain()
@@ -66,8 +77,8 @@ class SQLiteStore:
         look = partial(self._db.read_apart, audit.audit_storage)
         return Health(problems=await self._link.slow(look) if thorough else [])
 
-    async def erase(self, player: bytes) -> int:
-        erased = 0
+    async def erase(self, player: bytes) -> list[bool | Unreadable]:
+        erased = []
         after: int | None = 0
         while after is not None:
             found, after = self._db.read(moderation.memberships, player, after)
@@ -75,7 +86,7 @@ class SQLiteStore:
                 step = partial(
                     moderation.erase, board_id=board_id, player=player, now=self._clock()
                 )
-                erased += await self._link.write(step)
+                erased.append(await self._link.write(step))
             await self._link.pause()
         return erased
 

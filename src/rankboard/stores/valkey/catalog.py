@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from rankboard.model.errors import OutcomeUnknown, StoreError, StoreUnavailable
 from rankboard.model.instants import SECOND, Clock
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardChanged, BoardRecord, Job
-from rankboard.stores.valkey import plain
+from rankboard.stores.contract import BoardRecord, Job, Listed, listed, readable
+from rankboard.stores.valkey import migrations, plain
 from rankboard.stores.valkey.layout import Argument, BoardKeys, guard_of, in_steps, root_key
 from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.scripts import BOARD, BUILD, CATALOG, CATALOG_READ, Effect
@@ -36,7 +36,7 @@ class ValkeyCatalog:
         stem = root_key(self._prefix, "_") + b":"
         self.format = stem + b"format"
         self._keys = [stem + part for part in (b"boards", b"due", b"expiries", b"jobs", b"notes")]
-        self._boards, self._due, self._expiries, self.jobs, _ = self._keys
+        self._boards, self._due, self._expiries, self._jobs, _ = self._keys
 
     def keys_of(self, record: BoardRecord) -> BoardKeys:
         identity = record.name, record.incarnation, record.revision
@@ -46,19 +46,14 @@ class ValkeyCatalog:
         """The keys of a board that may be gone, and its settings with it."""
         return BoardKeys(self.router, self.clock, name, incarnation, None, Settings())
 
-    def unmigrated(self, record: BoardRecord) -> BoardKeys:
-        """The record's keys, for as long as its root is as format 1 left it."""
-        board = self.remains(record.name, record.incarnation)
-        board.guard += b"%d " % record.revision
-        return board
-
     # Finding boards.
 
     async def get(self, name: str) -> BoardRecord | None:
-        return (await self._roots([name]))[0]
+        (found,) = await self._roots([name])
+        return None if found is None else readable(found)
 
-    async def page(self, after: str, limit: int) -> list[BoardRecord]:
-        found: list[BoardRecord] = []
+    async def page(self, after: str, limit: int) -> list[Listed]:
+        found: list[Listed] = []
         start = b"[%b!" % after.encode()  # past every incarnation of that name
         while len(found) < limit:
             wanted = limit - len(found)
@@ -73,7 +68,7 @@ class ValkeyCatalog:
             start = b"(" + listings[-1]
         return found
 
-    async def due(self, now: int, limit: int) -> list[BoardRecord]:
+    async def due(self, now: int, limit: int) -> list[Listed]:
         command = b"ZRANGE", self._due, b"-inf", now, b"BYSCORE", b"LIMIT", 0, limit
         listings = await self.router.call(self._due, command)
         records = await self._living(listings)
@@ -82,7 +77,7 @@ class ValkeyCatalog:
                 await self.settle(self.remains(*listing.decode().split()))
         return list(filter(None, records))
 
-    async def _living(self, listings: Sequence[bytes]) -> list[BoardRecord | None]:
+    async def _living(self, listings: Sequence[bytes]) -> list[Listed | None]:
         pairs = [listing.decode().split() for listing in listings]
         records = await self._roots([name for name, _ in pairs])
         return [
@@ -90,17 +85,18 @@ class ValkeyCatalog:
             for record, (_, incarnation) in zip(records, pairs, strict=True)
         ]
 
-    async def _roots(self, names: Sequence[str]) -> list[BoardRecord | None]:
+    async def _roots(self, names: Sequence[str]) -> list[Listed | None]:
         asked = [(b"HMGET", root_key(self._prefix, name), b"guard", b"settings") for name in names]
         replies = await self.router.read_many(asked)
         records = [record_of(name, *reply) for name, reply in zip(names, replies, strict=True)]
         for record, (guard, _) in zip(records, replies, strict=True):
             # Each board is brought up to date as it is first met, so opening a store is quick.
-            if record and guard != guard_of(record.incarnation, record.revision):
-                with suppress(BoardChanged):
-                    await self.unmigrated(record).run(
-                        BOARD, "upgrade", (), [self.keys_of(record).guard], "repeatable"
-                    )
+            if isinstance(record, BoardRecord) and guard != guard_of(
+                record.incarnation, record.revision
+            ):
+                jobs = await self.router.call(self._jobs, (b"ZRANGE", self._jobs, 0, -1))
+                board = self.keys_of(record)
+                await migrations.from_format_1(board, record.revision, map(unpack_job, jobs))
         return records
 
     # Changing them.
@@ -240,16 +236,15 @@ async def install(
     holder = (replacing[0].guard, replacing[1]) if replacing else ("", "")
     arguments = (*holder, *chain(*fields.items()))
     keys = [board.draft] if counters else []
-    return record_of(board.name, *await board.run(BUILD, "install", keys, arguments, "repeatable"))
+    found = record_of(board.name, *await board.run(BUILD, "install", keys, arguments, "repeatable"))
+    return None if found is None else readable(found)
 
 
-def record_of(name: str, guard: bytes | None, settings: bytes) -> BoardRecord | None:
+def record_of(name: str, guard: bytes | None, settings: bytes) -> Listed | None:
     if guard is None:
         return None
     incarnation, revision = guard.decode().split()
-    return BoardRecord(
-        name, incarnation, int(revision.rpartition(":")[2]), Settings.from_json(settings)
-    )
+    return listed(name, incarnation, int(revision.rpartition(":")[2]), settings)
 
 
 def _optional(instant: int | None) -> int | str:
