@@ -43,6 +43,22 @@ def test_a_write_that_meets_a_fault_applies_once(board, proxy, fault):
     assert scores(board.top()) == [("ana", 6), ("bo", 5)]
 
 
+@pytest.mark.parametrize("spoiled", range(4))
+def test_a_reply_that_the_sdks_threads_spoil_counts_as_lost(store, monkeypatch, spoiled):
+    with rankboard.connect(store.url) as boards:
+        board, replies = boards.create("b", keep="sum"), count()
+        board.submit("ana", 1)
+
+        def charge(units):
+            if next(replies) == spoiled:
+                raise RuntimeError("OrderedDict mutated during iteration")
+
+        monkeypatch.setattr(link.meter, "charge", charge)
+        assert board.submit("ana", 5).entry.score == 6
+        assert next(replies) > spoiled
+        assert scores(board.top()) == [("ana", 6)]
+
+
 def test_a_lost_reply_is_recognised_after_another_write(board, store, proxy):
     with rankboard.connect(store.url) as elsewhere:
         writes = count()

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, ExitStack
 from typing import Any, Protocol, TypeVar
 
+from azure.core.exceptions import ServiceResponseError
 from azure.core.pipeline.transport import RequestsTransport
 from azure.cosmos import CosmosClient
 
@@ -121,10 +122,15 @@ class BlockingLink:
             return self._clients[role]
 
     async def call(self, call: Call) -> Any:
-        return call(self.client())
+        try:
+            return call(self.client())
+        except RuntimeError as error:
+            # The SDK's threads share the last reply's headers, and one may add to them while
+            # another copies them. That reply is as good as lost.
+            raise ServiceResponseError(str(error)) from error
 
     async def drain(self, call: Call) -> list[Any]:
-        return list(call(self.client()))
+        return list(await self.call(lambda client: list(call(client))))
 
     async def page(self, call: Call) -> tuple[list[Document], str | None]:
         client = self.client("feed")
