@@ -79,7 +79,7 @@ def _parameter(kind: Kind, place: str, name: str, field: Field) -> dict[str, Any
     schema, default = field.schema.get("anyOf", [field.schema])[0], kind.defaults()[name]
     if schema["type"] == "array":
         item, more = schema["items"]["pattern"].strip("^$"), schema["maxItems"] - 1
-        schema = {"type": "string", "pattern": f"^{item}(,{item}){{0,{more}}}$"}
+        schema = {"type": "string", "pattern": f"^({item}(,{item}){{0,{more}}})?$"}
     sample = schemas.example(schema, kind.route.name, name)
     sample = str(sample) if schema["type"] == "string" else sample
     return {
