@@ -65,10 +65,10 @@ def test_the_server_clears_away_expired_boards_in_passing(store):
 # Each system's way to run workers, as far as Linux can stand in for it.
 AS_ON = {
     "linux": RANKBOARD,
-    "macos": after("from rankboard.server import supervisor; supervisor._FORKS = False"),
+    "macos": after("from rankboard.server.process import supervisor; supervisor._FORKS = False"),
     "windows": after(
         "import sys; sys.modules['uvloop'] = None\n"
-        "from rankboard.server import runner; runner._ONE_PROCESS = True"
+        "from rankboard.server.process import runner; runner._ONE_PROCESS = True"
     ),
 }
 

@@ -165,10 +165,18 @@ def test_stalled_uploads_do_not_stop_a_players_write(limited, key):
     size = limits.BODY_BYTES_WITHOUT_KEY
     with limited() as (server, begin):
         before = server.megabytes()
-        for _ in range(200):
+
+        def stall():
             begin(f"POST {URL}/among", {**bearing(key), "Content-Length": size}, b" " * (size - 1))
-        body = b'{"players": []}'.ljust(size)
-        eventually(lambda: server.client(key).post(f"{URL}/among", content=body).status_code == 503)
+
+        def is_full():
+            stall()  # those that arrive together may all be refused halfway, which leaves room
+            body = b'{"players": []}'.ljust(size)
+            return server.client(key).post(f"{URL}/among", content=body).status_code == 503
+
+        for _ in range(200):
+            stall()
+        eventually(is_full)
         body = json.dumps(SCORE).ljust(1000)
         assert server.client(token("ana")).post(f"{URL}/scores", content=body).is_success
         assert server.megabytes() - before < 60
