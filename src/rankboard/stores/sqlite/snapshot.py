@@ -9,7 +9,7 @@ from rankboard.model.stepping import finish
 from rankboard.stores.contract import BoardRecord, Ranking
 from rankboard.stores.questions import Answer, Question
 from rankboard.stores.sqlite.reads import Reader
-from rankboard.stores.sqlite.transaction import Transaction
+from rankboard.stores.sqlite.transaction import Transaction, roll_back
 
 T = TypeVar("T")
 
@@ -21,35 +21,28 @@ _READERS = 5_000
 class Snapshot(Transaction):
     """With a ranking open and its branches at hand, the depth of an index costs no reads."""
 
-    __slots__ = ("_connection", "_readers", "_version_query", "version")
+    __slots__ = ("_readers", "version")
 
     def __init__(self, sql: apsw.Cursor) -> None:
         super().__init__(sql)
-        self._connection = sql.connection
-        self._version_query = sql.connection.cursor()
         self._readers: dict[tuple[str, int, str, bytes], Reader] = {}
         # Differs after any commit to the file.
         self.version = (0, 0)
 
     def run(self, work: Callable[..., T], *arguments: object) -> T:
-        # For as long as this statement is unfinished, SQLite keeps one read transaction open. That
-        # costs a third of what BEGIN and ROLLBACK around it would.
-        held_open = self._version_query.execute("PRAGMA data_version")
+        sql = self.sql
         try:
             # The first moves when another connection commits, and the second when this one does.
-            version = next(held_open)[0], self._connection.total_changes()
+            version = sql.execute("BEGIN; PRAGMA data_version").get, sql.connection.total_changes()
             full = self.blocks.branch_bytes > _BRANCH_BYTES or len(self._readers) > _READERS
             if full or version != self.version:
                 self._readers.clear()
                 self.flush()
                 self.version = version  # last, so that an interrupt cannot leave old blocks current
             return work(self, *arguments)
-        except BaseException:
-            self.sql.execute("")  # a query that was cut short would keep the transaction open
-            raise
         finally:
             self.blocks.drop_leaves()
-            held_open.fetchall()
+            roll_back(sql)
 
     def answer(
         self, board: BoardRecord, ranking: Ranking, questions: Sequence[Question]
