@@ -160,23 +160,15 @@ def test_unread_views_count_as_unread_replies(limited, route, headers):
             assert json.loads(live.recv(10))["type"] == "view"
 
 
-@pytest.mark.parametrize("key", [None, token("mallory")], ids=["strangers", "one player"])
-def test_stalled_uploads_do_not_stop_a_players_write(limited, key):
-    size = limits.BODY_BYTES_WITHOUT_KEY
+@pytest.mark.parametrize("player", [None, "mallory"], ids=["strangers", "one player"])
+def test_stalled_uploads_do_not_stop_a_players_write(limited, player):
+    size, key = limits.BODY_BYTES_WITHOUT_KEY, player and token(player)
     with limited() as (server, begin):
         before = server.megabytes()
-
-        def stall():
-            begin(f"POST {URL}/among", {**bearing(key), "Content-Length": size}, b" " * (size - 1))
-
-        def is_full():
-            stall()  # those that arrive together may all be refused halfway, which leaves room
-            body = b'{"players": []}'.ljust(size)
-            return server.client(key).post(f"{URL}/among", content=body).status_code == 503
-
         for _ in range(200):
-            stall()
-        eventually(is_full)
+            begin(f"POST {URL}/among", {**bearing(key), "Content-Length": size}, b" " * (size - 1))
+        body = b'{"players": []}'.ljust(size)
+        eventually(lambda: server.client(key).post(f"{URL}/among", content=body).status_code == 503)
         body = json.dumps(SCORE).ljust(1000)
         assert server.client(token("ana")).post(f"{URL}/scores", content=body).is_success
         assert server.megabytes() - before < 60

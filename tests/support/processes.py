@@ -17,6 +17,10 @@ def in_processes(work, arguments):
     start = SPAWN.Barrier(len(arguments))
     with ProcessPoolExecutor(len(arguments), SPAWN, _share, (start,)) as pool:
         calls = [pool.submit(_when_all_are_up, work, each) for each in arguments]
+        # The first to fail breaks the barrier, and so fails the others.
+        for call in calls:
+            if not isinstance(call.exception(), threading.BrokenBarrierError):
+                call.result()
         return [call.result() for call in calls]
 
 
@@ -32,7 +36,11 @@ def _share(start):
 
 def _when_all_are_up(work, arguments):
     together()
-    return work(*arguments)
+    try:
+        return work(*arguments)
+    except BaseException:
+        _start.abort()
+        raise
 
 
 def in_threads(work, arguments):
