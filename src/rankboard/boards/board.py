@@ -181,17 +181,9 @@ class AsyncBoard:
         exact: bool = False,
     ) -> Page:
         """A page by its number, counted from 1, or the one that follows another's `next`."""
+        arguments = self.name, number, size, cursor
         return await self._answer(
-            paging.GetPage(
-                self.name,
-                number,
-                size,
-                cursor,
-                period=period,
-                ago=ago,
-                segment=segment,
-                exact=exact,
-            )
+            paging.GetPage(*arguments, period=period, ago=ago, segment=segment, exact=exact)
         )
 
     async def between(

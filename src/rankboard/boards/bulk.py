@@ -10,7 +10,7 @@ from rankboard.boards import upkeep
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.catalog import new_board
 from rankboard.boards.merging import signed
-from rankboard.boards.request import Ago, BoardRequest, PeriodName, Request, Segment, route
+from rankboard.boards.request import Ago, BoardRequest, PeriodName, Request, Route, Segment
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
 from rankboard.model import fields, limits
@@ -51,7 +51,7 @@ class WholeRanking(NamedTuple):
     batches: Generator[list[Entry], None, None]
 
 
-@route("GET", "export", Access.KEY_SCORES, headers={"Content-Disposition": "A file name."})
+@Route("GET", "export", Access.KEY_SCORES, headers={"Content-Disposition": "A file name."})
 class ExportRanking(BoardRequest[WholeRanking]):
     """Download a ranking as CSV or JSON Lines, best first."""
 

@@ -1,16 +1,17 @@
 """Requests about boards themselves: making, finding, changing and deleting them."""
 
 from collections.abc import Mapping
+from contextlib import aclosing
 from typing import Annotated, NamedTuple
 
 from msgspec.structs import replace
 
 from rankboard.boards import access, upkeep
 from rankboard.boards.access import Access, Caller
-from rankboard.boards.request import BOARD, BoardRequest, Cursor, Request, Size, route
+from rankboard.boards.request import BOARD, BoardRequest, Cursor, Request, Route, Size
 from rankboard.boards.session import TRIES, Session, new_record, unsettled
 from rankboard.boards.state import State
-from rankboard.model import cursors, limits
+from rankboard.model import cursors
 from rankboard.model.errors import InvalidInput, InvalidScore, SettingsConflict, Unsupported, quoted
 from rankboard.model.fields import Field, Schema, object_of
 from rankboard.model.instants import to_datetime
@@ -25,7 +26,7 @@ from rankboard.model.settings import (
     require_same,
 )
 from rankboard.model.shapes import BoardInfo, BoardList
-from rankboard.stores.contract import BoardRecord, Unreadable
+from rankboard.stores.contract import BoardRecord
 
 
 def _each_checked(given: object, name: str) -> Mapping[str, object]:
@@ -49,7 +50,7 @@ _CHANGES = _settings(
 )
 
 
-@route("GET", "/leaderboards", Access.ANYONE)
+@Route("GET", "/leaderboards", Access.ANYONE)
 class ListBoards(Request[BoardList]):
     """List the boards that the caller may see."""
 
@@ -64,24 +65,15 @@ class ListBoards(Request[BoardList]):
         if self.cursor is not None:
             after = cursors.decode("boards", self.cursor, 1)[0].decode("ascii", "ignore")
         found: list[BoardInfo] = []
-        batch = size + 1
-        while len(found) <= size:
-            records, now = await session.store.catalog.page(after, batch), session.clock()
-            for record in records:
-                if isinstance(record, Unreadable):
-                    continue  # nobody can tell who may see it; `check` names it
-                if len(found) <= size and access.may_see(caller, record.name, record.settings):
-                    life = Lifetime(record.settings, now)
-                    if not life.deleted:
-                        found.append(BoardInfo(record.name, life.status, record.settings))
-            if len(records) < batch:
-                break
-            batch, after = max(batch, min(2 * batch, limits.PAGE_SIZE)), records[-1].name
-            await session.pause()
-        following = (
-            cursors.encode("boards", found[size - 1].name.encode()) if found[size:] else None
-        )
-        return BoardList(found[:size], following)
+        async with aclosing(session.boards(after, size + 1)) as records:
+            async for it in records:
+                # Nobody can tell who may see an unreadable board; `check` names it.
+                if isinstance(it, BoardRecord) and access.may_see(caller, it.name, it.settings):
+                    if len(found) == size:
+                        return BoardList(found, cursors.encode("boards", found[-1].name.encode()))
+                    status = Lifetime(it.settings, session.clock()).status
+                    found.append(BoardInfo(it.name, status, it.settings))
+        return BoardList(found, None)
 
 
 class Created(NamedTuple):
@@ -89,7 +81,7 @@ class Created(NamedTuple):
     is_new: bool
 
 
-@route("PUT", "", Access.KEY, writes=True, errors=(Unsupported,))
+@Route("PUT", "", Access.KEY, writes=True, errors=(Unsupported,))
 class CreateBoard(BoardRequest[Created]):
     """Create a board: 201, or 200 if it is there already with these settings."""
 
@@ -103,7 +95,7 @@ class CreateBoard(BoardRequest[Created]):
         new.schedule.require_not_deleted()
         for _ in range(TRIES):
             stored = await session.store.catalog.create(new.record, new.schedule.next_chore)
-            if not session.remember(stored).schedule.deleted:
+            if not session.remember(stored, new).schedule.deleted:
                 # A changeable setting that is left out may have been updated since.
                 require_same(stored.settings, new.settings, [*FIXED, *self.settings])
                 return Created(stored.settings, stored.incarnation == new.record.incarnation)
@@ -125,7 +117,7 @@ def new_board(session: Session, name: str, settings: Settings) -> State:
     return state
 
 
-@route("GET", "settings", Access.OUTLINE)
+@Route("GET", "settings", Access.OUTLINE)
 class GetSettings(BoardRequest[Settings]):
     """Read a board's settings."""
 
@@ -149,7 +141,7 @@ class _ChangeOfSettings(BoardRequest[Settings]):
         return session.remember(await session.run(self.board, None, commit)).settings
 
 
-@route("PATCH", "settings", Access.ADMIN, writes=True)
+@Route("PATCH", "settings", Access.ADMIN, writes=True)
 class UpdateSettings(_ChangeOfSettings):
     """Change settings."""
 
@@ -161,7 +153,7 @@ class UpdateSettings(_ChangeOfSettings):
         return replace(settings, **{name: getattr(state.settings, name) for name in FIXED})
 
 
-@route("POST", "close", Access.KEY, writes=True)
+@Route("POST", "close", Access.KEY, writes=True)
 class CloseBoard(_ChangeOfSettings):
     """Close a board now, which makes its ranks final."""
 
@@ -173,7 +165,7 @@ class CloseBoard(_ChangeOfSettings):
         return replace(settings, opens_at=opens_at, closes_at=now)
 
 
-@route("DELETE", "", Access.ADMIN, writes=True)
+@Route("DELETE", "", Access.ADMIN, writes=True)
 class DeleteBoard(BoardRequest[None]):
     """Delete a board at once, however large."""
 

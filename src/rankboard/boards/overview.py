@@ -5,7 +5,7 @@ from typing import Annotated
 from rankboard.boards import access
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.reading import RankingRead
-from rankboard.boards.request import BoardRequest, route
+from rankboard.boards.request import BoardRequest, Route
 from rankboard.boards.session import Guard
 from rankboard.boards.state import State
 from rankboard.model import fields, limits
@@ -20,7 +20,7 @@ from rankboard.stores.questions import Around, Counters, Question, Window
 _PERIODS_PER_STEP = 500
 
 
-@route("GET", "view", Access.OUTLINE)
+@Route("GET", "view", Access.OUTLINE)
 class GetView(RankingRead[View]):
     """Read a board's status, counts, top entries and one player's neighbours."""
 
@@ -71,17 +71,17 @@ class GetView(RankingRead[View]):
         )
 
 
-@route("GET", "events", Access.OUTLINE)
+@Route("GET", "events", Access.OUTLINE)
 class StreamEvents(GetView):
     """Get the view as server-sent events: at once, and after each change."""
 
 
-@route("GET", "live", Access.OUTLINE)
+@Route("GET", "live", Access.OUTLINE)
 class StreamSocket(GetView):
     """Get the view by WebSocket: at once, after each change, and on `{"type": "refresh"}`."""
 
 
-@route("GET", "periods", Access.OUTLINE)
+@Route("GET", "periods", Access.OUTLINE)
 class GetPeriods(BoardRequest[Periods]):
     """List the current and kept periods, and the next reset."""
 

@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple, TypeVar
 
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.reading import RankingRead, Reading
-from rankboard.boards.request import Cursor, Size, route
+from rankboard.boards.request import Cursor, Route, Size
 from rankboard.boards.state import State
 from rankboard.model import cursors, fields, limits, segments
 from rankboard.model.errors import InvalidCursor, InvalidInput
@@ -84,7 +84,7 @@ class _Paged(RankingRead[T]):
         return Reading(state, ranking, period, caller, self.exact), place.key
 
 
-@route("GET", "", Access.SCORES)
+@Route("GET", "", Access.SCORES)
 class GetPage(_Paged[Page]):
     """Read a page, by number or by cursor."""
 
@@ -93,7 +93,7 @@ class GetPage(_Paged[Page]):
         return Page(*reading.heading(), reading.entries(found), following, as_of=reading.as_of)
 
 
-@route("GET", "range", Access.SCORES)
+@Route("GET", "range", Access.SCORES)
 class GetRange(_Paged[RangePage]):
     """Read the entries in a range of scores, and their count."""
 

@@ -18,8 +18,8 @@ from rankboard.boards.request import (
     PeriodName,
     PlayerId,
     Request,
+    Route,
     Size,
-    route,
 )
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
@@ -59,7 +59,7 @@ _NO_EDIT = {
 }
 
 
-@route(
+@Route(
     "PUT",
     "members/{player}",
     Access.OWN,
@@ -84,7 +84,7 @@ class Join(BoardRequest[None]):
             raise explain(refusal, change) from None
 
 
-@route(
+@Route(
     "PATCH",
     "players/{player}",
     Access.KEY,
@@ -129,7 +129,7 @@ class EditPlayer(BoardRequest[Entry | None]):
         return state.show([row])[0] if row and not access.is_masked(caller, state) else None
 
 
-@route("DELETE", "players/{player}", Access.ADMIN, writes=True, errors=(PlayerNotFound,))
+@Route("DELETE", "players/{player}", Access.ADMIN, writes=True, errors=(PlayerNotFound,))
 class RemovePlayer(BoardRequest[None]):
     """Take a player out of the open periods, or the one named."""
 
@@ -148,7 +148,7 @@ class RemovePlayer(BoardRequest[None]):
 _CHANGED = {"Rankboard-Changed": "`true`, or `false` if they were banned already."}
 
 
-@route("PUT", "bans/{player}", Access.ADMIN, writes=True, errors=(Unsupported,), headers=_CHANGED)
+@Route("PUT", "bans/{player}", Access.ADMIN, writes=True, errors=(Unsupported,), headers=_CHANGED)
 class BanPlayer(BoardRequest[bool]):
     """Hide a player in every period, and refuse their scores."""
 
@@ -158,7 +158,7 @@ class BanPlayer(BoardRequest[bool]):
         return await _ban(state, self.player, True)
 
 
-@route("DELETE", "bans/{player}", Access.ADMIN, writes=True, errors=(PlayerNotFound, Unsupported))
+@Route("DELETE", "bans/{player}", Access.ADMIN, writes=True, errors=(PlayerNotFound, Unsupported))
 class UnbanPlayer(BoardRequest[None]):
     """Lift a ban, which restores the player's entries."""
 
@@ -169,7 +169,7 @@ class UnbanPlayer(BoardRequest[None]):
             raise PlayerNotFound(f"{quoted(self.player)} is not banned", "player")
 
 
-@route("GET", "bans", Access.ADMIN)
+@Route("GET", "bans", Access.ADMIN)
 class ListBans(BoardRequest[BanList]):
     """List the banned players."""
 
@@ -203,7 +203,7 @@ class PlayerEntries(Struct):
     entries: dict[str, Entry | None]
 
 
-@route("GET", "/players/{player}", Access.SCORES, errors=(BoardNotFound,))
+@Route("GET", "/players/{player}", Access.SCORES, errors=(BoardNotFound,))
 class GetEntries(Request[PlayerEntries]):
     """Read one player's entry on each of several boards."""
 
@@ -231,7 +231,7 @@ class Erased(Struct):
     boards: int
 
 
-@route("DELETE", "/players/{player}", Access.ADMIN, writes=True)
+@Route("DELETE", "/players/{player}", Access.ADMIN, writes=True)
 class ErasePlayer(Request[Erased]):
     """Delete all that the store holds about a player, but their bans."""
 

@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.reading import RankingRead
-from rankboard.boards.request import PlayerId, route
+from rankboard.boards.request import PlayerId, Route
 from rankboard.boards.state import State
 from rankboard.model import fields, limits, ranks
 from rankboard.model.errors import InvalidInput, PlayerNotFound, quoted
@@ -39,7 +39,7 @@ class GetEntry(RankingRead[Entry | None]):
         return reading.entries(found)[0] if found.rows else None
 
 
-@route("GET", "players/{player}", Access.SCORES, errors=(PlayerNotFound,))
+@Route("GET", "players/{player}", Access.SCORES, errors=(PlayerNotFound,))
 class GetStanding(RankingRead[Standing]):
     """Read a player's rank, percentile and neighbours."""
 
@@ -78,7 +78,7 @@ def _distinct_ids(players: object, name: str) -> list[str]:
 _IDS = {"type": "array", "items": fields.PLAYER.schema, "maxItems": limits.AMONG}
 
 
-@route("POST", "among", Access.SCORES, body="Players")
+@Route("POST", "among", Access.SCORES, body="Players")
 class RankAmong(RankingRead[Among]):
     """Rank some players against each other."""
 
@@ -105,7 +105,7 @@ class RankAmong(RankingRead[Among]):
 _SCORE = f"{fields.NUMERAL}(,{fields.NUMERAL}){{0,{limits.COLUMNS - 1}}}"
 
 
-@route("GET", "rank-of", Access.SCORES)
+@Route("GET", "rank-of", Access.SCORES)
 class GetRankOf(RankingRead[RankOf]):
     """Find the rank that a score would get."""
 
@@ -121,7 +121,7 @@ class GetRankOf(RankingRead[RankOf]):
         return RankOf(*reading.heading(), rank, percentile, *possible, as_of=reading.as_of)
 
 
-@route("GET", "score-at", Access.SCORES)
+@Route("GET", "score-at", Access.SCORES)
 class GetScoreAt(RankingRead[ScoreAt]):
     """Find the score that reaches a percentile."""
 
@@ -136,7 +136,7 @@ class GetScoreAt(RankingRead[ScoreAt]):
         return ScoreAt(*reading.heading(), score, as_of=reading.as_of)
 
 
-@route("GET", "distribution", Access.SCORES)
+@Route("GET", "distribution", Access.SCORES)
 class GetDistribution(RankingRead[Distribution]):
     """Read a histogram of the scores."""
 

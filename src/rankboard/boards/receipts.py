@@ -50,7 +50,7 @@ def claim(caller: str, key: str, changes: Sequence[Change], backfill: bool) -> C
 
 async def replay(
     state: State, claim: Claim, changes: Sequence[Change], receipt: Receipt
-) -> list[tuple[list[str], Outcome, list[Placed | None]]]:
+) -> list[tuple[list[Period], Outcome, list[Placed | None]]]:
     """For each item: the periods that it reached, its first outcome, and how it stands in each."""
     content, rest = receipt.memo[:_CONTENT_BYTES], receipt.memo[_CONTENT_BYTES:]
     if content != claim.content:
@@ -61,16 +61,16 @@ async def replay(
     replayed = []
     for change, reached in zip(changes, rest[WORD:], strict=True):
         own = _own_periods(state.schedule, change, instant)
-        periods = {p.id: next(outcomes) for bit, p in enumerate(own) if reached >> bit & 1}
+        periods = {p: next(outcomes) for bit, p in enumerate(own) if reached >> bit & 1}
         placed = [await _standing(state, change.player, *pair) for pair in periods.items()]
         await state.pause()
         replayed.append((list(periods), next(iter(periods.values())), placed))
     return replayed
 
 
-async def _standing(state: State, player: bytes, period: str, outcome: Outcome) -> Placed | None:
+async def _standing(state: State, player: bytes, period: Period, outcome: Outcome) -> Placed | None:
     async def rows(scope: bytes) -> Sequence[Row]:
-        return (await state.board.read(Ranking(period, scope), Lookup((player,))))[0].rows
+        return (await state.board.read(Ranking(period.id, scope), Lookup((player,))))[0].rows
 
     if not (overall := await rows(segments.OVERALL)):
         return None

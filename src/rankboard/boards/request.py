@@ -5,11 +5,11 @@ route, and how a store answers it. The server and the HTTP backend are driven by
 """
 
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Mapping
 from functools import cache, partial
-from typing import Annotated, Any, ClassVar, Generic, NamedTuple, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from rankboard.boards import access
 from rankboard.boards.access import Access, Caller
@@ -32,53 +32,37 @@ T = TypeVar("T")
 Kind = TypeVar("Kind", bound="type[Request[Any]]")
 
 
-class Route(NamedTuple):
-    # The operation's id: the request's name in snake case.
-    name: str
+class Route(Struct):
+    """Offers the request that it decorates over HTTP."""
+
     method: str
-    # With each of the request's fields that it holds in braces.
+    # With the request's fields in braces. Unless it starts with `/`, it lies under a board's.
     path: str
     access: Access
-    writes: bool
-    uses_store: bool
+    writes: bool = False
+    uses_store: bool = True
     # What the reference calls the JSON object that holds the fields "in the body", if any.
-    body: str | None
+    body: str | None = None
     # The rest is only for the reference. A schema of the bodies that are refused as a whole.
     refuses: Schema | None = None
     # Those that do not follow from its rule, its fields, or whether it writes.
     errors: Errors = ()
     # What each header of its own in a reply says.
-    headers: Mapping[str, str] | None = None
+    headers: Mapping[str, str] = {}
+    # The operation's id, which is the request's name in snake case.
+    name: str = ""
+
+    def __call__(self, kind: Kind) -> Kind:
+        if not self.path.startswith("/"):
+            self.path = f"/leaderboards/{{board}}/{self.path}".rstrip("/")
+        self.name = re.sub("(?<=.)(?=[A-Z])", "_", kind.__name__).lower()
+        kind.route = self
+        ROUTES.setdefault(self.path, {})[self.method] = kind
+        return kind
 
 
 # For each path and method.
 ROUTES: dict[str, dict[str, type["Request[Any]"]]] = {}
-
-
-def route(
-    method: str,
-    path: str,
-    rule: Access,
-    *,
-    writes: bool = False,
-    uses_store: bool = True,
-    body: str | None = None,
-    refuses: Schema | None = None,
-    errors: Errors = (),
-    headers: Mapping[str, str] | None = None,
-) -> Callable[[Kind], Kind]:
-    """Offer a request over HTTP. A path that does not start with `/` lies under a board's."""
-    full = path if path.startswith("/") else f"/leaderboards/{{board}}/{path}".rstrip("/")
-
-    def register(kind: Kind) -> Kind:
-        name = re.sub("(?<=.)(?=[A-Z])", "_", kind.__name__).lower()
-        kind.route = Route(
-            name, method, full, rule, writes, uses_store, body, refuses, errors, headers
-        )
-        ROUTES.setdefault(full, {})[method] = kind
-        return kind
-
-    return register
 
 
 class Request(Struct, Generic[T]):
@@ -87,14 +71,14 @@ class Request(Struct, Generic[T]):
     Making one checks all of it that does not depend on a board.
     """
 
-    # Unless `route` gives it one with a path, it is not offered over HTTP.
-    route: ClassVar[Route] = Route("", "", "", Access.ADMIN, False, True, None)
+    # Unless it is given one with a path, it is not offered over HTTP.
+    route: ClassVar[Route] = Route("", "", Access.ADMIN)
 
     def __post_init__(self) -> None:
         # As `fields.given` does, but without a dict, which would add a twentieth to a rank's time.
-        for name, read, default in fields.checks(type(self)):
-            if (value := getattr(self, name)) is not default:
-                setattr(self, name, read(value, name))
+        for name, field in fields.declared(type(self)).items():
+            if (value := getattr(self, name)) is not field.default:
+                setattr(self, name, field.read(value, name))
 
     @classmethod
     @cache
@@ -104,17 +88,11 @@ class Request(Struct, Generic[T]):
         return {k: v for k, v in found if place == ("path" if f"{{{k}}}" in path else v.place)}
 
     @classmethod
-    @cache
-    def defaults(cls) -> Mapping[str, object]:
-        """`msgspec.NODEFAULT` for a field that is required."""
-        return {field.name: field.default for field in structs.fields(cls)}
-
-    @classmethod
     def reply_type(cls) -> Any:
         return get_args(cls.__orig_bases__[0])[0]  # type: ignore[attr-defined]
 
     def answer(self, session: Session, caller: Caller) -> Awaitable[T]:
-        raise InvalidInput(f"only a server answers {type(self).__name__}")
+        raise NotImplementedError
 
     def most_rows(self) -> int:
         """How many entries its reply could hold, for a server that must bound its memory."""
@@ -127,14 +105,10 @@ class Request(Struct, Generic[T]):
         return partial(access.guard, caller, self.route.access)
 
 
-def _text(
-    about: str,
-    causes: type[RankboardError],
-    error: type[InvalidInput] = InvalidInput,
-    **schema: str,
-) -> Field:
+def _text(about: str, causes: type[RankboardError], **schema: str) -> Field:
     def read(value: object, name: str) -> str:
         if not isinstance(value, str):
+            error = InvalidCursor if causes is InvalidCursor else InvalidInput
             raise error(f"must be text, not {quoted(value)}", name)
         return value
 
@@ -159,7 +133,7 @@ Segment = Annotated[
 ]
 Exact = Annotated[bool, fields.flag("On Cosmos DB, count the ranks now, whatever `rank_by` says.")]
 Size = Annotated[int, fields.whole("How many on a page.", 1, limits.PAGE_SIZE)]
-Cursor = Annotated[str | None, _text("Another page's `next`.", InvalidCursor, error=InvalidCursor)]
+Cursor = Annotated[str | None, _text("Another page's `next`.", InvalidCursor)]
 
 
 class BoardRequest(Request[T]):
@@ -170,4 +144,4 @@ class BoardRequest(Request[T]):
 
     async def on(self, state: State, caller: Caller) -> T:
         """The answer, under settings that may turn out to be old: see `Session.run`."""
-        raise InvalidInput(f"only a server answers {type(self).__name__}")
+        raise NotImplementedError

@@ -2,12 +2,13 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from contextlib import suppress
 from contextvars import Context
 from typing import Any, TypeVar, TypeVarTuple
 
 from rankboard.boards.state import State
+from rankboard.model import limits
 from rankboard.model.errors import (
     BoardNotFound,
     PlayerNotFound,
@@ -16,8 +17,16 @@ from rankboard.model.errors import (
     StoreUnavailable,
 )
 from rankboard.model.instants import Clock
+from rankboard.model.schedule import Lifetime
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardChanged, BoardRecord, OutOfTime, Store
+from rankboard.stores.contract import (
+    BoardChanged,
+    BoardRecord,
+    Listed,
+    OutOfTime,
+    Store,
+    Unreadable,
+)
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -66,11 +75,14 @@ class Session:
     def state_of(self, record: BoardRecord, now: int | None = None) -> State:
         return State(self.store, self.clock, self.pause, record, now)
 
-    def remember(self, record: BoardRecord) -> State:
+    def remember(self, record: BoardRecord, made: State | None = None) -> State:
         if len(self._states) >= _CACHED_BOARDS:
             # Cruder than evicting one at a time, but safe among threads without a lock.
             self._states.clear()
-        state = self._states[record.name] = self.state_of(record)
+        state = made or self._states.get(record.name)
+        if not (state and state.record == record and state.schedule.holds_at(self.clock())):
+            state = self.state_of(record)
+        self._states[record.name] = state
         return state
 
     def forget(self, name: str) -> None:
@@ -84,6 +96,19 @@ class Session:
             self.forget(name)
             raise not_found(name)
         return state
+
+    async def boards(self, after: str = "", first: int = 100) -> AsyncGenerator[Listed, None]:
+        """Those that are still there, in name order. `first` is how many to read at once."""
+        size = first
+        while True:
+            records, now = await self.store.catalog.page(after, size), self.clock()
+            for each in records:
+                if isinstance(each, Unreadable) or not Lifetime(each.settings, now).deleted:
+                    yield each
+            if len(records) < size:
+                return
+            size, after = max(size, min(2 * size, limits.PAGE_SIZE)), records[-1].name
+            await self.pause()
 
     async def run(
         self,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rankboard.boards import access, receipts
 from rankboard.boards.access import Access, Caller
-from rankboard.boards.request import BoardRequest, route
+from rankboard.boards.request import BoardRequest, Route
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
 from rankboard.model import fields, limits, segments
@@ -34,6 +34,7 @@ from rankboard.model.errors import (
 from rankboard.model.fields import Field
 from rankboard.model.instants import to_micros
 from rankboard.model.keep import Outcome
+from rankboard.model.periods import Period
 from rankboard.model.players import Change, Refusal
 from rankboard.model.schedule import AHEAD
 from rankboard.model.shapes import Placing, Previous, Result, Submission
@@ -68,8 +69,12 @@ class _Repeat(NamedTuple):
     changes: list[Change]
     receipt: Receipt
 
+    async def replay(self, state: State, caller: Caller) -> list[Result]:
+        found = await receipts.replay(state, *self)
+        return [replace(_result(state, caller, *each), replayed=True) for each in found]
 
-@route("POST", "scores", Access.OWN, writes=True, errors=(BoardNotOpen, BoardClosed, Unsupported))
+
+@Route("POST", "scores", Access.OWN, writes=True, errors=(BoardNotOpen, BoardClosed, Unsupported))
 class SubmitScores(BoardRequest[list[Result]]):
     """Record a score, or a list of them, all or none. An `Idempotency-Key` makes a retry safe."""
 
@@ -95,7 +100,7 @@ class SubmitScores(BoardRequest[list[Result]]):
         if isinstance(done, list):
             return done
         try:
-            return await session.run(self.board, self.guard(caller), _replay, caller, done)
+            return await session.run(self.board, self.guard(caller), done.replay, caller)
         except StoreUnavailable as error:
             # That would promise that nothing was written, but this call may have been the first.
             raise OutcomeUnknown(f"it was applied, but its ranks are unknown: {error}") from error
@@ -123,9 +128,10 @@ class SubmitScores(BoardRequest[list[Result]]):
         if isinstance(written, Receipt):
             assert claim  # only a ticket brings a receipt
             return _Repeat(claim, changes, written)
-        if access.is_masked(caller, state):
-            return [Result(ACCEPTED, None, None, False, [])] * len(written)
-        return [_result(state, caller, *pair) for pair in zip(admitted, written, strict=True)]
+        return [
+            _result(state, caller, change.periods, it.periods[0].outcome, it.periods, it.previous)
+            for change, it in zip(admitted, written, strict=True)
+        ]
 
     async def _parsed(self, state: State) -> list[Change]:
         items, changes = self.items, []
@@ -264,37 +270,24 @@ def most_items(state: State) -> int:
     return min(limits.LIST_ITEMS, limits.LIST_PLACINGS // rankings)
 
 
-def _result(state: State, caller: Caller, change: Change, applied: Applied) -> Result:
-    first, previous = applied.periods[0], None
-    if applied.previous:
-        key, rank = applied.previous
-        previous = Previous(state.codec.decode(key), rank)
-    (entry,) = state.show((first.row,), for_json=caller.over_http)
-    placings = _placings(state, [period.id for period in change.periods], applied.periods)
-    return Result(first.outcome, entry, previous, False, placings)
-
-
-async def _replay(state: State, caller: Caller, repeat: _Repeat) -> list[Result]:
-    results = []
-    for periods, outcome, placed in await receipts.replay(state, *repeat):
-        entry = state.show((placed[0].row,))[0] if placed[0] else None
-        result = Result(outcome, entry, None, True, _placings(state, periods, placed))
-        results.append(
-            Result(ACCEPTED, None, None, True, []) if access.is_masked(caller, state) else result
-        )
-    return results
-
-
-def _placings(
-    state: State, periods: Sequence[str], placed: Sequence[Placed | None]
-) -> list[Placing]:
+def _result(
+    state: State,
+    caller: Caller,
+    periods: Sequence[Period],
+    outcome: Outcome,
+    placed: Sequence[Placed | None],
+    held: tuple[bytes, int] | None = None,
+) -> Result:
+    if access.is_masked(caller, state):
+        return Result(ACCEPTED, None, None, False, [])
     placings = []
     for period, each in zip(periods, placed, strict=True):
-        if each is None:
-            continue
-        score = state.codec.decode(each.row.key)
-        placings.append(Placing(period, None, each.outcome, score, each.row.rank))
-        for scope, rank in zip(segments.split(each.row.segments), each.segment_ranks, strict=False):
-            label = segments.label(state.settings.segments, scope)
-            placings.append(Placing(period, label, each.outcome, score, rank))
-    return placings
+        if each:
+            score, scopes = state.codec.decode(each.row.key), segments.split(each.row.segments)
+            placings.append(Placing(period.id, None, each.outcome, score, each.row.rank))
+            for scope, rank in zip(scopes, each.segment_ranks, strict=False):
+                label = segments.label(state.settings.segments, scope)
+                placings.append(Placing(period.id, label, each.outcome, score, rank))
+    entry = placed[0] and state.show((placed[0].row,), for_json=caller.over_http)[0]
+    previous = held and Previous(state.codec.decode(held[0]), held[1])
+    return Result(outcome, entry, previous, False, placings)

@@ -51,7 +51,7 @@ class Check(Request[Report]):
     repair: bool = False
 
     async def answer(self, session: Session, caller: Caller) -> Report:
-        only, catalog = self.board, session.store.catalog
+        only = self.board
         health = await session.store.health(thorough=not only)
         if health.problems:
             # Writing to damaged storage can only lose more.
@@ -60,21 +60,18 @@ class Check(Request[Report]):
         boards = entries = 0
         problems: list[str] = []
         repaired: list[str] = []
-        names = [only] if only else [record.name for record in await catalog.page("", 1000)]
-        while names:
-            for name in names:
-                try:
-                    count, before, after = await session.run(name, None, self._audit)
-                except BoardNotFound:
-                    if only:
-                        raise
-                    continue
-                except IncompatibleStore as error:
-                    count, before, after = 0, [], [str(error)]
-                boards, entries = boards + 1, entries + count
-                problems += [f"{name}: {problem}" for problem in after]
-                repaired += [f"{name}: {problem}" for problem in before if problem not in after]
-            names = [] if only else [record.name for record in await catalog.page(names[-1], 1000)]
+        for name in [only] if only else [each.name async for each in session.boards()]:
+            try:
+                count, before, after = await session.run(name, None, self._audit)
+            except BoardNotFound:
+                if only:
+                    raise
+                continue
+            except IncompatibleStore as error:
+                count, before, after = 0, [], [str(error)]
+            boards, entries = boards + 1, entries + count
+            problems += [f"{name}: {problem}" for problem in after]
+            repaired += [f"{name}: {problem}" for problem in before if problem not in after]
         return Report(boards, entries, problems, repaired, health.warnings)
 
     async def _audit(self, state: State) -> tuple[int, list[str], list[str]]:

@@ -7,7 +7,7 @@ from typing import NoReturn
 import click
 
 from rankboard import RankboardError, __version__
-from rankboard.cli import boards, players, reads, serving, transfer, worker
+from rankboard.cli import boards, players, reads, serving, transfer
 from rankboard.cli.environment import with_variables
 from rankboard.cli.output import printable
 
@@ -21,9 +21,10 @@ def root() -> None:
     """
 
 
-for _module in (serving, worker, boards, players, reads, transfer):
-    for _command in _module.COMMANDS:
-        root.add_command(with_variables(_command))
+for _module in (serving, boards, players, reads, transfer):
+    for _value in vars(_module).values():
+        if isinstance(_value, click.Command):
+            root.add_command(with_variables(_value))
 
 
 def main() -> NoReturn:

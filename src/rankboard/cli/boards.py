@@ -101,6 +101,3 @@ def check(board: str | None, repair: bool, store: str, as_json: bool) -> None:
         mendable = found.boards and not repair
         remedy = "run it again with --repair" if mendable else "restore the store from a backup"
         raise click.ClickException(f"the check found problems; {remedy}")
-
-
-COMMANDS = [create, list_, get, update, close, delete, check]

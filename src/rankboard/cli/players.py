@@ -129,6 +129,3 @@ def erase(player: str, store: str, as_json: bool) -> None:
     with connect_existing(store) as boards:
         count = boards.erase(player)
     report(as_json, {"boards": count}, f"Erased {player}. Boards that held them: {count}.")
-
-
-COMMANDS = [submit, submit_many, join, edit, remove, ban, unban, bans, erase]

@@ -163,9 +163,3 @@ def _ranked(player: str, reply: object) -> object:
     if reply is None:
         raise PlayerNotFound.unranked(player)
     return reply
-
-
-COMMANDS = [
-    *(top, page, between, entry, standing, around, among, entries),
-    *(rank_of, score_at, distribution, periods, view, watch),
-]

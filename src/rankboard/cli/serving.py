@@ -1,15 +1,20 @@
-"""Commands that run a server."""
+"""Commands for running a service: its servers, its worker and its players' tokens."""
 
+import asyncio
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
+import rankboard
+from rankboard.boards.backend import REFRESH_SECONDS
+from rankboard.boards.collection import local_backend
 from rankboard.cli.connecting import require_store
 from rankboard.cli.environment import empty_variables
 from rankboard.cli.options import json_option, store_option, together
-from rankboard.cli.output import report
+from rankboard.cli.output import report, say
 from rankboard.model import limits
 
 _address_options = together(
@@ -65,9 +70,7 @@ def serve(store: str, rank_worker: bool, **options: Any) -> None:
     logs.configure(options["log_level"])
     for variable in empty_variables("store"):
         logs.log.warning("%s is set but empty, so the store is the default, %s", variable, store)
-    from rankboard.server.app import keep_ranks_fresh
-
-    jobs = [keep_ranks_fresh] if rank_worker else []
+    jobs = [_keep_ranks_fresh] if rank_worker else []
     runner.serve(
         store, runner.Options(**options), lambda url: click.echo(f"Serving at {url}"), *jobs
     )
@@ -115,4 +118,33 @@ def token(player: str, lasts: int, boards: list[str], as_json: bool) -> None:
     report(as_json, {"token": minted}, minted)
 
 
-COMMANDS = [serve, demo, token]
+@click.command()
+@store_option
+@click.option(
+    "--every",
+    type=click.FloatRange(0.1, 86_400),
+    default=REFRESH_SECONDS,
+    show_default=True,
+    help="Seconds between refreshes.",
+)
+@click.option("--once", is_flag=True, help="Refresh once and stop, as from a timer.")
+def worker(store: str, every: float, once: bool) -> None:
+    """Keep cached and buckets ranks fresh on Cosmos DB, until Ctrl-C."""
+    require_store(store, "worker")
+    if not store.lower().startswith(("cosmos:", "cosmos+")):
+        raise rankboard.Unsupported("only Cosmos DB needs a worker; this one is exact", "store")
+
+    async def work() -> None:
+        async with rankboard.connect_async(store) as boards:
+            if once:
+                say(f"Boards refreshed: {await boards.refresh():,}.")
+            else:
+                say(f"Refreshing ranks every {every:g} seconds.")
+                await _keep_ranks_fresh(boards, every)
+
+    with suppress(KeyboardInterrupt):
+        asyncio.run(work())
+
+
+async def _keep_ranks_fresh(boards: rankboard.AsyncBoards, every: float = REFRESH_SECONDS) -> None:
+    await local_backend(boards, "worker").keep_ranks_fresh(every)

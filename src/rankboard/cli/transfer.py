@@ -217,6 +217,3 @@ def _print_moved(verb: str, moved: "Moved", as_json: bool) -> None:
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-COMMANDS = [import_, export, backup, restore, copy]

@@ -2,6 +2,7 @@
 
 import base64
 import zlib
+from contextlib import suppress
 
 import msgspec
 
@@ -12,18 +13,16 @@ _PARTS = msgspec.msgpack.Decoder(list[bytes])
 
 def encode(owner: str, *parts: bytes) -> str:
     body = msgspec.msgpack.encode(parts)
-    return base64.urlsafe_b64encode(body + _seal(owner, body)).rstrip(b"=").decode()
+    seal = zlib.crc32(owner.encode() + body).to_bytes(4)
+    return base64.urlsafe_b64encode(body + seal).rstrip(b"=").decode()
 
 
-def decode(owner: str, cursor: object, *counts: int) -> list[bytes]:
+def decode(owner: str, cursor: str, *counts: int) -> list[bytes]:
     """A cursor's parts, as many as one of `counts`. The seal catches mix-ups; it is no secret."""
-    try:
-        if isinstance(cursor, str):
-            parts = _PARTS.decode(base64.urlsafe_b64decode(cursor + "==")[:-4])
-            if len(parts) in counts and encode(owner, *parts) == cursor:
-                return parts
-    except (ValueError, msgspec.DecodeError):
-        pass
+    with suppress(ValueError):
+        parts = _PARTS.decode(base64.urlsafe_b64decode(cursor + "==")[:-4])
+        if len(parts) in counts and encode(owner, *parts) == cursor:
+            return parts
     raise foreign()
 
 
@@ -31,7 +30,3 @@ def foreign() -> InvalidCursor:
     return InvalidCursor(
         "is not one that this list gave; start again from the first page", "cursor"
     )
-
-
-def _seal(owner: str, body: bytes) -> bytes:
-    return zlib.crc32(owner.encode() + body).to_bytes(4)

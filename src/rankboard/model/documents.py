@@ -22,6 +22,6 @@ def exact_json(document: bytes, field: str, malformed: type[RankboardError] = In
             f"holds a number that is out of range or over {limits.NUMBER_CHARACTERS} characters",
             field,
         ) from None
-    except (msgspec.DecodeError, ValueError) as error:
+    except ValueError as error:
         cause = str(error).removeprefix("JSON is malformed: ")
         raise malformed(f"must be JSON in UTF-8, with finite numbers ({cause})", field) from None

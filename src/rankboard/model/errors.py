@@ -15,6 +15,9 @@ class RankboardError(Exception):
 
     code: ClassVar[str] = "error"
 
+    def __init_subclass__(cls, code: str | None = None) -> None:
+        cls.code = code or cls.code
+
     def __init__(self, reason: str, field: str | None = None) -> None:
         super().__init__(reason, field)
         self.reason = reason
@@ -28,158 +31,108 @@ class RankboardError(Exception):
         return type(self)(self.reason, f"{parent}.{self.field}" if self.field else parent)
 
 
-class InvalidInput(RankboardError, ValueError):
+class InvalidInput(RankboardError, ValueError, code="invalid_input"):
     """An argument is malformed or past a limit."""
 
-    code = "invalid_input"
 
-
-class InvalidScore(InvalidInput):
+class InvalidScore(InvalidInput, code="invalid_score"):
     """A score is not a number that this board takes, or would overflow a sum."""
 
-    code = "invalid_score"
 
-
-class InvalidCursor(InvalidInput):
+class InvalidCursor(InvalidInput, code="invalid_cursor"):
     """A cursor is damaged or belongs to another ranking."""
 
-    code = "invalid_cursor"
 
-
-class UnknownSegment(InvalidInput):
+class UnknownSegment(InvalidInput, code="unknown_segment"):
     """The board has no segment of that name."""
 
-    code = "unknown_segment"
 
-
-class Unsupported(InvalidInput):
+class Unsupported(InvalidInput, code="unsupported"):
     """This store, or this kind of board, cannot honour the request."""
 
-    code = "unsupported"
 
-
-class NotFound(RankboardError, LookupError):
+class NotFound(RankboardError, LookupError, code="not_found"):
     """The thing named does not exist."""
 
-    code = "not_found"
 
-
-class BoardNotFound(NotFound):
+class BoardNotFound(NotFound, code="board_not_found"):
     """No board has that name."""
 
-    code = "board_not_found"
 
-
-class PlayerNotFound(NotFound):
+class PlayerNotFound(NotFound, code="player_not_found"):
     """The player is not on the board."""
-
-    code = "player_not_found"
 
     @classmethod
     def unranked(cls, player: str) -> Self:
         return cls(f"{quoted(player)} has no entry in this ranking", "player")
 
 
-class PeriodNotFound(NotFound):
+class PeriodNotFound(NotFound, code="period_not_found"):
     """The period is older than the board retains."""
 
-    code = "period_not_found"
 
-
-class Conflict(RankboardError):
+class Conflict(RankboardError, code="conflict"):
     """The request is well formed, but the board's state rules it out."""
 
-    code = "conflict"
 
-
-class SettingsConflict(Conflict):
+class SettingsConflict(Conflict, code="settings_conflict"):
     """The board exists with other settings, or the setting is fixed."""
 
-    code = "settings_conflict"
 
-
-class ScoreConflict(Conflict):
+class ScoreConflict(Conflict, code="score_conflict"):
     """The player does not hold the score given as `if_score`."""
 
-    code = "score_conflict"
 
-
-class IdempotencyConflict(Conflict):
+class IdempotencyConflict(Conflict, code="idempotency_conflict"):
     """The idempotency key was used for other content."""
 
-    code = "idempotency_conflict"
 
-
-class BoardNotOpen(Conflict):
+class BoardNotOpen(Conflict, code="board_not_open"):
     """The board's `opens_at` is still ahead."""
 
-    code = "board_not_open"
 
-
-class BoardClosed(Conflict):
+class BoardClosed(Conflict, code="board_closed"):
     """The board has closed."""
 
-    code = "board_closed"
 
-
-class PeriodClosed(Conflict):
+class PeriodClosed(Conflict, code="period_closed"):
     """Every period that the score is dated in has finished."""
 
-    code = "period_closed"
 
-
-class Forbidden(RankboardError):
+class Forbidden(RankboardError, code="forbidden"):
     """The caller may not do this."""
 
-    code = "forbidden"
 
-
-class Unauthorized(Forbidden):
+class Unauthorized(Forbidden, code="unauthorized"):
     """A server needs a key or a token for this, or does not accept the one that it was given."""
 
-    code = "unauthorized"
 
-
-class PlayerBanned(Forbidden):
+class PlayerBanned(Forbidden, code="player_banned"):
     """The player is banned from the board."""
 
-    code = "player_banned"
 
-
-class BoardBlind(Forbidden):
+class BoardBlind(Forbidden, code="board_blind"):
     """The board hides its scores and ranks until it closes."""
 
-    code = "board_blind"
 
-
-class StoreError(RankboardError):
+class StoreError(RankboardError, code="store_error"):
     """The store failed."""
 
-    code = "store_error"
 
-
-class StoreUnavailable(StoreError):
+class StoreUnavailable(StoreError, code="store_unavailable"):
     """The store is down, busy, full or read-only. Nothing was written, so a retry is safe."""
 
-    code = "store_unavailable"
 
-
-class OutcomeUnknown(StoreError):
+class OutcomeUnknown(StoreError, code="outcome_unknown"):
     """A write may or may not have been applied. Only a retry under its idempotency key is safe."""
 
-    code = "outcome_unknown"
 
-
-class IncompatibleStore(StoreError):
+class IncompatibleStore(StoreError, code="incompatible_store"):
     """The store belongs to another program, or to a newer rankboard."""
 
-    code = "incompatible_store"
 
-
-class StoreCorrupt(StoreError):
+class StoreCorrupt(StoreError, code="store_corrupt"):
     """Stored data is damaged."""
-
-    code = "store_corrupt"
 
 
 _QUOTED_CHARACTERS = 60

@@ -4,11 +4,11 @@ class Example(Struct):
     size: Annotated[int, whole("How many on a page.", 1, 1000)] = 50
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from typing import Any, Literal, get_args, get_type_hints
 
-from msgspec import Struct, structs
+from msgspec import NODEFAULT, Struct, structs
 from msgspec.structs import replace
 
 from rankboard.model import limits, text
@@ -39,54 +39,54 @@ class Field(Struct, frozen=True, eq=False):
     place: Literal["query", "header", "in the body", "the body"] = "query"
     # What it can cause, other than `InvalidInput`.
     errors: Errors = ()
+    # `declared` fills it in from the struct.
+    default: object = ...
+
+    @property
+    def required(self) -> bool:
+        return self.default is NODEFAULT
 
     def in_body(self) -> "Field":
         return replace(self, place="in the body")
 
 
 @cache
-def declared(struct: type) -> Mapping[str, Field]:
+def declared(struct: type[Struct]) -> Mapping[str, Field]:
     hints = get_type_hints(struct, include_extras=True)
-    notes = ((name, note) for name in hints for note in getattr(hints[name], "__metadata__", ()))
-    return {name: note for name, note in notes if isinstance(note, Field)}
+    return {
+        each.name: replace(note, default=each.default)
+        for each in structs.fields(struct)
+        for note in getattr(hints[each.name], "__metadata__", ())
+        if isinstance(note, Field)
+    }
 
 
 def given(struct: Struct) -> dict[str, Any]:
     """The declared fields that are not at their defaults, each checked and in its usual form."""
     found = {}
-    for name, read, default in checks(type(struct)):
-        if (value := getattr(struct, name)) is not default:
-            found[name] = read(value, name)
+    for name, field in declared(type(struct)).items():
+        if (value := getattr(struct, name)) is not field.default:
+            found[name] = field.read(value, name)
     return found
-
-
-@cache
-def checks(struct: type[Struct]) -> list[tuple[str, Callable[[Any, str], Any], object]]:
-    """Each declared field's name, its `read`, and its default, which needs no reading."""
-    defaults = {field.name: field.default for field in structs.fields(struct)}
-    return [(name, field.read, defaults[name]) for name, field in declared(struct).items()]
 
 
 def object_of(title: str, struct: type[Struct], names: Iterable[str] = ()) -> Schema:
     """A JSON object with a struct's fields, or those named. Null leaves one out."""
     known = {name: declared(struct)[name] for name in names or declared(struct)}
-    needed = [
-        field.name for field in structs.fields(struct) if field.required and field.name in known
-    ]
     properties = {
-        name: (field.schema if name in needed else or_null(field.schema))
+        name: (field.schema if field.required else or_null(field.schema))
         | {"description": field.about}
         for name, field in known.items()
     }
     closed = {"title": title, "type": "object", "additionalProperties": False}
-    return closed | {"properties": properties, "required": needed}
+    return closed | {"properties": properties, "required": [n for n in known if known[n].required]}
 
 
 def or_null(schema: Schema) -> Schema:
     return {"anyOf": [*schema.get("anyOf", [schema]), {"type": "null"}]}
 
 
-def require_known(given: Mapping[str, object], known: Sequence[str], what: str = "field") -> None:
+def require_known(given: Mapping[str, object], known: Collection[str], what: str = "field") -> None:
     for name in given:
         if name not in known:
             raise InvalidInput(f"{quoted(name)} is not a {what}; they are {', '.join(known)}")

@@ -23,6 +23,14 @@ from rankboard.model.instants import (
 )
 
 ALL_TIME = "all-time"
+# Each one's length in days or else in months; its id; and what makes that its first day's ISO date.
+_CALENDARS = {
+    "daily": (1, 0, "%Y-%m-%d", ""),
+    "weekly": (7, 0, "%G-W%V", "-1"),
+    "monthly": (0, 1, "%Y-%m", "-01"),
+    "yearly": (0, 12, "%Y", "-01-01"),
+}
+NAMED = (ALL_TIME, *_CALENDARS)
 
 
 class Period(msgspec.Struct, frozen=True):
@@ -79,19 +87,22 @@ class _AllTime(Kind):
 
 
 class _Calendar(Kind):
-    """Periods that start at local midnight, numbered consecutively."""
+    """Periods of so many days or months, which start at local midnight and are numbered in turn."""
 
-    # What turns an id into the ISO date of the period's first day.
-    first_day_suffix: str
+    def __init__(self, name: str, zone: zoneinfo.ZoneInfo) -> None:
+        super().__init__(name, zone)
+        self._days, self._months, self.id_format, self._first_day_suffix = _CALENDARS[name]
 
-    @abstractmethod
-    def number(self, day: date) -> int: ...
+    def number(self, day: date) -> int:
+        if self._months:
+            return (day.year * 12 + day.month - 1) // self._months
+        return (day - date.min).days // self._days  # date.min is a Monday
 
-    @abstractmethod
-    def first_day(self, number: int) -> date: ...
-
-    @abstractmethod
-    def label(self, first_day: date) -> str: ...
+    def first_day(self, number: int) -> date:
+        if self._months:
+            year, month = divmod(number * self._months, 12)
+            return date(year, month + 1, 1)
+        return date.min + timedelta(number * self._days)
 
     def _find(self, instant: int) -> Period:
         number = self._number_at(instant)
@@ -105,7 +116,7 @@ class _Calendar(Kind):
 
     def parse(self, period_id: str) -> Period | None:
         try:
-            day = date.fromisoformat(period_id + self.first_day_suffix)
+            day = date.fromisoformat(period_id + self._first_day_suffix)
         except ValueError:
             return None
         if not FIRST_YEAR - 1 <= day.year <= LAST_YEAR + 1:
@@ -126,60 +137,7 @@ def _numbered(kind: _Calendar, number: int) -> Period:
     start, end = (
         _first_reached(datetime.combine(d, time()), kind.zone) for d in (first, following)
     )
-    return Period(kind.label(first), kind.name, start, end)
-
-
-class _Daily(_Calendar):
-    first_day_suffix = ""
-
-    def number(self, day: date) -> int:
-        return day.toordinal()
-
-    def first_day(self, number: int) -> date:
-        return date.fromordinal(number)
-
-    def label(self, first_day: date) -> str:
-        return first_day.isoformat()
-
-
-class _Weekly(_Calendar):
-    first_day_suffix = "-1"
-
-    def number(self, day: date) -> int:
-        return (day - date.min).days // 7  # date.min is a Monday
-
-    def first_day(self, number: int) -> date:
-        return date.min + timedelta(weeks=number)
-
-    def label(self, first_day: date) -> str:
-        year, week, _ = first_day.isocalendar()
-        return f"{year}-W{week:02}"
-
-
-class _Monthly(_Calendar):
-    first_day_suffix = "-01"
-
-    def number(self, day: date) -> int:
-        return day.year * 12 + day.month - 1
-
-    def first_day(self, number: int) -> date:
-        return date(number // 12, number % 12 + 1, 1)
-
-    def label(self, first_day: date) -> str:
-        return first_day.isoformat()[:7]
-
-
-class _Yearly(_Calendar):
-    first_day_suffix = "-01-01"
-
-    def number(self, day: date) -> int:
-        return day.year
-
-    def first_day(self, number: int) -> date:
-        return date(number, 1, 1)
-
-    def label(self, first_day: date) -> str:
-        return str(first_day.year)
+    return Period(first.strftime(kind.id_format), kind.name, start, end)
 
 
 class _Cron(Kind):
@@ -229,15 +187,6 @@ def _first_reached(wall: datetime, zone: tzinfo) -> int:
     return gap[bisect_left(gap, wall, key=lambda instant: _wall(instant, zone))]
 
 
-_NAMED: dict[str, type[Kind]] = {
-    ALL_TIME: _AllTime,
-    "daily": _Daily,
-    "weekly": _Weekly,
-    "monthly": _Monthly,
-    "yearly": _Yearly,
-}
-
-
 @lru_cache(maxsize=1024)
 def kinds(names: tuple[str, ...], timezone: str) -> Sequence[Kind]:
     """The kinds that a board's `periods` and `timezone` describe."""
@@ -245,15 +194,15 @@ def kinds(names: tuple[str, ...], timezone: str) -> Sequence[Kind]:
     found: list[Kind] = []
     crons = 0
     for name in names:
-        if name in _NAMED:
-            found.append(_NAMED[name](name, zone))
+        if name in NAMED:
+            found.append((_AllTime if name == ALL_TIME else _Calendar)(name, zone))
         elif re.fullmatch(r"cron:[ -~]{1,200}", name):
             crons += 1
             # Two cron lines can fire together, so all but the first mark their ids.
             found.append(_Cron(name, zone, f".{crons}" if crons > 1 else ""))
         else:
             raise InvalidInput(
-                f"must be among {', '.join(_NAMED)} and cron:<line>, not {quoted(name)}", "periods"
+                f"must be among {', '.join(NAMED)} and cron:<line>, not {quoted(name)}", "periods"
             )
     return found
 

@@ -7,23 +7,12 @@ from functools import lru_cache
 from typing import Annotated, Any, Literal, TypedDict
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, astuple, replace
 
-from rankboard.model import limits, periods
+from rankboard.model import fields, limits, periods
 from rankboard.model.errors import IncompatibleStore, InvalidInput, SettingsConflict, quoted
-from rankboard.model.fields import (
-    NUMBER,
-    SEGMENT_NAME,
-    Field,
-    Schema,
-    choice,
-    declared,
-    identifier,
-    instant,
-    object_of,
-    require_known,
-    whole,
-    words,
-)
+from rankboard.model.fields import Field, Schema, choice, declared, whole
 from rankboard.model.instants import SECOND
 from rankboard.model.scores import Format, Number, NumberLike, Order, Scale, parse_number
 from rankboard.model.text import utf8
@@ -50,7 +39,7 @@ def _bound(about: str) -> Field:
             raise InvalidInput(f"must fit in 64 bits, unlike {quoted(value)}", name)
         return int(number) if number == int(number) else number
 
-    return Field(about, NUMBER, read)
+    return Field(about, fields.NUMBER, read)
 
 
 def _several(about: str, item: Schema, read_item: Any, least: int, most: int) -> Field:
@@ -75,7 +64,7 @@ def _period(value: object, name: str, index: int) -> str:
 
 
 def _segment(value: object, name: str, index: int) -> str:
-    if not isinstance(value, str) or not re.fullmatch(SEGMENT_NAME, value):
+    if not isinstance(value, str) or not re.fullmatch(fields.SEGMENT_NAME, value):
         raise InvalidInput(
             f"a name must be 1 to 64 of A-Z a-z 0-9 _ . -, not {quoted(value)}", name
         )
@@ -85,11 +74,11 @@ def _segment(value: object, name: str, index: int) -> str:
 def _column(value: object, name: str, index: int) -> "Column":
     given = {"name": value} if isinstance(value, str) else value
     if isinstance(given, Column):
-        given = msgspec.structs.asdict(given)
+        given = asdict(given)
     try:
         if not isinstance(given, Mapping) or given.get("name") is None:
             raise InvalidInput(f"must be an object with a name, not {quoted(value)}")
-        return Column(**read_fields(given, Column("")))
+        return Column(**read_fields(given, Column))
     except InvalidInput as error:
         raise error.within(f"{name}[{index}]") from None
 
@@ -101,10 +90,10 @@ _LOWEST, _HIGHEST = _bound("The lowest score taken."), _bound("The highest score
 _LONGEST = limits.DURATION_SECONDS
 
 
-class Column(msgspec.Struct, frozen=True, omit_defaults=True):
+class Column(Struct, frozen=True, omit_defaults=True):
     """One part of a score. Whatever is None follows the board's setting."""
 
-    name: Annotated[str, identifier("What it is called.", limits.NAME_BYTES)]
+    name: Annotated[str, fields.identifier("What it is called.", limits.NAME_BYTES)]
     order: Annotated[Order | None, _ORDER] = None
     decimals: Annotated[int | None, _DECIMALS] = None
     format: Annotated[Format | None, _FORMAT] = None
@@ -114,28 +103,28 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
 
 _COLUMNS = _several(
     "The parts of a score with tie-breakers.",
-    {"anyOf": [declared(Column)["name"].schema["anyOf"][0], object_of("NewColumn", Column)]},
+    {"anyOf": [declared(Column)["name"].schema["anyOf"][0], fields.object_of("NewColumn", Column)]},
     _column,
     0,
     limits.COLUMNS,
 )
 _PERIODS = _several(
-    "Kinds of period: all-time, daily, weekly, monthly, yearly, or such as `cron:0 6 * * 1`.",
-    {"type": "string", "pattern": r"^\s*(all-time|daily|weekly|monthly|yearly|cron:[\s!-~]+)\s*$"},
+    f"Kinds of period: {', '.join(periods.NAMED)}, or such as `cron:0 6 * * 1`.",
+    {"type": "string", "pattern": rf"^\s*({'|'.join(periods.NAMED)}|cron:[\s!-~]+)\s*$"},
     _period,
     1,
     limits.PERIOD_KINDS,
 )
 _SEGMENTS = _several(
     "Ways to group players, such as `country`.",
-    {"type": "string", "pattern": f"^{SEGMENT_NAME}$"},
+    {"type": "string", "pattern": f"^{fields.SEGMENT_NAME}$"},
     _segment,
     0,
     limits.SEGMENTS,
 )
 
 
-class Settings(msgspec.Struct, frozen=True, kw_only=True):
+class Settings(Struct, frozen=True, kw_only=True):
     """How a board ranks, when it is open, and who may use it."""
 
     order: Annotated[Order, _ORDER] = "desc"
@@ -144,23 +133,24 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     decimals: Annotated[int, _DECIMALS] = 0
     columns: Annotated[tuple[Column, ...], _COLUMNS] = ()
     periods: Annotated[tuple[str, ...], _PERIODS] = (periods.ALL_TIME,)
-    timezone: Annotated[str, words("Where periods start, such as Europe/Oslo.", 64)] = "UTC"
+    timezone: Annotated[str, fields.words("Where periods start, such as Europe/Oslo.", 64)] = "UTC"
     segments: Annotated[tuple[str, ...], _SEGMENTS] = ()
     count_members: Annotated[CountMembers, choice("`exact` or `approximate`.", CountMembers)] = (
         "exact"
     )
     sorted_set: Annotated[
-        str | None, identifier("A plain sorted set that is the board.", limits.SORTED_SET_KEY_BYTES)
+        str | None,
+        fields.identifier("A plain sorted set that is the board.", limits.SORTED_SET_KEY_BYTES),
     ] = None
 
-    title: Annotated[str | None, words("Text for the dashboard.", limits.TITLE_BYTES)] = None
+    title: Annotated[str | None, fields.words("Text for the dashboard.", limits.TITLE_BYTES)] = None
     format: Annotated[Format, _FORMAT] = "number"
     min_score: Annotated[Number | None, _LOWEST] = None
     max_score: Annotated[Number | None, _HIGHEST] = None
     grace: Annotated[int, whole("Seconds that a finished period takes scores.", 0, _LONGEST)] = 0
     retain: Annotated[int | None, whole("Finished periods to keep.", 0, limits.PERIODS_BACK)] = None
-    opens_at: Annotated[datetime | None, instant("Such as 2025-03-09T18:00:00Z.")] = None
-    closes_at: Annotated[datetime | None, instant("Such as 2025-03-09T20:00:00Z.")] = None
+    opens_at: Annotated[datetime | None, fields.instant("Such as 2025-03-09T18:00:00Z.")] = None
+    closes_at: Annotated[datetime | None, fields.instant("Such as 2025-03-09T20:00:00Z.")] = None
     delete_after: Annotated[int | None, whole("Seconds from close to deletion.", 0, _LONGEST)] = (
         None
     )
@@ -190,8 +180,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     def to_json(self) -> str:
         """The stored form. It omits defaults, so an unused setting shuts out no older code."""
-        given = msgspec.structs.asdict(self).items()
-        return msgspec.json.encode({k: v for k, v in given if v != getattr(_DEFAULTS, k)}).decode()
+        values = zip(self.__struct_fields__, astuple(self), astuple(_DEFAULTS), strict=True)
+        return msgspec.json.encode({name: v for name, v, usual in values if v != usual}).decode()
 
     @staticmethod
     def from_json(stored: str | bytes, board: str) -> "Settings":
@@ -209,8 +199,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             settings = msgspec.json.decode(stored, type=Settings)
         except msgspec.ValidationError as error:
             raise IncompatibleStore(f"has a setting with an unknown value ({error})") from None
-        for fields, kind in (given, Settings), *((c, Column) for c in given.get("columns", ())):
-            for name in fields.keys() - set(kind.__struct_fields__):
+        for names, kind in (given, Settings), *((c, Column) for c in given.get("columns", ())):
+            for name in names.keys() - set(kind.__struct_fields__):
                 raise IncompatibleStore(f"has the unknown setting {name!r}")
         return settings
 
@@ -254,7 +244,7 @@ _DEFAULTS = Settings()
 
 def parse_settings(given: Mapping[str, object], base: Settings = _DEFAULTS) -> Settings:
     """`base` with a caller's settings checked and laid over it."""
-    settings = msgspec.structs.replace(base, **read_fields(given, _DEFAULTS))
+    settings = replace(base, **read_fields(given))
     for scale in settings.scales():
         low, high = scale.min_score, scale.max_score
         if low is not None and high is not None and low > high:
@@ -285,18 +275,15 @@ def _meaning(settings: Settings, name: str) -> object:
         return getattr(settings, name)
     # Spelling out what a column would inherit anyway is no difference.
     return [
-        msgspec.structs.replace(column, order=scale.order, decimals=scale.decimals)
+        replace(column, order=scale.order, decimals=scale.decimals)
         for column, scale in zip(settings.columns, settings.scales(), strict=False)
     ]
 
 
-def read_fields(
-    given: Mapping[str, object], defaults: msgspec.Struct = _DEFAULTS
-) -> dict[str, Any]:
+def read_fields(given: Mapping[str, object], of: type[Struct] = Settings) -> dict[str, Any]:
     """Each of a caller's settings, checked by itself. None stands for its default."""
-    require_known(given, defaults.__struct_fields__, "setting")
-    fields = declared(type(defaults))
+    fields.require_known(given, known := declared(of), "setting")
     return {
-        name: getattr(defaults, name) if value is None else fields[name].read(value, name)
+        name: known[name].default if value is None else known[name].read(value, name)
         for name, value in given.items()
     }

@@ -7,7 +7,6 @@ from typing import Any
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rankboard.boards import access
 from rankboard.boards.access import Access
 from rankboard.boards.collection import AsyncBoards, connect_async, local_backend
 from rankboard.boards.overview import StreamSocket
@@ -46,8 +45,7 @@ def create_app(
     application answers only callers on its own machine.
     """
     keys = Keys(admin_key, write_key, token_secret)
-    origins = Origins(cors_origins, keyless=keys.none_set)
-    return origins.around(App(store, keys, origins))
+    return App(store, keys, Origins(cors_origins, keyless=keys.none_set))
 
 
 class App:
@@ -56,6 +54,7 @@ class App:
     ) -> None:
         self._keys = keys
         self._origins = origins
+        self._cors = origins.around(self._http)
         self._owned = not isinstance(store, AsyncBoards)
         self._boards = store if isinstance(store, AsyncBoards) else connect_async(store)
         self._backend = local_backend(self._boards, "serve")
@@ -73,48 +72,48 @@ class App:
         while self._jobs:  # here, since a mounted application gets no lifespan events
             self._backend.spawn(self._jobs.pop()(self._boards))
         if scope["type"] == "http":
-            await self._http(scope, receive, send)
+            # The middleware takes a tenth of a rank's time, so only a page's calls go through it.
+            from_page = b"origin" in dict(scope["headers"])
+            await (self._cors if from_page else self._http)(scope, receive, send)
         elif scope["type"] == "websocket":
             await self._websocket(scope, receive, send)
         else:
             await self._lifespan(receive, send)
 
     async def _http(self, scope: Scope, receive: Receive, send: Send) -> None:
-        exchange = Exchange(scope, receive, send)
-        headers, parts = exchange.headers, routing.path_parts(scope)
+        call = Exchange(scope, send, self._backend, self._loads)
+        headers, parts = call.headers, routing.path_parts(scope)
         method = "GET" if scope["method"] == "HEAD" else scope["method"]
         try:
             self._origins.check(scope.get("client"), headers)
             if method == "GET" and pages.is_page(parts):
-                await exchange.reply(pages.page(scope, parts, headers))
+                await call.reply(pages.page(scope, parts, headers), receive)
                 return
-            kind, names = routing.find(method, parts)
-            route = kind.route
-            exchange.operation, exchange.writes = route.name, route.writes
-            call = exchange.call = self._call(route, names, headers, auth.bearer(headers))
+            kind, call.names = routing.find(method, parts)
+            route = call.route = kind.route
+            call.admit(self._keys.identify(auth.bearer(headers)), route)
             given = arguments.from_query(kind, scope["query_string"])
-            exchange.is_action = call.caller.has_key and _is_action(route, given)
+            call.is_action = _is_action(route, given) and call.caller.has_key
             if route.body or kind.fields_in("the body"):
                 await call.read_body(receive)
                 given = {**given, **arguments.from_body(kind, call.body)}
-            await exchange.reply(await self._run(call, kind(**names, **given)))
+            await call.reply(await self._run(call, kind(**call.names, **given)), receive)
         except NotRead:
             pass  # the server breaks the connection, as below
         except Exception as error:
-            if exchange.started:
+            if call.started:
                 raise  # the server breaks the connection, so that the reply cannot pass for whole
-            await exchange.fail(error)
+            await call.fail(error, receive)
         finally:
-            if exchange.call:
-                exchange.call.release()
+            call.release()
 
     async def _websocket(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, parts = dict(scope["headers"]), routing.path_parts(scope)
+        call, parts = Call(scope, self._backend, self._loads), routing.path_parts(scope)
         offered = [p.strip() for listed in scope.get("subprotocols", ()) for p in listed.split(",")]
         await receive()
         try:
-            self._origins.check(scope.get("client"), headers)
-            self._origins.check_socket(headers)
+            self._origins.check(scope.get("client"), call.headers)
+            self._origins.check_socket(call.headers)
             kind, names = routing.find("GET", parts)
             if kind is not StreamSocket:
                 raise routing.not_found(parts)
@@ -123,10 +122,9 @@ class App:
             return
         chosen = live.SUBPROTOCOL if live.SUBPROTOCOL in offered else None
         await send({"type": "websocket.accept", "subprotocol": chosen})
-        call = None
         try:
-            credential = live.socket_credential(offered) or auth.bearer(headers)
-            call = self._call(kind.route, names, headers, credential)
+            credential = live.socket_credential(offered) or auth.bearer(call.headers)
+            call.admit(self._keys.identify(credential), kind.route)
             given = arguments.from_query(kind, scope["query_string"])
             stream = await self._run(call, kind(**names, **given))
             await stream(scope, receive, send)
@@ -135,19 +133,7 @@ class App:
         except RankboardError as error:
             await live.close_with(error, send)
         finally:
-            if call:
-                call.release()
-
-    def _call(
-        self,
-        route: Route,
-        names: Mapping[str, str],
-        headers: Mapping[bytes, bytes],
-        credential: bytes | None,
-    ) -> Call:
-        caller = self._keys.identify(credential)
-        access.admit(caller, route.access)  # before their body is read
-        return Call(self._backend, self._loads[caller.role], caller, names, headers)
+            call.release()
 
     async def _run(self, call: Call, request: Request[Any]) -> Any:
         route, handle = request.route, HANDLERS.get(type(request), Call.answer)
@@ -208,10 +194,6 @@ class App:
         if self._owned:
             await self._boards.close()
         await send({"type": "lifespan.shutdown.complete"})
-
-
-async def keep_ranks_fresh(boards: AsyncBoards) -> None:
-    await local_backend(boards, "serve").keep_ranks_fresh()
 
 
 def _is_action(route: Route, query: Mapping[str, Any]) -> bool:

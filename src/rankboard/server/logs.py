@@ -1,7 +1,7 @@
 """The log: one JSON object a line, so that no user's text can pass for a line of its own."""
 
 import json
-import logging.config
+import logging
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -27,13 +27,7 @@ class JsonLines(logging.Formatter):
 
 def configure(level: str) -> None:
     """The level is only for our own lines. Below a warning, other libraries may log secrets."""
-    handler = {"class": "logging.StreamHandler", "formatter": "json", "stream": "ext://sys.stderr"}
-    configuration = {
-        "version": 1,
-        "disable_existing_loggers": False,
-        "formatters": {"json": {"()": JsonLines}},
-        "handlers": {"stderr": handler},
-        "root": {"handlers": ["stderr"], "level": "WARNING"},
-        "loggers": {"rankboard": {"level": level.upper()}},
-    }
-    logging.config.dictConfig(configuration)
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonLines())
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    log.setLevel(level.upper())

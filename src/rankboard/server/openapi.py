@@ -12,11 +12,12 @@ from msgspec.inspect import type_info
 
 from rankboard import __version__
 from rankboard.boards.access import Access
-from rankboard.boards.request import ROUTES, Request, route
+from rankboard.boards.request import ROUTES, Request, Route
 from rankboard.model import errors
 from rankboard.model.fields import Field, Schema, declared, object_of
 from rankboard.server import problems, schemas
 from rankboard.server.api.handlers import REPLIES, handles
+from rankboard.server.problems import status_of
 from rankboard.server.traffic.call import Call
 
 Kind = type[Request[Any]]
@@ -28,7 +29,7 @@ _CACHING = {"ETag": "Send it as `If-None-Match`.", "Cache-Control": "A cache mus
 _ERROR_HEADERS = {"401": {"WWW-Authenticate": "`Bearer`."}, "default": {"Retry-After": "Seconds."}}
 
 
-@route("GET", "/openapi.json", Access.ANYONE, uses_store=False)
+@Route("GET", "/openapi.json", Access.ANYONE, uses_store=False)
 class GetOpenapi(Request[dict[str, Any]]):
     """Read this document."""
 
@@ -65,7 +66,7 @@ def _operation(kind: Kind) -> dict[str, Any]:
         "description": f"{rest}\n\nWho may: {kind.route.access.value}".strip(),
         "security": [{"bearer": []}, *[{}] * open_to_all],
         "parameters": [
-            _parameter(kind, place, name, field)
+            _parameter(kind.route.name, place, name, field)
             for place in ("path", "query", "header")
             for name, field in kind.fields_in(place).items()
         ],
@@ -74,21 +75,21 @@ def _operation(kind: Kind) -> dict[str, Any]:
     }
 
 
-def _parameter(kind: Kind, place: str, name: str, field: Field) -> dict[str, Any]:
+def _parameter(operation: str, place: str, name: str, field: Field) -> dict[str, Any]:
     # Outside JSON an id is always text, which is the first of its choices.
-    schema, default = field.schema.get("anyOf", [field.schema])[0], kind.defaults()[name]
+    schema, default = field.schema.get("anyOf", [field.schema])[0], field.default
     if schema["type"] == "array":
         item, more = schema["items"]["pattern"].strip("^$"), schema["maxItems"] - 1
         schema = {"type": "string", "pattern": f"^({item}(,{item}){{0,{more}}})?$"}
-    sample = schemas.example(schema, kind.route.name, name)
+    sample = schemas.example(schema, operation, name)
     sample = str(sample) if schema["type"] == "string" else sample
     return {
         "name": name.replace("_", "-").title() if place == "header" else name,
         "in": place,
-        "required": default is NODEFAULT,
+        "required": field.required,
         "description": field.about,
         "schema": schema if default in (None, NODEFAULT) else schema | {"default": default},
-        **({"example": sample} if default is NODEFAULT else {}),
+        **({"example": sample} if field.required else {}),
     }
 
 
@@ -115,7 +116,7 @@ def _replies(kind: Kind) -> Iterator[tuple[str, dict[str, Any]]]:
     choices = get_args(own) if isinstance(own, UnionType) else [own]
     usual = dict((204, None) if one in (None, NoneType) else (200, one) for one in choices)
     for status, reply in REPLIES.get(kind, usual).items():
-        headers, content = kind.route.headers or {}, None
+        headers, content = kind.route.headers, None
         if isinstance(reply, str):
             content = {
                 media: {"schema": {"type": "string"}, "example": schemas.SAMPLES.get(media, "...")}
@@ -141,14 +142,14 @@ def _response(about: str, headers: Mapping[str, str], content: object = None) ->
 def _failures(kind: Kind, has_body: bool) -> Iterator[tuple[str, dict[str, Any]]]:
     """A status that this request can cause has its own entry. The others share `default`."""
     own = list(_errors_of_request(kind))
-    apart, groups = set(map(_status, own)), dict[str, list[Error]]()
-    for error in sorted(dict.fromkeys([*_errors_of_server(kind, has_body), *own]), key=_status):
-        key = str(_status(error)) if _status(error) in apart else "default"
+    apart, groups = set(map(status_of, own)), dict[str, list[Error]]()
+    for error in sorted(dict.fromkeys([*_errors_of_server(kind, has_body), *own]), key=status_of):
+        key = str(status_of(error)) if status_of(error) in apart else "default"
         groups.setdefault(key, []).append(error)
     for key, group in groups.items():
         codes = {"type": "string", "enum": [error.code for error in group]}
         only = {"type": "object", "properties": {"code": codes}, "required": ["code"]}
-        about = ", ".join(f"`{e.code}`" + f" ({_status(e)})" * (key == "default") for e in group)
+        about = ", ".join(f"`{e.code}`" + f" ({status_of(e)})" * (key == "default") for e in group)
         content = {"application/problem+json": {"schema": {"allOf": [problems.Problem, only]}}}
         yield key, _response(about, _ERROR_HEADERS.get(key, {}), content)
 
@@ -177,7 +178,3 @@ def _errors_of_server(kind: Kind, has_body: bool) -> Iterator[Error]:
         yield errors.StoreUnavailable
     if kind.route.writes:
         yield errors.OutcomeUnknown
-
-
-def _status(error: Error) -> int:
-    return next(problems.STATUSES[kind] for kind in error.__mro__ if kind in problems.STATUSES)

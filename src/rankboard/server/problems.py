@@ -10,40 +10,36 @@ from rankboard.model.shapes import to_json
 from rankboard.server.logs import log
 
 
-class MalformedRequest(errors.RankboardError):
-    code = "malformed_request"
+class MalformedRequest(errors.RankboardError, code="malformed_request"):
+    """The body is not JSON, or was cut short."""
 
 
-class BodyTooLarge(errors.RankboardError):
-    code = "body_too_large"
+class BodyTooLarge(errors.RankboardError, code="body_too_large"):
+    """The body is past the caller's limit."""
 
 
-class BodyTimeout(errors.RankboardError):
-    code = "body_timeout"
+class BodyTimeout(errors.RankboardError, code="body_timeout"):
+    """The body took too long to arrive."""
 
 
-class RateLimited(errors.RankboardError):
-    code = "rate_limited"
+class Overloaded(errors.RankboardError, code="overloaded"):
+    """The worker has taken on all that it may."""
 
+
+class RouteNotFound(errors.NotFound, code="route_not_found"):
+    """No route has that path."""
+
+
+class RateLimited(errors.RankboardError, code="rate_limited"):
     def __init__(self, limit: str, wait_seconds: int) -> None:
-        self.wait_seconds = wait_seconds
+        self.headers = {"retry-after": str(wait_seconds)}
         super().__init__(f"{limit}; try again in {wait_seconds} s")
 
 
-class Overloaded(errors.RankboardError):
-    code = "overloaded"
-
-
-class RouteNotFound(errors.NotFound):
-    code = "route_not_found"
-
-
-class MethodNotAllowed(errors.RankboardError):
-    code = "method_not_allowed"
-
+class MethodNotAllowed(errors.RankboardError, code="method_not_allowed"):
     def __init__(self, methods: list[str]) -> None:
-        self.allowed = ", ".join(methods)
-        super().__init__(f"this route takes {self.allowed}")
+        self.headers = {"allow": ", ".join(methods)}
+        super().__init__(f"this route takes {self.headers['allow']}")
 
 
 STATUSES: dict[type, int] = {
@@ -63,6 +59,7 @@ STATUSES: dict[type, int] = {
     errors.OutcomeUnknown: 504,
     errors.RankboardError: 500,
 }
+_HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -76,12 +73,16 @@ class Problem(msgspec.Struct, frozen=True):
     field: str | None
 
 
+def status_of(kind: type[errors.RankboardError]) -> int:
+    return next(STATUSES[base] for base in kind.__mro__ if base in STATUSES)
+
+
 def problem(error: Exception) -> Problem:
     """What the caller is told. Whatever is the operator's business goes to the log instead."""
     if not isinstance(error, errors.RankboardError):
         log.error("a request failed", exc_info=error)
         error = errors.RankboardError("the server failed; its log has the cause")
-    status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
+    status = status_of(type(error))
     title, detail = HTTPStatus(status).phrase, str(error)
     if isinstance(error, errors.StoreError):
         log.warning("%s: %s", error.code, error)
@@ -91,14 +92,8 @@ def problem(error: Exception) -> Problem:
 
 def error_response(request: object, error: Exception) -> Response:
     """An error as the server sends it. This fits as a Starlette or FastAPI exception handler."""
-    headers = {"x-content-type-options": "nosniff", "cache-control": "no-store"}
-    if isinstance(error, errors.Unauthorized):
-        headers["www-authenticate"] = "Bearer"
-    elif isinstance(error, errors.StoreUnavailable | Overloaded):
-        headers["retry-after"] = "1"
-    elif isinstance(error, RateLimited):
-        headers["retry-after"] = str(error.wait_seconds)
-    elif isinstance(error, MethodNotAllowed):
-        headers["allow"] = error.allowed
     document = problem(error)
+    own = error.headers if isinstance(error, RateLimited | MethodNotAllowed) else {}
+    headers = {"x-content-type-options": "nosniff", "cache-control": "no-store"}
+    headers |= _HEADERS.get(document.status, own)
     return Response(to_json(document), document.status, headers, "application/problem+json")

@@ -1,6 +1,6 @@
 """Works out a whole write in memory, so that a refusal comes before anything is stored."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 
 from rankboard.model import players
 from rankboard.model.players import Player, Refusal, Time
@@ -11,7 +11,7 @@ class Staged:
     """The players that a write touches, before and after it."""
 
     def __init__(
-        self, write: Write, time: Time, read: Callable[[bytes, Iterable[str]], Player]
+        self, write: Write, time: Time, read: Callable[[bytes, Collection[str]], Player]
     ) -> None:
         require_on_time(write, time.now)
         wanted: dict[bytes, set[str]] = {}

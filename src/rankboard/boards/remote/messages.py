@@ -50,7 +50,7 @@ class Message(NamedTuple):
 
 
 def message_for(request: Request[Any]) -> Message:
-    route, defaults = request.route, request.defaults()
+    route = request.route
     if not route.path:
         raise Unsupported(f"{type(request).__name__} needs the store itself", "store")
 
@@ -58,7 +58,7 @@ def message_for(request: Request[Any]) -> Message:
         return {
             name: _carried(getattr(request, name), name, field)
             for name, field in request.fields_in(place).items()
-            if getattr(request, name) is not defaults[name]
+            if getattr(request, name) is not field.default
         }
 
     path = route.path.format_map({k: quote(str(v), safe="") for k, v in given("path").items()})

@@ -117,7 +117,7 @@ def decode(shape: Any, reply: Reply, part: bytes | Raw | None = None) -> Any:
         decode(_HasOrder, reply)
     try:
         return _decoder(shape).decode(reply.body if part is None else part)
-    except (msgspec.DecodeError, ValueError, RecursionError):
+    except (ValueError, RecursionError):
         raise foreign(reply) from None
 
 

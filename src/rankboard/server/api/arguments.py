@@ -6,8 +6,6 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
-from msgspec import NODEFAULT
-
 from rankboard.boards.request import Request
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.fields import Field, require_known
@@ -32,7 +30,7 @@ def from_query(kind: type[Request[Any]], query: bytes) -> Mapping[str, Any]:
         if name in values:
             raise InvalidInput("must be given only once", name)
         values[name] = _convert(known[name], name, unescape(raw_value, name))
-    _require_all(kind, known, values)
+    _require_all(known, values)
     return values
 
 
@@ -42,8 +40,8 @@ def from_body(kind: type[Request[Any]], body: object) -> Mapping[str, Any]:
     if not isinstance(body, dict):
         raise InvalidInput(f"must be a JSON object, not {quoted(body)}", "body")
     known = kind.fields_in("in the body")
-    require_known(body, list(known))
-    _require_all(kind, known, body)
+    require_known(body, known)
+    _require_all(known, body)
     for name, value in body.items():
         # Python would take an object for a list of its keys.
         if known[name].schema.get("type") == "array" and not isinstance(value, list):
@@ -58,11 +56,9 @@ def unescape(raw: bytes, field: str) -> str:
         raise InvalidInput("must be percent-encoded UTF-8", field) from None
 
 
-def _require_all(
-    kind: type[Request[Any]], known: Mapping[str, Field], given: Mapping[str, Any]
-) -> None:
-    for name in known:
-        if name not in given and kind.defaults()[name] is NODEFAULT:
+def _require_all(known: Mapping[str, Field], given: Mapping[str, Any]) -> None:
+    for name, field in known.items():
+        if field.required and name not in given:
             raise InvalidInput("is required", name)
 
 

@@ -146,7 +146,7 @@ async def _viewing(
 def _require_refresh(message: bytes) -> None:
     if len(message) > limits.VIEWER_MESSAGE_BYTES:
         raise BodyTooLarge(f"must be at most {limits.VIEWER_MESSAGE_BYTES} bytes", "message")
-    with suppress(ValueError, msgspec.DecodeError):
+    with suppress(ValueError):
         if msgspec.json.decode(message) == {"type": "refresh"}:
             return
     raise InvalidInput('the only one taken is {"type": "refresh"}', "message")

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.catalog import ListBoards
-from rankboard.boards.request import Request, route
+from rankboard.boards.request import Request, Route
 from rankboard.server.api.handlers import handles
 from rankboard.server.metrics import metrics
 from rankboard.server.traffic.call import Call
@@ -19,22 +19,22 @@ class Health(Struct):
     status: Literal["ok"]
 
 
-@route("GET", "/whoami", Access.ANYONE, uses_store=False)
+@Route("GET", "/whoami", Access.ANYONE, uses_store=False)
 class WhoAmI(Request[Caller]):
     """Say who the server takes the caller for."""
 
 
-@route("GET", "/healthz", Access.ANYONE, uses_store=False)
+@Route("GET", "/healthz", Access.ANYONE, uses_store=False)
 class IsAlive(Request[Health]):
     """Succeed if the server is running."""
 
 
-@route("GET", "/readyz", Access.ANYONE)
+@Route("GET", "/readyz", Access.ANYONE)
 class IsReady(Request[Health]):
     """Succeed if the store answers."""
 
 
-@route("GET", "/metrics", Access.KEY, uses_store=False)
+@Route("GET", "/metrics", Access.KEY, uses_store=False)
 class GetMetrics(Request[str]):
     """Read Prometheus metrics, summed over the workers."""
 

@@ -5,8 +5,9 @@ Frameworks decode a path before they split it, which loses ids such as `a/b` and
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from starlette.types import Scope
 
 from rankboard.boards.request import ROUTES, Request
@@ -15,13 +16,13 @@ from rankboard.server.api.arguments import unescape
 from rankboard.server.problems import MethodNotAllowed, RouteNotFound
 
 
-class _Node(NamedTuple):
+class _Node(Struct):
     """A place in the tree of paths. Its branch under None takes any name."""
 
+    # What the path calls the name that leads here.
+    name: str
     branches: dict[bytes | None, "_Node"]
     methods: dict[str, type[Request[Any]]]
-    # What the names on the way here are called.
-    names: list[str]
 
 
 def path_parts(scope: Scope) -> list[bytes]:
@@ -34,20 +35,18 @@ def path_parts(scope: Scope) -> list[bytes]:
 
 def find(method: str, parts: Sequence[bytes]) -> tuple[type[Request[Any]], dict[str, Any]]:
     """`PUT`, `leaderboards/b/bans/a%2Fb` gives `BanPlayer`, `{"board": "b", "player": "a/b"}`."""
-    node, values = _tree(), []
+    node, names = _tree(), {}
     for part in parts:
         if part in node.branches:
             node = node.branches[part]
         elif None in node.branches:
             node = node.branches[None]
-            values.append(part)
+            names[node.name] = unescape(part, node.name)
         else:
             raise not_found(parts)
     if method not in node.methods:
         raise MethodNotAllowed(list(node.methods)) if node.methods else not_found(parts)
-    return node.methods[method], dict(
-        zip(node.names, map(unescape, values, node.names), strict=True)
-    )
+    return node.methods[method], names
 
 
 def not_found(parts: Sequence[bytes]) -> RouteNotFound:
@@ -57,13 +56,11 @@ def not_found(parts: Sequence[bytes]) -> RouteNotFound:
 
 @cache
 def _tree() -> _Node:
-    root = _Node({}, {}, [])
+    root = _Node("", {}, {})
     for path, methods in ROUTES.items():
-        node, parts = root, path.split("/")[1:]
-        for part in parts:
-            node = node.branches.setdefault(
-                None if "{" in part else part.encode(), _Node({}, {}, [])
-            )
+        node = root
+        for part in path.split("/")[1:]:
+            new = _Node(part.strip("{}"), {}, {})
+            node = node.branches.setdefault(None if "{" in part else part.encode(), new)
         node.methods.update(methods)
-        node.names.extend(part.strip("{}") for part in parts if "{" in part)
     return root

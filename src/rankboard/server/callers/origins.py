@@ -3,16 +3,17 @@
 import ipaddress
 import os
 import re
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
 from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from rankboard.model.errors import Forbidden, InvalidInput, quoted
 
 _LOOPBACK_ORIGIN = r"https?://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?"
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+")
+_EXPOSED = ["content-disposition", "etag", "retry-after", "x-request-charge", "x-request-id"]
 _FORWARDING = frozenset(
     [
         *(b"forwarded", b"via", b"x-real-ip", b"cf-connecting-ip", b"true-client-ip"),
@@ -39,34 +40,14 @@ class Origins:
         self._keyless = keyless
 
     def around(self, app: ASGIApp) -> ASGIApp:
-        cors = CORSMiddleware(
+        return CORSMiddleware(
             app,
             allow_origins=[] if self._keyless else self._allowed,
             allow_origin_regex=_LOOPBACK_ORIGIN if self._keyless else None,
             allow_methods=["*"],
             allow_headers=["authorization", "idempotency-key", "if-none-match", "x-request-id"],
-            expose_headers=[
-                "content-disposition",
-                "etag",
-                "retry-after",
-                "x-request-charge",
-                "x-request-id",
-            ],
+            expose_headers=_EXPOSED,
         )
-
-        # The middleware takes a tenth of a rank's time to add one header to a call from no page.
-        async def application(scope: Scope, receive: Receive, send: Send) -> None:
-            def varying(message: Message) -> Awaitable[None]:
-                if message["type"] == "http.response.start":
-                    message["headers"].append((b"vary", b"Origin"))
-                return send(message)
-
-            if b"origin" in dict(scope.get("headers", ())):
-                await cors(scope, receive, send)
-            else:
-                await app(scope, receive, varying)
-
-        return application
 
     def check(self, client: Sequence[str] | None, headers: Mapping[bytes, bytes]) -> None:
         """Without keys, only this machine may call: not a proxy, nor a page from elsewhere."""

@@ -39,7 +39,7 @@ def work(
     metrics.metrics()
     app = App(store, keys, origins, *jobs)
     config = uvicorn.Config(
-        origins.around(app),
+        app,
         http=connections.HttpConnection,
         ws=connections.SocketConnection,
         lifespan="on",

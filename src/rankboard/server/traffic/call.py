@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Awaitable, Mapping
 from typing import Any, TypeVar
 
-from starlette.types import Receive
+from starlette.types import Receive, Scope
 
+from rankboard.boards import access
 from rankboard.boards.access import Caller
 from rankboard.boards.backend import LocalBackend
-from rankboard.boards.request import Request
+from rankboard.boards.request import Request, Route
 from rankboard.model import limits
 from rankboard.model.documents import exact_json
+from rankboard.server.callers.auth import STRANGER
 from rankboard.server.problems import BodyTimeout, BodyTooLarge, MalformedRequest, Overloaded
 from rankboard.server.traffic.load import Allowance, Load
 
@@ -27,24 +29,20 @@ class NotRead(Exception):
 class Call:
     """A caller's request as it arrives, and what it holds of their allowances."""
 
-    __slots__ = ("_held", "backend", "body", "caller", "headers", "load", "names")
-
-    def __init__(
-        self,
-        backend: LocalBackend,
-        load: Load,
-        caller: Caller,
-        names: Mapping[str, str],
-        headers: Mapping[bytes, bytes],
-    ) -> None:
+    def __init__(self, scope: Scope, backend: LocalBackend, loads: Mapping[str, Load]) -> None:
+        self.headers: dict[bytes, bytes] = dict(scope["headers"])
         self.backend = backend
-        self.load = load
-        self.caller = caller
-        # Those in the path.
-        self.names = names
-        self.headers = headers
-        self.body: Any = None
+        self._loads = loads
         self._held: list[tuple[Allowance, int]] = []
+        # Filled in as each becomes known. The names are those in the path.
+        self.caller, self.load = STRANGER, loads["stranger"]
+        self.names: Mapping[str, str] = {}
+        self.body: Any = None
+
+    def admit(self, caller: Caller, route: Route) -> None:
+        """Turn away whoever can be, before their body is read."""
+        self.caller, self.load = caller, self._loads[caller.role]
+        access.admit(caller, route.access)
 
     def answer(self, request: Request[T]) -> Awaitable[T]:
         return self.backend.answer(request, self.caller)

@@ -4,103 +4,100 @@ import logging
 import random
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterable, Iterator, Mapping
 
 from starlette.types import Message, Receive, Scope, Send
 
+from rankboard.boards.backend import LocalBackend
+from rankboard.boards.request import Request
 from rankboard.model import limits, meter
 from rankboard.server import logs
 from rankboard.server.logs import log
 from rankboard.server.metrics import metrics
 from rankboard.server.problems import error_response
 from rankboard.server.traffic.call import Call
+from rankboard.server.traffic.load import Load
 from rankboard.server.traffic.sharing import Encoded
 
 _USABLE_ID = re.compile(rb"[\w.:-]{1,64}")
 # A cache may keep a reply, but must ask before each use, so none is older than the last write.
 _FOR_ANYONE = [(b"cache-control", b"public, no-cache"), (b"vary", b"Authorization")]
 _FOR_THE_CALLER = [(b"cache-control", b"private, no-cache")]
+_AS_LABELLED = b"x-content-type-options", b"nosniff"
 
 
-class Exchange:
-    __slots__ = (
-        *("_began", "_id", "_meter", "_receive", "_scope", "_send"),
-        *("headers", "is_action", "operation", "call", "started", "writes"),
-    )
+class Exchange(Call):
+    route = Request.route
+    # Whether it earns a line in the log.
+    is_action = False
+    started = False
 
-    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __init__(
+        self, scope: Scope, send: Send, backend: LocalBackend, loads: Mapping[str, Load]
+    ) -> None:
+        super().__init__(scope, backend, loads)
         self._scope = scope
-        self._receive = receive
         self._send = send
         self._began = time.perf_counter()
-        self.headers: dict[bytes, bytes] = dict(scope["headers"])
-        offered = self.headers.get(b"x-request-id")
-        self._id = offered.decode() if offered and _USABLE_ID.fullmatch(offered) else _new_id()
+        self._id = self.headers.get(b"x-request-id", b"")
+        if not (self._id and _USABLE_ID.fullmatch(self._id)):
+            # No secret, and `os.urandom` would hand over the GIL.
+            self._id = b"%016x" % random.getrandbits(64)
+        logs.request_id.set(self._id.decode())
         self._meter = meter.Meter()
-        logs.request_id.set(self._id)
         meter.current.set(self._meter)
-        # Filled in as each becomes known.
-        self.operation = "other"
-        self.call: Call | None = None
-        self.writes = False
-        self.is_action = False
-        self.started = False
 
-    async def reply(self, reply: object) -> None:
+    async def reply(self, reply: object, receive: Receive) -> None:
         """Send a shape as JSON, None as 204, or whatever an ASGI application sends."""
         if callable(reply):
-            await reply(self._scope, self._receive, self._pass_on)
-        elif reply is None:
-            await self._send_whole(204, [], b"")
-        else:
+            await reply(self._scope, receive, self._pass_on)
+            return
+        status, headers, body = 204, [_AS_LABELLED], b""
+        if reply is not None:
             # Rebound, so that the shape is not kept beside its JSON while a slow caller reads.
             reply = reply if isinstance(reply, Encoded) else Encoded(reply)
-            body, (headers, unchanged) = reply.body, self._caching(reply)
-            if unchanged:
-                await self._send_whole(304, headers, b"")
-                return
-            if self.call and not self.writes:
-                self.call.require_room_to_send(len(body))
-            headers += (
-                (b"content-type", b"application/json"),
-                (b"content-length", b"%d" % len(body)),
-            )
-            await self._send_whole(200, headers, body)
-
-    async def fail(self, error: Exception) -> None:
-        metrics().errors.labels(getattr(error, "code", "error")).inc()
-        await self.reply(error_response(None, error))
-
-    def _caching(self, encoded: Encoded) -> tuple[list[tuple[bytes, bytes]], bool]:
-        """A read's cache headers, and whether the caller holds this very body."""
-        if self._scope["method"] not in ("GET", "HEAD"):
-            return [], False
-        tag = encoded.tag()
-        public = self.call is not None and self.call.caller.role == "stranger"
-        held = self.headers.get(b"if-none-match", b"")
-        headers = [(b"etag", tag), *(_FOR_ANYONE if public else _FOR_THE_CALLER)]
-        return headers, tag in held or held == b"*"
-
-    async def _send_whole(
-        self, status: int, headers: list[tuple[bytes, bytes]], body: bytes
-    ) -> None:
-        headers.append((b"x-content-type-options", b"nosniff"))
-        await self._pass_on({"type": "http.response.start", "status": status, "headers": headers})
+            status = 200
+            if self.route.method == "GET":
+                tag, held = reply.tag(), self.headers.get(b"if-none-match", b"")
+                headers.append((b"etag", tag))
+                headers += _FOR_ANYONE if self.caller.role == "stranger" else _FOR_THE_CALLER
+                status = 304 if tag in held or held == b"*" else 200
+            if status == 200:
+                body = reply.body
+                if not self.route.writes:
+                    self.require_room_to_send(len(body))
+                headers.append((b"content-type", b"application/json"))
+                headers.append((b"content-length", b"%d" % len(body)))
+        await self._send(self._start(status, headers))
         await self._pass_on({"type": "http.response.body", "body": body})
 
-    async def _pass_on(self, message: Message) -> None:
+    async def fail(self, error: Exception, receive: Receive) -> None:
+        metrics().errors.labels(getattr(error, "code", "error")).inc()
+        await self.reply(error_response(None, error), receive)
+
+    def _start(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> Message:
+        self.started, seconds = True, time.perf_counter() - self._began
+        headers = [*headers, (b"x-request-id", self._id)]
+        if b"origin" not in self.headers:  # or else the CORS middleware says so
+            headers.append((b"vary", b"Origin"))
+        if (units := self._meter.units) is not None:
+            headers.append((b"x-request-charge", b"%.2f" % units))
+            metrics().charge.inc(units)
+        operation = self.route.name or "other"
+        metrics().answered(operation, status, seconds)
+        level = logging.INFO if self.is_action else logging.DEBUG
+        if log.isEnabledFor(level):
+            fields = {"role": self.caller.role, **self.names, "status": status}
+            fields["milliseconds"] = round(seconds * 1000, 1)
+            log.log(level, operation, extra={"fields": fields})
+        return {"type": "http.response.start", "status": status, "headers": headers}
+
+    def _pass_on(self, message: Message) -> Awaitable[None]:
         if message["type"] == "http.response.start":
-            self.started = True
-            headers = [*message["headers"], (b"x-request-id", self._id.encode())]
-            if (units := self._meter.units) is not None:
-                headers.append((b"x-request-charge", b"%.2f" % units))
-                metrics().charge.inc(units)
-            message["headers"] = headers
-            self._record(message["status"])
-        elif (size := len(message["body"])) > limits.SMALL_REPLY_BYTES and self.call:
-            await self.call.send_large(size, self._send_in_pieces(message))
-            return
-        await self._send(message)
+            return self._send(self._start(message["status"], message["headers"]))
+        if (size := len(message["body"])) > limits.SMALL_REPLY_BYTES:
+            return self.send_large(size, self._send_in_pieces(message))
+        return self._send(message)
 
     async def _send_in_pieces(self, message: Message) -> None:
         """A server takes a body of any size at once, but makes the next wait until that is read."""
@@ -108,26 +105,7 @@ class Exchange:
             await self._send({**message, "body": piece, "more_body": True})
         await self._send({**message, "body": b""})
 
-    def _record(self, status: int) -> None:
-        seconds, call = time.perf_counter() - self._began, self.call
-        metrics().answered(self.operation, status, seconds)
-        level = logging.INFO if self.is_action else logging.DEBUG
-        if log.isEnabledFor(level):
-            fields = {
-                "role": call and call.caller.role,
-                "board": call and call.names.get("board"),
-                "player": call and call.names.get("player"),
-                "status": status,
-                "milliseconds": round(seconds * 1000, 1),
-            }
-            log.log(level, self.operation, extra={"fields": fields})
-
 
 def in_pieces(body: bytes) -> Iterator[bytes]:
     step = limits.SMALL_REPLY_BYTES
     return (body[start : start + step] for start in range(0, len(body), step))
-
-
-def _new_id() -> str:
-    # No secret, and `os.urandom` would hand over the GIL.
-    return f"{random.getrandbits(64):016x}"

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.stores.sqlite.database import Database
-from rankboard.stores.sqlite.link import REFUSALS, Step, commit, patience, run
+from rankboard.stores.sqlite.link import REFUSALS, Link, Step, commit, patience, run
 from rankboard.stores.sqlite.transaction import Transaction
 
 T = TypeVar("T")
@@ -26,9 +26,9 @@ _GROUP_SECONDS = 0.01
 _PLACE_SECONDS = 0.05
 
 
-class AsyncLink:
+class AsyncLink(Link):
     def __init__(self, db: Database) -> None:
-        self._db = db
+        super().__init__(db)
         self._queue: deque[_Queued] = deque()
         self._worker: asyncio.Task[None] | None = None
         # Not the loop's own pool, where a commit could queue, lock in hand, behind anything.
@@ -42,15 +42,16 @@ class AsyncLink:
         return await done
 
     async def slow(self, work: Callable[[], T]) -> T:
-        return work() if self._db.in_memory else await asyncio.to_thread(work)
+        return work() if self.db.in_memory else await asyncio.to_thread(work)
 
     async def pause(self) -> None:
         await asyncio.sleep(0)
 
-    async def drain(self) -> None:
+    async def close(self) -> None:
         if self._worker:
             await asyncio.wait([self._worker])
         self._committer.shutdown(wait=False)
+        self.db.close()
 
     async def _work(self) -> None:
         while self._queue:
@@ -66,7 +67,7 @@ class AsyncLink:
         """Returns with the write lock held."""
         if txn := self._try_begin():
             return txn
-        waits, looked, done = patience(self._db), threading.Event(), threading.Event()
+        waits, looked, done = patience(self.db), threading.Event(), threading.Event()
         minding = self._committer.submit(self._mind_place, looked, done)
         try:
             while True:
@@ -89,7 +90,7 @@ class AsyncLink:
             done.set()
 
     def _try_begin(self) -> Transaction | None:
-        db, txn = self._db, None
+        db, txn = self.db, None
         if db.write_lock.acquire(blocking=False):
             try:
                 txn = db.try_begin()
@@ -106,14 +107,14 @@ class AsyncLink:
             looked.clear()
 
     def _leave_queue(self) -> None:
-        if self._db.write_lock.acquire(blocking=False):
+        if self.db.write_lock.acquire(blocking=False):
             try:
-                self._db.leave_queue()
+                self.db.leave_queue()
             finally:
-                self._db.write_lock.release()
+                self.db.write_lock.release()
 
     async def _run_group(self, txn: Transaction) -> None:
-        db = self._db
+        db = self.db
         group: list[_Queued] = []
         try:
             results = run(db, txn, self._take(group))
@@ -148,11 +149,11 @@ class AsyncLink:
     async def _commit(self, txn: Transaction) -> None:
         def finish() -> None:
             try:
-                commit(self._db, txn)
+                commit(self.db, txn)
             finally:
-                self._db.write_lock.release()
+                self.db.write_lock.release()
 
-        if self._db.in_memory:
+        if self.db.in_memory:
             finish()
             await self.pause()
         else:

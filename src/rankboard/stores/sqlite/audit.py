@@ -27,7 +27,7 @@ _BATCH = 10_000
 def audit(txn: Transaction, board: BoardRecord) -> Audit:
     board_id = txn.board_id(board)
     entries, problems = 0, []
-    for period_id, period in txn.periods(board_id):
+    for period, period_id in txn.periods(board_id).items():
         # Sums of hashes compare two sets in any order, without holding either.
         expected = Counter[bytes]()
         for scope, key in _ranked_keys(txn, board_id, period_id):
@@ -51,10 +51,10 @@ def audit_storage(txn: Transaction) -> list[str]:
         return [f"the file is damaged ({error}); restore it from a backup"]
 
 
-def rebuild(txn: Transaction, board: BoardRecord, now: int) -> None:
+def rebuild(txn: Transaction, board: BoardRecord) -> None:
     board_id, sql = txn.board_id(board), txn.sql
     txn.flush()
-    for period_id, _ in txn.periods(board_id):
+    for period_id in txn.periods(board_id).values():
         sql.execute("DELETE FROM blocks WHERE period = ?", (period_id,))
         sql.execute("CREATE TEMP TABLE unsorted (scope BLOB, key BLOB)")
         sql.executemany(
@@ -67,7 +67,7 @@ def rebuild(txn: Transaction, board: BoardRecord, now: int) -> None:
         builder.finish(txn.blocks)
         sql.execute("DROP TABLE unsorted")
     sql.execute(f"UPDATE boards SET members = ({_MEMBERS}) WHERE id = ?1", (board_id,))
-    txn.touch(board_id, now)
+    txn.touch(board_id)
 
 
 def _ranked_keys(txn: Transaction, board_id: int, period_id: int) -> Iterator[tuple[bytes, bytes]]:

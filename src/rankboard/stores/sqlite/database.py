@@ -20,6 +20,7 @@ from rankboard.model.errors import (
     StoreUnavailable,
 )
 from rankboard.model.formats import FORMAT, upgrades
+from rankboard.model.instants import Clock, system_clock
 from rankboard.stores.sqlite.snapshot import Snapshot
 from rankboard.stores.sqlite.transaction import Transaction
 
@@ -56,8 +57,9 @@ def parse_path(url: str) -> str:
 class Database:
     """One connection for reading and one for writing, each opened on first use, under its lock."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, clock: Clock = system_clock) -> None:
         self.path = path
+        self.clock = clock
         self.in_memory = path == MEMORY
         self.write_lock = threading.Lock()
         # Python's locks are as unfair as SQLite's, so threads have a turnstile of their own.

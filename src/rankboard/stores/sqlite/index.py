@@ -20,13 +20,10 @@ class Index:
         self._ties = settings.ties
         self._size = settings.score_size
 
-    def rank(self, key: bytes, position: int) -> int:
-        if self._ties == "ordinal":
-            return position + 1
-        return (self._distinct or self.keys).count(key[: self._size]) + 1
-
-    def rank_of_member(self, key: bytes) -> int:
-        return self.rank(key, self.keys.count(key) if self._ties == "ordinal" else 0)
+    def rank(self, key: bytes, position: int | None = None) -> int:
+        if self._ties != "ordinal":
+            return (self._distinct or self.keys).count(key[: self._size]) + 1
+        return (self.keys.count(key) if position is None else position) + 1
 
     def insert(self, key: bytes) -> None:
         self.keys.insert(key)

@@ -3,10 +3,9 @@ expired receipts. Ids are never reused, so none can touch anything newer."""
 
 from msgspec.structs import astuple, replace
 
-from rankboard.model.instants import FOREVER, Clock
+from rankboard.model.instants import FOREVER
 from rankboard.stores.contract import Job
-from rankboard.stores.sqlite.database import Database
-from rankboard.stores.sqlite.link import Link
+from rankboard.stores.sqlite.link import Steps, reads, writes
 from rankboard.stores.sqlite.transaction import Transaction
 
 # A step deletes about this many small rows, which holds the write lock for a few milliseconds.
@@ -27,33 +26,39 @@ _EXPIRED = "SELECT board, key FROM receipts WHERE expires <= ? LIMIT ?"
 _EXPIRY = Job("receipts", "", "")
 
 
-class SQLiteJobs:
-    def __init__(self, db: Database, link: Link, clock: Clock) -> None:
-        self._db = db
-        self._write = link.write
-        self._clock = clock
+class SQLiteJobs(Steps):
+    @writes
+    def lease(self, txn: Transaction, job: Job, lasts: int) -> Job:
+        return put(txn, job, txn.now + lasts)
 
-    async def lease(self, job: Job, lasts: int) -> Job:
-        return await self._write(lambda txn: put(txn, job, self._clock() + lasts))
-
-    async def find(self, job: Job) -> Job | None:
-        query = f"SELECT note FROM jobs WHERE {_SAME}"
-        note = self._db.read(lambda txn: txn.sql.execute(query, astuple(job)[:5]).get)
+    @reads
+    def find(self, txn: Transaction, job: Job) -> Job | None:
+        note = txn.sql.execute(f"SELECT note FROM jobs WHERE {_SAME}", astuple(job)[:5]).get
         return None if note is None else replace(job, note=note)
 
-    async def finish(self, job: Job) -> None:
-        await self._write(lambda txn: drop(txn, job))
+    @writes
+    def finish(self, txn: Transaction, job: Job) -> None:
+        drop(txn, job)
 
-    async def overdue(self) -> Job | None:
-        def overdue(txn: Transaction, now: int) -> Job | None:
-            if row := txn.sql.execute(f"{_OVERDUE} ORDER BY due LIMIT 1", (now,)).get:
-                return Job(*row)
-            return _EXPIRY if txn.sql.execute(_EXPIRED, (now, 1)).get else None
+    @reads
+    def overdue(self, txn: Transaction) -> Job | None:
+        now = self.link.db.clock()
+        if row := txn.sql.execute(f"{_OVERDUE} ORDER BY due LIMIT 1", (now,)).get:
+            return Job(*row)
+        return _EXPIRY if txn.sql.execute(_EXPIRED, (now, 1)).get else None
 
-        return self._db.read(overdue, self._clock())
-
-    async def step(self, job: Job) -> None:
-        await self._write(lambda txn: _step(txn, job, self._clock()))
+    @writes
+    def step(self, txn: Transaction, job: Job) -> None:
+        if job == _EXPIRY:
+            sweep_receipts(txn, STEP_ROWS // 10)
+        # A load may have renewed its lease, or finished, since the job was found.
+        elif txn.sql.execute(f"{_OVERDUE} AND {_SAME}", (txn.now, *astuple(job)[:5])).get:
+            txn.flush()  # so that no block in memory outlives its row
+            if job.kind == "period":
+                left = _clear(txn, "period", int(job.subject), _OF_PERIOD, STEP_ROWS)
+            else:
+                left = _clear_board(txn, job.incarnation)
+            (drop if left else put)(txn, job)
 
 
 def put(txn: Transaction, job: Job, due: int = -FOREVER) -> Job:
@@ -73,23 +78,10 @@ def drop(txn: Transaction, job: Job) -> None:
     txn.sql.execute(f"DELETE FROM jobs WHERE {_SAME}", astuple(job)[:5])
 
 
-def sweep_receipts(txn: Transaction, now: int, most: int) -> None:
+def sweep_receipts(txn: Transaction, most: int) -> None:
     # As one statement with IN, SQLite would walk the whole table.
-    if expired := txn.sql.execute(_EXPIRED, (now, most)).fetchall():
+    if expired := txn.sql.execute(_EXPIRED, (txn.now, most)).fetchall():
         txn.sql.executemany("DELETE FROM receipts WHERE board = ? AND key = ?", expired)
-
-
-def _step(txn: Transaction, job: Job, now: int) -> None:
-    if job == _EXPIRY:
-        sweep_receipts(txn, now, STEP_ROWS // 10)
-    # A load may have renewed its lease, or finished, since the job was found.
-    elif txn.sql.execute(f"{_OVERDUE} AND {_SAME}", (now, *astuple(job)[:5])).get:
-        txn.flush()  # so that no block in memory outlives its row
-        if job.kind == "period":
-            left = _clear(txn, "period", int(job.subject), _OF_PERIOD, STEP_ROWS)
-        else:
-            left = _clear_board(txn, job.incarnation)
-        (drop if left else put)(txn, job)
 
 
 def _clear_board(txn: Transaction, incarnation: str) -> int:

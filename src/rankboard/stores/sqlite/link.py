@@ -1,8 +1,8 @@
 """How steps reach the database: the blocking way. `async_link` has the other."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import apsw
 
@@ -20,33 +20,20 @@ Step = Callable[[Transaction], T]
 REFUSALS = (BoardChanged, OutOfTime, Refusal)
 
 
-class Link(Protocol):
+class Link:
+    """The blocking one. None of its coroutines suspends."""
+
+    def __init__(self, db: Database) -> None:
+        self.db = db
+
     async def write(self, step: Step[T]) -> T:
         """Run a step in a write transaction, and commit it durably."""
-
-    async def slow(self, work: Callable[[], T]) -> T:
-        """Do work that takes too long for an event loop."""
-
-    async def pause(self) -> None: ...
-
-    async def drain(self) -> None:
-        """Wait for the writes that have been accepted."""
-
-
-class BlockingLink:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
-    async def write(self, step: Step[T]) -> T:
-        return self.write_now(step)
-
-    def write_now(self, step: Step[T]) -> T:
-        db, waits = self._db, patience(self._db)
+        db, waits = self.db, patience(self.db)
         if not db.wait_for_write_lock():
             raise busy(db)
         try:
             while (txn := db.try_begin()) is None:
-                time.sleep(next(waits))
+                time.sleep(next(waits))  # noqa: ASYNC251
             (result,) = run(db, txn, [step])
             commit(db, txn)
         finally:
@@ -57,13 +44,43 @@ class BlockingLink:
         return result  # type: ignore[no-any-return]
 
     async def slow(self, work: Callable[[], T]) -> T:
+        """Do work that takes too long for an event loop."""
         return work()
+
+    async def read_apart(self, work: Step[T]) -> T:
+        return await self.slow(lambda: self.db.read_apart(work))
 
     async def pause(self) -> None:
         pass
 
-    async def drain(self) -> None:
-        pass
+    async def close(self) -> None:
+        self.db.close()
+
+
+class Steps:
+    """A part of the contract whose methods are steps, each marked `@reads` or `@writes`."""
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+
+
+S = TypeVar("S", bound=Steps)
+P = ParamSpec("P")
+_Method = Callable[Concatenate[S, P], Coroutine[Any, Any, T]]
+
+
+def reads(step: Callable[Concatenate[S, Transaction, P], T]) -> _Method[S, P, T]:
+    async def method(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self.link.db.read(lambda txn: step(self, txn, *args, **kwargs))
+
+    return method
+
+
+def writes(step: Callable[Concatenate[S, Transaction, P], T]) -> _Method[S, P, T]:
+    async def method(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.link.write(lambda txn: step(self, txn, *args, **kwargs))
+
+    return method
 
 
 def patience(db: Database) -> Iterator[float]:
@@ -89,6 +106,7 @@ def run(db: Database, txn: Transaction, steps: Iterable[Step[Any]]) -> list[Any]
     results = []
     try:
         for step in steps:
+            txn.now = db.clock()
             try:
                 results.append(step(txn))
             except REFUSALS as refusal:

@@ -21,8 +21,6 @@ _READERS = 5_000
 class Snapshot(Transaction):
     """With a ranking open and its branches at hand, the depth of an index costs no reads."""
 
-    __slots__ = ("_readers", "version")
-
     def __init__(self, sql: apsw.Cursor) -> None:
         super().__init__(sql)
         self._readers: dict[tuple[str, int, str, bytes], Reader] = {}

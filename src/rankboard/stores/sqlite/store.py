@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.formats import FORMAT
 from rankboard.model.instants import SECOND, Clock, system_clock
+from rankboard.model.stepping import finish
 from rankboard.model.transfer import Contents, Sink
 from rankboard.stores.contract import (
     Amended,
@@ -22,12 +23,13 @@ from rankboard.stores.contract import (
     Write,
 )
 from rankboard.stores.questions import Answer, Question
-from rankboard.stores.sqlite import audit, moderation, transfer
-from rankboard.stores.sqlite.catalog import SQLiteCatalog
+from rankboard.stores.sqlite import audit, transfer
+from rankboard.stores.sqlite.catalog import SQLiteCatalog, select
 from rankboard.stores.sqlite.database import Database, parse_path
 from rankboard.stores.sqlite.jobs import SQLiteJobs
-from rankboard.stores.sqlite.link import BlockingLink, Link
+from rankboard.stores.sqlite.link import Link, Steps, reads, writes
 from rankboard.stores.sqlite.snapshot import Snapshot
+from rankboard.stores.sqlite.transaction import Transaction
 from rankboard.stores.sqlite.writes import Writer, find_receipt
 
 if TYPE_CHECKING:
@@ -35,33 +37,31 @@ if TYPE_CHECKING:
 
 # No write takes this long from reading the clock to committing.
 _LONGEST_COMMIT = 60 * SECOND
-_PERIODS_PER_STEP = 2_000
+_ROWS_PER_STEP = 2_000
+_HAS = "+name NOT NULL AND EXISTS (SELECT 1 FROM members WHERE board = id AND player = ?)"
 
 
-class SQLiteStore:
+class SQLiteStore(Steps):
     def __init__(self, url: str, clock: Clock | None, *, blocking: bool) -> None:
-        self._db = Database(parse_path(url))
-        self._clock = clock or system_clock
-        self._settled = 0
-        self._link: Link
+        self._db = Database(parse_path(url), clock or system_clock)
         if blocking:
-            self._link = BlockingLink(self._db)
+            self.link = Link(self._db)
         else:
             from rankboard.stores.sqlite.async_link import AsyncLink
 
-            self._link = AsyncLink(self._db)
-        self.catalog = SQLiteCatalog(self._db, self._link, self._clock)
-        self.jobs = SQLiteJobs(self._db, self._link, self._clock)
+            self.link = AsyncLink(self._db)
+        self.catalog, self.jobs = SQLiteCatalog(self.link), SQLiteJobs(self.link)
+        self._settled = 0
 
     def board(self, record: BoardRecord) -> "SQLiteBoard":
-        return SQLiteBoard(self._db, self._link, self._clock, record)
+        return SQLiteBoard(self.link, record)
 
     async def open(self) -> None:
-        found = await self._link.slow(self._db.recognise)
+        found = await self.link.slow(self._db.recognise)
         if found == FORMAT:
             return
         try:
-            await self._link.write(self._db.make_current)
+            await self.link.write(self._db.make_current)
         except StoreUnavailable as error:
             if found is None:
                 raise
@@ -70,29 +70,31 @@ class SQLiteStore:
             ) from error
 
     async def close(self) -> None:
-        await self._link.drain()
-        self._db.close()
+        await self.link.close()
 
     async def health(self, *, thorough: bool) -> Health:
-        look = partial(self._db.read_apart, audit.audit_storage)
-        return Health(problems=await self._link.slow(look) if thorough else [])
+        return Health(problems=await self.link.read_apart(audit.audit_storage) if thorough else [])
 
     async def erase(self, player: bytes) -> list[bool | Unreadable]:
-        erased = []
-        after: int | None = 0
-        while after is not None:
-            found, after = self._db.read(moderation.memberships, player, after)
-            for board_id in found:
-                step = partial(
-                    moderation.erase, board_id=board_id, player=player, now=self._clock()
-                )
-                erased.append(await self._link.write(step))
-            await self._link.pause()
+        erased, after = [], 0
+        while last := self._db.read(_last_of_step, after):
+            for board in self._db.read(
+                select, f"id > ? AND id <= ? AND {_HAS}", after, last, player
+            ):
+                erased.append(await self._erase_from(board.incarnation, player))
+            after = last
+            await self.link.pause()
         return erased
+
+    @writes
+    def _erase_from(self, txn: Transaction, incarnation: str, player: bytes) -> bool | Unreadable:
+        for board in select(txn, f"incarnation = ? AND {_HAS}", incarnation, player):
+            return board if isinstance(board, Unreadable) else Writer(txn, board).erase(player)
+        return False
 
     async def settled(self, instant: int) -> bool:
         """Writers read the clock under the write lock, so each is behind all who came before."""
-        if instant <= self._settled or (now := self._clock()) - instant >= _LONGEST_COMMIT:
+        if instant <= self._settled or (now := self._db.clock()) - instant >= _LONGEST_COMMIT:
             return True
         query = "SELECT at FROM last_write WHERE rowid = 1"
         self._settled = self._db.read(lambda txn: txn.sql.execute(query).get)
@@ -110,67 +112,68 @@ class SQLiteStore:
         return Changes(self._db)
 
 
-class SQLiteBoard:
+def _last_of_step(txn: Transaction, after: int) -> Any:
+    query = "SELECT max(id) FROM (SELECT id FROM boards WHERE id > ? ORDER BY id LIMIT ?)"
+    return txn.sql.execute(query, (after, _ROWS_PER_STEP)).get
+
+
+class SQLiteBoard(Steps):
     capabilities = Capabilities(
         {"sorted_set": "needs a Valkey or Redis store, and this one is SQLite"}
     )
 
-    def __init__(self, db: Database, link: Link, clock: Clock, record: BoardRecord) -> None:
-        self._db = db
-        self._link = link
-        self._clock = clock
+    def __init__(self, link: Link, record: BoardRecord) -> None:
+        self.link = link
         self._record = record
 
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
-        return self._db.read(Snapshot.answer, self._record, ranking, questions)
+        return self.link.db.read(Snapshot.answer, self._record, ranking, questions)
 
     async def periods(self) -> list[str]:
-        def following(txn: Snapshot, after: str) -> list[str]:
-            query = "SELECT name FROM periods WHERE board = ? AND name > ? ORDER BY name LIMIT ?"
-            rows = txn.sql.execute(query, (txn.board_id(self._record), after, _PERIODS_PER_STEP))
-            return [name for (name,) in rows]
-
-        found = list(some := self._db.read(following, ""))
-        while len(some) == _PERIODS_PER_STEP:
-            await self._link.pause()
-            found += (some := self._db.read(following, found[-1]))
+        found = list(some := await self._following("periods", "name", "", _ROWS_PER_STEP))
+        while len(some) == _ROWS_PER_STEP:
+            await self.link.pause()
+            found += (some := await self._following("periods", "name", found[-1], _ROWS_PER_STEP))
         return found
 
     async def bans(self, after: bytes, limit: int) -> list[bytes]:
-        return self._db.read(moderation.bans, self._record, after, limit)
+        return await self._following("bans", "player", after, limit)
 
-    async def write(self, write: Write) -> list[Applied] | Receipt:
-        return await self._link.write(
-            lambda txn: Writer(txn, self._record, self._clock()).write(write)
-        )
+    @reads
+    def _following(
+        self, txn: Transaction, table: str, key: str, after: Any, limit: int
+    ) -> list[Any]:
+        query = f"SELECT {key} FROM {table} WHERE board = ? AND {key} > ? ORDER BY {key} LIMIT ?"
+        return [
+            row[0] for row in txn.sql.execute(query, (txn.board_id(self._record), after, limit))
+        ]
 
-    async def receipt(self, key: bytes) -> Receipt | None:
-        return self._db.read(
-            lambda txn: find_receipt(txn, txn.board_id(self._record), key, self._clock())
-        )
+    @writes
+    def write(self, txn: Transaction, write: Write) -> list[Applied] | Receipt:
+        return Writer(txn, self._record).write(write)
 
-    async def amend(self, amendment: Amendment) -> Amended:
-        return await self._link.write(
-            lambda txn: Writer(txn, self._record, self._clock()).amend(amendment)
-        )
+    @reads
+    def receipt(self, txn: Transaction, key: bytes) -> Receipt | None:
+        return find_receipt(txn, txn.board_id(self._record), key, self.link.db.clock())
 
-    async def ban(self, player: bytes, banned: bool, first: Sequence[str]) -> bool:
-        return await self._link.write(
-            lambda txn: moderation.ban(txn, self._record, player, banned, self._clock())
-        )
+    @writes
+    def amend(self, txn: Transaction, amendment: Amendment) -> Amended:
+        return Writer(txn, self._record).amend(amendment)
+
+    @writes
+    def ban(self, txn: Transaction, player: bytes, banned: bool, first: Sequence[str]) -> bool:
+        return Writer(txn, self._record).ban(player, banned)
 
     async def dump(self, sink: Sink, period: str | None = None) -> None:
-        work = partial(transfer.dump, board=self._record, sink=sink, only=period)
-        await self._link.slow(partial(self._db.read_apart, work))
+        await self.link.read_apart(lambda txn: transfer.dump(txn, self._record, sink, period))
 
     async def load(
         self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
     ) -> None:
-        await transfer.Loader(self._link, self._clock, self._record).load(due, contents, replacing)
+        await transfer.Loader(self.link, self._record).load(due, contents, replacing)
 
     async def audit(self, *, repair: bool = False) -> Audit:
         if repair:
-            step = partial(audit.rebuild, board=self._record, now=self._clock())
-            await self._link.slow(partial(BlockingLink(self._db).write_now, step))
-        work = partial(audit.audit, board=self._record)
-        return await self._link.slow(partial(self._db.read_apart, work))
+            step = partial(audit.rebuild, board=self._record)
+            await self.link.slow(lambda: finish(Link(self.link.db).write(step)))
+        return await self.link.read_apart(partial(audit.audit, board=self._record))

@@ -8,13 +8,13 @@ import apsw
 from msgspec.structs import astuple
 
 from rankboard.model.errors import StoreUnavailable
-from rankboard.model.instants import FOREVER, SECOND, Clock
+from rankboard.model.instants import FOREVER, SECOND
 from rankboard.model.keys import WORD
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.contract import BoardChanged, BoardRecord, Job
 from rankboard.stores.sqlite import catalog, jobs
 from rankboard.stores.sqlite.index import IndexBuilder
-from rankboard.stores.sqlite.link import Link
+from rankboard.stores.sqlite.link import Link, T
 from rankboard.stores.sqlite.transaction import HELD, PROFILE, Transaction
 
 _BATCH = 5_000
@@ -39,24 +39,22 @@ def dump(txn: Transaction, board: BoardRecord, sink: Sink, only: str | None) -> 
     for batch in batches(f"{members} WHERE board = ?", board_id):
         sink.members(list(starmap(MemberRecord, batch)))
     entries = f"SELECT player, {HELD} FROM entries LEFT JOIN details USING (period, player)"
-    for period_id, period in txn.periods(board_id):
+    for period, period_id in txn.periods(board_id).items():
         if only in (None, period):
             for batch in batches(f"{entries} WHERE period = ?", period_id):
                 sink.entries(period, list(starmap(EntryRecord, batch)))
 
 
-def _insert_each(txn: Transaction, selection: str, values: list[bytes]) -> None:
+def _insert_each(txn: Transaction, selection: str, values: Sequence[bytes]) -> None:
     """One statement over an array costs a third as much as one for each value."""
     if values:
         txn.sql.execute(f"INSERT INTO {selection} FROM carray(?)", (apsw.carray(tuple(values)),))
 
 
 class Loader:
-    def __init__(self, link: Link, clock: Clock, board: BoardRecord) -> None:
+    def __init__(self, link: Link, board: BoardRecord) -> None:
         self._link = link
-        self._clock = clock
         self._board = board
-        self._id = self._period_id = 0
         self._job = Job("board", "", board.incarnation)
 
     async def load(
@@ -65,7 +63,7 @@ class Loader:
         self._id = await self._link.write(self._begin)
         try:
             for players in contents.bans():
-                await self._step(self._add_bans, players)
+                await self._step(_insert_each, f"bans SELECT {self._id}, value", players)
             for members in contents.members():
                 await self._step(self._add_members, members)
             for period in contents.periods():
@@ -77,28 +75,25 @@ class Loader:
             raise
 
     async def _load_period(self, contents: Contents, period: str) -> None:
-        await self._step(self._add_period, period)
+        period_id = await self._step(Transaction.add_period, self._id, period)
         for entries in contents.entries(period):
-            await self._step(self._add_entries, entries)
-        builder = IndexBuilder(self._board.settings, self._period_id)
+            await self._step(self._add_entries, period_id, entries)
+        builder = IndexBuilder(self._board.settings, period_id)
         for scope, keys in contents.keys(period):
             await self._step(lambda txn, *batch: builder.add(txn.blocks, *batch), scope, keys)
         await self._step(lambda txn: builder.finish(txn.blocks))
 
-    async def _step(self, work: Callable[..., None], *arguments: object) -> None:
-        def leased(txn: Transaction) -> None:
-            if not jobs.renew(txn, self._job, self._clock() + _LEASE):
+    async def _step(self, work: Callable[..., T], *arguments: object) -> T:
+        def leased(txn: Transaction) -> T:
+            if not jobs.renew(txn, self._job, txn.now + _LEASE):
                 raise StoreUnavailable("the load stalled, and was given up; run it again")
-            work(txn, *arguments)
+            return work(txn, *arguments)
 
-        await self._link.write(leased)
+        return await self._link.write(leased)
 
     def _begin(self, txn: Transaction) -> int:
-        jobs.put(txn, self._job, self._clock() + _LEASE)
-        return catalog.insert(txn, self._board, None, None, self._clock())
-
-    def _add_bans(self, txn: Transaction, players: Sequence[bytes]) -> None:
-        txn.sql.executemany("INSERT INTO bans VALUES (?, ?)", [(self._id, p) for p in players])
+        jobs.put(txn, self._job, txn.now + _LEASE)
+        return catalog.insert(txn, self._board, None, None)
 
     def _add_members(self, txn: Transaction, members: Sequence[MemberRecord]) -> None:
         sql, board_id = txn.sql, self._id
@@ -109,11 +104,10 @@ class Loader:
             "UPDATE boards SET members = members + ? WHERE id = ?", (len(members), board_id)
         )
 
-    def _add_period(self, txn: Transaction, period: str) -> None:
-        self._period_id = txn.add_period(self._id, period)
-
-    def _add_entries(self, txn: Transaction, entries: Sequence[EntryRecord]) -> None:
-        sql, period_id = txn.sql, self._period_id
+    def _add_entries(
+        self, txn: Transaction, period_id: int, entries: Sequence[EntryRecord]
+    ) -> None:
+        sql = txn.sql
         if any(entry.seen is not None for entry in entries):
             rows = [(entry.player, entry.head, entry.seen) for entry in entries]
             sql.executemany(f"INSERT INTO entries VALUES ({period_id}, ?, ?, ?)", rows)
@@ -151,4 +145,4 @@ class Loader:
             "UPDATE boards SET name = ?, due = ?, version = ? WHERE id = ?",
             (name, due, holder[1] if holder else 0, self._id),
         )
-        txn.touch(self._id, self._clock(), members=-banned, attempts=attempts, stamp=stamp)
+        txn.touch(self._id, members=-banned, attempts=attempts, stamp=stamp)

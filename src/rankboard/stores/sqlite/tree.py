@@ -8,7 +8,8 @@ path to it. A block is one row, so every operation reads O(log N) rows.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from typing import Any
 
 import apsw
 import msgspec
@@ -73,11 +74,10 @@ class Blocks(dict[int, Block]):
             self.pop(self._leaves.pop(), None)
 
     def store(self, period: int, block: Block, root: bytes | None = None) -> int:
-        block_id: int = self.sql.execute(
-            "INSERT INTO blocks (period, root, body) VALUES (?, ?, ?) RETURNING id",
-            (period, root, _encode(block)),
-        ).get
-        return block_id
+        self.sql.execute(
+            "INSERT INTO blocks VALUES (NULL, ?, ?, ?)", (period, root, _encode(block))
+        )
+        return self.sql.connection.last_insert_rowid()
 
     def free(self, block_id: int) -> None:
         self.sql.execute("DELETE FROM blocks WHERE id = ?", (block_id,))
@@ -258,61 +258,45 @@ class Builder:
     def __init__(self, period: int, name: bytes) -> None:
         self._period = period
         self._name = name
-        self._keys: list[bytes] = []
-        self._last: bytes | None = None
-        # For each level, the stored blocks that have no parent yet: (fence, count, id).
-        self._levels: list[list[tuple[bytes, int, int]]] = []
+        self._last = b""
+        # What has no block yet: keys, and at each level above, stored blocks as (fence, count, id).
+        self._levels: list[list[Any]] = [[]]
 
     def add(self, blocks: Blocks, keys: Iterable[bytes]) -> None:
-        self._keys += keys
-        self._store_leaves(blocks, _cut(len(self._keys), last=False))
+        self._levels[0] += keys
+        # Room to grow, or the first writes after a load would each split a block.
+        size = max(2, CAPACITY * 3 // 4)
+        for level, waiting in enumerate(self._levels):
+            # Enough is held back that no block ends up too small.
+            self._store(blocks, level, range(0, len(waiting) - size + 1, size))
 
     def finish(self, blocks: Blocks) -> None:
-        if not self._levels and len(self._keys) <= CAPACITY:
-            if self._keys:
-                blocks.store(self._period, Block(self._keys), self._name)
-            return
-        self._store_leaves(blocks, _cut(len(self._keys), last=True))
-        level = 0
-        while level + 1 < len(self._levels) or len(self._levels[level]) > CAPACITY:
-            self._store_branches(blocks, level, last=True)
-            level += 1
-        blocks.store(self._period, _branch(self._levels[level]), self._name)
+        for level, waiting in enumerate(self._levels):
+            if waiting is not self._levels[-1] or len(waiting) > CAPACITY:
+                parts = -(-len(waiting) // CAPACITY)
+                self._store(blocks, level, [len(waiting) * n // parts for n in range(parts + 1)])
+            elif waiting:
+                blocks.store(self._period, _block(level, waiting), self._name)
 
-    def _store_leaves(self, blocks: Blocks, cuts: Sequence[slice]) -> None:
-        for cut in cuts:
-            keys = self._keys[cut]
-            fence = b"" if self._last is None else _fence(self._last, keys[0])
-            self._last = keys[-1]
-            self._attach(blocks, 0, fence, Block(keys))
-        del self._keys[: cuts[-1].stop if cuts else 0]
-
-    def _store_branches(self, blocks: Blocks, level: int, *, last: bool) -> None:
-        waiting = self._levels[level]
-        cuts = _cut(len(waiting), last=last)
-        for cut in cuts:
-            self._attach(blocks, level + 1, waiting[cut.start][0], _branch(waiting[cut]))
-        del waiting[: cuts[-1].stop if cuts else 0]
-
-    def _attach(self, blocks: Blocks, level: int, fence: bytes, block: Block) -> None:
-        if level == len(self._levels):
-            self._levels.append([])
-        self._levels[level].append((fence, block.total, blocks.store(self._period, block)))
-        self._store_branches(blocks, level, last=False)
+    def _store(self, blocks: Blocks, level: int, cuts: Sequence[int]) -> None:
+        waiting, stop = self._levels[level], 0
+        for start, stop in pairwise(cuts):
+            items = waiting[start:stop]
+            block = _block(level, items)
+            if level:
+                fence = items[0][0]
+            else:
+                fence, self._last = _fence(self._last, items[0]), items[-1]
+            if waiting is self._levels[-1]:
+                self._levels.append([])
+            self._levels[level + 1].append((fence, block.total, blocks.store(self._period, block)))
+        del waiting[:stop]
 
 
-def _cut(count: int, *, last: bool) -> list[slice]:
-    """Where to cut waiting items into blocks. Enough is held back that none ends up too small."""
-    if last:
-        parts = -(-count // CAPACITY)
-        return [slice(count * n // parts, count * (n + 1) // parts) for n in range(parts)]
-    # Room to grow, or the first writes after a load would each split a block.
-    size = max(2, CAPACITY * 3 // 4)
-    return [slice(start, start + size) for start in range(0, count - 2 * size + 1, size)]
-
-
-def _branch(children: Sequence[tuple[bytes, int, int]]) -> Block:
-    fences, counts, ids = map(list, zip(*children, strict=True))
+def _block(level: int, items: list[Any]) -> Block:
+    if not level:
+        return Block(items)
+    fences, counts, ids = map(list, zip(*items, strict=True))
     return Block(fences[1:], counts, ids)
 
 

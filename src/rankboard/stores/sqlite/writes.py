@@ -1,14 +1,16 @@
-"""Scores, joins and amendments. Like every write, it refuses only before it stores anything."""
+"""Every write to a player. Like all steps, each refuses only before it stores anything."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
+from typing import Any
 
+import apsw
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from rankboard.model import limits, segments
 from rankboard.model.instants import SECOND
-from rankboard.model.keep import Outcome
-from rankboard.model.players import Change, Player, Profile, Time
+from rankboard.model.keep import Held, Outcome
+from rankboard.model.players import NO_PROFILE, Change, Player, Profile, Time
 from rankboard.model.ranks import Row
 from rankboard.stores.contract import (
     Amended,
@@ -21,9 +23,12 @@ from rankboard.stores.contract import (
     Ticket,
     Write,
 )
+from rankboard.stores.sqlite.index import Index
 from rankboard.stores.sqlite.jobs import sweep_receipts
-from rankboard.stores.sqlite.transaction import PROFILE, SAME_BOARD, Transaction
+from rankboard.stores.sqlite.transaction import HELD, PROFILE, SAME_BOARD, Transaction
 from rankboard.stores.staging import Staged, amended
+
+_Columns = tuple[Any, ...] | None
 
 _MEMBER = f"""
     SELECT
@@ -31,6 +36,12 @@ _MEMBER = f"""
         EXISTS (SELECT 1 FROM bans WHERE board = ?1 AND player = ?2),
         {PROFILE}
     FROM (SELECT 1) LEFT JOIN profiles ON board = ?1 AND player = ?2
+"""
+_ENTRIES = f"""
+    SELECT p.name, p.id, {HELD} FROM carray(?3) c
+    CROSS JOIN periods p ON p.board = ?1 AND p.name = c.value
+    LEFT JOIN entries e ON e.period = p.id AND e.player = ?2
+    LEFT JOIN details d ON d.period = p.id AND d.player = ?2
 """
 _RECEIPT = msgspec.msgpack.Decoder(tuple[bytes, list[Outcome]])
 
@@ -44,7 +55,7 @@ def find_receipt(txn: Transaction, board_id: int, key: bytes, now: int) -> Recei
 
 
 class Writer:
-    def __init__(self, txn: Transaction, board: BoardRecord, now: int) -> None:
+    def __init__(self, txn: Transaction, board: BoardRecord) -> None:
         found = txn.sql.execute(
             f"SELECT id, stamp FROM boards b WHERE {SAME_BOARD}",
             (board.incarnation, board.revision),
@@ -52,7 +63,7 @@ class Writer:
         if found is None:
             raise BoardChanged
         self._board_id: int = found[0]
-        self._time = Time(now, found[1])
+        self._time = Time(txn.now, found[1])
         self._txn = txn
         self._settings = board.settings
         self._period_ids: dict[str, int] = {}
@@ -65,12 +76,8 @@ class Writer:
         scored = [change for change in write.changes if change.score]
         previous = [self._previous(change, staged.before[change.player]) for change in scored]
 
-        for who, after in staged.after.items():
-            self._store(who, staged.before[who], after)
-        joined = sum(not player.joined for player in staged.before.values())
-        txn.touch(
-            self._board_id, time.now, members=joined, attempts=len(scored), stamp=time.last_stamp
-        )
+        joined = sum(self._store(who, staged.before[who], it) for who, it in staged.after.items())
+        txn.touch(self._board_id, members=joined, attempts=len(scored), stamp=time.last_stamp)
         if ticket:
             self._store_receipt(ticket, [outcome for each in staged.outcomes for outcome in each])
 
@@ -80,42 +87,74 @@ class Writer:
         ]
 
     def amend(self, amendment: Amendment) -> Amended:
-        who, time, shown = amendment.player, self._time, amendment.shown
+        who, shown = amendment.player, amendment.shown
         before = self._read(who, amendment.periods)
-        after = amended(amendment, before, time)
-        if after != before:
-            self._store(who, before, after)
-            self._txn.touch(self._board_id, time.now, stamp=time.last_stamp)
+        changed = self._change(who, before, after := amended(amendment, before, self._time))
         ranked = shown in after.entries and not after.banned
-        return Amended(after != before, self._row(who, after, shown) if shown and ranked else None)
+        return Amended(changed, self._row(who, after, shown) if shown and ranked else None)
 
-    def _read(self, who: bytes, periods: Iterable[str]) -> Player:
-        txn = self._txn
-        joined, banned, *profile = txn.sql.execute(_MEMBER, (self._board_id, who)).get
+    def ban(self, who: bytes, banned: bool) -> bool:
+        before = self._read(who, self._txn.periods(self._board_id))
+        return self._change(who, before, replace(before, banned=banned))
+
+    def erase(self, who: bytes) -> bool:
+        before = self._read(who, self._txn.periods(self._board_id))
+        return self._change(who, before, Player(banned=before.banned))
+
+    def _change(self, who: bytes, before: Player, after: Player) -> bool:
+        if after != before:
+            joined = self._store(who, before, after)
+            self._txn.touch(self._board_id, members=joined, stamp=self._time.last_stamp)
+        return after != before
+
+    def _read(self, who: bytes, periods: Collection[str]) -> Player:
+        sql, member = self._txn.sql, (self._board_id, who)
+        joined, banned, *profile = sql.execute(_MEMBER, member).get
         player = Player(joined, banned, Profile(*profile))
-        for period in periods:
-            if period_id := self._period_ids.get(period) or txn.period_id(self._board_id, period):
-                self._period_ids[period] = period_id
-                if held := txn.held(period_id, who):
-                    player.entries[period] = held
+        rows = sql.execute(_ENTRIES, (*member, apsw.carray(tuple(periods)))) if periods else ()
+        for period, period_id, *held in rows:
+            self._period_ids[period] = period_id
+            if held[0]:
+                player.entries[period] = Held(*held)
         return player
 
-    def _store(self, who: bytes, before: Player, after: Player) -> None:
-        txn, member = self._txn, (self._board_id, who)
-        if not before.joined:
-            txn.sql.execute("INSERT INTO members VALUES (?, ?)", member)
-        if after.profile != before.profile:
-            row = *member, *astuple(after.profile)
-            txn.sql.execute("REPLACE INTO profiles VALUES (?, ?, ?, ?, ?, ?)", row)
+    def _store(self, who: bytes, before: Player, after: Player) -> int:
+        """Returns what that adds to the count of members."""
+        member = self._board_id, who
+        if after.joined != before.joined:
+            self._put("members", "board", member, () if after.joined else None)
+        if after.banned != before.banned:
+            self._put("bans", "board", member, () if after.banned else None)
+        if (profile := after.profile) != before.profile:
+            self._put(
+                "profiles", "board", member, None if profile == NO_PROFILE else astuple(profile)
+            )
         for period in before.entries | after.entries:
-            old, new = before.entries.get(period), after.entries.get(period)
-            if new == old:
-                continue
             if period not in self._period_ids:
-                self._period_ids[period] = txn.add_period(self._board_id, period)
-            txn.put_entry(self._period_ids[period], who, old, new)
-            if not after.banned:
-                txn.reindex(self._settings, self._period_ids[period], who, old, new)
+                self._period_ids[period] = self._txn.add_period(self._board_id, period)
+            entry = self._period_ids[period], who
+            old, new = before.entries.get(period), after.entries.get(period)
+            for table, columns in ("entries", _entry), ("details", _details):
+                if (row := columns(new)) != columns(old):
+                    self._put(table, "period", entry, row)
+            leaves, enters = _places(before, old), _places(after, new)
+            # In this order, a ranking of one keeps its root.
+            for scope, head in enters - leaves:
+                self._index(period, scope).insert(head + who)
+            for scope, head in leaves - enters:
+                self._index(period, scope).remove(head + who)
+        return (after.joined and not after.banned) - (before.joined and not before.banned)
+
+    def _put(self, table: str, owner: str, key: tuple[int, bytes], rest: _Columns) -> None:
+        """Store a player's row, or given None, delete it."""
+        if rest is None:
+            self._txn.sql.execute(f"DELETE FROM {table} WHERE {owner} = ? AND player = ?", key)
+        else:
+            marks = ", ?" * len(rest)
+            self._txn.sql.execute(f"REPLACE INTO {table} VALUES (?, ?{marks})", key + rest)
+
+    def _index(self, period: str, scope: bytes = segments.OVERALL) -> Index:
+        return self._txn.index(self._settings, self._period_ids[period], scope)
 
     def _store_receipt(self, ticket: Ticket, outcomes: list[Outcome]) -> None:
         expires = self._time.now + limits.IDEMPOTENCY_SECONDS * SECOND
@@ -124,34 +163,39 @@ class Writer:
             "REPLACE INTO receipts VALUES (?, ?, ?, ?)", (self._board_id, ticket.key, expires, body)
         )
         # Two out for each one in, so that they never pile up where nothing calls `tidy`.
-        sweep_receipts(self._txn, self._time.now, 2)
+        sweep_receipts(self._txn, 2)
 
     def _previous(self, change: Change, before: Player) -> tuple[bytes, int] | None:
-        period = change.periods[0].id
-        held = before.entries.get(period)
-        if held is None:
-            return None
-        key = held.head + change.player
-        index = self._txn.index(self._settings, self._period_ids[period], segments.OVERALL)
-        return key, index.rank_of_member(key)
+        if held := before.entries.get(period := change.periods[0].id):
+            return (key := held.head + change.player), self._index(period).rank(key)
+        return None
 
     def _placed(self, change: Change, player: Player, outcomes: list[Outcome]) -> list[Placed]:
         placed = []
         for period, outcome in zip(change.periods, outcomes, strict=True):
-            row, period_id = (
-                self._row(change.player, player, period.id),
-                self._period_ids[period.id],
-            )
-            segment_ranks = [
-                self._txn.index(self._settings, period_id, scope).rank_of_member(row.key)
-                for scope in segments.split(row.segments)
-            ]
-            placed.append(Placed(outcome, row, segment_ranks))
+            row = self._row(change.player, player, period.id)
+            ranks = [self._index(period.id, s).rank(row.key) for s in segments.split(row.segments)]
+            placed.append(Placed(outcome, row, ranks))
         return placed
 
     def _row(self, who: bytes, player: Player, period: str) -> Row:
-        held = player.entries[period]
-        overall = self._txn.index(self._settings, self._period_ids[period], segments.OVERALL)
+        held, overall = player.entries[period], self._index(period)
         position = overall.keys.count(key := held.head + who)
         rank = overall.rank(key, position)
         return Row(key, position, rank, player.profile.name, held.metadata, held.segments)
+
+
+def _entry(held: Held | None) -> _Columns:
+    return (held.head, held.seen) if held else None
+
+
+def _details(held: Held | None) -> _Columns:
+    columns = (held.metadata, held.segments, held.timeline) if held else ()
+    return columns if any(columns) else None
+
+
+def _places(player: Player, held: Held | None) -> set[tuple[bytes, bytes]]:
+    """The scopes that an entry is ranked in, each with its head."""
+    if held is None or player.banned:
+        return set()
+    return {(scope, held.head) for scope in (segments.OVERALL, *segments.split(held.segments))}
