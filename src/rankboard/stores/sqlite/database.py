@@ -76,7 +76,7 @@ class Database:
     def read(self, work: Callable[[Snapshot, *Arguments], T], *arguments: *Arguments) -> T:
         with self._read_lock:
             try:
-                return (self._reader or self._open_reader()).run(work, *arguments)
+                return (self._reader or self._open_reader()).run(work, arguments)
             except apsw.Error as error:
                 raise self.translate(error) from error
 
@@ -254,6 +254,8 @@ class Database:
             raise StoreError("the store has been closed; connect again")
         connection = apsw.Connection(self.path)
         connection.set_busy_timeout(int(BUSY_SECONDS * 1000))
+        # Or SQLite would compile many statements again for each new value that they are given.
+        connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
         connection.execute(_PRAGMAS).fetchall()
         return connection
 

@@ -26,20 +26,23 @@ class Snapshot(Transaction):
         self._readers: dict[tuple[str, int, str, bytes], Reader] = {}
         # Differs after any commit to the file.
         self.version = (0, 0)
+        self._own_changes = sql.connection.total_changes
 
-    def run(self, work: Callable[..., T], *arguments: object) -> T:
-        sql = self.sql
+    def run(self, work: Callable[..., T], arguments: tuple[object, ...] = ()) -> T:
+        sql, blocks = self.sql, self.blocks
         try:
             # The first moves when another connection commits, and the second when this one does.
-            version = sql.execute("BEGIN; PRAGMA data_version").get, sql.connection.total_changes()
-            full = self.blocks.branch_bytes > _BRANCH_BYTES or len(self._readers) > _READERS
+            version = sql.execute("BEGIN; PRAGMA data_version").get, self._own_changes()
+            full = blocks.branch_bytes > _BRANCH_BYTES or len(self._readers) > _READERS
             if full or version != self.version:
                 self._readers.clear()
                 self.flush()
                 self.version = version  # last, so that an interrupt cannot leave old blocks current
             return work(self, *arguments)
         finally:
-            self.blocks.drop_leaves()
+            # They are nearly all of an index, and seldom wanted twice.
+            while blocks.leaves:
+                blocks.pop(blocks.leaves.pop(), None)
             roll_back(sql)
 
     def answer(

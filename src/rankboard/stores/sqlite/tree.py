@@ -46,7 +46,7 @@ def damaged() -> StoreCorrupt:
 class Blocks(dict[int, Block]):
     """The blocks that have been read, by id. Changes are stored by `flush`."""
 
-    __slots__ = ("_leaves", "branch_bytes", "dirty", "sql", "starts")
+    __slots__ = ("branch_bytes", "dirty", "leaves", "sql", "starts")
 
     def __init__(self, sql: apsw.Cursor) -> None:
         self.sql = sql
@@ -54,7 +54,7 @@ class Blocks(dict[int, Block]):
         # For branches that have not changed since: the position of each child's first key.
         self.starts: dict[int, list[int]] = {}
         self.branch_bytes = 0
-        self._leaves: list[int] = []
+        self.leaves: list[int] = []
 
     def __missing__(self, block_id: int) -> Block:
         body = self.sql.execute("SELECT body FROM blocks WHERE id = ?", (block_id,)).get
@@ -65,13 +65,8 @@ class Blocks(dict[int, Block]):
         if block.children:
             self.branch_bytes += len(body)
         else:
-            self._leaves.append(block_id)
+            self.leaves.append(block_id)
         return block
-
-    def drop_leaves(self) -> None:
-        """They are nearly all of an index, and seldom wanted twice."""
-        while self._leaves:
-            self.pop(self._leaves.pop(), None)
 
     def store(self, period: int, block: Block, root: bytes | None = None) -> int:
         self.sql.execute(
@@ -90,7 +85,7 @@ class Blocks(dict[int, Block]):
         self.dirty.clear()
         self.clear()
         self.starts.clear()
-        self._leaves.clear()
+        self.leaves.clear()
         self.branch_bytes = 0
 
 
