@@ -23,7 +23,7 @@ from tests.support.processes import in_processes
 
 OLD = support.SAMPLES[:-1]
 old_file = support.copies("sqlite", samples=OLD)
-TRIPS = [(ValkeyLink, "exchange"), (CosmosLink, "call"), (CosmosLink, "drain")]
+TRIPS = [(ValkeyLink, "exchange"), (CosmosLink, "call")]
 # Redis runs the same scripts as Valkey.
 old_servers = pytest.mark.parametrize(
     "store",

@@ -12,7 +12,7 @@ import rankboard
 from rankboard.boards import bulk
 from rankboard.boards.collection import local_backend
 from rankboard.files import export
-from rankboard.stores.cosmos import audit
+from rankboard.stores.cosmos import transfer
 from tests.files.helpers import exported, load, records, scores
 from tests.support.stores import sized
 
@@ -132,7 +132,7 @@ async def csv_chunks(boards):
 def test_each_player_comes_once_under_writes(store, monkeypatch):
     size = sized(store, 3000, 60)
     monkeypatch.setattr(bulk, "BATCH", sized(store, bulk.BATCH, 20))
-    monkeypatch.setattr(audit, "PAGE", 20)
+    monkeypatch.setattr(transfer, "PAGE", 20)
 
     async def main():
         async with rankboard.connect_async(store.url) as boards:

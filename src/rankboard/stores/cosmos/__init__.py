@@ -17,7 +17,7 @@ Invariants:
 
 Rejected: a document per player and period, which needs a second write and a repair path to keep
 the periods in step; and a rank stored in each entry, which costs a write per player passed and
-can overwrite a newer score. `promises` lists what this store cannot do.
+can overwrite a newer score. docs/cosmos.md lists where this store falls short.
 """
 
 from rankboard.model.errors import Unsupported

@@ -2,34 +2,26 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rankboard.model.instants import SECOND, Clock
+from rankboard.model.players import Time
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord, Listed, readable
 from rankboard.stores.cosmos.container import Container, parse
-from rankboard.stores.cosmos.layout import CATALOG, BoardState, Cache, Card, StoredJob
+from rankboard.stores.cosmos.layout import (
+    CATALOG,
+    BoardState,
+    Cache,
+    Card,
+    PlayerDocument,
+    StoredJob,
+)
 
 # How long work that is out of sight may go without a sign of life before it is swept.
 LEASE = 3600 * SECOND
 _REMEMBERED_BOARDS = 10_000
-
-
-class HighWater:
-    """For each board, the highest number that this connection has given out."""
-
-    def __init__(self) -> None:
-        self.lock = threading.RLock()
-        self._highest: dict[str, int] = {}
-
-    def raise_to(self, board: BoardState, *floors: int, step: int = 0) -> int:
-        """Move the mark up by `step`, and to at least each floor."""
-        with self.lock:
-            highest = max(self._highest.get(board.incarnation, 0) + step, *floors)
-            if len(self._highest) > _REMEMBERED_BOARDS:
-                self._highest.clear()
-            self._highest[board.incarnation] = highest
-            return highest
 
 
 class CosmosCatalog:
@@ -37,8 +29,10 @@ class CosmosCatalog:
         self.container = container
         self.clock = clock
         self.settle = settle
-        self.stamps = HighWater()
-        self._versions = HighWater()
+        # For each board, the highest stamp and version that this connection has given out.
+        self._stamps: dict[str, int] = {}
+        self._versions: dict[str, int] = {}
+        self._giving = threading.Lock()
 
     async def card(self, record: BoardRecord) -> Card:
         card = require(await self.container.fetch(Card.blank(record.name)), record)
@@ -75,17 +69,44 @@ class CosmosCatalog:
         return cards
 
     async def edit(self, record: BoardRecord, change: Callable[[Card], object]) -> Card:
-        def checked(card: Card) -> bool:
+        def checked(card: Card) -> Card:
             change(require(card, record))
-            return True
+            return card
 
-        card = await self.container.edit(Card.blank(record.name), checked)
-        assert card
-        return card
+        return await self.container.edit(Card.blank(record.name), checked)
 
-    def next_version(self, board: BoardState, floor: int = 0) -> int:
-        floor = max(board.version, floor) + 1
-        return self._versions.raise_to(board, self.clock(), floor, step=1)
+    async def edit_player(
+        self, board: BoardState, player: bytes, change: Callable[[PlayerDocument], bool]
+    ) -> tuple[bool, PlayerDocument]:
+        """`change` says whether it did anything. Gives that, and the document as it was left."""
+
+        def versioned(document: PlayerDocument) -> tuple[bool, PlayerDocument]:
+            if changed := change(document):
+                self.touch(board, player, document)
+            return changed, document
+
+        return await self.container.edit(PlayerDocument.blank(board.incarnation, player), versioned)
+
+    def touch(self, board: BoardState, player: bytes, document: PlayerDocument) -> None:
+        """Version a changed document. It holds the player's id only while it has a use for it."""
+        document.player = player if document.joined or document.banned else b""
+        document.version = self.next_version(board, document.version)
+
+    @contextmanager
+    def stamping(
+        self, board: BoardState, now: int, seen: Iterable[PlayerDocument]
+    ) -> Iterator[Time]:
+        """A time whose stamps follow those seen, and all that this connection has given out."""
+        with self._giving:
+            given = self._stamps.get(board.incarnation, 0)
+            time = Time(now, max(given, board.stamp, *(player.stamp for player in seen)))
+            yield time
+            _remember(self._stamps, board, time.last_stamp)
+
+    def next_version(self, board: BoardState, seen: int) -> int:
+        with self._giving:
+            latest = max(self._versions.get(board.incarnation, 0), board.version, seen)
+            return _remember(self._versions, board, max(self.clock(), latest + 1))
 
     async def version(self, board: BoardState) -> int:
         latest = await self.container.query(
@@ -94,17 +115,13 @@ class CosmosCatalog:
         return int(max([board.version, *latest]))
 
     async def create(self, record: BoardRecord, due: int | None) -> BoardRecord:
-        holder = record
+        def claim(card: Card) -> BoardRecord:
+            if card.board:
+                return readable(card.record())
+            self.install(card, record, self.new_board(record), due)
+            return record
 
-        def claim(card: Card) -> bool:
-            nonlocal holder
-            holder = readable(card.record()) if card.board else record
-            if holder is record:
-                self.install(card, record, self.new_board(record), due)
-            return holder is record
-
-        await self.container.edit(Card.blank(record.name), claim)
-        return holder
+        return await self.container.edit(Card.blank(record.name), claim)
 
     def new_board(self, record: BoardRecord) -> BoardState:
         return BoardState(
@@ -138,26 +155,30 @@ class CosmosCatalog:
 
     def drop_cache(self, card: Card) -> None:
         if card.cache:
-            card.jobs.append(StoredJob("all", card.cache.partition, "", self.clock()))
+            self.leave(card, "all", card.cache.partition)
             card.cache = None
 
     def bury(self, card: Card) -> None:
         """Free the name, and leave the board's documents to a job."""
-        card.jobs.append(StoredJob("all", card.live.incarnation, "", self.clock()))
+        self.leave(card, "all", card.live.incarnation)
         card.board = card.due = None
         self.drop_cache(card)
-
-    async def add_periods(self, record: BoardRecord, periods: Sequence[str]) -> Card:
-        return await self.edit(record, lambda card: card.live.add_periods(periods))
 
     async def discard(self, record: BoardRecord, periods: Sequence[str], due: int | None) -> None:
         def change(card: Card) -> None:
             card.due = due
             for period in periods:
                 if tag := card.live.tags.pop(period, None):
-                    card.jobs.append(StoredJob("period", record.incarnation, tag, self.clock()))
+                    self.leave(card, "period", record.incarnation, tag)
 
         await self.edit(record, change)
+
+    def leave(
+        self, card: Card, kind: str, partition: str, which: str = "", lease: int = 0
+    ) -> StoredJob:
+        """Put a job on the list, for anyone to do once the lease has ended."""
+        card.jobs.append(StoredJob(kind, partition, which, self.clock() + lease))
+        return card.jobs[-1]
 
     def release(self, card: Card, lease: StoredJob) -> bool:
         """Take a lease off the list, unless it is so old that its job may have begun."""
@@ -165,6 +186,13 @@ class CosmosCatalog:
         if held:
             card.jobs.remove(lease)
         return held
+
+
+def _remember(highest: dict[str, int], board: BoardState, number: int) -> int:
+    if len(highest) > _REMEMBERED_BOARDS:
+        highest.clear()
+    highest[board.incarnation] = number
+    return number
 
 
 def require(card: Card, record: BoardRecord) -> Card:

@@ -23,20 +23,23 @@ from rankboard.model.errors import (
 from rankboard.model.formats import FORMAT, upgrades
 from rankboard.stores.cosmos import promises
 from rankboard.stores.cosmos.layout import CATALOG, INDEXING_POLICY, FormatStamp, Versioned
-from rankboard.stores.cosmos.link import Call, Document, Link
-from rankboard.stores.cosmos.url import Address
+from rankboard.stores.cosmos.link import Call, Client, Document, Link
 
 T = TypeVar("T")
 V = TypeVar("V", bound=Versioned)
 
 # Often enough for a document that several processes fight over.
-COLLISIONS = 60
+_COLLISIONS = 60
 _SENDS = 3
 _MARKS = 8
 _PAGE = 1_000
 # The service's status for a write that met another. The SDK does not try it again.
 _RETRY_WITH = 449
 DRIVER_ERRORS = (AzureError, aiohttp.ClientError, OSError)
+
+
+class Collision(StoreUnavailable):
+    """What an attempt read is out of date, so it must look again."""
 
 
 class _Mismatch(StoreError):
@@ -72,32 +75,31 @@ def parse(document: object, kind: type[T]) -> T:
 
 
 class Container:
-    def __init__(self, address: Address, link: Link) -> None:
+    def __init__(self, link: Link) -> None:
         self.link = link
-        self._address = address
+        self._address = link.address
 
     async def open(self) -> None:
         """Look before creating: an identity may use a container that it could not have made."""
-        address, call = self._address, self.link.call
+        address = self._address
         try:
-            found = await self._repeat(call, self._on(lambda c: c.read()))
+            found = await self._send(lambda c: c.container.read())
         except _Mismatch:
-            await self._repeat(call, lambda c: c.create_database_if_not_exists(address.database))
+            await self._send(lambda c: c.account.create_database_if_not_exists(address.database))
             with suppress(_Mismatch):
-                await self._repeat(call, self._create)
-            found = await self._repeat(call, self._on(lambda c: c.read()))
+                await self._send(self._create)
+            found = await self._send(lambda c: c.container.read())
         if found["partitionKey"]["paths"] != ["/pk"]:
             raise IncompatibleStore(f"{address!r} is another program's; import from it instead")
         await self.edit(FormatStamp(id="format", pk=CATALOG), self._make_current)
 
-    def _make_current(self, stamp: FormatStamp) -> bool:
+    def _make_current(self, stamp: FormatStamp) -> None:
         """Format 2 only adds to documents, which gain their fields as they are next written."""
-        behind = stamp.format is None or upgrades(stamp.format, repr(self._address))
-        stamp.format = FORMAT
-        return bool(behind)
+        if stamp.format is None or upgrades(stamp.format, repr(self._address)):
+            stamp.format = FORMAT
 
-    def _create(self, client: Any) -> Any:
-        return client.get_database_client(self._address.database).create_container(
+    def _create(self, client: Client) -> Any:
+        return client.database.create_container(
             self._address.container,
             PartitionKey("/pk"),
             indexing_policy=INDEXING_POLICY,
@@ -106,14 +108,11 @@ class Container:
 
     async def account(self) -> Any:
         # The async client has this method only under a private name; its connection's is public.
-        return await self._repeat(
-            self.link.call, lambda c: c.client_connection.GetDatabaseAccount()
-        )
+        return await self._send(lambda c: c.account.client_connection.GetDatabaseAccount())
 
     async def read(self, partition: str, name: str) -> Document | None:
         try:
-            call = self._on(lambda c: c.read_item(name, partition))
-            return dict(await self._repeat(self.link.call, call))
+            return dict(await self._send(lambda c: c.container.read_item(name, partition)))
         except _Mismatch:
             return None
 
@@ -128,12 +127,8 @@ class Container:
         text = f"SELECT {select} FROM c WHERE c.pk = @pk AND {where}"
         text += f" ORDER BY {order}" if order else ""
         given = [{"name": f"@{k}", "value": v} for k, v in {"pk": partition, **values}.items()]
-        call = self._on(
-            lambda c: c.query_items(
-                text, parameters=given, partition_key=partition, max_item_count=_PAGE
-            )
-        )
-        return await self._repeat(self.link.drain, call)
+        options = {"parameters": given, "partition_key": partition, "max_item_count": _PAGE}
+        return list(await self._send(lambda c: c.container.query_items(text, **options)))
 
     async def add_up(self, partition: str, aggregate: str, where: str, **values: object) -> int:
         """The service may give an aggregate in parts, one to a page."""
@@ -144,21 +139,21 @@ class Container:
         """The next documents in a partition's change feed, and the token that follows them."""
         start = {"partition_key": partition, "start_time": "Beginning"}
         start = {"continuation": token} if token else start
-        call = self._on(lambda c: c.query_items_change_feed(max_item_count=_PAGE, **start))
-        documents, following = await self._repeat(self.link.page, call)
+        documents, following = await self._send(
+            lambda c: c.container.query_items_change_feed(max_item_count=_PAGE, **start), feed=True
+        )
         return documents, following if documents else token
 
     async def put(self, document: Document) -> None:
         """Store a document that never changes, which makes it safe to send twice."""
-        await self._repeat(self.link.call, self._on(lambda c: c.upsert_item(document)))
+        await self._send(lambda c: c.container.upsert_item(document))
 
     async def delete(self, partition: str, name: str, etag: str | None = None) -> None:
         with suppress(_Mismatch):
-            call = self._on(lambda c: c.delete_item(name, partition, **_only_if(etag)))
-            await self._repeat(self.link.call, call)
+            await self._send(lambda c: c.container.delete_item(name, partition, **_only_if(etag)))
 
-    async def swap(self, document: Versioned) -> bool:
-        """Store a document, unless someone else has since it was read.
+    async def swap(self, document: Versioned) -> None:
+        """Store a document, or raise `Collision` if someone else has since it was read.
 
         Its ETag lets only one of several sendings land, and its mark tells whether one did.
         """
@@ -170,53 +165,62 @@ class Container:
         etag = body.pop("_etag", None)
         if len(msgspec.json.encode(body)) > promises.DOCUMENT_BYTES:
             raise promises.refusal("growth")
-        call = self._on(
-            lambda c: (
-                c.replace_item(body["id"], body, **_only_if(etag)) if etag else c.create_item(body)
-            )
-        )
+
+        def store(client: Client) -> Any:
+            if etag:
+                return client.container.replace_item(document.id, body, **_only_if(etag))
+            return client.container.create_item(body)
+
         lost: list[_Lost] = []
         try:
             with suppress(_Mismatch):
-                await self._repeat(self.link.call, call, lost)
-                return True
+                await self._send(store, lost)
+                return
             stored = await self.read(document.pk, document.id)
         except StoreError as error:
             if lost:
                 raise OutcomeUnknown(f"a write's reply was lost: {error}") from error
             raise
         if stored and mark in stored.get("marks", ()):
-            return True
+            return
         if lost and not (stored and 0 <= stored.get("writes", 0) - document.writes < _MARKS):
             raise OutcomeUnknown("a write's reply was lost, and later writes hide its fate")
-        return False
+        raise Collision("another write to a document came first; try again")
 
-    async def edit(self, blank: V, change: Callable[[V], bool]) -> V | None:
-        """Change a document, again if it collides. None if `change` says there is nothing to do."""
-        async with self.link.turn(blank):
-            for collisions in range(COLLISIONS):
-                document = await self.fetch(deepcopy(blank))
-                if not change(document):
-                    return None
-                if await self.swap(document):
-                    return document
-                await self.back_off(collisions)
-        raise contended()
+    async def edit(self, blank: V, change: Callable[[V], T]) -> T:
+        """Store what `change` does to a document, if anything, and give what it returns."""
 
-    async def back_off(self, failures: int) -> None:
+        async def attempt() -> T:
+            stored = await self.fetch(blank)
+            document = deepcopy(stored)
+            result = change(document)
+            if document != stored:
+                await self.swap(document)
+            return result
+
+        async with self.link.turn(blank.pk, blank.id):
+            return await self.insist(attempt)
+
+    async def insist(
+        self, attempt: Callable[[], Awaitable[T]], collision: type[Exception] = Collision
+    ) -> T:
+        """Repeat an attempt for as long as it collides with others."""
+        for collisions in range(_COLLISIONS):
+            with suppress(collision):
+                return await attempt()
+            await self._back_off(collisions)
+        raise StoreUnavailable(
+            f"others changed one document {_COLLISIONS} times in a row; try again"
+        )
+
+    async def _back_off(self, failures: int) -> None:
         await self.link.sleep(random.random() * min(0.005 * 2**failures, 0.25))
 
-    def _on(self, call: Call) -> Call:
-        database, container = self._address.database, self._address.container
-        return lambda c: call(c.get_database_client(database).get_container_client(container))
-
-    async def _repeat(
-        self, send: Callable[[Call], Awaitable[T]], call: Call, lost: list[_Lost] | None = None
-    ) -> T:
+    async def _send(self, call: Call, lost: list[_Lost] | None = None, feed: bool = False) -> Any:
         """The SDK has waited out throttling by now. This covers what it does not try again."""
         for failures in range(_SENDS):
             try:
-                return await send(call)
+                return await (self.link.page(call) if feed else self.link.call(call))
             except DRIVER_ERRORS as error:
                 failure, cause = translate(error), error
                 if isinstance(failure, _Lost):
@@ -224,12 +228,8 @@ class Container:
                         lost.append(failure)
                 elif getattr(error, "status_code", None) != _RETRY_WITH:
                     raise failure from error
-            await self.back_off(failures)
+            await self._back_off(failures)
         raise StoreUnavailable(failure.reason) from cause
-
-
-def contended() -> StoreUnavailable:
-    return StoreUnavailable(f"others changed one document {COLLISIONS} times in a row; try again")
 
 
 def _only_if(etag: str | None) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """Another program's container, which is only ever read."""
 
-from contextlib import closing
 from typing import IO
 
 import msgspec
 
 from rankboard.model.errors import InvalidInput
+from rankboard.model.stepping import finish
 from rankboard.stores.cosmos.container import DRIVER_ERRORS, translate
 from rankboard.stores.cosmos.link import BlockingLink
 from rankboard.stores.cosmos.url import parse_url
@@ -20,18 +20,17 @@ def copy_items(url: str, file: IO[bytes]) -> str:
     name = f"{address.database}/{address.container}"
     link = BlockingLink(address)
     try:
-        with closing(link.opened):
-            database = link.client().get_database_client(address.database)
-            items = database.get_container_client(address.container)
-            for item in items.read_all_items(max_item_count=1_000):
-                own = {field: value for field, value in item.items() if field not in _SYSTEM}
-                file.write(msgspec.json.encode(own) + b"\n")
+        for item in finish(link.client()).container.read_all_items(max_item_count=1_000):
+            own = {field: value for field, value in item.items() if field not in _SYSTEM}
+            file.write(msgspec.json.encode(own) + b"\n")
     except DRIVER_ERRORS as error:
         if getattr(error, "status_code", None) == 404:
             raise InvalidInput(
                 f"there is no container {name}; give cosmos://HOST/DATABASE/CONTAINER"
             ) from None
         raise translate(error) from error
+    finally:
+        finish(link.close())
     if not file.tell():
         raise InvalidInput(f"the container {name} is empty")
     return name

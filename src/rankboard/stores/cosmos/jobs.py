@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from rankboard.stores.contract import Job
 from rankboard.stores.cosmos.catalog import CosmosCatalog
-from rankboard.stores.cosmos.container import Container
 from rankboard.stores.cosmos.layout import CATALOG, Card, PlayerDocument, StoredJob
 
 STEP_DOCUMENTS = 50
+_TO_CLEAR = {"all": "true", "run": "c.run = @which", "period": "ARRAY_CONTAINS(c.periods, @which)"}
 
 
 class CosmosJobs:
@@ -18,31 +18,27 @@ class CosmosJobs:
         self._container = catalog.container
 
     async def lease(self, job: Job, lasts: int) -> Job:
-        def renew(card: Card) -> bool:
-            note = next((each.note for each in card.jobs if each.is_of(job)), job.note)
-            due = self._catalog.clock() + lasts
-            new = StoredJob(job.kind, job.incarnation, job.subject.decode(), due, note=note)
-            card.jobs = [*(each for each in card.jobs if not each.is_of(job)), new]
-            return True
+        def renew(card: Card) -> Job:
+            note, due = (card.strike(job) or job).note, self._catalog.clock() + lasts
+            card.jobs.append(
+                StoredJob(job.kind, job.incarnation, job.subject.decode(), due, note=note)
+            )
+            return replace(job, note=note)
 
-        card = await self._container.edit(Card.blank(job.board), renew)
-        assert card
-        return replace(job, note=card.jobs[-1].note)
+        return await self._container.edit(Card.blank(job.board), renew)
 
     async def find(self, job: Job) -> Job | None:
-        card = await self._container.fetch(Card.blank(job.board))
-        return next((replace(job, note=each.note) for each in card.jobs if each.is_of(job)), None)
+        found = (await self._container.fetch(Card.blank(job.board))).strike(job)
+        return replace(job, note=found.note) if found else None
 
     async def finish(self, job: Job) -> None:
         catalog, blank = self._catalog, Card.blank(job.board)
 
-        def strike(card: Card) -> bool:
-            done = [each for each in card.jobs if each.is_of(job)]
-            card.jobs = [each for each in card.jobs if each not in done]
+        def strike(card: Card) -> None:
+            done = card.strike(job)
             # A write that was under way may yet land there, so it gets a second look.
-            if job.kind in ("all", "period") and catalog.settle and done and not done[0].again:
-                card.jobs.append(replace(done[0], due=catalog.clock() + catalog.settle, again=True))
-            return bool(done)
+            if job.kind in ("all", "period") and catalog.settle and done and not done.again:
+                card.jobs.append(replace(done, due=catalog.clock() + catalog.settle, again=True))
 
         await self._container.edit(blank, strike)
         card = await self._container.fetch(blank)
@@ -57,30 +53,20 @@ class CosmosJobs:
         return None
 
     async def step(self, job: Job) -> None:
-        if not await _delete_some(self._container, job):
-            await self.finish(job)
+        container, partition, which = self._container, job.incarnation, job.subject.decode()
+        delete = partial(container.delete, partition)
 
+        async def drop_period(name: str) -> None:
+            blank = PlayerDocument(id=name, pk=partition)
+            await container.edit(blank, lambda player: player.entries.pop(which, None))
 
-async def _delete_some(container: Container, job: Job) -> bool:
-    """Says whether there may be more."""
-    partition, which = job.incarnation, job.subject.decode()
-    delete = partial(container.delete, partition)
-    if job.kind == "replaced":
-        if found := await container.read(partition, which):
-            await container.link.each(delete, found["nodes"])
+        if job.kind != "replaced":
+            select = f"TOP {STEP_DOCUMENTS} VALUE c.id"
+            ids = await container.query(partition, select, _TO_CLEAR[job.kind], which=which)
+            await container.link.each(drop_period if job.kind == "period" else delete, ids)
+            if len(ids) == STEP_DOCUMENTS:
+                return  # there may be more
+        elif replaced := await container.read(partition, which):
+            await container.link.each(delete, replaced["nodes"])
             await delete(which)
-        return False
-
-    def drop(player: PlayerDocument) -> bool:
-        return player.entries.pop(which, None) is not None
-
-    where = {"all": "true", "run": "c.run = @which", "period": "ARRAY_CONTAINS(c.periods, @which)"}
-    select = f"TOP {STEP_DOCUMENTS} VALUE c.id"
-    ids = await container.query(partition, select, where[job.kind], which=which)
-    if job.kind == "period":
-        await container.link.each(
-            lambda n: container.edit(PlayerDocument(id=n, pk=partition), drop), ids
-        )
-    else:
-        await container.link.each(delete, ids)
-    return len(ids) == STEP_DOCUMENTS
+        await self.finish(job)

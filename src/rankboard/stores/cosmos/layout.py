@@ -56,13 +56,6 @@ class StoredJob(Struct, frozen=True):
     again: bool = False
     note: bytes = b""
 
-    def is_of(self, job: Job) -> bool:
-        return (self.kind, self.partition, self.which) == (
-            job.kind,
-            job.incarnation,
-            job.subject.decode(),
-        )
-
 
 class Cache(Struct, frozen=True):
     """Where a board's computed ranks are, and how far into the change feed they reach."""
@@ -133,6 +126,13 @@ class Card(Versioned, kw_only=True):
         board = self.live
         return listed(self.name, board.incarnation, board.revision, board.settings)
 
+    def strike(self, job: Job) -> StoredJob | None:
+        """Take a job off the list, and give it as it stood there."""
+        name = job.kind, job.incarnation, job.subject.decode()
+        struck = [each for each in self.jobs if (each.kind, each.partition, each.which) == name]
+        self.jobs = [each for each in self.jobs if each not in struck]
+        return struck[0] if struck else None
+
 
 class Part(Struct, frozen=True):
     """One player's share of a receipt."""
@@ -178,6 +178,10 @@ class PlayerDocument(Versioned, kw_only=True):
     def profile(self) -> Profile:
         return Profile(self.name, self.segments, self.named_at, self.timeline)
 
+    @profile.setter
+    def profile(self, profile: Profile) -> None:
+        self.name, self.segments, self.named_at, self.timeline = astuple(profile)
+
     def unpack(self, board: BoardState, periods: Iterable[str]) -> players.Player:
         held = {period: self.entries.get(board.tags.get(period, "")) for period in periods}
         entries = {period: entry for period, entry in held.items() if entry}
@@ -185,8 +189,7 @@ class PlayerDocument(Versioned, kw_only=True):
 
     def take(self, board: BoardState, before: players.Player, after: players.Player) -> None:
         """Take on the changes that were made to what `unpack` gave."""
-        self.joined = after.joined
-        self.name, self.segments, self.named_at, self.timeline = astuple(after.profile)
+        self.joined, self.profile = after.joined, after.profile
         for period in before.entries:
             del self.entries[board.tags[period]]
         self.entries |= {board.tags[period]: held for period, held in after.entries.items()}

@@ -4,10 +4,12 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, ExitStack
-from typing import Any, Protocol, TypeVar
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 from azure.core.exceptions import ServiceResponseError
 from azure.core.pipeline.transport import RequestsTransport
@@ -15,17 +17,23 @@ from azure.cosmos import CosmosClient
 
 from rankboard.model import meter
 from rankboard.model.stepping import finish
-from rankboard.stores.cosmos.layout import CATALOG, Versioned
 from rankboard.stores.cosmos.url import Address
+
+
+class Client(NamedTuple):
+    account: Any
+    database: Any
+    container: Any
+
 
 T = TypeVar("T")
 Document = dict[str, Any]
-# Makes one call on the SDK's client.
-Call = Callable[[Any], Any]
+# Makes one call on the SDK.
+Call = Callable[[Client], Any]
 Work = Callable[[T], Coroutine[Any, Any, object]]
+Lock = AbstractAsyncContextManager[object]
 
 AT_ONCE = 8
-LOCKS = 2048
 
 # The SDK starts a health check with each client, and logs a traceback if that is closed first.
 logging.getLogger("azure.cosmos._GlobalEndpointManager").addFilter(
@@ -33,11 +41,37 @@ logging.getLogger("azure.cosmos._GlobalEndpointManager").addFilter(
 )
 
 
-class Link(Protocol):
-    async def call(self, call: Call) -> Any: ...
+class Link(ABC):
+    new_lock: Callable[[], Lock]
 
-    async def drain(self, call: Call) -> list[Any]:
-        """All that a query gives, past any empty pages."""
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self._start()
+
+    def _start(self) -> None:
+        self._pid = os.getpid()
+        self._clients: dict[str, Client] = {}
+        self._opened = AsyncExitStack()
+        self._locks: WeakValueDictionary[tuple[str, ...], Lock] = WeakValueDictionary()
+        self._guard = threading.Lock()
+
+    def turn(self, *subject: str) -> Lock:
+        """A lock, so that one process's callers queue for something instead of colliding."""
+        if self._pid != os.getpid():  # sockets and locks do not survive a fork
+            self._start()
+        with self._guard:
+            return self._locks.setdefault(subject, self.new_lock())
+
+    async def client(self, role: str = "main") -> Client:
+        async with self.turn("connecting", role):
+            if role not in self._clients:
+                async with AsyncExitStack() as stack:
+                    account = await self._connect(stack, self.address.credential)
+                    self._opened.push_async_exit(stack.pop_all())
+                database = account.get_database_client(self.address.database)
+                container = database.get_container_client(self.address.container)
+                self._clients[role] = Client(account, database, container)
+            return self._clients[role]
 
     async def page(self, call: Call) -> tuple[list[Document], str | None]:
         """A page of the change feed, and its token.
@@ -45,21 +79,31 @@ class Link(Protocol):
         The SDK takes that token from its client's last reply, so the feed has a client of its
         own and one reader at a time.
         """
+        async with self.turn("feed"):
+            pages = call(await self.client("feed")).by_page()
+            return await self._next_page(pages), pages.continuation_token
 
+    async def close(self) -> None:
+        self._clients.clear()
+        await self._opened.aclose()
+
+    @abstractmethod
+    async def call(self, call: Call) -> Any:
+        """Its result. For a query, that is all that it gives, past any empty pages."""
+
+    @abstractmethod
     async def each(self, work: Work[T], items: Sequence[T]) -> None:
         """Do some work on each item, a few at once."""
 
-    def turn(self, document: Versioned) -> AbstractAsyncContextManager[object]:
-        """A lock, so that one process's writers queue for a document instead of colliding."""
-
+    @abstractmethod
     async def sleep(self, seconds: float) -> None: ...
 
-    async def close(self) -> None: ...
+    @abstractmethod
+    async def _connect(self, stack: AsyncExitStack, credential: Any) -> Any:
+        """The SDK's client for the account. Whatever must be closed goes on the stack."""
 
-
-def lock_number(document: Versioned) -> int:
-    """A writer may need a card's lock while holding a player's, so the two never share one."""
-    return hash(document.id) % (LOCKS // 2) * 2 + (document.pk == CATALOG)
+    @abstractmethod
+    async def _next_page(self, pages: Any) -> list[Document]: ...
 
 
 def client_options(address: Address) -> dict[str, Any]:
@@ -81,7 +125,7 @@ def _note_charge(reply: Any) -> None:
     meter.charge(float(reply.http_response.headers.get("x-ms-request-charge", 0)))
 
 
-class _Turn:
+class _ThreadLock:
     def __init__(self) -> None:
         self._lock = threading.Lock()
 
@@ -92,63 +136,34 @@ class _Turn:
         self._lock.release()
 
 
-class BlockingLink:
-    def __init__(self, address: Address) -> None:
-        self._address = address
-        self._start()
-
-    def _start(self) -> None:
-        self._pid = os.getpid()
-        self._clients: dict[str, CosmosClient] = {}
-        self.opened = ExitStack()
-        self._opening, self._feeding = threading.Lock(), threading.Lock()
-        self._turns = [_Turn() for _ in range(LOCKS)]
-
-    def client(self, role: str = "main") -> CosmosClient:
-        if self._pid != os.getpid():  # sockets and locks do not survive a fork
-            self._start()
-        with self._opening:
-            if role not in self._clients:
-                address = self._address
-                credential: Any = address.credential
-                if credential is None:
-                    from azure.identity import DefaultAzureCredential
-
-                    credential = self.opened.enter_context(DefaultAzureCredential())
-                transport = RequestsTransport(use_env_settings=not address.local)
-                options = client_options(address)
-                client = CosmosClient(address.endpoint, credential, transport=transport, **options)
-                self._clients[role] = self.opened.enter_context(client)
-            return self._clients[role]
+class BlockingLink(Link):
+    new_lock = _ThreadLock
 
     async def call(self, call: Call) -> Any:
         try:
-            return call(self.client())
+            result = call(await self.client())
+            return list(result) if isinstance(result, Iterator) else result
         except RuntimeError as error:
             # The SDK's threads share the last reply's headers, and one may add to them while
             # another copies them. That reply is as good as lost.
             raise ServiceResponseError(str(error)) from error
 
-    async def drain(self, call: Call) -> list[Any]:
-        return list(await self.call(lambda client: list(call(client))))
-
-    async def page(self, call: Call) -> tuple[list[Document], str | None]:
-        client = self.client("feed")
-        with self._feeding:
-            pages = call(client).by_page()
-            return list(next(pages, ())), pages.continuation_token
-
     async def each(self, work: Work[T], items: Sequence[T]) -> None:
         with ThreadPoolExecutor(AT_ONCE) as pool:
             list(pool.map(lambda item: finish(work(item)), items))
 
-    def turn(self, document: Versioned) -> AbstractAsyncContextManager[object]:
-        self.client()
-        return self._turns[lock_number(document)]
-
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251
 
-    async def close(self) -> None:
-        self._clients.clear()
-        self.opened.close()
+    async def _connect(self, stack: AsyncExitStack, credential: Any) -> Any:
+        if credential is None:
+            from azure.identity import DefaultAzureCredential
+
+            credential = stack.enter_context(DefaultAzureCredential())
+        transport = RequestsTransport(use_env_settings=not self.address.local)
+        options = client_options(self.address)
+        client = CosmosClient(self.address.endpoint, credential, transport=transport, **options)
+        return stack.enter_context(client)
+
+    async def _next_page(self, pages: Any) -> list[Document]:
+        return list(next(pages, ()))

@@ -14,18 +14,12 @@ from rankboard.stores.contract import Ranking
 from rankboard.stores.cosmos import promises
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Container, parse
-from rankboard.stores.cosmos.layout import BoardState, PlayerDocument, ranking_name
+from rankboard.stores.cosmos.layout import BoardState, Cache, PlayerDocument, ranking_name
 from rankboard.stores.cosmos.tree import Tree
-from rankboard.stores.questions import Found
+from rankboard.stores.cosmos.worker import prefix_of
+from rankboard.stores.questions import Answer, Count, Found, Question
 
 _IDS_PER_QUERY = 250
-
-
-def rank_bound(settings: Settings, key: bytes) -> bytes:
-    """The rank of a key, or of a newcomer's score, is one more than the count before this."""
-    if settings.ties != "ordinal":
-        return key[: settings.score_size]
-    return past(key) if len(key) == settings.score_size else key
 
 
 async def fetch_players(
@@ -67,6 +61,12 @@ class Counted:
         # For each player met in the ranking: their key now, name, metadata and segments.
         self._met: dict[bytes, tuple[bytes, str | None, bytes | None, bytes]] = {}
 
+    async def answer(self, question: Question) -> Answer:
+        self.total = await self.count(END)
+        if isinstance(question, Count):
+            await self.prepare(question.bounds)
+        return replace(await question.answer(self), as_of=self.as_of, ranges=self.ranges)
+
     async def meet(self, players: Sequence[bytes]) -> list[bytes]:
         """The keys that the players hold here now."""
         if new := [player for player in players if player not in self.documents]:
@@ -101,9 +101,21 @@ class Counted:
             else:
                 pending += some[: len(some) // 2 + 1], some[len(some) // 2 :]
 
+    async def prepare_to_rank(self, keys: Sequence[bytes]) -> None:
+        await self.prepare([*keys, *map(self.rank_bound, keys)])
+
+    def rank_bound(self, key: bytes) -> bytes:
+        """The rank of a key, or of a newcomer's score, is one more than the count before this."""
+        if self.settings.ties != "ordinal":
+            return key[: self.settings.score_size]
+        return past(key) if len(key) == self.settings.score_size else key
+
+    async def rank_of(self, key: bytes) -> int:
+        return await self.count(self.rank_bound(key)) + 1
+
     async def find(self, players: Sequence[bytes]) -> list[Found]:
         keys = await self.meet(players)
-        await self.prepare([*keys, *(rank_bound(self.settings, key) for key in keys)])
+        await self.prepare_to_rank(keys)
         return [(key, await self.count(key)) for key in keys]
 
     async def keys(self, start: int, stop: int, own: Found | None = None) -> list[bytes]:
@@ -132,7 +144,7 @@ class Counted:
     async def rank(self, key: bytes, position: int) -> int:
         if self.settings.ties == "ordinal" or not position:
             return position + 1
-        return min(position, await self.count(rank_bound(self.settings, key))) + 1
+        return min(position + 1, await self.rank_of(key))
 
     async def details(self, rows: list[Row]) -> list[Row]:
         """Whoever has since been banned, removed or erased is left out."""
@@ -187,9 +199,10 @@ class Counted:
 class Cached(Counted):
     """Keys and counts come from the worker's tree, and all else from the players' documents."""
 
-    async def start(self, tree: Tree, prefix: bytes, as_of: int, moved: int) -> None:
-        self._tree, self._prefix, self.as_of, self._moved = tree, prefix, as_of, moved
-        self._first = await tree.count(prefix)
+    async def start(self, tree: Tree, cache: Cache, documents: dict[bytes, PlayerDocument]) -> None:
+        self.as_of, self._moved, self.documents = cache.as_of, cache.moved, documents
+        self._tree, self._prefix = tree, prefix_of(self.name)
+        self._first = await tree.count(self._prefix)
 
     async def knows(self, player: bytes) -> bool:
         """Whether the worker has seen the player's latest score."""
@@ -228,7 +241,7 @@ class Bucketed(Cached):
 
     async def _bounded(self, key: bytes, rank: int) -> int:
         """A rank, held within the range that was possible for its key."""
-        estimate = await self._tree.estimate(self._prefix + rank_bound(self.settings, key))
+        estimate = await self._tree.estimate(self._prefix + self.rank_bound(key))
         best, worst = estimate.least - self._first + 1, estimate.most - self._first + 1
         self.ranges = self.ranges or {}
         self.ranges[key] = best, worst

@@ -1,4 +1,4 @@
-"""Where Cosmos DB falls short of the rules. The docs and the tests are both held to this."""
+"""What this store refuses to do. The docs and the tests are both held to this."""
 
 from rankboard.model.errors import Unsupported
 from rankboard.stores.contract import Capabilities
@@ -18,23 +18,6 @@ REFUSED = {
     "sorted-set": "`sorted_set` needs Valkey or Redis.",
     "growth": "A player's entries in all kept periods share one document, of 2 MB at most. Set"
     " `retain` to keep fewer periods.",
-}
-
-WEAKER = {
-    "list": "A list is checked whole, then stored player by player. If it is cut short it fails as"
-    " `outcome_unknown`, and a retry under its idempotency key stores the rest.",
-    "snapshot": "A read is several queries, so a write that lands between them can show in one part"
-    " of the reply and not in another.",
-    "consistency": "Below the account's Strong level, a process may briefly miss what another"
-    " wrote, be it a score, a ban, a setting or an idempotency key.",
-    "arrival": "Between connections, their clocks decide which undated score came first, and a"
-    " view's `version` may stay as it was after a change.",
-    "settling": "A write already under way may land just after a close, a change of settings or an"
-    " import that replaces the board. `final` waits 60 seconds for it.",
-    "receipts": "Expired idempotency keys are deleted by the service's time to live. Two writes"
-    " that race under one key for different players may both apply.",
-    "erasure": "Erasing leaves a stub with a digest of the id and a count of attempts. What a"
-    " crashed worker had copied is swept an hour later.",
 }
 
 

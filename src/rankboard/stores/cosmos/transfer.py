@@ -1,7 +1,8 @@
-"""Whole boards, out and in."""
+"""Whole boards: out, in, and checked."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from copy import copy
 from itertools import chain, groupby, islice
 from operator import itemgetter
 
@@ -9,92 +10,140 @@ from msgspec.structs import astuple
 
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.keep import Held
+from rankboard.model.players import Profile
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
-from rankboard.stores.contract import BoardChanged, BoardRecord
-from rankboard.stores.cosmos.audit import walk
+from rankboard.stores.contract import Audit, BoardChanged, BoardRecord
 from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog, require
-from rankboard.stores.cosmos.layout import Card, PlayerDocument, StoredJob
+from rankboard.stores.cosmos.container import parse
+from rankboard.stores.cosmos.layout import BoardState, Card, PlayerDocument, StoredJob
+from rankboard.stores.cosmos.worker import MissingNode, Ranks
 
+PAGE = 500
 _BATCH = 1_000
 
 
-async def dump(catalog: CosmosCatalog, record: BoardRecord, sink: Sink, only: str | None) -> None:
-    board = (await catalog.card(record)).live
-    attempts, stamp = board.attempts, board.stamp
+class CosmosTransfer:
+    """The part of a `CosmosBoard` that handles all of its players."""
 
-    async def visit(players: list[PlayerDocument]) -> None:
-        nonlocal attempts, stamp
-        attempts += sum(player.attempts for player in players)
-        stamp = max(stamp, *(player.stamp for player in players))
-        sink.bans([p.player for p in players if p.banned])
-        sink.members([MemberRecord(p.player, *astuple(p.profile)) for p in players if p.joined])
-        for period, tag in board.tags.items():
-            held = [(p.player, p.entries[tag]) for p in players if tag in p.entries]
-            if held and only in (None, period):
-                sink.entries(period, [EntryRecord(who, *astuple(entry)) for who, entry in held])
+    def __init__(self, catalog: CosmosCatalog, ranks: Ranks, record: BoardRecord) -> None:
+        self._catalog = catalog
+        self._container = catalog.container
+        self._ranks = ranks
+        self._record = record
 
-    await walk(catalog.container, record.incarnation, visit)
-    sink.counters(attempts, stamp)
-    after = (await catalog.container.fetch(Card.blank(record.name))).board
-    if not after or after.incarnation != record.incarnation:
-        raise StoreUnavailable(f"board {record.name!r} was deleted while it was being read")
+    async def _state(self) -> BoardState:
+        return (await self._catalog.card(self._record)).live
 
+    async def _walk(self) -> AsyncIterator[list[PlayerDocument]]:
+        """Every player's document, in order of id, so that none is missed for being changed."""
+        query, partition = self._container.query, self._record.incarnation
+        after, where = "p", "c.id > @after AND c.id < 'q'"
+        while found := await query(partition, f"TOP {PAGE} *", where, "c.id", after=after):
+            yield parse(found, list[PlayerDocument])
+            after = found[-1]["id"]
 
-async def load(
-    catalog: CosmosCatalog,
-    record: BoardRecord,
-    due: int | None,
-    contents: Contents,
-    replacing: tuple[BoardRecord, int] | None,
-) -> None:
-    container, blank = catalog.container, Card.blank(record.name)
-    board = catalog.new_board(record)
-    board.add_periods(contents.periods())
-    lease: StoredJob | None = None
+    async def dump(self, sink: Sink, period: str | None = None) -> None:
+        board, name = await self._state(), self._record.name
+        attempts, stamp = board.attempts, board.stamp
+        async for players in self._walk():
+            attempts += sum(player.attempts for player in players)
+            stamp = max(stamp, *(player.stamp for player in players))
+            sink.bans([p.player for p in players if p.banned])
+            sink.members([MemberRecord(p.player, *astuple(p.profile)) for p in players if p.joined])
+            for each, tag in board.tags.items():
+                held = [(p.player, p.entries[tag]) for p in players if tag in p.entries]
+                if held and period in (None, each):
+                    sink.entries(each, [EntryRecord(who, *astuple(entry)) for who, entry in held])
+        sink.counters(attempts, stamp)
+        after = (await self._container.fetch(Card.blank(name))).board
+        if not after or after.incarnation != board.incarnation:
+            raise StoreUnavailable(f"board {name!r} was deleted while it was being read")
 
-    def hold(card: Card) -> None:
-        if replacing:
-            require(card, replacing[0])
-        elif card.board:
-            raise BoardChanged
-        if lease and not catalog.release(card, lease):
-            raise StoreUnavailable("the load stalled for so long that it was swept; run it again")
+    async def load(
+        self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
+    ) -> None:
+        catalog, container, record = self._catalog, self._container, self._record
+        blank, board = Card.blank(record.name), catalog.new_board(record)
+        board.add_periods(contents.periods())
+        lease: StoredJob | None = None
 
-    def renew(card: Card) -> bool:
-        hold(card)
-        card.jobs.append(StoredJob("all", record.incarnation, "", catalog.clock() + LEASE))
-        return True
-
-    def publish(card: Card) -> bool:
-        hold(card)
-        if card.board:
-            catalog.bury(card)
-        catalog.install(card, record, board, due)
-        board.attempts, board.stamp = contents.counters()
-        board.version = catalog.next_version(board, replacing[1] if replacing else 0)
-        return True
-
-    def abandon(card: Card) -> bool:
-        """Only while the lease is there: without it, the board may have been published."""
-        if lease not in card.jobs:
-            return False
-        card.jobs[card.jobs.index(lease)] = StoredJob("all", record.incarnation, "", 0)
-        return True
-
-    players = _players(record.incarnation, contents, board.tags, catalog.clock())
-    try:
-        while batch := list(islice(players, _BATCH)):
-            renewed = await container.edit(blank, renew)
-            lease = renewed.jobs[-1] if renewed else None
-            await container.link.each(container.swap, batch)
-        if replacing:
-            old = (await catalog.card(replacing[0])).live
-            if await catalog.version(old) != replacing[1]:
+        def hold(card: Card) -> None:
+            if replacing:
+                require(card, replacing[0])
+            elif card.board:
                 raise BoardChanged
-        await container.edit(blank, publish)
-    except Exception:
-        await container.edit(blank, abandon)
-        raise
+            if lease and not catalog.release(card, lease):
+                raise StoreUnavailable(
+                    "the load stalled for so long that it was swept; run it again"
+                )
+
+        def renew(card: Card) -> StoredJob:
+            hold(card)
+            return catalog.leave(card, "all", record.incarnation, lease=LEASE)
+
+        def publish(card: Card) -> None:
+            hold(card)
+            if card.board:
+                catalog.bury(card)
+            catalog.install(card, record, board, due)
+            board.attempts, board.stamp = contents.counters()
+            board.version = catalog.next_version(board, replacing[1] if replacing else 0)
+
+        def abandon(card: Card) -> None:
+            """Only while the lease is there: without it, the board may have been published."""
+            if lease in card.jobs:
+                card.jobs[card.jobs.index(lease)] = StoredJob("all", record.incarnation, "", 0)
+
+        players = _players(record.incarnation, contents, board.tags, catalog.clock())
+        try:
+            while batch := list(islice(players, _BATCH)):
+                lease = await container.edit(blank, renew)
+                await container.link.each(container.swap, batch)
+            if replacing:
+                old = (await catalog.card(replacing[0])).live
+                if await catalog.version(old) != replacing[1]:
+                    raise BoardChanged
+            await container.edit(blank, publish)
+        except Exception:
+            await container.edit(blank, abandon)
+            raise
+
+    async def audit(self, *, repair: bool = False) -> Audit:
+        catalog, record = self._catalog, self._record
+
+        def start_over(card: Card) -> None:
+            catalog.drop_cache(card)
+            catalog.fit_cache(card, record.settings)
+
+        card = await (catalog.edit(record, start_over) if repair else catalog.card(record))
+        tags = set(card.live.tags.values())
+        entries = wrong = 0
+        async for players in self._walk():
+            entries += sum(len(tags & p.entries.keys()) for p in players if not p.banned)
+            for player in filter(_misindexed, players):
+                if repair:
+                    blank = PlayerDocument(id=player.id, pk=player.pk)
+                    await self._container.edit(blank, PlayerDocument.derive)
+                else:
+                    wrong += 1
+        problems = []
+        if wrong:
+            problems.append(f"{wrong:,} players are indexed differently from their entries")
+        if card.cache:
+            tree = Ranks(catalog).tree(card)  # one that remembers no nodes
+            try:
+                start = 0
+                while await tree.slice(start, start + 10_000):
+                    start += 10_000
+            except MissingNode:
+                problems.append("some computed ranks are missing")
+        return Audit(entries, problems)
+
+
+def _misindexed(player: PlayerDocument) -> bool:
+    derived = copy(player)
+    derived.derive()
+    return derived != player
 
 
 def _players(
@@ -116,8 +165,7 @@ def _players(
     scorer, held = next(merged, (None, iter(())))
     for record in chain.from_iterable(contents.members()):
         member = document(player := record.player)
-        member.joined, member.name, member.segments = True, record.name, record.segments
-        member.named_at, member.timeline = record.named_at, record.timeline
+        member.joined, member.profile = True, Profile(*astuple(record)[1:])
         if player == scorer:
             member.entries = {tag: entry for _, tag, entry in held}
             scorer, held = next(merged, (None, iter(())))

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from rankboard.model.errors import RankboardError, StoreUnavailable
 from rankboard.stores.contract import BoardChanged
 from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog
-from rankboard.stores.cosmos.container import COLLISIONS, contended
 from rankboard.stores.cosmos.layout import Cache, Card, StoredJob
 from rankboard.stores.cosmos.link import Document
 from rankboard.stores.cosmos.tree import PREFIX, Child, Edit, Node, Tree
@@ -70,7 +69,10 @@ class Ranks:
             as_of = card.cache.as_of if card.cache else None
             if as_of is None or unless_since is None or as_of < unless_since:
                 try:
-                    refreshed += await self._refresh(card.name)
+                    await self._refresh(card.name)
+                    refreshed += 1
+                except BoardChanged:
+                    pass
                 except RankboardError as error:
                     failure = error  # one board's trouble must not leave the rest to go stale
         if failure:
@@ -79,20 +81,13 @@ class Ranks:
 
     async def catch_up(self, name: str) -> None:
         """Take in every change made before now, whatever other workers are doing."""
-        for _ in range(COLLISIONS):
-            if await self._refresh(name):
-                return
-        raise contended()
+        await self._container.insist(partial(self._refresh, name), BoardChanged)
 
-    async def _refresh(self, name: str) -> bool:
-        """Take in every change made before now, or give way to another worker and say False."""
+    async def _refresh(self, name: str) -> None:
+        """As `catch_up`, but it gives way to another worker by raising `BoardChanged`."""
         while (card := await self._container.fetch(Card.blank(name))).cache:
-            try:
-                if await self._run(card, card.cache):
-                    break
-            except BoardChanged:
-                return False
-        return True
+            if await self._run(card, card.cache):
+                return
 
     async def _run(self, card: Card, old: Cache) -> bool:
         """Publish one tree, and say whether it has caught up."""
@@ -114,10 +109,8 @@ class Ranks:
             await tree.apply(edits)
             lease = await self._store(card.name, old, tree)
         new = Cache(old.partition, tree.root, token, started if caught_up else old.as_of, moved)
-        won = False
 
         def publish(now: Card) -> bool:
-            nonlocal won
             held = lease is None or self._catalog.release(now, lease)
             won = held and _same(now.cache, old)
             if won:
@@ -125,28 +118,25 @@ class Ranks:
             if lease:
                 kind = "replaced" if won else "run"
                 now.jobs.append(replace(lease, kind=kind, due=started))
-            return won or lease is not None
+            return won
 
-        await self._container.edit(Card.blank(card.name), publish)
-        if not won:
+        if not await self._container.edit(Card.blank(card.name), publish):
             raise BoardChanged
         return caught_up
 
     async def _store(self, name: str, old: Cache, tree: Tree) -> StoredJob:
         run, container = secrets.token_hex(8), self._container
-        lease = StoredJob("run", old.partition, run, self._catalog.clock() + LEASE)
 
-        def announce(card: Card) -> bool:
+        def announce(card: Card) -> StoredJob:
             if not _same(card.cache, old):
                 raise BoardChanged
-            card.jobs.append(lease)
-            return True
+            return self._catalog.leave(card, "run", old.partition, run, LEASE)
 
         async def put(node: str) -> None:
             packed = base64.b64encode(msgspec.msgpack.encode(tree.added[node])).decode()
             await container.put({"id": node, "pk": old.partition, "run": run, "node": packed})
 
-        await container.edit(Card.blank(name), announce)
+        lease = await container.edit(Card.blank(name), announce)
         await container.link.each(put, list(tree.added))
         await container.put({"id": run, "pk": old.partition, "run": run, "nodes": tree.replaced})
         return lease

@@ -1,18 +1,20 @@
-"""Scores, joins and edits: read the players, stage the write, and swap each document by ETag."""
+"""Scores and joins: read the players, stage the write, and swap each document by ETag."""
 
 import time
-from bisect import bisect_left
+from bisect import bisect_left, insort
+from collections import defaultdict
 from hashlib import blake2b
 
 import msgspec
 from msgspec.structs import replace
 
-from rankboard.model import limits, segments
+from rankboard.model import limits
 from rankboard.model.errors import IdempotencyConflict, OutcomeUnknown, RankboardError
 from rankboard.model.instants import SECOND
-from rankboard.model.keep import Outcome
-from rankboard.model.players import Refusal, Time
+from rankboard.model.keep import Held, Outcome
+from rankboard.model.players import Refusal
 from rankboard.model.ranks import Row
+from rankboard.model.segments import OVERALL, split
 from rankboard.stores.contract import (
     Applied,
     BoardChanged,
@@ -24,9 +26,9 @@ from rankboard.stores.contract import (
     Write,
 )
 from rankboard.stores.cosmos.catalog import CosmosCatalog
-from rankboard.stores.cosmos.container import COLLISIONS, Container, contended, parse
+from rankboard.stores.cosmos.container import Collision, Container, parse
 from rankboard.stores.cosmos.layout import BoardState, Part, PlayerDocument
-from rankboard.stores.cosmos.orders import Counted, fetch_players, rank_bound
+from rankboard.stores.cosmos.orders import Counted, fetch_players
 from rankboard.stores.staging import Staged
 
 # A receipt is written with its score, in the player's document, which keeps this many.
@@ -68,20 +70,14 @@ class Writer:
         self._outcomes: dict[int, list[Outcome]] = {}
         self._parts: list[Part] = []
         self._board: BoardState
-        self._orders: dict[tuple[str, bytes], Counted] = {}
         content = [(c.player, c.score, c.at, [p.id for p in c.periods]) for c in write.changes]
         self._content = blake2b(msgspec.msgpack.encode(content), digest_size=8).hexdigest()
 
     async def write(self) -> list[Applied] | Receipt:
         first = PlayerDocument.blank(self._record.incarnation, next(iter(self._indexes), b""))
         try:
-            async with self._container.link.turn(first):
-                for collisions in range(COLLISIONS):
-                    if await self._attempt():
-                        break
-                    await self._container.back_off(collisions)
-                else:
-                    raise contended()
+            async with self._container.link.turn(first.pk, first.id):
+                await self._container.insist(self._attempt)
             if self._parts and (not self._stored or len(self._stored) < len(self._indexes)):
                 receipt = whole_receipt(self._parts)
                 assert receipt  # earlier tries have stored whatever this one has not
@@ -95,8 +91,8 @@ class Writer:
                 f" were stored: {error!r}"
             ) from error
 
-    async def _attempt(self) -> bool:
-        """Store the players who are still to do. False if there is a reason to look again."""
+    async def _attempt(self) -> None:
+        """Store the players who are still to do."""
         write, container, partition = self._write, self._container, self._record.incarnation
         checked = time.monotonic()
         self._board = (await self._catalog.card(self._record)).live
@@ -108,7 +104,7 @@ class Writer:
             # After the players: a twin that lands from here on changes their ETags.
             self._parts += await find_parts(container, partition, write.ticket.key, now)
             if whole_receipt(self._parts):
-                return True
+                return
             for part in self._parts:
                 if part.content == self._content:
                     documents.pop(write.changes[part.outcomes[0][0]].player, None)
@@ -121,57 +117,46 @@ class Writer:
                 " send what is missing under a new key",
                 "idempotency_key",
             )
-        if (
-            new := {p for each in staged.after.values() for p in each.entries}
-            - self._board.tags.keys()
-        ):
-            self._board = (await self._catalog.add_periods(self._record, sorted(new))).live
+        periods = {period for player in staged.after.values() for period in player.entries}
+        if new := sorted(periods - self._board.tags.keys()):
+            card = await self._catalog.edit(self._record, lambda card: card.live.add_periods(new))
+            self._board = card.live
         for player, document in documents.items():
             if time.monotonic() - checked > _CHECKED_SECONDS:
-                return False
-            if not await self._store(staged, player, document, now):
-                return False
+                raise Collision("the board was last checked too long ago")
+            await self._store(staged, player, document, now)
         if write.ticket and not write.changes:
             await self._shed(self._part([], now), now)
-        return True
 
     def _stage(self, documents: dict[bytes, PlayerDocument], now: int) -> Staged:
-        write, board, stamps = self._write, self._board, self._catalog.stamps
+        write, board = self._write, self._board
         indexes = sorted(index for player in documents for index in self._indexes[player])
-        with stamps.lock:
-            seen = (document.stamp for document in documents.values())
-            try:
-                staged = Staged(
-                    replace(write, changes=[write.changes[index] for index in indexes]),
-                    Time(now, stamps.raise_to(board, board.stamp, *seen)),
-                    lambda who, periods: documents[who].unpack(board, periods),
-                )
-            except Refusal as refusal:
-                raise Refusal(refusal.reason, indexes[refusal.index]) from None
-            stamps.raise_to(board, staged.time.last_stamp)
+        rest = replace(write, changes=[write.changes[index] for index in indexes])
+        try:
+            with self._catalog.stamping(board, now, documents.values()) as at:
+                staged = Staged(rest, at, lambda who, ids: documents[who].unpack(board, ids))
+        except Refusal as refusal:
+            raise Refusal(refusal.reason, indexes[refusal.index]) from None
         self._outcomes.update(zip(indexes, staged.outcomes, strict=True))
         return staged
 
     async def _store(
         self, staged: Staged, player: bytes, document: PlayerDocument, now: int
-    ) -> bool:
+    ) -> None:
         write, indexes = self._write, self._indexes[player]
-        document.player = player
         document.take(self._board, staged.before[player], staged.after[player])
         if write.changes[0].score:
             document.attempts += len(indexes)
         document.stamp = staged.time.last_stamp
-        document.version = self._catalog.next_version(self._board, document.version)
+        self._catalog.touch(self._board, player, document)
         document.parts = [part for part in document.parts if part.expires > now]
         if write.ticket:
             document.parts.append(self._part(indexes, now))
             if len(document.parts) > _PARTS_KEPT:
                 await self._shed(document.parts.pop(0), now)
-        if not await self._container.swap(document):
-            return False
+        await self._container.swap(document)
         self._stored[player] = staged
         self._parts += document.parts[-1:] if write.ticket else []
-        return True
 
     def _part(self, indexes: list[int], now: int) -> Part:
         ticket, outcomes = self._write.ticket, [(n, self._outcomes[n]) for n in indexes]
@@ -200,46 +185,44 @@ class Writer:
         if not any(change.score for change in write.changes):
             return []
         # For each ranking, the keys that this write has left in it; and those it found overall.
-        new: dict[tuple[str, bytes], list[bytes]] = {}
-        old: dict[str, list[bytes]] = {}
+        new: dict[Ranking, list[bytes]] = defaultdict(list)
+        old: dict[Ranking, list[bytes]] = defaultdict(list)
         for player, staged in stored.items():
             for period, held in staged.after[player].entries.items():
-                for scope in (segments.OVERALL, *segments.split(held.segments)):
-                    new.setdefault((period, scope), []).append(held.head + player)
-                if was := staged.before[player].entries.get(period):
-                    old.setdefault(period, []).append(was.head + player)
-        for keys in (*new.values(), *old.values()):
-            keys.sort()
-        for (period, scope), keys in new.items():
-            order = Counted(
-                self._catalog, self._board, self._record.settings, Ranking(period, scope)
-            )
-            keys = keys if scope else keys + old.get(period, [])
-            await order.prepare([*keys, *map(self._bound, keys)])
-            self._orders[period, scope] = order
+                for ranking in _rankings(period, held):
+                    insort(new[ranking], held.head + player)
+            for period, held in staged.before[player].entries.items():
+                insort(old[Ranking(period, OVERALL)], held.head + player)
+        settings = self._record.settings
+        orders = {each: Counted(self._catalog, self._board, settings, each) for each in new}
+        for ranking, order in orders.items():
+            await order.prepare_to_rank(new[ranking] + old[ranking])
+
+        async def previous(player: bytes, period: str) -> tuple[bytes, int] | None:
+            """Their old key's rank now, with this write's keys put back as they were."""
+            if not (held := stored[player].before[player].entries.get(period)):
+                return None
+            key, ranking = held.head + player, Ranking(period, OVERALL)
+            bound = orders[ranking].rank_bound(key)
+            passed_by = bisect_left(new[ranking], bound) - bisect_left(old[ranking], bound)
+            return key, max(1, await orders[ranking].rank_of(key) - passed_by)
+
+        async def placed(player: bytes, period: str, outcome: Outcome) -> Placed:
+            after = stored[player].after[player]
+            held = after.entries[period]
+            key, rankings = held.head + player, _rankings(period, held)
+            position = await orders[rankings[0]].count(key)
+            rank, *others = [await orders[ranking].rank_of(key) for ranking in rankings]
+            row = Row(key, position, rank, after.profile.name, held.metadata, held.segments)
+            return Placed(outcome, row, others)
 
         applied = []
         for index, change in enumerate(write.changes):
-            player, period, previous = change.player, change.periods[0].id, None
-            if was := stored[player].before[player].entries.get(period):
-                key = was.head + player
-                rank = await self._rank(period, segments.OVERALL, key)
-                rank -= bisect_left(new[period, segments.OVERALL], self._bound(key))
-                previous = key, max(1, rank + bisect_left(old[period], self._bound(key)))
+            was = await previous(change.player, change.periods[0].id)
             pairs = zip([p.id for p in change.periods], self._outcomes[index], strict=True)
-            applied.append(Applied(previous, [await self._placed(player, *pair) for pair in pairs]))
+            applied.append(Applied(was, [await placed(change.player, *pair) for pair in pairs]))
         return applied
 
-    async def _placed(self, player: bytes, period: str, outcome: Outcome) -> Placed:
-        after = self._stored[player].after[player]
-        held, name = after.entries[period], after.profile.name
-        key, scopes = held.head + player, (segments.OVERALL, *segments.split(held.segments))
-        position = await self._orders[period, segments.OVERALL].count(key)
-        rank, *others = [await self._rank(period, scope, key) for scope in scopes]
-        return Placed(outcome, Row(key, position, rank, name, held.metadata, held.segments), others)
 
-    async def _rank(self, period: str, scope: bytes, key: bytes) -> int:
-        return await self._orders[period, scope].count(self._bound(key)) + 1
-
-    def _bound(self, key: bytes) -> bytes:
-        return rank_bound(self._record.settings, key)
+def _rankings(period: str, held: Held) -> list[Ranking]:
+    return [Ranking(period, scope) for scope in (OVERALL, *split(held.segments))]
