@@ -10,6 +10,7 @@ from rankboard import Column, Settings
 from rankboard.model import keep
 from rankboard.model.instants import FIRST_YEAR, FOREVER, LAST_YEAR, to_datetime, to_micros
 from rankboard.model.keys import NO_TIME, Codec, pack_time, past, unpack_time
+from rankboard.model.ranks import Row
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 EARLIEST, LATEST = (datetime(year, 1, 1, tzinfo=UTC) for year in (FIRST_YEAR, LAST_YEAR + 1))
@@ -86,4 +87,4 @@ def test_a_page_of_keys_decodes_to_the_microsecond(orders, score, at):
     codec = codec_for(orders)
     key = codec.encode(score[: len(orders)]) + (NO_TIME if at is None else pack_time(at)) + b"a"
     reached = None if at is None else to_datetime(at)
-    assert codec.decode_all([key]) == ([score[: len(orders)]], [reached])
+    assert codec.decode_all([Row(key, 0, 1)]) == ([score[: len(orders)]], [reached])

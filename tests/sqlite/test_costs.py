@@ -84,3 +84,20 @@ def test_requests_take_no_more_steps_in_a_store_with_ten_times_as_much(clock, wo
             every_request(boards, board, clock)
             totals.append(steps.total())
     assert 0 < totals[1] < 1.25 * totals[0]
+
+
+def test_no_statement_is_compiled_again_for_its_values(store, clock, monkeypatch):
+    compiled = []
+
+    def hook(connection):
+        # SQLite asks this only while it compiles.
+        connection.authorizer = lambda *action: compiled.append(action) or apsw.SQLITE_OK
+
+    monkeypatch.setattr(apsw, "connection_hooks", [hook])
+    with rankboard.connect(store.url, clock=clock) as boards:
+        board = boards.create("b", **SETTINGS)
+        for n in range(6):
+            compiled.clear()
+            board.submit(n, n, idempotency_key=str(n), **ITEM)
+            board.around(n), board.bans(n + 1), boards.list(n + 1)
+    assert compiled == []

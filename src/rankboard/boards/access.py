@@ -45,10 +45,11 @@ def admit(caller: Caller, access: Access) -> None:
     """The part of a rule that needs no board."""
     if access is Access.ADMIN:
         require_admin(caller, "this")
-    elif access in (Access.KEY, Access.KEY_SCORES) and not caller.has_key:
-        raise refuse(caller, "this needs the write key or the admin key")
-    elif access is Access.OWN and caller.role == "stranger":
-        raise refuse(caller, "this needs a key or a player token")
+    elif not caller.has_key:
+        if access in (Access.KEY, Access.KEY_SCORES):
+            raise refuse(caller, "this needs the write key or the admin key")
+        if access is Access.OWN and caller.role == "stranger":
+            raise refuse(caller, "this needs a key or a player token")
 
 
 def guard(caller: Caller, access: Access, state: State) -> None:
@@ -56,7 +57,7 @@ def guard(caller: Caller, access: Access, state: State) -> None:
     name = state.record.name
     if not may_see(caller, name, state.settings):
         raise refuse(caller, f"board {name!r} is private; it needs a key, or a token that names it")
-    if access in (Access.SCORES, Access.KEY_SCORES) and is_masked(caller, state):
+    if is_masked(caller, state) and access in (Access.SCORES, Access.KEY_SCORES):
         raise BoardBlind(
             f"board {name!r} hides its scores until it closes; its view has the counts"
         )

@@ -13,7 +13,7 @@ from rankboard.boards.merging import signed
 from rankboard.boards.request import Ago, BoardRequest, PeriodName, Request, Route, Segment
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import fields, limits
+from rankboard.model import fields
 from rankboard.model.errors import BoardNotFound, Conflict
 from rankboard.model.keys import pack_time
 from rankboard.model.periods import ALL_TIME
@@ -38,11 +38,8 @@ class NameBoards(Request[list[str]]):
     """Unlike a list, it refuses to leave out a board that it cannot read."""
 
     async def answer(self, session: Session, caller: Caller) -> list[str]:
-        names, after = list[str](), ""
-        while page := await session.store.catalog.page(after, limits.PAGE_SIZE):
-            now, after = session.clock(), page[-1].name
-            names += [b.name for b in map(readable, page) if not Lifetime(b.settings, now).deleted]
-        return names
+        found = [readable(board) async for board in session.boards()]
+        return [it.name for it in found if not Lifetime(it.settings, session.clock()).deleted]
 
 
 class WholeRanking(NamedTuple):

@@ -26,7 +26,7 @@ from rankboard.model.settings import (
     require_same,
 )
 from rankboard.model.shapes import BoardInfo, BoardList
-from rankboard.stores.contract import BoardRecord
+from rankboard.stores.contract import BoardRecord, Unreadable
 
 
 def _each_checked(given: object, name: str) -> Mapping[str, object]:
@@ -64,15 +64,16 @@ class ListBoards(Request[BoardList]):
         size, after = self.size, ""
         if self.cursor is not None:
             after = cursors.decode("boards", self.cursor, 1)[0].decode("ascii", "ignore")
-        found: list[BoardInfo] = []
+        found, now = list[BoardInfo](), session.clock()
         async with aclosing(session.boards(after, size + 1)) as records:
             async for it in records:
                 # Nobody can tell who may see an unreadable board; `check` names it.
-                if isinstance(it, BoardRecord) and access.may_see(caller, it.name, it.settings):
+                if isinstance(it, Unreadable) or not access.may_see(caller, it.name, it.settings):
+                    continue
+                if not (life := Lifetime(it.settings, now)).deleted:
                     if len(found) == size:
                         return BoardList(found, cursors.encode("boards", found[-1].name.encode()))
-                    status = Lifetime(it.settings, session.clock()).status
-                    found.append(BoardInfo(it.name, status, it.settings))
+                    found.append(BoardInfo(it.name, life.status, it.settings))
         return BoardList(found, None)
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from rankboard.boards import access
 from rankboard.boards.access import Access, Caller
-from rankboard.boards.reading import RankingRead
+from rankboard.boards.reading import RankingRead, Reading
 from rankboard.boards.request import BoardRequest, Route
 from rankboard.boards.session import Guard
 from rankboard.boards.state import State
@@ -42,7 +42,7 @@ class GetView(RankingRead[View]):
         return guard
 
     async def on(self, state: State, caller: Caller) -> View:
-        reading, schedule = self.reading(state, caller), state.schedule
+        reading, schedule = Reading(self, state, caller), state.schedule
         hidden = state.hides_scores and (self.public or caller.role != "admin")
         asked: list[Question] = [Window(0 if hidden else self.top), Counters()]
         if self.player is not None and not hidden:
@@ -111,4 +111,6 @@ async def _describe(state: State, period: Period, *, current: bool) -> PeriodInf
     start, end = (
         to_datetime(edge) if abs(edge) < FOREVER else None for edge in (period.start, period.end)
     )
-    return PeriodInfo(period.id, period.kind, start, end, current, await state.is_final(period))
+    deadline = state.schedule.final_from(period)
+    final = deadline <= state.schedule.now and await state.store.settled(deadline)
+    return PeriodInfo(period.id, period.kind, start, end, current, final)

@@ -2,6 +2,8 @@
 
 from typing import Annotated, NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.reading import RankingRead, Reading
 from rankboard.boards.request import Cursor, Route, Size
@@ -11,7 +13,6 @@ from rankboard.model.errors import InvalidCursor, InvalidInput
 from rankboard.model.keys import END, WORD, past
 from rankboard.model.scores import NumberLike
 from rankboard.model.shapes import Page, RangePage
-from rankboard.stores.contract import Ranking
 from rankboard.stores.questions import Answer, Window
 
 T = TypeVar("T")
@@ -57,7 +58,7 @@ class _Paged(RankingRead[T]):
     ) -> tuple[Reading, Answer, str | None]:
         """With the answer comes the cursor to the next page, if there is one."""
         if self.cursor is None:
-            reading, after = self.reading(state, caller), b""
+            reading, after = Reading(self, state, caller), b""
         elif self.page is None:
             reading, after = self._resume(state, caller, _Place.of(state, self.cursor))
         else:
@@ -80,8 +81,9 @@ class _Paged(RankingRead[T]):
             agrees &= place.scope == segments.parse_scope(state.settings.segments, self.segment)
         if not agrees:
             raise InvalidCursor("belongs to another period or segment; leave those out", "cursor")
-        ranking = Ranking(period.id, place.scope)
-        return Reading(state, ranking, period, caller, self.exact), place.key
+        reading = Reading(replace(self, period=period.id, ago=0), state, caller)
+        reading.ranking = replace(reading.ranking, scope=place.scope)
+        return reading, place.key
 
 
 @Route("GET", "", Access.SCORES)

@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
-from rankboard.boards.access import Caller
+from rankboard.boards.access import OWNER, Caller
 from rankboard.boards.request import Ago, BoardRequest, Exact, PeriodName, Segment
 from rankboard.boards.state import State
 from rankboard.model.instants import to_datetime
-from rankboard.model.periods import Period
 from rankboard.model.shapes import Entry
-from rankboard.stores.contract import Ranking
 from rankboard.stores.questions import Answer, Question
 
 T = TypeVar("T")
@@ -24,33 +20,26 @@ class RankingRead(BoardRequest[T], kw_only=True):
     segment: Segment = None
     exact: Exact = False
 
-    def reading(self, state: State, caller: Caller) -> "Reading":
-        ranking, period = state.locate(self.period, self.ago, self.segment)
-        return Reading(state, ranking, period, caller, self.exact)
-
 
 class Reading:
-    __slots__ = ("_for_json", "_state", "as_of", "final", "period", "ranking", "total")
+    # When the ranks were computed, if that was ahead of the read.
+    as_of: datetime | None = None
 
-    def __init__(
-        self, state: State, ranking: Ranking, period: Period, caller: Caller, exact: bool
-    ) -> None:
-        if not exact and state.settings.rank_by != "count":
-            ranking = replace(ranking, exact=False)
-        self.ranking = ranking
-        self.period = period
+    def __init__(self, request: RankingRead[Any], state: State, caller: Caller) -> None:
+        located = state.locate(request.period, request.ago, request.segment, request.exact)
+        self.ranking, self.period = located
         self._state = state
-        self._for_json = caller.over_http
-        # When the ranks were computed, if that was ahead of the read.
-        self.as_of: datetime | None = None
+        self._for_json = caller is not OWNER
 
     async def ask(self, *questions: Question) -> Sequence[Answer]:
         state = self._state
-        self.final = await state.is_final(self.period)
+        # Before reading, so that a reply marked final has every score that got in.
+        deadline = state.schedule.final_from(self.period)
+        self.final = deadline <= state.schedule.now and await state.store.settled(deadline)
         answers = await state.board.read(self.ranking, *questions)
         self.total = answers[0].total
         if (as_of := answers[0].as_of) is not None:
-            self.final &= as_of >= state.schedule.final_from(self.period)
+            self.final &= as_of >= deadline
             self.as_of = to_datetime(as_of)
         return answers
 
@@ -59,12 +48,4 @@ class Reading:
         return self._state.record.name, self.period.id, self.final, not self.as_of, self.total
 
     def entries(self, answer: Answer) -> list[Entry]:
-        entries = self._state.show(answer.rows, for_json=self._for_json)
-        if self.as_of is None:
-            return entries
-        for n, row in enumerate(answer.rows):
-            low, high = (answer.ranges or {}).get(row.key, (None, None))
-            entries[n] = replace(
-                entries[n], exact=False, as_of=self.as_of, min_rank=low, max_rank=high
-            )
-        return entries
+        return self._state.entries(answer, self._for_json)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from msgspec.structs import astuple
 
-from rankboard.boards.access import Access, Caller
-from rankboard.boards.reading import RankingRead
+from rankboard.boards.access import OWNER, Access, Caller
+from rankboard.boards.reading import RankingRead, Reading
 from rankboard.boards.request import PlayerId, Route
 from rankboard.boards.state import State
 from rankboard.model import fields, limits, ranks
@@ -34,9 +34,9 @@ class GetEntry(RankingRead[Entry | None]):
     player: PlayerId
 
     async def on(self, state: State, caller: Caller) -> Entry | None:
-        reading = self.reading(state, caller)
-        (found,) = await reading.ask(questions.Lookup((str(self.player).encode(),)))
-        return reading.entries(found)[0] if found.rows else None
+        ranking, _ = state.locate(self.period, self.ago, self.segment, self.exact)
+        (found,) = await state.board.read(ranking, questions.Lookup((str(self.player).encode(),)))
+        return state.entries(found, caller is not OWNER)[0] if found.rows else None
 
 
 @Route("GET", "players/{player}", Access.SCORES, errors=(PlayerNotFound,))
@@ -51,15 +51,13 @@ class GetStanding(RankingRead[Standing]):
         return 2 * self.around
 
     async def on(self, state: State, caller: Caller) -> Standing:
-        reading, player = self.reading(state, caller), str(self.player)
+        reading, player = Reading(self, state, caller), str(self.player)
         (near,) = await reading.ask(questions.Around(player.encode(), self.around, int(self.fill)))
         entries = reading.entries(near)
         for own in entries:
             if own.player == player:
-                below, percentile = (
-                    near.total - 1 - own.position,
-                    ranks.percentile(near.counts[0], near.total),
-                )
+                below = near.total - 1 - own.position
+                percentile = ranks.percentile(near.counts[0], near.total)
                 return Standing(
                     *reading.heading(), own, below, percentile, entries, as_of=reading.as_of
                 )
@@ -88,7 +86,7 @@ class RankAmong(RankingRead[Among]):
         return len(list(self.players))
 
     async def on(self, state: State, caller: Caller) -> Among:
-        reading, asked = self.reading(state, caller), list(map(str, self.players))
+        reading, asked = Reading(self, state, caller), list(map(str, self.players))
         (found,) = await reading.ask(questions.Lookup([player.encode() for player in asked]))
         # Estimated positions may be equal, and then the keys decide.
         found.rows = sorted(found.rows, key=lambda row: (row.position, row.key))
@@ -114,7 +112,7 @@ class GetRankOf(RankingRead[RankOf]):
     async def on(self, state: State, caller: Caller) -> RankOf:
         listed = caller.over_http and state.settings.columns
         score = state.codec.encode(str(self.score).split(",") if listed else self.score)
-        reading = self.reading(state, caller)
+        reading = Reading(self, state, caller)
         (found,) = await reading.ask(questions.RankOf(score))
         (rank, worse), possible = found.counts, (found.ranges or {}).get(score, ())
         percentile = ranks.percentile(worse, found.total)
@@ -130,7 +128,7 @@ class GetScoreAt(RankingRead[ScoreAt]):
     ]
 
     async def on(self, state: State, caller: Caller) -> ScoreAt:
-        share, reading = ranks.top_share(self.percentile), self.reading(state, caller)
+        share, reading = ranks.top_share(self.percentile), Reading(self, state, caller)
         (found,) = await reading.ask(questions.Cutoff(share))
         score = state.codec.decode(found.keys[0]) if found.keys else None
         return ScoreAt(*reading.heading(), score, as_of=reading.as_of)
@@ -143,7 +141,7 @@ class GetDistribution(RankingRead[Distribution]):
     buckets: Annotated[int, fields.whole("How many buckets.", 1, limits.BUCKETS)] = 20
 
     async def on(self, state: State, caller: Caller) -> Distribution:
-        reading, codec = self.reading(state, caller), state.codec
+        reading, codec = Reading(self, state, caller), state.codec
         scale, way = codec.scales[0], -1 if codec.scales[0].order == "desc" else 1
         # The edges come from one look, and all counts from a second, so that they are of one state.
         (found,) = await reading.ask(questions.Count(()))

@@ -17,7 +17,6 @@ from rankboard.model.errors import (
     StoreUnavailable,
 )
 from rankboard.model.instants import Clock
-from rankboard.model.schedule import Lifetime
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import (
     BoardChanged,
@@ -25,7 +24,6 @@ from rankboard.stores.contract import (
     Listed,
     OutOfTime,
     Store,
-    Unreadable,
 )
 
 T = TypeVar("T")
@@ -97,14 +95,11 @@ class Session:
             raise not_found(name)
         return state
 
-    async def boards(self, after: str = "", first: int = 100) -> AsyncGenerator[Listed, None]:
-        """Those that are still there, in name order. `first` is how many to read at once."""
-        size = first
+    async def boards(self, after: str = "", size: int = 100) -> AsyncGenerator[Listed, None]:
+        """All that are stored, in name order. `size` is how many to read at first."""
         while True:
-            records, now = await self.store.catalog.page(after, size), self.clock()
-            for each in records:
-                if isinstance(each, Unreadable) or not Lifetime(each.settings, now).deleted:
-                    yield each
+            for record in (records := await self.store.catalog.page(after, size)):
+                yield record
             if len(records) < size:
                 return
             size, after = max(size, min(2 * size, limits.PAGE_SIZE)), records[-1].name

@@ -3,11 +3,15 @@
 from collections.abc import Awaitable, Callable
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from rankboard.model import segments
-from rankboard.model.instants import Clock
+from rankboard.model.instants import Clock, to_datetime
 from rankboard.model.periods import Period
 from rankboard.model.rulebook import Rulebook
+from rankboard.model.shapes import Entry
 from rankboard.stores.contract import BoardRecord, Ranking, Store, StoredBoard
+from rankboard.stores.questions import Answer
 
 
 class State(Rulebook):
@@ -26,23 +30,34 @@ class State(Rulebook):
         self.pause = pause
         self.record = record
         first = self.schedule.current[0]
-        self._usual = Ranking(first.id, segments.OVERALL), first
+        self._usual = Ranking(first.id, segments.OVERALL, self.settings.rank_by == "count"), first
 
     @cached_property
     def board(self) -> StoredBoard:
         return self.store.board(self.record)
 
     def locate(
-        self, period: str | None = None, ago: int = 0, segment: str | None = None
+        self,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+        exact: bool = True,
     ) -> tuple[Ranking, Period]:
         """The ranking that a caller means."""
-        if period is None and not ago and segment is None:
+        always_exact = self._usual[0].exact
+        if period is None and not ago and segment is None and (always_exact or not exact):
             return self._usual
         found, names = self.schedule.find(period, ago), self.settings.segments
         scope = segments.OVERALL if segment is None else segments.parse_scope(names, segment)
-        return Ranking(found.id, scope), found
+        return Ranking(found.id, scope, exact or always_exact), found
 
-    async def is_final(self, period: Period) -> bool:
-        """Ask before reading, so that a reply marked final has every score that got in."""
-        deadline = self.schedule.final_from(period)
-        return deadline <= self.schedule.now and await self.store.settled(deadline)
+    def entries(self, answer: Answer, for_json: bool) -> list[Entry]:
+        entries = self.show(answer.rows, for_json)
+        if answer.as_of is not None:
+            as_of = to_datetime(answer.as_of)
+            for n, row in enumerate(answer.rows):
+                low, high = (answer.ranges or {}).get(row.key, (None, None))
+                entries[n] = replace(
+                    entries[n], exact=False, as_of=as_of, min_rank=low, max_rank=high
+                )
+        return entries

@@ -11,8 +11,10 @@ from rankboard.cli import boards, players, reads, serving, transfer
 from rankboard.cli.environment import with_variables
 from rankboard.cli.output import printable
 
+_HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+@click.group(context_settings=_HELP)
 @click.version_option(__version__, prog_name="rankboard")
 def root() -> None:
     """Exact leaderboards. Try `rankboard demo`.

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
-import msgspec
 
 import rankboard
 from rankboard.boards.connecting import DEFAULT_STORE
@@ -19,7 +18,6 @@ store_option = click.option(
     "--store",
     metavar="URL",
     default=DEFAULT_STORE,
-    show_default=True,
     help="A SQLite file, or a store's or a server's URL. Also RANKBOARD_STORE.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
@@ -42,13 +40,6 @@ period_options = together(
 ranking_options = together(
     period_options, click.option("--segment", metavar="NAME:VALUE", help="Such as country:NO.")
 )
-
-
-def parse_json(text: str, field: str) -> Any:
-    try:
-        return msgspec.json.decode(text)
-    except (ValueError, RecursionError, msgspec.DecodeError):
-        raise InvalidInput(f"must be JSON, not {quoted(text)}", field) from None
 
 
 def parse_segments(pairs: Sequence[str]) -> dict[str, str | None] | None:

@@ -1,5 +1,6 @@
 """Commands that write about one player."""
 
+import os
 from typing import Any, BinaryIO
 
 import click
@@ -8,7 +9,6 @@ from rankboard import UNSET, Board, PlayerNotFound
 from rankboard.cli.connecting import connect_existing
 from rankboard.cli.options import (
     common_options,
-    parse_json,
     parse_score,
     parse_segments,
     period_options,
@@ -57,7 +57,7 @@ def submit(
         unranked = if_score in ("none", "null")
         options["if_score"] = None if unranked else parse_score(board, if_score)
     if metadata is not None:
-        options["metadata"] = parse_json(metadata, "metadata")
+        options["metadata"] = exact_json(os.fsencode(metadata), "metadata")
     return board.submit(score=parse_score(board, score), **options)
 
 

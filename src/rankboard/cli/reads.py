@@ -22,13 +22,13 @@ _player = click.argument("player")
 _exact = click.option("--exact", is_flag=True, help="On Cosmos DB, count the ranks now.")
 _ranking = together(ranking_options, _exact)
 _paging = together(
-    click.option("--size", default=50, show_default=True, help="Entries per page."),
+    click.option("--size", default=50, help="Entries per page."),
     click.option("--cursor", help="The `next` of another page's JSON."),
 )
 _view_options = together(
-    click.option("--top", default=10, show_default=True, help="How many of the best."),
+    click.option("--top", default=10, help="How many of the best."),
     click.option("--player", help="Also show this player's neighbours."),
-    click.option("--around", default=5, show_default=True, help="How many either side."),
+    click.option("--around", default=5, help="How many either side."),
     click.option("--public", is_flag=True, help="Only what a stranger may see."),
 )
 
@@ -121,13 +121,13 @@ def score_at(board: Board, **options: Any) -> object:
     return board.score_at(**options)
 
 
-@on_board(click.option("--buckets", default=20, show_default=True, help="How many bars."), _ranking)
+@on_board(click.option("--buckets", default=20, help="How many bars."), _ranking)
 def distribution(board: Board, **options: Any) -> object:
     """Show a histogram of the scores."""
     return board.distribution(**options)
 
 
-@on_board(click.option("--limit", default=100, show_default=True, help="How many of each kind."))
+@on_board(click.option("--limit", default=100, help="How many of each kind."))
 def periods(board: Board, limit: int) -> object:
     """List the current and kept periods."""
     return board.periods(limit)

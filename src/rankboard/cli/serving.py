@@ -21,16 +21,9 @@ _address_options = together(
     click.option(
         "--host",
         default="127.0.0.1",
-        show_default=True,
         help="The address to bind. Without a key it must be loopback.",
     ),
-    click.option(
-        "--port",
-        type=click.IntRange(0, 65535),
-        default=8000,
-        show_default=True,
-        help="0 picks a free one.",
-    ),
+    click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 picks a free one."),
 )
 
 
@@ -38,11 +31,7 @@ _address_options = together(
 @store_option
 @_address_options
 @click.option(
-    "--workers",
-    type=click.IntRange(1, 256),
-    default=1,
-    show_default=True,
-    help="Processes. Windows has only one.",
+    "--workers", type=click.IntRange(1, 256), default=1, help="Processes. Windows has only one."
 )
 @click.option(
     "--cors-origins",
@@ -53,7 +42,6 @@ _address_options = together(
     "--log-level",
     type=click.Choice(["debug", "info", "warning", "error"]),
     default="info",
-    show_default=True,
     help="info has each admin action, and debug each request.",
 )
 @click.option("--rank-worker", is_flag=True, help="Also keep Cosmos DB's ranks fresh.")
@@ -105,7 +93,6 @@ def demo(store: str | None, host: str, port: int) -> None:
     metavar="SECONDS",
     type=click.IntRange(1, limits.DURATION_SECONDS),
     default=3600,
-    show_default=True,
     help="How long until it expires.",
 )
 @click.option("--board", "boards", multiple=True, help="A private board that it may read.")
@@ -124,7 +111,6 @@ def token(player: str, lasts: int, boards: list[str], as_json: bool) -> None:
     "--every",
     type=click.FloatRange(0.1, 86_400),
     default=REFRESH_SECONDS,
-    show_default=True,
     help="Seconds between refreshes.",
 )
 @click.option("--once", is_flag=True, help="Refresh once and stop, as from a timer.")

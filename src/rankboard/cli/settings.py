@@ -1,11 +1,13 @@
 """A board's settings as options."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from rankboard.cli.options import parse_json, together
+from rankboard.cli.options import together
+from rankboard.model.documents import exact_json
 from rankboard.model.fields import declared
 from rankboard.model.settings import FIXED, Settings
 
@@ -55,6 +57,6 @@ def _period_kinds(text: str) -> list[str]:
 
 def _columns(text: str) -> object:
     if text.startswith("["):
-        return parse_json(text, "columns")
+        return exact_json(os.fsencode(text), "columns")
     parts = (column.partition(":") for column in text.split(","))
     return [{"name": name, "order": order or None} for name, _, order in parts]

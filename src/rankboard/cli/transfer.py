@@ -53,7 +53,6 @@ _existing_option = click.option(
     "--existing",
     type=click.Choice(["refuse", "skip", "replace"]),
     default="refuse",
-    show_default=True,
     help="What to do about a board that is there already.",
 )
 
@@ -96,7 +95,7 @@ def import_(board: str, file: str, store: str, as_json: bool, **options: Any) ->
 
 @click.command()
 @click.argument("board")
-@click.option("--format", type=click.Choice(["csv", "jsonl"]), default="csv", show_default=True)
+@click.option("--format", type=click.Choice(["csv", "jsonl"]), default="csv")
 @ranking_options
 @store_option
 def export(board: str, format: Any, store: str, **where: Any) -> None:

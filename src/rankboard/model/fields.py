@@ -5,7 +5,7 @@ class Example(Struct):
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, get_args, get_type_hints
 
 from msgspec import NODEFAULT, Struct, structs
@@ -115,14 +115,11 @@ def flag(about: str) -> Field:
 
 def words(about: str, most_bytes: int) -> Field:
     schema = {"type": "string", "maxLength": most_bytes}
-    return Field(about, schema, lambda value, name: text.utf8(value, name, most_bytes).decode())
+    return Field(about, schema, partial(text.utf8, most_bytes=most_bytes))
 
 
 def identifier(about: str, most_bytes: int) -> Field:
-    def read(value: object, name: str) -> str:
-        return text.identifier(value, name, most_bytes).decode()
-
-    return Field(about, _id_schema(most_bytes), read)
+    return Field(about, _id_schema(most_bytes), partial(text.identifier, most_bytes=most_bytes))
 
 
 def _id_schema(most_bytes: int, *but: str) -> Schema:
@@ -154,11 +151,7 @@ _COLUMNS = {"type": "array", "items": NUMBER, "minItems": 1, "maxItems": limits.
 SCORE: Schema = {"anyOf": [*NUMBER["anyOf"], _COLUMNS]}
 
 # These belong both to a submission and to other requests.
-PLAYER = Field(
-    "The player's id.",
-    _id_schema(limits.PLAYER_BYTES, ".", ".."),
-    lambda value, name: text.player_id(value, name).decode(),
-)
+PLAYER = Field("The player's id.", _id_schema(limits.PLAYER_BYTES, ".", ".."), text.player_id)
 NAME = replace(words("The name to show.", limits.NAME_BYTES), errors=(Unsupported,))
 SEGMENTS = Field(
     'The player\'s segments, such as `{"country": "NO"}`. Null clears one.',

@@ -14,6 +14,7 @@ from datetime import datetime
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, InvalidScore, quoted
 from rankboard.model.instants import from_seconds
+from rankboard.model.ranks import Row
 from rankboard.model.scores import HIGHEST, LOWEST, Scale, Score, parse_number
 from rankboard.model.settings import Settings
 
@@ -78,14 +79,15 @@ class Codec:
             return self.scales[0].number(self.units(key))
         return [scale.number(self.units(key, n)) for n, scale in enumerate(self.scales)]
 
-    def decode_all(self, keys: list[bytes]) -> tuple[list[Score], list[datetime | None]]:
-        """Their scores and times. A call for each key would double the cost of a page."""
+    def decode_all(self, rows: Sequence[Row]) -> tuple[list[Score], list[datetime | None]]:
+        """Their scores and times. A call for each row would double the cost of a page."""
         scores: list[Score] = []
-        seconds, mask = [], self._masks[0]
-        for first, time in map(self._first_and_time, keys):
-            scores.append((first ^ mask) - _OFFSET)
+        seconds, mask, words = [], self._masks[0], self._first_and_time
+        for row in rows:
+            first, time = words(row.key)
+            scores.append((first ^ mask) - _OFFSET if self._whole else self.decode(row.key))
             seconds.append((time - _OFFSET) / 1e6 if time else None)
-        return scores if self._whole else list(map(self.decode, keys)), from_seconds(seconds)
+        return scores, from_seconds(seconds)
 
     def pack(self, units: Sequence[int]) -> bytes:
         return b"".join(self._word(column, value) for column, value in enumerate(units))

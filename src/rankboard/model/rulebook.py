@@ -30,22 +30,19 @@ class Rulebook:
     def rules(self) -> Rules:
         return Rules(self.settings.keep, self.codec.zero, self.schedule.movable)
 
-    def show(self, rows: Sequence[Row], *, for_json: bool = False) -> list[Entry]:
+    def show(self, rows: Sequence[Row], for_json: bool = False) -> list[Entry]:
         """`for_json` leaves metadata encoded. Decoding a page of it can take most of a second."""
-        scores, times = self.codec.decode_all([row.key for row in rows])
-        player, names = self.codec.size + WORD, self.settings.segments
+        scores, times = self.codec.decode_all(rows)
+        start, names, entries = self.codec.size + WORD, self.settings.segments, []
         decode: Callable[[bytes], Any] = msgspec.Raw if for_json else msgspec.json.decode
-        return [
-            Entry(
-                # Only another program's sorted set can hold an id that is not UTF-8.
-                row.key[player:].decode("utf-8", "backslashreplace"),
-                row.rank,
-                row.position,
-                score,
-                at,
-                row.name,
-                decode(row.metadata) if row.metadata else None,
-                segments.unpack(names, row.segments) if row.segments else None,
+        for n, row in enumerate(rows):
+            # Only another program's sorted set can hold an id that is not UTF-8.
+            player = row.key[start:].decode("utf-8", "backslashreplace")
+            metadata = decode(row.metadata) if row.metadata else None
+            groups = segments.unpack(names, row.segments) if row.segments else None
+            entries.append(
+                Entry(
+                    player, row.rank, row.position, scores[n], times[n], row.name, metadata, groups
+                )
             )
-            for row, score, at in zip(rows, scores, times, strict=True)
-        ]
+        return entries

@@ -60,5 +60,5 @@ def _scope(names: Sequence[str], name: str, value: object, field: str) -> bytes:
         raise UnknownSegment(f"the board has no segment {quoted(name)}; {known}", field)
     encoded = b""
     if value is not None:
-        encoded = identifier(value, f"{field}.{name}", limits.SEGMENT_VALUE_BYTES)
+        encoded = identifier(value, f"{field}.{name}", limits.SEGMENT_VALUE_BYTES).encode()
     return bytes((names.index(name) + 1, len(encoded))) + encoded

@@ -60,7 +60,7 @@ def _several(about: str, item: Schema, read_item: Any, least: int, most: int) ->
 
 
 def _period(value: object, name: str, index: int) -> str:
-    return " ".join(utf8(value, name, 256).decode().split())
+    return " ".join(utf8(value, name, 256).split())
 
 
 def _segment(value: object, name: str, index: int) -> str:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeVar, overload
 
 from msgspec import UNSET, Raw, Struct, UnsetType, json
+from msgspec.structs import astuple
 
 from rankboard.model import fields
 from rankboard.model.fields import Field
@@ -21,12 +22,12 @@ to_json = json.Encoder(decimal_format="number").encode
 
 
 class _Listing(Generic[T]):
-    """Lets a reply stand for the list that it carries."""
+    """Lets a reply stand for the first list that it carries."""
 
     __slots__ = ()
 
     def _items(self) -> list[T]:
-        return self.entries  # type: ignore[attr-defined, no-any-return]
+        return next(part for part in astuple(self) if isinstance(part, list))  # type: ignore[arg-type]
 
     def __iter__(self) -> Iterator[T]:
         return iter(self._items())
@@ -214,9 +215,6 @@ class Periods(Struct, _Listing[PeriodInfo], frozen=True):
     periods: list[PeriodInfo]
     next_reset: datetime | None
 
-    def _items(self) -> list[PeriodInfo]:
-        return self.periods
-
 
 class View(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A board at a glance. `hidden` says that a blind board's entries are being withheld."""
@@ -253,18 +251,12 @@ class BoardList(Struct, _Listing[BoardInfo], frozen=True):
     boards: list[BoardInfo]
     next: str | None
 
-    def _items(self) -> list[BoardInfo]:
-        return self.boards
-
 
 class BanList(Struct, _Listing[str], frozen=True):
     """Banned players in id order. `next` is a cursor, or None on the last page."""
 
     players: list[str]
     next: str | None
-
-    def _items(self) -> list[str]:
-        return self.players
 
 
 class Report(Struct, frozen=True):

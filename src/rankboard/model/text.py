@@ -37,8 +37,8 @@ def finite(values: Iterable[T], field: str) -> Collection[T]:
     return taken
 
 
-def utf8(value: object, field: str, most_bytes: int) -> bytes:
-    """Any text up to a size, encoded."""
+def utf8(value: object, field: str, most_bytes: int) -> str:
+    """Any text up to a size."""
     if not isinstance(value, str):
         raise InvalidInput(f"must be text, not {quoted(value)}", field)
     try:
@@ -47,29 +47,26 @@ def utf8(value: object, field: str, most_bytes: int) -> bytes:
         raise InvalidInput("must be valid Unicode, without a lone surrogate", field) from None
     if len(encoded) > most_bytes:
         raise InvalidInput(f"must be at most {most_bytes} bytes, not {len(encoded):,}", field)
-    return encoded
+    return encoded.decode()  # a plain `str`, even of an enum's member
 
 
-def identifier(value: object, field: str, most_bytes: int) -> bytes:
+def identifier(value: object, field: str, most_bytes: int) -> str:
     """Text that is compared exactly. An integer stands for its digits."""
-    if type(value) is int and value.bit_length() < 4096:
-        value = str(value)
-    encoded = utf8(value, field, most_bytes)
-    if not encoded:
+    is_number = type(value) is int and value.bit_length() < 4096
+    if not (text := utf8(str(value) if is_number else value, field, most_bytes)):
         raise InvalidInput("must not be empty", field)
-    if _CONTROL.search(str(value)):
-        raise InvalidInput(f"must not hold control characters, as {quoted(value)} does", field)
-    return encoded
+    if _CONTROL.search(text):
+        raise InvalidInput(f"must not hold control characters, as {quoted(text)} does", field)
+    return text
 
 
-def player_id(value: object, field: str = "player") -> bytes:
+def player_id(value: object, field: str = "player") -> str:
     # Nearly every id is like this, and every request has one.
     if type(value) is str and value.isalnum() and len(value) <= limits.PLAYER_BYTES // 4:
-        return value.encode()
-    encoded = identifier(value, field, limits.PLAYER_BYTES)
-    if encoded in (b".", b".."):
+        return value
+    if (text := identifier(value, field, limits.PLAYER_BYTES)) in (".", ".."):
         raise InvalidInput("must not be '.' or '..', which clients rewrite out of URLs", field)
-    return encoded
+    return text
 
 
 def metadata_json(value: object) -> bytes:
@@ -83,7 +80,7 @@ def metadata_json(value: object) -> bytes:
         )
     except (TypeError, ValueError) as error:
         raise InvalidInput(f"must hold only JSON values: {error}", "metadata") from None
-    return utf8(text, "metadata", limits.METADATA_BYTES)
+    return utf8(text, "metadata", limits.METADATA_BYTES).encode()
 
 
 def _room_left(parts: Iterable[object], room: int, levels: int) -> int:

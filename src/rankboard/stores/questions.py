@@ -4,6 +4,7 @@ A store supplies only an `Order`. Valkey, where a read must be one script, has t
 read.lua.
 """
 
+from bisect import bisect
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -117,7 +118,11 @@ class Around(Struct, frozen=True):
             start = max(0, min(start, order.total - width))
         keys = await order.keys(start, start + width, found[0]) if self.reach else [key]
         start = max(0, position - keys.index(key))
-        worse = order.total - await order.count(past(key[: order.settings.score_size]))
+        tie_ends = past(key[: order.settings.score_size])
+        if keys[-1] > tie_ends:  # the neighbours show where, which saves a count
+            worse = order.total - start - bisect(keys, tie_ends)
+        else:
+            worse = order.total - await order.count(tie_ends)
         # Without a snapshot, the counts may be from different moments.
         total = max(order.total, start + len(keys))
         return Answer(total, await _rows(order, keys, start), (max(0, worse),))

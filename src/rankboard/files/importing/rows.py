@@ -142,7 +142,7 @@ class Parser:
         return players if self._refused.isdisjoint(players) and not too_long else None
 
     def _player(self, cell: str) -> bytes:
-        player = player_id(cell)
+        player = player_id(cell).encode()
         if player in self._banned:
             raise InvalidInput(f"{quoted(cell)} is banned from this board")
         if not self._selection.exact_text and _MANGLED.fullmatch(cell):

@@ -55,7 +55,7 @@ class Keys:
         """A token for a player, signed with the first secret."""
         if not self._signing.values():
             raise InvalidInput("must be set, to the server's value", "RANKBOARD_TOKEN_SECRET")
-        claims = {"sub": player_id(player).decode(), "exp": int(time.time()) + lasts_seconds}
+        claims = {"sub": player_id(player), "exp": int(time.time()) + lasts_seconds}
         if boards:
             claims["boards"] = [board_name(name) for name in boards]
         return jwt.encode(claims, self._signing.values()[0], _ALGORITHM)
@@ -75,7 +75,7 @@ def _player(token: bytes, secret: bytes) -> Caller:
             token, secret, [_ALGORITHM], options={"require": ["exp", "sub"], "verify_iat": False}
         )
         boards = msgspec.convert(claims.get("boards", []), frozenset[str])
-        return Caller("player", player_id(claims["sub"]).decode(), boards, float(claims["exp"]))
+        return Caller("player", player_id(claims["sub"]), boards, float(claims["exp"]))
     except jwt.InvalidSignatureError:
         raise
     except (jwt.PyJWTError, ValueError, TypeError, OverflowError, RecursionError) as error:
