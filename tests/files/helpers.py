@@ -1,13 +1,13 @@
 import io
 import json
+from tempfile import TemporaryFile
 
 from rankboard import files
-from rankboard.files.scratch import Scratch
-from rankboard.files.spool import Spool, Spooled
+from rankboard.files.spool import Spool, Spooled, quietly
 from rankboard.model.stepping import finish
 
 
-def load(boards, content, board="b", settings=None, progress=files.quietly, **options):
+def load(boards, content, board="b", settings=None, progress=quietly, **options):
     """Import text or bytes."""
     source = io.BytesIO(content.encode() if isinstance(content, str) else content)
     options = files.ImportOptions(**options)
@@ -34,7 +34,7 @@ def names(boards):
 
 def stored(boards, board="b"):
     """All that a board holds, hidden parts too, in a form that does not depend on its store."""
-    session, scratch = boards._async._backend._session, Scratch()
+    session, scratch = boards._async._backend._session, TemporaryFile()  # noqa: SIM115
     record, spool = finish(session.store.catalog.get(board)), Spool(scratch)
     finish(session.store.board(record).dump(spool))
     contents, view = Spooled(spool), boards.get(board).view(0)

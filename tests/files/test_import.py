@@ -2,25 +2,26 @@
 
 import random
 from datetime import timedelta
+from tempfile import TemporaryFile
 
 import pytest
 
 import rankboard
 from rankboard import BoardClosed, Conflict, InvalidInput, InvalidScore
-from rankboard.files.scratch import Scratch, Sorter
+from rankboard.files.scratch import Sorter
 from rankboard.model import limits
 from tests.files.helpers import load, names, records, scores, stored
 from tests.support.stores import dense, sized
 
 
 def test_the_sort_holds_across_runs_and_levels(tiny_batches):
-    dice, scratch = random.Random(1), Scratch()
+    dice = random.Random(1)
     items = [dice.randbytes(dice.randrange(4)) for _ in range(3000)]
-    sorter = Sorter(scratch)
-    for start in range(0, len(items), 31):
-        sorter.add(items[start : start + 31])
-    assert [item for batch in sorter.batches() for item in batch] == sorted(items)
-    scratch.close()
+    with TemporaryFile() as scratch:
+        sorter = Sorter(scratch)
+        for start in range(0, len(items), 31):
+            sorter.add(items[start : start + 31])
+        assert [item for batch in sorter.batches() for item in batch] == sorted(items)
 
 
 def random_rows(dice, now, *, dated, extras, players):

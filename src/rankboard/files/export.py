@@ -2,12 +2,30 @@
 
 from collections.abc import Generator
 from contextlib import closing
+from typing import IO
 
-from rankboard.boards.bulk import Format, WholeRanking
+from rankboard.boards.blocking import Boards, ask
+from rankboard.boards.bulk import ExportRanking, Format, WholeRanking
 from rankboard.files.formulas import guard
 from rankboard.model.scores import show_number
 from rankboard.model.settings import Settings
 from rankboard.model.shapes import Entry, to_json
+
+
+def export_file(
+    boards: Boards,
+    board: str,
+    file: IO[bytes],
+    format: Format = "csv",
+    *,
+    period: str | None = None,
+    ago: int = 0,
+    segment: str | None = None,
+) -> None:
+    """Write one ranking to a binary file, best first."""
+    ranking = ask(boards, ExportRanking(board, format, period, ago, segment))
+    with closing(render(ranking, format)) as chunks:
+        file.writelines(chunks)
 
 
 def render(ranking: WholeRanking, format: Format) -> Generator[bytes, None, None]:

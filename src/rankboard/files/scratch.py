@@ -1,17 +1,17 @@
-"""A temporary file, and a sort on top of it, so that memory need not grow with the input."""
+"""Piles in a scratch file, and a sort on top of them, so that memory need not grow with the input.
+
+A job has one scratch file, a `TemporaryFile`. It has no name, so nothing outlives a crash.
+"""
 
 import os
-import tempfile
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from itertools import chain, islice
+from typing import IO, Generic, TypeVar
 
-import msgspec
+from msgspec import msgpack
 
 T = TypeVar("T")
-
-# Where a value lies in a scratch file: its offset and its size.
-Place = tuple[int, int]
 
 BATCH = 5_000
 # A sort holds about this much, counting what Python spends on each record.
@@ -21,35 +21,38 @@ _OVERHEAD = 48
 FAN_IN = 256
 
 
-class Scratch:
-    """Values put aside on disk. The file has no name, so nothing outlives a crash."""
+class Pile(Generic[T]):
+    """Values put aside on disk, which can be read back in order any number of times."""
 
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+    def __init__(self, scratch: IO[bytes], shape: type[T]) -> None:
+        self._scratch = scratch
+        self._decode = msgpack.Decoder(shape).decode
+        # The offset and the size of each.
+        self._places: list[tuple[int, int]] = []
 
-    def close(self) -> None:
-        self._file.close()
+    def add(self, value: T) -> None:
+        offset = self._scratch.seek(0, os.SEEK_END)
+        self._places.append((offset, self._scratch.write(msgpack.encode(value))))
 
-    def put(self, value: object) -> Place:
-        return self._file.seek(0, os.SEEK_END), self._file.write(msgspec.msgpack.encode(value))
+    def raw(self) -> Iterator[bytes]:
+        for offset, size in self._places:
+            self._scratch.seek(offset)
+            yield self._scratch.read(size)
 
-    def raw(self, place: Place) -> bytes:
-        self._file.seek(place[0])
-        return self._file.read(place[1])
-
-    def get(self, place: Place, shape: Any = Any) -> Any:
-        return msgspec.msgpack.decode(self.raw(place), type=shape)
+    def __iter__(self) -> Iterator[T]:
+        return map(self._decode, self.raw())
 
 
 class Sorter:
-    """An external merge sort of bytes, in which every comparison is left to `list.sort`."""
+    """An external merge sort of bytes. It leaves every comparison to `list.sort`, and so is faster
+    than `heapq.merge` or a temporary database."""
 
-    def __init__(self, scratch: Scratch) -> None:
+    def __init__(self, scratch: IO[bytes]) -> None:
         self._scratch = scratch
         self._held: list[bytes] = []
         self._bytes = 0
         self._block = BATCH
-        self._runs: list[list[Place]] = []
+        self._runs: list[Iterator[list[bytes]]] = []
 
     def add(self, records: list[bytes]) -> None:
         self._held += records
@@ -62,48 +65,41 @@ class Sorter:
     def batches(self) -> Iterator[list[bytes]]:
         """All that was added, in order. It can be asked for once."""
         if not self._runs:
-            self._held.sort()
-            return rebatched([self._held])
+            return batched(sorted(self._held), BATCH)
         self._spill()
         runs = self._runs
         while len(runs) > FAN_IN:
-            runs = [*runs[FAN_IN:], self._store(self._merge(runs[:FAN_IN]))]
-        return rebatched(self._merge(runs))
+            runs = [*runs[FAN_IN:], self._store(chain.from_iterable(self._merge(runs[:FAN_IN])))]
+        return batched(chain.from_iterable(self._merge(runs)), BATCH)
 
     def _spill(self) -> None:
         self._held.sort()
-        self._runs.append(self._store([self._held]))
+        self._runs.append(self._store(self._held))
         self._held, self._bytes = [], 0
 
-    def _store(self, ordered: Iterable[list[bytes]]) -> list[Place]:
-        return [self._scratch.put(block) for block in rebatched(ordered, self._block)]
+    def _store(self, ordered: Iterable[bytes]) -> Iterator[list[bytes]]:
+        run = Pile(self._scratch, list[bytes])
+        for block in batched(ordered, self._block):
+            run.add(block)
+        return iter(run)
 
-    def _merge(self, runs: list[list[Place]]) -> Iterator[list[bytes]]:
-        fronts: list[tuple[list[bytes], list[Place]]] = [([], run[::-1]) for run in runs]
-        while fronts := [(front, rest) for front, rest in fronts if front or rest]:
-            for front, rest in fronts:
-                if rest and len(front) <= self._block // 2:
-                    front += self._scratch.get(rest.pop())
+    def _merge(self, runs: list[Iterator[list[bytes]]]) -> Iterator[list[bytes]]:
+        fronts = [(next(run, []), run) for run in runs]
+        while fronts := [(front, run) for front, run in fronts if front]:
             # Nothing that is still on disk can come before this.
-            safe = min((front[-1] for front, rest in fronts if rest), default=None)
+            safe = min(front[-1] for front, _ in fronts)
             merged: list[bytes] = []
-            for front, _ in fronts:
-                end = len(front) if safe is None else bisect_right(front, safe)
+            for front, run in fronts:
+                end = bisect_right(front, safe)
                 merged += front[:end]
                 del front[:end]
+                if len(front) <= self._block // 2:
+                    front += next(run, [])
             merged.sort()
             yield merged
 
 
-def rebatched(lists: Iterable[list[T]], size: int | None = None) -> Iterator[list[T]]:
-    """The same items, in lists of one size but for the last."""
-    size = size or BATCH
-    rest: list[T] = []
-    for items in lists:
-        items = rest + items if rest else items
-        whole = len(items) - len(items) % size
-        for start in range(0, whole, size):
-            yield items[start : start + size]
-        rest = items[whole:]
-    if rest:
-        yield rest
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch

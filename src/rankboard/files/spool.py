@@ -1,12 +1,14 @@
 """A whole board on disk, between the place that it comes from and the store that loads it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, count, groupby
-from typing import Any
+from typing import IO, Any
 
 from msgspec import msgpack
 
-from rankboard.files.scratch import Place, Scratch, Sorter, rebatched
+from rankboard.files import scratch
+from rankboard.files.scratch import Pile, Sorter, batched
 from rankboard.model import segments
 from rankboard.model.keys import WORD
 from rankboard.model.transfer import EntryRecord, MemberRecord
@@ -22,13 +24,15 @@ def quietly(stage: str, done: int, total: int) -> None:
 class Spool:
     """A `Sink`. Records may come in any order and be repeated, unless it is told otherwise."""
 
-    def __init__(self, scratch: Scratch, *, ordered: bool = False) -> None:
+    def __init__(self, scratch: IO[bytes], *, ordered: bool = False) -> None:
         self.scratch = scratch
         self.ordered = ordered
         self.counts = (0, 0)
         self.banned: set[bytes] = set()
-        self.member_batches: list[Place] = []
-        self.entry_batches: dict[str, list[Place]] = {}
+        self.member_pile = Pile(scratch, list[MemberRecord])
+        self.entry_piles = defaultdict[str, Pile[list[EntryRecord]]](
+            lambda: Pile(scratch, list[EntryRecord])
+        )
         self.member_count = self.entry_count = 0
 
     def counters(self, attempts: int, stamp: int) -> None:
@@ -38,11 +42,11 @@ class Spool:
         self.banned.update(players)
 
     def members(self, batch: Sequence[MemberRecord]) -> None:
-        self.member_batches.append(self.scratch.put(batch))
+        self.member_pile.add(list(batch))
         self.member_count += len(batch)
 
     def entries(self, period: str, batch: Sequence[EntryRecord]) -> None:
-        self.entry_batches.setdefault(period, []).append(self.scratch.put(batch))
+        self.entry_piles[period].add(list(batch))
         self.entry_count += len(batch)
 
 
@@ -61,17 +65,17 @@ class Spooled:
         return self._spool.counts
 
     def bans(self) -> Iterator[Sequence[bytes]]:
-        return rebatched([sorted(self._spool.banned)])
+        return batched(sorted(self._spool.banned), scratch.BATCH)
 
     def periods(self) -> Sequence[str]:
-        return sorted(self._spool.entry_batches)
+        return sorted(self._spool.entry_piles)
 
     def members(self) -> Iterator[Sequence[MemberRecord]]:
         spool = self._spool
-        batches = self._read(spool.member_batches, MemberRecord)
+        batches: Iterable[list[MemberRecord]] = spool.member_pile
         if not spool.ordered:
             # A store without snapshots may show the entry of a player who joined too late to list.
-            entries = self._read(chain(*spool.entry_batches.values()), EntryRecord)
+            entries = chain(*spool.entry_piles.values())
             implied = (
                 [MemberRecord(e.player, None, e.segments) for e in batch] for batch in entries
             )
@@ -79,7 +83,7 @@ class Spooled:
         return map(self._counted, batches)
 
     def entries(self, period: str) -> Iterator[Sequence[EntryRecord]]:
-        batches = self._read(self._spool.entry_batches[period], EntryRecord)
+        batches: Iterable[list[EntryRecord]] = self._spool.entry_piles[period]
         if not self._spool.ordered:
             batches = self._last_of_each(batches, EntryRecord)
         banned = self._spool.banned
@@ -113,19 +117,13 @@ class Spooled:
         """End the progress, which stops short on a store that has no use for `keys`."""
         self._progress("Writing", self._total, self._total)
 
-    def _read(self, places: Iterable[Place], record: Any) -> Iterator[list[Any]]:
-        return (self._scratch.get(place, list[record]) for place in places)
-
     def _last_of_each(self, batches: Iterable[list[Any]], record: Any) -> Iterator[list[Any]]:
         """In order of player, and only the last record of each."""
-        sorter, countdown = Sorter(self._scratch), count(2**63, -1)
+        sorter = Sorter(self._scratch)
+        # No id holds a zero byte. The count runs down, so that a player's last record sorts first.
+        suffixes = (b"\0" + n.to_bytes(WORD) for n in count(2**63, -1))
         for batch in batches:
-            sorter.add(
-                [
-                    r.player + b"\0" + next(countdown).to_bytes(WORD) + msgpack.encode(r)
-                    for r in batch
-                ]
-            )
+            sorter.add([r.player + next(suffixes) + msgpack.encode(r) for r in batch])
         decode, previous = msgpack.Decoder(record).decode, None
         for packed in sorter.batches():
             kept = []

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from msgspec import Struct
-
 from rankboard.files.formulas import unguard
 from rankboard.files.importing.headers import (
     PLAYER_HEADERS,
@@ -19,12 +17,6 @@ from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 
 _LISTED = 30
-
-
-class Filter(Struct, frozen=True):
-    column: int
-    values: set[str]
-    wanted: bool
 
 
 class Columns:
@@ -97,8 +89,8 @@ class Columns:
         name = self.heading(found) if given.isdecimal() else given.removeprefix("segments.")
         return re.sub(r"[^A-Za-z0-9_.-]+", "_", name).strip("_"), found
 
-    def _filters(self, conditions: Sequence[str]) -> list[Filter]:
-        """Several values for one column are alternatives. Different columns must all match."""
+    def _filters(self, conditions: Sequence[str]) -> dict[tuple[int, bool], set[str]]:
+        """For a column, and whether it must or must not hold one of them, the values."""
         values: dict[tuple[int, bool], set[str]] = {}
         for condition in conditions:
             parts = re.fullmatch(r"(.+?)(!=|==?)(.*)", condition, re.DOTALL)
@@ -107,7 +99,7 @@ class Columns:
                 raise InvalidInput(wrong, "--where")
             which = self._find(parts[1], "--where"), parts[2] != "!="
             values.setdefault(which, set()).add(parts[3].strip())
-        return [Filter(column, each, wanted) for (column, wanted), each in values.items()]
+        return values
 
     def _fill_from_export(self) -> bool:
         """Give each role that was left out its usual column. Says if the score is the export's."""

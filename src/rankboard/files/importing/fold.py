@@ -6,7 +6,7 @@ player's rows together, still in file order. No id holds a zero byte.
 
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import compress, count, repeat
 from operator import add, eq, itemgetter, sub
 
@@ -14,14 +14,14 @@ from msgspec import msgpack
 from msgspec.structs import astuple
 
 from rankboard.files import scratch
-from rankboard.files.importing.rows import NO_EXTRAS, Extras, Rows
+from rankboard.files.importing.report import Log
+from rankboard.files.importing.rows import NO_EXTRAS, Extras, Parser, Rows
 from rankboard.files.scratch import Sorter
 from rankboard.files.spool import Progress, Spool
 from rankboard.model import players
+from rankboard.model.errors import InvalidInput, Unsupported, quoted
 from rankboard.model.keys import WORD, pack_time, unpack_time
-from rankboard.model.periods import Period
 from rankboard.model.players import Change, Player, Refusal, Time
-from rankboard.model.rulebook import Rulebook
 from rankboard.model.transfer import EntryRecord, MemberRecord
 
 _decode_extras = msgpack.Decoder(Extras).decode
@@ -30,32 +30,55 @@ _STRETCH = 8
 
 
 class Fold:
-    def __init__(
-        self,
-        book: Rulebook,
-        spool: Spool,
-        periods: Callable[[int | None], Sequence[Period]],
-        overflowed: Callable[[int, bytes], None],
-    ) -> None:
-        self._book = book
-        self._spool = spool
-        self._periods = periods
-        self._overflowed = overflowed
-        self._sorter = Sorter(spool.scratch)
-        self._first_stamp = book.schedule.now
-        self._stamp = 0
+    """Checks every row, and leaves in the spool the board that the good ones make."""
+
+    def __init__(self, parser: Parser, spool: Spool, log: Log) -> None:
+        self._parser = parser
+        self._book = parser.book
+        self.spool = spool
+        self.log = log
+        self._first_stamp = self._book.schedule.now
+        self._current = self._book.schedule.current
         self._dated = self._has_extras = False
-        self._current = periods(None)
-        self.rows = self.players = 0
+        self.rows = 0
+        # The ordinals of rows that would take a sum beyond 64 bits.
+        self.overflows: set[int] = set()
 
         # The player whose rows are being applied, and what they hold so far.
         self._who, self._player = b"", Player()
         self._members: list[MemberRecord] = []
         self._entries: defaultdict[str, list[EntryRecord]] = defaultdict(list)
-        self._waiting = 0
 
-    def add(self, rows: Rows) -> None:
-        self._dated, self._has_extras = rows.at is not None, rows.extras is not None
+    def run(self, progress: Progress) -> None:
+        sorter, stamp = Sorter(self.spool.scratch), 0
+        for rows in self._parser.batches(self.log):
+            if self._book.settings.sorted_set and (rows.at or any(map(any, rows.extras or ()))):
+                raise Unsupported("a plain sorted set keeps no times, names or metadata")
+            self._dated, self._has_extras = rows.at is not None, rows.extras is not None
+            if not self._dated:
+                stamp = self._first_stamp + rows.ordinals[-1]
+            sorter.add(self._records(rows))
+            self.rows += len(rows.players)
+            progress("Checking", rows.ordinals[-1] + 1, self._parser.selection.rows)
+
+        done = 0
+        for batch in sorter.batches():
+            if self._dated or self._has_extras:
+                for record in batch:
+                    self._apply(record)
+            else:
+                self._apply_plain(batch)
+            if sum(map(len, self._entries.values())) >= scratch.BATCH // 2:
+                self._flush()
+            progress("Sorting", done := done + len(batch), self.rows)
+        self._next_player(b"")
+        self._flush()
+        self.rows -= len(self.overflows)
+        self.spool.counters(self.rows, stamp)
+        if self.log.skipped and not self.rows:
+            raise InvalidInput(f"every row is bad, starting with {self.log.bad_rows[0]}")
+
+    def _records(self, rows: Rows) -> list[bytes]:
         codec = self._book.codec
         # Packing is affine, so each column is a shift of what zero packs to.
         ones = codec.pack([1] * len(rows.units))
@@ -63,32 +86,13 @@ class Fold:
         for n, units in enumerate(rows.units):
             zero, one = (int.from_bytes(p[n * WORD : (n + 1) * WORD]) for p in (codec.zero, ones))
             words.append(map(add if one > zero else sub, repeat(zero), units))
-        if rows.at is None:
-            self._stamp = self._first_stamp + rows.ordinals[-1]
         origin = int.from_bytes(pack_time(0 if rows.at else self._first_stamp))
         words.append(map(add, repeat(origin), rows.at or rows.ordinals))
         pack = struct.Struct(f">xQ{len(words)}Q").pack
         records = map(add, rows.players, map(pack, rows.ordinals, *words))
         if rows.extras:
             records = map(add, records, map(msgpack.encode, rows.extras))
-        self._sorter.add(list(records))
-        self.rows += len(rows.players)
-
-    def finish(self, progress: Progress) -> None:
-        """Apply all the rows, and put the members and entries in the spool."""
-        done, total = 0, self.rows
-        for batch in self._sorter.batches():
-            if self._dated or self._has_extras:
-                for record in batch:
-                    self._apply(record)
-            else:
-                self._apply_plain(batch)
-            if self._waiting >= scratch.BATCH // 2:
-                self._flush()
-            progress("Sorting", done := done + len(batch), total)
-        self._next_player(b"")
-        self._flush()
-        self._spool.counters(self.rows, self._stamp)
+        return list(records)
 
     def _apply_plain(self, batch: list[bytes]) -> None:
         """A player with just one row holds just that row, whatever the board keeps."""
@@ -106,7 +110,6 @@ class Fold:
                 self._members += map(MemberRecord, alone)
                 for period in self._current:
                     self._entries[period.id] += entries
-                self._waiting += len(alone)
                 start = stop
             for record in batch[start : stop + 1]:
                 self._apply(record)
@@ -120,29 +123,28 @@ class Fold:
         score, at = rest[WORD:end], unpack_time(rest[end : end + WORD])
         extras = _decode_extras(rest[end + WORD :]) if self._has_extras else NO_EXTRAS
         if self._dated:
-            change = Change(who, score, self._periods(at), at, *extras)
+            change = Change(who, score, self._parser.periods(at), at, *extras)
         else:
             change = Change(who, score, self._current, None, *extras)
         try:
             # An undated row's time is the stamp that comes next.
             players.submit(self._player, change, self._book.rules, Time(self._first_stamp, at - 1))
         except Refusal:
-            self.rows -= 1
-            self._overflowed(int.from_bytes(rest[:WORD]), who)
+            self.overflows.add(ordinal := int.from_bytes(rest[:WORD]))
+            reason = f"would take the total of {quoted(who.decode())} beyond 64 bits"
+            self.log.bad_row(self._parser.selection.place_of(ordinal), reason)
 
     def _next_player(self, who: bytes) -> None:
         if done := self._who:
             self._members.append(MemberRecord(done, *astuple(self._player.profile)))
             for period, held in self._player.entries.items():
                 self._entries[period].append(EntryRecord(done, *astuple(held)))
-            self._waiting += len(self._player.entries)
         self._who, self._player = who, Player()
 
     def _flush(self) -> None:
         if self._members:
-            self._spool.members(self._members)
+            self.spool.members(self._members)
         for period, entries in self._entries.items():
-            self._spool.entries(period, entries)
-        self.players += len(self._members)
-        self._members, self._waiting = [], 0
+            self.spool.entries(period, entries)
+        self._members.clear()
         self._entries.clear()

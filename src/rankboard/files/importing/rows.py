@@ -7,6 +7,7 @@ unusual in it is then read cell by cell, by the same functions that check any su
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, TypeVar
 
 import msgspec
@@ -20,6 +21,7 @@ from rankboard.model.errors import InvalidInput, RankboardError, quoted
 from rankboard.model.fields import NAME
 from rankboard.model.instants import to_text
 from rankboard.model.periods import Period
+from rankboard.model.players import Change
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.schedule import AHEAD
 from rankboard.model.text import metadata_json, player_id
@@ -49,9 +51,9 @@ class Rows(Struct):
 
 class Parser:
     def __init__(self, book: Rulebook, selection: Selection, banned: set[bytes]) -> None:
-        self._selection = selection
+        self.selection = selection
         self._columns = selection.columns
-        self._book = book
+        self.book = book
         self._banned = banned
         self._refused = {b"", b".", b"..", *banned}
         self._instant = lru_cache(maxsize=4096)(self._read_instant)
@@ -59,14 +61,12 @@ class Parser:
         # The periods last found, and the span of time that they hold for.
         self._reached: tuple[int, int, Sequence[Period]] = (0, 0, ())
 
-    def periods(self, at: int | None) -> Sequence[Period]:
+    def periods(self, at: int) -> Sequence[Period]:
         """Where a score of that time goes. Dated rows are a backfill, so finished periods count."""
         start, end, reached = self._reached
-        if at is not None and start <= at < end:
+        if start <= at < end:
             return reached
-        book = self._book
-        if at is None:
-            return book.schedule.current
+        book = self.book
         if at > book.clock() + AHEAD:
             raise InvalidInput(f"{to_text(at)} is in the future")
         reached = book.schedule.reached_by(at, backfill=True)
@@ -79,10 +79,10 @@ class Parser:
         return reached
 
     def batches(self, log: Log) -> Iterator[Rows]:
-        selection, scales = self._selection, self._book.codec.scales
+        selection, scales = self.selection, self.book.codec.scales
         readers = [NumberReader(*pair) for pair in zip(scales, selection.marks, strict=True)]
         first = total = 0
-        for cells in selection:
+        for cells in selection.cells:
             rows = self._parse(cells, readers, range(first, first + len(cells.lines)))
             first += len(cells.lines)
             for index in sorted(cells.faults):
@@ -100,6 +100,16 @@ class Parser:
                     f"{self._columns.label(column)}: {reader.rounded:,} rounded to the board's"
                     f" {scale.decimals} decimals"
                 )
+
+    def changes(self) -> Iterator[tuple[int, Change]]:
+        """The good rows as submissions, each after its ordinal. `batches` has logged the bad."""
+        for rows in self.batches(Log(skip_bad_rows=True)):
+            scores = map(self.book.codec.pack, zip(*rows.units, strict=True))
+            times, extras = rows.at or repeat(None), rows.extras or repeat(NO_EXTRAS)
+            for ordinal, player, score, at, more in zip(
+                rows.ordinals, rows.players, scores, times, extras, strict=False
+            ):
+                yield ordinal, Change(player, score, (), at, *more)
 
     def _parse(self, cells: Cells, readers: list[NumberReader], ordinals: range) -> Rows:
         columns = self._columns
@@ -120,7 +130,7 @@ class Parser:
             reader.many(values) or each(reader.one, values, column)
             for reader, values, column in zip(readers, cells.scores, columns.scores, strict=True)
         ]
-        at = each(self._instant, cells.at, columns.at) if self._selection.dates else None
+        at = each(self._instant, cells.at, columns.at) if self.selection.dates else None
         if not (cells.names or cells.segments or cells.metadata):
             return Rows(ordinals, players, units, at, None)
         nothing = [None] * len(players)
@@ -145,19 +155,19 @@ class Parser:
         player = player_id(cell)
         if player in self._banned:
             raise InvalidInput(f"{quoted(cell)} is banned from this board")
-        if not self._selection.exact_text and _MANGLED.fullmatch(cell):
+        if not self.selection.exact_text and _MANGLED.fullmatch(cell):
             raise InvalidInput(f"{quoted(cell)} is an id whose digits a spreadsheet has cut off")
         return player
 
     def _read_instant(self, cell: str) -> int:
-        assert self._selection.dates
-        at = self._selection.dates.read(cell)
+        assert self.selection.dates
+        at = self.selection.dates.read(cell)
         self.periods(at)
         return at
 
     def _read_patch(self, values: tuple[str, ...]) -> bytes:
         given = {name: v for name, v in zip(self._columns.segments, values, strict=True) if v}
-        return segments.parse_patch(self._book.settings.segments, given)
+        return segments.parse_patch(self.book.settings.segments, given)
 
     def _metadata(self, values: tuple[tuple[str, bool], ...]) -> bytes | None:
         """A key for each column, but a lone column that holds an object is that object."""
@@ -179,7 +189,7 @@ class Parser:
         """A spreadsheet's last row may add up the others, and would then win."""
         if not rows.players or not _TOTAL.fullmatch(rows.players[-1]):
             return rows
-        place, who = self._selection.place_of(rows.ordinals[-1]), quoted(rows.players[-1].decode())
+        place, who = self.selection.place_of(rows.ordinals[-1]), quoted(rows.players[-1].decode())
         if 2 * rows.units[0][-1] == total and rows.ordinals[-1] > 1:
             log.warnings.append(f"{place}: left out {who}, which is the sum of the rows above it")
             return _only(rows, range(len(rows.players) - 1))

@@ -1,9 +1,10 @@
 """The first pass: keep the rows and columns that are wanted, and learn how each is written."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from operator import itemgetter
+from typing import IO
 
 from msgspec import Struct
 
@@ -14,7 +15,7 @@ from rankboard.files.importing.numbers import EXACT, NumberSurvey
 from rankboard.files.importing.options import DecimalMark, ImportOptions
 from rankboard.files.importing.rank_survey import RankSurvey
 from rankboard.files.importing.table import Chunk, Table, Typed
-from rankboard.files.scratch import Place, Scratch
+from rankboard.files.scratch import Pile
 from rankboard.files.spool import Progress
 from rankboard.model import periods
 from rankboard.model.errors import InvalidInput, quoted
@@ -37,18 +38,23 @@ class Cells(Struct, array_like=True):
 
 
 class Selection:
-    """The wanted cells, kept on disk so that they can be read again and again after `gather`."""
+    """The wanted cells of a whole table, kept on disk so that they can be read again and again."""
 
     def __init__(
-        self, table: Table, options: ImportOptions, known: Settings, scratch: Scratch, now: int
+        self,
+        table: Table,
+        options: ImportOptions,
+        known: Settings,
+        scratch: IO[bytes],
+        now: int,
+        progress: Progress,
     ) -> None:
+        """Raises if the table leaves the form of a column in doubt."""
         self.table = table
+        self.options = options
         self.scratch = scratch
-        self._options = options
-        self._known = known
-        self._places: list[Place] = []
+        self.cells = Pile(scratch, Cells)
         first = next(table.chunks, Chunk([], [], 0))
-        self._chunks = chain([first], table.chunks)
         columns = self.columns = Columns(table, [row for row in first.rows[:50] if row], options)
         self.exact_text = table.verbatim or columns.exported
         self._guarded = columns.exported and not table.verbatim
@@ -60,46 +66,38 @@ class Selection:
         zone = periods.kinds(known.periods, known.timezone)[0].zone
         self.dates = None if columns.at is None else Dates(columns.label(columns.at), zone, now)
         self.ranks = RankSurvey(len(columns.scores))
-        # What the surveys settle: each score's decimal mark, and how dates are read, in words.
-        self.marks: list[DecimalMark] = []
-        self.date_form = ""
 
-    def gather(self, progress: Progress) -> None:
-        """Read the whole table. Raises if it leaves the form of a column in doubt."""
-        for chunk in self._chunks:
+        for chunk in chain([first], table.chunks):
             self._add(chunk)
-            progress("Reading", chunk.done, self.table.size)
+            progress("Reading", chunk.done, table.size)
         if self.filtered and not self.rows:
             raise InvalidInput(f"matches none of the {self.filtered:,} rows", "--where")
-        self.marks = self._decimal_marks()
-        if self.columns.exported and self.dates and not self.dates.any:
+        self.marks = self._decimal_marks(known)
+        if columns.exported and self.dates and not self.dates.any:
             self.dates = None  # a plain sorted set keeps no times
-        if self.dates:
-            self.date_form = self.dates.settle(self._options.date_order)
-
-    def __iter__(self) -> Iterator[Cells]:
-        return (self.scratch.get(place, Cells) for place in self._places)
+        # How dates are read, in words.
+        self.date_form = self.dates.settle(options.date_order) if self.dates else ""
 
     def fingerprint(self, board: str) -> bytes:
         """The same for the same rows, read in the same way, for the same board."""
         cells = hashlib.sha256()
-        for place in self._places:
-            cells.update(self.scratch.raw(place))
+        for raw in self.cells.raw():
+            cells.update(raw)
         reading = f"{board} {self.marks} {self.date_form}".encode()
         return hashlib.sha256(cells.digest() + reading).digest()
 
     def place_of(self, ordinal: int) -> str:
         """Where in the file the row is that came so many after the first."""
-        for cells in self:
+        for cells in self.cells:
             if ordinal < len(cells.lines):
                 break
             ordinal -= len(cells.lines)
         return f"{self.table.unit} {cells.lines[ordinal]}"
 
-    def _decimal_marks(self) -> list[DecimalMark]:
+    def _decimal_marks(self, known: Settings) -> list[DecimalMark]:
         # A point before three digits is in doubt unless the file or the board expects decimals.
-        expected = self.columns.exported or any(s.decimals >= 3 for s in self._known.scales())
-        given, usual = self._options.decimal_mark, self.table.delimiter != ";"
+        expected = self.columns.exported or any(s.decimals >= 3 for s in known.scales())
+        given, usual = self.options.decimal_mark, self.table.delimiter != ";"
         return [
             survey.mark(given, point_is_usual=usual, expecting_point=expected and usual)
             for survey in self.numbers
@@ -137,10 +135,10 @@ class Selection:
             self._faults(rows, overlong),
         )
         try:
-            self._places.append(self.scratch.put(cells))
+            self.cells.add(cells)
         except UnicodeEncodeError:
             _refuse_surrogates(cells)
-            self._places.append(self.scratch.put(cells))
+            self.cells.add(cells)
         self.rows += len(rows)
         for survey, scores in zip(self.numbers, cells.scores, strict=True):
             survey.add(scores, table.unit, lines)
@@ -183,15 +181,15 @@ class Selection:
                 and [cell.lstrip("\ufeff").strip() for cell in row] != header
             ]
             lines, rows = [lines[n] for n in kept], [rows[n] for n in kept]
-        for only in columns.filters:
-            cells = map(str.strip, map(itemgetter(only.column), rows))
+        for (column, wanted), values in columns.filters.items():
+            cells = map(str.strip, map(itemgetter(column), rows))
             if self._guarded:
                 cells = map(unguard, cells)
             # A row that is too long has slipped, so its cells cannot vouch for it.
             kept = [
                 n
                 for n, cell in enumerate(cells)
-                if (cell in only.values) == only.wanted or (overlong and _overruns(rows[n], width))
+                if (cell in values) == wanted or (overlong and _overruns(rows[n], width))
             ]
             self.filtered += len(rows) - len(kept)
             lines, rows = [lines[n] for n in kept], [rows[n] for n in kept]

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
 from typing import IO, Any
 
 from msgspec import Raw
@@ -15,6 +14,7 @@ from rankboard.files.importing.numbers import is_number
 from rankboard.files.importing.options import ImportOptions
 from rankboard.files.importing.readers.text import Text
 from rankboard.files.importing.table import Chunk, Table, Typed
+from rankboard.files.scratch import batched
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.shapes import to_json
@@ -65,8 +65,7 @@ def read_json(text: Text, options: ImportOptions) -> Table:
 
     def chunks() -> Iterator[Chunk]:
         with text.reading() as stream:
-            found = records(stream)
-            while batch := list(islice(found, at_once)):
+            for batch in batched(records(stream), at_once):
                 yield Chunk([n for n, _ in batch], [row(record) for _, record in batch], text.done)
 
     if not names and not lists:

@@ -18,7 +18,7 @@ from typing import IO, Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from rankboard.files.scratch import Scratch
+from rankboard.files.source import Source
 from rankboard.files.spool import Spool
 from rankboard.model import segments, timeline
 from rankboard.model.errors import InvalidInput
@@ -30,7 +30,7 @@ from rankboard.model.settings import Settings
 from rankboard.model.text import board_name
 from rankboard.model.transfer import EntryRecord, MemberRecord
 
-Target = str | os.PathLike[str] | IO[bytes]
+WholeBoard = tuple[str, Settings, Spool]
 
 _OPENING = re.compile(rb"rankboard backup, format (\d+)\n")
 _LONGEST_FRAME = 1 << 28
@@ -65,42 +65,34 @@ class End(_Frame):
     pass
 
 
-Frame = BoardFrame | Bans | Members | Entries
-
-
-class Writer:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = gzip.GzipFile("", "wb", 1, file)
-        self._file.write(b"rankboard backup, format %d\n" % FORMAT)
-
-    def add(self, name: str, settings: Settings, spool: Spool) -> None:
-        self._put(BoardFrame(name, settings.to_json(), *spool.counts))
-        self._put(Bans(sorted(spool.banned)))
-        for place in spool.member_batches:
-            self._put(Members(spool.scratch.get(place)))
-        for period, places in spool.entry_batches.items():
-            for place in places:
-                self._put(Entries(period, spool.scratch.get(place)))
-
-    def finish(self) -> None:
-        self._put(End())
-        self._file.close()
-
-    def _put(self, frame: _Frame) -> None:
-        body = msgspec.msgpack.encode(frame)
-        self._file.write(len(body).to_bytes(4) + body)
+Frame = BoardFrame | Bans | Members | Entries | End
+_FRAMES = msgspec.msgpack.Decoder[Frame](Frame)
 
 
 @contextmanager
-def writing(target: Target) -> Iterator[Writer]:
-    with _replacing(target) as file:
-        writer = Writer(file)
-        yield writer
-        writer.finish()
+def writing(target: Source) -> Iterator[gzip.GzipFile]:
+    """A backup to `write` boards to."""
+    with _replacing(target) as raw, gzip.GzipFile("", "wb", 1, raw) as file:
+        file.write(b"rankboard backup, format %d\n" % FORMAT)
+        yield file
+        file.write(_framed(End()))
+
+
+def write(file: gzip.GzipFile, name: str, settings: Settings, spool: Spool) -> None:
+    file.write(_framed(BoardFrame(name, settings.to_json(), *spool.counts)))
+    file.write(_framed(Bans(sorted(spool.banned))))
+    file.writelines(_framed(Members(batch)) for batch in spool.member_pile)
+    for period, pile in spool.entry_piles.items():
+        file.writelines(_framed(Entries(period, batch)) for batch in pile)
+
+
+def _framed(frame: _Frame) -> bytes:
+    body = msgspec.msgpack.encode(frame)
+    return len(body).to_bytes(4) + body
 
 
 @contextmanager
-def _replacing(target: Target) -> Iterator[IO[bytes]]:
+def _replacing(target: Source) -> Iterator[IO[bytes]]:
     """A file that takes the target's place only once it is whole, and on disk."""
     if not isinstance(target, str | os.PathLike):
         yield target
@@ -133,24 +125,34 @@ def _may_replace(path: Path) -> bool:
         return False
 
 
-def read(
-    file: IO[bytes], scratch: Scratch, only: Collection[str]
-) -> dict[str, tuple[Settings, Spool]]:
-    """Every board that is wanted, with whatever a store takes on trust checked."""
-    found: dict[str, tuple[Settings, Spool]] = {}
-    book, spool = None, Spool(scratch)
-    for frame in _frames(file):
-        with _checking():
+def read(file: IO[bytes], scratch: IO[bytes], only: Collection[str]) -> dict[str, WholeBoard]:
+    """Each wanted board of an unzipped backup, with whatever a store takes on trust checked."""
+    opening = _OPENING.fullmatch(file.readline(100))
+    if opening is None:
+        raise InvalidInput("the file is not a backup; for a ranking, use `rankboard import`")
+    # Each format so far only adds fields, which the records' defaults fill in.
+    upgrades(int(opening[1]), "the backup")
+    found: dict[str, WholeBoard] = {}
+    book = None
+    try:
+        while not isinstance(frame := _next_frame(file), End):
             if isinstance(frame, BoardFrame):
                 book, spool = None, Spool(scratch)
                 if not only or frame.name in only:
                     settings = Settings.from_json(frame.settings, frame.name)
                     book = Rulebook(settings, system_clock)
                     spool.counters(frame.attempts, frame.stamp)
-                    found[board_name(frame.name)] = settings, spool
+                    found[board_name(frame.name)] = frame.name, settings, spool
             elif book:
                 _add(frame, book, spool)
+    except (ValueError, LookupError) as error:
+        raise InvalidInput(f"the backup is damaged or cut short ({error})") from None
     return found
+
+
+def _next_frame(file: IO[bytes]) -> Frame:
+    body = file.read(min(int.from_bytes(file.read(4)), _LONGEST_FRAME))
+    return _FRAMES.decode(body)
 
 
 def _add(frame: Frame, book: Rulebook, spool: Spool) -> None:
@@ -173,28 +175,3 @@ def _check_segments(book: Rulebook, records: list[MemberRecord] | list[EntryReco
     for record in records:
         if record.timeline:
             timeline.unpack(record.segments, record.timeline)
-
-
-def _frames(file: IO[bytes]) -> Iterator[Frame]:
-    """The frames of a backup that has been unzipped, up to its end."""
-    file.seek(0)
-    opening = _OPENING.fullmatch(file.readline(100))
-    if opening is None:
-        raise InvalidInput("the file is not a backup; for a ranking, use `rankboard import`")
-    # Each format so far only adds fields, which the records' defaults fill in.
-    upgrades(int(opening[1]), "the backup")
-    decode = msgspec.msgpack.Decoder(Frame | End).decode
-    while True:
-        with _checking():
-            frame = decode(file.read(min(int.from_bytes(file.read(4)), _LONGEST_FRAME)))
-        if isinstance(frame, End):
-            return
-        yield frame
-
-
-@contextmanager
-def _checking() -> Iterator[None]:
-    try:
-        yield
-    except (msgspec.DecodeError, ValueError, LookupError) as error:
-        raise InvalidInput(f"the backup is damaged or cut short ({error})") from None

@@ -1,0 +1,126 @@
+"""Whole boards: into an `archive`, out of one, and from one store to another."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from tempfile import TemporaryFile
+from typing import Literal
+
+from msgspec import Struct
+
+from rankboard.boards.blocking import Boards, ask, local
+from rankboard.boards.bulk import DumpBoard, LoadBoard, LookAt, NameBoards
+from rankboard.files import archive
+from rankboard.files.archive import WholeBoard
+from rankboard.files.importing.options import several
+from rankboard.files.source import Source, opened
+from rankboard.files.spool import Progress, Spool, Spooled, quietly
+from rankboard.model.errors import BoardNotFound, Conflict
+
+# What to do about a board that the receiving store has already.
+Existing = Literal["refuse", "skip", "replace"]
+
+
+class Moved(Struct):
+    """The boards that were written, their entries in all periods, and the boards left alone."""
+
+    boards: list[str] = []
+    entries: int = 0
+    skipped: list[str] = []
+
+
+def backup(
+    boards: Boards, target: Source, *, only: Collection[str] = (), progress: Progress = quietly
+) -> Moved:
+    """Write every board, or only those named, to one file. The store may be in use."""
+    local(boards, "backup")
+    moved, names = Moved(), _names(boards, only)
+    with archive.writing(target) as file:
+        for name, settings, spool in _dumped(boards, names, progress):
+            archive.write(file, name, settings, spool)
+            moved.boards.append(name)
+            moved.entries += spool.entry_count
+    return moved
+
+
+def restore(
+    boards: Boards,
+    source: Source,
+    *,
+    only: Collection[str] = (),
+    existing: Existing = "refuse",
+    progress: Progress = quietly,
+) -> Moved:
+    """Read a backup into a store of any kind. Each board appears whole or not at all."""
+    local(boards, "restore")
+    only = several(only)
+    with opened(source) as file, TemporaryFile() as scratch:
+        found = archive.read(file, scratch, only)
+        for name in only:
+            if name not in found:
+                raise BoardNotFound(f"the backup has no board named {name!r}")
+        skipped = _taken(boards, found, existing)
+        wanted = [found[name] for name in sorted(found.keys() - skipped)]
+        return _load(boards, wanted, skipped, existing, progress)
+
+
+def copy(
+    source: Boards,
+    target: Boards,
+    *,
+    only: Collection[str] = (),
+    existing: Existing = "refuse",
+    progress: Progress = quietly,
+) -> Moved:
+    """Copy boards from one store to another, which need not be of the same kind."""
+    for boards in (source, target):
+        local(boards, "copy")
+    names = _names(source, only)
+    skipped = _taken(target, names, existing)
+    wanted = _dumped(source, sorted(set(names) - set(skipped)))
+    return _load(target, wanted, skipped, existing, progress)
+
+
+def _names(boards: Boards, only: Collection[str]) -> list[str]:
+    if only := several(only):
+        return [boards.get(name).name for name in sorted(set(only))]
+    return ask(boards, NameBoards())
+
+
+def _dumped(boards: Boards, names: list[str], progress: Progress = quietly) -> Iterator[WholeBoard]:
+    """Each is on disk only until the next is asked for."""
+    for done, name in enumerate(names):
+        progress("Reading", done, len(names))
+        # A board that is deleted meanwhile is rightly left out.
+        with TemporaryFile() as scratch, suppress(BoardNotFound):
+            yield name, *ask(boards, DumpBoard(name, partial(Spool, scratch)))
+
+
+def _taken(boards: Boards, names: Iterable[str], existing: Existing) -> list[str]:
+    """The boards to leave alone. A refusal comes here, before any board is written."""
+    taken = []
+    for name in () if existing == "replace" else names:
+        with suppress(BoardNotFound):
+            taken.append(boards.get(name).name)
+    if taken and existing != "skip":
+        shown = ", ".join(taken[:5]) + f" and {len(taken) - 5:,} more" * (len(taken) > 5)
+        raise Conflict(f"the store already has {shown}; add --existing skip or --existing replace")
+    return taken
+
+
+def _load(
+    boards: Boards,
+    wanted: Iterable[WholeBoard],
+    skipped: list[str],
+    existing: Existing,
+    progress: Progress,
+) -> Moved:
+    moved = Moved(skipped=skipped)
+    for name, settings, spool in wanted:
+        replacing = ask(boards, LookAt(name)) if existing == "replace" else None
+        contents = Spooled(spool, progress)
+        ask(boards, LoadBoard(name, settings, contents, replacing))
+        contents.loaded()
+        moved.boards.append(name)
+        moved.entries += spool.entry_count
+    return moved

@@ -1,1 +1,0 @@
-"""Taking whole boards to another store, or to and from an `archive`."""
