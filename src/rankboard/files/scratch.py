@@ -65,12 +65,12 @@ class Sorter:
     def batches(self) -> Iterator[list[bytes]]:
         """All that was added, in order. It can be asked for once."""
         if not self._runs:
-            return batched(sorted(self._held), BATCH)
+            return batched(sorted(self._held))
         self._spill()
         runs = self._runs
         while len(runs) > FAN_IN:
             runs = [*runs[FAN_IN:], self._store(chain.from_iterable(self._merge(runs[:FAN_IN])))]
-        return batched(chain.from_iterable(self._merge(runs)), BATCH)
+        return batched(chain.from_iterable(self._merge(runs)))
 
     def _spill(self) -> None:
         self._held.sort()
@@ -99,7 +99,7 @@ class Sorter:
             yield merged
 
 
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def batched(items: Iterable[T], size: int | None = None) -> Iterator[list[T]]:
     rest = iter(items)
-    while batch := list(islice(rest, size)):
+    while batch := list(islice(rest, size or BATCH)):
         yield batch

@@ -1,13 +1,12 @@
 """A whole board on disk, between the place that it comes from and the store that loads it."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, count, groupby
+from operator import itemgetter
 from typing import IO, Any
 
 from msgspec import msgpack
 
-from rankboard.files import scratch
 from rankboard.files.scratch import Pile, Sorter, batched
 from rankboard.model import segments
 from rankboard.model.keys import WORD
@@ -30,9 +29,7 @@ class Spool:
         self.counts = (0, 0)
         self.banned: set[bytes] = set()
         self.member_pile = Pile(scratch, list[MemberRecord])
-        self.entry_piles = defaultdict[str, Pile[list[EntryRecord]]](
-            lambda: Pile(scratch, list[EntryRecord])
-        )
+        self.entry_piles: dict[str, Pile[list[EntryRecord]]] = {}
         self.member_count = self.entry_count = 0
 
     def counters(self, attempts: int, stamp: int) -> None:
@@ -46,7 +43,8 @@ class Spool:
         self.member_count += len(batch)
 
     def entries(self, period: str, batch: Sequence[EntryRecord]) -> None:
-        self.entry_piles[period].add(list(batch))
+        pile = self.entry_piles.setdefault(period, Pile(self.scratch, list[EntryRecord]))
+        pile.add(list(batch))
         self.entry_count += len(batch)
 
 
@@ -65,7 +63,7 @@ class Spooled:
         return self._spool.counts
 
     def bans(self) -> Iterator[Sequence[bytes]]:
-        return batched(sorted(self._spool.banned), scratch.BATCH)
+        return batched(sorted(self._spool.banned))
 
     def periods(self) -> Sequence[str]:
         return sorted(self._spool.entry_piles)
@@ -124,16 +122,10 @@ class Spooled:
         suffixes = (b"\0" + n.to_bytes(WORD) for n in count(2**63, -1))
         for batch in batches:
             sorter.add([r.player + next(suffixes) + msgpack.encode(r) for r in batch])
-        decode, previous = msgpack.Decoder(record).decode, None
-        for packed in sorter.batches():
-            kept = []
-            for each in packed:
-                player, _, rest = each.partition(b"\0")
-                if player != previous:
-                    kept.append(decode(rest[WORD:]))
-                    previous = player
-            if kept:
-                yield kept
+        parts = (each.partition(b"\0") for each in chain.from_iterable(sorter.batches()))
+        lasts = (next(own) for _, own in groupby(parts, itemgetter(0)))
+        decode = msgpack.Decoder(record).decode
+        return batched(decode(rest[WORD:]) for _, _, rest in lasts)
 
     def _counted(self, batch: list[Any]) -> list[Any]:
         self._done += len(batch)

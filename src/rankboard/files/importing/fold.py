@@ -6,7 +6,6 @@ player's rows together, still in file order. No id holds a zero byte.
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import compress, count, repeat
 from operator import add, eq, itemgetter, sub
 
@@ -81,11 +80,11 @@ class Fold:
     def _records(self, rows: Rows) -> list[bytes]:
         codec = self._book.codec
         # Packing is affine, so each column is a shift of what zero packs to.
-        ones = codec.pack([1] * len(rows.units))
-        words: list[Iterator[int]] = []
-        for n, units in enumerate(rows.units):
-            zero, one = (int.from_bytes(p[n * WORD : (n + 1) * WORD]) for p in (codec.zero, ones))
-            words.append(map(add if one > zero else sub, repeat(zero), units))
+        zeros = struct.unpack(f">{len(rows.units)}Q", codec.zero)
+        words = [
+            map(sub if scale.order == "desc" else add, repeat(zero), units)
+            for scale, zero, units in zip(codec.scales, zeros, rows.units, strict=True)
+        ]
         origin = int.from_bytes(pack_time(0 if rows.at else self._first_stamp))
         words.append(map(add, repeat(origin), rows.at or rows.ordinals))
         pack = struct.Struct(f">xQ{len(words)}Q").pack
