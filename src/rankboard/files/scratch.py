@@ -6,7 +6,6 @@ A job has one scratch file, a `TemporaryFile`. It has no name, so nothing outliv
 import os
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
 from typing import IO, Generic, TypeVar
 
 from msgspec import msgpack
@@ -65,21 +64,22 @@ class Sorter:
     def batches(self) -> Iterator[list[bytes]]:
         """All that was added, in order. It can be asked for once."""
         if not self._runs:
-            return batched(sorted(self._held))
+            self._held.sort()
+            return rebatched([self._held])
         self._spill()
         runs = self._runs
         while len(runs) > FAN_IN:
-            runs = [*runs[FAN_IN:], self._store(chain.from_iterable(self._merge(runs[:FAN_IN])))]
-        return batched(chain.from_iterable(self._merge(runs)))
+            runs = [*runs[FAN_IN:], self._store(self._merge(runs[:FAN_IN]))]
+        return rebatched(self._merge(runs))
 
     def _spill(self) -> None:
         self._held.sort()
-        self._runs.append(self._store(self._held))
+        self._runs.append(self._store([self._held]))
         self._held, self._bytes = [], 0
 
-    def _store(self, ordered: Iterable[bytes]) -> Iterator[list[bytes]]:
+    def _store(self, ordered: Iterable[list[bytes]]) -> Iterator[list[bytes]]:
         run = Pile(self._scratch, list[bytes])
-        for block in batched(ordered, self._block):
+        for block in rebatched(ordered, self._block):
             run.add(block)
         return iter(run)
 
@@ -99,7 +99,15 @@ class Sorter:
             yield merged
 
 
-def batched(items: Iterable[T], size: int | None = None) -> Iterator[list[T]]:
-    rest = iter(items)
-    while batch := list(islice(rest, size or BATCH)):
-        yield batch
+def rebatched(lists: Iterable[list[T]], size: int | None = None) -> Iterator[list[T]]:
+    """The same items, in lists of one size but for the last."""
+    size = size or BATCH
+    rest: list[T] = []
+    for items in lists:
+        items = rest + items if rest else items
+        whole = len(items) - len(items) % size
+        for start in range(0, whole, size):
+            yield items[start : start + size]
+        rest = items[whole:]
+    if rest:
+        yield rest

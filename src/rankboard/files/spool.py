@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, count, groupby
-from operator import itemgetter
 from typing import IO, Any
 
 from msgspec import msgpack
 
-from rankboard.files.scratch import Pile, Sorter, batched
+from rankboard.files.scratch import Pile, Sorter, rebatched
 from rankboard.model import segments
 from rankboard.model.keys import WORD
 from rankboard.model.transfer import EntryRecord, MemberRecord
@@ -63,7 +62,7 @@ class Spooled:
         return self._spool.counts
 
     def bans(self) -> Iterator[Sequence[bytes]]:
-        return batched(sorted(self._spool.banned))
+        return rebatched([sorted(self._spool.banned)])
 
     def periods(self) -> Sequence[str]:
         return sorted(self._spool.entry_piles)
@@ -122,10 +121,16 @@ class Spooled:
         suffixes = (b"\0" + n.to_bytes(WORD) for n in count(2**63, -1))
         for batch in batches:
             sorter.add([r.player + next(suffixes) + msgpack.encode(r) for r in batch])
-        parts = (each.partition(b"\0") for each in chain.from_iterable(sorter.batches()))
-        lasts = (next(own) for _, own in groupby(parts, itemgetter(0)))
-        decode = msgpack.Decoder(record).decode
-        return batched(decode(rest[WORD:]) for _, _, rest in lasts)
+        decode, previous = msgpack.Decoder(record).decode, None
+        for packed in sorter.batches():
+            kept = []
+            for each in packed:
+                player, _, rest = each.partition(b"\0")
+                if player != previous:
+                    kept.append(decode(rest[WORD:]))
+                    previous = player
+            if kept:
+                yield kept
 
     def _counted(self, batch: list[Any]) -> list[Any]:
         self._done += len(batch)

@@ -1,10 +1,9 @@
 """What every kind of file is read into: a header, and rows of text."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
-
-from rankboard.files.scratch import batched
 
 # Rows that are handled together.
 CHUNK = 2_000
@@ -44,6 +43,6 @@ class Table(Struct, kw_only=True):
 def numbered_chunks(rows: Iterator[list[str]]) -> Iterator[Chunk]:
     """For a source whose rows are simply counted from 1."""
     done = 0
-    for batch in batched(rows, CHUNK):
+    while batch := list(islice(rows, CHUNK)):
         yield Chunk(range(done + 1, done + 1 + len(batch)), batch, done + len(batch))
         done += len(batch)

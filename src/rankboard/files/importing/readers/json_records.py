@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import IO, Any
 
 from msgspec import Raw
@@ -14,7 +15,6 @@ from rankboard.files.importing.numbers import is_number
 from rankboard.files.importing.options import ImportOptions
 from rankboard.files.importing.readers.text import Text
 from rankboard.files.importing.table import Chunk, Table, Typed
-from rankboard.files.scratch import batched
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.shapes import to_json
@@ -65,7 +65,8 @@ def read_json(text: Text, options: ImportOptions) -> Table:
 
     def chunks() -> Iterator[Chunk]:
         with text.reading() as stream:
-            for batch in batched(records(stream), at_once):
+            found = records(stream)
+            while batch := list(islice(found, at_once)):
                 yield Chunk([n for n, _ in batch], [row(record) for _, record in batch], text.done)
 
     if not names and not lists:
