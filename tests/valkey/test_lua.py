@@ -40,7 +40,8 @@ def test_a_file_takes_just_what_it_says_from_just_where_it_says(name):
             assert set(listed.split(", ")) <= defined_by(scripts.source(f"lib/{each}"))
         taken += listed.split(", ")
     offered = defined_by(text) if name.startswith("lib/") else ()
-    assert without_unused(complaints(text, taken), offered) == []
+    common = () if name == "lib/script" else defined_by(scripts.source("lib/script"))
+    assert without_unused(complaints(text, [*common, *taken]), offered) == []
     code = re.sub("--.*", "", text)
     assert [each for each in taken if not re.search(rf"\b{each}\b", code)] == []
 
@@ -49,5 +50,6 @@ def test_a_file_takes_just_what_it_says_from_just_where_it_says(name):
     "name", [name for name, it in vars(scripts).items() if isinstance(it, scripts.Script)]
 )
 def test_an_assembled_script_has_no_name_that_is_missing_or_taken_twice(name):
-    text = getattr(scripts, name).source.decode()
-    assert without_unused(complaints(text), defined_by(text)) == []
+    script = getattr(scripts, name)
+    for text in (script.reading[0].decode(), script.writing[0].decode()):
+        assert without_unused(complaints(text), defined_by(text)) == []

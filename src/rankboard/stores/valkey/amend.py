@@ -1,35 +1,32 @@
 """Amending a player: read them, change them in Python, and swap unless someone else has."""
 
-from rankboard.model.keys import WORD
 from rankboard.model.players import Player, Time
 from rankboard.model.ranks import Row
 from rankboard.stores.contract import Amended, Amendment, OutOfTime
 from rankboard.stores.staging import amended
 from rankboard.stores.valkey import records
-from rankboard.stores.valkey.layout import Argument, BoardKeys
+from rankboard.stores.valkey.layout import BoardKeys
+from rankboard.stores.valkey.link import Argument
 from rankboard.stores.valkey.moderation import finish_erasure
-from rankboard.stores.valkey.scripts import AMEND, AMEND_READ
+from rankboard.stores.valkey.scripts import AMEND
 
 
 async def attempt(board: BoardKeys, amendment: Amendment) -> Amended | None:
     """None if another write came between."""
     who, periods, shown = amendment.player, amendment.periods, amendment.shown
-    keys = [board.players, board.bans, board.periods, board.all_time, *board.keys_of(periods)]
+    keys = [board.players, board.banned, board.period_ids, board.all_time]
+    keys += board.keys_of(periods)
     arguments: list[Argument] = [who, periods.index(shown) + 1 if shown else 0]
-    kind, *found = await board.run(AMEND_READ, "read", keys, arguments)
+    kind, *found = await board.run(AMEND, "read", keys, arguments)
     if kind == b"erasing":
         await finish_erasure(board, who)
         return None
     standing, digest, now, stamp, banned, joined, record, *stored = found
-    head_size = board.settings.score_size + WORD
-    entries = {
-        p: records.unpack_entry(e, head_size) for p, e in zip(periods, stored, strict=True) if e
-    }
+    found_in = zip(periods, stored, strict=True)
+    entries = {p: records.unpack_entry(entry, board.head_size) for p, entry in found_in if entry}
     joined = joined or (board.approximate and await _has_entry(board, who))
-    before, time = (
-        Player(joined, banned, records.unpack_player(record), entries),
-        Time(now, int(stamp)),
-    )
+    before = Player(joined, banned, records.unpack_player(record), entries)
+    time = Time(now, int(stamp))
     after = amended(amendment, before, time)
     if after != before:
         arguments += digest, amendment.since, amendment.until, time.last_stamp
@@ -52,6 +49,5 @@ async def attempt(board: BoardKeys, amendment: Amendment) -> Amended | None:
 
 async def _has_entry(board: BoardKeys, player: bytes) -> bool:
     """A board that counts approximately lists no members, so its entries must speak for them."""
-    periods = await board.stored_periods()
-    asked = [(b"HEXISTS", board.period(period)[0], player) for period in periods]
+    asked = [(b"HEXISTS", board.period(period)[0], player) for period in await board.periods()]
     return any(await board.router.read_many(asked))

@@ -60,16 +60,16 @@ async def connect(target: Target, address: Address) -> Any:
 
 class AsyncLink:
     def __init__(self, target: Target) -> None:
-        self._target = target
+        self.target = target
         self.generation = 0
         # Writes that wait for replicas have lanes of their own, so that reads never wait too.
         self._lanes: dict[tuple[Address, bool], _Lane] = {}
 
     async def exchange(self, address: Address, commands: list[bytes], writes: bool) -> list[Any]:
-        wait = writes and self._target.replicas > 0
+        wait = writes and self.target.replicas > 0
         lane = self._lanes.get((address, wait))
         if lane is None:
-            lane = self._lanes[address, wait] = _Lane(self, self._target, address, wait)
+            lane = self._lanes[address, wait] = _Lane(self, address, wait)
         return await lane.queue(commands)
 
     async def sleep(self, seconds: float) -> None:
@@ -83,11 +83,10 @@ class AsyncLink:
 class _Lane:
     """The calls that wait for one server, and the connections that carry them."""
 
-    def __init__(self, link: AsyncLink, target: Target, address: Address, wait: bool) -> None:
+    def __init__(self, link: AsyncLink, address: Address, wait: bool) -> None:
         self._link = link
-        self._target = target
         self._address = address
-        self._wait = wait_command(target) if wait else b""
+        self._wait = wait_command(link.target) if wait else b""
         self._loop = asyncio.get_running_loop()
         self._calls: deque[_Call] = deque()
         # Each connection is kept with the generation in which it was opened.
@@ -119,13 +118,13 @@ class _Lane:
         try:
             connection = await self._take_idle(generation)
             if connection is None:
-                connection = await connect(self._target, self._address)
+                connection = await connect(self._link.target, self._address)
             elif await connection.can_read():
                 # It would make a write's outcome unknown for nothing.
                 raise ConnectionResetError("the server closed the connection")
             calls = [call for call in calls if not call[1].cancelled()]
             sent = True
-            async with asyncio.timeout(self._target.timeout_seconds):
+            async with asyncio.timeout(self._link.target.timeout_seconds):
                 await self._pipeline(connection, calls)
             self._idle.append((generation, connection))
         except BaseException as error:

@@ -6,28 +6,39 @@ they die, whoever takes over the job carries on from the third step.
 """
 
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
-from rankboard.model.errors import OutcomeUnknown, StoreError, StoreUnavailable
+from rankboard.model.errors import (
+    InvalidInput,
+    OutcomeUnknown,
+    StoreError,
+    StoreUnavailable,
+    quoted,
+)
 from rankboard.model.instants import SECOND, Clock
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardRecord, Job, Listed, listed, readable
-from rankboard.stores.valkey import migrations, plain
-from rankboard.stores.valkey.layout import Argument, BoardKeys, guard_of, in_steps, root_key
+from rankboard.stores.contract import BoardChanged, BoardRecord, Job, Listed, listed, readable
+from rankboard.stores.valkey import migrations, moderation
+from rankboard.stores.valkey.layout import BoardKeys, guard_of, in_steps, root_key
+from rankboard.stores.valkey.link import Argument
 from rankboard.stores.valkey.router import Router
-from rankboard.stores.valkey.scripts import BOARD, BUILD, CATALOG, CATALOG_READ, Effect
-
-T = TypeVar("T")
+from rankboard.stores.valkey.scripts import BOARD, BUILD, CATALOG, Effect
 
 LEASE = 60 * SECOND
+_RECEIPTS_PER_STEP = 500
+
+# A root's `due` and `expiry`, either of which may be empty.
+Chores = tuple[bytes, bytes]
 
 
 class ValkeyCatalog:
+    """Both the contract's `Catalog` and its `Jobs`."""
+
     def __init__(self, router: Router, clock: Clock | None) -> None:
         self.router = router
         self.clock = clock
@@ -39,12 +50,13 @@ class ValkeyCatalog:
         self._boards, self._due, self._expiries, self._jobs, _ = self._keys
 
     def keys_of(self, record: BoardRecord) -> BoardKeys:
-        identity = record.name, record.incarnation, record.revision
-        return BoardKeys(self.router, self.clock, *identity, record.settings)
+        return BoardKeys(self.router, self.clock, record)
 
-    def remains(self, name: str, incarnation: str) -> BoardKeys:
-        """The keys of a board that may be gone, and its settings with it."""
-        return BoardKeys(self.router, self.clock, name, incarnation, None, Settings())
+    def _remains(self, job: Job) -> BoardKeys:
+        """The keys of a job's board, which may be gone, and its settings with it."""
+        return self.keys_of(
+            BoardRecord(job.board, job.incarnation, 0, Settings())
+        ).at_any_revision()
 
     # Finding boards.
 
@@ -58,7 +70,7 @@ class ValkeyCatalog:
         while len(found) < limit:
             wanted = limit - len(found)
             command = b"ZRANGE", self._boards, start, b"+", b"BYLEX", b"LIMIT", 0, wanted
-            listings = await self.router.call(self._boards, command)
+            listings = await self.router.call(*command)
             for record in await self._living(listings):
                 # A board that is replaced between two reads would otherwise come twice.
                 if record and not (found and found[-1].name == record.name):
@@ -70,11 +82,11 @@ class ValkeyCatalog:
 
     async def due(self, now: int, limit: int) -> list[Listed]:
         command = b"ZRANGE", self._due, b"-inf", now, b"BYSCORE", b"LIMIT", 0, limit
-        listings = await self.router.call(self._due, command)
+        listings = await self.router.call(*command)
         records = await self._living(listings)
         for listing, record in zip(listings, records, strict=True):
             if record is None:
-                await self.settle(self.remains(*listing.decode().split()))
+                await self._settle(Job("", *listing.decode().split()))
         return list(filter(None, records))
 
     async def _living(self, listings: Sequence[bytes]) -> list[Listed | None]:
@@ -87,16 +99,13 @@ class ValkeyCatalog:
 
     async def _roots(self, names: Sequence[str]) -> list[Listed | None]:
         asked = [(b"HMGET", root_key(self._prefix, name), b"guard", b"settings") for name in names]
-        replies = await self.router.read_many(asked)
-        records = [record_of(name, *reply) for name, reply in zip(names, replies, strict=True)]
-        for record, (guard, _) in zip(records, replies, strict=True):
+        records = []
+        for name, (guard, settings) in zip(names, await self.router.read_many(asked), strict=True):
+            records.append(record := record_of(name, guard, settings))
             # Each board is brought up to date as it is first met, so opening a store is quick.
-            if isinstance(record, BoardRecord) and guard != guard_of(
-                record.incarnation, record.revision
-            ):
-                jobs = await self.router.call(self._jobs, (b"ZRANGE", self._jobs, 0, -1))
-                board = self.keys_of(record)
-                await migrations.from_format_1(board, record.revision, map(unpack_job, jobs))
+            if isinstance(record, BoardRecord) and b" format2:" not in guard:
+                jobs = map(unpack_job, await self.router.call(b"ZRANGE", self._jobs, 0, -1))
+                await migrations.from_format_1(self.keys_of(record), guard, jobs)
         return records
 
     # Changing them.
@@ -106,110 +115,141 @@ class ValkeyCatalog:
             return existing
         new = self.keys_of(board)
         if board.settings.sorted_set is not None:
-            await plain.require_suitable(new)
-        holder = await self.within(job_on(new), lambda: install(new, due))
+            await _require_sorted_set(self.router, board.settings.sorted_set)
+        async with self.leased(job_on(new), likely=(_optional(due), b"")):
+            holder = await install(new, due)
         assert holder  # it was either taken already, or is now
         return holder
 
     async def update(self, board: BoardRecord, settings: Settings, due: int | None) -> None:
         held, guard = self.keys_of(board), guard_of(board.incarnation, board.revision + 1)
-        arguments = _optional(due), guard, settings.to_json()
-        await self.within(job_on(held), lambda: held.run(BOARD, "update", (), arguments, "once"))
+        async with self.leased(job_on(held)):
+            await held.run(BOARD, "update", (), (_optional(due), guard, settings.to_json()), "once")
 
     async def delete(self, board: BoardRecord) -> None:
         held = self.keys_of(board)
-        await self.within(job_on(held), lambda: held.run(BOARD, "delete", effect="once"))
+        async with self.leased(job_on(held)):
+            await held.run(BOARD, "delete", effect="once")
 
     async def discard(self, board: BoardRecord, periods: Sequence[str], due: int | None) -> None:
         held, steps = self.keys_of(board), in_steps(periods) or [()]
-
-        async def work() -> None:
+        async with self.leased(job_on(held)):
             for step in steps:
                 # Until the last step the board stays due, in case this one never gets there.
                 next_due = _optional(due) if step is steps[-1] else 0
-                keys = [held.periods, *held.keys_of(step)]
+                keys = [held.period_ids, *held.keys_of(step)]
                 await held.run(BOARD, "discard", keys, (next_due, *step), "repeatable")
 
-        await self.within(job_on(held), work)
+    # Jobs. The store's own finish a ban or an erasure, clear receipts away, or only settle.
 
-    # Keeping the list true.
-
-    async def within(self, job: Job, work: Callable[[], Awaitable[T]], lasts: int = LEASE) -> T:
+    @asynccontextmanager
+    async def leased(
+        self, job: Job, lasts: int = LEASE, likely: Chores | None = None
+    ) -> AsyncIterator[None]:
         await self.lease(job, lasts)
         try:
-            result = await work()
+            yield
         except OutcomeUnknown:
             raise  # the change may yet land, so the job must stay
         except Exception:
-            await self._finish_if_possible(job)
+            with suppress(StoreError):  # someone else will
+                await self.finish(job)
             raise
-        await self._finish_if_possible(job)
-        return result
+        with suppress(StoreError):
+            await self.finish(job, likely)
 
     async def lease(self, job: Job, lasts: int) -> Job:
         try:
-            return replace(job, note=await self.run("lease", job, lasts, job.note))
+            return replace(job, note=await self._run("lease", job, lasts, job.note))
         except OutcomeUnknown as unknown:
             raise StoreUnavailable(f"nothing was changed, because {unknown}") from None
 
-    async def finish(self, job: Job) -> None:
-        await self.settle(self.remains(job.board, job.incarnation))
-        await self.run("finish", job)
+    async def find(self, job: Job) -> Job | None:
+        note = await self._run("find", job, effect="read")
+        return None if note is None else replace(job, note=note)
+
+    async def finish(self, job: Job, likely: Chores | None = None) -> None:
+        await self._settle(job, likely)
+        await self._run("finish", job)
+
+    async def overdue(self) -> Job | None:
+        packed, expiring = await self._run("overdue", Job("", "", ""), effect="read")
+        if packed:
+            return unpack_job(packed)
+        # A write cannot lease a job in another slot, so these are listed apart.
+        return Job("receipts", *expiring.decode().split()) if expiring else None
+
+    async def step(self, job: Job) -> None:
+        with suppress(BoardChanged):  # it has been deleted
+            if job.kind == "receipts":
+                board = self._remains(job)
+                keys = [board.receipts, board.expiries]
+                await board.run(BOARD, "expire", keys, [_RECEIPTS_PER_STEP], "repeatable")
+            record = await self.get(job.board) if job.subject else None
+            if record and record.incarnation == job.incarnation:
+                await moderation.resume(self.keys_of(record).at_any_revision(), job)
+        await self.finish(job)
 
     async def expect_expiry(self, board: BoardKeys, instant: int) -> None:
         """Have a job look at the board's receipts, should no later write clear them away."""
         with suppress(StoreError):
-            command = b"ZADD", self._expiries, instant, board.listing
-            await self.router.call(self._expiries, command, "repeatable")
+            listing = f"{board.name} {board.incarnation}"
+            await self.router.call(b"ZADD", self._expiries, instant, listing, effect="repeatable")
 
-    async def settle(self, board: BoardKeys) -> None:
+    # Keeping the list true.
+
+    async def _settle(self, job: Job, likely: Chores | None = None) -> None:
         """Make the catalog agree with the root; and if the board is gone, delete its keys.
 
         Whoever writes to the catalog last reads the root after that, so no race outlasts them.
+        That also puts right a wrong guess, so `likely` can take the place of the first read.
         """
-        chores, about = await self._chores(board), Job("", board.name, board.incarnation)
+        chores = likely or await self._chores(job)
         while True:
             if chores is not None:
-                await self.run("record", about, *chores)
-            elif await self._purge(board):
-                await self.run("forget", about)
-            recorded, chores = chores, await self._chores(board)
+                await self._run("record", job, *chores)
+            elif await _purge(self._remains(job)):
+                await self._run("forget", job)
+            recorded, chores = chores, await self._chores(job)
             if chores == recorded:
                 return
 
-    async def run(
+    async def _chores(self, job: Job) -> Chores | None:
+        root = root_key(self._prefix, job.board)
+        guard, due, expiry = await self.router.call(b"HMGET", root, b"guard", b"due", b"expiry")
+        living = guard and guard.startswith(f"{job.incarnation} ".encode())
+        return (due or b"", expiry or b"") if living else None
+
+    async def _run(
         self, operation: str, job: Job, *arguments: Argument, effect: Effect = "repeatable"
     ) -> Any:
+        # A space sorts before all that a name may hold.
         listing = f"{job.board} {job.incarnation}"
         packed = f"{listing} {job.token} {job.kind} ".encode() + job.subject
-        opening = operation, listing, packed, self.clock() if self.clock else ""
-        script = CATALOG_READ if effect == "read" else CATALOG
-        return await self.router.evaluate(script, self._keys, (*opening, *arguments), effect)
+        opening = listing, packed, operation, self.clock() if self.clock else ""
+        return await self.router.evaluate(CATALOG, self._keys, (*opening, *arguments), effect)
 
-    async def _finish_if_possible(self, job: Job) -> None:
-        with suppress(StoreError):  # someone else will
-            await self.finish(job)
 
-    async def _chores(self, board: BoardKeys) -> tuple[bytes, bytes] | None:
-        command = b"HMGET", board.root, b"guard", b"due", b"expiry"
-        guard, due, expiry = await self.router.call(board.root, command)
-        return (due or b"", expiry or b"") if guard and guard.startswith(board.guard) else None
+async def _require_sorted_set(router: Router, key: str) -> None:
+    if key.encode().startswith(router.target.prefix + b"{"):
+        raise InvalidInput("must not be one of rankboard's own keys", "sorted_set")
+    kind = (await router.call(b"TYPE", key.encode())).decode()
+    if kind not in ("zset", "none"):
+        found = f"{quoted(key)} holds a {kind}"
+        raise InvalidInput(f"must be the key of a sorted set, but {found}", "sorted_set")
 
-    async def _purge(self, board: BoardKeys) -> bool:
-        """False if the board has turned out to exist. UNLINK frees memory off the main thread."""
 
-        async def unlink(keys: list[bytes], periods: Sequence[str]) -> bool:
-            keys = [board.periods, *keys]
-            return bool(await board.run(BOARD, "purge", keys, ("", *periods), "repeatable"))
-
-        own = [board.players, board.bans, board.counter, board.receipts, board.expiries]
-        # The draft goes first, which stops a load that was only stalled.
-        if not await unlink([board.draft, *own], ()):
-            return False
-        stored = await self.router.call(board.periods, (b"SMEMBERS", board.periods))
-        for periods in in_steps([period.decode() for period in stored]):
-            await unlink(board.keys_of(periods), periods)
-        return True
+async def _purge(board: BoardKeys) -> bool:
+    """False if the board has turned out to exist. UNLINK frees memory off the main thread."""
+    # The draft goes first, which stops a load that was only stalled.
+    own = board.draft, board.players, board.banned, board.counter, board.receipts, board.expiries
+    if not await board.run(BOARD, "purge", [board.period_ids, *own], (), "repeatable"):
+        return False
+    stored = await board.router.call(b"SMEMBERS", board.period_ids)
+    for periods in in_steps([period.decode() for period in stored]):
+        keys = [board.period_ids, *board.keys_of(periods)]
+        await board.run(BOARD, "purge", keys, ("", *periods), "repeatable")
+    return True
 
 
 def job_on(board: BoardKeys, kind: str = "board", player: bytes = b"") -> Job:
@@ -226,14 +266,16 @@ async def install(
     board: BoardKeys,
     due: int | None,
     counters: dict[str, int] | None = None,
-    replacing: tuple[BoardKeys, int] | None = None,
+    holder: tuple[bytes, Argument] = (b"", b""),
 ) -> BoardRecord | None:
-    """Give the board its root; one with counters has a draft. Returns what has the name now."""
+    """Give the board its root; one with counters has a draft. Returns what has the name now.
+
+    `holder` is the guard and version of a board to replace.
+    """
     fields: dict[str, Argument] = {"members": 0, "attempts": 0, "stamp": 0, **(counters or {})}
     fields |= {"guard": board.guard, "settings": board.settings.to_json()}
     if due is not None:
         fields["due"] = due
-    holder = (replacing[0].guard, replacing[1]) if replacing else ("", "")
     arguments = (*holder, *chain(*fields.items()))
     keys = [board.draft] if counters else []
     found = record_of(board.name, *await board.run(BUILD, "install", keys, arguments, "repeatable"))
@@ -247,5 +289,5 @@ def record_of(name: str, guard: bytes | None, settings: bytes) -> Listed | None:
     return listed(name, incarnation, int(revision.rpartition(":")[2]), settings)
 
 
-def _optional(instant: int | None) -> int | str:
-    return "" if instant is None else instant
+def _optional(instant: int | None) -> bytes:
+    return b"" if instant is None else b"%d" % instant

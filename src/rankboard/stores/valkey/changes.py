@@ -14,7 +14,6 @@ from rankboard.stores.valkey.async_link import connect
 from rankboard.stores.valkey.catalog import ValkeyCatalog
 from rankboard.stores.valkey.layout import root_key
 from rankboard.stores.valkey.link import FAULTS, NotSent, pack_command
-from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.url import Address, Target
 
 BACKSTOP_SECONDS = 5.0
@@ -98,8 +97,7 @@ class _Subscriber:
 
 
 class Changes:
-    def __init__(self, router: Router, catalog: ValkeyCatalog) -> None:
-        self._router = router
+    def __init__(self, catalog: ValkeyCatalog) -> None:
         self._catalog = catalog
         # By server and the link's generation, so that listeners move when commands do.
         self._subscribers: dict[tuple[Address, int], _Subscriber] = {}
@@ -111,7 +109,7 @@ class Changes:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def listen(self, name: str, changed: Callable[[], None]) -> None:
-        listener = _Listener(root_key(self._router.target.prefix, name), changed)
+        listener = _Listener(root_key(self._catalog.router.target.prefix, name), changed)
         try:
             while True:
                 pace = POLL_SECONDS
@@ -131,8 +129,9 @@ class Changes:
                 listener.subscriber.remove(listener)
 
     async def _subscribe(self, listener: _Listener) -> None:
-        target, address = self._router.target, await self._router.owner(listener.channel)
-        key = address, self._router.link.generation
+        router = self._catalog.router
+        target, address = router.target, await router.owner(router.slot(listener.channel))
+        key = address, router.link.generation
         subscriber = self._subscribers.get(key)
         if subscriber is None or subscriber.ended:
             self._subscribers = {k: s for k, s in self._subscribers.items() if not s.task.done()}

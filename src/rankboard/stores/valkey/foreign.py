@@ -1,6 +1,7 @@
 """Another program's sorted set, which is only ever read."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 from rankboard.model.errors import InvalidInput, quoted
@@ -23,7 +24,7 @@ def scan(url: str, name: str) -> Iterator[tuple[bytes, float, bytes | None]]:
     router = Router(target, BlockingLink(target))
 
     def call(verb: bytes, key: bytes, *arguments: bytes | int) -> Any:
-        return finish(router.call(key, (verb, key, *arguments)))
+        return finish(router.call(verb, key, *arguments))
 
     try:
         key = name.encode(errors="surrogateescape")
@@ -35,9 +36,7 @@ def scan(url: str, name: str) -> Iterator[tuple[bytes, float, bytes | None]]:
         while cursor != b"0":
             cursor, page = call(b"ZSCAN", key, cursor or 0, b"COUNT", BATCH)
             members = page[::2]
-            data = (
-                call(b"HMGET", beside, *members) if has_data and members else [None] * len(members)
-            )
-            yield from zip(members, map(float, page[1::2]), data, strict=True)
+            data = call(b"HMGET", beside, *members) if has_data and members else ()
+            yield from zip_longest(members, map(float, page[1::2]), data)
     finally:
         finish(router.close())

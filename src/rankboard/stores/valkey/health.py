@@ -6,7 +6,7 @@ from rankboard.stores.valkey.router import Router
 
 async def require_suitable(router: Router) -> None:
     try:
-        info = _fields(await router.call(b"", (b"INFO", b"server")))
+        info = _fields(await router.send(0, (b"INFO", b"server")))
     except StoreUnavailable:
         raise
     except StoreError:

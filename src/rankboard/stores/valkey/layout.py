@@ -1,21 +1,21 @@
 """The names of a board's keys, and running a script on them."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Iterable, Sequence
+from copy import copy
+from typing import Any, Self
 
 from rankboard.model.instants import Clock
+from rankboard.model.keys import WORD
 from rankboard.model.periods import ALL_TIME
-from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardChanged
+from rankboard.stores.contract import BoardChanged, BoardRecord
+from rankboard.stores.valkey.link import Argument
 from rankboard.stores.valkey.router import Router
-from rankboard.stores.valkey.scripts import INSPECT, Effect, Script
+from rankboard.stores.valkey.scripts import BOARD, Effect, Script
 
 # A step names three keys for each period, and some services allow 3,999 arguments.
 PERIODS_PER_STEP = 100
 # Items in one script: a millisecond or two, and as pairs still within those arguments.
 BATCH = 1_000
-
-Argument = bytes | str | int
 
 _TIES = {"ordinal": 0, "competition": 1, "dense": 2}
 
@@ -31,42 +31,31 @@ def guard_of(incarnation: str, revision: int) -> bytes:
 
 
 def erasure_field(player: bytes) -> bytes:
-    """As in erasure.lua."""
+    """As in writing.lua."""
     return b"erasing " + player
 
 
 class BoardKeys:
-    """One incarnation of a board, at one revision or, given None, at any."""
+    """One incarnation of a board, at one revision."""
 
-    def __init__(
-        self,
-        router: Router,
-        clock: Clock | None,
-        name: str,
-        incarnation: str,
-        revision: int | None,
-        settings: Settings,
-    ) -> None:
+    def __init__(self, router: Router, clock: Clock | None, record: BoardRecord) -> None:
         self.router = router
-        self.name = name
-        self.incarnation = incarnation
-        self.settings = settings
+        self.clock = clock
+        self.name = record.name
+        self.incarnation = record.incarnation
+        self.settings = settings = record.settings
         self.approximate = settings.count_members == "approximate"
-        self._clock = clock
-        # As the catalog lists it. A space sorts before all that a name may hold.
-        self.listing = f"{name} {incarnation}".encode()
-        self.guard = (
-            f"{incarnation} ".encode() if revision is None else guard_of(incarnation, revision)
-        )
+        self.head_size = settings.score_size + WORD
+        self.guard = guard_of(record.incarnation, record.revision)
         flags = _TIES[settings.ties], self.approximate, settings.order == "desc"
         self.shape = bytes((settings.score_size, *flags, settings.decimals))
 
-        self.root = root_key(router.target.prefix, name)
-        self._stem = stem = b"%b:%b:" % (self.root, incarnation.encode())
+        self.root = root_key(router.target.prefix, record.name)
+        self._stem = stem = b"%b:%b:" % (self.root, record.incarnation.encode())
         self.draft = stem + b"draft"
         self.players = stem + b"players"
-        self.bans = stem + b"bans"
-        self.periods = stem + b"periods"
+        self.banned = stem + b"bans"
+        self.period_ids = stem + b"periods"
         self.counter = stem + b"counter"
         self.receipts = stem + b"receipts"
         self.expiries = stem + b"expiries"
@@ -80,38 +69,56 @@ class BoardKeys:
     def keys_of(self, periods: Iterable[str]) -> list[bytes]:
         return [key for period in periods for key in self.period(period)]
 
-    def at_any_revision(self) -> "BoardKeys":
+    def at_any_revision(self) -> Self:
         """For the later steps of a long job, which a change of settings must not stop."""
-        return BoardKeys(self.router, self._clock, self.name, self.incarnation, None, self.settings)
-
-    def now(self) -> bytes | int:
-        return self._clock() if self._clock else b""
+        board = copy(self)
+        board.guard = f"{self.incarnation} ".encode()
+        return board
 
     async def run(
         self,
         script: Script,
-        operation: str,
+        operation: str | bytes,
         keys: Sequence[bytes] = (),
         arguments: Sequence[Argument] = (),
         effect: Effect = "read",
-        *,
-        root: bytes | None = None,
     ) -> Any:
-        """Run a script that uses script.lua."""
-        opening = self.guard, self.shape, operation, self.now()
+        """Give a script what script.lua expects, and then these keys and arguments."""
+        opening = self.guard, self.shape, operation, self.clock() if self.clock else b""
         reply = await self.router.evaluate(
-            script, (root or self.root, *keys), (*opening, *arguments), effect
+            script, (self.root, *keys), (*opening, *arguments), effect
         )
         if reply is None:
             raise BoardChanged
         return reply
 
-    async def stored_periods(self) -> list[str]:
-        found, cursor = set[bytes](), None
+    async def scan(
+        self,
+        script: Script,
+        operation: str,
+        keys: Sequence[bytes],
+        effect: Effect = "read",
+        count: int = BATCH,
+    ) -> AsyncIterator[list[Any]]:
+        """The rest of each reply, from an operation that takes and gives a cursor as SCAN does."""
+        cursor = None
         while cursor != b"0":
-            cursor, some = await self.run(INSPECT, "periods", [self.periods], (cursor or 0, BATCH))
-            found.update(some)
-        return [period.decode() for period in found]
+            arguments = cursor or b"0", b"COUNT", count
+            cursor, *found = await self.run(script, operation, keys, arguments, effect)
+            yield found
+
+    async def counters(self) -> list[int]:
+        """The version, members, attempts and stamp."""
+        fields = b"version", b"members", b"attempts", b"stamp"
+        return list(map(int, await self.run(BOARD, "HMGET", [self.root], fields)))
+
+    async def periods(self) -> list[str]:
+        steps = self.scan(BOARD, "SSCAN", [self.period_ids])
+        return list({period.decode() async for (some,) in steps for period in some})
+
+    async def bans(self, after: bytes, limit: int) -> list[bytes]:
+        arguments = b"(" + after, b"+", b"BYLEX", b"LIMIT", 0, limit
+        return list(await self.run(BOARD, "ZRANGE", [self.banned], arguments))
 
 
 def in_steps(periods: Sequence[str]) -> list[Sequence[str]]:

@@ -19,7 +19,8 @@ from redis.exceptions import RedisError, ResponseError
 
 from rankboard.stores.valkey.url import Address, Target
 
-Command = tuple[bytes | str | int, ...]
+Argument = bytes | str | int
+Command = tuple[Argument, ...]
 
 pack_command: Callable[[Command], bytes] = hiredis.pack_command  # type: ignore[assignment]
 # A new connection's first command, so that a server that is still loading fails before a write.

@@ -10,32 +10,31 @@ from contextlib import suppress
 from rankboard.model.formats import FORMAT, upgrades
 from rankboard.model.periods import ALL_TIME
 from rankboard.stores.contract import BoardChanged, Job
-from rankboard.stores.valkey.layout import BoardKeys, guard_of
+from rankboard.stores.valkey.layout import BoardKeys
 from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.scripts import BOARD, FORMAT_STAMP
 
 
 async def stamp(router: Router, key: bytes) -> None:
-    stored = await router.call(key, (b"GET", key))
+    stored = await router.call(b"GET", key)
     if stored is None:
-        stored = await router.call(key, (b"SET", key, FORMAT, b"NX", b"GET"), "repeatable")
+        stored = await router.call(b"SET", key, FORMAT, b"NX", b"GET", effect="repeatable")
     found = FORMAT if stored is None else int(stored) if stored.isdigit() else "unknown"
     if upgrades(found, f"the store under {router.target.prefix.decode()}"):
-        await router.evaluate(FORMAT_STAMP, [key], [FORMAT], "repeatable")
+        await router.evaluate(FORMAT_STAMP, [key], ["", FORMAT], "repeatable")
 
 
-async def from_format_1(board: BoardKeys, revision: int, jobs: Iterable[Job]) -> None:
+async def from_format_1(board: BoardKeys, old_guard: bytes, jobs: Iterable[Job]) -> None:
     """Change the guard, and give each unfinished erasure the token that its job now needs.
 
     It is one step, so that no format 1 process can let an erased player score in between.
     """
-    arguments = [guard_of(board.incarnation, revision)]
+    arguments = [board.guard]
     # On any other board a score leaves no sign of membership, so a new one might be deleted.
     if not board.approximate or ALL_TIME in board.settings.periods:
         for job in jobs:
             if (job.kind, job.incarnation) == ("erase", board.incarnation):
                 arguments += [job.subject, job.token.encode()]
-    old = board.at_any_revision()
-    old.guard += b"%d " % revision
+    board.guard = old_guard
     with suppress(BoardChanged):  # someone else was first
-        await old.run(BOARD, "upgrade", [board.players, board.all_time], arguments, "repeatable")
+        await board.run(BOARD, "upgrade", [board.players, board.all_time], arguments, "repeatable")

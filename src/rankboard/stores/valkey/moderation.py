@@ -1,36 +1,25 @@
 """Banning and erasing a player. On a board of up to 100 periods, the first step does it all."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Sequence
 
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.model.periods import ALL_TIME
 from rankboard.stores.contract import BoardChanged, Job
-from rankboard.stores.valkey.catalog import ValkeyCatalog, job_on
 from rankboard.stores.valkey.layout import PERIODS_PER_STEP, BoardKeys, erasure_field, in_steps
 from rankboard.stores.valkey.scripts import MODERATE, Effect
 
 
-async def ban(
-    catalog: ValkeyCatalog, board: BoardKeys, player: bytes, banned: bool, first: Sequence[str]
-) -> bool:
-    async def work() -> bool:
-        opening = await _opening(board, first)
-        changed = await _step(board, "ban" if banned else "unban", opening, [player], "once")
-        await _begun(lambda: _align(board.at_any_revision(), player, done=opening))
-        return changed
-
-    return await catalog.within(job_on(board, "ban", player), work)
+async def ban(board: BoardKeys, player: bytes, banned: bool, first: Sequence[str]) -> bool:
+    opening = await _opening(board, first)
+    changed = await _step(board, "ban" if banned else "unban", opening, [player], "once")
+    await _begun(_align(board.at_any_revision(), player, done=opening))
+    return changed
 
 
-async def erase(catalog: ValkeyCatalog, board: BoardKeys, player: bytes) -> bool:
-    job = job_on(board, "erase", player)
-
-    async def work() -> bool:
-        opening, arguments = await _opening(board, ()), [player, job.token.encode()]
-        changed = await _step(board, "erase", opening, arguments, "once")
-        return await _begun(lambda: finish_erasure(board, player)) or changed
-
-    return await catalog.within(job, work)
+async def erase(board: BoardKeys, player: bytes, token: str) -> bool:
+    opening = await _opening(board, ())
+    changed = await _step(board, "erase", opening, [player, token.encode()], "once")
+    return await _begun(finish_erasure(board, player)) or changed
 
 
 async def resume(board: BoardKeys, job: Job) -> None:
@@ -44,9 +33,9 @@ async def resume(board: BoardKeys, job: Job) -> None:
 async def finish_erasure(board: BoardKeys, player: bytes) -> bool:
     """Take the later steps of whichever erasure is under way, and say if they deleted anything."""
     board, changed = board.at_any_revision(), False
-    if token := await board.router.call(board.root, (b"HGET", board.root, erasure_field(player))):
+    if token := await board.router.call(b"HGET", board.root, erasure_field(player)):
         # Read after the token, from when the player can gain no entry.
-        *early, last = in_steps(await board.stored_periods()) or [()]
+        *early, last = in_steps(await board.periods()) or [()]
         for periods in early:
             changed |= await _step(board, "delete", periods, [player, token], "repeatable")
         changed |= await _step(board, "erased", last, [player, token], "repeatable")
@@ -54,14 +43,14 @@ async def finish_erasure(board: BoardKeys, player: bytes) -> bool:
 
 
 async def _opening(board: BoardKeys, first: Sequence[str]) -> list[str]:
-    newest = sorted(await board.stored_periods(), reverse=True)[:PERIODS_PER_STEP]
+    newest = sorted(await board.periods(), reverse=True)[:PERIODS_PER_STEP]
     # All-time always, since an entry there is what makes most players members.
     return list(dict.fromkeys([ALL_TIME, *first, *newest]))
 
 
-async def _begun(later_steps: Callable[[], Awaitable[bool]]) -> bool:
+async def _begun(later_steps: Awaitable[bool]) -> bool:
     try:
-        return await later_steps()
+        return await later_steps
     except BoardChanged:  # it has been deleted
         return False
     except StoreUnavailable as error:
@@ -71,7 +60,7 @@ async def _begun(later_steps: Callable[[], Awaitable[bool]]) -> bool:
 async def _align(board: BoardKeys, player: bytes, done: Sequence[str]) -> bool:
     """A ban's later steps. They follow the player's state, whoever set it last."""
     changed = False
-    for periods in in_steps(sorted(set(await board.stored_periods()).difference(done))):
+    for periods in in_steps(sorted(set(await board.periods()).difference(done))):
         changed |= await _step(board, "align", periods, [player], "repeatable")
     return changed
 
@@ -79,5 +68,5 @@ async def _align(board: BoardKeys, player: bytes, done: Sequence[str]) -> bool:
 async def _step(
     board: BoardKeys, operation: str, periods: Sequence[str], arguments: list[bytes], effect: Effect
 ) -> bool:
-    keys = [board.players, board.bans, board.all_time, *board.keys_of(periods)]
+    keys = [board.players, board.banned, board.all_time, *board.keys_of(periods)]
     return bool(await board.run(MODERATE, operation, keys, arguments, effect))

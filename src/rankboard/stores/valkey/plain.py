@@ -2,34 +2,33 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
+from functools import cached_property
 from typing import Any
 
-from redis.crc import key_slot
-
-from rankboard.model.errors import InvalidInput, StoreError, Unsupported, quoted
+from rankboard.model.errors import StoreError, Unsupported
 from rankboard.model.keep import Held
 from rankboard.model.keys import WORD, Codec
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.players import Change, Player, Refusal, Rules, Time
-from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
+from rankboard.model.transfer import EntryRecord, MemberRecord, Sink
 from rankboard.stores.contract import (
     Amended,
     Amendment,
     Applied,
     Audit,
     BoardChanged,
-    BoardRecord,
     Capabilities,
     Ranking,
-    Receipt,
     Write,
 )
 from rankboard.stores.questions import Answer, Counters, Lookup, Question
 from rankboard.stores.valkey import reads, writes
-from rankboard.stores.valkey.layout import BATCH, Argument, BoardKeys
+from rankboard.stores.valkey.board import ValkeyBoard
+from rankboard.stores.valkey.layout import BATCH
+from rankboard.stores.valkey.link import Argument
 from rankboard.stores.valkey.scripts import (
     BOARD,
-    INSPECT,
     PLAIN_READ,
     PLAIN_REMOVE,
     PLAIN_WRITE,
@@ -55,60 +54,38 @@ SHORTFALLS = {
 _WHOLE = Ranking(ALL_TIME, b"")
 
 
-async def require_suitable(board: BoardKeys) -> None:
-    key = (board.settings.sorted_set or "").encode()
-    if key.startswith(board.router.target.prefix + b"{"):
-        raise InvalidInput("must not be one of rankboard's own keys", "sorted_set")
-    kind = (await board.router.call(key, (b"TYPE", key))).decode()
-    if kind not in ("zset", "none"):
-        found = f"{quoted(board.settings.sorted_set)} holds a {kind}"
-        raise InvalidInput(f"must be the key of a sorted set, but {found}", "sorted_set")
-
-
-class PlainBoard:
+class PlainBoard(ValkeyBoard):
     capabilities = Capabilities(
         {name: f"this board is a plain sorted set, which {why}" for name, why in SHORTFALLS.items()}
     )
 
-    def __init__(self, board: BoardKeys) -> None:
-        self._board = board
-        self._key = (board.settings.sorted_set or "").encode()
-        self._apart = board.router.clustered and key_slot(self._key) != key_slot(board.root)
+    @cached_property
+    def _key(self) -> bytes:
+        return (self.settings.sorted_set or "").encode()
 
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
         reply, version = await self._run(PLAIN_READ, "", reads.pack(questions), "read")
-        answers = reads.answers(self._board.settings, reply)
+        answers = reads.answers(self, reply)
         for question, answer in zip(questions, answers, strict=True):
             if version and isinstance(question, Counters):
-                answer.counts = [int(version)]
+                answer.counts = [version]
         return answers
 
     async def periods(self) -> list[str]:
-        await self.read(_WHOLE)  # to check the guard
+        await self.counters()  # to check the guard
         return [ALL_TIME]
 
-    async def bans(self, after: bytes, limit: int) -> list[bytes]:
-        await self.read(_WHOLE)
-        return []
-
     async def write(self, write: Write) -> list[Applied]:
-        settings = self._board.settings
-        codec, most = Codec(settings), 10**15 - 1 if settings.decimals else 2**53
+        codec, most = Codec(self.settings), 10**15 - 1 if self.settings.decimals else 2**53
         arguments: list[Argument] = [write.since, write.until, most]
         for change in write.changes:
             self.capabilities.require(score=change.score and abs(codec.units(change.score)) > most)
             arguments += (change.player, change.score or b"", writes.expectation(change))
         reply, _ = await self._run(PLAIN_WRITE, write.rules.keep, arguments, "once")
         self.capabilities.require(score=reply[0] == b"inexact")
-        return writes.applied(self._board, write, reply)
+        return writes.applied(self, write, reply)
 
-    async def receipt(self, key: bytes) -> Receipt | None:
-        return None
-
-    async def amend(self, amendment: Amendment) -> Amended:
-        return await writes.until_swapped(self._board, lambda: self._try(amendment))
-
-    async def _try(self, amendment: Amendment) -> Amended | None:
+    async def _try_amending(self, amendment: Amendment) -> Amended | None:
         who = amendment.player
         (found,) = await self.read(_WHOLE, Lookup([who]))
         before = {ALL_TIME: Held(found.rows[0].key[: 2 * WORD])} if found.rows else {}
@@ -129,12 +106,13 @@ class PlainBoard:
         return bool((await self._run(PLAIN_REMOVE, "remove", [player], "once"))[0])
 
     async def dump(self, sink: Sink, period: str | None = None) -> None:
-        await self.read(_WHOLE)
+        await self.counters()  # to check the guard
         sink.counters(0, 0)
-        key, cursor, later = self._key, None, PlainBoard(self._board.at_any_revision())
+        cursor, later = None, self.at_any_revision()
         while cursor != b"0":
-            command = b"ZSCAN", key, cursor or 0, b"COUNT", BATCH
-            cursor, found = await self._board.router.call(key, command)
+            cursor, found = await self.router.call(
+                b"ZSCAN", self._key, cursor or 0, b"COUNT", BATCH
+            )
             for start in range(0, len(found), 2 * BATCH):
                 # Through the script, so that a double is rounded in one way only.
                 (some,) = await later.read(_WHOLE, Lookup(found[start : start + 2 * BATCH : 2]))
@@ -144,9 +122,7 @@ class PlainBoard:
                 sink.members([MemberRecord(entry.player) for entry in entries])
                 sink.entries(ALL_TIME, entries)
 
-    async def load(
-        self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
-    ) -> None:
+    async def load(self, *_: object, **__: object) -> None:
         raise Unsupported("is used in place, so it cannot be loaded", "sorted_set")
 
     async def audit(self, *, repair: bool = False) -> Audit:
@@ -154,15 +130,15 @@ class PlainBoard:
 
     async def _run(
         self, script: Script, operation: str, arguments: Sequence[Argument], effect: Effect
-    ) -> tuple[Any, bytes | None]:
+    ) -> tuple[Any, int | None]:
         """The script's reply; and the board's version, if that had to be read apart from it."""
-        board, key = self._board, self._key
-        if not self._apart:
-            return await board.run(script, operation, [key], arguments, effect), None
-        version, *_ = await board.run(INSPECT, "counters")
-        opening = b"", board.shape, operation, board.now()
-        reply = await board.router.evaluate(script, (key, key), (*opening, *arguments), effect)
+        if self.router.slot(self._key) == self.router.slot(self.root):
+            return await self.run(script, operation, [self._key], arguments, effect), None
+        version, *_ = await self.counters()
+        apart = copy(self)
+        apart.root, apart.guard = self._key, b""
+        reply = await apart.run(script, operation, [self._key], arguments, effect)
         if effect != "read" and (reply == 1 or (reply and reply[0] == b"applied")):
             with suppress(BoardChanged, StoreError):  # the write stands, and listeners poll
-                await board.run(BOARD, "touch", effect="repeatable")
+                await self.run(BOARD, "touch", effect="repeatable")
         return reply, version

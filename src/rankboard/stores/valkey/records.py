@@ -29,16 +29,15 @@ OUTCOMES: dict[int, Outcome] = {ord(outcome[0]): outcome for outcome in get_args
 _FIELDS = b"\2"
 
 
-def sized(value: bytes) -> bytes:
-    return len(value).to_bytes(2) + value
+def sized(*fields: bytes) -> bytes:
+    return b"".join([len(field).to_bytes(2) + field for field in fields])
 
 
 def pack_entry(held: Held | EntryRecord) -> bytes:
     if held.seen is None and not (held.metadata or held.segments or held.timeline):
         return held.head
-    return held.head + _join(
-        _pack_time(held.seen), held.segments, held.metadata or b"", held.timeline
-    )
+    fields = _pack_time(held.seen), held.segments, held.metadata or b"", held.timeline
+    return held.head + _FIELDS + sized(*fields)
 
 
 def unpack_entry(stored: bytes, head_size: int) -> Held:
@@ -48,11 +47,8 @@ def unpack_entry(stored: bytes, head_size: int) -> Held:
     if rest.startswith(_FIELDS):
         seen, segments, metadata, timeline = _fields(rest, 4)
     else:
-        seen, (segments, metadata), timeline = (
-            rest[1 : 1 + rest[0]],
-            _split(rest[1 + rest[0] :]),
-            b"",
-        )
+        seen, timeline = rest[1 : 1 + rest[0]], b""
+        segments, metadata = _split(rest[1 + rest[0] :])
     return Held(stored[:head_size], _unpack_time(seen), metadata or None, segments, timeline)
 
 
@@ -60,7 +56,7 @@ def pack_player(profile: Profile | MemberRecord) -> bytes:
     if profile.named_at is None and not (profile.name or profile.segments or profile.timeline):
         return b""
     name, named_at = (profile.name or "").encode(), _pack_time(profile.named_at)
-    return _join(profile.segments, name, named_at, profile.timeline)
+    return _FIELDS + sized(profile.segments, name, named_at, profile.timeline)
 
 
 def unpack_player(stored: bytes | None) -> Profile:
@@ -76,10 +72,6 @@ def unpack_player(stored: bytes | None) -> Profile:
 def unpack_receipt(stored: bytes) -> Receipt:
     memo, letters = _split(stored)
     return Receipt(memo, [OUTCOMES[letter] for letter in letters])
-
-
-def _join(*fields: bytes) -> bytes:
-    return _FIELDS + b"".join(map(sized, fields))
 
 
 def _fields(packed: bytes, count: int) -> list[bytes]:

@@ -6,20 +6,14 @@ This is the one place where the driver's errors become rankboard's, and where an
 import math
 import time
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import count
-from typing import Any
+from collections.abc import Coroutine, Sequence
+from typing import Any, cast
 
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 from redis.exceptions import AskError, AuthenticationError, ResponseError
 
-from rankboard.model.errors import (
-    IncompatibleStore,
-    OutcomeUnknown,
-    StoreError,
-    StoreUnavailable,
-)
-from rankboard.stores.valkey.link import Command, Link, NotSent, ReplyLost, pack_command
+from rankboard.model.errors import IncompatibleStore, OutcomeUnknown, StoreError, StoreUnavailable
+from rankboard.stores.valkey.link import Argument, Command, Link, NotSent, ReplyLost, pack_command
 from rankboard.stores.valkey.scripts import Effect, Script
 from rankboard.stores.valkey.url import Address, Target
 
@@ -41,6 +35,7 @@ _PASSING = {
 _DEPOSED = ("READONLY", "MASTERDOWN", "CLUSTERDOWN", "NOREPLICAS")
 # A former primary answers reads as if nothing had happened, so only a new connection can leave it.
 _RECONNECT_SECONDS = 30
+_AT_ONCE, _NEVER = -math.inf, math.inf
 
 
 class Router:
@@ -51,28 +46,33 @@ class Router:
         # The primary for each slot. Without a Cluster there is one slot.
         self._owners: list[Address | None] = []
         self._seeds = list(target.seeds)
-        self._stale = True
-        self._reconnect_at = math.inf
+        # When to find the primaries again. A sign that one has changed brings it forward.
+        self._stale_at = _AT_ONCE
         self._closed = False
 
     async def close(self) -> None:
         self._closed = True
         await self.link.close()
 
-    async def evaluate(
-        self,
-        script: Script,
-        keys: Sequence[bytes],
-        arguments: Sequence[bytes | str | int],
-        effect: Effect = "read",
-    ) -> Any:
-        command = (b"EVALSHA", script.sha, len(keys), *keys, *arguments)
-        return await self.call(keys[0], command, effect, script)
+    def slot(self, key: bytes) -> int:
+        return key_slot(key) if self.clustered else 0
 
-    async def call(
-        self, key: bytes, command: Command, effect: Effect = "read", script: Script | None = None
+    def call(
+        self, verb: bytes, key: bytes, *arguments: Argument, effect: Effect = "read"
+    ) -> Coroutine[Any, Any, Any]:
+        return self.send(self.slot(key), (verb, key, *arguments), effect)
+
+    def evaluate(
+        self, script: Script, keys: Sequence[bytes], arguments: Sequence[Argument], effect: Effect
+    ) -> Coroutine[Any, Any, Any]:
+        text, digest = script.reading if effect == "read" else script.writing
+        command = b"EVALSHA", digest, len(keys), *keys, *arguments
+        return self.send(self.slot(keys[0]), command, effect, text)
+
+    async def send(
+        self, slot: int, command: Command, effect: Effect = "read", script: bytes = b""
     ) -> Any:
-        """The reply of the server that holds `key`, trying again for a while if that is safe."""
+        """The reply of the server that holds a slot, trying again for a while if that is safe."""
         writes = effect != "read"
         started, patience = time.monotonic(), self.target.retry_seconds
         asked: Address | None = None
@@ -80,7 +80,7 @@ class Router:
         while True:
             address = None
             try:
-                address = asked or await self.owner(key)
+                address = asked or await self.owner(slot)
                 packed = pack_command(command)
                 commands = [_ASKING, packed] if asked else [packed]
                 replies = await self.link.exchange(address, commands, writes)
@@ -89,7 +89,7 @@ class Router:
                 unknown |= isinstance(failure, ReplyLost) and writes
                 if unknown and effect == "once":
                     break
-                asked, self._stale = None, True
+                asked, self._stale_at = None, _AT_ONCE
             else:
                 reply = replies[len(commands) - 1]
                 if not isinstance(reply, ResponseError):
@@ -97,7 +97,7 @@ class Router:
                         self._require_replicas(replies[-1])
                     return reply
                 if reply.status_code == "NOSCRIPT" and script and command[0] != b"EVAL":
-                    command = (b"EVAL", script.source, *command[2:])
+                    command = (b"EVAL", script, *command[2:])
                     continue
                 trouble, asked = self._refused(address, reply)
                 if reply.status_code in ("ASK", "TRYAGAIN"):
@@ -115,41 +115,36 @@ class Router:
 
     async def read_many(self, commands: Sequence[Command]) -> list[Any]:
         """Replies to reads of one key each, in one round trip for each server."""
+        slots = [self.slot(cast(bytes, command[1])) for command in commands]
         replies: dict[int, Any] = {}
         batches = defaultdict[Address, list[int]](list)
         try:
-            for n, command in enumerate(commands):
-                batches[await self.owner(_key_of(command))].append(n)
+            for n, slot in enumerate(slots):
+                batches[await self.owner(slot)].append(n)
             for address, batch in batches.items():
                 packed = [pack_command(commands[n]) for n in batch]
                 answers = await self.link.exchange(address, packed, False)
                 replies.update(zip(batch, answers, strict=True))
         except (NotSent, ReplyLost):
-            self._stale = True
+            self._stale_at = _AT_ONCE
         for n, command in enumerate(commands):
             if n not in replies or isinstance(replies[n], ResponseError):
-                replies[n] = await self.call(_key_of(command), command)
+                replies[n] = await self.send(slots[n], command)
         return [replies[n] for n in range(len(commands))]
 
     async def ask_primaries(self, command: Command) -> list[Any]:
         """Each primary's reply to a read that names no key."""
-        replies = [await self.call(b"", command)]
-        others = set(self._owners) - {None, self._owners[0]}
-        # Any key in a primary's slots leads to it, or to whichever takes over from it.
-        keys, candidates = [], (b"%d" % n for n in count())
-        while others:
-            owner = self._owners[key_slot(key := next(candidates))]
-            if owner in others:
-                others.remove(owner)
-                keys.append(key)
-        return replies + [await self.call(key, command) for key in keys]
+        replies = [await self.send(0, command)]
+        # Any of a primary's slots leads to it, or to whichever takes over from it.
+        slots = [self._owners.index(it) for it in set(self._owners) - {None, self._owners[0]}]
+        return replies + [await self.send(slot, command) for slot in slots]
 
-    async def owner(self, key: bytes) -> Address:
+    async def owner(self, slot: int) -> Address:
         if self._closed:
             raise StoreError("the store has been closed; connect again")
-        if self._stale or time.monotonic() > self._reconnect_at:
+        if time.monotonic() > self._stale_at:
             await self._discover()
-        address = self._owners[key_slot(key) if self.clustered else 0]
+        address = self._owners[slot]
         if address is None:
             raise NotSent from ConnectionError("no node of the Cluster serves this board's slot")
         return address
@@ -158,14 +153,13 @@ class Router:
         if self.target.topology == "standalone":
             # There is nobody to ask, but a proxy or DNS may lead new connections to a new primary.
             self.link.generation += 1
-            self._reconnect_at = time.monotonic() + _RECONNECT_SECONDS
-            self._owners, self._stale = [self._seeds[0]], False
+            self._owners, self._stale_at = [self._seeds[0]], time.monotonic() + _RECONNECT_SECONDS
             return
         cause: BaseException | None = None
         for seed in list(self._seeds):
             try:
                 await (self._ask_node(seed) if self.clustered else self._ask_sentinel(seed))
-                self._stale = False
+                self._stale_at = _NEVER
                 return
             except (NotSent, ReplyLost) as failure:
                 cause = failure.__cause__
@@ -173,19 +167,21 @@ class Router:
                 self._seeds = [*(other for other in self._seeds if other != seed), seed]
         raise NotSent from cause
 
-    async def _ask_sentinel(self, sentinel: Address) -> None:
-        command = pack_command((b"SENTINEL", b"GET-MASTER-ADDR-BY-NAME", self.target.service))
-        (reply,) = await self.link.exchange(sentinel, [command], False)
+    async def _ask(self, seed: Address, role: str, *command: Argument) -> Any:
+        (reply,) = await self.link.exchange(seed, [pack_command(command)], False)
         if isinstance(reply, ResponseError):
-            raise StoreError(f"{_named(sentinel)} did not answer as a Sentinel: {reply}")
+            raise StoreError(f"{_named(seed)} did not answer as {role}: {reply}")
+        return reply
+
+    async def _ask_sentinel(self, sentinel: Address) -> None:
+        command = b"SENTINEL", b"GET-MASTER-ADDR-BY-NAME", self.target.service
+        reply = await self._ask(sentinel, "a Sentinel", *command)
         if reply is None:
             raise NotSent from LookupError("no Sentinel knows the service that the URL names")
         self._owners = [(reply[0].decode(), int(reply[1]))]
 
     async def _ask_node(self, node: Address) -> None:
-        (reply,) = await self.link.exchange(node, [pack_command((b"CLUSTER", b"SLOTS"))], False)
-        if isinstance(reply, ResponseError):
-            raise StoreError(f"{_named(node)} did not answer as a node of a Cluster: {reply}")
+        reply = await self._ask(node, "a node of a Cluster", b"CLUSTER", b"SLOTS")
         owners: list[Address | None] = [None] * REDIS_CLUSTER_HASH_SLOTS
         nodes: list[Address] = []
         for first, last, *holders in reply:
@@ -209,7 +205,7 @@ class Router:
         trouble = f"{server} {_PASSING[code]}"
         if not isinstance(error, AskError):
             if code in _DEPOSED:
-                self._stale = True
+                self._stale_at = _AT_ONCE
             return trouble, None
         if not self.clustered:
             raise StoreError(f"{server} is a node of a Cluster; use valkey+cluster://")
@@ -223,7 +219,7 @@ class Router:
         if isinstance(confirmed, ResponseError):
             raise OutcomeUnknown(f"the server would not wait for replicas: {confirmed}")
         if confirmed < self.target.replicas:
-            self._stale = True  # one of them may have been made the primary
+            self._stale_at = _AT_ONCE  # one of them may have been made the primary
             raise OutcomeUnknown(
                 f"only {confirmed} of {self.target.replicas} replicas confirmed the write in time,"
                 " so a failover could lose it"
@@ -240,8 +236,3 @@ def _describe(address: Address | None, failure: Exception) -> str:
 
 def _named(address: Address | None) -> str:
     return f"the server at {address[0]}:{address[1]}" if address else "the store"
-
-
-def _key_of(command: Command) -> bytes:
-    assert isinstance(command[1], bytes)
-    return command[1]

@@ -1,119 +1,116 @@
 """Loading a board from contents, and dumping one by scanning it."""
 
-from collections.abc import Callable, Sequence
-from itertools import chain, repeat
+from collections.abc import AsyncIterator, Sequence
+from copy import copy
+from functools import partial
+from itertools import chain, zip_longest
 from typing import Any
 
 from msgspec.structs import astuple
 
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.instants import SECOND
-from rankboard.model.keys import WORD
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
-from rankboard.stores.contract import BoardChanged
-from rankboard.stores.valkey import records
+from rankboard.stores.contract import BoardChanged, BoardRecord, Job
 from rankboard.stores.valkey.catalog import ValkeyCatalog, install, job_on
-from rankboard.stores.valkey.layout import BATCH, Argument, BoardKeys
-from rankboard.stores.valkey.scripts import BUILD, INSPECT
+from rankboard.stores.valkey.layout import BATCH, BoardKeys
+from rankboard.stores.valkey.records import pack_entry, pack_player, unpack_entry, unpack_player
+from rankboard.stores.valkey.scripts import BOARD, BUILD
 
 # A load that makes no progress for this long is taken for dead, and cleared away.
 _LEASE = 600 * SECOND
 
-# A hash's fields and values, each with whether another hash has that field too.
-Scanned = list[tuple[bytes, bytes, bool]]
 
-
-async def scan(
-    board: BoardKeys, key: bytes, other: bytes | None, take: Callable[[Scanned], None]
-) -> None:
-    cursor, keys = b"0", [key, other] if other else [key]
-    while True:
-        cursor, found, shared = await board.run(INSPECT, "scan", keys, (cursor, BATCH))
+async def scan_hash(
+    board: BoardKeys, *keys: bytes
+) -> AsyncIterator[list[tuple[bytes, bytes, bool]]]:
+    """Batches of one hash's fields and values, each with whether a second has that field too."""
+    async for found, shared in board.scan(BOARD, "scan", keys):
         if found:
-            take(list(zip(found[::2], found[1::2], shared or repeat(False), strict=False)))
-        if cursor == b"0":
-            return
+            yield list(zip_longest(found[::2], found[1::2], shared))
 
 
-async def each_ban(board: BoardKeys, take: Callable[[list[bytes]], None]) -> None:
-    after = b""
-    while players := await board.run(INSPECT, "bans", [board.bans], (after, BATCH)):
-        take(players)
-        after = players[-1]
+async def scan_bans(board: BoardKeys) -> AsyncIterator[list[bytes]]:
+    players = [b""]
+    while players := await board.bans(players[-1], BATCH):
+        yield players
 
 
-async def dump(board: BoardKeys, sink: Sink, only: str | None) -> None:
-    await board.run(INSPECT, "counters")
+async def dump(board: BoardKeys, sink: Sink, period: str | None = None) -> None:
+    await board.counters()  # to check the revision
     board = board.at_any_revision()
-    await each_ban(board, sink.bans)
+    async for players in scan_bans(board):
+        sink.bans(players)
     # Members are scanned after their entries, so that one who joins meanwhile is still found:
     # first those that all-time implies, then those with records, which only erasing takes away.
-    for period in sorted(await board.stored_periods(), key=ALL_TIME.__eq__):
-        await _dump_period(board, sink, period, wanted=only in (None, period))
-
-    def take(found: Scanned) -> None:
-        sink.members(
-            [MemberRecord(who, *astuple(records.unpack_player(it))) for who, it, _ in found]
-        )
-
-    await scan(board, board.players, None, take)
+    for each in sorted(await board.periods(), key=ALL_TIME.__eq__):
+        await _dump_period(board, sink, each, wanted=period in (None, each))
+    async for found in scan_hash(board, board.players):
+        sink.members([MemberRecord(who, *astuple(unpack_player(it))) for who, it, _ in found])
     # Last, so that the stamp is no earlier than any entry's.
-    _, _, attempts, stamp = await board.run(INSPECT, "counters")
-    sink.counters(int(attempts), int(stamp))
+    _, _, attempts, stamp = await board.counters()
+    sink.counters(attempts, stamp)
 
 
 async def _dump_period(board: BoardKeys, sink: Sink, period: str, *, wanted: bool) -> None:
-    head_size = board.settings.score_size + WORD
     implies_members = period == ALL_TIME or board.approximate
-
-    def take(found: Scanned) -> None:
+    if not (wanted or implies_members):
+        return
+    keys = [board.period(period)[0], *([board.players] if implies_members else [])]
+    async for found in scan_hash(board, *keys):
         if implies_members:
             sink.members([MemberRecord(player) for player, _, listed in found if not listed])
         if wanted:
-            entries = [
-                EntryRecord(who, *astuple(records.unpack_entry(it, head_size)))
-                for who, it, _ in found
-            ]
-            sink.entries(period, entries)
-
-    if wanted or implies_members:
-        await scan(board, board.period(period)[0], board.players if implies_members else None, take)
+            held = ((who, unpack_entry(it, board.head_size)) for who, it, _ in found)
+            sink.entries(period, [EntryRecord(who, *astuple(it)) for who, it in held])
 
 
-class Loader:
-    def __init__(self, catalog: ValkeyCatalog, board: BoardKeys) -> None:
-        self._catalog = catalog
-        self._board = board
-        self._job = job_on(board)
+async def load(
+    catalog: ValkeyCatalog,
+    board: BoardKeys,
+    due: int | None,
+    contents: Contents,
+    replacing: tuple[BoardRecord, int] | None,
+) -> None:
+    job = job_on(board)
+    async with catalog.leased(job, _LEASE):
+        try:
+            counters = await _Draft(catalog, board, job).fill(contents)
+            if replacing:
+                old = catalog.keys_of(replacing[0])
+                async with catalog.leased(job_on(old)):
+                    holder = await install(board, due, counters, (old.guard, replacing[1]))
+            else:
+                holder = await install(board, due, counters)
+        except BoardChanged:  # the draft has been purged
+            raise StoreUnavailable("the load stalled, and was given up; run it again") from None
+        if holder is None or holder.incarnation != board.incarnation:
+            raise BoardChanged
+
+
+class _Draft:
+    """A board that is being filled, whose draft takes the place of its root."""
+
+    def __init__(self, catalog: ValkeyCatalog, board: BoardKeys, job: Job) -> None:
+        self._renew = partial(catalog.lease, job, _LEASE)
+        self._board = copy(board)
+        self._board.root = board.draft
         self._extras = False
 
-    async def load(
-        self, due: int | None, contents: Contents, replacing: tuple[BoardKeys, int] | None
-    ) -> None:
-        async def work() -> None:
-            counters = await self._fill(contents)
-            if replacing:
-                job = job_on(replacing[0])
-                await self._catalog.within(job, lambda: self._publish(due, counters, replacing))
-            else:
-                await self._publish(due, counters, None)
-
-        await self._catalog.within(self._job, work, _LEASE)
-
-    async def _fill(self, contents: Contents) -> dict[str, int]:
+    async def fill(self, contents: Contents) -> dict[str, int]:
         board, banned = self._board, set[bytes]()
-        await self._step("draft", [], ())
+        await board.run(BUILD, "draft", effect="repeatable")
         for players in contents.bans():
             banned.update(players)
-            await self._add_keys(board.bans, players)
+            await self._add_keys(board.banned, players)
         for period in contents.periods():
             await self._fill_period(contents, period)
         # After the entries, since a member with one in all-time needs no record.
         members = estimate = 0
         for batch in contents.members():
             members += sum(member.player not in banned for member in batch)
-            pairs = [(member.player, records.pack_player(member)) for member in batch]
+            pairs = [(member.player, pack_player(member)) for member in batch]
             self._extras |= any(record for _, record in pairs)
             keys = [board.players, board.all_time, board.counter]
             estimate = await self._add("members", keys, pairs) or estimate
@@ -122,13 +119,13 @@ class Loader:
         return counters | {"stamp": stamp} | ({"extras": 1} if self._extras else {})
 
     async def _fill_period(self, contents: Contents, period: str) -> None:
-        settings = self._board.settings
-        entries, order, parts = self._board.period(period)
+        board, settings = self._board, self._board.settings
+        entries, order, parts = board.period(period)
         # First, so that a purge finds whatever follows.
-        await self._step("SADD", [self._board.periods], [period])
+        await board.run(BUILD, "SADD", [board.period_ids], [period], "repeatable")
         for batch in contents.entries(period):
             self._extras |= any(entry.metadata or entry.segments for entry in batch)
-            await self._add("HSET", [entries], [(e.player, records.pack_entry(e)) for e in batch])
+            await self._add("HSET", [entries], [(e.player, pack_entry(e)) for e in batch])
         for scope, keys in contents.keys(period):
             await self._add_keys(parts if scope else order, [scope + key for key in keys])
             if settings.ties == "dense":
@@ -136,38 +133,15 @@ class Loader:
                 scores = {prefix + key[: settings.score_size] for key in keys}
                 await self._add_keys(parts, sorted(scores))
 
-    async def _publish(
-        self, due: int | None, counters: dict[str, int], replacing: tuple[BoardKeys, int] | None
-    ) -> None:
-        try:
-            holder = await install(self._board, due, counters, replacing)
-        except BoardChanged:
-            raise _given_up() from None
-        if holder is None or holder.incarnation != self._board.incarnation:
-            raise BoardChanged
-
     async def _add_keys(self, key: bytes, members: Sequence[bytes]) -> None:
         await self._add("ZADD", [key], [(b"0", member) for member in members])
 
     async def _add(
         self, operation: str, keys: list[bytes], pairs: Sequence[tuple[bytes, bytes]]
     ) -> Any:
-        await self._catalog.lease(self._job, _LEASE)
+        await self._renew()
         reply = None
         for start in range(0, len(pairs), BATCH):
             arguments = list(chain.from_iterable(pairs[start : start + BATCH]))
-            reply = await self._step(operation, keys, arguments)
+            reply = await self._board.run(BUILD, operation, keys, arguments, "repeatable")
         return reply
-
-    async def _step(self, operation: str, keys: list[bytes], arguments: Sequence[Argument]) -> Any:
-        board = self._board
-        try:
-            return await board.run(
-                BUILD, operation, keys, arguments, "repeatable", root=board.draft
-            )
-        except BoardChanged:
-            raise _given_up() from None
-
-
-def _given_up() -> StoreUnavailable:
-    return StoreUnavailable("the load stalled, and was given up; run it again")

@@ -9,12 +9,8 @@
 --        {'swapped', position and rank if any}, {'changed'}, {'erasing'} or {'late', now}
 -- Cost   O(log N) for each of the player's rankings in those periods
 
--- uses script: call, sub, ROOT, operation, size, approximate, guarded
--- uses clock: now, digits
--- uses touch: touch
--- uses index: position_of, rank_of
--- uses entries: period_at, unpack_entry, reindex
--- uses erasure: erasure_field
+-- uses writing: now, digits, touch, erasure_field
+-- uses entries: period_at, position_of, rank_of, unpack_entry, reindex
 
 local guard, version, stamp = unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp'))
 if not guarded(guard) then return false end

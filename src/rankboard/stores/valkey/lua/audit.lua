@@ -2,30 +2,25 @@
 -- entry or key is judged within one step, so writes between steps raise no false alarm.
 --
 -- KEYS   root, bans, then the period's entries, order and parts
--- ARGV   3 which of those three to scan; 5 the cursor; 6 how many; 7 '1' to mend
+-- ARGV   3 which of those three to scan, after 'mend ' to mend it; 5... the scan's cursor and count
 -- Reply  the next cursor, how many unbanned entries it saw, and the scope of each fault
 -- Cost   O(log N) for each entry or key
 
--- uses script: call, sub, ROOT, operation, size, ties, DENSE, END, guarded
 -- uses index: count, distinct
--- uses entries: period_at, unpack_entry, scopes, enter
+-- uses entries: period_at, set_of, unpack_entry, scopes, enter
 
 if not guarded(call('HGET', ROOT, 'guard')) then return false end
-local period, mend = period_at(3), ARGV[7] == '1'
-local set = period[operation]
-local scanned = call(operation == 'entries' and 'HSCAN' or 'ZSCAN', set, ARGV[5], 'COUNT', ARGV[6])
+local period, mend, part = period_at(3), operation:find('^mend '), operation:match('%a+$')
+local set = period[part]
+local scanned = call(part == 'entries' and 'HSCAN' or 'ZSCAN', set, unpack(ARGV, 5))
 local found, ranked, faults = scanned[2], 0, {}
-
-local function set_of(scope)
-  return scope == '' and period.order or period.parts
-end
 
 local function check_entry(player, held)
   if call('ZSCORE', KEYS[2], player) then return end
   ranked = ranked + 1
   for _, scope in ipairs(scopes(held.segments)) do
     local score = distinct(scope) .. sub(held.head, 1, size)
-    if call('ZSCORE', set_of(scope), scope .. held.head .. player) ~= '0'
+    if call('ZSCORE', set_of(period, scope), scope .. held.head .. player) ~= '0'
       or (ties == DENSE and call('ZSCORE', period.parts, score) ~= '0') then
       faults[#faults + 1] = scope
       if mend then enter(period, player, held) end
@@ -35,17 +30,18 @@ end
 
 -- The scope that a member of `set` belongs to, and whether it should be there.
 local function judge(member)
-  local is_score = operation == 'parts' and sub(member, 1, 1) == '\255'
+  local is_score = part == 'parts' and sub(member, 1, 1) == '\255'
   if is_score then member = sub(member, 2) end
   local scope = ''
   if is_score and sub(member, 1, 1) == '\0' then
     member = sub(member, 2)
-  elseif operation == 'parts' then
+  elseif part == 'parts' then
     scope = sub(member, 1, 2 + (string.byte(member, 2) or 0))
   end
   local key = sub(member, #scope + 1)
   if is_score then
-    return scope, ties == DENSE and #key == size and count(set_of(scope), scope .. key, END) > 0
+    local sound = ties == DENSE and #key == size
+    return scope, sound and count(set_of(period, scope), scope .. key, END) > 0
   end
   local player = sub(key, size + 9)
   local held = unpack_entry(call('HGET', period.entries, player))
@@ -58,7 +54,7 @@ local function judge(member)
 end
 
 for n = 1, #found, 2 do
-  if operation == 'entries' then
+  if part == 'entries' then
     check_entry(found[n], unpack_entry(found[n + 1]))
   else
     local scope, belongs = judge(found[n])

@@ -1,12 +1,9 @@
--- A board's life, other than its birth. Each operation takes constant time for each key named.
+-- A board as a whole, after its birth. Each operation is bounded by its keys and arguments.
 --
 -- KEYS, ARGV and the reply are as each operation says, after those of script.lua.
 
--- uses script: call, ROOT, operation, guarded
--- uses clock: digits
--- uses touch: touch
--- uses receipts: sweep_receipts
--- uses erasure: erasure_field
+-- uses writing: digits, touch, erasure_field
+-- uses receipts: find_receipt, sweep_receipts
 
 local guard, version = unpack(call('HMGET', ROOT, 'guard', 'version'))
 
@@ -60,5 +57,14 @@ elseif operation == 'expire' then -- keys receipts, expiries; how many to delete
       call('HDEL', ROOT, 'expiry')
     end
   end
+elseif operation == 'receipt' then -- keys receipts, expiries; ticket -> a list of it, or of nil
+  return {find_receipt(KEYS[2], KEYS[3], ARGV[5]) or false}
+elseif operation == 'scan' then -- HSCAN of key 2, and for each field whether any key 3 has it too
+  local cursor, found = unpack(call('HSCAN', KEYS[2], unpack(ARGV, 5)))
+  local shared = {}
+  for n = 2, KEYS[3] and #found or 0, 2 do shared[n / 2] = call('HEXISTS', KEYS[3], found[n - 1]) end
+  return {cursor, found, shared}
+else -- a command that reads key 2
+  return call(operation, KEYS[2], unpack(ARGV, 5))
 end
 return 1

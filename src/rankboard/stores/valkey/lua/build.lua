@@ -3,8 +3,7 @@
 --
 -- KEYS, ARGV and the reply are as each operation says, after those of script.lua.
 
--- uses script: call, ROOT, GUARD, operation, approximate, guarded
--- uses touch: touch
+-- uses writing: touch
 
 if operation == 'draft' then return call('HSET', ROOT, 'guard', GUARD) end
 

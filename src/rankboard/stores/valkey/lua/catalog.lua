@@ -1,12 +1,12 @@
 -- The catalog and the jobs. A board appears in it as its name, a space and its incarnation.
 --
 -- KEYS   boards, due, expiries, jobs, notes
--- ARGV   1 the operation; 2 a board; 3 a job; 4 the instant, or ''; 5 and 6 as each operation says
+-- ARGV   1 a board; 2 a job; 3 and 4 as in script.lua; 5 and 6 as each operation says
 -- Cost   O(log boards)
 
--- uses clock: now, digits
+-- uses writing: now, digits
 
-local call, operation, board, job = redis.call, unpack(ARGV, 1, 3)
+local board, job = ARGV[1], ARGV[2]
 local BOARDS, DUE, EXPIRIES, JOBS, NOTES = unpack(KEYS)
 
 local function put(set, score)

@@ -1,3 +1,3 @@
--- Raises the store's format, in KEYS[1], to ARGV[1]. A slow migration must never lower it again.
-if tonumber(redis.call('GET', KEYS[1])) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1], ARGV[1]) end
+-- Raises the store's format, in KEYS[1], to ARGV[2]. A slow migration must never lower it again.
+if tonumber(call('GET', KEYS[1])) < tonumber(ARGV[2]) then call('SET', KEYS[1], ARGV[2]) end
 return 1

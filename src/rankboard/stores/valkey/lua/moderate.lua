@@ -6,11 +6,8 @@
 -- Reply  1 if that changed anything, else 0
 -- Cost   O(log N) for each of the player's rankings in those periods
 
--- uses script: call, ROOT, operation, approximate, guarded
--- uses clock: digits
--- uses touch: touch
+-- uses writing: digits, touch, erasure_field
 -- uses entries: period_at, unpack_entry, enter, leave
--- uses erasure: erasure_field
 
 local guard, version, members = unpack(call('HMGET', ROOT, 'guard', 'version', 'members'))
 if not guarded(guard) then return false end

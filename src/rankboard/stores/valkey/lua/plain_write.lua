@@ -5,9 +5,7 @@
 -- Reply  as write.lua's, with 'inexact' as one more refusal; for a removal, how many went
 -- Cost   O(log N) for each change
 
--- uses script: call, sub, operation, descending
--- uses clock: now
--- uses touch: touch
+-- uses writing: now, touch
 -- uses plain: version, set, recount, scale, exact, units_of, pack_units, unpack_units, rank, find
 
 if operation == 'remove' then

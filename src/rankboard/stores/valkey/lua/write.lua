@@ -8,15 +8,11 @@
 --        {'receipt', receipt}, {'late', now}, or {a refusal's reason, the change's index}
 -- Cost   O(log N) for each ranking that each change reaches
 
--- uses script: call, sub, ROOT, operation, size, approximate, guarded
--- uses clock: now, digits
--- uses touch: touch
--- uses index: position_of, rank_of
--- uses entries: unpack_entry, pack_fields, pack_entry, scopes, reindex
+-- uses writing: now, digits, touch, erasure_field
+-- uses entries: position_of, rank_of, unpack_entry, pack_fields, pack_entry, scopes, reindex
 -- uses keep: pack_time, less, apply
 -- uses timeline: REMEMBERED, unpack_lines, pack_lines, record
 -- uses receipts: find_receipt, sweep_receipts
--- uses erasure: erasure_field
 
 local guard, version, stamp, joined, attempts, expiry =
   unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'attempts', 'expiry'))

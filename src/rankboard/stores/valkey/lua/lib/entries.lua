@@ -1,13 +1,27 @@
 -- Entries as they are stored (see records.py), and keeping the sorted sets in step with them.
 -- A `period` is a table of its three keys. A `held` is a table like `keep.Held`, all in strings.
 
--- uses script: call, sub, size, ties, DENSE, END
--- uses index: count, distinct
+-- uses index: count, distinct, tied_rank
 
 local OVERALL = {''}
 
 local function period_at(n)
   return {entries = KEYS[n], order = KEYS[n + 1], parts = KEYS[n + 2]}
+end
+
+local function set_of(period, scope)
+  return scope == '' and period.order or period.parts
+end
+
+local function position_of(period, key)
+  -- The key is missing only while a ban is being lifted in steps.
+  return call('ZRANK', period.order, key) or count(period.order, '', key)
+end
+
+local function rank_of(period, scope, key, position)
+  if ties ~= ORDINAL then return tied_rank(period.order, period.parts, scope, key) end
+  if scope ~= '' then return count(period.parts, scope, key) + 1 end
+  return (position or position_of(period, key)) + 1
 end
 
 local function unpack_entry(stored)
@@ -49,7 +63,7 @@ end
 -- `enter` and `leave` do nothing the second time, so that a step of a ban can be run again.
 local function enter(period, player, held)
   for _, scope in ipairs(scopes(held.segments)) do
-    call('ZADD', scope == '' and period.order or period.parts, '0', scope .. held.head .. player)
+    call('ZADD', set_of(period, scope), '0', scope .. held.head .. player)
     if ties == DENSE then
       call('ZADD', period.parts, '0', distinct(scope) .. sub(held.head, 1, size))
     end
@@ -58,7 +72,7 @@ end
 
 local function leave(period, player, held)
   for _, scope in ipairs(scopes(held.segments)) do
-    local set = scope == '' and period.order or period.parts
+    local set = set_of(period, scope)
     call('ZREM', set, scope .. held.head .. player)
     if ties == DENSE then
       local score = sub(held.head, 1, size)

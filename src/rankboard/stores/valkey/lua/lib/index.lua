@@ -1,7 +1,5 @@
 -- Counting in a period's two sorted sets: `order`, and `parts` with its prefixed ranges.
 
--- uses script: call, sub, size, ties, ORDINAL, DENSE
-
 -- How many members of the range lie before a bound.
 local function count(set, prefix, bound)
   return call('ZLEXCOUNT', set, '[' .. prefix, '(' .. prefix .. bound)
@@ -17,15 +15,4 @@ local function tied_rank(order, parts, scope, key)
   local score = sub(key, 1, size)
   if ties == DENSE then return count(parts, distinct(scope), score) + 1 end
   return count(scope == '' and order or parts, scope, score) + 1
-end
-
-local function position_of(period, key)
-  -- The key is missing only while a ban is being lifted in steps.
-  return call('ZRANK', period.order, key) or count(period.order, '', key)
-end
-
-local function rank_of(period, scope, key, position)
-  if ties ~= ORDINAL then return tied_rank(period.order, period.parts, scope, key) end
-  if scope ~= '' then return count(period.parts, scope, key) + 1 end
-  return (position or position_of(period, key)) + 1
 end

@@ -2,8 +2,6 @@
 -- tests/valkey/test_keep.py holds the two languages together.
 -- Scores and times stay packed, since a Lua number cannot hold 64 bits.
 
--- uses script: sub, size
-
 local HALF = 4294967296
 
 local function pack_time(micros)

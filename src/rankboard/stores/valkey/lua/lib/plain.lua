@@ -5,8 +5,6 @@
 -- A double stands for the nearest whole number of units, halves going up, and doubles that
 -- stand for the same number tie. The order is always the set's own.
 
--- uses script: call, sub, ROOT, GUARD, ties, descending, decimals, ORDINAL, guarded
-
 local guard, version
 if GUARD ~= '' then
   guard, version = unpack(call('HMGET', ROOT, 'guard', 'version'))

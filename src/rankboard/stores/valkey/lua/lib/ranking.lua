@@ -2,7 +2,6 @@
 --
 -- KEYS  root, players, then the period's entries, order and parts
 
--- uses script: call, sub, ROOT, operation, size, ties, ORDINAL, END, guarded
 -- uses index: count, tied_rank
 
 local guard, has_details = unpack(call('HMGET', ROOT, 'guard', 'extras'))
@@ -45,7 +44,7 @@ end
 
 -- The players' records and entries, unless the board has never held more than scores.
 local function details(keys)
-  if not has_details or not keys[1] then return nil end
+  if not has_details then return nil end
   local players = {}
   for n = 1, #keys do players[n] = sub(keys[n], size + 9) end
   return call('HMGET', PLAYERS, unpack(players)), call('HMGET', ENTRIES, unpack(players))

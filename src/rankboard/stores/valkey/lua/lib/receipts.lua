@@ -1,7 +1,6 @@
 -- Receipts: a hash of them by ticket, and a sorted set of the tickets by when they expire.
 
--- uses script: call
--- uses clock: now, digits
+-- uses writing: now, digits
 
 local function find_receipt(receipts, expiries, ticket)
   local expires = call('ZSCORE', expiries, ticket)

@@ -1,4 +1,4 @@
--- What every script on a board is given.
+-- What every script is given. The others in this folder use it without saying so.
 --
 -- KEYS[1]  the board's root
 -- ARGV[1]  the guard: what the root's `guard` must start with. If not, a script replies nil.

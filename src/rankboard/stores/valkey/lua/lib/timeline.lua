@@ -1,7 +1,6 @@
 -- When each segment's value was set: model/timeline.py again.
 -- A `holder` is a member or an entry: a table with `segments` and `timeline`, both packed.
 
--- uses script: sub
 -- uses entries: scopes
 
 local REMEMBERED, FOREVER = 8, 2 ^ 53 - 1

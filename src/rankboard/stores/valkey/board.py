@@ -1,0 +1,90 @@
+"""One of rankboard's own boards, as the contract's `StoredBoard`."""
+
+import random
+from collections.abc import Sequence
+from functools import cached_property
+
+from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
+from rankboard.model.instants import system_clock
+from rankboard.model.transfer import Contents
+from rankboard.stores.contract import (
+    Amended,
+    Amendment,
+    Applied,
+    BoardChanged,
+    BoardRecord,
+    Capabilities,
+    Ranking,
+    Receipt,
+    Write,
+)
+from rankboard.stores.questions import Answer, Question
+from rankboard.stores.valkey import amend, audit, moderation, reads, transfer, writes
+from rankboard.stores.valkey.catalog import ValkeyCatalog, job_on
+from rankboard.stores.valkey.layout import BoardKeys
+from rankboard.stores.valkey.records import unpack_receipt
+from rankboard.stores.valkey.scripts import BOARD, READ
+
+# Enough to get between the scores of a player who never stops sending them.
+_SWAP_TRIES = 300
+
+
+class ValkeyBoard(BoardKeys):
+    def __init__(self, catalog: ValkeyCatalog, record: BoardRecord) -> None:
+        super().__init__(catalog.router, catalog.clock, record)
+        self._catalog = catalog
+
+    dump = transfer.dump
+    audit = audit.audit
+    _try_amending = amend.attempt
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(estimates_members=self.approximate)
+
+    async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
+        # Not through `run`, since this is the hottest path and needs no clock.
+        keys = self.root, self.players, *self.period(ranking.period)
+        arguments = self.guard, self.shape, ranking.scope, b"", *reads.pack(questions)
+        reply = await self.router.evaluate(READ, keys, arguments, "read")
+        if reply is None:
+            raise BoardChanged
+        return reads.answers(self, reply)
+
+    async def write(self, write: Write) -> list[Applied] | Receipt:
+        while (reply := await writes.send(self, write))[0] == b"erasing":
+            try:
+                await moderation.finish_erasure(self, write.changes[reply[1]].player)
+            except OutcomeUnknown as unknown:
+                raise StoreUnavailable(f"nothing was written, because {unknown}") from None
+        if reply[0] == b"receipt":
+            return unpack_receipt(reply[1])
+        if reply[0] == b"applied" and reply[1]:
+            now = (self.clock or system_clock)()
+            await self._catalog.expect_expiry(self, now + writes.RECEIPT_LIFE)
+        return writes.applied(self, write, reply)
+
+    async def receipt(self, key: bytes) -> Receipt | None:
+        (stored,) = await self.run(BOARD, "receipt", [self.receipts, self.expiries], [key])
+        return unpack_receipt(stored) if stored else None
+
+    async def amend(self, amendment: Amendment) -> Amended:
+        for tries in range(_SWAP_TRIES):
+            if done := await self._try_amending(amendment):
+                return done
+            await self.router.link.sleep(random.random() * min(0.0002 * tries, 0.01))
+        raise StoreUnavailable(f"others changed the player {_SWAP_TRIES} times in a row; try again")
+
+    async def ban(self, player: bytes, banned: bool, first: Sequence[str]) -> bool:
+        async with self._catalog.leased(job_on(self, "ban", player)):
+            return await moderation.ban(self, player, banned, first)
+
+    async def erase(self, player: bytes) -> bool:
+        job = job_on(self, "erase", player)
+        async with self._catalog.leased(job):
+            return await moderation.erase(self, player, job.token)
+
+    async def load(
+        self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
+    ) -> None:
+        await transfer.load(self._catalog, self, due, contents, replacing)

@@ -1,0 +1,23 @@
+-- What scripts that write have in common.
+
+local time = ARGV[4] == '' and call('TIME')
+local now = time and time[1] * 1000000 + time[2] or tonumber(ARGV[4])
+
+-- Left to itself, Lua would round a number to 14 digits.
+local function digits(number)
+  return string.format('%d', number)
+end
+
+-- Records a change to the board, with any more fields for its root, and tells its listeners.
+local function touch(version, ...)
+  call('HSET', ROOT, 'version', digits(math.max(now, version + 1)), ...)
+  -- A user who may not publish must still finish the write. Listeners also poll.
+  redis.pcall('SPUBLISH', ROOT, '')
+end
+
+-- An erasure takes several steps, and while it lasts the root has a token under this field.
+-- No write for the player gets in until it has gone, and no step runs once it has. So a step that
+-- comes late, or twice, cannot delete what was written after the erasure.
+local function erasure_field(player)
+  return 'erasing ' .. player
+end
