@@ -20,8 +20,8 @@ from rankboard.stores.contract import (
 )
 from rankboard.stores.questions import Answer, Question
 from rankboard.stores.valkey import amend, audit, moderation, reads, transfer, writes
-from rankboard.stores.valkey.catalog import ValkeyCatalog, job_on
-from rankboard.stores.valkey.layout import BoardKeys
+from rankboard.stores.valkey.catalog import ValkeyCatalog, install, job_on
+from rankboard.stores.valkey.layout import BoardKeys, is_of
 from rankboard.stores.valkey.records import unpack_receipt
 from rankboard.stores.valkey.scripts import BOARD, READ
 
@@ -34,6 +34,7 @@ class ValkeyBoard(BoardKeys):
         super().__init__(catalog.router, catalog.clock, record)
         self._catalog = catalog
 
+    # Each of these takes the board first, so it serves as a method.
     dump = transfer.dump
     audit = audit.audit
     _try_amending = amend.attempt
@@ -49,7 +50,7 @@ class ValkeyBoard(BoardKeys):
         reply = await self.router.evaluate(READ, keys, arguments, "read")
         if reply is None:
             raise BoardChanged
-        return reads.answers(self, reply)
+        return reads.answers(self, len(questions), reply)
 
     async def write(self, write: Write) -> list[Applied] | Receipt:
         while (reply := await writes.send(self, write))[0] == b"erasing":
@@ -87,4 +88,17 @@ class ValkeyBoard(BoardKeys):
     async def load(
         self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
     ) -> None:
-        await transfer.load(self._catalog, self, due, contents, replacing)
+        catalog, job = self._catalog, job_on(self)
+        async with catalog.leased(job, transfer.LEASE):
+            try:
+                counters = await transfer.Draft(catalog, self, job).fill(contents)
+                if replacing:
+                    old = catalog.keys_of(replacing[0])
+                    async with catalog.leased(job_on(old)):
+                        guard, _ = await install(self, due, counters, (old.guard, replacing[1]))
+                else:
+                    guard, _ = await install(self, due, counters)
+            except BoardChanged:  # the draft has been purged
+                raise StoreUnavailable("the load stalled, and was given up; run it again") from None
+            if not is_of(guard, self.incarnation):
+                raise BoardChanged

@@ -24,7 +24,7 @@ from rankboard.model.instants import SECOND, Clock
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord, Job, Listed, listed, readable
 from rankboard.stores.valkey import migrations, moderation
-from rankboard.stores.valkey.layout import BoardKeys, guard_of, in_steps, root_key
+from rankboard.stores.valkey.layout import BoardKeys, guard_of, in_steps, is_of, root_key
 from rankboard.stores.valkey.link import Argument
 from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.scripts import BOARD, BUILD, CATALOG, Effect
@@ -54,9 +54,8 @@ class ValkeyCatalog:
 
     def _remains(self, job: Job) -> BoardKeys:
         """The keys of a job's board, which may be gone, and its settings with it."""
-        return self.keys_of(
-            BoardRecord(job.board, job.incarnation, 0, Settings())
-        ).at_any_revision()
+        record = BoardRecord(job.board, job.incarnation, 0, Settings())
+        return self.keys_of(record).at_any_revision()
 
     # Finding boards.
 
@@ -69,8 +68,8 @@ class ValkeyCatalog:
         start = b"[%b!" % after.encode()  # past every incarnation of that name
         while len(found) < limit:
             wanted = limit - len(found)
-            command = b"ZRANGE", self._boards, start, b"+", b"BYLEX", b"LIMIT", 0, wanted
-            listings = await self.router.call(*command)
+            span = start, b"+", b"BYLEX", b"LIMIT", 0, wanted
+            listings = await self.router.call(b"ZRANGE", self._boards, *span)
             for record in await self._living(listings):
                 # A board that is replaced between two reads would otherwise come twice.
                 if record and not (found and found[-1].name == record.name):
@@ -81,8 +80,8 @@ class ValkeyCatalog:
         return found
 
     async def due(self, now: int, limit: int) -> list[Listed]:
-        command = b"ZRANGE", self._due, b"-inf", now, b"BYSCORE", b"LIMIT", 0, limit
-        listings = await self.router.call(*command)
+        span = b"-inf", now, b"BYSCORE", b"LIMIT", 0, limit
+        listings = await self.router.call(b"ZRANGE", self._due, *span)
         records = await self._living(listings)
         for listing, record in zip(listings, records, strict=True):
             if record is None:
@@ -101,9 +100,9 @@ class ValkeyCatalog:
         asked = [(b"HMGET", root_key(self._prefix, name), b"guard", b"settings") for name in names]
         records = []
         for name, (guard, settings) in zip(names, await self.router.read_many(asked), strict=True):
-            records.append(record := record_of(name, guard, settings))
+            records.append(record := _record_of(name, guard, settings) if guard else None)
             # Each board is brought up to date as it is first met, so opening a store is quick.
-            if isinstance(record, BoardRecord) and b" format2:" not in guard:
+            if isinstance(record, BoardRecord) and b" format" not in guard:
                 jobs = map(unpack_job, await self.router.call(b"ZRANGE", self._jobs, 0, -1))
                 await migrations.from_format_1(self.keys_of(record), guard, jobs)
         return records
@@ -117,9 +116,8 @@ class ValkeyCatalog:
         if board.settings.sorted_set is not None:
             await _require_sorted_set(self.router, board.settings.sorted_set)
         async with self.leased(job_on(new), likely=(_optional(due), b"")):
-            holder = await install(new, due)
-        assert holder  # it was either taken already, or is now
-        return holder
+            guard, settings = await install(new, due)
+        return board if guard == new.guard else readable(_record_of(board.name, guard, settings))
 
     async def update(self, board: BoardRecord, settings: Settings, due: int | None) -> None:
         held, guard = self.keys_of(board), guard_of(board.incarnation, board.revision + 1)
@@ -207,9 +205,9 @@ class ValkeyCatalog:
         chores = likely or await self._chores(job)
         while True:
             if chores is not None:
-                await self._run("record", job, *chores)
+                await self._run("record", job, 0, *chores)
             elif await _purge(self._remains(job)):
-                await self._run("forget", job)
+                await self._run("record", job, "", "", "")
             recorded, chores = chores, await self._chores(job)
             if chores == recorded:
                 return
@@ -217,8 +215,7 @@ class ValkeyCatalog:
     async def _chores(self, job: Job) -> Chores | None:
         root = root_key(self._prefix, job.board)
         guard, due, expiry = await self.router.call(b"HMGET", root, b"guard", b"due", b"expiry")
-        living = guard and guard.startswith(f"{job.incarnation} ".encode())
-        return (due or b"", expiry or b"") if living else None
+        return (due or b"", expiry or b"") if is_of(guard, job.incarnation) else None
 
     async def _run(
         self, operation: str, job: Job, *arguments: Argument, effect: Effect = "repeatable"
@@ -267,10 +264,10 @@ async def install(
     due: int | None,
     counters: dict[str, int] | None = None,
     holder: tuple[bytes, Argument] = (b"", b""),
-) -> BoardRecord | None:
-    """Give the board its root; one with counters has a draft. Returns what has the name now.
+) -> list[bytes]:
+    """Give the board its root, and return the guard and settings of whichever has the name now.
 
-    `holder` is the guard and version of a board to replace.
+    One with counters has a draft. `holder` is the guard and version of a board to replace.
     """
     fields: dict[str, Argument] = {"members": 0, "attempts": 0, "stamp": 0, **(counters or {})}
     fields |= {"guard": board.guard, "settings": board.settings.to_json()}
@@ -278,13 +275,10 @@ async def install(
         fields["due"] = due
     arguments = (*holder, *chain(*fields.items()))
     keys = [board.draft] if counters else []
-    found = record_of(board.name, *await board.run(BUILD, "install", keys, arguments, "repeatable"))
-    return None if found is None else readable(found)
+    return list(await board.run(BUILD, "install", keys, arguments, "repeatable"))
 
 
-def record_of(name: str, guard: bytes | None, settings: bytes) -> Listed | None:
-    if guard is None:
-        return None
+def _record_of(name: str, guard: bytes, settings: bytes) -> Listed:
     incarnation, revision = guard.decode().split()
     return listed(name, incarnation, int(revision.rpartition(":")[2]), settings)
 

@@ -103,10 +103,11 @@ class Changes:
         self._subscribers: dict[tuple[Address, int], _Subscriber] = {}
 
     async def close(self) -> None:
-        for subscriber in self._subscribers.values():
+        subscribers = list(self._subscribers.values())
+        for subscriber in subscribers:
             subscriber.end()
-        tasks = [subscriber.task for subscriber in self._subscribers.values()]
-        await asyncio.gather(*tasks, return_exceptions=True)
+        for subscriber in subscribers:
+            await asyncio.gather(subscriber.task, return_exceptions=True)
 
     async def listen(self, name: str, changed: Callable[[], None]) -> None:
         listener = _Listener(root_key(self._catalog.router.target.prefix, name), changed)

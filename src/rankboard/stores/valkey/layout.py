@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from copy import copy
+from functools import lru_cache, partial
 from typing import Any, Self
 
 from rankboard.model.instants import Clock
@@ -30,9 +31,19 @@ def guard_of(incarnation: str, revision: int) -> bytes:
     return b"%b format2:%d " % (incarnation.encode(), revision)
 
 
+def is_of(guard: bytes | None, incarnation: str) -> bool:
+    return guard is not None and guard.split()[0] == incarnation.encode()
+
+
 def erasure_field(player: bytes) -> bytes:
     """As in writing.lua."""
     return b"erasing " + player
+
+
+@lru_cache(1024)
+def _period_keys(stem: bytes, period: str) -> tuple[bytes, bytes, bytes]:
+    stem += period.encode()
+    return stem + b":entries", stem + b":order", stem + b":parts"
 
 
 class BoardKeys:
@@ -51,7 +62,8 @@ class BoardKeys:
         self.shape = bytes((settings.score_size, *flags, settings.decimals))
 
         self.root = root_key(router.target.prefix, record.name)
-        self._stem = stem = b"%b:%b:" % (self.root, record.incarnation.encode())
+        stem = b"%b:%b:" % (self.root, record.incarnation.encode())
+        self.period = partial(_period_keys, stem)
         self.draft = stem + b"draft"
         self.players = stem + b"players"
         self.banned = stem + b"bans"
@@ -60,11 +72,6 @@ class BoardKeys:
         self.receipts = stem + b"receipts"
         self.expiries = stem + b"expiries"
         self.all_time = self.period(ALL_TIME)[0]
-
-    def period(self, period: str) -> tuple[bytes, bytes, bytes]:
-        """Its entries, order and parts."""
-        stem = self._stem + period.encode()
-        return stem + b":entries", stem + b":order", stem + b":parts"
 
     def keys_of(self, periods: Iterable[str]) -> list[bytes]:
         return [key for period in periods for key in self.period(period)]
@@ -78,7 +85,7 @@ class BoardKeys:
     async def run(
         self,
         script: Script,
-        operation: str | bytes,
+        operation: str,
         keys: Sequence[bytes] = (),
         arguments: Sequence[Argument] = (),
         effect: Effect = "read",

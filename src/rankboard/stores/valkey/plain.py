@@ -11,7 +11,7 @@ from rankboard.model.keep import Held
 from rankboard.model.keys import WORD, Codec
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.players import Change, Player, Refusal, Rules, Time
-from rankboard.model.transfer import EntryRecord, MemberRecord, Sink
+from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.contract import (
     Amended,
     Amendment,
@@ -64,12 +64,8 @@ class PlainBoard(ValkeyBoard):
         return (self.settings.sorted_set or "").encode()
 
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
-        reply, version = await self._run(PLAIN_READ, "", reads.pack(questions), "read")
-        answers = reads.answers(self, reply)
-        for question, answer in zip(questions, answers, strict=True):
-            if version and isinstance(question, Counters):
-                answer.counts = [version]
-        return answers
+        reply = await self._run(PLAIN_READ, "", reads.pack(questions), "read")
+        return reads.answers(self, len(questions), reply)
 
     async def periods(self) -> list[str]:
         await self.counters()  # to check the guard
@@ -81,7 +77,7 @@ class PlainBoard(ValkeyBoard):
         for change in write.changes:
             self.capabilities.require(score=change.score and abs(codec.units(change.score)) > most)
             arguments += (change.player, change.score or b"", writes.expectation(change))
-        reply, _ = await self._run(PLAIN_WRITE, write.rules.keep, arguments, "once")
+        reply = await self._run(PLAIN_WRITE, write.rules.keep, arguments, "once")
         self.capabilities.require(score=reply[0] == b"inexact")
         return writes.applied(self, write, reply)
 
@@ -103,7 +99,7 @@ class PlainBoard(ValkeyBoard):
         raise Unsupported(self.capabilities.refused["ban"], "ban")
 
     async def erase(self, player: bytes) -> bool:
-        return bool((await self._run(PLAIN_REMOVE, "remove", [player], "once"))[0])
+        return bool(await self._run(PLAIN_REMOVE, "remove", [player], "once"))
 
     async def dump(self, sink: Sink, period: str | None = None) -> None:
         await self.counters()  # to check the guard
@@ -122,7 +118,7 @@ class PlainBoard(ValkeyBoard):
                 sink.members([MemberRecord(entry.player) for entry in entries])
                 sink.entries(ALL_TIME, entries)
 
-    async def load(self, *_: object, **__: object) -> None:
+    async def load(self, due: int | None, contents: Contents, replacing: object) -> None:
         raise Unsupported("is used in place, so it cannot be loaded", "sorted_set")
 
     async def audit(self, *, repair: bool = False) -> Audit:
@@ -130,15 +126,15 @@ class PlainBoard(ValkeyBoard):
 
     async def _run(
         self, script: Script, operation: str, arguments: Sequence[Argument], effect: Effect
-    ) -> tuple[Any, int | None]:
-        """The script's reply; and the board's version, if that had to be read apart from it."""
+    ) -> Any:
         if self.router.slot(self._key) == self.router.slot(self.root):
-            return await self.run(script, operation, [self._key], arguments, effect), None
+            return await self.run(script, operation, [self._key], arguments, effect)
+        # A script cannot see both the set and the root, so the root's part is done apart.
         version, *_ = await self.counters()
         apart = copy(self)
-        apart.root, apart.guard = self._key, b""
+        apart.root, apart.guard = self._key, b"%d" % version
         reply = await apart.run(script, operation, [self._key], arguments, effect)
         if effect != "read" and (reply == 1 or (reply and reply[0] == b"applied")):
             with suppress(BoardChanged, StoreError):  # the write stands, and listeners poll
                 await self.run(BOARD, "touch", effect="repeatable")
-        return reply, version
+        return reply

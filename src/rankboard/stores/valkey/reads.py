@@ -23,15 +23,18 @@ def pack(questions: Sequence[Question]) -> list[Argument]:
     return packed
 
 
-def answers(board: BoardKeys, reply: list[Any]) -> list[Answer]:
+def answers(board: BoardKeys, asked: int, reply: list[Any]) -> list[Answer]:
     found = []
-    for counts, keys, *placing in reply[1:]:
-        rows, keys = (_rows(board, keys, *placing), ()) if placing else ((), keys or ())
-        found.append(Answer(reply[0], rows, list(map(int, counts)) if counts else (), keys))
+    for total, keys, details, placed, *numbers in [reply] if asked == 1 else reply:
+        if placed:
+            rows = _rows(board, keys, numbers[:placed], details)
+            found.append(Answer(total, rows, numbers[placed:]))
+        else:
+            found.append(Answer(total, (), numbers, keys or ()))
     return found
 
 
-def _rows(board: BoardKeys, keys: list[bytes], places: list[int], *details: Any) -> list[Row]:
+def _rows(board: BoardKeys, keys: list[bytes], places: list[int], details: Any) -> list[Row]:
     positions: Sequence[int] = places[::2]
     numbers: Sequence[int] = places[1::2]
     if len(positions) < len(keys):

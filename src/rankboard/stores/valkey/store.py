@@ -1,22 +1,19 @@
 """The store contract, as scripts on a board's keys and jobs in the catalog."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from rankboard.model.instants import SECOND, Clock
 from rankboard.stores.contract import BoardChanged, BoardRecord, Health, Unreadable
 from rankboard.stores.valkey import health, migrations
+from rankboard.stores.valkey.async_link import AsyncLink
 from rankboard.stores.valkey.board import ValkeyBoard
 from rankboard.stores.valkey.catalog import ValkeyCatalog
+from rankboard.stores.valkey.changes import Changes
 from rankboard.stores.valkey.layout import erasure_field
-from rankboard.stores.valkey.link import BlockingLink
+from rankboard.stores.valkey.link import BlockingLink, Command
 from rankboard.stores.valkey.plain import PlainBoard
 from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.url import parse_url
-
-if TYPE_CHECKING:
-    from rankboard.stores.valkey.changes import Changes
 
 _BOARDS_PER_STEP = 500
 
@@ -24,15 +21,11 @@ _BOARDS_PER_STEP = 500
 class ValkeyStore:
     def __init__(self, url: str, clock: Clock | None, *, blocking: bool) -> None:
         target = parse_url(url)
-        if blocking:
-            self._router = Router(target, BlockingLink(target))
-        else:
-            from rankboard.stores.valkey.async_link import AsyncLink
-
-            self._router = Router(target, AsyncLink(target))
+        self._router = Router(target, BlockingLink(target) if blocking else AsyncLink(target))
         self._clock = clock
         self.catalog = self.jobs = ValkeyCatalog(self._router, clock)
-        self._changes: Changes | None = None
+        self._changes = Changes(self.catalog)
+        self.listen = self._changes.listen
         self._settled = 0
 
     def board(self, record: BoardRecord) -> ValkeyBoard:
@@ -43,8 +36,7 @@ class ValkeyStore:
         await migrations.stamp(self._router, self.catalog.format)
 
     async def close(self) -> None:
-        if self._changes:
-            await self._changes.close()
+        await self._changes.close()
         await self._router.close()
 
     async def health(self, *, thorough: bool) -> Health:
@@ -57,15 +49,11 @@ class ValkeyStore:
             erased += [record for record in records if isinstance(record, Unreadable)]
             boards = [self.board(record) for record in records if isinstance(record, BoardRecord)]
             # In the order in which a member moves among them, so that one is not missed on the way.
-            asked = [
-                (b"HEXISTS", *pair)
-                for b in boards
-                for pair in (
-                    (b.all_time, player),
-                    (b.players, player),
-                    (b.root, erasure_field(player)),
-                )
-            ]
+            asked: list[Command] = []
+            for board in boards:
+                asked.append((b"HEXISTS", board.all_time, player))
+                asked.append((b"HEXISTS", board.players, player))
+                asked.append((b"HEXISTS", board.root, erasure_field(player)))
             found = await self._router.read_many(asked)
             for n, board in enumerate(boards):
                 if any(found[3 * n : 3 * n + 3]) or board.approximate or board.settings.sorted_set:
@@ -82,9 +70,3 @@ class ValkeyStore:
             times = await self._router.ask_primaries((b"TIME",))
             self._settled = min(int(seconds) * SECOND + int(micros) for seconds, micros in times)
         return instant <= self._settled
-
-    async def listen(self, name: str, changed: Callable[[], None]) -> None:
-        from rankboard.stores.valkey.changes import Changes
-
-        self._changes = self._changes or Changes(self.catalog)
-        await self._changes.listen(name, changed)

@@ -8,18 +8,17 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from rankboard.model.errors import StoreUnavailable
 from rankboard.model.instants import SECOND
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
-from rankboard.stores.contract import BoardChanged, BoardRecord, Job
-from rankboard.stores.valkey.catalog import ValkeyCatalog, install, job_on
+from rankboard.stores.contract import Job
+from rankboard.stores.valkey.catalog import ValkeyCatalog
 from rankboard.stores.valkey.layout import BATCH, BoardKeys
 from rankboard.stores.valkey.records import pack_entry, pack_player, unpack_entry, unpack_player
 from rankboard.stores.valkey.scripts import BOARD, BUILD
 
 # A load that makes no progress for this long is taken for dead, and cleared away.
-_LEASE = 600 * SECOND
+LEASE = 600 * SECOND
 
 
 async def scan_hash(
@@ -66,34 +65,11 @@ async def _dump_period(board: BoardKeys, sink: Sink, period: str, *, wanted: boo
             sink.entries(period, [EntryRecord(who, *astuple(it)) for who, it in held])
 
 
-async def load(
-    catalog: ValkeyCatalog,
-    board: BoardKeys,
-    due: int | None,
-    contents: Contents,
-    replacing: tuple[BoardRecord, int] | None,
-) -> None:
-    job = job_on(board)
-    async with catalog.leased(job, _LEASE):
-        try:
-            counters = await _Draft(catalog, board, job).fill(contents)
-            if replacing:
-                old = catalog.keys_of(replacing[0])
-                async with catalog.leased(job_on(old)):
-                    holder = await install(board, due, counters, (old.guard, replacing[1]))
-            else:
-                holder = await install(board, due, counters)
-        except BoardChanged:  # the draft has been purged
-            raise StoreUnavailable("the load stalled, and was given up; run it again") from None
-        if holder is None or holder.incarnation != board.incarnation:
-            raise BoardChanged
-
-
-class _Draft:
+class Draft:
     """A board that is being filled, whose draft takes the place of its root."""
 
     def __init__(self, catalog: ValkeyCatalog, board: BoardKeys, job: Job) -> None:
-        self._renew = partial(catalog.lease, job, _LEASE)
+        self._renew = partial(catalog.lease, job, LEASE)
         self._board = copy(board)
         self._board.root = board.draft
         self._extras = False

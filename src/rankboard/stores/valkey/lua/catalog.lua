@@ -1,7 +1,7 @@
 -- The catalog and the jobs. A board appears in it as its name, a space and its incarnation.
 --
 -- KEYS   boards, due, expiries, jobs, notes
--- ARGV   1 a board; 2 a job; 3 and 4 as in script.lua; 5 and 6 as each operation says
+-- ARGV   1 a board; 2 a job; 3 and 4 as in script.lua; 5... as each operation says
 -- Cost   O(log boards)
 
 -- uses writing: now, digits
@@ -25,16 +25,13 @@ if operation == 'lease' then -- for how long, a note
 elseif operation == 'finish' then
   call('ZREM', JOBS, job)
   call('HDEL', NOTES, job)
-elseif operation == 'record' then -- the root's `due` and `expiry`
-  put(BOARDS, '0')
-  put(DUE, ARGV[5])
-  put(EXPIRIES, ARGV[6])
-elseif operation == 'forget' then
-  put(BOARDS, '')
-  put(DUE, '')
-  put(EXPIRIES, '')
+elseif operation == 'record' then -- the board's score in each of three sets, or '' for none
+  put(BOARDS, ARGV[5])
+  put(DUE, ARGV[6])
+  put(EXPIRIES, ARGV[7])
 elseif operation == 'overdue' then -- -> a job, a board with expired receipts
   return {first_due(JOBS), first_due(EXPIRIES)}
 end
--- 'find' does only this.
-return call('ZSCORE', JOBS, job) and (call('HGET', NOTES, job) or '')
+if operation == 'lease' or operation == 'find' then -- -> the job's note, if there is such a job
+  return call('ZSCORE', JOBS, job) and (call('HGET', NOTES, job) or '')
+end

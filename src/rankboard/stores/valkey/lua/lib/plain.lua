@@ -1,12 +1,13 @@
 -- A plain sorted set as read.lua needs it, with sort keys made up as they are read.
 --
--- KEYS  root, set. Where a Cluster keeps the two apart, the set twice and an empty guard.
+-- KEYS  root, set. Where a Cluster keeps the two apart, the set twice; the caller then checks
+--       the guard, and gives the board's version in its place.
 --
 -- A double stands for the nearest whole number of units, halves going up, and doubles that
 -- stand for the same number tie. The order is always the set's own.
 
 local guard, version
-if GUARD ~= '' then
+if ROOT ~= KEYS[2] then
   guard, version = unpack(call('HMGET', ROOT, 'guard', 'version'))
   if not guarded(guard) then return false end
 end
@@ -108,9 +109,9 @@ local function through(key)
   return low
 end
 
-local function details() end
+local function details() return false end
 
 -- Other programs write too, so only the version means anything.
 local function counters()
-  return {version}
+  return tonumber(version or GUARD)
 end

@@ -44,12 +44,13 @@ end
 
 -- The players' records and entries, unless the board has never held more than scores.
 local function details(keys)
-  if not has_details then return nil end
+  if not has_details then return false end
   local players = {}
   for n = 1, #keys do players[n] = sub(keys[n], size + 9) end
-  return call('HMGET', PLAYERS, unpack(players)), call('HMGET', ENTRIES, unpack(players))
+  return {call('HMGET', PLAYERS, unpack(players)), call('HMGET', ENTRIES, unpack(players))}
 end
 
 local function counters()
-  return call('HMGET', ROOT, 'version', 'members', 'attempts')
+  local version, members, attempts = unpack(call('HMGET', ROOT, 'version', 'members', 'attempts'))
+  return tonumber(version), tonumber(members), tonumber(attempts)
 end
