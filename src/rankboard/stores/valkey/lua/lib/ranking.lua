@@ -2,7 +2,6 @@
 --
 -- KEYS  root, players, then the period's entries, order and parts
 
--- uses script: call, sub, ROOT, operation, size, ties, ORDINAL, END, guarded
 -- uses index: count, tied_rank
 
 local guard, has_details = unpack(call('HMGET', ROOT, 'guard', 'extras'))
@@ -45,12 +44,13 @@ end
 
 -- The players' records and entries, unless the board has never held more than scores.
 local function details(keys)
-  if not has_details or not keys[1] then return nil end
+  if not has_details then return false end
   local players = {}
   for n = 1, #keys do players[n] = sub(keys[n], size + 9) end
-  return call('HMGET', PLAYERS, unpack(players)), call('HMGET', ENTRIES, unpack(players))
+  return {call('HMGET', PLAYERS, unpack(players)), call('HMGET', ENTRIES, unpack(players))}
 end
 
 local function counters()
-  return call('HMGET', ROOT, 'version', 'members', 'attempts')
+  local version, members, attempts = unpack(call('HMGET', ROOT, 'version', 'members', 'attempts'))
+  return tonumber(version), tonumber(members), tonumber(attempts)
 end
