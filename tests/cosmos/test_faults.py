@@ -4,6 +4,7 @@ import base64
 import os
 import socket
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
@@ -54,7 +55,9 @@ def test_a_reply_that_the_sdks_threads_spoil_counts_as_lost(store, monkeypatch, 
             if next(replies) == spoiled:
                 raise RuntimeError("OrderedDict mutated during iteration")
 
-        monkeypatch.setattr(link.meter, "charge", charge)
+        monkeypatch.setattr(
+            link.meter, "charges", SimpleNamespace(get=lambda _: SimpleNamespace(append=charge))
+        )
         assert board.submit("ana", 5).entry.score == 6
         assert next(replies) > spoiled
         assert scores(board.top()) == [("ana", 6)]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rankboard import Column, Settings
 from rankboard.model import keep
 from rankboard.model.instants import FIRST_YEAR, FOREVER, LAST_YEAR, to_datetime, to_micros
-from rankboard.model.keys import NO_TIME, Codec, pack_time, past, unpack_time
+from rankboard.model.keys import Codec, pack_time, past, unpack_time
 from rankboard.model.ranks import Row
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
@@ -85,6 +85,6 @@ def test_packed_sums_are_the_sums_of_their_columns(orders, left, right):
 @given(orders, scores, st.none() | st.integers(to_micros(EARLIEST), to_micros(LATEST)))
 def test_a_page_of_keys_decodes_to_the_microsecond(orders, score, at):
     codec = codec_for(orders)
-    key = codec.encode(score[: len(orders)]) + (NO_TIME if at is None else pack_time(at)) + b"a"
+    key = codec.encode(score[: len(orders)]) + (bytes(8) if at is None else pack_time(at)) + b"a"
     reached = None if at is None else to_datetime(at)
     assert codec.decode_all([Row(key, 0, 1)]) == ([score[: len(orders)]], [reached])

@@ -73,11 +73,6 @@ def is_masked(caller: Caller, state: State) -> bool:
     return state.hides_scores and caller.role != "admin"
 
 
-def rights(caller: Caller, name: str) -> tuple[str, bool]:
-    """Callers for whom this is equal may read the same things from the board."""
-    return caller.role, name in caller.boards
-
-
 def require_admin(caller: Caller, what: str) -> None:
     if caller.role != "admin":
         raise refuse(caller, f"{what} needs the admin key")

@@ -9,6 +9,7 @@ from rankboard.boards.board import AsyncBoard
 from rankboard.boards.collection import AsyncBoards, local_backend
 from rankboard.boards.connecting import DEFAULT_STORE, StoreURL, UserClock, backend_for
 from rankboard.boards.request import Request
+from rankboard.model import limits
 from rankboard.model.settings import AllSettings, Settings
 from rankboard.model.stepping import finish
 
@@ -122,3 +123,11 @@ def ask(boards: Boards, request: Request[T]) -> T:
 
 def local(boards: Boards, verb: str) -> LocalBackend:
     return local_backend(boards._async, verb)
+
+
+def every(listing: Callable[..., Any]) -> list[Any]:
+    """The items on all the pages of a verb such as `bans`."""
+    pages = [listing(limits.PAGE_SIZE)]
+    while pages[-1].next:
+        pages.append(listing(limits.PAGE_SIZE, cursor=pages[-1].next))
+    return [item for page in pages for item in page]

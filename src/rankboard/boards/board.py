@@ -244,7 +244,7 @@ class AsyncBoard:
         segment: str | None = None,
         exact: bool = False,
     ) -> ScoreAt:
-        """The worst score held at that percentile or above; failing that, the best of all."""
+        """The worst score held at a percentile or above, or else the best. 90 is the top 10%."""
         return await self._answer(
             reads.GetScoreAt(
                 self.name, percentile, period=period, ago=ago, segment=segment, exact=exact

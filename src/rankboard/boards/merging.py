@@ -13,6 +13,7 @@ from itertools import groupby
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
+from rankboard.boards import migrations
 from rankboard.boards.access import Caller
 from rankboard.boards.request import Request
 from rankboard.boards.session import Session
@@ -20,8 +21,7 @@ from rankboard.boards.state import State
 from rankboard.boards.submit import admit, commit, explain, most_items
 from rankboard.model import keep, limits, segments
 from rankboard.model.errors import Conflict, InvalidScore, RankboardError, quoted
-from rankboard.model.instants import SECOND, to_micros, to_text
-from rankboard.model.keep import Held
+from rankboard.model.instants import SECOND, to_text
 from rankboard.model.players import Change, Refusal
 from rankboard.model.transfer import Contents
 from rankboard.stores.contract import BoardRecord, Job, Ranking, Ticket
@@ -81,7 +81,7 @@ class MergeScores(Request[bool], kw_only=True):
         # A sum board has one at a time: rows that were half added must not come in another file.
         rows = _ANY_ROWS if sums else self.fingerprint[:4].hex()
         job = Job(IMPORT, self.into.name, self.into.incarnation, rows.encode())
-        await _adopt_format_1(session, job)
+        await migrations.adopt_import(session, job, _DAY, None if sums else rows)
         unfinished = await jobs.find(job)
         if unfinished and self.abandon:
             await jobs.finish(unfinished)
@@ -158,35 +158,20 @@ async def _require_room(state: State, totals: Contents) -> None:
     """Refuse, before anything is written, a file that would take a sum beyond 64 bits."""
     codec = state.codec
     for period in totals.periods():
+        ranking = Ranking(period, segments.OVERALL)
         for entries in totals.entries(period):
             for start in range(0, len(entries), limits.AMONG):
                 added = {each.player: each.head for each in entries[start : start + limits.AMONG]}
-                (found,) = await state.board.read(
-                    Ranking(period, segments.OVERALL), Lookup([*added])
-                )
+                (found,) = await state.board.read(ranking, Lookup([*added]))
                 for row in found.rows:
-                    head = added[player := codec.player(row.key)]
-                    held, score = Held(row.key[: len(head)]), head[: codec.size]
+                    player = codec.player(row.key)
                     try:
-                        keep.apply(
-                            "sum", held, score, 0, dated=False, metadata=None, zero=codec.zero
-                        )
+                        keep.add(row.key, added[player], codec.zero)
                     except OverflowError:
                         who = quoted(player.decode())
                         raise InvalidScore(
                             f"the file would take the total of {who} beyond 64 bits"
                         ) from None
-
-
-async def _adopt_format_1(session: Session, job: Job) -> None:
-    """Format 1 noted an unfinished import as an empty private board."""
-    name = f"import.{job.incarnation}.{job.subject.decode()}".removesuffix(f".{_ANY_ROWS}")
-    marker = await session.store.catalog.get(name)
-    if marker and marker.settings.closes_at and marker.settings.title:
-        rows = marker.settings.title.rpartition("(")[2].rstrip(")")
-        begun = _Begun(to_micros(marker.settings.closes_at), rows, marker.incarnation)
-        await session.store.jobs.lease(replace(job, note=msgpack.encode(begun)), _DAY)
-        await session.delete(marker)
 
 
 def _ticket(identity: bytes) -> Ticket:

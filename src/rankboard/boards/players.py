@@ -41,7 +41,6 @@ from rankboard.model.periods import Period
 from rankboard.model.players import Change, Player, Refusal, Time
 from rankboard.model.scores import ScoreLike
 from rankboard.model.shapes import BanList, Entry
-from rankboard.model.text import finite
 from rankboard.stores.contract import Amended, Amendment, Unreadable
 
 _Segments = Annotated[Mapping[str, str | None] | None, fields.SEGMENTS.in_body()]
@@ -184,16 +183,7 @@ class ListBans(BoardRequest[BanList]):
         return BanList([player.decode() for player in found[:size]], following)
 
 
-def _board_names(names: object, name: str) -> list[str]:
-    if isinstance(names, str) or not isinstance(names, Iterable):
-        raise InvalidInput(f"must be a list of board names, not {quoted(names)}", name)
-    checked = list(dict.fromkeys(BOARD.read(each, name) for each in finite(names, name)))
-    if len(checked) > limits.BOARDS_PER_LOOKUP:
-        raise InvalidInput(f"must name at most {limits.BOARDS_PER_LOOKUP}", name)
-    return checked
-
-
-_BOARDS = {"type": "array", "items": BOARD.schema, "maxItems": limits.BOARDS_PER_LOOKUP}
+_BOARDS = fields.distinct("Their names, with commas between.", BOARD, limits.BOARDS_PER_LOOKUP)
 
 
 class PlayerEntries(Struct):
@@ -208,9 +198,7 @@ class GetEntries(Request[PlayerEntries]):
     """Read one player's entry on each of several boards."""
 
     player: PlayerId
-    boards: Annotated[
-        Iterable[str], Field("Their names, with commas between.", _BOARDS, _board_names)
-    ]
+    boards: Annotated[Iterable[str], _BOARDS]
     period: PeriodName = None
     ago: Ago = 0
     exact: Exact = False

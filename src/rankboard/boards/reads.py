@@ -1,7 +1,7 @@
 """Reads of players and scores in one ranking: ask the store, and shape the reply."""
 
 from collections.abc import Iterable
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, pairwise
 from typing import Annotated
 
 from msgspec.structs import astuple
@@ -11,8 +11,7 @@ from rankboard.boards.reading import RankingRead, Reading
 from rankboard.boards.request import PlayerId, Route
 from rankboard.boards.state import State
 from rankboard.model import fields, limits, ranks
-from rankboard.model.errors import InvalidInput, PlayerNotFound, quoted
-from rankboard.model.fields import Field
+from rankboard.model.errors import PlayerNotFound
 from rankboard.model.scores import NumberLike, ScoreLike
 from rankboard.model.shapes import (
     Among,
@@ -64,23 +63,14 @@ class GetStanding(RankingRead[Standing]):
         raise PlayerNotFound.unranked(player)
 
 
-def _distinct_ids(players: object, name: str) -> list[str]:
-    if isinstance(players, str | bytes) or not isinstance(players, Iterable):
-        raise InvalidInput(f"must be a list of ids, not {quoted(players)}", name)
-    given = list(islice(players, limits.AMONG + 1))
-    if len(given) > limits.AMONG:
-        raise InvalidInput(f"must hold at most {limits.AMONG:,} ids", name)
-    return list(dict.fromkeys(fields.PLAYER.read(p, f"{name}[{n}]") for n, p in enumerate(given)))
-
-
-_IDS = {"type": "array", "items": fields.PLAYER.schema, "maxItems": limits.AMONG}
+_IDS = fields.distinct("Their ids.", fields.PLAYER, limits.AMONG, "{name}[{n}]").in_body()
 
 
 @Route("POST", "among", Access.SCORES, body="Players")
 class RankAmong(RankingRead[Among]):
     """Rank some players against each other."""
 
-    players: Annotated[Iterable[Player], Field("Their ids.", _IDS, _distinct_ids).in_body()]
+    players: Annotated[Iterable[Player], _IDS]
 
     def most_rows(self) -> int:
         return len(list(self.players))

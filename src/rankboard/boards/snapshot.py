@@ -60,18 +60,16 @@ class Snapshot:
                 FROM entries LEFT JOIN names USING (player)
                 WHERE player NOT IN bans ORDER BY head, player {way}
             """)
-            last: Row | None = None
+            rows: list[Row] = []
             while batch := list(islice(found, size)):
-                keys = [each[0] + each[1] for each in batch]
-                if last:
-                    start = last.position + 1
-                    numbers = ranks.number(settings, [last.key, *keys], start - 1, last.rank)[1:]
-                else:
-                    start, numbers = 0, ranks.number(settings, keys, 0, 1)
+                # The last row of one batch is where the next one's numbers go on from.
+                last = rows[-1] if rows else Row(b"", -1, 0)
+                keys = [last.key, *(each[0] + each[1] for each in batch)]
+                numbers = ranks.number(settings, keys, last.position, last.rank)
                 rows = [
-                    Row(keys[n], start + n, numbers[n], *each[2:]) for n, each in enumerate(batch)
+                    Row(keys[n], last.position + n, numbers[n], *each[2:])
+                    for n, each in enumerate(batch, 1)
                 ]
-                last = rows[-1]
                 yield rows
 
     def _add(self, into: str, records: Sequence[tuple[bytes | str | int | None, ...]]) -> None:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Annotated
 
 from rankboard.boards import merging
-from rankboard.boards.access import Caller
+from rankboard.boards.access import OWNER, Caller
 from rankboard.boards.request import BOARD, Request
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
@@ -22,7 +22,20 @@ class Tidy(Request[bool]):
     """Take one short step, and say whether more may remain."""
 
     async def answer(self, session: Session, caller: Caller) -> bool:
-        return await _tidy(session)
+        catalog = session.store.catalog
+        due = await _due(session)
+        for record in due:
+            state = session.state_of(record)
+            schedule = state.schedule
+            with suppress(BoardChanged):  # whoever changed it has set its next chore
+                if schedule.deleted:
+                    await catalog.delete(record)
+                else:
+                    stored = map(schedule.parse, await state.board.periods())
+                    expired = [period.id for period in stored if not schedule.kept(period)]
+                    await catalog.discard(record, expired, schedule.next_chore)
+        # Even the last step of a job may have made a board due.
+        return await step(session) or len(due) == _BOARDS_PER_STEP
 
 
 class Refresh(Request[int]):
@@ -82,7 +95,7 @@ class Check(Request[Report]):
 
 
 async def tidy_fully(session: Session) -> None:
-    while await _tidy(session):
+    while await Tidy().answer(session, OWNER):
         await session.pause()
 
 
@@ -105,20 +118,3 @@ async def _due(session: Session, limit: int = _BOARDS_PER_STEP) -> list[BoardRec
     if len(known) < _BOARDS_PER_STEP and len(due) == limit:
         return await _due(session, 2 * limit)
     return known[:_BOARDS_PER_STEP]
-
-
-async def _tidy(session: Session) -> bool:
-    catalog = session.store.catalog
-    due = await _due(session)
-    for record in due:
-        state = session.state_of(record)
-        schedule = state.schedule
-        with suppress(BoardChanged):  # whoever changed it has set its next chore
-            if schedule.deleted:
-                await catalog.delete(record)
-            else:
-                stored = map(schedule.parse, await state.board.periods())
-                expired = [period.id for period in stored if not schedule.kept(period)]
-                await catalog.discard(record, expired, schedule.next_chore)
-    # Even the last step of a job may have made a board due.
-    return await step(session) or len(due) == _BOARDS_PER_STEP

@@ -6,12 +6,12 @@ import click
 import msgspec
 
 import rankboard
+from rankboard.boards.blocking import every
 from rankboard.cli.connecting import connect_existing
 from rankboard.cli.options import common_options
 from rankboard.cli.output import print_json, print_table, report, say
 from rankboard.cli.replies import Done, on_board
 from rankboard.cli.settings import changeable_options, given_settings, settings_options
-from rankboard.model import limits
 
 
 @click.command()
@@ -30,11 +30,7 @@ def create(board: str, store: str, as_json: bool, **options: Any) -> None:
 def list_(store: str, as_json: bool) -> None:
     """List the boards."""
     with connect_existing(store) as boards:
-        page = boards.list(limits.PAGE_SIZE)
-        found = page.boards
-        while page.next:
-            page = boards.list(limits.PAGE_SIZE, cursor=page.next)
-            found += page.boards
+        found = every(boards.list)
     if as_json:
         print_json(rankboard.BoardList(found, None))
         return

@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 import click
 
 from rankboard import UNSET, Board, PlayerNotFound
+from rankboard.boards.blocking import every
 from rankboard.cli.connecting import connect_existing
 from rankboard.cli.options import (
     common_options,
@@ -16,7 +17,6 @@ from rankboard.cli.options import (
 )
 from rankboard.cli.output import report
 from rankboard.cli.replies import Done, on_board
-from rankboard.model import limits
 from rankboard.model.documents import exact_json
 from rankboard.model.errors import quoted
 from rankboard.model.shapes import BanList
@@ -113,12 +113,7 @@ def unban(board: Board, player: str) -> object:
 @on_board()
 def bans(board: Board) -> object:
     """List the banned players."""
-    page = board.bans(limits.PAGE_SIZE)
-    players = page.players
-    while page.next:
-        page = board.bans(limits.PAGE_SIZE, cursor=page.next)
-        players += page.players
-    return BanList(players, None)
+    return BanList(every(board.bans), None)
 
 
 @click.command()

@@ -31,31 +31,21 @@ _view_options = together(
     click.option("--around", default=5, help="How many either side."),
     click.option("--public", is_flag=True, help="Only what a stranger may see."),
 )
+_bounds = click.argument("low"), click.argument("high")
+_number = click.argument("number", type=int, required=False)
+_page = click.option("--page", type=int, help="Which page of the range.")
+_buckets = click.option("--buckets", default=20, help="How many bars.")
+_limit = click.option("--limit", default=100, help="How many of each kind.")
 
-
-@on_board(click.argument("n", default=10), _ranking)
-def top(board: Board, **options: Any) -> object:
-    """Show the best N entries."""
-    return board.top(**options)
-
-
-@on_board(click.argument("number", type=int, required=False), _paging, _ranking, negatives=True)
-def page(board: Board, **options: Any) -> object:
-    """Show a page, counted from 1."""
-    return board.page(**options)
-
-
-@on_board(
-    click.argument("low"),
-    click.argument("high"),
-    click.option("--page", type=int, help="Which page of the range."),
-    _paging,
-    _ranking,
-    negatives=True,
-)
-def between(board: Board, **options: Any) -> object:
-    """Show the entries that score LOW to HIGH."""
-    return board.between(**options)
+# Each of these is the library's verb as it stands, with its docstring for help.
+top = on_board(click.argument("n", default=10), _ranking)(Board.top)
+page = on_board(_number, _paging, _ranking, negatives=True)(Board.page)
+between = on_board(*_bounds, _page, _paging, _ranking, negatives=True)(Board.between)
+among = on_board(click.argument("players", nargs=-1, required=True), _ranking)(Board.among)
+score_at = on_board(click.argument("percentile"), _ranking)(Board.score_at)
+distribution = on_board(_buckets, _ranking)(Board.distribution)
+periods = on_board(_limit)(Board.periods)
+view = on_board(_view_options, _ranking)(Board.view)
 
 
 @on_board(_player, _ranking)
@@ -79,12 +69,6 @@ def standing(board: Board, player: str, **options: Any) -> object:
 def around(board: Board, player: str, **options: Any) -> object:
     """Show a player with N above and N below."""
     return _ranked(player, board.around(player, **options))
-
-
-@on_board(click.argument("players", nargs=-1, required=True), _ranking)
-def among(board: Board, **options: Any) -> object:
-    """Rank some players against each other."""
-    return board.among(**options)
 
 
 @click.command()
@@ -113,30 +97,6 @@ def entries(store: str, as_json: bool, **options: Any) -> None:
 def rank_of(board: Board, score: str, **options: Any) -> object:
     """Show the rank that a score would get."""
     return board.rank_of(parse_score(board, score), **options)
-
-
-@on_board(click.argument("percentile"), _ranking)
-def score_at(board: Board, **options: Any) -> object:
-    """Show the score at a percentile: 90 for the top 10%."""
-    return board.score_at(**options)
-
-
-@on_board(click.option("--buckets", default=20, help="How many bars."), _ranking)
-def distribution(board: Board, **options: Any) -> object:
-    """Show a histogram of the scores."""
-    return board.distribution(**options)
-
-
-@on_board(click.option("--limit", default=100, help="How many of each kind."))
-def periods(board: Board, limit: int) -> object:
-    """List the current and kept periods."""
-    return board.periods(limit)
-
-
-@on_board(_view_options, _ranking)
-def view(board: Board, **options: Any) -> object:
-    """Show a board's status, counts and top entries."""
-    return board.view(**options)
 
 
 @click.command()

@@ -38,7 +38,8 @@ def on_board(*parameters: Any, negatives: bool = False) -> Callable[[Any], click
         for parameter in reversed((click.argument("board"), *parameters, common_options)):
             parameter(run)
         name, context = verb.__name__.replace("_", "-"), TAKES_NEGATIVES if negatives else None
-        return click.command(name, context_settings=context)(run)
+        text = (verb.__doc__ or "").replace("`", "")
+        return click.command(name, help=text, context_settings=context)(run)
 
     return command
 

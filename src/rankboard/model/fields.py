@@ -127,6 +127,22 @@ def _id_schema(most_bytes: int, *but: str) -> Schema:
     return {"anyOf": [written | ({"not": {"enum": list(but)}} if but else {}), {"type": "integer"}]}
 
 
+def distinct(about: str, item: Field, most: int, blamed: str = "{name}") -> Field:
+    """For an argument, where any iterable will do, and a repeat is dropped."""
+
+    def read(value: object, name: str) -> list[Any]:
+        if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+            raise InvalidInput(f"must be a list, not {quoted(value)}", name)
+        found: dict[Any, None] = {}
+        for n, each in enumerate(text.finite(value, name)):
+            found[item.read(each, blamed.format(name=name, n=n))] = None
+            if len(found) > most:
+                raise InvalidInput(f"must hold at most {most:,}", name)
+        return list(found)
+
+    return Field(about, {"type": "array", "items": item.schema, "maxItems": most}, read)
+
+
 def instant(about: str) -> Field:
     schema = {"type": "string", "format": "date-time"}
     return Field(about, schema, lambda value, name: to_datetime(parse_instant(value, name)))

@@ -45,7 +45,7 @@ def apply(
     if rule == "best":
         score = min(score, old)
     elif rule == "sum":
-        score = _add(old, score, zero)
+        score = add(old, score, zero)
         # A total is reached with its last part, in whatever order the parts arrive.
         at = max(at, reached) if dated else at
     else:
@@ -61,7 +61,7 @@ def apply(
     return "changed", Held(score + pack_time(at), seen, metadata, held.segments, held.timeline)
 
 
-def _add(left: bytes, right: bytes, zero: bytes) -> bytes:
+def add(left: bytes, right: bytes, zero: bytes) -> bytes:
     """Packing is affine in either direction, so pack(a + b) = pack(a) + pack(b) - pack(0)."""
     total = b""
     for start in range(0, len(zero), WORD):

@@ -15,12 +15,10 @@ from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, InvalidScore, quoted
 from rankboard.model.instants import from_seconds
 from rankboard.model.ranks import Row
-from rankboard.model.scores import HIGHEST, LOWEST, Scale, Score, parse_number
+from rankboard.model.scores import HIGHEST, LOWEST, Score, parse_number
 from rankboard.model.settings import Settings
 
 WORD = 8
-# The time of an entry whose store keeps none.
-NO_TIME = bytes(WORD)
 
 # A bound after every key. It is long enough to reach the time, which never starts with 0xff.
 END = b"\xff" * (limits.COLUMNS * WORD + 1)
@@ -48,7 +46,7 @@ class Codec:
         self.scales = settings.scales()
         self.size = settings.score_size
         self._names = [column.name for column in settings.columns]
-        self._masks = [_mask(scale) for scale in self.scales]
+        self._masks = [2**64 - 1 if scale.order == "desc" else 0 for scale in self.scales]
         self.zero = self.pack([0] * len(self.scales))
         self._whole = not (self._names or settings.decimals)
         self._first_and_time = struct.Struct(f">Q{self.size - WORD}xQ").unpack_from
@@ -86,7 +84,7 @@ class Codec:
         for row in rows:
             first, time = words(row.key)
             scores.append((first ^ mask) - _OFFSET if self._whole else self.decode(row.key))
-            seconds.append((time - _OFFSET) / 1e6 if time else None)
+            seconds.append((time - _OFFSET) / 1e6 if time else None)  # a plain set keeps none
         return scores, from_seconds(seconds)
 
     def pack(self, units: Sequence[int]) -> bytes:
@@ -119,7 +117,3 @@ class Codec:
 
     def _word(self, column: int, units: int) -> bytes:
         return ((units + _OFFSET) ^ self._masks[column]).to_bytes(WORD)
-
-
-def _mask(scale: Scale) -> int:
-    return 2**64 - 1 if scale.order == "desc" else 0

@@ -2,17 +2,5 @@
 
 from contextvars import ContextVar
 
-
-class Meter:
-    """Stays None unless a store charges something."""
-
-    units: float | None = None
-
-
-# Whoever wants to know sets a fresh one before the call.
-current: ContextVar[Meter | None] = ContextVar("meter", default=None)
-
-
-def charge(units: float) -> None:
-    if meter := current.get():
-        meter.units = (meter.units or 0.0) + units
+# Whoever wants to know sets a fresh list before the call, and the store adds each charge to it.
+charges: ContextVar[list[float]] = ContextVar("charges")

@@ -46,9 +46,6 @@ class Metrics:
         folder = os.environ.get(SHARED_FOLDER)
         if not folder:
             return generate_latest(self._registry)
-        for gauges in Path(folder).glob("gauge_livesum_*.db"):
-            if not _is_running(int(gauges.stem.rpartition("_")[2])):
-                gauges.unlink(missing_ok=True)  # a worker that died has no viewers
         merged = multiprocess.MultiProcessCollector(CollectorRegistry(), folder)  # type: ignore[no-untyped-call]
         return generate_latest(merged)
 
@@ -58,10 +55,6 @@ def metrics() -> Metrics:
     return Metrics()
 
 
-def _is_running(pid: int) -> bool:
-    try:
-        if os.name == "posix":
-            os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    return True
+def forget_worker(pid: int | None) -> None:
+    """One that has died has no viewers."""
+    Path(os.environ[SHARED_FOLDER], f"gauge_livesum_{pid}.db").unlink(missing_ok=True)

@@ -26,18 +26,18 @@ def store_for(url: str, clock: Clock | None, *, blocking: bool, credential: obje
     """An unopened store. Without a `clock` it keeps its own time."""
     scheme = _scheme(url)
     if scheme.partition("+")[0] == "cosmos":
-        from rankboard.stores.cosmos import CosmosStore
+        from rankboard.stores.cosmos.store import CosmosStore
 
         return CosmosStore(url, clock, blocking=blocking, credential=credential)
     if credential is not None:
         raise InvalidInput("is only for a cosmos:// store", "credential")
     if scheme == "sqlite":
-        from rankboard.stores.sqlite import SQLiteStore
+        from rankboard.stores.sqlite.store import SQLiteStore
 
         file_of(url)  # to refuse a mistyped URL
         return SQLiteStore(url, clock, blocking=blocking)
     if scheme.partition("+")[0] in ("valkey", "valkeys", "redis", "rediss"):
-        from rankboard.stores.valkey import ValkeyStore
+        from rankboard.stores.valkey.store import ValkeyStore
 
         return ValkeyStore(url, clock, blocking=blocking)
     # The rest of the URL may hold a password, so it stays out of the message.

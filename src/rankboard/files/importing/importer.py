@@ -6,7 +6,7 @@ from tempfile import TemporaryFile
 
 from msgspec.structs import asdict
 
-from rankboard.boards.blocking import Board, Boards, ask, local
+from rankboard.boards.blocking import Boards, ask, every, local
 from rankboard.boards.bulk import LoadBoard, LookAt, Overtaken, Seen
 from rankboard.boards.merging import MergeScores
 from rankboard.files.importing import inference, report
@@ -18,7 +18,6 @@ from rankboard.files.importing.rows import Parser
 from rankboard.files.importing.selection import Selection
 from rankboard.files.source import Source
 from rankboard.files.spool import Progress, Spool, Spooled, quietly
-from rankboard.model import limits
 from rankboard.model.errors import BoardNotFound, Conflict, RankboardError
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.settings import Settings, parse_settings
@@ -61,7 +60,7 @@ def _attempt(
     spool = Spool(selection.scratch, ordered=True)
     if held := ask(boards, LookAt(name)):
         settings = inference.for_existing_board(held.record.settings, given, selection)
-        _read_bans(boards.get(name), spool)
+        spool.bans([player.encode() for player in every(boards.get(name).bans)])
     else:
         settings = inference.for_new_board(given, selection)
         if "order" not in given:
@@ -101,14 +100,6 @@ def _attempt(
         warnings=log.warnings,
         top=report.top(book, Spooled(spool)) if outcome == "dry-run" else [],
     )
-
-
-def _read_bans(board: Board, spool: Spool) -> None:
-    cursor = None
-    while page := board.bans(limits.PAGE_SIZE, cursor=cursor):
-        spool.bans([player.encode() for player in page])
-        if not (cursor := page.next):
-            break
 
 
 def _merge(

@@ -11,7 +11,6 @@ from msgspec import Struct
 from msgspec.structs import astuple
 from starlette.responses import Response, StreamingResponse
 
-from rankboard.boards import access
 from rankboard.boards.bulk import ExportRanking
 from rankboard.boards.catalog import CreateBoard
 from rankboard.boards.paging import GetPage
@@ -85,7 +84,7 @@ async def _page(call: Call, request: GetPage) -> object:
     if request.page not in (None, 1) or request.cursor:
         return await call.answer(request)
     request.page = None
-    question = access.rights(call.caller, request.board), *astuple(request)
+    question = call.caller.role, request.board in call.caller.boards, *astuple(request)
     return await call.load.first_pages.ask(question, lambda: call.answer(request))
 
 

@@ -45,13 +45,10 @@ async def _who(call: Call, request: WhoAmI) -> Caller:
 
 
 @handles(IsAlive)
-async def _alive(call: Call, request: IsAlive) -> Health:
-    return Health("ok")
-
-
 @handles(IsReady)
-async def _ready(call: Call, request: IsReady) -> Health:
-    await call.backend.answer(ListBoards(1))
+async def _probe(call: Call, request: IsAlive | IsReady) -> Health:
+    if request.route.uses_store:
+        await call.backend.answer(ListBoards(1))
     return Health("ok")
 
 

@@ -16,7 +16,7 @@ from rankboard.boards.connecting import file_of
 from rankboard.boards.upkeep import GetWarnings
 from rankboard.model.errors import InvalidInput, StoreUnavailable
 from rankboard.server import logs, metrics
-from rankboard.server.app import Job
+from rankboard.server.app import App, Job
 from rankboard.server.callers.auth import Keys
 from rankboard.server.callers.origins import Origins, is_loopback
 from rankboard.server.logs import log
@@ -41,7 +41,7 @@ def serve(store: str, options: Options, announce: Callable[[str], None], *jobs: 
     keys = Keys()
     origins = Origins(options.cors_origins, keyless=keys.none_set)
     _check(store, options, keys)
-    work = partial(worker.work, store, keys, origins, options.log_level, jobs)
+    work = partial(worker.work, partial(App, store, keys, origins, *jobs), options.log_level)
     with ExitStack() as stack:
         listeners = [stack.enter_context(each) for each in _listen(options)]
         _inspect(store)

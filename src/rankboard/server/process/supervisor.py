@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.context import ForkContext, SpawnContext
 from multiprocessing.process import BaseProcess
 
+from rankboard.server import metrics
 from rankboard.server.logs import log
 from rankboard.server.process.worker import FINISH_SECONDS
 
@@ -52,6 +53,7 @@ def supervise(work: Work, listeners: list[socket.socket]) -> None:
             for n, (process, started) in enumerate(workers):
                 if not process.is_alive() and time.monotonic() - started > _RESTART_SECONDS:
                     log.warning("a worker ended with status %s, and is replaced", process.exitcode)
+                    metrics.forget_worker(process.pid)
                     workers[n] = start(listeners[n])
             time.sleep(_LOOK_SECONDS)
     finally:

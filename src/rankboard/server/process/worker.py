@@ -10,9 +10,7 @@ import uvicorn
 
 from rankboard.model import limits
 from rankboard.server import logs, metrics
-from rankboard.server.app import App, Job
-from rankboard.server.callers.auth import Keys
-from rankboard.server.callers.origins import Origins
+from rankboard.server.app import App
 from rankboard.server.traffic import connections
 
 BACKLOG = 4096
@@ -26,18 +24,15 @@ _SPARE_HANDLES = 0 if sys.platform == "win32" else 15
 
 
 def work(
-    store: str,
-    keys: Keys,
-    origins: Origins,
+    new_app: Callable[[], App],
     log_level: str,
-    jobs: tuple[Job, ...],
     listener: socket.socket,
     dismissed: Callable[[], bool],
 ) -> None:
     """Serve until a signal comes, or `dismissed` says so."""
     logs.configure(log_level)
     metrics.metrics()
-    app = App(store, keys, origins, *jobs)
+    app = new_app()
     config = uvicorn.Config(
         app,
         http=connections.HttpConnection,

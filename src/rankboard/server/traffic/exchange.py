@@ -44,8 +44,8 @@ class Exchange(Call):
             # No secret, and `os.urandom` would hand over the GIL.
             self._id = b"%016x" % random.getrandbits(64)
         logs.request_id.set(self._id.decode())
-        self._meter = meter.Meter()
-        meter.current.set(self._meter)
+        self._charges: list[float] = []
+        meter.charges.set(self._charges)
 
     async def reply(self, reply: object, receive: Receive) -> None:
         """Send a shape as JSON, None as 204, or whatever an ASGI application sends."""
@@ -80,8 +80,8 @@ class Exchange(Call):
         headers = [*headers, (b"x-request-id", self._id)]
         if b"origin" not in self.headers:  # or else the CORS middleware says so
             headers.append((b"vary", b"Origin"))
-        if (units := self._meter.units) is not None:
-            headers.append((b"x-request-charge", b"%.2f" % units))
+        if self._charges:
+            headers.append((b"x-request-charge", b"%.2f" % (units := sum(self._charges))))
             metrics().charge.inc(units)
         operation = self.route.name or "other"
         metrics().answered(operation, status, seconds)

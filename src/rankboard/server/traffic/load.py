@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections import OrderedDict
+from contextlib import suppress
 
 from rankboard.model import limits
 from rankboard.server.problems import Overloaded, RateLimited
@@ -35,21 +36,14 @@ class Allowance:
             self._by_player[player] = held
 
 
-class WideReads:
+class WideReads(asyncio.Semaphore):
     """Reads of many rows take turns. Their size is not known, or counted, until they are done."""
 
-    def __init__(self) -> None:
-        self._turns = asyncio.Semaphore(limits.WIDE_READS)
-
     async def __aenter__(self) -> None:
-        try:
+        with suppress(TimeoutError):
             async with asyncio.timeout(limits.WIDE_READ_WAIT_SECONDS):
-                await self._turns.acquire()
-        except TimeoutError:
-            raise _overloaded(limits.WIDE_READS, "wide reads at once") from None
-
-    async def __aexit__(self, *_: object) -> None:
-        self._turns.release()
+                return await super().__aenter__()
+        raise _overloaded(limits.WIDE_READS, "wide reads at once")
 
 
 class Load:
@@ -61,7 +55,7 @@ class Load:
         self.unsent = Allowance(limits.UNSENT_BYTES, "bytes of replies that are not yet read")
         self.writes = Allowance(limits.QUEUED_WRITES, "queued writes")
         self.reads = Allowance(limits.QUEUED_READS, "queued reads")
-        self.wide_reads = WideReads()
+        self.wide_reads = WideReads(limits.WIDE_READS)
         self.exports = Allowance(limits.EXPORTS, "exports at once")
         self.viewers = Allowance(limits.VIEWERS, "live viewers")
         self.first_pages = Sharing()

@@ -29,7 +29,3 @@ except ImportError:
     raise Unsupported(
         "Cosmos DB needs an extra: pip install 'rankboard[cosmos]'", "store"
     ) from None
-
-from rankboard.stores.cosmos.store import CosmosStore
-
-__all__ = ["CosmosStore"]

@@ -122,7 +122,7 @@ def client_options(address: Address) -> dict[str, Any]:
 
 
 def _note_charge(reply: Any) -> None:
-    meter.charge(float(reply.http_response.headers.get("x-ms-request-charge", 0)))
+    meter.charges.get([]).append(float(reply.http_response.headers.get("x-ms-request-charge", 0)))
 
 
 class _ThreadLock:

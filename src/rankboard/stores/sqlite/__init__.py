@@ -12,7 +12,3 @@ Rejected. `COUNT(*) WHERE key < ?` walks the index, so it is O(N). A whole index
 warm-up, and is wrong as soon as a second process writes. A row per key and per fence needs a
 statement for each level of each step, where a row per block lets a group of writes share them.
 """
-
-from rankboard.stores.sqlite.store import SQLiteStore
-
-__all__ = ["SQLiteStore"]

@@ -12,8 +12,6 @@ DISTINCT = b"\xff"
 
 
 class Index:
-    __slots__ = ("_distinct", "_size", "_ties", "keys")
-
     def __init__(self, settings: Settings, keys: Tree, distinct: Tree | None) -> None:
         self.keys = keys
         self._distinct = distinct
@@ -40,15 +38,16 @@ class Index:
 class IndexBuilder:
     """Writes all of a period's indexes, from keys that come in order of scope and key."""
 
-    _scope: bytes
-    _score: bytes
-    _keys: Builder
-    _distinct: Builder
-
     def __init__(self, settings: Settings, period: int) -> None:
         self._settings = settings
         self._period = period
         self._start(segments.OVERALL)
+
+    def _start(self, scope: bytes) -> None:
+        self._scope = scope
+        self._score = b""
+        self._keys = Builder(self._period, scope)
+        self._distinct = Builder(self._period, DISTINCT + scope)
 
     def add(self, blocks: Blocks, scope: bytes, keys: Sequence[bytes]) -> None:
         if scope != self._scope:
@@ -64,9 +63,3 @@ class IndexBuilder:
     def finish(self, blocks: Blocks) -> None:
         self._keys.finish(blocks)
         self._distinct.finish(blocks)
-
-    def _start(self, scope: bytes) -> None:
-        self._scope = scope
-        self._score = b""
-        self._keys = Builder(self._period, scope)
-        self._distinct = Builder(self._period, DISTINCT + scope)

@@ -1,8 +1,8 @@
 """The store contract, as steps for a read or a write transaction."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.formats import FORMAT
@@ -24,16 +24,15 @@ from rankboard.stores.contract import (
 )
 from rankboard.stores.questions import Answer, Question
 from rankboard.stores.sqlite import audit, transfer
+from rankboard.stores.sqlite.async_link import AsyncLink
 from rankboard.stores.sqlite.catalog import SQLiteCatalog, select
+from rankboard.stores.sqlite.changes import Changes
 from rankboard.stores.sqlite.database import Database, parse_path
 from rankboard.stores.sqlite.jobs import SQLiteJobs
 from rankboard.stores.sqlite.link import Link, Steps, reads, writes
 from rankboard.stores.sqlite.snapshot import Snapshot
 from rankboard.stores.sqlite.transaction import Transaction
 from rankboard.stores.sqlite.writes import Writer, find_receipt
-
-if TYPE_CHECKING:
-    from rankboard.stores.sqlite.changes import Changes
 
 # No write takes this long from reading the clock to committing.
 _LONGEST_COMMIT = 60 * SECOND
@@ -44,12 +43,8 @@ _HAS = "+name NOT NULL AND EXISTS (SELECT 1 FROM members WHERE board = id AND pl
 class SQLiteStore(Steps):
     def __init__(self, url: str, clock: Clock | None, *, blocking: bool) -> None:
         self._db = Database(parse_path(url), clock or system_clock)
-        if blocking:
-            self.link = Link(self._db)
-        else:
-            from rankboard.stores.sqlite.async_link import AsyncLink
-
-            self.link = AsyncLink(self._db)
+        self.link = Link(self._db) if blocking else AsyncLink(self._db)
+        self.listen = Changes(self._db).listen
         self.catalog, self.jobs = SQLiteCatalog(self.link), SQLiteJobs(self.link)
         self._settled = 0
 
@@ -101,15 +96,6 @@ class SQLiteStore(Steps):
         if self._settled < instant and self._db.is_idle():
             self._settled = now
         return instant <= self._settled
-
-    async def listen(self, name: str, changed: Callable[[], None]) -> None:
-        await self._changes.listen(name, changed)
-
-    @cached_property
-    def _changes(self) -> "Changes":
-        from rankboard.stores.sqlite.changes import Changes
-
-        return Changes(self._db)
 
 
 def _last_of_step(txn: Transaction, after: int) -> Any:

@@ -92,8 +92,6 @@ class Blocks(dict[int, Block]):
 class Tree:
     """One index. Its root keeps its id for as long as it has any keys; an empty one has none."""
 
-    __slots__ = ("_blocks", "_name", "_period", "root")
-
     def __init__(self, blocks: Blocks, period: int, name: bytes, root: int | None) -> None:
         self._blocks = blocks
         self._period = period

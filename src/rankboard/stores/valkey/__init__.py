@@ -21,7 +21,3 @@ half as much memory again. Functions: some managed services have none. redis-py'
 Sentinel clients: a caller cannot tell a write that was never sent from one whose reply was lost,
 so router.py does the routing, once for both faces, over redis-py's connections.
 """
-
-from rankboard.stores.valkey.store import ValkeyStore
-
-__all__ = ["ValkeyStore"]

@@ -38,7 +38,9 @@ local function answer(question, from, to)
     if fill == '1' then start = math.max(0, math.min(start, total - width)) end
     local first = math.max(0, start)
     local keys = width == 1 and {key} or slice(first, math.min(start + width, total))
-    return rows(keys, first, total - before(sub(key, 1, size) .. END))
+    local score, below = sub(key, 1, size), keys[position - first + 2]
+    local untied = below and sub(below, 1, size) ~= score -- which saves a count
+    return rows(keys, first, total - (untied and position + 1 or before(score .. END)))
 
   elseif question == 'Window' then
     local limit, offset, after, first, stop = unpack(ARGV, from, to)
