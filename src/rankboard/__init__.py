@@ -6,6 +6,8 @@ from rankboard.boards.blocking import Board, Boards, connect
 from rankboard.boards.board import AsyncBoard
 from rankboard.boards.collection import AsyncBoards, connect_async
 from rankboard.model.errors import (
+    AttemptFolded,
+    AttemptNotFound,
     BoardBlind,
     BoardClosed,
     BoardNotFound,
@@ -17,6 +19,7 @@ from rankboard.model.errors import (
     InvalidCursor,
     InvalidInput,
     InvalidScore,
+    NoHistory,
     NotFound,
     OutcomeUnknown,
     PeriodClosed,
@@ -36,6 +39,8 @@ from rankboard.model.errors import (
 from rankboard.model.settings import Column, Settings
 from rankboard.model.shapes import (
     Among,
+    Attempt,
+    AttemptList,
     BanList,
     BoardInfo,
     BoardList,
@@ -66,6 +71,10 @@ __all__ = [
     "Among",
     "AsyncBoard",
     "AsyncBoards",
+    "Attempt",
+    "AttemptFolded",
+    "AttemptList",
+    "AttemptNotFound",
     "BanList",
     "Board",
     "BoardBlind",
@@ -87,6 +96,7 @@ __all__ = [
     "InvalidCursor",
     "InvalidInput",
     "InvalidScore",
+    "NoHistory",
     "NotFound",
     "OutcomeUnknown",
     "Page",

@@ -64,6 +64,10 @@ class Board:
     ban = _blocking(AsyncBoard.ban)
     unban = _blocking(AsyncBoard.unban)
     bans = _blocking(AsyncBoard.bans)
+    history = _blocking(AsyncBoard.history)
+    pending = _blocking(AsyncBoard.pending)
+    void = _blocking(AsyncBoard.void)
+    accept = _blocking(AsyncBoard.accept)
 
 
 class Boards:

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from msgspec import UNSET, UnsetType
 
-from rankboard.boards import catalog, overview, paging, reads
+from rankboard.boards import catalog, history, overview, paging, reads
 from rankboard.boards.backend import Backend
 from rankboard.boards.players import (
     BanPlayer,
@@ -25,6 +25,8 @@ from rankboard.model.scores import NumberLike, ScoreLike
 from rankboard.model.settings import Changeable, Settings
 from rankboard.model.shapes import (
     Among,
+    Attempt,
+    AttemptList,
     BanList,
     Distribution,
     Entry,
@@ -86,14 +88,15 @@ class AsyncBoard:
         if_score: ScoreLike | UnsetType | None = UNSET,
         idempotency_key: str | None = None,
         backfill: bool = False,
+        hold: bool = False,
     ) -> Result:
         """Record a score in every ranking that it reaches, and say where it now stands.
 
         With `if_score` (None for unranked) it applies only if the player still holds that score.
         A repeat under the same `idempotency_key` within a day changes nothing. `backfill` lets a
-        score into finished periods and closed boards.
+        score into finished periods and closed boards. `hold` keeps it pending until `accept`.
         """
-        item = Submission(player, score, at, name, metadata, segments, if_score)
+        item = Submission(player, score, at, name, metadata, segments, if_score, hold or None)
         return (await self._answer(SubmitScores(self.name, item, idempotency_key, backfill)))[0]
 
     async def submit_many(
@@ -354,3 +357,21 @@ class AsyncBoard:
     async def bans(self, size: int = 100, *, cursor: str | None = None) -> BanList:
         """A page of the banned players."""
         return await self._answer(ListBans(self.name, size, cursor))
+
+    async def history(
+        self, player: Player, size: int = 50, *, cursor: str | None = None
+    ) -> AttemptList:
+        """A page of a player's attempts, newest first."""
+        return await self._answer(history.GetHistory(self.name, player, size=size, cursor=cursor))
+
+    async def pending(self, size: int = 50, *, cursor: str | None = None) -> AttemptList:
+        """A page of the attempts that await review, oldest first."""
+        return await self._answer(history.ListPending(self.name, size=size, cursor=cursor))
+
+    async def void(self, attempt: str, *, reason: str | None = None) -> Attempt:
+        """Make every ranking what it would be had the attempt with this id never been sent."""
+        return await self._answer(history.VoidAttempt(self.name, attempt, reason))
+
+    async def accept(self, attempt: str) -> Attempt:
+        """Approve the pending attempt with this id, or bring back a void one."""
+        return await self._answer(history.AcceptAttempt(self.name, attempt))

@@ -16,6 +16,7 @@ from rankboard.model.errors import InvalidInput, InvalidScore, SettingsConflict,
 from rankboard.model.fields import Field, Schema, object_of
 from rankboard.model.instants import to_datetime
 from rankboard.model.periods import ALL_TIME
+from rankboard.model.players import Refusal
 from rankboard.model.schedule import Lifetime, Schedule
 from rankboard.model.settings import (
     FIXED,
@@ -95,7 +96,7 @@ class CreateBoard(BoardRequest[Created]):
         new = new_board(session, self.board, parse_settings(self.settings))
         new.schedule.require_not_deleted()
         for _ in range(TRIES):
-            stored = await session.store.catalog.create(new.record, new.schedule.next_chore)
+            stored = await session.store.catalog.create(new.record, new.schedule.next_chore())
             if not session.remember(stored, new).schedule.deleted:
                 # A changeable setting that is left out may have been updated since.
                 require_same(stored.settings, new.settings, [*FIXED, *self.settings])
@@ -114,6 +115,7 @@ def new_board(session: Session, name: str, settings: Settings) -> State:
         segments=settings.segments,
         ties=settings.ties == "dense",
         count_members=settings.count_members == "approximate",
+        history=settings.history,
     )
     return state
 
@@ -135,8 +137,13 @@ class _ChangeOfSettings(BoardRequest[Settings]):
     async def answer(self, session: Session, caller: Caller) -> Settings:
         async def commit(state: State) -> BoardRecord:
             settings = self.changed(state)
+            state.board.capabilities.require(history=settings.history)
             due = Schedule(settings, state.clock()).first_chore
-            await state.store.catalog.update(state.record, settings, due)
+            try:
+                await state.store.catalog.update(state.record, settings, due)
+            except Refusal:
+                reason = "must stay on while attempts are pending; accept or void each first"
+                raise SettingsConflict(reason, "history") from None
             return replace(state.record, revision=state.record.revision + 1, settings=settings)
 
         return session.remember(await session.run(self.board, None, commit)).settings

@@ -111,6 +111,6 @@ async def _describe(state: State, period: Period, *, current: bool) -> PeriodInf
     start, end = (
         to_datetime(edge) if abs(edge) < FOREVER else None for edge in (period.start, period.end)
     )
-    deadline = state.schedule.final_from(period)
-    final = deadline <= state.schedule.now and await state.store.settled(deadline)
+    is_over = state.schedule.final_from(period) <= state.schedule.now
+    final = is_over and await state.is_settled(period)
     return PeriodInfo(period.id, period.kind, start, end, current, final)

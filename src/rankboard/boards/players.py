@@ -1,6 +1,6 @@
 """Requests about one player, other than to submit: joining, moderation, and several boards."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated
 
 from msgspec import UNSET, Struct, UnsetType
@@ -41,7 +41,7 @@ from rankboard.model.periods import Period
 from rankboard.model.players import Change, Player, Refusal, Time
 from rankboard.model.scores import ScoreLike
 from rankboard.model.shapes import BanList, Entry
-from rankboard.stores.contract import Amended, Amendment, Unreadable
+from rankboard.stores.contract import Unreadable
 
 _Segments = Annotated[Mapping[str, str | None] | None, fields.SEGMENTS.in_body()]
 _CLEARABLE_NAME = replace(
@@ -122,7 +122,9 @@ class EditPlayer(BoardRequest[Entry | None]):
 
         touched = (named, *change.periods, *(schedule.movable if change.segments else ()))
         try:
-            row = (await amend(state, change.player, touched, edit, named.id)).row
+            row = (
+                await state.amend(change.player, (p.id for p in touched), edit, shown=named.id)
+            ).row
         except Refusal as refusal:
             raise explain(refusal, change) from None
         return state.show([row])[0] if row and not access.is_masked(caller, state) else None
@@ -140,7 +142,12 @@ class RemovePlayer(BoardRequest[None]):
         periods: Sequence[Period] = state.schedule.unfinished
         if self.period is not None or self.ago:
             periods = [state.schedule.find(self.period, self.ago)]
-        if not (await amend(state, str(self.player).encode(), periods, players.remove)).changed:
+        change = Change(str(self.player).encode(), periods=periods)
+
+        def remove(held: Player, time: Time) -> None:
+            players.remove(held, change, state.rules, time)
+
+        if not (await state.amend(change.player, (p.id for p in periods), remove)).changed:
             raise PlayerNotFound.unranked(str(self.player))
 
 
@@ -233,20 +240,6 @@ class ErasePlayer(Request[Erased]):
             if isinstance(board, Unreadable):
                 raise IncompatibleStore(f"the player was erased elsewhere, but {board.error}")
         return Erased(erased.count(True))
-
-
-async def amend(
-    state: State,
-    player: bytes,
-    periods: Iterable[Period],
-    change: Callable[[Player, Time], None],
-    shown: str | None = None,
-) -> Amended:
-    """Commit a rare write, which `model.players` works out."""
-    ids, schedule = list({period.id: None for period in periods}), state.schedule
-    return await state.board.amend(
-        Amendment(player, ids, change, schedule.since, schedule.until, shown)
-    )
 
 
 def _profile(state: State, player: object, name: str | None, patch: object) -> Change:

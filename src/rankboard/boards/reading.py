@@ -35,7 +35,7 @@ class Reading:
         state = self._state
         # Before reading, so that a reply marked final has every score that got in.
         deadline = state.schedule.final_from(self.period)
-        self.final = deadline <= state.schedule.now and await state.store.settled(deadline)
+        self.final = deadline <= state.schedule.now and await state.is_settled(self.period)
         answers = await state.board.read(self.ranking, *questions)
         self.total = answers[0].total
         if (as_of := answers[0].as_of) is not None:

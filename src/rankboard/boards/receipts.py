@@ -50,8 +50,8 @@ def claim(caller: str, key: str, changes: Sequence[Change], backfill: bool) -> C
 
 async def replay(
     state: State, claim: Claim, changes: Sequence[Change], receipt: Receipt
-) -> list[tuple[list[Period], Outcome, list[Placed | None]]]:
-    """For each item: the periods that it reached, its first outcome, and how it stands in each."""
+) -> list[tuple[list[Period], Outcome, list[Placed | None], bytes]]:
+    """For each item: its periods, its first outcome, how it stands in each, and its key."""
     content, rest = receipt.memo[:_CONTENT_BYTES], receipt.memo[_CONTENT_BYTES:]
     if content != claim.content:
         raise IdempotencyConflict(
@@ -59,12 +59,13 @@ async def replay(
         )
     instant, outcomes = unpack_time(rest[:WORD]), iter(receipt.outcomes)
     replayed = []
-    for change, reached in zip(changes, rest[WORD:], strict=True):
+    keys = receipt.attempts or [b""] * len(changes)
+    for change, reached, key in zip(changes, rest[WORD:], keys, strict=True):
         own = _own_periods(state.schedule, change, instant)
         periods = {p: next(outcomes) for bit, p in enumerate(own) if reached >> bit & 1}
         placed = [await _standing(state, change.player, *pair) for pair in periods.items()]
         await state.pause()
-        replayed.append((list(periods), next(iter(periods.values())), placed))
+        replayed.append((list(periods), next(iter(periods.values())), placed, key))
     return replayed
 
 
@@ -91,7 +92,8 @@ def _content(change: Change) -> tuple[object, ...]:
     # A client that builds its request afresh may put the keys in another order.
     metadata = change.metadata and json.encode(json.decode(change.metadata), order="sorted")
     expected = change.expected or change.expected is None
-    return change.player, change.score, change.at, change.name, metadata, change.segments, expected
+    given = change.player, change.score, change.at, change.name, metadata, change.segments, expected
+    return (*given, "hold") if change.hold else given
 
 
 def _digest(value: object, size: int) -> bytes:

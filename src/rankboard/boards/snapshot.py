@@ -12,6 +12,7 @@ import apsw
 
 from rankboard.model import ranks, segments
 from rankboard.model.errors import StoreUnavailable
+from rankboard.model.log import Record
 from rankboard.model.ranks import Row
 from rankboard.model.settings import Settings
 from rankboard.model.transfer import EntryRecord, MemberRecord
@@ -35,6 +36,9 @@ class Snapshot:
         self._db.close(force=True)
 
     def counters(self, attempts: int, stamp: int) -> None:
+        pass
+
+    def log(self, batch: Sequence[Record]) -> None:
         pass
 
     def bans(self, players: Sequence[bytes]) -> None:

@@ -1,6 +1,6 @@
 """A stored board as one call sees it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from rankboard.model import segments
 from rankboard.model.instants import Clock, to_datetime
 from rankboard.model.periods import Period
+from rankboard.model.players import Player, Time
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.shapes import Entry
-from rankboard.stores.contract import BoardRecord, Ranking, Store, StoredBoard
+from rankboard.stores.contract import Amended, Amendment, BoardRecord, Ranking, Store, StoredBoard
 from rankboard.stores.questions import Answer
 
 
@@ -61,3 +62,22 @@ class State(Rulebook):
                     entries[n], exact=False, as_of=as_of, min_rank=low, max_rank=high
                 )
         return entries
+
+    async def is_settled(self, period: Period) -> bool:
+        """Whether a period that is over has every score that it will get."""
+        if not await self.store.settled(self.schedule.final_from(period)):
+            return False
+        return not (self.settings.history and await self.board.awaits_review(period.id))
+
+    async def amend(
+        self,
+        player: bytes,
+        periods: Iterable[str],
+        change: Callable[[Player, Time], None],
+        *,
+        shown: str | None = None,
+        log_after: bytes | None = None,
+    ) -> Amended:
+        """Commit a rare write, which `model` works out."""
+        ids, span = list(dict.fromkeys(periods)), (self.schedule.since, self.schedule.until)
+        return await self.board.amend(Amendment(player, ids, change, *span, shown, log_after))

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple, cast
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from rankboard.boards import access, receipts
+from rankboard.boards import access, history, receipts
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import BoardRequest, Route
 from rankboard.boards.session import Session
@@ -20,6 +20,7 @@ from rankboard.model.errors import (
     IdempotencyConflict,
     InvalidInput,
     InvalidScore,
+    NoHistory,
     OutcomeUnknown,
     PeriodClosed,
     PlayerBanned,
@@ -51,7 +52,15 @@ _SCORES = Field(
     "A submission, or a list of them.",
     {"anyOf": [_ONE, {"type": "array", "items": _ONE, "maxItems": limits.LIST_ITEMS}]},
     place="the body",
-    errors=(InvalidScore, UnknownSegment, ScoreConflict, PeriodClosed, PlayerBanned, BoardBlind),
+    errors=(
+        InvalidScore,
+        UnknownSegment,
+        ScoreConflict,
+        PeriodClosed,
+        PlayerBanned,
+        BoardBlind,
+        NoHistory,
+    ),
 )
 _KEY = replace(
     fields.identifier(
@@ -129,7 +138,15 @@ class SubmitScores(BoardRequest[list[Result]]):
             assert claim  # only a ticket brings a receipt
             return _Repeat(claim, changes, written)
         return [
-            _result(state, caller, change.periods, it.periods[0].outcome, it.periods, it.previous)
+            _result(
+                state,
+                caller,
+                change.periods,
+                it.periods[0].outcome if it.periods else "pending",
+                it.periods,
+                it.attempt,
+                it.previous,
+            )
             for change, it in zip(admitted, written, strict=True)
         ]
 
@@ -192,6 +209,7 @@ def _parse(state: State, given: dict[str, Any]) -> Change:
         if "segments" in given
         else b"",
         expected if expected is None or expected is UNSET else codec.encode(expected, "if_score"),
+        given.get("hold", False),
     )
 
 
@@ -204,7 +222,13 @@ def admit(state: State, change: Change, *, backfill: bool) -> Change:
             " check the sender's clock, or leave it out",
             "at",
         )
-    return replace(change, periods=state.schedule.reached_by(change.at, backfill=backfill))
+    if change.hold:
+        history.require_history(state, "hold")
+        if backfill:
+            raise InvalidInput("cannot go with backfill, which is never held", "hold")
+    periods = state.schedule.reached_by(change.at, backfill=backfill)
+    is_reviewed = state.settings.review_top and not (backfill or change.hold)
+    return replace(change, periods=periods, hold=None if is_reviewed else change.hold)
 
 
 async def commit(
@@ -235,7 +259,7 @@ def explain(refusal: Refusal, change: Change) -> RankboardError:
             return PlayerNotFound(f"{who} has no entry here; submit a score first", "player")
         case "overflow":
             return InvalidScore(f"would take the total of {who} beyond 64 bits", "score")
-        case "unexpected":
+        case _:
             state = "is ranked already" if change.expected is None else "does not hold that score"
             return ScoreConflict(f"{who} {state}; read their entry and try again", "if_score")
 
@@ -247,6 +271,8 @@ def _require_own_scores(caller: Caller, items: list[object]) -> None:
             access.require_self(caller, item.get("player", caller.player))
             if item.get("at") is not None:
                 raise Forbidden("a token cannot date a score; leave it out", "at")
+            if item.get("hold"):
+                raise Forbidden("only a key can hold a score; leave it out", "hold")
 
 
 def _require_no_probe(state: State, change: Change) -> None:
@@ -276,10 +302,14 @@ def _result(
     periods: Sequence[Period],
     outcome: Outcome,
     placed: Sequence[Placed | None],
+    key: bytes,
     held: tuple[bytes, int] | None = None,
 ) -> Result:
     if access.is_masked(caller, state):
         return Result(ACCEPTED, None, None, False, [])
+    attempt = history.attempt_id(state, key) if key else None
+    if outcome == "pending":
+        return Result(outcome, None, None, False, [], attempt)
     placings = []
     for period, each in zip(periods, placed, strict=True):
         if each:
@@ -290,4 +320,4 @@ def _result(
                 placings.append(Placing(period.id, label, each.outcome, score, rank))
     entry = placed[0] and state.show((placed[0].row,), for_json=caller.over_http)[0]
     previous = held and Previous(state.codec.decode(held[0]), held[1])
-    return Result(outcome, entry, previous, False, placings)
+    return Result(outcome, entry, previous, False, placings, attempt)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Annotated
 
-from rankboard.boards import merging
+from rankboard.boards import logs, merging
 from rankboard.boards.access import OWNER, Caller
 from rankboard.boards.request import BOARD, Request
 from rankboard.boards.session import Session
@@ -15,7 +15,7 @@ from rankboard.stores.contract import BoardChanged, BoardRecord, Precomputing
 
 _BOARDS_PER_STEP = 10
 # The library's own kinds of job. Any other is the store's.
-_STEPS = {merging.IMPORT: merging.look_after}
+_STEPS = {merging.IMPORT: merging.look_after, logs.FOLD: logs.fold_step}
 
 
 class Tidy(Request[bool]):
@@ -33,7 +33,8 @@ class Tidy(Request[bool]):
                 else:
                     stored = map(schedule.parse, await state.board.periods())
                     expired = [period.id for period in stored if not schedule.kept(period)]
-                    await catalog.discard(record, expired, schedule.next_chore)
+                    oldest = await logs.fold_due(state)
+                    await catalog.discard(record, expired, schedule.next_chore(oldest))
         # Even the last step of a job may have made a board due.
         return await step(session) or len(due) == _BOARDS_PER_STEP
 
@@ -91,7 +92,10 @@ class Check(Request[Report]):
         before = after = await state.board.audit()
         if before.problems and self.repair:
             after = await state.board.audit(repair=True)
-        return after.entries, before.problems, after.problems
+        # Only sound indexes can take the changes that mend an entry.
+        astray = [] if after.problems else await logs.audit(state, repair=self.repair)
+        left = [] if self.repair else astray
+        return after.entries, before.problems + astray, after.problems + left
 
 
 async def tidy_fully(session: Session) -> None:

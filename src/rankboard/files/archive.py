@@ -25,6 +25,7 @@ from rankboard.model.errors import InvalidInput
 from rankboard.model.formats import FORMAT, upgrades
 from rankboard.model.instants import system_clock
 from rankboard.model.keys import WORD
+from rankboard.model.log import KEY_SIZE, Record
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.settings import Settings
 from rankboard.model.text import board_name
@@ -61,11 +62,15 @@ class Entries(_Frame):
     records: list[EntryRecord]
 
 
+class Log(_Frame):
+    records: list[Record]
+
+
 class End(_Frame):
     pass
 
 
-Frame = BoardFrame | Bans | Members | Entries | End
+Frame = BoardFrame | Bans | Members | Entries | Log | End
 _FRAMES = msgspec.msgpack.Decoder[Frame](Frame)
 
 
@@ -84,6 +89,7 @@ def write(file: gzip.GzipFile, name: str, settings: Settings, spool: Spool) -> N
     file.writelines(_framed(Members(batch)) for batch in spool.member_pile)
     for period, pile in spool.entry_piles.items():
         file.writelines(_framed(Entries(period, batch)) for batch in pile)
+    file.writelines(_framed(Log(batch)) for batch in spool.log_pile)
 
 
 def _framed(frame: _Frame) -> bytes:
@@ -167,6 +173,14 @@ def _add(frame: Frame, book: Rulebook, spool: Spool) -> None:
             raise ValueError("a score does not fit its board")
         _check_segments(book, frame.records)
         spool.entries(frame.period, frame.records)
+    elif isinstance(frame, Log):
+        for period in {period for record in frame.records for period in record.periods}:
+            book.schedule.parse(period)
+        for it in frame.records:
+            size = 0 if it.kind in ("removal", "verdict") else book.codec.size
+            if (len(it.key), len(it.score)) != (KEY_SIZE, size):
+                raise ValueError("an attempt does not fit its board")
+        spool.log(frame.records)
 
 
 def _check_segments(book: Rulebook, records: list[MemberRecord] | list[EntryRecord]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, count, groupby
+from operator import attrgetter
 from typing import IO, Any
 
 from msgspec import msgpack
@@ -9,6 +10,7 @@ from msgspec import msgpack
 from rankboard.files.scratch import Pile, Sorter, rebatched
 from rankboard.model import segments
 from rankboard.model.keys import WORD
+from rankboard.model.log import Record
 from rankboard.model.transfer import EntryRecord, MemberRecord
 
 # Told the stage that a long job is in, how much of that is done, and how much there is.
@@ -29,6 +31,7 @@ class Spool:
         self.banned: set[bytes] = set()
         self.member_pile = Pile(scratch, list[MemberRecord])
         self.entry_piles: dict[str, Pile[list[EntryRecord]]] = {}
+        self.log_pile = Pile(scratch, list[Record])
         self.member_count = self.entry_count = 0
 
     def counters(self, attempts: int, stamp: int) -> None:
@@ -45,6 +48,9 @@ class Spool:
         pile = self.entry_piles.setdefault(period, Pile(self.scratch, list[EntryRecord]))
         pile.add(list(batch))
         self.entry_count += len(batch)
+
+    def log(self, batch: Sequence[Record]) -> None:
+        self.log_pile.add(list(batch))
 
 
 class Spooled:
@@ -76,7 +82,8 @@ class Spooled:
             implied = (
                 [MemberRecord(e.player, None, e.segments) for e in batch] for batch in entries
             )
-            batches = self._last_of_each(chain(implied, batches), MemberRecord)
+            logged = ([MemberRecord(it.player) for it in batch] for batch in spool.log_pile)
+            batches = self._last_of_each(chain(logged, implied, batches), MemberRecord)
         return map(self._counted, batches)
 
     def entries(self, period: str) -> Iterator[Sequence[EntryRecord]]:
@@ -110,17 +117,25 @@ class Spooled:
             for scope, keys in groupby(batch, lambda key: key[: 2 + key[1]]):
                 yield scope, [key[len(scope) :] for key in keys]
 
+    def log(self) -> Iterator[Sequence[Record]]:
+        return self._last_of_each(self._spool.log_pile, Record, lambda it: it.key.hex().encode())
+
     def loaded(self) -> None:
         """End the progress, which stops short on a store that has no use for `keys`."""
         self._progress("Writing", self._total, self._total)
 
-    def _last_of_each(self, batches: Iterable[list[Any]], record: Any) -> Iterator[list[Any]]:
-        """In order of player, and only the last record of each."""
+    def _last_of_each(
+        self,
+        batches: Iterable[list[Any]],
+        record: Any,
+        id_of: Callable[[Any], bytes] = attrgetter("player"),
+    ) -> Iterator[list[Any]]:
+        """In order of id, and only the last record with each."""
         sorter = Sorter(self._scratch)
         # No id holds a zero byte. The count runs down, so that a player's last record sorts first.
         suffixes = (b"\0" + n.to_bytes(WORD) for n in count(2**63, -1))
         for batch in batches:
-            sorter.add([r.player + next(suffixes) + msgpack.encode(r) for r in batch])
+            sorter.add([id_of(r) + next(suffixes) + msgpack.encode(r) for r in batch])
         decode, previous = msgpack.Decoder(record).decode, None
         for packed in sorter.batches():
             kept = []

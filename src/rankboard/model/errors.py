@@ -71,6 +71,14 @@ class PeriodNotFound(NotFound, code="period_not_found"):
     """The period is older than the board retains."""
 
 
+class AttemptNotFound(NotFound, code="attempt_not_found"):
+    """The board never gave out that id."""
+
+
+class AttemptFolded(NotFound, code="attempt_folded"):
+    """The attempt has been folded away or erased, so it can no longer be judged."""
+
+
 class Conflict(RankboardError, code="conflict"):
     """The request is well formed, but the board's state rules it out."""
 
@@ -97,6 +105,10 @@ class BoardClosed(Conflict, code="board_closed"):
 
 class PeriodClosed(Conflict, code="period_closed"):
     """Every period that the score is dated in has finished."""
+
+
+class NoHistory(Conflict, code="no_history"):
+    """The board does not have `history`."""
 
 
 class Forbidden(RankboardError, code="forbidden"):

@@ -108,6 +108,15 @@ def choice(about: str, options: object) -> Field:
     return Field(about, {"type": "string", "enum": list(get_args(options))}, read)
 
 
+def switch(about: str) -> Field:
+    def read(value: object, name: str) -> bool:
+        if not isinstance(value, bool):
+            raise InvalidInput(f"must be true or false, not {quoted(value)}", name)
+        return value
+
+    return Field(about, {"type": "boolean"}, read)
+
+
 def flag(about: str) -> Field:
     """For an argument, where anything that is true will do."""
     return Field(about, {"type": "boolean"}, lambda value, name: bool(value))

@@ -11,6 +11,7 @@ from rankboard.model.errors import InvalidInput, quoted
 Clock = Callable[[], int]
 
 SECOND = 1_000_000
+DAY = 86_400 * SECOND
 # Beyond every instant that is accepted, yet exact in a double, which is all that Lua has.
 FOREVER = 2**53 - 1
 FIRST_YEAR, LAST_YEAR = 1800, 2199

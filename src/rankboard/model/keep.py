@@ -7,7 +7,7 @@ import msgspec
 from rankboard.model.keys import WORD, pack_time, unpack_time
 from rankboard.model.settings import Keep
 
-Outcome = Literal["added", "changed", "unchanged", "stale"]
+Outcome = Literal["added", "changed", "unchanged", "stale", "pending"]
 
 
 class Held(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
@@ -21,6 +21,8 @@ class Held(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     segments: bytes = b""
     # When each of those was set, as `model.timeline` packs it.
     timeline: bytes = b""
+    # What it was before the player's log, as `model.log` packs it.
+    start: bytes = b""
 
 
 def apply(
@@ -59,6 +61,13 @@ def apply(
         return "unchanged", held
     seen = newest if newest is not None and newest > at else None
     return "changed", Held(score + pack_time(at), seen, metadata, held.segments, held.timeline)
+
+
+def overwritten(held: Held, score: bytes, at: int) -> Held:
+    """The entry after an admin's edit."""
+    if held.head[:-WORD] == score:
+        return held
+    return msgspec.structs.replace(held, head=score + pack_time(at), seen=None)
 
 
 def add(left: bytes, right: bytes, zero: bytes) -> bytes:

@@ -5,14 +5,15 @@ ended by then, and never replaces one that was set later. The Valkey store repea
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
-from rankboard.model import keep, segments, timeline
+from rankboard.model import keep, log, segments, timeline
 from rankboard.model.keep import Held, Outcome
-from rankboard.model.keys import WORD, pack_time
+from rankboard.model.keys import END, WORD, past
+from rankboard.model.log import Record
 from rankboard.model.periods import Period
 from rankboard.model.settings import Keep
 
@@ -36,9 +37,18 @@ class Player(Struct):
     banned: bool = False
     profile: Profile = NO_PROFILE
     entries: dict[str, Held] = {}
+    # By key, the part of their log that was asked for, and whatever is added to it.
+    log: dict[bytes, Record] = {}
+    # The first and the last key of the whole log, if it has any. Only an amendment is told.
+    log_ends: tuple[bytes, bytes] | None = None
 
     def copy(self) -> "Player":
-        return Player(self.joined, self.banned, self.profile, dict(self.entries))
+        entries, records = dict(self.entries), dict(self.log)
+        return Player(self.joined, self.banned, self.profile, entries, records, self.log_ends)
+
+    def record(self, who: bytes, stamp: int, *fields: Any) -> None:
+        key = log.key_of(stamp, who)
+        self.log[key] = Record(who, key, *fields)
 
 
 class Change(Struct, frozen=True, gc=False):
@@ -57,6 +67,8 @@ class Change(Struct, frozen=True, gc=False):
     segments: bytes = b""
     # The packed score that the player must hold, or None if they must be unranked.
     expected: bytes | UnsetType | None = UNSET
+    # Whether it waits for review. None leaves that to `Rules.review_top`.
+    hold: bool | None = False
 
 
 class Rules(Struct, frozen=True):
@@ -67,6 +79,10 @@ class Rules(Struct, frozen=True):
     zero: bytes
     # The periods whose entries can follow a player into another segment, besides a change's own.
     movable: Sequence[Period] = ()
+    history: bool = False
+    review_top: int = 0
+    # Whether to tie with the last of those is to be among them.
+    ties_share: bool = False
 
 
 class Time(Struct):
@@ -85,22 +101,42 @@ class Refusal(Exception):
     """The change at `index` cannot be applied, so none was."""
 
     def __init__(
-        self, reason: Literal["banned", "unexpected", "overflow", "absent"], index: int = 0
+        self,
+        reason: Literal["banned", "unexpected", "overflow", "absent", "pending"],
+        index: int = 0,
     ) -> None:
         self.reason = reason
         self.index = index
 
 
-def submit(player: Player, change: Change, rules: Rules, time: Time) -> list[Outcome]:
-    """Apply a score or a join, and give each period's outcome. A refusal changes nothing."""
+def submit(
+    player: Player, change: Change, rules: Rules, time: Time, bars: Sequence[bytes] = ()
+) -> list[Outcome]:
+    """Apply a score or a join, and give each period's outcome. A refusal changes nothing.
+
+    A score is held if its new key in any period would come before that period's `bar`.
+    """
     if player.banned:
         raise Refusal("banned")
     kept = [] if change.score is None else _kept(player, change, change.score, rules, time)
     player.joined = True
-    for period, (outcome, held) in zip(change.periods, kept, strict=True):
-        if outcome == "added" and (player.profile.timeline or player.profile.segments):
-            lines = timeline.unpack(player.profile.segments, player.profile.timeline)
-            held = _placed(held, timeline.before(lines, period.end))
+    pending = change.hold or (bars and _clears(kept, bars, change.player))
+    if rules.history and kept:
+        stamp = time.last_stamp if change.at is None else time.stamp()
+        fields = [period.id for period in change.periods], change.score, change.at, change.metadata
+        player.record(change.player, stamp, "pending" if pending else "accepted", *fields)
+    for period, (_, held) in zip(change.periods, kept, strict=True):
+        if old := player.entries.get(period.id):
+            held = old if pending else held
+        elif pending:
+            continue
+        else:
+            held = entering(player, held, period)
+        if rules.history:
+            start = (old.start or log.start_of(old, stamp)) if old else log.FROM_NOTHING
+            held = replace(held, start=start)
+        elif held.start:  # the log no longer has all that went into it
+            held = replace(held, start=b"")
         player.entries[period.id] = held
     outcomes = [outcome for outcome, _ in kept]
     if outcomes[:1] == ["stale"]:
@@ -108,29 +144,62 @@ def submit(player: Player, change: Change, rules: Rules, time: Time) -> list[Out
         _move(player, change, fresh, time.now)
     elif change.name is not None or change.segments:
         _set_profile(player, change, rules, time.now)
-    return outcomes
+    return ["pending"] * len(kept) if pending else outcomes
+
+
+def bar(last_two: Sequence[bytes], own: bytes | None, rules: Rules) -> bytes:
+    """What a key must come before to be among the first `review_top`, the player's own aside.
+
+    `last_two` are the keys, if any, at the last of those positions and the one after it.
+    """
+    others = last_two[1:] if own and last_two and own <= last_two[0] else last_two
+    if not others:
+        return END
+    return past(others[0][: len(rules.zero)]) if rules.ties_share else others[0]
+
+
+def entering(player: Player, held: Held, period: Period) -> Held:
+    """A first entry, with the segments that the player had as its period ended."""
+    if not (player.profile.timeline or player.profile.segments):
+        return held
+    lines = timeline.unpack(player.profile.segments, player.profile.timeline)
+    return _placed(held, timeline.before(lines, period.end))
 
 
 def edit(player: Player, change: Change, rules: Rules, time: Time) -> None:
     """Set a member's profile as of now, and overwrite the entries that they hold in its periods."""
     if player.banned:
         raise Refusal("banned")
-    holding = [period for period in change.periods if period.id in player.entries]
+    holding = [period.id for period in change.periods if period.id in player.entries]
     if not player.joined or (change.score and not holding):
         raise Refusal("absent")
     _set_profile(player, change, rules, time.now)
-    head = None
+    is_logged = rules.history or player.log_ends
+    differs = any(player.entries[period].head[:-WORD] != change.score for period in holding)
+    if not (change.score and (differs or is_logged)):
+        return
+    # A finished period's entries are all dated inside it.
+    end = change.periods[0].end
+    at = end - 1 if end <= time.now else time.stamp()
     for period in holding:
-        held = player.entries[period.id]
-        if change.score and held.head[:-WORD] != change.score:
-            # A finished period's entries are all dated inside it.
-            finished = period.end <= time.now
-            head = head or change.score + pack_time(period.end - 1 if finished else time.stamp())
-            player.entries[period.id] = replace(held, head=head, seen=None)
+        player.entries[period] = keep.overwritten(player.entries[period], change.score, at)
+    if is_logged:
+        stamp, periods = time.stamp() if end <= time.now else at, [p.id for p in change.periods]
+        player.record(change.player, stamp, "edit", periods, change.score, at)
 
 
-def remove(player: Player, time: Time) -> None:
+def remove(player: Player, change: Change, rules: Rules, time: Time) -> None:
+    # Even with history off, or a replay of older attempts would bring the entries back.
+    if player.entries and (rules.history or player.log_ends):
+        player.record(change.player, time.stamp(), "removal", [p.id for p in change.periods])
     player.entries.clear()
+
+
+def _clears(kept: list[tuple[Outcome, Held]], bars: Sequence[bytes], who: bytes) -> bool:
+    return any(
+        outcome in ("added", "changed") and held.head + who < bar
+        for (outcome, held), bar in zip(kept, bars, strict=True)
+    )
 
 
 def _kept(

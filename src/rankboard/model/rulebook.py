@@ -28,7 +28,9 @@ class Rulebook:
 
     @cached_property
     def rules(self) -> Rules:
-        return Rules(self.settings.keep, self.codec.zero, self.schedule.movable)
+        settings = self.settings
+        reviews = settings.history, settings.review_top or 0, settings.ties != "ordinal"
+        return Rules(settings.keep, self.codec.zero, self.schedule.movable, *reviews)
 
     def show(self, rows: Sequence[Row], for_json: bool = False) -> list[Entry]:
         """`for_json` leaves metadata encoded. Decoding a page of it can take most of a second."""

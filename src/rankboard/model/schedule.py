@@ -12,13 +12,14 @@ from rankboard.model.errors import (
     PeriodNotFound,
     quoted,
 )
-from rankboard.model.instants import FOREVER, SECOND, to_micros, to_text
+from rankboard.model.instants import DAY, FOREVER, SECOND, to_micros, to_text
 from rankboard.model.periods import Period, kinds
 from rankboard.model.settings import Settings
 
 Status = Literal["upcoming", "open", "closed"]
 
 AHEAD = limits.AHEAD_SECONDS * SECOND
+_FOLD_EVERY = 3600 * SECOND
 
 
 class Lifetime:
@@ -54,6 +55,7 @@ class Schedule(Lifetime):
         self.kinds = kinds(settings.periods, settings.timezone)
         self._grace = settings.grace * SECOND
         self._retain = settings.retain
+        self._history_lasts = (settings.history_days or 0) * DAY
         self._kept_from: dict[str, int] = {}
         self.current = [kind.containing(now) for kind in self.kinds]
         self._expires = self._retain is not None and any(p.end != FOREVER for p in self.current)
@@ -86,16 +88,24 @@ class Schedule(Lifetime):
         end = min(period.end for period in self.current)
         return end if end < self.closes else None
 
-    @property
-    def next_chore(self) -> int | None:
-        """When the board next needs deleting, or may have a period to discard."""
+    def next_chore(self, oldest_record: int | None = None) -> int | None:
+        """When the board next needs deleting, or may have periods or attempts to clear away."""
         due = self.until if self._expires and self.now < self.closes + self._grace else self.deletes
+        if self._history_lasts:
+            folds = (self.now if oldest_record is None else oldest_record) + self._history_lasts
+            due = min(due, max(folds, self.now + _FOLD_EVERY))
         return None if due == FOREVER else due
 
     @property
     def first_chore(self) -> int | None:
-        """As `next_chore`, for a board that may hold periods which it does not keep."""
-        return self.now if self._expires else self.next_chore
+        """As `next_chore`, for a board that may hold periods or attempts which it does not keep."""
+        return self.now if self._expires or self._history_lasts else self.next_chore()
+
+    def history_from(self, now: int) -> int:
+        """Attempts that arrived before this are past `history_days`, or in no kept period."""
+        oldest = min(self._oldest_kept(kind.name) for kind in self.kinds)
+        by_retain = min(oldest, *(period.start for period in self.unfinished)) - AHEAD
+        return max(by_retain, now - self._history_lasts if self._history_lasts else -FOREVER)
 
     def final_from(self, period: Period) -> int:
         """The instant from which only an admin can change the period."""

@@ -12,7 +12,7 @@ from msgspec.structs import asdict, astuple, replace
 
 from rankboard.model import fields, limits, periods
 from rankboard.model.errors import IncompatibleStore, InvalidInput, SettingsConflict, quoted
-from rankboard.model.fields import Field, Schema, choice, declared, whole
+from rankboard.model.fields import Field, Schema, choice, declared, switch, whole
 from rankboard.model.instants import SECOND
 from rankboard.model.scores import Format, Number, NumberLike, Order, Scale, parse_number
 from rankboard.model.text import utf8
@@ -21,15 +21,6 @@ Keep = Literal["best", "latest", "sum"]
 Ties = Literal["ordinal", "competition", "dense"]
 CountMembers = Literal["exact", "approximate"]
 RankBy = Literal["count", "cached", "buckets"]
-
-
-def _switch(about: str) -> Field:
-    def read(value: object, name: str) -> bool:
-        if not isinstance(value, bool):
-            raise InvalidInput(f"must be true or false, not {quoted(value)}", name)
-        return value
-
-    return Field(about, {"type": "boolean"}, read)
 
 
 def _bound(about: str) -> Field:
@@ -88,6 +79,8 @@ _DECIMALS = whole("Digits after the point.", 0, limits.DECIMALS)
 _FORMAT = choice("`number`, or `time` for seconds shown as 1:02:03.45.", Format)
 _LOWEST, _HIGHEST = _bound("The lowest score taken."), _bound("The highest score taken.")
 _LONGEST = limits.DURATION_SECONDS
+_HISTORY_DAYS = whole("Days until an attempt is folded away.", 1, limits.HISTORY_DAYS)
+_REVIEW_TOP = whole("Hold a score that would be among this many best.", 1, limits.REVIEW_TOP)
 
 
 class Column(Struct, frozen=True, omit_defaults=True):
@@ -154,12 +147,15 @@ class Settings(Struct, frozen=True, kw_only=True):
     delete_after: Annotated[int | None, whole("Seconds from close to deletion.", 0, _LONGEST)] = (
         None
     )
-    blind: Annotated[bool, _switch("Hide scores from all but admins until the close.")] = False
-    private: Annotated[bool, _switch("Make reads need a key or a token.")] = False
-    player_writes: Annotated[bool, _switch("Let a player's token submit their own score.")] = False
+    blind: Annotated[bool, switch("Hide scores from all but admins until the close.")] = False
+    private: Annotated[bool, switch("Make reads need a key or a token.")] = False
+    player_writes: Annotated[bool, switch("Let a player's token submit their own score.")] = False
     rank_by: Annotated[RankBy, choice("On Cosmos DB: `count`, `cached` or `buckets`.", RankBy)] = (
         "count"
     )
+    history: Annotated[bool, switch("Keep every submission, as an attempt.")] = False
+    history_days: Annotated[int | None, _HISTORY_DAYS] = None
+    review_top: Annotated[int | None, _REVIEW_TOP] = None
 
     @property
     def score_size(self) -> int:
@@ -221,6 +217,9 @@ class Changeable(TypedDict, total=False):
     private: bool | None
     player_writes: bool | None
     rank_by: RankBy | None
+    history: bool | None
+    history_days: int | None
+    review_top: int | None
 
 
 class AllSettings(Changeable, total=False):
@@ -251,6 +250,8 @@ def parse_settings(given: Mapping[str, object], base: Settings = _DEFAULTS) -> S
             raise InvalidInput(f"must not be above max_score, {high}", "min_score")
     if settings.opens_at and settings.closes_at and settings.opens_at > settings.closes_at:
         raise InvalidInput("must not be after closes_at", "opens_at")
+    if settings.review_top and not settings.history:
+        raise InvalidInput("needs history; switch that on, or unset this", "review_top")
     most = limits.PERIODS_IN_GRACE
     for kind in periods.kinds(settings.periods, settings.timezone):
         if (

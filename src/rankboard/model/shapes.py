@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from rankboard.model import fields
 from rankboard.model.fields import Field
 from rankboard.model.keep import Outcome
+from rankboard.model.log import State
 from rankboard.model.schedule import Status
 from rankboard.model.scores import Number, Score, ScoreLike
 from rankboard.model.settings import Settings
@@ -49,6 +50,7 @@ _METADATA = Field(
     lambda value, name: Raw(metadata_json(value)),
 )
 _IF_SCORE = Field("The score that the player must still hold, or null for none.", fields.SCORE)
+_HOLD = fields.switch("Keep it pending until an admin accepts it. It needs a key.")
 
 
 class Submission(Struct, frozen=True):
@@ -61,6 +63,7 @@ class Submission(Struct, frozen=True):
     metadata: Annotated[Mapping[str, Any] | None, _METADATA] = None
     segments: Annotated[Mapping[str, str | None] | None, fields.SEGMENTS] = None
     if_score: Annotated[ScoreLike | UnsetType | None, _IF_SCORE] = UNSET
+    hold: Annotated[bool | None, _HOLD] = None
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):
@@ -184,10 +187,11 @@ else:
     _UsuallyEntry = Entry | None
 
 
-class Result(Struct, frozen=True):
+class Result(Struct, frozen=True, omit_defaults=True):
     """What a submission did in the first ranking that it reached, and in each of them.
 
-    `entry` is None only in a replay for a player who has since left the ranking.
+    `entry` is None only if it is `pending`, or in a replay for a player who has since left the
+    ranking. `attempt` is its id, on a board with history.
     """
 
     outcome: Outcome
@@ -195,6 +199,26 @@ class Result(Struct, frozen=True):
     previous: Previous | None
     replayed: bool
     rankings: list[Placing]
+    attempt: str | None = None
+
+
+class Attempt(Struct, frozen=True, omit_defaults=True):
+    """One submission, as a board with history keeps it. Only an `accepted` one counts."""
+
+    id: str
+    player: str
+    score: Score
+    at: datetime
+    state: State
+    metadata: dict[str, Any] | None = None
+    reason: str | None = None
+
+
+class AttemptList(Struct, _Listing[Attempt], frozen=True):
+    """A page of attempts. `next` is a cursor, or None on the last page."""
+
+    attempts: list[Attempt]
+    next: str | None
 
 
 class PeriodInfo(Struct, frozen=True):

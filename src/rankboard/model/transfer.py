@@ -9,6 +9,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from rankboard.model.log import Record
+
 
 class MemberRecord(Struct, array_like=True, gc=False):
     """A player, then the fields of `players.Profile`."""
@@ -29,6 +31,7 @@ class EntryRecord(Struct, array_like=True, gc=False):
     metadata: bytes | None = None
     segments: bytes = b""
     timeline: bytes = b""
+    start: bytes = b""
 
 
 class Sink(Protocol):
@@ -42,9 +45,11 @@ class Sink(Protocol):
 
     def entries(self, period: str, batch: Sequence[EntryRecord]) -> None: ...
 
+    def log(self, batch: Sequence[Record]) -> None: ...
+
 
 class Contents(Protocol):
-    """What a store loads a board from. Every entry's player is among the members."""
+    """What a store loads a board from. Every entry's and record's player is among the members."""
 
     def counters(self) -> tuple[int, int]:
         """The count of attempts, and the last stamp given to an undated score."""
@@ -61,3 +66,6 @@ class Contents(Protocol):
 
     def keys(self, period: str) -> Iterator[tuple[bytes, Sequence[bytes]]]:
         """Scopes, each with a batch of its unbanned sort keys, in order of scope and key."""
+
+    def log(self) -> Iterator[Sequence[Record]]:
+        """All the players' records, in order of key."""

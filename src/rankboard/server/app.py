@@ -8,9 +8,10 @@ from typing import Any
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rankboard.boards.access import Access
+from rankboard.boards.bulk import ExportRanking
 from rankboard.boards.collection import AsyncBoards, connect_async, local_backend
 from rankboard.boards.overview import StreamSocket
-from rankboard.boards.request import Request, Route
+from rankboard.boards.request import Request
 from rankboard.model import limits
 from rankboard.model.errors import RankboardError, StoreUnavailable
 from rankboard.server import openapi  # noqa: F401  (importing a module of routes registers them)
@@ -93,7 +94,7 @@ class App:
             route = call.route = kind.route
             call.admit(self._keys.identify(auth.bearer(headers)), route)
             given = arguments.from_query(kind, scope["query_string"])
-            call.is_action = _is_action(route, given) and call.caller.has_key
+            call.is_action = _is_action(kind, given) and call.caller.has_key
             if route.body or kind.fields_in("the body"):
                 await call.read_body(receive)
                 given = {**given, **arguments.from_body(kind, call.body)}
@@ -196,8 +197,8 @@ class App:
         await send({"type": "lifespan.shutdown.complete"})
 
 
-def _is_action(route: Route, query: Mapping[str, Any]) -> bool:
+def _is_action(kind: type[Request[Any]], query: Mapping[str, Any]) -> bool:
     """Whether it earns a line in the log: an export, or any write but an everyday score."""
-    if route.access is Access.OWN:
+    if kind.route.access is Access.OWN:
         return bool(query.get("backfill"))
-    return route.writes or route.access is Access.KEY_SCORES
+    return kind.route.writes or kind is ExportRanking

@@ -1,8 +1,8 @@
 """What the library asks of a store: a few whole, atomic operations on sort keys.
 
-A store need know nothing of calendars, directions or decimals. Per board it holds members, bans
-and counts; per period, a map from player to entry; and per ranking, an ordered set of sort keys
-that can count the keys before any bytes.
+A store need know nothing of calendars, directions or decimals. Per board it holds members, bans,
+logs and counts; per period, a map from player to entry; and per ranking, an ordered set of sort
+keys that can count the keys before any bytes.
 
 A store opened for the blocking face never suspends, so code shared by both faces must not touch
 asyncio. Driver errors are translated to `StoreError`s.
@@ -15,11 +15,14 @@ from msgspec import Struct
 
 from rankboard.model.errors import IncompatibleStore, Unsupported
 from rankboard.model.keep import Outcome
+from rankboard.model.log import Record
 from rankboard.model.players import Change, Player, Rules, Time
 from rankboard.model.ranks import Row
 from rankboard.model.settings import Settings
 from rankboard.model.transfer import Contents, Sink
 from rankboard.stores.questions import Answer, Question
+
+LOG_PAGE = 200
 
 
 class BoardRecord(Struct, frozen=True):
@@ -108,7 +111,10 @@ class Placed(Struct, frozen=True, gc=False):
 class Applied(Struct, frozen=True, gc=False):
     # The key and rank held in the change's first period before the whole write.
     previous: tuple[bytes, int] | None
+    # Empty if the score is pending, and then there is no `previous` either.
     periods: list[Placed]
+    # The key of its record, on a board with history.
+    attempt: bytes = b""
 
 
 class Receipt(Struct, frozen=True):
@@ -116,16 +122,18 @@ class Receipt(Struct, frozen=True):
 
     memo: bytes
     outcomes: Sequence[Outcome]
+    # Each change's `Applied.attempt`, on a board with history.
+    attempts: Sequence[bytes] = ()
 
 
 class Amendment(Struct, frozen=True):
     """A rare write: the store reads one player, lets `change` alter them, and stores the result.
 
-    If another write comes between, it starts again. So `change` must have no other effect.
+    If another write comes between, it starts again, so only the last call of `change` counts.
     """
 
     player: bytes
-    # The periods whose entries `change` may see and alter. It may alter the profile too.
+    # The periods whose entries `change` may see, alter and add. It may alter the profile too.
     periods: Sequence[str]
     change: Callable[[Player, Time], None]
     # As in `Write`.
@@ -133,6 +141,9 @@ class Amendment(Struct, frozen=True):
     until: int
     # One of the periods, in which to report the player's row as the amendment leaves it.
     shown: str | None = None
+    # Gives `change` the first `LOG_PAGE` records after this key, which it may delete. A record that
+    # it adds replaces any that has the same key, whether or not that one was given.
+    log_after: bytes | None = None
 
 
 class Amended(Struct, frozen=True):
@@ -206,12 +217,28 @@ class Writes(Protocol):
         """
 
 
+class Logs(Protocol):
+    """Each read costs O(log N) plus the records returned. Fewer than `limit` means no more."""
+
+    async def log(
+        self, player: bytes, after: bytes, limit: int, *, backwards: bool = False
+    ) -> list[Record]:
+        """One player's records by key, or in reverse. An empty `after` starts at that end."""
+
+    async def records(self, after: bytes, limit: int, *, pending: bool = False) -> list[Record]:
+        """Every player's records in order of key, or only those that are pending."""
+
+    async def awaits_review(self, period: str) -> bool:
+        """Whether a pending attempt would go to this period."""
+
+
 class Transfer(Protocol):
     async def dump(self, sink: Sink, period: str | None = None) -> None:
-        """Give the sink all of the board, or all of it but the other periods' entries.
+        """Give the sink all of the board, or all but its log and the other periods' entries.
 
         A store without snapshots may repeat a record, and the later one counts. A record that
-        exists throughout is never missed.
+        exists throughout is never missed. Such a store gives the log before the entries, and then
+        what was added to it meanwhile, so that no entry counts an attempt that is left out.
         """
 
     async def load(
@@ -228,7 +255,7 @@ class Transfer(Protocol):
         if `repair` says so. The board may be in use."""
 
 
-class StoredBoard(Rankings, Writes, Transfer, Protocol):
+class StoredBoard(Rankings, Writes, Logs, Transfer, Protocol):
     """One board at one revision. If the store has another, a call does nothing but raise
     `BoardChanged`."""
 
@@ -252,7 +279,10 @@ class Catalog(Protocol):
     # These raise `BoardChanged` as a `StoredBoard` does.
 
     async def update(self, board: BoardRecord, settings: Settings, due: int | None) -> None:
-        """Store `settings` as the next revision."""
+        """Store `settings` as the next revision.
+
+        Raises `Refusal` if that would switch history off while an attempt is pending.
+        """
 
     async def delete(self, board: BoardRecord) -> None:
         """Free the name at once, in constant time, leaving the data to a job."""

@@ -1,9 +1,9 @@
 """Works out a whole write in memory, so that a refusal comes before anything is stored."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 from rankboard.model import players
-from rankboard.model.players import Player, Refusal, Time
+from rankboard.model.players import Change, Player, Refusal, Rules, Time
 from rankboard.stores.contract import Amendment, OutOfTime, Write
 
 
@@ -11,8 +11,13 @@ class Staged:
     """The players that a write touches, before and after it."""
 
     def __init__(
-        self, write: Write, time: Time, read: Callable[[bytes, Collection[str]], Player]
+        self,
+        write: Write,
+        time: Time,
+        read: Callable[[bytes, Collection[str]], Player],
+        keys_at: Callable[[str, int, int], Sequence[bytes]],
     ) -> None:
+        """`keys_at` slices a period's overall ranking. Only a change under review needs it."""
         require_on_time(write, time.now)
         wanted: dict[bytes, set[str]] = {}
         for change in write.changes:
@@ -22,12 +27,28 @@ class Staged:
         self.before = {who: read(who, periods) for who, periods in wanted.items()}
         self.after = {who: player.copy() for who, player in self.before.items()}
         self.outcomes = []
+        # For each scored change on a board with history, the key of its record.
+        self.attempts = []
         for index, change in enumerate(write.changes):
+            player = self.after[change.player]
+            bars = self._bars(change, write.rules, keys_at) if change.hold is None else ()
             try:
-                outcomes = players.submit(self.after[change.player], change, write.rules, time)
+                self.outcomes.append(players.submit(player, change, write.rules, time, bars))
             except Refusal as refusal:
                 raise Refusal(refusal.reason, index) from None
-            self.outcomes.append(outcomes)
+            if player.log:
+                self.attempts.append(next(reversed(player.log)))
+
+    def _bars(
+        self, change: Change, rules: Rules, keys_at: Callable[[str, int, int], Sequence[bytes]]
+    ) -> list[bytes]:
+        """From the rankings as they were before the whole write."""
+        bars, entries = [], self.before[change.player].entries
+        for period in change.periods:
+            own = held.head + change.player if (held := entries.get(period.id)) else None
+            last_two = keys_at(period.id, rules.review_top - 1, rules.review_top + 1)
+            bars.append(players.bar(last_two, own, rules))
+        return bars
 
 
 def amended(amendment: Amendment, before: Player, time: Time) -> Player:

@@ -10,7 +10,7 @@ from itertools import compress, count, repeat
 from operator import add, eq, itemgetter, sub
 
 from msgspec import msgpack
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from rankboard.files import scratch
 from rankboard.files.importing.report import Log
@@ -36,6 +36,8 @@ class Fold:
         self._book = parser.book
         self.spool = spool
         self.log = log
+        # Imported entries are where a history starts from.
+        self._rules = replace(self._book.rules, history=False)
         self._first_stamp = self._book.schedule.now
         self._current = self._book.schedule.current
         self._dated = self._has_extras = False
@@ -127,7 +129,7 @@ class Fold:
             change = Change(who, score, self._current, None, *extras)
         try:
             # An undated row's time is the stamp that comes next.
-            players.submit(self._player, change, self._book.rules, Time(self._first_stamp, at - 1))
+            players.submit(self._player, change, self._rules, Time(self._first_stamp, at - 1))
         except Refusal:
             self.overflows.add(ordinal := int.from_bytes(rest[:WORD]))
             reason = f"would take the total of {quoted(who.decode())} beyond 64 bits"

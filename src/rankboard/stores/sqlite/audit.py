@@ -11,6 +11,7 @@ from rankboard.model.errors import StoreCorrupt
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import Audit, BoardRecord
 from rankboard.stores.sqlite.index import DISTINCT, IndexBuilder
+from rankboard.stores.sqlite.logs import Logs
 from rankboard.stores.sqlite.transaction import Transaction
 
 _MEMBERS = """
@@ -41,6 +42,8 @@ def audit(txn: Transaction, board: BoardRecord) -> Audit:
     counted = txn.sql.execute("SELECT members FROM boards WHERE id = ?", (board_id,)).get
     if counted != (members := txn.sql.execute(_MEMBERS, (board_id,)).get):
         problems.append(f"it counts {counted} members but has {members}")
+    if not Logs.of(txn, board).is_pending_right():
+        problems.append("the list of pending attempts does not match the history")
     return Audit(entries, problems)
 
 
@@ -67,6 +70,7 @@ def rebuild(txn: Transaction, board: BoardRecord) -> None:
         builder.finish(txn.blocks)
         sql.execute("DROP TABLE unsorted")
     sql.execute(f"UPDATE boards SET members = ({_MEMBERS}) WHERE id = ?1", (board_id,))
+    Logs.of(txn, board).rebuild_pending()
     txn.touch(board_id)
 
 

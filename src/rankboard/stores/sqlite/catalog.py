@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import apsw
 
+from rankboard.model.players import Refusal
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardRecord, Job, Listed, listed, readable
 from rankboard.stores.sqlite import jobs
 from rankboard.stores.sqlite.link import Steps, reads, writes
+from rankboard.stores.sqlite.logs import Logs
 from rankboard.stores.sqlite.transaction import Transaction
 
 
@@ -35,6 +37,8 @@ class SQLiteCatalog(Steps):
     def update(
         self, txn: Transaction, board: BoardRecord, settings: Settings, due: int | None
     ) -> None:
+        if not settings.history and Logs.of(txn, board).awaits_review():
+            raise Refusal("pending")
         txn.sql.execute(
             "UPDATE boards SET settings = ?, due = ?, settings_revision = ? WHERE id = ?",
             (settings.to_json(), due, board.revision + 1, board_id := txn.board_id(board)),

@@ -1,11 +1,15 @@
-"""Jobs. The store's own delete, a little at a time, a hidden board, a discarded period, and
-expired receipts. Ids are never reused, so none can touch anything newer."""
+"""Jobs. The store's own delete, a little at a time, a hidden board, a discarded period, an
+erased player's log, and expired receipts. Ids and keys are never reused, so none can touch
+anything newer."""
+
+from typing import Any
 
 from msgspec.structs import astuple, replace
 
 from rankboard.model.instants import FOREVER
 from rankboard.stores.contract import Job
 from rankboard.stores.sqlite.link import Steps, reads, writes
+from rankboard.stores.sqlite.logs import ERASURE, Logs
 from rankboard.stores.sqlite.transaction import Transaction
 
 # A step deletes about this many small rows, which holds the write lock for a few milliseconds.
@@ -18,6 +22,8 @@ _OF_BOARD = {
     "profiles": ("player", 1),
     "bans": ("player", 1),
     "receipts": ("key", 10),
+    "log": ("key", 10),
+    "pending": ("period, key", 1),
 }
 _SAME = "(kind, board, incarnation, subject, token) = (?, ?, ?, ?, ?)"
 _OVERDUE = "SELECT kind, board, incarnation, subject, token, note FROM jobs WHERE due <= ?"
@@ -54,7 +60,10 @@ class SQLiteJobs(Steps):
         # A load may have renewed its lease, or finished, since the job was found.
         elif txn.sql.execute(f"{_OVERDUE} AND {_SAME}", (txn.now, *astuple(job)[:5])).get:
             txn.flush()  # so that no block in memory outlives its row
-            if job.kind == "period":
+            if job.kind == ERASURE:
+                logs = Logs(txn, _board_id(txn, job.incarnation), job.incarnation)
+                left = int(not logs.erase(job.subject, bytes.fromhex(job.token)))
+            elif job.kind == "period":
                 left = _clear(txn, "period", int(job.subject), _OF_PERIOD, STEP_ROWS)
             else:
                 left = _clear_board(txn, job.incarnation)
@@ -84,9 +93,13 @@ def sweep_receipts(txn: Transaction, most: int) -> None:
         txn.sql.executemany("DELETE FROM receipts WHERE board = ? AND key = ?", expired)
 
 
+def _board_id(txn: Transaction, incarnation: str) -> Any:
+    return txn.sql.execute("SELECT id FROM boards WHERE incarnation = ?", (incarnation,)).get
+
+
 def _clear_board(txn: Transaction, incarnation: str) -> int:
     sql, budget = txn.sql, STEP_ROWS
-    board_id = sql.execute("SELECT id FROM boards WHERE incarnation = ?", (incarnation,)).get
+    board_id = _board_id(txn, incarnation)
     periods = "SELECT id FROM periods WHERE board = ? LIMIT 1"
     while budget and (period_id := sql.execute(periods, (board_id,)).get):
         budget = _clear(txn, "period", period_id, _OF_PERIOD, budget)
@@ -102,7 +115,7 @@ def _clear(
         # The plus keeps SQLite from walking all of a period's blocks to find these few.
         owned = f"+{owner}" if key == "id" else owner
         txn.sql.execute(
-            f"DELETE FROM {table} WHERE {owned} = ?1 AND {key} IN ({rows})",
+            f"DELETE FROM {table} WHERE {owned} = ?1 AND ({key}) IN ({rows})",
             (owner_id, budget // cost + 1),
         )
         budget -= txn.sql.connection.changes() * cost

@@ -66,6 +66,7 @@ CREATE TABLE entries (
     player BLOB NOT NULL,
     head   BLOB NOT NULL,              -- the sort key, less the player
     seen   INTEGER,
+    start  BLOB,                       -- see model/log.py
     PRIMARY KEY (period, player)
 ) STRICT, WITHOUT ROWID;
 
@@ -91,7 +92,24 @@ CREATE TABLE receipts (
     board    INTEGER NOT NULL,
     key      BLOB NOT NULL,
     expires  INTEGER NOT NULL,
-    body     BLOB NOT NULL,            -- MessagePack: [memo, outcomes]
+    body     BLOB NOT NULL,            -- MessagePack: [memo, outcomes, attempts' keys]
     PRIMARY KEY (board, key)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX receipts_expiry ON receipts (expires);
+
+CREATE TABLE log (
+    board  INTEGER NOT NULL,
+    key    BLOB NOT NULL,
+    player BLOB NOT NULL,
+    body   BLOB NOT NULL,              -- MessagePack: the rest of a record in model/log.py
+    PRIMARY KEY (board, key)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX log_player ON log (board, player);
+
+-- For each pending attempt, a row for each of its periods, and one with an empty period.
+CREATE TABLE pending (
+    board  INTEGER NOT NULL,
+    period TEXT NOT NULL,
+    key    BLOB NOT NULL,
+    PRIMARY KEY (board, period, key)
+) STRICT, WITHOUT ROWID;

@@ -7,6 +7,7 @@ from typing import Any
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.formats import FORMAT
 from rankboard.model.instants import SECOND, Clock, system_clock
+from rankboard.model.log import Record
 from rankboard.model.stepping import finish
 from rankboard.model.transfer import Contents, Sink
 from rankboard.stores.contract import (
@@ -30,6 +31,7 @@ from rankboard.stores.sqlite.changes import Changes
 from rankboard.stores.sqlite.database import Database, parse_path
 from rankboard.stores.sqlite.jobs import SQLiteJobs
 from rankboard.stores.sqlite.link import Link, Steps, reads, writes
+from rankboard.stores.sqlite.logs import Logs
 from rankboard.stores.sqlite.snapshot import Snapshot
 from rankboard.stores.sqlite.transaction import Transaction
 from rankboard.stores.sqlite.writes import Writer, find_receipt
@@ -149,6 +151,22 @@ class SQLiteBoard(Steps):
     @writes
     def ban(self, txn: Transaction, player: bytes, banned: bool, first: Sequence[str]) -> bool:
         return Writer(txn, self._record).ban(player, banned)
+
+    @reads
+    def log(
+        self, txn: Transaction, player: bytes, after: bytes, limit: int, *, backwards: bool = False
+    ) -> list[Record]:
+        return Logs.of(txn, self._record).read(player, after, limit, backwards)
+
+    @reads
+    def records(
+        self, txn: Transaction, after: bytes, limit: int, *, pending: bool = False
+    ) -> list[Record]:
+        return Logs.of(txn, self._record).following(after, limit, pending)
+
+    @reads
+    def awaits_review(self, txn: Transaction, period: str) -> bool:
+        return Logs.of(txn, self._record).awaits_review(period)
 
     async def dump(self, sink: Sink, period: str | None = None) -> None:
         await self.link.read_apart(lambda txn: transfer.dump(txn, self._record, sink, period))

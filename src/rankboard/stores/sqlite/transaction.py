@@ -12,8 +12,8 @@ from rankboard.stores.sqlite.tree import Blocks, Tree
 SAME_BOARD = "b.incarnation = ? AND b.settings_revision = ? AND b.name IS NOT NULL"
 
 # The fields of `Held`, from entries and details; and of `Profile`, from profiles.
-HELD = "head, seen, metadata, coalesce(segments, x''), coalesce(timeline, x'')"
-PROFILE = "name, coalesce(segments, x''), named_at, coalesce(timeline, x'')"
+HELD = "head, seen, metadata, ifnull(segments, x''), ifnull(timeline, x''), ifnull(start, x'')"
+PROFILE = "name, ifnull(segments, x''), named_at, ifnull(timeline, x'')"
 
 
 class Transaction:

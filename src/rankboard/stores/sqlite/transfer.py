@@ -10,11 +10,13 @@ from msgspec.structs import astuple
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.instants import FOREVER, SECOND
 from rankboard.model.keys import WORD
+from rankboard.model.log import Record
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.contract import BoardChanged, BoardRecord, Job
 from rankboard.stores.sqlite import catalog, jobs
 from rankboard.stores.sqlite.index import IndexBuilder
 from rankboard.stores.sqlite.link import Link, T
+from rankboard.stores.sqlite.logs import Logs
 from rankboard.stores.sqlite.transaction import HELD, PROFILE, Transaction
 
 _BATCH = 5_000
@@ -43,6 +45,9 @@ def dump(txn: Transaction, board: BoardRecord, sink: Sink, only: str | None) -> 
         if only in (None, period):
             for batch in batches(f"{entries} WHERE period = ?", period_id):
                 sink.entries(period, list(starmap(EntryRecord, batch)))
+    records = Logs.of(txn, board).every()
+    while only is None and (some := list(islice(records, _BATCH))):
+        sink.log(some)
 
 
 def _insert_each(txn: Transaction, selection: str, values: Sequence[bytes]) -> None:
@@ -68,6 +73,8 @@ class Loader:
                 await self._step(self._add_members, members)
             for period in contents.periods():
                 await self._load_period(contents, period)
+            for records in contents.log():
+                await self._step(self._add_records, records)
             await self._step(self._publish, due, *contents.counters(), replacing)
         except Exception:
             # A commit that was reported as failed may have published the board, and ended the job.
@@ -108,12 +115,12 @@ class Loader:
         self, txn: Transaction, period_id: int, entries: Sequence[EntryRecord]
     ) -> None:
         sql = txn.sql
-        if any(entry.seen is not None for entry in entries):
-            rows = [(entry.player, entry.head, entry.seen) for entry in entries]
-            sql.executemany(f"INSERT INTO entries VALUES ({period_id}, ?, ?, ?)", rows)
+        if any(entry.seen is not None or entry.start for entry in entries):
+            rows = [(e.player, e.head, e.seen, e.start or None) for e in entries]
+            sql.executemany(f"INSERT INTO entries VALUES ({period_id}, ?, ?, ?, ?)", rows)
         else:
             size = self._board.settings.score_size + WORD
-            parts = f"{period_id}, substr(value, {size + 1}), substr(value, 1, {size}), NULL"
+            parts = f"{period_id}, substr(value, {size + 1}), substr(value, 1, {size}), NULL, NULL"
             _insert_each(txn, f"entries SELECT {parts}", [e.head + e.player for e in entries])
         details = [
             (e.player, e.metadata, e.segments, e.timeline)
@@ -121,6 +128,9 @@ class Loader:
             if e.metadata or e.segments or e.timeline
         ]
         sql.executemany(f"INSERT INTO details VALUES ({period_id}, ?, ?, ?, ?)", details)
+
+    def _add_records(self, txn: Transaction, records: Sequence[Record]) -> None:
+        Logs(txn, self._id, self._board.incarnation).add(records)
 
     def _publish(
         self,

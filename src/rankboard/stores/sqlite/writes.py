@@ -13,6 +13,7 @@ from rankboard.model.keep import Held, Outcome
 from rankboard.model.players import NO_PROFILE, Change, Player, Profile, Time
 from rankboard.model.ranks import Row
 from rankboard.stores.contract import (
+    LOG_PAGE,
     Amended,
     Amendment,
     Applied,
@@ -24,7 +25,8 @@ from rankboard.stores.contract import (
     Write,
 )
 from rankboard.stores.sqlite.index import Index
-from rankboard.stores.sqlite.jobs import sweep_receipts
+from rankboard.stores.sqlite.jobs import put, sweep_receipts
+from rankboard.stores.sqlite.logs import Logs
 from rankboard.stores.sqlite.transaction import HELD, PROFILE, SAME_BOARD, Transaction
 from rankboard.stores.staging import Staged, amended
 
@@ -43,7 +45,7 @@ _ENTRIES = f"""
     LEFT JOIN entries e ON e.period = p.id AND e.player = ?2
     LEFT JOIN details d ON d.period = p.id AND d.player = ?2
 """
-_RECEIPT = msgspec.msgpack.Decoder(tuple[bytes, list[Outcome]])
+_RECEIPT = msgspec.msgpack.Decoder(list[Any])
 
 
 def find_receipt(txn: Transaction, board_id: int, key: bytes, now: int) -> Receipt | None:
@@ -66,29 +68,42 @@ class Writer:
         self._time = Time(txn.now, found[1])
         self._txn = txn
         self._settings = board.settings
+        self._incarnation = board.incarnation
         self._period_ids: dict[str, int] = {}
+
+    @property
+    def _logs(self) -> Logs:
+        return Logs(self._txn, self._board_id, self._incarnation)
 
     def write(self, write: Write) -> list[Applied] | Receipt:
         txn, time, ticket = self._txn, self._time, write.ticket
         if ticket and (receipt := find_receipt(txn, self._board_id, ticket.key, time.now)):
             return receipt
-        staged = Staged(write, time, self._read)
+        staged = Staged(write, time, self._read, self._keys_at)
         scored = [change for change in write.changes if change.score]
         previous = [self._previous(change, staged.before[change.player]) for change in scored]
 
         joined = sum(self._store(who, staged.before[who], it) for who, it in staged.after.items())
         txn.touch(self._board_id, members=joined, attempts=len(scored), stamp=time.last_stamp)
         if ticket:
-            self._store_receipt(ticket, [outcome for each in staged.outcomes for outcome in each])
+            self._store_receipt(ticket, staged)
 
-        return [
-            Applied(held, self._placed(change, staged.after[change.player], outcomes))
-            for change, held, outcomes in zip(scored, previous, staged.outcomes, strict=False)
-        ]
+        applied = []
+        for n, change in enumerate(scored):
+            outcomes, key = staged.outcomes[n], staged.attempts[n] if staged.attempts else b""
+            if outcomes[0] == "pending":
+                applied.append(Applied(None, [], key))
+            else:
+                placed = self._placed(change, staged.after[change.player], outcomes)
+                applied.append(Applied(previous[n], placed, key))
+        return applied
 
     def amend(self, amendment: Amendment) -> Amended:
         who, shown = amendment.player, amendment.shown
         before = self._read(who, amendment.periods)
+        before.log_ends = self._logs.ends(who)
+        if before.log_ends and amendment.log_after is not None:
+            before.log = {it.key: it for it in self._logs.read(who, amendment.log_after, LOG_PAGE)}
         changed = self._change(who, before, after := amended(amendment, before, self._time))
         ranked = shown in after.entries and not after.banned
         return Amended(changed, self._row(who, after, shown) if shown and ranked else None)
@@ -99,6 +114,8 @@ class Writer:
 
     def erase(self, who: bytes) -> bool:
         before = self._read(who, self._txn.periods(self._board_id))
+        if (ends := self._logs.ends(who)) and (rest := self._logs.erase(who, ends[1])):
+            put(self._txn, rest)
         return self._change(who, before, Player(banned=before.banned))
 
     def _change(self, who: bytes, before: Player, after: Player) -> bool:
@@ -129,6 +146,8 @@ class Writer:
             self._put(
                 "profiles", "board", member, None if profile == NO_PROFILE else astuple(profile)
             )
+        if before.log or after.log:
+            self._logs.change(before, after)
         for period in before.entries | after.entries:
             if period not in self._period_ids:
                 self._period_ids[period] = self._txn.add_period(self._board_id, period)
@@ -153,12 +172,16 @@ class Writer:
             marks = ", ?" * len(rest)
             self._txn.sql.execute(f"REPLACE INTO {table} VALUES (?, ?{marks})", key + rest)
 
+    def _keys_at(self, period: str, start: int, stop: int) -> list[bytes]:
+        return self._index(period).keys.slice(start, stop) if period in self._period_ids else []
+
     def _index(self, period: str, scope: bytes = segments.OVERALL) -> Index:
         return self._txn.index(self._settings, self._period_ids[period], scope)
 
-    def _store_receipt(self, ticket: Ticket, outcomes: list[Outcome]) -> None:
+    def _store_receipt(self, ticket: Ticket, staged: Staged) -> None:
         expires = self._time.now + limits.IDEMPOTENCY_SECONDS * SECOND
-        body = msgspec.msgpack.encode((ticket.memo, outcomes))
+        outcomes = [outcome for each in staged.outcomes for outcome in each]
+        body = msgspec.msgpack.encode((ticket.memo, outcomes, staged.attempts))
         self._txn.sql.execute(
             "REPLACE INTO receipts VALUES (?, ?, ?, ?)", (self._board_id, ticket.key, expires, body)
         )
@@ -186,7 +209,7 @@ class Writer:
 
 
 def _entry(held: Held | None) -> _Columns:
-    return (held.head, held.seen) if held else None
+    return (held.head, held.seen, held.start or None) if held else None
 
 
 def _details(held: Held | None) -> _Columns:

@@ -9,6 +9,9 @@ UPDATE sqlite_schema
 UPDATE sqlite_schema
     SET sql = replace(sql, 'PRIMARY KEY', 'timeline BLOB, PRIMARY KEY')
     WHERE name = 'details';
+UPDATE sqlite_schema
+    SET sql = replace(sql, 'PRIMARY KEY', 'start BLOB, PRIMARY KEY')
+    WHERE name = 'entries';
 PRAGMA writable_schema = RESET;
 
 -- Format 1 needs this column to find a board, so a process of it that is still running fails.
@@ -28,6 +31,22 @@ CREATE TABLE jobs (
     PRIMARY KEY (kind, board, incarnation, subject, token)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX jobs_due ON jobs (due);
+
+CREATE TABLE log (
+    board  INTEGER NOT NULL,
+    key    BLOB NOT NULL,
+    player BLOB NOT NULL,
+    body   BLOB NOT NULL,
+    PRIMARY KEY (board, key)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX log_player ON log (board, player);
+
+CREATE TABLE pending (
+    board  INTEGER NOT NULL,
+    period TEXT NOT NULL,
+    key    BLOB NOT NULL,
+    PRIMARY KEY (board, period, key)
+) STRICT, WITHOUT ROWID;
 
 -- Format 1 knew what to clear away by its lack of a name.
 INSERT INTO jobs

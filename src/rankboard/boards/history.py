@@ -1,0 +1,203 @@
+"""Requests about attempts: listing them, and giving one a verdict."""
+
+from contextlib import suppress
+from typing import Annotated, Any, cast, get_args
+
+from msgspec import Raw, json
+from msgspec.structs import replace
+
+from rankboard.boards import logs
+from rankboard.boards.access import Access, Caller
+from rankboard.boards.request import BoardRequest, Cursor, PlayerId, Route, Size
+from rankboard.boards.state import State
+from rankboard.model import cursors, fields, limits, log, replay
+from rankboard.model.errors import (
+    AttemptFolded,
+    AttemptNotFound,
+    InvalidCursor,
+    InvalidScore,
+    NoHistory,
+    quoted,
+)
+from rankboard.model.instants import to_datetime
+from rankboard.model.log import Record
+from rankboard.model.players import Player, Refusal, Time
+from rankboard.model.replay import Replay
+from rankboard.model.shapes import Attempt, AttemptList
+
+# A page of history stops short rather than pass over more records than this that it may not show.
+_MOST_HIDDEN = 1_000
+_STATES = get_args(log.State)
+_ID = replace(fields.words("An attempt's id.", 64), errors=(AttemptNotFound, AttemptFolded))
+
+
+def attempt_id(state: State, key: bytes) -> str:
+    """Sealed with the board's name, which a backup and a copy keep."""
+    return cursors.encode(state.record.name, key)
+
+
+def require_history(state: State, field: str | None = None) -> None:
+    if not state.settings.history:
+        raise NoHistory(f"board {state.record.name!r} keeps no history; switch it on first", field)
+
+
+class _Listing(BoardRequest[AttemptList], kw_only=True):
+    size: Size = 50
+    cursor: Cursor = None
+
+    def most_rows(self) -> int:
+        return self.size
+
+    def after(self, state: State, whose: str) -> bytes:
+        owner = state.record.incarnation + whose
+        return b"" if self.cursor is None else cursors.decode(owner, self.cursor, 1)[0]
+
+    def page(
+        self, state: State, caller: Caller, whose: str, found: list[Record], last: bytes = b""
+    ) -> AttemptList:
+        """`last` is where to go on from, if `found` does not overflow the page."""
+        last = found[self.size - 1].key if found[self.size :] else last
+        following = cursors.encode(state.record.incarnation + whose, last) if last else None
+        return AttemptList([_shown(state, caller, it) for it in found[: self.size]], following)
+
+
+@Route("GET", "players/{player}/history", Access.SCORES, errors=(NoHistory,))
+class GetHistory(_Listing):
+    """List a player's attempts, newest first. Only keys and that player see those not accepted."""
+
+    player: PlayerId
+
+    async def on(self, state: State, caller: Caller) -> AttemptList:
+        require_history(state)
+        player, who = str(self.player), str(self.player).encode()
+        after, sees_all = self.after(state, player), caller.has_key or caller.player == player
+        if not sees_all and await state.board.bans(_just_before(who), 1) == [who]:
+            return AttemptList([], None)
+        states, kept_from = _STATES if sees_all else ["accepted"], logs.kept_from(state)
+        found: list[Record] = []
+        scanned, step = 0, self.size + 1
+        while len(found) <= self.size and scanned - len(found) < _MOST_HIDDEN:
+            records = await state.board.log(who, after, step, backwards=True)
+            found += [it for it in records if it.kind in states and _is_kept(it, kept_from)]
+            if len(records) < step:
+                return self.page(state, caller, player, found)
+            scanned, after, step = scanned + step, records[-1].key, max(step, logs.PAGE)
+        return self.page(state, caller, player, found, after)
+
+
+@Route("GET", "pending", Access.KEY_SCORES, errors=(NoHistory,))
+class ListPending(_Listing):
+    """List the attempts that await review, oldest first."""
+
+    async def on(self, state: State, caller: Caller) -> AttemptList:
+        require_history(state)
+        found = await state.board.records(self.after(state, ""), self.size + 1, pending=True)
+        return self.page(state, caller, "", found)
+
+
+class _Verdict(BoardRequest[Attempt]):
+    attempt: Annotated[str, _ID]
+
+    async def give(
+        self, state: State, caller: Caller, verdict: log.State, reason: str | None = None
+    ) -> Attempt:
+        require_history(state)
+        record = await self._find(state)
+        judged = replace(record, kind=verdict, reason=reason)
+        if record.kind == verdict:
+            judged = record
+        elif not ((record.kind, verdict) == ("pending", "void") and await _dismiss(state, judged)):
+            judged = await self._replay(state, judged)
+        return _shown(state, caller, judged)
+
+    async def _find(self, state: State) -> Record:
+        key = b""
+        with suppress(InvalidCursor):
+            (key,) = cursors.decode(state.record.name, self.attempt, 1)
+        if len(key) != log.KEY_SIZE or not key[-1]:
+            raise AttemptNotFound(f"{quoted(self.attempt)} is no attempt of this board", "attempt")
+        for record in await state.board.records(_just_before(key), 1):
+            is_attempt = record.key == key and record.kind in _STATES
+            if is_attempt and _is_kept(record, logs.kept_from(state)):
+                return record
+        raise _folded()
+
+    async def _replay(self, state: State, judged: Record) -> Record:
+        """Returns the record as it then stands, which another admin may have judged first."""
+        own = map(state.schedule.parse, judged.periods if judged.kind == "accepted" else ())
+        may_enter = {period.id: period for period in own if state.schedule.kept(period)}
+
+        def finish(done: Replay, player: Player, time: Time) -> None:
+            if done.replaced and done.replaced.kind != judged.kind and done.reaches(judged):
+                replay.rewrite(player, done, may_enter)
+                replay.judge(player, judged, time)
+
+        try:
+            done = await logs.rework(state, judged.player, judged.periods, finish, judged)
+        except Refusal:
+            who = quoted(judged.player.decode())
+            raise InvalidScore(f"would take the total of {who} beyond 64 bits", "attempt") from None
+        if done.replaced is None:
+            raise _folded()
+        if not done.reaches(judged):
+            raise _folded("was folded away when its player scored with history off")
+        return done.replaced if done.replaced.kind == judged.kind else judged
+
+
+_REFUSALS = NoHistory, InvalidScore
+
+
+@Route("POST", "attempts/{attempt}/void", Access.ADMIN, True, body="Voiding", errors=_REFUSALS)
+class VoidAttempt(_Verdict):
+    """Make every ranking what it would be had an attempt never been sent. It is safe to repeat."""
+
+    reason: Annotated[str | None, fields.words("Why.", limits.REASON_BYTES).in_body()] = None
+
+    async def on(self, state: State, caller: Caller) -> Attempt:
+        return await self.give(state, caller, "void", self.reason or None)
+
+
+@Route("POST", "attempts/{attempt}/accept", Access.ADMIN, writes=True, errors=_REFUSALS)
+class AcceptAttempt(_Verdict):
+    """Approve a pending attempt, or bring back a void one. It is safe to repeat."""
+
+    async def on(self, state: State, caller: Caller) -> Attempt:
+        return await self.give(state, caller, "accepted")
+
+
+async def _dismiss(state: State, judged: Record) -> bool:
+    """Void an attempt if it is still pending, which changes no entry and so needs no replay."""
+
+    def change(player: Player, time: Time) -> None:
+        if (record := player.log.get(judged.key)) and record.kind == "pending":
+            replay.judge(player, judged, time)
+
+    after = _just_before(judged.key)
+    return (await state.amend(judged.player, (), change, log_after=after)).changed
+
+
+def _shown(state: State, caller: Caller, record: Record) -> Attempt:
+    decode: Any = Raw if caller.over_http else json.decode
+    return Attempt(
+        attempt_id(state, record.key),
+        record.player.decode(),
+        state.codec.decode(record.score),
+        to_datetime(record.time),
+        cast(log.State, record.kind),
+        decode(record.metadata) if record.metadata else None,
+        record.reason,
+    )
+
+
+def _is_kept(record: Record, kept_from: bytes) -> bool:
+    """One that is past its time is gone from here at once, though a job folds it later."""
+    return record.key >= kept_from or record.kind == "pending"
+
+
+def _just_before(value: bytes) -> bytes:
+    """For an id or a key, neither of which ends in a zero or is ever followed by 0xff."""
+    return value[:-1] + bytes((value[-1] - 1, 0xFF))
+
+
+def _folded(what: str = "has been folded away, or erased with its player") -> AttemptFolded:
+    return AttemptFolded(f"{what}; correct the entry with an edit", "attempt")

@@ -1,0 +1,69 @@
+"""A player's log: their attempts, and admins' edits and removals, in order of arrival.
+
+An entry is always what `replay` makes of its *start* and the log's records from then on. A start is
+
+    the byte 0                                  the entry began from nothing
+    a time                                      the same, but earlier records do not count
+    a time | head | last seen or 0 | metadata   it began from this, as of that time
+
+An entry without one is its own start: no record so far counts towards it. The Valkey store repeats
+`key_of` and `start_of` in Lua.
+"""
+
+from collections.abc import Sequence
+from hashlib import sha1
+from typing import Literal
+
+from msgspec import Struct
+
+from rankboard.model.keep import Held
+from rankboard.model.keys import WORD, pack_time, unpack_time
+
+State = Literal["accepted", "pending", "void"]
+
+KEY_SIZE = WORD + 4
+FROM_NOTHING = b"\0"
+
+
+class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """Only an attempt's `kind` and `reason` ever change, and each change adds a `verdict`.
+
+    Records are deleted oldest first. So a log whose two ends are as they were has not changed.
+    """
+
+    player: bytes
+    key: bytes
+    kind: State | Literal["edit", "removal", "verdict"]
+    periods: Sequence[str] = ()
+    score: bytes = b""
+    # None if it is dated by its arrival.
+    at: int | None = None
+    metadata: bytes | None = None
+    reason: str | None = None
+
+    @property
+    def received(self) -> int:
+        return unpack_time(self.key[:WORD])
+
+    @property
+    def time(self) -> int:
+        return self.received if self.at is None else self.at
+
+
+def key_of(stamp: int, player: bytes) -> bytes:
+    """On Cosmos DB two connections can give out one stamp, so a little of a digest follows it."""
+    return pack_time(stamp) + sha1(player, usedforsecurity=False).hexdigest()[:4].encode()
+
+
+def start_of(held: Held | None, since: int) -> bytes:
+    if held is None:
+        return pack_time(since)
+    seen = bytes(WORD) if held.seen is None else pack_time(held.seen)
+    return pack_time(since) + held.head + seen + (held.metadata or b"")
+
+
+def unpack_start(start: bytes, head_size: int) -> tuple[bytes, Held | None]:
+    """The lowest key that counts, and the entry that it counts from."""
+    since, head, rest = start[:WORD], start[WORD : WORD + head_size], start[WORD + head_size :]
+    seen = unpack_time(rest[:WORD]) if any(rest[:WORD]) else None
+    return since, Held(head, seen, rest[WORD:] or None) if head else None
