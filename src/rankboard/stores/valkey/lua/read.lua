@@ -38,8 +38,8 @@ local function answer(question, from, to)
     if fill == '1' then start = math.max(0, math.min(start, total - width)) end
     local first = math.max(0, start)
     local keys = width == 1 and {key} or slice(first, math.min(start + width, total))
-    local score, below = sub(key, 1, size), keys[position - first + 2]
-    local untied = below and sub(below, 1, size) ~= score -- which saves a count
+    local score, next_key = sub(key, 1, size), keys[position - first + 2]
+    local untied = next_key and sub(next_key, 1, size) ~= score -- which saves a count
     return rows(keys, first, total - (untied and position + 1 or before(score .. END)))
 
   elseif question == 'Window' then
