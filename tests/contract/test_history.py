@@ -37,8 +37,11 @@ def story(board, player):
     return [(attempt.score, attempt.state) for attempt in board.history(player, 1000)]
 
 
-def own_store(boards):
-    return getattr(boards, "direct", boards)
+@pytest.fixture
+def direct(store, clock):
+    """For `rankboard.files`, which takes only a blocking connection to the store itself."""
+    with rankboard.connect(store.url, clock=clock) as boards:
+        yield boards
 
 
 def test_case_1_a_void_brings_back_the_honest_run_and_an_accept_undoes_it(boards):
@@ -330,16 +333,16 @@ def test_attempts_go_with_the_last_of_their_periods_and_with_their_board(boards,
 
 
 @pytest.mark.parametrize("is_live", [False, True])
-def test_a_void_falls_back_to_what_was_imported(boards, is_live):
+def test_a_void_falls_back_to_what_was_imported(boards, direct, is_live):
     board = boards.create("b", history=True)
     early = board.submit("ana", 900).attempt if is_live else None
-    files.import_file(own_store(boards), "b", io.BytesIO(b"player,score\nana,70\nbo,80\n"))
+    files.import_file(direct, "b", io.BytesIO(b"player,score\nana,70\nbo,80\n"))
     for cheat in filter(None, [board.submit("ana", 999).attempt, early]):
         board.void(cheat)
     assert scores(board.top()) == [("bo", 80), ("ana", 70)]
 
 
-def test_a_backup_carries_attempts_their_states_and_where_they_started(boards, tmp_path):
+def test_a_backup_carries_attempts_their_states_and_where_they_started(boards, direct, tmp_path):
     board = boards.create("b", keep="sum", periods=["all-time", "daily"])
     board.submit("ana", 70, metadata={"run": 0})
     board.update(history=True)
@@ -348,9 +351,9 @@ def test_a_backup_carries_attempts_their_states_and_where_they_started(boards, t
     held = board.submit("bo", 1, hold=True, metadata={"run": 2}).attempt
     before = board.history("ana").attempts, board.pending().attempts
 
-    files.backup(own_store(boards), tmp_path / "backup")
+    files.backup(direct, tmp_path / "backup")
     boards.delete("b")
-    files.restore(own_store(boards), tmp_path / "backup")
+    files.restore(direct, tmp_path / "backup")
     assert (board.history("ana").attempts, board.pending().attempts) == before
     board.void(counted), board.accept(held)
     assert [(e.score, e.metadata) for e in board.top()] == [(70, {"run": 0}), (1, {"run": 2})]
