@@ -110,6 +110,22 @@ def test_writes(played):
     assert played("list --json")["boards"] == []
 
 
+def test_attempts_are_listed_and_judged(cli):
+    cli("create b --history --order asc --decimals 2 --format time")
+    honest = cli("submit b ana 62.5").split()[-1]
+    cheat = cli("submit b ana 0.01 --json")["attempt"]
+    _, held, *said = cli("submit b bo 59 --hold").split()
+    assert " ".join(said) == "is held for review."
+    assert cli("pending b").splitlines()[1].split()[:3] == [held, "bo", "0:59.00"]
+    assert cli(f"void b {cheat} --reason", "a\x1bb").endswith("void: a\\x1bb\n")
+    assert cli(f"accept b {held} --json")["state"] == "accepted"
+    assert [entry["score"] for entry in cli("top b --json")["entries"]] == [59, 62.5]
+
+    *_, option, cursor = cli("history b ana --size 1").split()
+    assert cli(f"history b ana {option} {cursor}").splitlines()[1].split()[0] == honest
+    assert "is no attempt of this board" in cli("void b 7", status=1)
+
+
 def test_a_cron_line_keeps_its_commas(cli):
     settings = cli("create b --json --periods", "daily,cron:0 6,18 * * *")
     assert settings["periods"] == ["daily", "cron:0 6,18 * * *"]
@@ -130,6 +146,7 @@ def test_a_cron_line_keeps_its_commas(cli):
         ("delete nope", 1, "nope"),
         ("entry b ghost", 1, "ghost"),
         ("remove b ghost", 1, "ghost"),
+        ("history b ana", 1, "keeps no history"),
         ("page b -1", 1, "page"),
         ("top b --store typo.db", 1, "typo.db"),
         ("top b --store sqlite://typo.db", 1, "typo.db"),
@@ -194,17 +211,20 @@ def server(tmp_path_factory, monkeypatch):
 
 def test_each_command_works_on_a_server_or_is_refused_by_name(cli, server, tmp_path):
     url, path = server
-    writes = ["create b --decimals 2", "update b --title B", "submit b a/b 62.5", "submit-many b"]
-    writes += ["join b cy", "edit b a/b --name Ana", "ban b eve"]
+    writes = ["create b --decimals 2", "update b --history", "submit b a/b 62.5", "submit-many b"]
+    writes += ["join b cy", "edit b a/b --name Ana", "ban b eve", "submit b di 9 --hold"]
     reads = ["list", "get b", "top b", "page b", "between b 1 99", "entry b a/b", "standing b a/b"]
     reads += ["around b a/b", "among b a/b cy", "entries a/b b", "rank-of b 5", "score-at b 50"]
     reads += ["distribution b", "periods b", "view b", "bans b", "export b"]
+    reads += ["history b a/b", "pending b"]
     endings = ["unban b eve", "remove b bo", "erase a/b", "close b", "delete b"]
     refusals = ["serve", "demo", "worker", "check", "import b -", "backup x", "restore -", "copy x"]
     for line in writes:
         cli(line, "--store", url, stdin='[{"player": "bo", "score": 1.1}]')
     for line in reads:
         assert cli(line, "--store", url) == cli(line, "--store", path)
+    (held,) = cli("pending b --json --store", url)["attempts"]
+    endings[:0] = [f"accept b {held['id']}", f"void b {held['id']} --reason no"]
     for line in endings:
         cli(line, "--store", url)
     for line in refusals:

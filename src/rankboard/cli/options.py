@@ -40,6 +40,10 @@ period_options = together(
 ranking_options = together(
     period_options, click.option("--segment", metavar="NAME:VALUE", help="Such as country:NO.")
 )
+paging_options = together(
+    click.option("--size", default=50, help="How many on a page."),
+    click.option("--cursor", help="The `next` of another page's JSON."),
+)
 
 
 def parse_segments(pairs: Sequence[str]) -> dict[str, str | None] | None:

@@ -46,6 +46,7 @@ _write_options = together(
     _profile_options,
     click.option("--metadata", metavar="JSON", help="An object to keep with the score."),
     click.option("--if-score", help="Only if the player holds this score; 'none' for unranked."),
+    click.option("--hold", is_flag=True, help="Keep it pending until it is accepted."),
     _write_options,
     negatives=True,
 )

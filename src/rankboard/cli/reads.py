@@ -10,6 +10,7 @@ from rankboard import Board, PlayerNotFound
 from rankboard.cli.connecting import connect_existing
 from rankboard.cli.options import (
     common_options,
+    paging_options,
     parse_score,
     period_options,
     ranking_options,
@@ -21,10 +22,6 @@ from rankboard.cli.replies import on_board, print_age, print_reply
 _player = click.argument("player")
 _exact = click.option("--exact", is_flag=True, help="On Cosmos DB, count the ranks now.")
 _ranking = together(ranking_options, _exact)
-_paging = together(
-    click.option("--size", default=50, help="Entries per page."),
-    click.option("--cursor", help="The `next` of another page's JSON."),
-)
 _view_options = together(
     click.option("--top", default=10, help="How many of the best."),
     click.option("--player", help="Also show this player's neighbours."),
@@ -39,8 +36,8 @@ _limit = click.option("--limit", default=100, help="How many of each kind.")
 
 # Each of these is the library's verb as it stands, with its docstring for help.
 top = on_board(click.argument("n", default=10), _ranking)(Board.top)
-page = on_board(_number, _paging, _ranking, negatives=True)(Board.page)
-between = on_board(*_bounds, _page, _paging, _ranking, negatives=True)(Board.between)
+page = on_board(_number, paging_options, _ranking, negatives=True)(Board.page)
+between = on_board(*_bounds, _page, paging_options, _ranking, negatives=True)(Board.between)
 among = on_board(click.argument("players", nargs=-1, required=True), _ranking)(Board.among)
 score_at = on_board(click.argument("percentile"), _ranking)(Board.score_at)
 distribution = on_board(_buckets, _ranking)(Board.distribution)

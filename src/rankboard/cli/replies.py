@@ -15,6 +15,7 @@ from rankboard.model.scores import show_number
 from rankboard.model.settings import Settings
 
 _BAR_WIDTH = 40
+_TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
 class Done(NamedTuple):
@@ -83,6 +84,12 @@ def print_reply(it: object, settings: Settings, as_json: bool) -> None:
             _print_view(it, settings)
         case shapes.BanList():
             print_table(["player"], zip(it.players))
+        case shapes.Attempt():
+            _print_attempts([it], settings)
+        case shapes.AttemptList():
+            _print_attempts(it.attempts, settings)
+            if it.next:
+                say(f"For more, add --cursor {it.next}")
         case shapes.Result():
             _print_results([it], settings)
         case {"results": list(results)}:
@@ -97,7 +104,7 @@ def print_age(reply: Any, lead: str = "") -> None:
     if getattr(reply, "as_of", None):
         low = getattr(reply, "min_rank", None)
         span = f" The rank was {low:,} to {reply.max_rank:,}." if low else ""
-        say(f"{lead}As of {reply.as_of:%Y-%m-%dT%H:%M:%SZ}.{span} Add --exact to count now.")
+        say(f"{lead}As of {reply.as_of:{_TIME}}.{span} Add --exact to count now.")
 
 
 def _print_histogram(buckets: list[shapes.Bucket], settings: Settings) -> None:
@@ -125,21 +132,41 @@ def _print_view(it: shapes.View, settings: Settings) -> None:
         print_entries(it.top + [e for e in it.around if e.position >= len(it.top)], settings)
 
 
-def _print_results(results: list[shapes.Result], settings: Settings) -> None:
+def _print_attempts(attempts: list[shapes.Attempt], settings: Settings) -> None:
     print_table(
-        ["player", "ranking", "outcome", ">score", ">rank"],
+        ["attempt", "player", ">score", "at", "state"],
         (
             [
-                result.entry and result.entry.player,
-                f"{placing.period} {placing.segment or ''}".strip(),
-                placing.outcome,
-                show_score(placing.score, settings),
-                placing.rank,
+                it.id,
+                it.player,
+                show_score(it.score, settings),
+                f"{it.at:{_TIME}}",
+                f"{it.state}: {it.reason}" if it.reason else it.state,
             ]
-            for result in results
-            for placing in result.rankings
+            for it in attempts
         ),
     )
+
+
+def _print_results(results: list[shapes.Result], settings: Settings) -> None:
+    held = [result for result in results if result.outcome == "pending"]
+    rows = [
+        [
+            result.entry and result.entry.player,
+            f"{placing.period} {placing.segment or ''}".strip(),
+            placing.outcome,
+            show_score(placing.score, settings),
+            placing.rank,
+            *[result.attempt] * settings.history,
+        ]
+        for result in results
+        for placing in result.rankings
+    ]
+    if rows or not held:
+        header = ["player", "ranking", "outcome", ">score", ">rank"]
+        print_table(header + ["attempt"] * settings.history, rows)
+    for result in held:
+        say(f"Attempt {result.attempt} is held for review.")
     if any(result.replayed for result in results):
         say("This key was used before, so nothing was written again.")
 
