@@ -6,6 +6,8 @@ from datetime import timedelta
 import pytest
 
 import rankboard
+from rankboard.boards.access import Caller
+from rankboard.boards.history import GetHistory
 from tests.support.checks import refused
 from tests.support.work import calls, longest_turn
 
@@ -70,3 +72,34 @@ def test_listing_boards_works_out_no_periods(local):
     for n in range(50):
         local.create(f"b{n}", periods=[f"cron:{n} 6 * * {day}" for day in range(4)], grace=10**6)
     assert calls(local.list) < 50 * 10
+
+
+def test_a_long_history_is_worked_through_in_short_turns(local, turn, clock):
+    async def void(boards):
+        await (await boards.get(name)).void(first)
+
+    async def show_a_stranger(boards):
+        await boards._backend.answer(GetHistory(name, "ana"), Caller("stranger"))
+
+    async def fold(boards):
+        await (await boards.get(name)).update(history_days=1)
+        while await boards.tidy():
+            await asyncio.sleep(0)
+
+    async def erase(boards):
+        await boards.erase("bo")
+
+    longest = []
+    for name, lists in ("short", 3), ("long", 15):
+        board = local.create(name, history=True, keep="sum")
+        first = board.submit("ana", 9).attempt
+        for _ in range(lists):
+            board.submit_many([{"player": "bo", "score": 1}] * 250)
+            board.submit_many([{"player": "ana", "score": 1, "hold": True}] * 500)
+        longest.append([turn(void), turn(show_a_stranger)])
+        clock.advance(days=2)
+        longest[-1].append(turn(fold))
+        for _ in range(lists):
+            board.submit_many([{"player": "bo", "score": 1}] * 250)
+        longest[-1].append(turn(erase))
+    assert [long < 2 * short for short, long in zip(*longest, strict=True)] == [True] * 4

@@ -13,13 +13,20 @@ from tests.support.server import ADMIN_KEY, bearing
 
 BOARDS = {
     "blitz": {},
-    "rich": {"periods": ["all-time", "weekly", "yearly"], "segments": ["a"], "decimals": 2},
+    "rich": {
+        "periods": ["all-time", "weekly", "yearly"],
+        "segments": ["a"],
+        "decimals": 2,
+        "history": True,
+    },
 }
 DESTRUCTIVE = "delete_board|close_board|update_settings|ban_player|remove_player|erase_player"
 
 # Why the server may refuse what the document allows. Each is a pattern for "code detail".
 DEPENDS_ON_THE_BOARD = [
-    "(board|player|period)_not_found ",
+    "(board|player|period|attempt)_not_found ",
+    "(no_history|attempt_folded) ",
+    "invalid_input review_top: needs history",
     "(settings|score|idempotency)_conflict ",
     "unknown_segment ",
     "invalid_cursor ",
@@ -43,6 +50,7 @@ NO_SCHEMA_CAN_SAY = [
     r"invalid_input periods: (.* is not a cron line|must be among .*, not ['\"]cron:)",
     "invalid_input (columns|periods): must not name .* twice",
     "invalid_input (min_score: must not be above|opens_at: must not be after|grace: must span)",
+    "invalid_input .*hold: cannot go with backfill",
     "invalid_input cursor: goes instead of a page number",
     "invalid_input percentile: must be a number from 0 to 100",
 ]

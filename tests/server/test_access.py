@@ -112,12 +112,12 @@ def test_every_route_follows_the_table_in_the_docs(keyed_server, admin, name, ro
     for number, (path, method, operation) in enumerate(routes):
         board = f"{name}.{number}"
         url = f"/leaderboards/{board}"
-        admin.put(url, json={setting: "x" if setting == "title" else True})
-        admin.post(f"{url}/scores", json=ME)
+        admin.put(url, json={setting: "x" if setting == "title" else True, "history": True})
+        attempt = admin.post(f"{url}/scores", json=ME).json()["attempt"]
         if method == "delete" and "bans" in path:
             admin.put(f"{url}/bans/me")
         before = admin.get(f"{url}/view").json()
-        status, text = next(calls(keyed_server, key, board, path, method, operation))
+        status, text = next(calls(keyed_server, key, board, path, method, operation, attempt))
         if allows(rules[path, method][role], setting):
             assert status < 300, (method, path, text)
         else:
@@ -131,6 +131,7 @@ def test_a_token_writes_only_its_own_undated_score(keyed_server, admin, url):
     for body in [{**ONE, "player": "7"}, [ONE, {**ONE, "player": 7}]]:
         assert ana.post(f"{url}/scores", json=body).status_code == 403
     assert ana.post(f"{url}/scores", json={**ONE, "at": "2020-01-01T00:00:00Z"}).status_code == 403
+    assert ana.post(f"{url}/scores", json={**ONE, "hold": True}).status_code == 403
     assert ana.put(f"{url}/members/7").status_code == 403
     assert admin.get(f"{url}/view").json()["members"] == 0
 
@@ -138,6 +139,27 @@ def test_a_token_writes_only_its_own_undated_score(keyed_server, admin, url):
     assert ana.post(f"{url}/scores", json=ONE, headers=same_key).json()["outcome"] == "added"
     other = bo.post(f"{url}/scores", json={"player": 7, "score": 2}, headers=same_key).json()
     assert (other["replayed"], other["entry"]["player"]) == (False, "7")
+
+
+def test_pending_and_void_attempts_show_only_to_keys_and_their_player(keyed_server, admin, url):
+    def seen(key, **query):
+        reply = keyed_server.client(key).get(f"{url}/players/ana/history", params=query).json()
+        return [each["state"] for each in reply["attempts"]], reply["next"]
+
+    admin.put(url, json={"history": True, "player_writes": True})
+    sent = admin.post(f"{url}/scores", json=[ONE, ONE]).json()["results"]
+    admin.post(f"{url}/attempts/{sent[1]['attempt']}/void")
+    admin.patch(f"{url}/settings", json={"review_top": 1})
+    record = {**ONE, "score": 2, "hold": False}
+    held = keyed_server.client(token("ana")).post(f"{url}/scores", json=record).json()
+    assert (held["outcome"], held["entry"]) == ("pending", None)
+
+    insiders, outsiders = (ADMIN_KEY, WRITE_KEY, token("ana")), (None, token("bo"))
+    everything = [(["pending", "void", "accepted"], None)] * 3
+    assert list(map(seen, insiders)) == everything
+    assert [seen(key, size=1) for key in outsiders] == [(["accepted"], None)] * 2
+    admin.put(f"{url}/bans/ana")
+    assert list(map(seen, insiders + outsiders)) == everything + [([], None)] * 2
 
 
 @pytest.mark.parametrize(
@@ -203,9 +225,9 @@ def operations(server):
     return [(path, *pair) for path, methods in paths.items() for pair in methods.items()]
 
 
-def calls(server, key, board, path, method, operation):
+def calls(server, key, board, path, method, operation, attempt="x"):
     """Call a route in each valid way, the plainest first. Gives each status and text."""
-    target = path.format(board=board, player="me")
+    target = path.format(board=board, player="me", attempt=attempt)
     if path.endswith("/live"):
         with socket(server, f"{target}?player=me", key) as live:
             text = live.recv(10)
@@ -235,7 +257,7 @@ def walk(server, key, board):
 
 
 def guarded_board(admin, url, **settings):
-    admin.put(url, json={"player_writes": True, **settings})
+    admin.put(url, json={"player_writes": True, "history": True, **settings})
     leader = {"player": "leader-1", "score": 731905, "name": "Top Secret", "metadata": {"hush": 1}}
     assert admin.post(f"{url}/scores", json=[leader, ME]).is_success
 

@@ -8,6 +8,7 @@ from jsonschema import Draft202012Validator
 from websockets.sync.client import connect
 
 from rankboard.server.openapi import document
+from rankboard.server.schemas import SAMPLES
 from tests.support.server import ADMIN_KEY, WRITE_KEY, bearing, serving, token
 
 OPERATIONS = {
@@ -24,6 +25,8 @@ BEFORE = {
     "list_bans": [*USUAL, "ban_player"],
     "unban_player": [*USUAL, "ban_player"],
 }
+# Those that need history, and whether the attempt in their example is held.
+HELD = {"get_history": False, "list_pending": True, "void_attempt": False, "accept_attempt": True}
 
 
 @pytest.fixture(scope="module")
@@ -42,13 +45,15 @@ def fits(value, schema):
     return Draft202012Validator({**schema, "components": document()["components"]}).is_valid(value)
 
 
-def call(server, name, key=ADMIN_KEY, query=None, **changes):
+def call(server, name, key=ADMIN_KEY, query=None, attempt=None, **changes):
     """Send an operation's example. Of an event stream, only the start is read."""
     operation = OPERATIONS[name]
     given = {place: {} for place in ("path", "query")}
     for parameter in operation["parameters"]:
         if "example" in parameter:
             given[parameter["in"]][parameter["name"]] = parameter["example"]
+    if attempt:
+        given["path"]["attempt"] = attempt
     if "requestBody" in operation and "content" not in changes:
         changes.setdefault(
             "json", operation["requestBody"]["content"]["application/json"]["example"]
@@ -60,8 +65,20 @@ def call(server, name, key=ADMIN_KEY, query=None, **changes):
     return reply
 
 
+def prepare(server, name):
+    """Send what comes before an example. Returns the id of the attempt, if it needs one."""
+    if name in HELD:
+        call(server, "create_board", json={"history": True})
+        score = {"player": "ana", "score": SAMPLES["score"], "hold": HELD[name]}
+        return call(server, "submit_scores", json=score).json()["attempt"]
+    for earlier in BEFORE.get(name, USUAL):
+        call(server, earlier)
+    return None
+
+
 def timeless(text):
-    return re.sub(r"\d{4}-\d\d-\d\dT[\d:.]+Z|\d{16}", "0", text)
+    an_id = rf"{SAMPLES['attempt'][:4]}[\w-]{{{len(SAMPLES['attempt']) - 4}}}"
+    return re.sub(rf"\d{{4}}-\d\d-\d\dT[\d:.]+Z|\d{{16}}|{an_id}", "0", text)
 
 
 def require_described(name, reply):
@@ -79,13 +96,12 @@ def require_described(name, reply):
 
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_each_example_is_what_the_server_sends(server, name):
-    for earlier in BEFORE.get(name, USUAL):
-        call(server, earlier)
+    attempt = prepare(server, name)
     if name == "stream_socket":
         with connect(f"{server.ws_url}{BOARD}/live", additional_headers=bearing(ADMIN_KEY)) as live:
             sent, described = live.recv(10), OPERATIONS[name]["responses"]["101"]
     else:
-        reply = call(server, name)
+        reply = call(server, name, attempt=attempt)
         assert reply.is_success, reply.text
         sent, described = reply.sent, require_described(name, reply)
     assert bool(sent) == ("content" in described)
@@ -105,8 +121,7 @@ def test_each_example_is_what_the_server_sends(server, name):
 
 
 def test_a_reply_that_has_not_changed_is_304_where_the_document_says(server):
-    for earlier in USUAL:
-        call(server, earlier)
+    prepare(server, "get_history")
     for name, operation in OPERATIONS.items():
         if operation["method"] == "get":
             reply = call(server, name, headers={"If-None-Match": "*"})
@@ -122,10 +137,10 @@ def provoked(server, name):
     queries = [{"period": "2001"}, {"segment": "a:b"}, {"cursor": "x"}, {"score": "0.5"}]
     queries = [{"x": 1}, *(q for q in [*queries, {"low": "1:00"}] if q.keys() <= takes)]
     bodies = [{"segments": {"a": "b"}}, {"score": 0.5}, {"if_score": 5}, {"at": long_ago}]
-    bodies += [{"segments": {"team": "b"}}, {"min_score": "x"}, {"keep": "sum"}]
+    bodies += [{"segments": {"team": "b"}}, {"min_score": "x"}, {"keep": "sum"}, {"hold": True}]
     bodies = [ana | body for body in bodies] if name == "submit_scores" else bodies
-    yearly = {"periods": ["yearly"], "retain": 0, "segments": ["team"]}
-    states = [{}, {"private": True}, {"blind": True}, {"closes_at": long_ago}]
+    yearly = {"periods": ["yearly"], "retain": 0, "segments": ["team"], "history": True}
+    states = [{}, {"history": False}, {"private": True}, {"blind": True}, {"closes_at": long_ago}]
     states += [{"opens_at": "2199-01-01T00:00:00Z"}, "banned", "unranked", "no board"]
     for state in states:
         admin.delete(BOARD)
@@ -146,6 +161,14 @@ def provoked(server, name):
         for key in ("wrong", None, token("bo"), WRITE_KEY):
             yield call(server, name, key)
         yield call(server, name, headers={"Idempotency-Key": "used"})
+    if "attempt" in takes:
+        admin.put(BOARD, json={"keep": "sum", "history": True})
+        # Without the first, or with the second, the total would pass 64 bits.
+        amounts = [(-1, False), (9, True), (2**63 - 1, False), (1, False)]
+        sent = [ana | {"score": score, "hold": hold} for score, hold in amounts]
+        debt, held, *_ = admin.post(f"{BOARD}/scores", json=sent).json()["results"]
+        for attempt in ("x", debt["attempt"], held["attempt"]):
+            yield call(server, name, attempt=attempt)
 
 
 # A WebSocket carries its errors as messages.
@@ -192,14 +215,12 @@ SUBMISSION = {"player": "ana", "score": 1}
     ids=lambda value: str(value)[:40],
 )
 def test_the_document_and_the_server_agree_on_a_body(server, name, body, taken):
-    for earlier in BEFORE.get(name, USUAL):
-        call(server, earlier)
+    prepare(server, name)
     schema = OPERATIONS[name]["requestBody"]["content"]["application/json"]["schema"]
     assert fits(body, schema) == call(server, name, json=body).is_success == taken
 
 
 @pytest.mark.parametrize("name", [name for name in OPERATIONS if "requestBody" in OPERATIONS[name]])
 def test_a_body_may_be_empty_unless_it_is_required(server, name):
-    for earlier in BEFORE.get(name, USUAL):
-        call(server, earlier)
-    assert call(server, name, content=b"").is_error == OPERATIONS[name]["requestBody"]["required"]
+    reply = call(server, name, attempt=prepare(server, name), content=b"")
+    assert reply.is_error == OPERATIONS[name]["requestBody"]["required"]

@@ -104,6 +104,23 @@ def test_damage_is_found_and_repaired(boards, board, store, kind):
     assert boards.check().ok
 
 
+def test_a_lost_attempt_or_place_in_the_queue_is_found_and_repaired(boards, store):
+    board = boards.create("b", history=True, keep="sum")
+    fill(board, ana=1), fill(board, ana=2)
+    held = board.submit("bo", 3, hold=True).attempt
+    for statement, problem in [
+        ("DELETE FROM log WHERE key = (SELECT min(key) FROM log)", "'ana' in all-time is not what"),
+        ("DELETE FROM pending WHERE period = ''", "pending"),
+    ]:
+        inflict(store, running(statement))
+        (found,) = boards.check().problems
+        assert problem in found
+        assert boards.check(repair=True).repaired == [found]
+        assert boards.check().ok
+    board.void(board.submit("ana", 100).attempt)
+    assert (board.entry("ana").score, board.pending()[0].id) == (3, held)
+
+
 @pytest.mark.parametrize("kind", ["garbage", "total"])
 def test_a_read_that_meets_damage_names_the_remedy(board, store, kind):
     inflict(store, DAMAGE[kind])

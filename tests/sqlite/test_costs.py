@@ -1,5 +1,6 @@
 """No call costs more for what else the store holds."""
 
+import re
 from collections import Counter
 
 import apsw
@@ -9,6 +10,7 @@ import rankboard
 from tests.support.checks import tidy_fully
 
 SETTINGS = {"periods": ["daily", "all-time"], "segments": ["land"], "ties": "dense", "retain": 3}
+HISTORY = {"history": True, "history_days": 5, "review_top": 2}
 ITEM = {"name": "Ana", "metadata": {"a": 1}, "segments": {"land": "NO"}}
 
 
@@ -30,13 +32,14 @@ def work(monkeypatch):
 
 def age(boards, clock, size):
     """Rows in every table: other boards, other players, bans, and keys both live and expired."""
-    board = boards.create("b", **SETTINGS)
+    board, judged = boards.create("b", **SETTINGS), boards.create("h", **SETTINGS, history=True)
     for day in range(2):
         for n in range(size):
             other = boards.create(f"other-{day}-{n}", **SETTINGS)
             other.submit("someone", n, idempotency_key="k", **ITEM)
             board.submit(n, n, idempotency_key=f"{day} {n}", **ITEM)
             board.ban(f"cheat-{n}")
+            judged.submit_many([{"player": n, "score": n}, {"player": n, "score": 0, "hold": True}])
         clock.advance(hours=13)
     return board
 
@@ -58,6 +61,13 @@ def every_request(boards, board, clock):
     boards.get("new").close()
     clock.advance(seconds=1)
     boards.get("new").top()
+
+    judged = boards.get("h")
+    judged.update(**HISTORY)
+    for attempt in (judged.submit("ana", score, **ITEM).attempt for score in (1, 999)):
+        judged.void(attempt), judged.accept(attempt)
+    judged.history(1, cursor=judged.history(1, 1).next), judged.pending(2), judged.top(ago=1)
+    judged.edit("ana", score=3), judged.remove("ana")
 
 
 def test_no_statement_of_a_request_scans_a_table(store, clock, work):
@@ -84,6 +94,17 @@ def test_requests_take_no_more_steps_in_a_store_with_ten_times_as_much(clock, wo
             every_request(boards, board, clock)
             totals.append(steps.total())
     assert 0 < totals[1] < 1.25 * totals[0]
+
+
+def test_a_board_without_history_never_looks_for_any(store, clock, work):
+    _, steps = work
+    with rankboard.connect(store.url, clock=clock) as boards:
+        board = boards.create("b", **SETTINGS)
+        steps.clear()
+        for score in (1, 2):
+            board.submit("ana", score, **ITEM), board.around("ana"), board.top(ago=1)
+    assert steps
+    assert [sql for sql in steps if re.search(r"\b(log|pending)\b", sql)] == []
 
 
 def test_no_statement_is_compiled_again_for_its_values(store, clock, monkeypatch):

@@ -67,6 +67,15 @@ export async function main(baseUrl: string, adminKey: string, writeKey: string):
   // @ts-expect-error It leaves out a name that it does not have.
   same<string | null>(best.name, undefined);
 
+  must(await change({ history: true, review_top: 1 }));
+  same(ranks(must(await submit({ player: "ana", score: 99 }))), [undefined]);
+  const [held] = must(await game.GET("/leaderboards/{board}/pending", { params })).attempts;
+  const judged = await admin.POST("/leaderboards/{board}/attempts/{attempt}/void", {
+    params: { path: { ...params.path, attempt: held.id } },
+    body: { reason: "too good" },
+  });
+  same<"accepted" | "pending" | "void">(must(judged).state, "void");
+
   must(await change({ blind: true }));
   same(ranks(must(await submit({ player: "ana", score: 11 }))), ["hidden"]);
   same(ranks(must(await submit(list))), ["hidden"]);

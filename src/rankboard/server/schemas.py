@@ -18,6 +18,7 @@ _PLAIN: dict[type, Schema] = {
 }
 
 _NOW = "2025-03-09T18:30:00.123456Z"
+_ATTEMPT = "kcQMgAYv7QsXvEA3MjAxQwdUoA"
 # Every example is of a board with one player. A value is found by a field's name, or by that after
 # its shape's or its route's. Any other field has its default, or else null, false or 1.
 SAMPLES: dict[str, Any] = {
@@ -27,8 +28,10 @@ SAMPLES: dict[str, Any] = {
     "position_from_bottom": 0, "percentile": 0.0, "get_score_at.percentile": 90,
     "period": "all-time", "id": "all-time", "kind": "all-time", "current": True, "exact": True,
     "unranked": [], "View.around": [], "View.status": "open", "BoardInfo.status": "open",
-    "members": 1, "members_exact": True, "attempts": 1, "version": 1741545000123456,
+    "members": 1, "members_exact": True, "View.attempts": 1, "version": 1741545000123456,
     "outcome": "added", "role": "admin", "previous": None, "get_openapi.": {"openapi": "3.1.0"},
+    "attempt": _ATTEMPT, "Attempt.id": _ATTEMPT, "list_pending.state": "pending",
+    "void_attempt.state": "void",
     "text/csv": f"rank,position,player,score,at,name,metadata\n1,0,ana,2140,{_NOW},Ana,\n",
     "application/jsonl": f'{{"player":"ana","rank":1,"position":0,"score":2140,"at":"{_NOW}",...',
     "text/event-stream": 'retry: 1000\ndata: {"type":"view",...',
