@@ -2,7 +2,7 @@
 
 from rankboard.model.players import Player, Time
 from rankboard.model.ranks import Row
-from rankboard.stores.contract import Amended, Amendment, OutOfTime
+from rankboard.stores.contract import LOG_PAGE, Amended, Amendment, OutOfTime
 from rankboard.stores.staging import amended
 from rankboard.stores.valkey import records
 from rankboard.stores.valkey.layout import BoardKeys
@@ -14,18 +14,22 @@ from rankboard.stores.valkey.scripts import AMEND
 async def attempt(board: BoardKeys, amendment: Amendment) -> Amended | None:
     """None if another write came between."""
     who, periods, shown = amendment.player, amendment.periods, amendment.shown
-    keys = [board.players, board.banned, board.period_ids, board.all_time]
+    keys = [board.players, board.banned, board.period_ids, board.all_time, board.history]
     keys += board.keys_of(periods)
     arguments: list[Argument] = [who, periods.index(shown) + 1 if shown else 0]
-    kind, *found = await board.run(AMEND, "read", keys, arguments)
+    page = () if amendment.log_after is None else (amendment.log_after, LOG_PAGE)
+    kind, *found = await board.run(AMEND, "read", keys, [*arguments, *page])
     if kind == b"erasing":
         await finish_erasure(board, who)
         return None
-    standing, digest, now, stamp, banned, joined, record, *stored = found
+    standing, digest, now, stamp, logged, ends, banned, joined, record, *stored = found
     found_in = zip(periods, stored, strict=True)
     entries = {p: records.unpack_entry(entry, board.head_size) for p, entry in found_in if entry}
-    joined = joined or (board.approximate and await _has_entry(board, who))
-    before = Player(joined, banned, records.unpack_player(record), entries)
+    joined = joined or bool(ends) or (board.approximate and await _has_entry(board, who))
+    log = {it.key: it for it in map(records.unpack_record, logged)}
+    before = Player(
+        joined, banned, records.unpack_player(record), entries, log, tuple(ends) or None
+    )
     time = Time(now, int(stamp))
     after = amended(amendment, before, time)
     if after != before:
@@ -34,6 +38,9 @@ async def attempt(board: BoardKeys, amendment: Amendment) -> Amended | None:
         for period in periods:
             held = after.entries.get(period)
             arguments += period, records.pack_entry(held) if held else b""
+        new = [it for key, it in after.log.items() if it != log.get(key)]
+        arguments.append(b"".join([*(log.keys() - after.log.keys()), *(it.key for it in new)]))
+        arguments += map(records.pack_record, new)
         kind, *found = await board.run(AMEND, "swap", keys, arguments, "once")
         if kind == b"late":
             raise OutOfTime(found[0])

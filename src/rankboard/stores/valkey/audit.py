@@ -4,7 +4,7 @@ from rankboard.model import segments
 from rankboard.stores.contract import Audit
 from rankboard.stores.valkey import transfer
 from rankboard.stores.valkey.layout import BoardKeys
-from rankboard.stores.valkey.scripts import AUDIT, BOARD, Effect
+from rankboard.stores.valkey.scripts import AUDIT, BOARD, HISTORY, Effect
 
 _PER_STEP = 500
 _COUNTING_TRIES = 3
@@ -22,12 +22,17 @@ async def audit(board: BoardKeys, *, repair: bool = False) -> Audit:
             problems.append(f"the index of {ranking!r} does not match its entries")
     if miscount := await _miscount(board):
         problems.append(f"it counts {miscount[1]} members but has {miscount[2]}")
+    if await _walk_log(board, mend=False):
+        problems.append("the index of its history does not match the attempts")
     return Audit(entries, problems)
 
 
 async def _rebuild(board: BoardKeys) -> None:
     for period in await board.periods():
         await _walk(board, period, mend=True)
+    # A member that is out of order can hide records from their pointers, so look again.
+    if await _walk_log(board, mend=True):
+        await _walk_log(board, mend=True)
     if miscount := await _miscount(board):
         await board.run(BOARD, "recount", (), (miscount[0], miscount[2]), "repeatable")
     await board.run(BOARD, "touch", effect="repeatable")
@@ -45,6 +50,13 @@ async def _walk(board: BoardKeys, period: str, *, mend: bool) -> tuple[int, set[
             ranked += count
             faulty.update(faults)
     return ranked, faulty
+
+
+async def _walk_log(board: BoardKeys, *, mend: bool) -> int:
+    """How many faults it has."""
+    effect: Effect = "repeatable" if mend else "read"
+    steps = board.scan(HISTORY, "mend" if mend else "check", [board.history], effect, _PER_STEP)
+    return sum([faults async for (faults,) in steps])
 
 
 async def _miscount(board: BoardKeys) -> tuple[int, int, int] | None:

@@ -19,7 +19,7 @@ from rankboard.stores.contract import (
     Write,
 )
 from rankboard.stores.questions import Answer, Question
-from rankboard.stores.valkey import amend, audit, moderation, reads, transfer, writes
+from rankboard.stores.valkey import amend, audit, logs, moderation, reads, transfer, writes
 from rankboard.stores.valkey.catalog import ValkeyCatalog, install, job_on
 from rankboard.stores.valkey.layout import BoardKeys, is_of
 from rankboard.stores.valkey.records import unpack_receipt
@@ -37,6 +37,9 @@ class ValkeyBoard(BoardKeys):
     # Each of these takes the board first, so it serves as a method.
     dump = transfer.dump
     audit = audit.audit
+    log = logs.of_player
+    records = logs.of_all
+    awaits_review = logs.awaits_review
     _try_amending = amend.attempt
 
     @cached_property

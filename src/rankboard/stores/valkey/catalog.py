@@ -21,6 +21,7 @@ from rankboard.model.errors import (
     quoted,
 )
 from rankboard.model.instants import SECOND, Clock
+from rankboard.model.players import Refusal
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord, Job, Listed, listed, readable
 from rankboard.stores.valkey import migrations, moderation
@@ -121,8 +122,11 @@ class ValkeyCatalog:
 
     async def update(self, board: BoardRecord, settings: Settings, due: int | None) -> None:
         held, guard = self.keys_of(board), guard_of(board.incarnation, board.revision + 1)
+        keys = [held.history] if board.settings.history and not settings.history else []
+        arguments = _optional(due), guard, settings.to_json()
         async with self.leased(job_on(held)):
-            await held.run(BOARD, "update", (), (_optional(due), guard, settings.to_json()), "once")
+            if not await held.run(BOARD, "update", keys, arguments, "once"):
+                raise Refusal("pending")
 
     async def delete(self, board: BoardRecord) -> None:
         held = self.keys_of(board)
@@ -239,7 +243,8 @@ async def _require_sorted_set(router: Router, key: str) -> None:
 async def _purge(board: BoardKeys) -> bool:
     """False if the board has turned out to exist. UNLINK frees memory off the main thread."""
     # The draft goes first, which stops a load that was only stalled.
-    own = board.draft, board.players, board.banned, board.counter, board.receipts, board.expiries
+    own = [board.draft, board.players, board.banned, board.counter, board.history]
+    own += board.receipts, board.expiries
     if not await board.run(BOARD, "purge", [board.period_ids, *own], (), "repeatable"):
         return False
     stored = await board.router.call(b"SMEMBERS", board.period_ids)

@@ -17,6 +17,8 @@ from rankboard.stores.valkey.scripts import BOARD, Effect, Script
 PERIODS_PER_STEP = 100
 # Items in one script: a millisecond or two, and as pairs still within those arguments.
 BATCH = 1_000
+# A log's records in one script, since each takes a lookup and may hold 4 KB.
+RECORDS_PER_STEP = 500
 
 _TIES = {"ordinal": 0, "competition": 1, "dense": 2}
 
@@ -71,6 +73,7 @@ class BoardKeys:
         self.counter = stem + b"counter"
         self.receipts = stem + b"receipts"
         self.expiries = stem + b"expiries"
+        self.history = stem + b"history"
         self.all_time = self.period(ALL_TIME)[0]
 
     def keys_of(self, periods: Iterable[str]) -> list[bytes]:

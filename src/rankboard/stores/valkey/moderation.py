@@ -1,11 +1,17 @@
-"""Banning and erasing a player. On a board of up to 100 periods, the first step does it all."""
+"""Banning and erasing a player. One step takes 100 periods, and 500 of an erased log's records."""
 
 from collections.abc import Awaitable, Sequence
 
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.model.periods import ALL_TIME
 from rankboard.stores.contract import BoardChanged, Job
-from rankboard.stores.valkey.layout import PERIODS_PER_STEP, BoardKeys, erasure_field, in_steps
+from rankboard.stores.valkey.layout import (
+    PERIODS_PER_STEP,
+    RECORDS_PER_STEP,
+    BoardKeys,
+    erasure_field,
+    in_steps,
+)
 from rankboard.stores.valkey.scripts import MODERATE, Effect
 
 
@@ -38,7 +44,9 @@ async def finish_erasure(board: BoardKeys, player: bytes) -> bool:
         *early, last = in_steps(await board.periods()) or [()]
         for periods in early:
             changed |= await _step(board, "delete", periods, [player, token], "repeatable")
-        changed |= await _step(board, "erased", last, [player, token], "repeatable")
+        # This one ends the erasure only if it also empties the log.
+        while await _step(board, "erased", last, [player, token], "repeatable"):
+            changed, last = True, ()
     return changed
 
 
@@ -68,5 +76,5 @@ async def _align(board: BoardKeys, player: bytes, done: Sequence[str]) -> bool:
 async def _step(
     board: BoardKeys, operation: str, periods: Sequence[str], arguments: list[bytes], effect: Effect
 ) -> bool:
-    keys = [board.players, board.banned, board.all_time, *board.keys_of(periods)]
-    return bool(await board.run(MODERATE, operation, keys, arguments, effect))
+    keys = [board.players, board.banned, board.all_time, board.history, *board.keys_of(periods)]
+    return bool(await board.run(MODERATE, operation, keys, [RECORDS_PER_STEP, *arguments], effect))

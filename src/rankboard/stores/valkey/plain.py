@@ -49,6 +49,7 @@ SHORTFALLS = {
     "metadata": "keeps no metadata",
     "idempotency_key": "keeps no record of past writes",
     "join": "holds only players who have a score",
+    "history": "keeps no attempts, and other programs' writes would leave none",
     "ban": "cannot hide a player from other programs, or stop them writing one",
 }
 _WHOLE = Ranking(ALL_TIME, b"")

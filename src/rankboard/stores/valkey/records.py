@@ -1,10 +1,10 @@
-"""The values of a board's hashes, as entries.lua and write.lua also read and write them.
+"""The values in a board's hashes and its log, as the Lua also reads and writes them.
 
 An entry is its head. If it has more, and for any player's record that is not empty, there follows
 
     the byte 2 | fields, each after 2 bytes of length
 
-An entry's fields are when it was last seen, segments, metadata and timeline. A player's are
+An entry's fields are when it was last seen, segments, metadata, timeline and start. A player's are
 segments, name, when that was set, and timeline. A new field goes last: a missing one is empty.
 
 Format 1 had other forms, which never start with a 2. They are read until they are next written:
@@ -14,19 +14,33 @@ Format 1 had other forms, which never start with a 2. They are read until they a
 
 A receipt is
 
-    2 bytes of length | memo | the first letter of each outcome
+    2 bytes of length | memo | the first letter of each outcome | if any, 0 and each attempt's key
+
+A log's record has these fields: its periods with spaces between, score, time, metadata, reason.
+
+    player | 0 | key | a letter for its kind | fields, as above
 """
 
-from typing import get_args
+from typing import Any, get_args
 
 from rankboard.model.keep import Held, Outcome
 from rankboard.model.keys import pack_time, unpack_time
+from rankboard.model.log import KEY_SIZE, Record
 from rankboard.model.players import NO_PROFILE, Profile
 from rankboard.model.transfer import EntryRecord, MemberRecord
 from rankboard.stores.contract import Receipt
 
 OUTCOMES: dict[int, Outcome] = {ord(outcome[0]): outcome for outcome in get_args(Outcome)}
 _FIELDS = b"\2"
+_LETTERS = {
+    "accepted": b"a",
+    "pending": b"p",
+    "void": b"v",
+    "edit": b"e",
+    "removal": b"r",
+    "verdict": b"j",
+}
+_KINDS: dict[bytes, Any] = {letter: kind for kind, letter in _LETTERS.items()}
 
 
 def sized(*fields: bytes) -> bytes:
@@ -34,10 +48,10 @@ def sized(*fields: bytes) -> bytes:
 
 
 def pack_entry(held: Held | EntryRecord) -> bytes:
-    if held.seen is None and not (held.metadata or held.segments or held.timeline):
+    if held.seen is None and not (held.metadata or held.segments or held.timeline or held.start):
         return held.head
     fields = _pack_time(held.seen), held.segments, held.metadata or b"", held.timeline
-    return held.head + _FIELDS + sized(*fields)
+    return held.head + _FIELDS + sized(*fields) + (held.start and sized(held.start))
 
 
 def unpack_entry(stored: bytes, head_size: int) -> Held:
@@ -45,11 +59,11 @@ def unpack_entry(stored: bytes, head_size: int) -> Held:
         return Held(stored)
     rest = stored[head_size:]
     if rest.startswith(_FIELDS):
-        seen, segments, metadata, timeline = _fields(rest, 4)
+        seen, segments, metadata, timeline, start = _fields(rest, 5)
     else:
-        seen, timeline = rest[1 : 1 + rest[0]], b""
+        seen, timeline, start = rest[1 : 1 + rest[0]], b"", b""
         segments, metadata = _split(rest[1 + rest[0] :])
-    return Held(stored[:head_size], _unpack_time(seen), metadata or None, segments, timeline)
+    return Held(stored[:head_size], _unpack_time(seen), metadata or None, segments, timeline, start)
 
 
 def pack_player(profile: Profile | MemberRecord) -> bytes:
@@ -70,12 +84,29 @@ def unpack_player(stored: bytes | None) -> Profile:
 
 
 def unpack_receipt(stored: bytes) -> Receipt:
-    memo, letters = _split(stored)
-    return Receipt(memo, [OUTCOMES[letter] for letter in letters])
+    memo, rest = _split(stored)
+    letters, _, keys = rest.partition(b"\0")
+    attempts = [keys[n : n + KEY_SIZE] for n in range(0, len(keys), KEY_SIZE)]
+    return Receipt(memo, [OUTCOMES[letter] for letter in letters], attempts)
+
+
+def pack_record(it: Record) -> bytes:
+    fields = " ".join(it.periods).encode(), it.score, _pack_time(it.at), it.metadata or b""
+    reason = sized(it.reason.encode()) if it.reason else b""
+    return it.player + b"\0" + it.key + _LETTERS[it.kind] + sized(*fields) + reason
+
+
+def unpack_record(stored: bytes) -> Record:
+    player, _, rest = stored.partition(b"\0")
+    key, rest = rest[:KEY_SIZE], rest[KEY_SIZE:]
+    periods, score, at, metadata, reason = _fields(rest, 5)
+    fields = score, _unpack_time(at), metadata or None, reason.decode() or None
+    return Record(player, key, _KINDS[rest[:1]], periods.decode().split(), *fields)
 
 
 def _fields(packed: bytes, count: int) -> list[bytes]:
-    fields, end = [], len(_FIELDS)
+    """They begin after one byte."""
+    fields, end = [], 1
     for _ in range(count):
         start = end + 2
         end = start + int.from_bytes(packed[end:start])

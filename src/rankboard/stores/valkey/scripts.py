@@ -43,6 +43,7 @@ def assemble(text: str, stand_ins: dict[str, str]) -> list[str]:
 
 READ = Script("read")
 AUDIT = Script("audit")
+HISTORY = Script("history")
 WRITE = Script("write")
 BUILD = Script("build")
 PLAIN_READ = Script("read", ranking="plain")

@@ -12,9 +12,16 @@ from rankboard.model.instants import SECOND
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.contract import Job
+from rankboard.stores.valkey import logs
 from rankboard.stores.valkey.catalog import ValkeyCatalog
-from rankboard.stores.valkey.layout import BATCH, BoardKeys
-from rankboard.stores.valkey.records import pack_entry, pack_player, unpack_entry, unpack_player
+from rankboard.stores.valkey.layout import BATCH, RECORDS_PER_STEP, BoardKeys
+from rankboard.stores.valkey.records import (
+    pack_entry,
+    pack_player,
+    pack_record,
+    unpack_entry,
+    unpack_player,
+)
 from rankboard.stores.valkey.scripts import BOARD, BUILD
 
 # A load that makes no progress for this long is taken for dead, and cleared away.
@@ -41,15 +48,33 @@ async def dump(board: BoardKeys, sink: Sink, period: str | None = None) -> None:
     board = board.at_any_revision()
     async for players in scan_bans(board):
         sink.bans(players)
+    reached = None if period else await _dump_log(board, sink)
     # Members are scanned after their entries, so that one who joins meanwhile is still found:
     # first those that all-time implies, then those with records, which only erasing takes away.
     for each in sorted(await board.periods(), key=ALL_TIME.__eq__):
         await _dump_period(board, sink, each, wanted=period in (None, each))
+    if reached:
+        await _dump_log(board, sink, *reached)
     async for found in scan_hash(board, board.players):
         sink.members([MemberRecord(who, *astuple(unpack_player(it))) for who, it, _ in found])
     # Last, so that the stamp is no earlier than any entry's.
     _, _, attempts, stamp = await board.counters()
     sink.counters(attempts, stamp)
+
+
+async def _dump_log(
+    board: BoardKeys, sink: Sink, after: bytes = b"", amendments: bytes | None = None
+) -> tuple[bytes, bytes | None]:
+    """The records so far. Returns the arguments for a call that gives what has changed since."""
+    stamp, amended = await board.run(BOARD, "HMGET", [board.root], [b"stamp", b"amendments"])
+    # A score adds to the end, but a verdict or an edit may have been written anywhere.
+    after = after if amended == amendments else b""
+    while found := await logs.of_all(board, after, RECORDS_PER_STEP):
+        sink.log(found)
+        after = found[-1].key
+        if found[-1].received > int(stamp):  # or it might chase a busy board for ever
+            break
+    return after, amended
 
 
 async def _dump_period(board: BoardKeys, sink: Sink, period: str, *, wanted: bool) -> None:
@@ -90,6 +115,8 @@ class Draft:
             self._extras |= any(record for _, record in pairs)
             keys = [board.players, board.all_time, board.counter]
             estimate = await self._add("members", keys, pairs) or estimate
+        for records in contents.log():
+            await self._add("log", [board.history], [(pack_record(it),) for it in records])
         attempts, stamp = contents.counters()
         counters = {"members": estimate if board.approximate else members, "attempts": attempts}
         return counters | {"stamp": stamp} | ({"extras": 1} if self._extras else {})
@@ -113,11 +140,11 @@ class Draft:
         await self._add("ZADD", [key], [(b"0", member) for member in members])
 
     async def _add(
-        self, operation: str, keys: list[bytes], pairs: Sequence[tuple[bytes, bytes]]
+        self, operation: str, keys: list[bytes], items: Sequence[tuple[bytes, ...]]
     ) -> Any:
         await self._renew()
         reply = None
-        for start in range(0, len(pairs), BATCH):
-            arguments = list(chain.from_iterable(pairs[start : start + BATCH]))
+        for start in range(0, len(items), BATCH):
+            arguments = list(chain.from_iterable(items[start : start + BATCH]))
             reply = await self._board.run(BUILD, operation, keys, arguments, "repeatable")
         return reply

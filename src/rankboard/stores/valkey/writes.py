@@ -19,6 +19,7 @@ from rankboard.stores.valkey.scripts import WRITE
 RECEIPT_LIFE = limits.IDEMPOTENCY_SECONDS * SECOND
 
 _TERMS, _INSTANT = struct.Struct(">ddd"), struct.Struct(">d")
+_HOLDS = {True: b"y", False: b"n", None: b"?"}
 
 
 def send(board: BoardKeys, write: Write) -> Awaitable[list[Any]]:
@@ -42,6 +43,10 @@ def send(board: BoardKeys, write: Write) -> Awaitable[list[Any]]:
     for period in places:
         keys += board.period(period.id)
         arguments.append(_INSTANT.pack(period.end) + period.id.encode())
+    if rules.history:
+        keys.append(board.history)
+        holds = b"".join([_HOLDS[change.hold] for change in write.changes])
+        arguments[0] += rules.review_top.to_bytes(2) + sized(holds)
     return board.run(WRITE, rules.keep, keys, arguments, "repeatable" if ticket else "once")
 
 
@@ -52,8 +57,8 @@ def expectation(change: Change) -> bytes:
 def applied(board: BoardKeys, write: Write, reply: list[Any]) -> list[Applied]:
     """What a script's reply says was applied, or else why nothing was."""
     if reply[0] == b"applied":
-        pairs = zip(write.changes, reply[2:], strict=False)
-        return [_applied(change.player, board.head_size, answer) for change, answer in pairs]
+        pairs, logged = zip(write.changes, reply[2:], strict=False), write.rules.history
+        return [_applied(it.player, board.head_size, answer, logged) for it, answer in pairs]
     raise OutOfTime(reply[1]) if reply[0] == b"late" else Refusal(reply[0].decode(), reply[1])
 
 
@@ -71,7 +76,10 @@ def _pack(change: Change, periods: bytes) -> bytes:
     )
 
 
-def _applied(player: bytes, head_size: int, answer: list[Any]) -> Applied:
+def _applied(player: bytes, head_size: int, answer: list[Any], logged: bool) -> Applied:
+    attempt = answer.pop() if logged else b""
+    if not answer:
+        return Applied(None, [], attempt)
     outcomes, name, old_head, old_rank, *periods = answer
     placed = []
     for letter, (entry, position, rank, *segment_ranks) in zip(outcomes, periods, strict=True):
@@ -80,4 +88,4 @@ def _applied(player: bytes, head_size: int, answer: list[Any]) -> Applied:
             held.head + player, position, rank, name.decode() or None, held.metadata, held.segments
         )
         placed.append(Placed(OUTCOMES[letter], row, segment_ranks))
-    return Applied((old_head + player, old_rank) if old_head else None, placed)
+    return Applied((old_head + player, old_rank) if old_head else None, placed, attempt)

@@ -4,6 +4,7 @@
 
 -- uses writing: digits, touch, erasure_field
 -- uses receipts: find_receipt, sweep_receipts
+-- uses log: awaits_review
 
 local guard, version = unpack(call('HMGET', ROOT, 'guard', 'version'))
 
@@ -25,7 +26,8 @@ if operation == 'purge' then
 end
 if not guarded(guard) then return false end
 
-if operation == 'update' then -- due, guard, settings
+if operation == 'update' then -- the log's key, if history is being switched off; due, guard, settings
+  if KEYS[2] and awaits_review(KEYS[2], '') then return 0 end
   set_due(ARGV[5])
   touch(version, 'guard', ARGV[6], 'settings', ARGV[7])
 elseif operation == 'upgrade' then -- keys players, all-time entries; guard, then players and tokens

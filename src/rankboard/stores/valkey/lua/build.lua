@@ -4,6 +4,7 @@
 -- KEYS, ARGV and the reply are as each operation says, after those of script.lua.
 
 -- uses writing: touch
+-- uses records: add_record
 
 if operation == 'draft' then return call('HSET', ROOT, 'guard', GUARD) end
 
@@ -34,6 +35,9 @@ if operation == 'members' then -- keys players, all-time entries, counter; playe
     end
   end
   return approximate == 1 and call('PFCOUNT', KEYS[4]) or 0
+elseif operation == 'log' then -- key log; records
+  for n = 5, #ARGV do add_record(KEYS[2], ARGV[n]) end
+  return 1
 end
 
 -- Otherwise the operation is HSET, SADD or ZADD, on key 2.

@@ -1,18 +1,20 @@
 -- Banning and erasing a player, in the periods that are named.
 --
--- KEYS   root, players, bans, all-time entries; then entries, order and parts for each period
+-- KEYS   root, players, bans, all-time entries, log; then entries, order and parts for each period
 -- ARGV   3 ban or unban, whose later steps are align; or erase, whose later steps are delete and
---        then erased. 5 the player; 6 an erasure's token
+--        then erased. 5 how many of their log's records an erasure may take; 6 the player;
+--        7 an erasure's token
 -- Reply  1 if that changed anything, else 0
--- Cost   O(log N) for each of the player's rankings in those periods
+-- Cost   O(log N) for each of the player's rankings in those periods, and for each record
 
 -- uses writing: digits, touch, erasure_field
 -- uses entries: period_at, unpack_entry, enter, leave
+-- uses log: log_after, drop_record
 
 local guard, version, members = unpack(call('HMGET', ROOT, 'guard', 'version', 'members'))
 if not guarded(guard) then return false end
-local PLAYERS, BANS, ALL_TIME = unpack(KEYS, 2, 4)
-local player, token = ARGV[5], ARGV[6]
+local PLAYERS, BANS, ALL_TIME, LOG = unpack(KEYS, 2, 5)
+local most, player, token = tonumber(ARGV[5]), ARGV[6], ARGV[7]
 local banned = call('ZSCORE', BANS, player) and true
 local member = call('HEXISTS', ALL_TIME, player) == 1 or call('HEXISTS', PLAYERS, player) == 1
 local was_counted, changed = member and not banned, false
@@ -25,12 +27,20 @@ elseif operation == 'erase' then
   call('HSETNX', ROOT, erasure_field(player), token)
   call('HDEL', PLAYERS, player)
   changed, member = member, false
-elseif operation ~= 'align' then
-  if call('HGET', ROOT, erasure_field(player)) ~= token then return 0 end
-  if operation == 'erased' then call('HDEL', ROOT, erasure_field(player)) end
+elseif operation ~= 'align' and call('HGET', ROOT, erasure_field(player)) ~= token then
+  return 0
 end
 
-for n = 5, #KEYS, 3 do
+if token then
+  local oldest = log_after(LOG, player, '', most)
+  for _, record in ipairs(oldest) do drop_record(LOG, record) end
+  changed = changed or #oldest > 0
+  if operation == 'erased' and #oldest < most then
+    call('HDEL', ROOT, erasure_field(player))
+  end
+end
+
+for n = 6, #KEYS, 3 do
   local period = period_at(n)
   local held = unpack_entry(call('HGET', period.entries, player))
   if held and token then

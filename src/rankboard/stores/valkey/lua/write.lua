@@ -1,7 +1,7 @@
 -- Applies a write whole, or refuses it before storing anything: `submit` in model/players.py again.
 --
 -- KEYS   root, players, bans, periods, all-time entries, counter, receipts, expiries;
---        then entries, order and parts for each period that is named
+--        then entries, order and parts for each period that is named; then, with history, the log
 -- ARGV   3 the board's `keep`; 5 the write and 6 its changes, as writes.py packs them; 7... each
 --        period's end, as a double, and its id
 -- Reply  {'applied', whether it left the board's only receipt, then a list for each scored change},
@@ -9,16 +9,21 @@
 -- Cost   O(log N) for each ranking that each change reaches
 
 -- uses writing: now, digits, touch, erasure_field
+-- uses index: count
 -- uses entries: position_of, rank_of, unpack_entry, pack_fields, pack_entry, scopes, reindex
 -- uses keep: pack_time, less, apply
 -- uses timeline: REMEMBERED, unpack_lines, pack_lines, record
 -- uses receipts: find_receipt, sweep_receipts
+-- uses records: FROM_NOTHING, key_of, start_of, pack_attempt, add_record
 
 local guard, version, stamp, joined, attempts, expiry =
   unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'attempts', 'expiry'))
 local PLAYERS, BANS, PERIODS, ALL_TIME, COUNTER, RECEIPTS, EXPIRIES = unpack(KEYS, 2, 8)
-local since, till, receipt_life, zero, movable, ticket, memo =
+local since, till, receipt_life, zero, movable, ticket, memo, rest =
   struct.unpack('>dddHc0Hc0Hc0Hc0', ARGV[5])
+-- `holds` has a letter for each change: y to hold it, n not to, and ? to leave that to `review_top`.
+local LOG, review_top, holds = KEYS[9 + 3 * (#ARGV - 6)], 0, ''
+if LOG then review_top, holds = struct.unpack('>HHc0', ARGV[5], rest) end
 
 -- Before the guard, since a resent write must learn that it landed whatever has changed since.
 if ticket ~= '' then
@@ -32,7 +37,8 @@ end
 if not guarded(guard) then return false end
 if now < since or now >= till then return {'late', now} end
 
--- Staging. A `slot` is a player's place in one period: its entry before, and as it stands.
+-- Staging. A `slot` is a player's place in one period: its entry before, as it stands, and as
+-- the score in hand would leave it.
 -- Tables are made with all of their fields, since growing one costs as much as a command.
 
 local periods, members, slots, changes = {}, {}, {}, {}
@@ -52,7 +58,7 @@ local function slot_of(player, period)
   if not slot then
     local stored = call('HGET', period.entries, player)
     local old, held = unpack_entry(stored), unpack_entry(stored)
-    slot = {period = period, player = player, stored = stored, old = old, held = held}
+    slot = {period = period, player = player, stored = stored, old = old, held = held, kept = held}
     period.slots[player], slots[#slots + 1] = slot, slot
   end
   return slot
@@ -77,24 +83,58 @@ local function member_of(player)
   return member
 end
 
+-- `bar` in model/players.py again, but by counting the others who would be ahead. Nothing has
+-- been stored yet, so the ranking is as it was before the whole write.
+local function clears_bar(slot)
+  local width = ties == ORDINAL and size + 8 or size
+  local head = sub(slot.kept.head, 1, width)
+  local ahead = count(slot.period.order, '', ties == ORDINAL and head .. slot.player or head)
+  if slot.old and less(sub(slot.old.head, 1, width), head) then ahead = ahead - 1 end
+  return ahead < review_top
+end
+
 -- Lists the slots reached in `change`, and returns the reason for a refusal, if there is one.
-local function stage_score(change, member, score, reached, metadata, expected)
+local function try_score(change, score, reached, metadata, expected, hold)
   if expected ~= '' then
     local held = slot_of(change.player, period_in(reached, 1)).held
     if (held and sub(held.head, 1, size) or '') ~= sub(expected, 2) then return 'unexpected' end
   end
-  if not change.dated then stamp = math.max(now, stamp + 1) end
+  if LOG or not change.dated then stamp = math.max(now, stamp + 1) end
   local at = pack_time(change.dated and change.when or stamp)
   for n = 1, #reached, 2 do
     local slot = slot_of(change.player, period_in(reached, n))
     local outcome, kept = apply(operation, slot.held, score, at, change.dated, metadata, zero)
     if not outcome then return 'overflow' end
-    if not slot.held and #member.segments + #member.timeline > 0 then
-      pack_lines(kept, unpack_lines(member, slot.period.ends), 1)
-    end
-    if slot.period.entries == ALL_TIME then member.implied = true end
-    slot.held, change[#change + 1], change.outcomes = kept, slot, change.outcomes .. outcome
+    slot.kept, change[#change + 1], change.outcomes = kept, slot, change.outcomes .. outcome
+    if hold == '?' and (outcome == 'a' or outcome == 'c') and clears_bar(slot) then hold = 'y' end
   end
+  change.pending = hold == 'y'
+end
+
+local function stage_attempt(change, score, metadata)
+  local ids = {}
+  for n, slot in ipairs(change) do ids[n] = slot.period.name end
+  change.key = key_of(pack_time(stamp), change.player)
+  change.record = pack_attempt(change.player, change.key, change.pending and 'p' or 'a',
+    table.concat(ids, ' '), score, change.dated and pack_time(change.when) or '', metadata)
+end
+
+local function stage_entry(slot, member, pending)
+  local old, held = slot.held, slot.kept
+  if pending then held = old end
+  if not held then return end
+  if not old and #member.segments + #member.timeline > 0 then
+    pack_lines(held, unpack_lines(member, slot.period.ends), 1)
+  end
+  if not LOG then -- the log no longer has all that went into it
+    held.start = ''
+  elseif not old then
+    held.start = FROM_NOTHING
+  else
+    held.start = old.start == '' and start_of(old, pack_time(stamp)) or old.start
+  end
+  if slot.period.entries == ALL_TIME then member.implied = true end
+  slot.held = held
 end
 
 local function stage_profile(change, member, name, patch)
@@ -130,10 +170,14 @@ while cursor <= #ARGV[6] do
   if call('ZSCORE', BANS, player) then return {'banned', index} end
   if call('HEXISTS', ROOT, erasure_field(player)) == 1 then return {'erasing', index} end
   local member, when = member_of(player), at == '' and now or struct.unpack('>d', at)
-  local change = {player = player, outcomes = '', when = when, dated = at ~= ''}
+  local change = {player = player, outcomes = '', when = when, dated = at ~= '',
+    pending = false, key = false, record = false}
   if score ~= '' then
-    local refusal = stage_score(change, member, score, reached, metadata, expected)
+    local hold = sub(holds, index + 1, index + 1)
+    local refusal = try_score(change, score, reached, metadata, expected, hold)
     if refusal then return {refusal, index} end
+    if LOG then stage_attempt(change, score, metadata) end
+    for _, slot in ipairs(change) do stage_entry(slot, member, change.pending) end
     changes[#changes + 1] = change
   end
   stage_profile(change, member, name, patch)
@@ -145,8 +189,10 @@ end
 local reply = {'applied', 0}
 for n, change in ipairs(changes) do
   local first = change[1]
-  reply[n + 2] = {change.outcomes, members[change.player].name, first.old and first.old.head or '',
+  reply[n + 2] = change.pending and {} or {
+    change.outcomes, members[change.player].name, first.old and first.old.head or '',
     first.old and rank_of(first.period, '', first.old.head .. change.player) or 0, 0}
+  if LOG then add_record(LOG, change.record) end
 end
 
 local extras = false
@@ -157,7 +203,7 @@ for player, member in pairs(members) do
   elseif not (member.stored or member.ranked) then
     joined = joined + 1
   end
-  local packed = pack_fields(member.segments, member.name, member.named_at, member.timeline)
+  local packed = pack_fields(member.segments, member.name, member.named_at, member.timeline, '')
   local needed = packed ~= '' or member.stored or not (member.implied or approximate == 1)
   if needed and packed ~= member.stored then call('HSET', PLAYERS, player, packed) end
   extras = extras or packed ~= ''
@@ -179,9 +225,13 @@ touch(version, 'stamp', digits(stamp), 'members', digits(joined),
   'attempts', digits(attempts + #changes))
 
 if ticket ~= '' then
-  local outcomes, expires = {}, digits(now + receipt_life)
-  for n, change in ipairs(changes) do outcomes[n] = change.outcomes end
-  call('HSET', RECEIPTS, ticket, struct.pack('>Hc0', #memo, memo) .. table.concat(outcomes))
+  local outcomes, keys, expires = {}, {}, digits(now + receipt_life)
+  for n, change in ipairs(changes) do
+    outcomes[n] = change.pending and string.rep('p', #change) or change.outcomes
+    keys[n] = change.key or nil
+  end
+  local results = table.concat(outcomes) .. (LOG and '\0' .. table.concat(keys) or '')
+  call('HSET', RECEIPTS, ticket, struct.pack('>Hc0', #memo, memo) .. results)
   call('ZADD', EXPIRIES, expires, ticket)
   -- Two out for each one in, so that they never pile up on a busy board.
   sweep_receipts(RECEIPTS, EXPIRIES, 2)
@@ -189,9 +239,10 @@ if ticket ~= '' then
 end
 
 -- After a change's outcomes, name, and previous head and rank comes a list for each period:
--- the entry, its position, and its rank in each of its scopes.
+-- the entry, its position, and its rank in each of its scopes. With history the attempt's key
+-- comes last, and is all that a pending change has.
 for n, change in ipairs(changes) do
-  for m, slot in ipairs(change) do
+  for m, slot in ipairs(change.pending and {} or change) do
     local key = slot.held.head .. slot.player
     local placed = {slot.packed, position_of(slot.period, key), 0}
     for s, scope in ipairs(scopes(slot.held.segments)) do
@@ -199,5 +250,6 @@ for n, change in ipairs(changes) do
     end
     reply[n + 2][m + 4] = placed
   end
+  if LOG then table.insert(reply[n + 2], change.key) end
 end
 return reply

@@ -26,26 +26,28 @@ end
 
 local function unpack_entry(stored)
   if not stored then return nil end
-  local seen, segments, metadata, timeline = '', '', '', ''
+  local seen, segments, metadata, timeline, start = '', '', '', '', ''
+  local rest
   if string.byte(stored, size + 9) == 2 then
-    seen, segments, metadata, timeline = struct.unpack('>Hc0Hc0Hc0Hc0', stored, size + 10)
+    seen, segments, metadata, timeline, rest = struct.unpack('>Hc0Hc0Hc0Hc0', stored, size + 10)
+    if rest <= #stored then start = struct.unpack('>Hc0', stored, rest) end
   elseif #stored > size + 8 then -- format 1
-    local rest
     seen, segments, rest = struct.unpack('>Bc0Hc0', stored, size + 9)
     metadata = sub(stored, rest)
   end
-  local head = sub(stored, 1, size + 8)
-  return {head = head, seen = seen, segments = segments, metadata = metadata, timeline = timeline}
+  return {head = sub(stored, 1, size + 8), seen = seen, segments = segments, metadata = metadata,
+    timeline = timeline, start = start}
 end
 
--- The four fields of an entry or of a player's record, or nothing if all are empty.
-local function pack_fields(a, b, c, d)
+-- The fields of an entry or of a player's record, or nothing if all are empty.
+local function pack_fields(a, b, c, d, e)
+  if e ~= '' then return struct.pack('>BHc0Hc0Hc0Hc0Hc0', 2, #a, a, #b, b, #c, c, #d, d, #e, e) end
   if #a + #b + #c + #d == 0 then return '' end
   return struct.pack('>BHc0Hc0Hc0Hc0', 2, #a, a, #b, b, #c, c, #d, d)
 end
 
 local function pack_entry(held)
-  return held.head .. pack_fields(held.seen, held.segments, held.metadata, held.timeline)
+  return held.head .. pack_fields(held.seen, held.segments, held.metadata, held.timeline, held.start)
 end
 
 -- The overall scope, and then each of those that are packed in `segments`.

@@ -36,11 +36,15 @@ local function add(left, right, zero)
   return total
 end
 
--- The first letter of the outcome and the entry, changed in place; or nil on overflow.
+-- A new entry, with the segments of the one before it, if any.
+local function succeeding(held, head, seen, metadata)
+  return {head = head, seen = seen, segments = held and held.segments or '', metadata = metadata,
+    timeline = held and held.timeline or '', start = ''}
+end
+
+-- The first letter of the outcome and the entry afterwards; or nil on overflow.
 local function apply(rule, held, score, at, dated, metadata, zero)
-  if not held then
-    return 'a', {head = score .. at, seen = '', segments = '', metadata = metadata, timeline = ''}
-  end
+  if not held then return 'a', succeeding(nil, score .. at, '', metadata) end
   local old, reached, newest = sub(held.head, 1, size), sub(held.head, size + 1), nil
   if rule == 'best' then
     if less(old, score) then score = old end
@@ -54,10 +58,8 @@ local function apply(rule, held, score, at, dated, metadata, zero)
     newest = later(newest, at)
   end
   if score == old then
-    if newest and less(reached, newest) then held.seen = newest end
-    return 'u', held
+    local is_seen = newest and less(reached, newest)
+    return 'u', is_seen and succeeding(held, held.head, newest, held.metadata) or held
   end
-  held.seen = newest and less(at, newest) and newest or ''
-  held.head, held.metadata = score .. at, metadata
-  return 'c', held
+  return 'c', succeeding(held, score .. at, newest and less(at, newest) and newest or '', metadata)
 end
