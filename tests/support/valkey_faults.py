@@ -7,8 +7,11 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
+import pytest
+
 import rankboard
 from rankboard.model.stepping import finish
+from rankboard.stores.valkey.link import BlockingLink
 from tests.support.valkey import HOST, Server, until
 
 
@@ -73,6 +76,20 @@ def _cut(connection):
     with suppress(OSError):
         connection.shutdown(socket.SHUT_RDWR)
     connection.close()
+
+
+@contextmanager
+def before_each_trip(interrupt):
+    """Calls `interrupt` with the number of each round trip that a blocking connection makes."""
+    exchange, trips = BlockingLink.exchange, count()
+
+    def interrupted(*arguments):
+        interrupt(next(trips))
+        return exchange(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(BlockingLink, "exchange", interrupted)
+        yield
 
 
 def replica_of(primary, **options):

@@ -1,7 +1,6 @@
 """A process dies before each round trip of a job in turn. Another then tidies up after it."""
 
 from collections import Counter
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
@@ -9,8 +8,8 @@ import pytest
 
 import rankboard
 from rankboard.stores.valkey import layout, moderation
-from rankboard.stores.valkey.link import BlockingLink
 from tests.support.loading import load_board
+from tests.support.valkey_faults import before_each_trip
 
 DAYS = 5
 
@@ -28,19 +27,7 @@ def face():
 def _short_steps(monkeypatch):
     for module in (layout, moderation):
         monkeypatch.setattr(module, "PERIODS_PER_STEP", 2)
-
-
-@contextmanager
-def before_each_trip(interrupt):
-    exchange, trips = BlockingLink.exchange, count()
-
-    def interrupted(*arguments):
-        interrupt(next(trips))
-        return exchange(*arguments)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(BlockingLink, "exchange", interrupted)
-        yield
+    monkeypatch.setattr(moderation, "RECORDS_PER_STEP", 2)
 
 
 @pytest.fixture
@@ -75,17 +62,29 @@ def crashing(store, boards, clock):
 
 
 @pytest.fixture
-def fill(boards, clock):
+def history():
+    return False
+
+
+with_and_without_history = pytest.mark.parametrize("history", [False, True], ids=["", "history"])
+
+
+@pytest.fixture
+def fill(boards, clock, history):
     """Makes a board on which cheat and ana have scored every day."""
 
     def fill():
-        board = boards.create("b", periods=["all-time", "daily"], segments=["team"], ties="dense")
+        board = boards.create(
+            "b", periods=["all-time", "daily"], segments=["team"], ties="dense", history=history
+        )
         scores = [
             {"player": player, "score": score, "at": clock() - timedelta(days=day)}
             for day in range(DAYS)
             for player, score in (("cheat", 999), ("ana", 80))
         ]
         board.submit_many([each | {"segments": {"team": "x"}} for each in scores], backfill=True)
+        if history:  # more than the steps for their periods would take
+            board.submit_many([{"player": "cheat", "score": 5000, "hold": True}] * 2 * DAYS)
         return board
 
     return fill
@@ -106,6 +105,7 @@ def test_creating(boards, crashing):
     assert {names(boards) for _ in runs} == {(), ("b",)}
 
 
+@with_and_without_history
 def test_deleting(store, boards, crashing, fill):
     runs = crashing(fill, lambda: boards.delete("b"))
     assert {(names(boards), bool(store.contents())) for _ in runs} == {((), False), (("b",), True)}
@@ -137,6 +137,7 @@ def test_a_ban_holds_everywhere_or_nowhere(boards, crashing, fill, verb):
     assert endings == {True, False}
 
 
+@with_and_without_history
 def test_erasing(store, boards, crashing, fill):
     endings = set()
     for _ in crashing(fill, lambda: boards.erase("cheat")):
@@ -146,9 +147,10 @@ def test_erasing(store, boards, crashing, fill):
     assert endings == {True, False}
 
 
+@with_and_without_history
 @pytest.mark.parametrize("again", [False, True], ids=["once", "erased again"])
 def test_an_abandoned_erasure_takes_nothing_that_was_written_after_it(
-    boards, clock, crashing, fill, again
+    boards, clock, crashing, fill, again, history
 ):
     def score_anew():
         if again:
@@ -163,11 +165,18 @@ def test_an_abandoned_erasure_takes_nothing_that_was_written_after_it(
         held = [board.entry("cheat", period=period.id) for period in board.periods()]
         scores = Counter(entry.score for entry in held if entry and entry.name == "Reformed")
         assert (scores[1000], board.view().members) == (3, 2)
+        if history:
+            attempts = Counter(attempt.score for attempt in board.history("cheat"))
+            old = {999: DAYS, 5000: 2 * DAYS} if scores[999] else {}
+            assert (attempts, len(board.pending())) == ({1000: 2} | old, attempts[5000])
         endings.add(scores[999])
     assert endings == ({0} if again else {0, DAYS - 2})
 
 
-def test_an_erasure_that_stalls_takes_nothing_that_was_written_after_it(connect, boards, fill):
+@with_and_without_history
+def test_an_erasure_that_stalls_takes_nothing_that_was_written_after_it(
+    connect, boards, fill, history
+):
     others = connect()
     for step in count():
         stalled, trips = [], []
@@ -186,6 +195,8 @@ def test_an_erasure_that_stalls_takes_nothing_that_was_written_after_it(connect,
             == bool(board.entry("cheat", period="daily"))
             == bool(stalled)
         )
+        if history:
+            assert [each.id for each in board.history("cheat")] == [it.attempt for it in stalled]
         assert boards.check().ok
         boards.delete("b")
         if step not in trips:

@@ -152,6 +152,7 @@ REFUSED = {
     "metadata": lambda _, board: board.submit("bo", 1, metadata={}),
     "idempotency_key": lambda _, board: board.submit("bo", 1, idempotency_key="k"),
     "join": lambda _, board: board.join("bo"),
+    "history": lambda _, board: board.update(history=True),
     "ban": lambda _, board: board.ban("ana"),
 }
 

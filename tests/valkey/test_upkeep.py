@@ -53,6 +53,49 @@ def test_check_finds_damage_and_repair_mends_it(store, boards, damage):
     assert (board.top(200), board.top(200, segment="team:0"), board.view().members) == sound
 
 
+def moved(client, key, prefix):
+    """Gives a pointer to another period's pending attempts."""
+    member = any_member(client, key, prefix)
+    client.zadd(key, {b"\xff1999" + member[member.index(b"\0") :]: 0})
+
+
+HISTORY_DAMAGE = {
+    "a pointer is missing": lambda c, key: c.zrem(key, any_member(c, key, b"\xfe")),
+    "one is not in the queue": lambda c, key: c.zrem(key, any_member(c, key, b"\xff\0")),
+    "or its period's": lambda c, key: c.zrem(key, any_member(c, key, b"\xffall-time")),
+    "one is in another period's": lambda c, key: moved(c, key, b"\xff\0"),
+    "a record out of order": lambda c, key: c.zadd(key, {any_member(c, key): 5}),
+    "a pointer out of order": lambda c, key: c.zadd(key, {any_member(c, key, b"\xfe"): -5}),
+    "a stray pointer": lambda c, key: c.zadd(key, {b"\xfe" + bytes(12) + b"ghost": 0}),
+    "rubbish": lambda c, key: c.zadd(key, {b"": 0, b"zz\0z": 0, b"\xfe": 0, b"\xff": 0}),
+}
+
+
+@pytest.mark.parametrize("damage", HISTORY_DAMAGE)
+def test_check_finds_damage_to_a_history_and_repair_mends_it(store, boards, damage):
+    board = boards.create("b", history=True)
+    board.submit_many({"player": n % 7, "score": n, "hold": n % 3 == 0} for n in range(300))
+    client, key = store.client("b"), key_ending(store, "history")
+    sound = client.zrange(key, 0, -1, withscores=True)
+    assert boards.check().problems == []
+    HISTORY_DAMAGE[damage](client, key)
+
+    (problem,) = boards.check().problems
+    assert "the index of its history" in problem
+    report = boards.check(repair=True)
+    assert (report.problems, report.repaired) == ([], [problem])
+    assert client.zrange(key, 0, -1, withscores=True) == sound
+
+
+def test_a_stray_pointer_does_not_cut_the_queue_short(store, boards):
+    board = boards.create("b", history=True)
+    board.submit_many({"player": player, "score": 1, "hold": True} for player in "abcd")
+    client, key = store.client("b"), key_ending(store, "history")
+    client.zrem(key, any_member(client, key, b"a\0"), any_member(client, key, b"b\0"))
+    first = board.pending(1)
+    assert [each.player for each in (*first, *board.pending(1, cursor=first.next))] == ["c", "d"]
+
+
 def test_check_raises_no_false_alarm_under_writes(store, boards):
     with Writers(store.url) as writers:
         for _ in range(10):

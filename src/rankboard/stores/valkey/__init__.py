@@ -5,6 +5,7 @@ so a read or a write is one script on one node. Its *root* holds its settings an
 name of every other key includes its incarnation. Each period has a hash from player to entry and
 a sorted set of sort keys, all at score 0, where byte order is the ranking. A second sorted set
 holds the segments and the distinct scores under prefixes, so a script's keys are known beforehand.
+All the players' logs share one more sorted set, with their indexes (records.lua).
 
 The *catalog* lists the boards and their chores, in a slot of its own. It is only an index of the
 roots. Whatever takes several steps first leases a *job* there, which another finishes if its

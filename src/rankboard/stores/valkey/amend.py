@@ -27,9 +27,8 @@ async def attempt(board: BoardKeys, amendment: Amendment) -> Amended | None:
     entries = {p: records.unpack_entry(entry, board.head_size) for p, entry in found_in if entry}
     joined = joined or bool(ends) or (board.approximate and await _has_entry(board, who))
     log = {it.key: it for it in map(records.unpack_record, logged)}
-    before = Player(
-        joined, banned, records.unpack_player(record), entries, log, tuple(ends) or None
-    )
+    profile = records.unpack_player(record)
+    before = Player(joined, banned, profile, entries, log, tuple(ends) or None)
     time = Time(now, int(stamp))
     after = amended(amendment, before, time)
     if after != before:

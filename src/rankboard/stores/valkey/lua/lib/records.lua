@@ -42,5 +42,7 @@ local function members_of(packed)
 end
 
 local function add_record(log, packed)
-  for _, member in ipairs(members_of(packed)) do call('ZADD', log, '0', member) end
+  local members = members_of(packed)
+  call('ZADD', log, '0', members[1], '0', members[2])
+  for n = 3, #members do call('ZADD', log, '0', members[n]) end
 end

@@ -1,0 +1,221 @@
+"""The log in Lua: held to the model, raced, and absent from a board without history."""
+
+import random
+from collections import Counter
+from datetime import timedelta
+from itertools import count
+
+import pytest
+
+import rankboard
+from rankboard import files
+from rankboard.model.stepping import finish
+from rankboard.stores import store_for
+from rankboard.stores.valkey import moderation, transfer
+from tests.support.checks import fill_many, mentions, scores, tidy_fully
+from tests.support.valkey_faults import before_each_trip
+
+# Some are the start of another, and two sort either side of ASCII.
+PLAYERS = ["a", "ab", "a b", "b", "é", "🎲"]
+
+
+@pytest.fixture
+def face():
+    return "blocking"
+
+
+class Dump:
+    """All that a store holds of board b, to the byte."""
+
+    def __init__(self, url):
+        self.held = {}
+        store = store_for(url, None, blocking=True)
+        finish(store.open())
+        try:
+            finish(store.board(finish(store.catalog.get("b"))).dump(self))
+        finally:
+            finish(store.close())
+
+    def counters(self, *counts):
+        self.held["counters"] = counts
+
+    def bans(self, players):
+        self.held |= {("ban", player): True for player in players}
+
+    def members(self, batch):
+        self.held |= {("member", it.player): it for it in batch}
+
+    def entries(self, period, batch):
+        self.held |= {(period, it.player): it for it in batch}
+
+    def log(self, batch):
+        self.held |= {("record", it.key): it for it in batch}
+
+
+def any_call(dice, now, attempts):
+    """A verb of a board's, with its arguments and its options."""
+
+    def item():
+        extras = {
+            "at": now - timedelta(hours=dice.randrange(30)),
+            "hold": True,
+            "name": dice.choice("XY"),
+            "metadata": {"run": dice.randrange(3)},
+            "segments": {"land": dice.choice(["NO", "SE", None])},
+        }
+        given = {name: value for name, value in extras.items() if dice.random() < 0.15}
+        return {"player": dice.choice(PLAYERS), "score": dice.randrange(-2, 6), **given}
+
+    player, verb = dice.choice(PLAYERS), dice.choice(["void", "accept"])
+    options = {"backfill": dice.random() < 0.2, "idempotency_key": dice.randrange(10**9)}
+    return dice.choices(
+        [
+            ("submit_many", [[item() for _ in range(dice.randint(1, 4))]], options),
+            (verb, [dice.choice(attempts[-20:])], {}),
+            ("update", [], {"history": True, "review_top": dice.choice([None, 1, 2, 3])}),
+            ("update", [], {"history": False, "review_top": None}),
+            ("edit", [player], {"score": dice.randrange(6)}),
+            ("remove", [player], {}),
+            (dice.choice(["ban", "unban", "unban", "unban"]), [player], {}),
+        ],
+        [20, 8, 3, 1, 2, 3, 2],
+    )[0]
+
+
+def answer(board, verb, arguments, options):
+    try:
+        return getattr(board, verb)(*arguments, **options)
+    except rankboard.RankboardError as error:
+        return type(error), str(error)
+
+
+@pytest.mark.parametrize(
+    ("keep", "ties"),
+    [("best", "ordinal"), ("latest", "competition"), ("sum", "dense"), ("latest", "ordinal")],
+)
+def test_the_lua_stores_just_what_the_model_does(store, boards, clock, tmp_path, keep, ties):
+    """SQLite runs the model itself."""
+    path, dice = str(tmp_path / "model.db"), random.Random(keep + ties)
+    settings = {"periods": ["all-time", "daily"], "segments": ["land"], "grace": 86_400}
+    attempts, outcomes = ["none yet"], Counter()
+    with rankboard.connect(path, clock=clock) as model:
+        both = [each.create("b", keep=keep, ties=ties, **settings) for each in (model, boards)]
+        for step in range(400):
+            clock.advance(hours=dice.choice([0, 0, 0, 1]))
+            call = any_call(dice, clock(), attempts)
+            # The second time is a retry.
+            for _ in range(dice.choice([1, 1, 2])):
+                expected, given = (answer(board, *call) for board in both)
+                assert given == expected, call
+            if isinstance(given, list):
+                attempts += [result.attempt for result in given if result.attempt]
+                outcomes.update(result.outcome for result in given)
+            if step % 20 == 19:
+                assert Dump(store.url).held == Dump(path).held
+    assert min(outcomes["pending"], outcomes["changed"], outcomes["unchanged"]) > 5
+    assert boards.check().problems == []
+
+
+def test_a_score_pays_for_history_with_one_command_and_only_where_it_is_on(store, boards):
+    def cost(board):
+        board.submit("ana", 1)
+        client = store.client(board.name)
+        client.config_resetstat()
+        board.submit("ana", 2)
+        return Counter({name: it["calls"] for name, it in client.info("commandstats").items()})
+
+    plain = cost(boards.create("plain"))
+    assert (plain["cmdstat_zadd"], plain["cmdstat_zlexcount"]) == (1, 0)
+    (entry,) = [each for each in store.contents() if b":entries " in each]
+    assert len(entry.partition(b":entries ana ")[2]) == 16
+    assert mentions(store, ":history") == mentions(store, "amendments") == []
+    assert cost(boards.create("logged", history=True)) - plain == {"cmdstat_zadd": 1}
+
+
+def test_no_step_of_an_erasure_takes_more_than_its_share(store, boards):
+    board, most = boards.create("b", history=True), moderation.RECORDS_PER_STEP
+    fill_many(board, [("a", 1)] * (3 * most) + [("ab", 1)])
+    client, sizes = store.client("b"), []
+    (log,) = client.keys("*:history")
+    with before_each_trip(lambda trip: sizes.append(client.zcard(log) // 2)):
+        assert boards.erase("a") == 1
+    assert list(dict.fromkeys(sizes)) == [3 * most + 1, 2 * most + 1, most + 1, 1]
+
+
+def test_a_player_with_only_a_pending_attempt_is_found_where_members_are_not_listed(store, boards):
+    board = boards.create("b", history=True, count_members="approximate")
+    board.submit("newcomer", 1, hold=True)
+    assert board.edit("newcomer", name="New") is None
+    assert boards.erase("newcomer") == 1
+    assert mentions(store, "newcomer") == []
+
+
+def at_each_trip(boards, prepare, job, meanwhile):
+    """Yields after `job`, once for each of its round trips, before which `meanwhile` has run."""
+    for step in count():
+        trips = []
+
+        def overtake(trip, step=step, trips=trips):
+            trips.append(trip)
+            if trip == step:
+                meanwhile()
+
+        prepare()
+        with before_each_trip(overtake):
+            job()
+        if step not in trips:
+            return
+        yield
+        boards.delete("b")
+
+
+def test_a_void_notices_a_verdict_that_changed_only_the_log(connect, boards):
+    others, sent = connect(), []
+
+    def prepare():
+        board = boards.create("b", history=True)
+        sent[:] = [board.submit("ana", score).attempt for score in (1, 2, 3)]
+
+    def void(connection, n):
+        return lambda: connection.get("b").void(sent[n])
+
+    runs = at_each_trip(boards, prepare, void(boards, 2), void(others, 1))
+    endings = [scores(boards.get("b").top()) for _ in runs]
+    assert endings == [[("ana", 1)]] * max(len(endings), 3)
+
+
+@pytest.mark.parametrize("event", ["score", "void", "fold"])
+def test_a_backup_leaves_out_nothing_that_its_entries_count(
+    connect, boards, clock, tmp_path, monkeypatch, event
+):
+    monkeypatch.setattr(transfer, "RECORDS_PER_STEP", 2)
+    others, sent, path = connect(), [], tmp_path / "backup"
+
+    def prepare():
+        board = boards.create("b", history=True, keep="sum")
+        sent[:] = [board.submit("ana", score).attempt for score in (1, 2, 4)]
+        clock.advance(days=2)
+        board.submit("ana", 8)
+
+    def meanwhile():
+        board = others.get("b")
+        if event == "score":
+            board.submit("ana", 16)
+        elif event == "void":
+            board.void(sent[0])
+        else:
+            board.update(history_days=1)
+            tidy_fully(others)
+            board.update(history_days=None)
+
+    endings = set()
+    for _ in at_each_trip(boards, prepare, lambda: files.backup(boards, path), meanwhile):
+        boards.delete("b")
+        files.restore(boards, path)
+        board = boards.get("b")
+        restored = board.entry("ana").score
+        board.void(board.submit("ana", 1000).attempt)
+        endings.add((restored, board.entry("ana").score))
+    # An entry may be older than the log, but is never newer.
+    after = {"score": 31, "void": 14, "fold": 15}[event]
+    assert endings == {(15, 15), (15, after), (after, after)}
