@@ -142,11 +142,13 @@ def test_no_step_of_an_erasure_takes_more_than_its_share(store, boards):
     assert list(dict.fromkeys(sizes)) == [3 * most + 1, 2 * most + 1, most + 1, 1]
 
 
-def test_a_player_with_only_a_pending_attempt_is_found_where_members_are_not_listed(store, boards):
-    board = boards.create("b", history=True, count_members="approximate")
-    board.submit("newcomer", 1, hold=True)
-    assert board.edit("newcomer", name="New") is None
-    assert boards.erase("newcomer") == 1
+@pytest.mark.parametrize("counting", ["exact", "approximate"])
+def test_a_player_with_only_a_pending_attempt_can_be_edited_and_erased(store, boards, counting):
+    board = boards.create("b", history=True, count_members=counting)
+    board.submit("ana", 1, hold=True), board.submit("newcomer", 1, hold=True)
+    board.edit("ana", name="Ana")
+    board.accept(board.pending()[0].id)
+    assert (board.entry("ana").name, boards.erase("newcomer")) == ("Ana", 1)
     assert mentions(store, "newcomer") == []
 
 

@@ -119,6 +119,7 @@ local function stage_attempt(change, score, metadata)
     table.concat(ids, ' '), score, change.dated and pack_time(change.when) or '', metadata)
 end
 
+-- A pending score leaves an entry as it is, but for giving it a start.
 local function stage_entry(slot, member, pending)
   local old, held = slot.held, slot.kept
   if pending then held = old end
