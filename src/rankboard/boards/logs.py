@@ -14,7 +14,7 @@ from rankboard.model.keys import pack_time
 from rankboard.model.log import Record
 from rankboard.model.players import Player, Time
 from rankboard.model.replay import Replay
-from rankboard.stores.contract import LOG_PAGE, Job
+from rankboard.stores.contract import LOG_CHANGES, LOG_PAGE, Job
 
 FOLD = "fold"
 PAGE = LOG_PAGE
@@ -124,7 +124,7 @@ async def _fold_some(state: State, job: Job) -> bytes:
 async def _fold_page(state: State, who: bytes, before: bytes) -> bytes:
     """Fold a player's oldest records. Returns the last one's key, or nothing if none could be."""
     periods, last = set[str](), b""
-    for record in replay.foldable(await state.board.log(who, b"", PAGE), before):
+    for record in replay.foldable(await state.board.log(who, b"", LOG_CHANGES), before):
         if len(periods) < _PERIODS_AT_ONCE:
             periods, last = periods.union(record.periods), record.key
 

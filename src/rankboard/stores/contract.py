@@ -23,6 +23,8 @@ from rankboard.model.transfer import Contents, Sink
 from rankboard.stores.questions import Answer, Question
 
 LOG_PAGE = 200
+# How many records one amendment may write or delete. With the player, they fill a Cosmos DB batch.
+LOG_CHANGES = 99
 
 
 class BoardRecord(Struct, frozen=True):
