@@ -108,7 +108,7 @@ def test_throttling_is_retried_a_few_times_and_then_given_up(board, store, proxy
 def test_a_list_that_is_cut_short_is_finished_under_its_key(board, proxy):
     items = [Submission("ana", 5), Submission("bo", 3), Submission("ana", 1), Submission("cy", 2)]
     proxy.fault = on_writes(None, then=429)
-    with refused(OutcomeUnknown, match="1 of its 3 players"):
+    with refused(OutcomeUnknown, match="2 of its 4 items"):
         board.submit_many(items, idempotency_key="k")
     proxy.fault = None
     with refused(IdempotencyConflict, "idempotency_key"):

@@ -32,6 +32,10 @@ class Request(NamedTuple):
     def json(self):
         return json.loads(self.body or "{}")
 
+    @property
+    def is_batch(self):
+        return "x-ms-cosmos-is-batch-request" in self.headers
+
 
 class Seen(NamedTuple):
     request: Request
@@ -65,7 +69,8 @@ class Proxy(socketserver.ThreadingTCPServer):
         if isinstance(fault, int):
             return fault, {"x-ms-retry-after-ms": "1"}, b'{"message": "injected"}'
         with self._lock:
-            reply = self._feed(request) if request.kind == "feed" else self._forward(request)
+            serve = self._batch if request.is_batch else self._forward
+            reply = self._feed(request) if request.kind == "feed" else serve(request)
             if self.seen is not None and request.kind != "other":
                 found = request.kind == "read" and reply[0] == 200
                 self.seen.append(Seen(request, int(reply[1].get("x-ms-item-count", found))))
@@ -83,16 +88,40 @@ class Proxy(socketserver.ThreadingTCPServer):
         status = int(line.split()[1])
         if request.path.endswith("/pkranges") and "if-none-match" in headers:
             status, body = 304, b""
-        if request.kind == "write" and status < 300:
-            container, _, name = request.path.partition("/docs")
-            feed = self._feeds.setdefault(container, {})
-            document = json.loads(body) if status != 204 else None
-            partition = json.loads(headers["x-ms-documentdb-partitionkey"])[0]
-            where = partition, document["id"] if document else unquote(name.strip("/"))
-            feed.pop(where, None)
-            if document:
-                feed[where] = next(self._sequence), document
+        if request.kind == "write" and status < 300 and not request.is_batch:
+            name = unquote(request.path.partition("/docs/")[2])
+            self._written(request, name, json.loads(body) if status != 204 else None)
         return status, reply_headers, body
+
+    def _batch(self, request):
+        """The test server stops at an operation that fails, and undoes nothing. That is as good as
+        atomic while only the first can fail, so any other failure is made loud."""
+        key = {"partitionKey": request.headers["x-ms-documentdb-partitionkey"]}
+        operations = [operation | key for operation in request.json]
+        if len(operations) > 100 or len(request.body) > 2 << 20:
+            return 400, {}, b'{"message": "the batch is too large"}'
+        status, headers, body = self._forward(
+            request._replace(body=json.dumps(operations).encode())
+        )
+        if status >= 300:
+            return status, headers, body
+        results = json.loads(body)
+        if results[0]["statusCode"] >= 400:
+            return 207, headers, body
+        if results[-1]["statusCode"] >= 400:
+            return 400, {}, b'{"message": "the test server cannot undo half of a batch"}'
+        for operation, result in zip(operations, results, strict=True):
+            self._written(request, operation.get("id"), result.get("resourceBody"))
+        return status, headers | {"x-ms-session-token": f"0:1#{next(self._sequence)}"}, body
+
+    def _written(self, request, name, document):
+        """Note a change for the feed. Without a document, it is a deletion."""
+        feed = self._feeds.setdefault(request.path.partition("/docs")[0], {})
+        partition = json.loads(request.headers["x-ms-documentdb-partitionkey"])[0]
+        where = partition, document["id"] if document else name
+        feed.pop(where, None)
+        if document:
+            feed[where] = next(self._sequence), document
 
     def _feed(self, request):
         """As the service does: each document's latest version only, and no deletions."""

@@ -2,13 +2,16 @@
 
     partition       documents
     catalog         the format stamp, and a card for each name: settings, periods, jobs
-    <incarnation>   one per player, with all their entries; and receipts that those have shed
+    <incarnation>   one per player, with all their entries; one per record of their logs; and
+                    receipts that players' documents have shed
     <random>        a board's computed ranks: the immutable nodes of a tree of sort keys
 
 Invariants:
 
-- All that a board knows of a player is one document, replaced by ETag. So a score reaches every
-  period and segment or none, and so does a ban.
+- All that a board knows of a player, but their log, is one document, replaced by ETag. So a score
+  reaches every period and segment or none, and so does a ban.
+- A log changes only in a transactional batch with its player's document, whose ETag so guards both.
+  That document names the log's two ends. An erasure disowns the log there, and a job deletes it.
 - That document has one indexed property for each ranking that the player is in, holding the sort
   key in hex. A rank is a COUNT on that property, and a page is a TOP ordered by it.
 - A player's document is emptied and never deleted, since the change feed shows no deletions.

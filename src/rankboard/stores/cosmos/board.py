@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
+from rankboard.model.log import Record
 from rankboard.model.segments import OVERALL
-from rankboard.stores.contract import Amended, Amendment, Applied, Ranking, Receipt, Write
+from rankboard.stores.contract import LOG_PAGE, Amended, Amendment, Applied, Ranking, Receipt, Write
 from rankboard.stores.cosmos import promises
-from rankboard.stores.cosmos.layout import PlayerDocument
+from rankboard.stores.cosmos.catalog import require_tags
+from rankboard.stores.cosmos.container import Collision
+from rankboard.stores.cosmos.layout import BoardState, PlayerDocument
 from rankboard.stores.cosmos.orders import Bucketed, Cached, Counted
 from rankboard.stores.cosmos.transfer import CosmosTransfer
 from rankboard.stores.cosmos.writes import Writer, find_parts, whole_receipt
@@ -45,6 +48,20 @@ class CosmosBoard(CosmosTransfer):
         found = await self._container.query(partition, select, where, "c.ban", after=after.hex())
         return [bytes.fromhex(player) for player in found]
 
+    async def log(
+        self, player: bytes, after: bytes, limit: int, *, backwards: bool = False
+    ) -> list[Record]:
+        blank = PlayerDocument.blank((await self._state()).incarnation, player)
+        return await self._logs.read(await self._container.fetch(blank), after, limit, backwards)
+
+    async def records(self, after: bytes, limit: int, *, pending: bool = False) -> list[Record]:
+        await self._state()
+        return await self._logs.following(after, limit, pending)
+
+    async def awaits_review(self, period: str) -> bool:
+        await self._state()
+        return await self._logs.awaits_review(period)
+
     async def write(self, write: Write) -> list[Applied] | Receipt:
         return await Writer(self._catalog, self._record, write).write()
 
@@ -53,18 +70,10 @@ class CosmosBoard(CosmosTransfer):
         return whole_receipt(await find_parts(self._container, partition, key, now))
 
     async def amend(self, amendment: Amendment) -> Amended:
-        catalog, board, who = self._catalog, await self._state(), amendment.player
-
-        def apply(document: PlayerDocument) -> bool:
-            before = document.unpack(board, amendment.periods)
-            with catalog.stamping(board, catalog.clock(), [document]) as time:
-                after = amended(amendment, before, time)
-            if after != before:
-                document.take(board, before, after)
-                document.stamp = time.last_stamp
-            return after != before
-
-        changed, document = await catalog.edit_player(board, who, apply)
+        catalog, container, who = self._catalog, self._container, amendment.player
+        blank = PlayerDocument.blank(self._record.incarnation, who)
+        async with container.link.turn(blank.pk, blank.id):
+            changed, board, document = await container.insist(lambda: self._try(amendment))
         if amendment.shown is None:
             return Amended(changed, None)
         order = Counted(catalog, board, self._record.settings, Ranking(amendment.shown, OVERALL))
@@ -75,6 +84,29 @@ class CosmosBoard(CosmosTransfer):
             raise OutcomeUnknown(
                 f"the change was made, but its rank is unknown: {error}"
             ) from error
+
+    async def _try(self, amendment: Amendment) -> tuple[bool, BoardState, PlayerDocument]:
+        """Whether it changed anything, and the board and the player as it left them."""
+        catalog, container, board = self._catalog, self._container, await self._state()
+        blank = PlayerDocument.blank(board.incarnation, amendment.player)
+        document = await container.fetch(blank)
+        require_tags(board, [document])
+        before = document.unpack(board, amendment.periods)
+        if reads_log := amendment.log_after is not None and document.log_ends:
+            page = await self._logs.read(document, amendment.log_after, LOG_PAGE)
+            before.log = {record.key: record for record in page}
+        with catalog.stamping(board, catalog.clock(), [document]) as time:
+            after = amended(amendment, before, time)
+        if after != before:
+            board = await catalog.tagging(self._record, board, after.entries)
+            operations = document.take(board, before, after)
+            document.stamp = time.last_stamp
+            catalog.touch(board, amendment.player, document)
+            await container.swap(document, operations)
+        # With no write, no ETag vouches that the page and the entries belong together.
+        elif reads_log and (await container.fetch(blank)).log_edits != document.log_edits:
+            raise Collision("the log changed while it was being read")
+        return after != before, board, document
 
     async def ban(self, player: bytes, banned: bool, first: Sequence[str]) -> bool:
         def mark(document: PlayerDocument) -> bool:

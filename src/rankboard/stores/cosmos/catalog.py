@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rankboard.model.instants import SECOND, Clock
-from rankboard.model.players import Time
+from rankboard.model.players import Refusal, Time
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord, Listed, readable
-from rankboard.stores.cosmos.container import Container, parse
+from rankboard.stores.cosmos.container import Collision, Container, parse
 from rankboard.stores.cosmos.layout import (
     CATALOG,
     BoardState,
@@ -18,6 +18,7 @@ from rankboard.stores.cosmos.layout import (
     PlayerDocument,
     StoredJob,
 )
+from rankboard.stores.cosmos.logs import Logs
 
 # How long work that is out of sight may go without a sign of life before it is swept.
 LEASE = 3600 * SECOND
@@ -74,6 +75,14 @@ class CosmosCatalog:
             return card
 
         return await self.container.edit(Card.blank(record.name), checked)
+
+    async def tagging(
+        self, record: BoardRecord, board: BoardState, periods: Iterable[str]
+    ) -> BoardState:
+        """The board, once each of the periods has a tag."""
+        if new := sorted(set(periods) - board.tags.keys()):
+            return (await self.edit(record, lambda card: card.live.add_periods(new))).live
+        return board
 
     async def edit_player(
         self, board: BoardState, player: bytes, change: Callable[[PlayerDocument], bool]
@@ -137,6 +146,9 @@ class CosmosCatalog:
 
     async def update(self, record: BoardRecord, settings: Settings, due: int | None) -> None:
         latest = await self.version((await self.card(record)).live)
+        ends_history = record.settings.history and not settings.history
+        if ends_history and await Logs(self.container, record.incarnation).following(b"", 1, True):
+            raise Refusal("pending")
 
         def change(card: Card) -> None:
             board = card.live
@@ -193,6 +205,12 @@ def _remember(highest: dict[str, int], board: BoardState, number: int) -> int:
         highest.clear()
     highest[board.incarnation] = number
     return number
+
+
+def require_tags(board: BoardState, documents: Iterable[PlayerDocument]) -> None:
+    """An entry in a period that is newer than `board` would go unseen, and be overwritten."""
+    if not all(board.has_given(tag) for document in documents for tag in document.entries):
+        raise Collision("the board has gained a period since it was read")
 
 
 def require(card: Card, record: BoardRecord) -> Card:

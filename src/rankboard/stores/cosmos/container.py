@@ -2,7 +2,7 @@
 
 import random
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any, TypeVar
@@ -22,7 +22,13 @@ from rankboard.model.errors import (
 )
 from rankboard.model.formats import FORMAT, upgrades
 from rankboard.stores.cosmos import promises
-from rankboard.stores.cosmos.layout import CATALOG, INDEXING_POLICY, FormatStamp, Versioned
+from rankboard.stores.cosmos.layout import (
+    CATALOG,
+    INDEXING_POLICY,
+    FormatStamp,
+    Operation,
+    Versioned,
+)
 from rankboard.stores.cosmos.link import Call, Client, Document, Link
 
 T = TypeVar("T")
@@ -152,8 +158,9 @@ class Container:
         with suppress(_Mismatch):
             await self._send(lambda c: c.container.delete_item(name, partition, **_only_if(etag)))
 
-    async def swap(self, document: Versioned) -> None:
-        """Store a document, or raise `Collision` if someone else has since it was read.
+    async def swap(self, document: Versioned, along: Sequence[Operation] = ()) -> None:
+        """Store a document, or raise `Collision` if someone else has since it was read. Whatever
+        goes `along` happens if and only if it is stored.
 
         Its ETag lets only one of several sendings land, and its mark tells whether one did.
         """
@@ -163,10 +170,19 @@ class Container:
         document.marks = [*document.marks, mark][-_MARKS:]
         body = msgspec.to_builtins(document)
         etag = body.pop("_etag", None)
-        if len(msgspec.json.encode(body)) > promises.DOCUMENT_BYTES:
+        others = [
+            (verb, (it.id if verb == "delete" else msgspec.to_builtins(it),)) for verb, it in along
+        ]
+        if len(msgspec.json.encode([body, others])) > promises.DOCUMENT_BYTES:
             raise promises.refusal("growth")
 
         def store(client: Client) -> Any:
+            if others:
+                # Made anew for each sending, since the SDK takes the ETag out of it.
+                replace = "replace", (document.id, body), {"if_match_etag": etag}
+                return client.batch(
+                    document.pk, [replace if etag else ("create", (body,)), *others]
+                )
             if etag:
                 return client.container.replace_item(document.id, body, **_only_if(etag))
             return client.container.create_item(body)

@@ -7,9 +7,13 @@ from msgspec.structs import replace
 from rankboard.stores.contract import Job
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.layout import CATALOG, Card, PlayerDocument, StoredJob
+from rankboard.stores.cosmos.logs import Logs
 
+ERASURE = "log"
 STEP_DOCUMENTS = 50
 _TO_CLEAR = {"all": "true", "run": "c.run = @which", "period": "ARRAY_CONTAINS(c.periods, @which)"}
+# A write that was under way may yet leave these more to do, so they get a second look.
+_TWICE = "all", "period", ERASURE
 
 
 class CosmosJobs:
@@ -36,8 +40,7 @@ class CosmosJobs:
 
         def strike(card: Card) -> None:
             done = card.strike(job)
-            # A write that was under way may yet land there, so it gets a second look.
-            if job.kind in ("all", "period") and catalog.settle and done and not done.again:
+            if job.kind in _TWICE and catalog.settle and done and not done.again:
                 card.jobs.append(replace(done, due=catalog.clock() + catalog.settle, again=True))
 
         await self._container.edit(blank, strike)
@@ -60,9 +63,14 @@ class CosmosJobs:
             blank = PlayerDocument(id=name, pk=partition)
             await container.edit(blank, lambda player: player.entries.pop(which, None))
 
-        if job.kind != "replaced":
+        async def some_ids() -> list[str]:
+            if job.kind == ERASURE:
+                return await Logs(container, partition).erased(which, STEP_DOCUMENTS)
             select = f"TOP {STEP_DOCUMENTS} VALUE c.id"
-            ids = await container.query(partition, select, _TO_CLEAR[job.kind], which=which)
+            return await container.query(partition, select, _TO_CLEAR[job.kind], which=which)
+
+        if job.kind != "replaced":
+            ids = await some_ids()
             await container.link.each(drop_period if job.kind == "period" else delete, ids)
             if len(ids) == STEP_DOCUMENTS:
                 return  # there may be more

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from hashlib import blake2b
+from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import DecodeError, Struct, field, msgpack
 from msgspec.structs import astuple
 
 from rankboard.model import players, segments
+from rankboard.model.errors import StoreCorrupt
 from rankboard.model.keep import Held, Outcome
+from rankboard.model.log import Record
 from rankboard.model.players import Profile
 from rankboard.stores.contract import Job, Listed, listed
 
@@ -38,6 +41,10 @@ class Versioned(Struct, kw_only=True, omit_defaults=True):
         """Fill in the properties that exist only to be indexed."""
 
 
+# One step of a transactional batch.
+Operation = tuple[Literal["create", "upsert", "delete"], Versioned]
+
+
 class FormatStamp(Versioned, kw_only=True):
     format: int | None = None
 
@@ -45,8 +52,9 @@ class FormatStamp(Versioned, kw_only=True):
 class StoredJob(Struct, frozen=True):
     """A job, as its board's card holds it. `due` is when its lease ends.
 
-    The store's own delete from a partition: `all` of it; a `period` from each player; the nodes
-    that a failed `run` of the worker wrote; or the nodes that a successful one `replaced`.
+    The store's own delete from a partition: `all` of it; a `period` from each player; an erased
+    player's `log`; the nodes that a failed `run` of the worker wrote; or the nodes that a
+    successful one `replaced`.
     """
 
     kind: str
@@ -95,6 +103,9 @@ class BoardState(Struct, kw_only=True):
                 self.tags[period] = f"t{self.tags_given}"
                 self.tags_given += 1
 
+    def has_given(self, tag: str) -> bool:
+        return int(tag[1:]) < self.tags_given
+
 
 class Card(Versioned, kw_only=True):
     """A name: the board that has it, if any, and what its past holders have left to clear."""
@@ -134,7 +145,7 @@ class Card(Versioned, kw_only=True):
         return struck[0] if struck else None
 
 
-class Part(Struct, frozen=True):
+class Part(Struct, frozen=True, omit_defaults=True):
     """One player's share of a receipt."""
 
     key: str
@@ -145,6 +156,53 @@ class Part(Struct, frozen=True):
     size: int
     # By the index of the change.
     outcomes: list[tuple[int, list[Outcome]]]
+    attempts: list[tuple[int, bytes]] = []
+
+
+class LogDocument(Versioned, kw_only=True):
+    """One record. It is indexed under paths that the containers of every format have."""
+
+    # Packed, since the service would round its numbers.
+    record: bytes = b""
+    # `log` files it under its player, and `pending` in the queue for review.
+    sort: dict[str, str] = {}
+    # While it is pending, the ids of its periods. None of them looks like a tag.
+    periods: list[str] = []
+
+    @classmethod
+    def of(cls, partition: str, record: Record) -> "LogDocument":
+        document = cls(id=cls.id_of(record.key), pk=partition, record=msgpack.encode(record))
+        document.derive()
+        return document
+
+    @staticmethod
+    def id_of(key: bytes) -> str:
+        return f"l{key.hex()}"
+
+    @staticmethod
+    def decode(packed: bytes) -> Record:
+        try:
+            return msgpack.decode(packed, type=Record)
+        except DecodeError as error:
+            raise StoreCorrupt(f"an attempt in Cosmos DB cannot be read: {error}") from None
+
+    @property
+    def key(self) -> bytes:
+        return bytes.fromhex(self.id[1:])
+
+    @property
+    def owner(self) -> str:
+        """The id of the player's document."""
+        return self.sort["log"].removesuffix(self.id[1:])
+
+    def derive(self) -> None:
+        if not self.record:  # a blank
+            return
+        record = self.decode(self.record)
+        self.sort = {"log": PlayerDocument.blank(self.pk, record.player).filed(record.key)}
+        self.periods = []
+        if record.kind == "pending":
+            self.sort["pending"], self.periods = record.key.hex(), list(record.periods)
 
 
 class PlayerDocument(Versioned, kw_only=True):
@@ -159,6 +217,11 @@ class PlayerDocument(Versioned, kw_only=True):
     # By the period's tag.
     entries: dict[str, Held] = {}
     parts: list[Part] = []
+    log_ends: tuple[bytes, bytes] | None = None
+    # How often the log has changed other than by growing.
+    log_edits: int = 0
+    # The last key of a log that was erased. Records up to it only await a job.
+    erased: bytes = b""
     attempts: int = 0
     stamp: int = 0
     # When they last changed at all, and when a sort key of theirs last did.
@@ -185,14 +248,46 @@ class PlayerDocument(Versioned, kw_only=True):
     def unpack(self, board: BoardState, periods: Iterable[str]) -> players.Player:
         held = {period: self.entries.get(board.tags.get(period, "")) for period in periods}
         entries = {period: entry for period, entry in held.items() if entry}
-        return players.Player(self.joined, self.banned, self.profile, entries)
+        return players.Player(self.joined, self.banned, self.profile, entries, {}, self.log_ends)
 
-    def take(self, board: BoardState, before: players.Player, after: players.Player) -> None:
-        """Take on the changes that were made to what `unpack` gave."""
+    def take(
+        self, board: BoardState, before: players.Player, after: players.Player
+    ) -> list[Operation]:
+        """Take on the changes that were made to what `unpack` gave. Returns those to the log,
+        which must be stored with this document."""
         self.joined, self.profile = after.joined, after.profile
         for period in before.entries:
             del self.entries[board.tags[period]]
         self.entries |= {board.tags[period]: held for period, held in after.entries.items()}
+        return self._take_log(before.log, after.log)
+
+    def _take_log(self, before: dict[bytes, Record], after: dict[bytes, Record]) -> list[Operation]:
+        last, gone = self.log_ends[1] if self.log_ends else b"", before.keys() - after.keys()
+        operations: list[Operation] = [
+            # Creating fails, as it should, if another player's record happens to have the key.
+            ("create" if key > last else "upsert", LogDocument.of(self.pk, record))
+            for key, record in after.items()
+            if record != before.get(key)
+        ]
+        operations += [("delete", LogDocument.of(self.pk, before[key])) for key in gone]
+        self.log_edits += any(verb != "create" for verb, _ in operations)
+        # Less than a page is ever deleted, so `after` has the first of those that are left.
+        keys = {*(self.log_ends or ()), *after} - gone
+        self.log_ends = (min(keys), max(keys)) if keys else None
+        return operations
+
+    def filed(self, key: bytes) -> str:
+        """Where a record of theirs with this key stands in the index of all logs."""
+        return self.id + key.hex()
+
+    def holds(self, record: LogDocument) -> bool:
+        return self.log_ends is not None and self.erased < record.key <= self.log_ends[1]
+
+    def erase(self) -> None:
+        self.joined, self.profile, self.entries = False, players.NO_PROFILE, {}
+        if self.log_ends:
+            self.erased, self.log_ends = self.log_ends[1], None
+            self.log_edits += 1
 
     def derive(self) -> None:
         sort = {

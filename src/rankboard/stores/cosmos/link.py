@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any, NamedTuple, TypeVar
@@ -24,6 +24,21 @@ class Client(NamedTuple):
     account: Any
     database: Any
     container: Any
+
+    def batch(self, partition: str, operations: Sequence[object]) -> Any:
+        """Send a transactional batch.
+
+        Unlike after other writes, the SDK drops the reply's session token, so that the next read
+        could miss what was written. This gives the token to its session.
+        """
+        connection, link = self.account.client_connection, self.container.container_link
+
+        def keep_token(headers: Mapping[str, str], _: object) -> None:
+            if connection.session and (token := headers.get("x-ms-session-token")):
+                told = {"x-ms-session-token": token, "x-ms-alt-content-path": link}
+                connection.session.update_session(None, {}, told)
+
+        return self.container.execute_item_batch(operations, partition, response_hook=keep_token)
 
 
 T = TypeVar("T")

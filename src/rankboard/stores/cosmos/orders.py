@@ -141,6 +141,9 @@ class Counted:
             low = skipped[-1] + b"\0"
         return await self._listed(low, high, stop - start, "ASC", set())
 
+    async def leading(self, count: int) -> list[bytes]:
+        return await self._bare_keys(b"", END, count)
+
     async def rank(self, key: bytes, position: int) -> int:
         if self.settings.ties == "ordinal" or not position:
             return position + 1

@@ -5,7 +5,7 @@ from rankboard.stores.contract import Capabilities
 
 # How many entries a page number or a percentile may skip when ranks are counted.
 DEEPEST = 1_000
-# The service's limit is 2 MB, with its own properties.
+# The service's limit is 2 MB, with its own properties, for a document and for a batch.
 DOCUMENT_BYTES = 1_900_000
 
 REFUSED = {

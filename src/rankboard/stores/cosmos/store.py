@@ -6,13 +6,12 @@ from itertools import count
 
 from rankboard.model.errors import StoreError
 from rankboard.model.instants import SECOND, Clock, system_clock
-from rankboard.model.players import NO_PROFILE
-from rankboard.stores.contract import BoardRecord, Health, Unreadable
+from rankboard.stores.contract import BoardRecord, Health, Job, Unreadable
 from rankboard.stores.cosmos.async_link import AsyncLink
 from rankboard.stores.cosmos.board import CosmosBoard
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Container
-from rankboard.stores.cosmos.jobs import CosmosJobs
+from rankboard.stores.cosmos.jobs import ERASURE, CosmosJobs
 from rankboard.stores.cosmos.layout import Card, PlayerDocument
 from rankboard.stores.cosmos.link import BlockingLink
 from rankboard.stores.cosmos.url import parse_url
@@ -54,22 +53,36 @@ class CosmosStore:
         return Health(found)
 
     async def erase(self, player: bytes) -> list[bool | Unreadable]:
-        def empty(document: PlayerDocument) -> bool:
-            was, document.joined = document.joined, False
-            document.profile, document.entries = NO_PROFILE, {}
-            return was
-
         erased: list[bool | Unreadable] = []
         for card in await self.catalog.every():
             if isinstance(board := card.record(), Unreadable):
                 erased.append(board)
                 continue
-            held, document = await self.catalog.edit_player(card.live, player, empty)
+            held, document = await self._erase_from(card, player)
             erased.append(held)
             # Computed ranks hold the id too. Even a stub counts: its eraser may have died.
             if card.cache and document.etag:
                 await self._ranks.catch_up(card.name)
         return erased
+
+    async def _erase_from(self, card: Card, player: bytes) -> tuple[bool, PlayerDocument]:
+        def empty(document: PlayerDocument) -> bool:
+            was = document.joined
+            document.erase()
+            return was
+
+        held, document = await self.catalog.edit_player(
+            card.live, player, lambda it: not it.log_ends and empty(it)
+        )
+        job = Job(ERASURE, card.name, document.pk, document.id.encode())
+        if document.log_ends:
+            # The job comes first, so that a crash leaves no record behind. It deletes only what
+            # the player's document has disowned, and so does no harm if that never happens.
+            await self.jobs.lease(job, self.catalog.settle)
+            held, document = await self.catalog.edit_player(card.live, player, empty)
+        if document.erased:
+            await self.jobs.lease(job, 0)
+        return held, document
 
     async def refresh(self, unless_since: int | None) -> int:
         return await self._ranks.refresh_all(unless_since)

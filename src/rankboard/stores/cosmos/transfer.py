@@ -3,9 +3,12 @@
 import heapq
 from collections.abc import AsyncIterator, Iterator
 from copy import copy
+from functools import partial
 from itertools import chain, groupby, islice
 from operator import itemgetter
+from typing import TypeVar
 
+from msgspec import to_builtins
 from msgspec.structs import astuple
 
 from rankboard.model.errors import StoreUnavailable
@@ -14,9 +17,19 @@ from rankboard.model.players import Profile
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.contract import Audit, BoardChanged, BoardRecord
 from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog, require
-from rankboard.stores.cosmos.container import parse
-from rankboard.stores.cosmos.layout import BoardState, Card, PlayerDocument, StoredJob
+from rankboard.stores.cosmos.container import Collision, parse
+from rankboard.stores.cosmos.layout import (
+    BoardState,
+    Card,
+    LogDocument,
+    PlayerDocument,
+    StoredJob,
+    Versioned,
+)
+from rankboard.stores.cosmos.logs import Logs
 from rankboard.stores.cosmos.worker import MissingNode, Ranks
+
+K = TypeVar("K")
 
 PAGE = 500
 _BATCH = 1_000
@@ -30,6 +43,7 @@ class CosmosTransfer:
         self._container = catalog.container
         self._ranks = ranks
         self._record = record
+        self._logs = Logs(self._container, record.incarnation)
 
     async def _state(self) -> BoardState:
         return (await self._catalog.card(self._record)).live
@@ -45,7 +59,8 @@ class CosmosTransfer:
     async def dump(self, sink: Sink, period: str | None = None) -> None:
         board, name = await self._state(), self._record.name
         attempts, stamp = board.attempts, board.stamp
-        async for players in self._walk():
+        async for page in self._walk():
+            players = page if period else await self._dump_logs(page, sink)
             attempts += sum(player.attempts for player in players)
             stamp = max(stamp, *(player.stamp for player in players))
             sink.bans([p.player for p in players if p.banned])
@@ -58,6 +73,23 @@ class CosmosTransfer:
         after = (await self._container.fetch(Card.blank(name))).board
         if not after or after.incarnation != board.incarnation:
             raise StoreUnavailable(f"board {name!r} was deleted while it was being read")
+
+    async def _dump_logs(self, players: list[PlayerDocument], sink: Sink) -> list[PlayerDocument]:
+        """Returns the players with the very entries that the logs, as last given, make."""
+        latest = {player.id: player for player in players}
+
+        def give(documents: list[LogDocument]) -> None:
+            sink.log([LogDocument.decode(it.record) for it in documents])
+
+        async def again(name: str) -> None:
+            for edited in await self._logs.scan([latest[name]], give):
+                latest[name] = edited
+                raise Collision("the log changed while it was being read")
+
+        for edited in await self._logs.scan(players, give):
+            latest[edited.id] = edited
+            await self._container.insist(partial(again, edited.id))
+        return list(latest.values())
 
     async def load(
         self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
@@ -94,11 +126,15 @@ class CosmosTransfer:
             if lease in card.jobs:
                 card.jobs[card.jobs.index(lease)] = StoredJob("all", record.incarnation, "", 0)
 
-        players = _players(record.incarnation, contents, board.tags, catalog.clock())
+        async def store(document: Versioned) -> None:
+            is_record = isinstance(document, LogDocument)
+            await (container.put(to_builtins(document)) if is_record else container.swap(document))
+
+        documents = _documents(record.incarnation, contents, board.tags, catalog.clock())
         try:
-            while batch := list(islice(players, _BATCH)):
+            while batch := list(islice(documents, _BATCH)):
                 lease = await container.edit(blank, renew)
-                await container.link.each(container.swap, batch)
+                await container.link.each(store, batch)
             if replacing:
                 old = (await catalog.card(replacing[0])).live
                 if await catalog.version(old) != replacing[1]:
@@ -117,7 +153,7 @@ class CosmosTransfer:
 
         card = await (catalog.edit(record, start_over) if repair else catalog.card(record))
         tags = set(card.live.tags.values())
-        entries = wrong = 0
+        entries = wrong = astray = 0
         async for players in self._walk():
             entries += sum(len(tags & p.entries.keys()) for p in players if not p.banned)
             for player in filter(_misindexed, players):
@@ -126,7 +162,10 @@ class CosmosTransfer:
                     await self._container.edit(blank, PlayerDocument.derive)
                 else:
                     wrong += 1
+            astray += await self._audit_logs(players, repair)
         problems = []
+        if astray:
+            problems.append(f"{astray:,} players have attempts that are missing or wrongly indexed")
         if wrong:
             problems.append(f"{wrong:,} players are indexed differently from their entries")
         if card.cache:
@@ -139,17 +178,47 @@ class CosmosTransfer:
                 problems.append("some computed ranks are missing")
         return Audit(entries, problems)
 
+    async def _audit_logs(self, players: list[PlayerDocument], repair: bool) -> int:
+        """Counts the players whose logs are left unsound."""
+        ends: dict[str, tuple[bytes, bytes]] = {}
+        misindexed: list[LogDocument] = []
 
-def _misindexed(player: PlayerDocument) -> bool:
-    derived = copy(player)
+        def note(documents: list[LogDocument]) -> None:
+            misindexed.extend(filter(_misindexed, documents))
+            for it in documents:
+                _extend(ends, it.owner, it.key)
+
+        def mend(seen: PlayerDocument, player: PlayerDocument) -> None:
+            if (player.log_ends, player.log_edits) == (seen.log_ends, seen.log_edits):
+                player.log_ends = ends.get(player.id)
+
+        edited = {player.id for player in await self._logs.scan(players, note)}
+        cut = [it for it in players if it.log_ends != ends.get(it.id) and it.id not in edited]
+        if not repair:
+            return len({it.id for it in cut} | {it.owner for it in misindexed})
+        for it in misindexed:
+            await self._container.edit(LogDocument(id=it.id, pk=it.pk), LogDocument.derive)
+        for seen in cut:
+            await self._container.edit(PlayerDocument(id=seen.id, pk=seen.pk), partial(mend, seen))
+        return 0
+
+
+def _misindexed(document: Versioned) -> bool:
+    derived = copy(document)
     derived.derive()
-    return derived != player
+    return derived != document
 
 
-def _players(
+def _extend(ends: dict[K, tuple[bytes, bytes]], whose: K, key: bytes) -> None:
+    """Keep the first and the last key of each log, given its keys in order."""
+    ends[whose] = ends.get(whose, (key,))[0], key
+
+
+def _documents(
     partition: str, contents: Contents, tags: dict[str, str], now: int
-) -> Iterator[PlayerDocument]:
-    """Members and each period's entries all come in order of player, so they merge."""
+) -> Iterator[Versioned]:
+    """The logs come first, to learn their ends. Members and each period's entries all come in
+    order of player, so they merge."""
 
     def entries(period: str) -> Iterator[tuple[bytes, str, Held]]:
         for entry in chain.from_iterable(contents.entries(period)):
@@ -158,8 +227,13 @@ def _players(
     def document(player: bytes) -> PlayerDocument:
         made = PlayerDocument.blank(partition, player)
         made.player, made.banned, made.version = player, player in banned, now
+        made.log_ends = ends.get(player)
         return made
 
+    ends: dict[bytes, tuple[bytes, bytes]] = {}
+    for logged in chain.from_iterable(contents.log()):
+        _extend(ends, logged.player, logged.key)
+        yield LogDocument.of(partition, logged)
     banned = set(chain.from_iterable(contents.bans()))
     merged = groupby(heapq.merge(*map(entries, tags), key=itemgetter(0)), itemgetter(0))
     scorer, held = next(merged, (None, iter(())))
