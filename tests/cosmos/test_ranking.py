@@ -90,11 +90,14 @@ def test_every_query_stays_in_one_partition_and_on_the_index(boards, proxy, cloc
     board.submit_many([Submission(n, n, segments={"c": "x"}) for n in "123"], idempotency_key="k")
     board.ban("3"), board.bans(), board.view(player="1"), board.page(2, 1), board.distribution()
     boards.refresh(), board.top(segment="c:x"), boards.list(), boards.erase("1")
+    board.update(history=True, review_top=1)
+    board.accept(board.submit("4", 4).attempt), board.history("4"), boards.check()
+    board.close(), board.top(), board.update(history=False, review_top=None), boards.erase("4")
     clock.advance(days=1)
     boards.check(), boards.delete("b")
     indexed = ["/id/?", *(each["path"] for each in INDEXING_POLICY["includedPaths"])]
     queries = [seen.request for seen in proxy.seen if seen.request.kind == "query"]
-    assert len({query.json["query"] for query in queries}) > 15
+    assert len({query.json["query"] for query in queries}) > 25
     for query in queries:
         assert "x-ms-documentdb-partitionkey" in query.headers
         for path in re.findall(r"c((?:\.\w+)+)", query.json["query"].partition("WHERE")[2]):

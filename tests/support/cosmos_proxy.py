@@ -86,8 +86,10 @@ class Proxy(socketserver.ThreadingTCPServer):
         _send(self._upstream, f"{request.method} {request.path} HTTP/1.1", headers, request.body)
         line, reply_headers, body = _receive(self._upstream)
         status = int(line.split()[1])
-        if request.path.endswith("/pkranges") and "if-none-match" in headers:
-            status, body = 304, b""
+        if request.path.endswith("/pkranges"):
+            # The service's ids are text, and the SDK finds its session tokens by them.
+            body = body.replace(b'"id":0', b'"id":"0"')
+            status, body = (304, b"") if "if-none-match" in headers else (status, body)
         if request.kind == "write" and status < 300 and not request.is_batch:
             name = unquote(request.path.partition("/docs/")[2])
             self._written(request, name, json.loads(body) if status != 204 else None)

@@ -209,7 +209,7 @@ def _remember(highest: dict[str, int], board: BoardState, number: int) -> int:
 
 def require_tags(board: BoardState, documents: Iterable[PlayerDocument]) -> None:
     """An entry in a period that is newer than `board` would go unseen, and be overwritten."""
-    if not all(board.has_given(tag) for document in documents for tag in document.entries):
+    if not board.knows(documents):
         raise Collision("the board has gained a period since it was read")
 
 

@@ -103,8 +103,9 @@ class BoardState(Struct, kw_only=True):
                 self.tags[period] = f"t{self.tags_given}"
                 self.tags_given += 1
 
-    def has_given(self, tag: str) -> bool:
-        return int(tag[1:]) < self.tags_given
+    def knows(self, documents: Iterable["PlayerDocument"]) -> bool:
+        """False if one has an entry in a period that was added after this state was read."""
+        return all(int(tag[1:]) < self.tags_given for it in documents for tag in it.entries)
 
 
 class Card(Versioned, kw_only=True):

@@ -57,10 +57,12 @@ class CosmosTransfer:
             after = found[-1]["id"]
 
     async def dump(self, sink: Sink, period: str | None = None) -> None:
-        board, name = await self._state(), self._record.name
+        board = await self._state()
         attempts, stamp = board.attempts, board.stamp
         async for page in self._walk():
             players = page if period else await self._dump_logs(page, sink)
+            if not board.knows(players):  # their logs count towards the new period too
+                board = await self._surviving()
             attempts += sum(player.attempts for player in players)
             stamp = max(stamp, *(player.stamp for player in players))
             sink.bans([p.player for p in players if p.banned])
@@ -70,9 +72,15 @@ class CosmosTransfer:
                 if held and period in (None, each):
                     sink.entries(each, [EntryRecord(who, *astuple(entry)) for who, entry in held])
         sink.counters(attempts, stamp)
-        after = (await self._container.fetch(Card.blank(name))).board
-        if not after or after.incarnation != board.incarnation:
+        await self._surviving()
+
+    async def _surviving(self) -> BoardState:
+        """The board now, at whatever revision."""
+        name = self._record.name
+        board = (await self._container.fetch(Card.blank(name))).board
+        if not board or board.incarnation != self._record.incarnation:
             raise StoreUnavailable(f"board {name!r} was deleted while it was being read")
+        return board
 
     async def _dump_logs(self, players: list[PlayerDocument], sink: Sink) -> list[PlayerDocument]:
         """Returns the players with the very entries that the logs, as last given, make."""
