@@ -35,6 +35,7 @@ def write(boards, clock, kind):
     if kind == "cosmos":
         boards.create("cached", rank_by="cached").submit_many(CACHED)
         boards.refresh()
+    _runs(boards, clock)
     clock.set(NOW)
     boards.get("coins").submit("cy", 5, idempotency_key="single")
     boards.get("coins").submit_many(MATCH, idempotency_key="list")
@@ -105,6 +106,22 @@ def _others(boards, ties):
     cup.submit("ana", -(2**63))
     cup.close()
     boards.create("empty")
+
+
+def _runs(boards, clock):
+    """From format 2: every kind of record in a log, and every kind of start."""
+    board = boards.create("runs", keep="sum", periods=["all-time", "daily"], segments=["land"])
+    board.submit("ida", 70, metadata={"run": 0}, segments={"land": "NO"})
+    board.update(history=True, history_days=365)
+    board.submit("ida", 5, metadata={"run": 1}, idempotency_key="run")
+    board.void(board.submit("ida", 500).attempt, reason="speed hack")
+    board.submit("jo", 1)
+    board.remove("jo")
+    # More than Cosmos DB keeps in a player's own document.
+    board.submit_many([{"player": "jo", "score": 2}] * 30)
+    board.edit("jo", score=10)
+    board.submit("jo", 3, at=clock() - timedelta(days=1))
+    board.submit("kim", 9, hold=True, metadata={"run": 2})
 
 
 def _leftovers(boards):

@@ -7,6 +7,7 @@ from rankboard import files
 from tests.compat import history, regenerate
 from tests.compat.kinds import RELEASED
 from tests.compat.support import (
+    SAMPLES,
     UNFINISHED,
     assert_answers,
     assert_erasures_finish,
@@ -95,6 +96,35 @@ def test_names_and_values_keep_their_times_and_without_one_are_the_oldest(boards
     arcade.submit("bo", 1, **late)
     yesterday = arcade.entry("bo", period="daily", ago=1)
     assert yesterday.segments == {"country": "BR" if timed else "NO"}
+
+
+@copies(*STORES, "backup", samples=SAMPLES[1:])
+def test_its_attempts_can_be_listed_and_judged(boards, store):
+    board = boards.get("runs")
+    (cheat, honest), (held,) = board.history("ida"), board.pending()
+    assert (cheat.score, cheat.state, cheat.reason) == (500, "void", "speed hack")
+    assert [attempt.score for attempt in board.history("jo")] == [3, *[2] * 30, 1]
+    if store.kind != "backup":
+        again = board.submit("ida", 5, metadata={"run": 1}, idempotency_key="run")
+        assert (again.replayed, again.attempt) == (True, honest.id)
+    board.void(honest.id), board.accept(held.id), board.void(board.history("jo")[0].id)
+    assert [(e.player, e.score, e.metadata) for e in board.top()] == [
+        ("ida", 70, {"run": 0}),
+        ("jo", 10, None),
+        ("kim", 9, {"run": 2}),
+    ]
+
+
+@every_kind_once
+def test_history_can_be_switched_on_for_what_it_holds(boards):
+    arcade = boards.get("arcade")
+    before = arcade.entry("ana"), arcade.entry("ana", period="daily", segment="country:NO")
+    arcade.update(history=True)
+    arcade.void(arcade.submit("ana", 10**9).attempt)
+    assert (
+        arcade.entry("ana"),
+        arcade.entry("ana", period="daily", segment="country:NO"),
+    ) == before
 
 
 @copies(*STORES)

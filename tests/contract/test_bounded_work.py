@@ -8,6 +8,7 @@ import pytest
 import rankboard
 from rankboard.boards.access import Caller
 from rankboard.boards.history import GetHistory
+from rankboard.boards.upkeep import tidy_fully
 from tests.support.checks import refused
 from tests.support.work import calls, longest_turn
 
@@ -83,8 +84,7 @@ def test_a_long_history_is_worked_through_in_short_turns(local, turn, clock):
 
     async def fold(boards):
         await (await boards.get(name)).update(history_days=1)
-        while await boards.tidy():
-            await asyncio.sleep(0)
+        await tidy_fully(boards._backend._session)
 
     async def erase(boards):
         await boards.erase("bo")

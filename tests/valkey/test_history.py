@@ -187,7 +187,7 @@ def test_a_void_notices_a_verdict_that_changed_only_the_log(connect, boards):
 
 
 @pytest.mark.parametrize("event", ["score", "void", "fold"])
-def test_a_backup_leaves_out_nothing_that_its_entries_count(
+def test_a_backups_entries_are_what_its_history_makes(
     connect, boards, clock, tmp_path, monkeypatch, event
 ):
     monkeypatch.setattr(transfer, "RECORDS_PER_STEP", 2)
@@ -216,8 +216,8 @@ def test_a_backup_leaves_out_nothing_that_its_entries_count(
         files.restore(boards, path)
         board = boards.get("b")
         restored = board.entry("ana").score
+        assert boards.check().problems == []
         board.void(board.submit("ana", 1000).attempt)
         endings.add((restored, board.entry("ana").score))
-    # An entry may be older than the log, but is never newer.
     after = {"score": 31, "void": 14, "fold": 15}[event]
-    assert endings == {(15, 15), (15, after), (after, after)}
+    assert endings == {(15, 15), (after, after)}

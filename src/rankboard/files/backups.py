@@ -12,10 +12,12 @@ from rankboard.boards.blocking import Boards, ask, local
 from rankboard.boards.bulk import DumpBoard, LoadBoard, LookAt, NameBoards
 from rankboard.files import archive
 from rankboard.files.archive import WholeBoard
+from rankboard.files.catching_up import catch_up
 from rankboard.files.importing.options import several
 from rankboard.files.source import Source, opened
 from rankboard.files.spool import Progress, Spool, Spooled, quietly
 from rankboard.model.errors import BoardNotFound, Conflict
+from rankboard.model.rulebook import Rulebook
 
 # What to do about a board that the receiving store has already.
 Existing = Literal["refuse", "skip", "replace"]
@@ -93,7 +95,10 @@ def _dumped(boards: Boards, names: list[str], progress: Progress = quietly) -> I
         progress("Reading", done, len(names))
         # A board that is deleted meanwhile is rightly left out.
         with TemporaryFile() as scratch, suppress(BoardNotFound):
-            yield name, *ask(boards, DumpBoard(name, partial(Spool, scratch)))
+            began = (clock := local(boards, "backup").clock)()
+            settings, spool = ask(boards, DumpBoard(name, partial(Spool, scratch)))
+            catch_up(spool, Rulebook(settings, clock, began))
+            yield name, settings, spool
 
 
 def _taken(boards: Boards, names: Iterable[str], existing: Existing) -> list[str]:

@@ -239,8 +239,8 @@ class Transfer(Protocol):
         """Give the sink all of the board, or all but its log and the other periods' entries.
 
         A store without snapshots may repeat a record, and the later one counts. A record that
-        exists throughout is never missed. Such a store gives the log before the entries, and then
-        what was added to it meanwhile, so that no entry counts an attempt that is left out.
+        exists throughout is never missed. Such a store must give every attempt that an entry
+        counts, though it may give later ones too.
         """
 
     async def load(
