@@ -38,6 +38,9 @@ class Descending:
         for batch in self._batches():
             yield b"", [self._head(n) + b"p%07d" % n for n in batch]
 
+    def seated(self, period):
+        return ()
+
     def log(self):
         return iter(())
 

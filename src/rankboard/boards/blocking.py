@@ -68,6 +68,9 @@ class Board:
     pending = _blocking(AsyncBoard.pending)
     void = _blocking(AsyncBoard.void)
     accept = _blocking(AsyncBoard.accept)
+    league = _blocking(AsyncBoard.league)
+    teams = _blocking(AsyncBoard.teams)
+    team = _blocking(AsyncBoard.team)
 
 
 class Boards:

@@ -10,6 +10,7 @@ from msgspec import UNSET, UnsetType
 
 from rankboard.boards import catalog, history, overview, paging, reads
 from rankboard.boards.backend import Backend
+from rankboard.boards.leagues import GetLeague
 from rankboard.boards.players import (
     BanPlayer,
     EditPlayer,
@@ -19,8 +20,9 @@ from rankboard.boards.players import (
     UnbanPlayer,
 )
 from rankboard.boards.submit import SubmitScores
+from rankboard.boards.teams import GetTeam, ListTeams
 from rankboard.model import limits
-from rankboard.model.errors import InvalidInput, PlayerNotFound, quoted
+from rankboard.model.errors import InvalidInput, PlayerNotFound, TeamNotFound, quoted
 from rankboard.model.scores import NumberLike, ScoreLike
 from rankboard.model.settings import Changeable, Settings
 from rankboard.model.shapes import (
@@ -30,6 +32,7 @@ from rankboard.model.shapes import (
     BanList,
     Distribution,
     Entry,
+    League,
     Page,
     Periods,
     RangePage,
@@ -38,6 +41,8 @@ from rankboard.model.shapes import (
     ScoreAt,
     Standing,
     Submission,
+    TeamPage,
+    TeamStanding,
     View,
 )
 from rankboard.model.text import Player
@@ -281,13 +286,14 @@ class AsyncBoard:
         player: Player | None = None,
         around: int = 5,
         public: bool = False,
+        teams: bool = False,
         period: str | None = None,
         ago: int = 0,
         segment: str | None = None,
         exact: bool = False,
     ) -> View:
         """Status, counts, the top and a player's neighbours. `public` is what a stranger sees."""
-        arguments = self.name, top, player, around, public, public
+        arguments = self.name, top, player, around, public, public, teams
         return await self._answer(
             overview.GetView(*arguments, period=period, ago=ago, segment=segment, exact=exact)
         )
@@ -299,13 +305,14 @@ class AsyncBoard:
         player: Player | None = None,
         around: int = 5,
         public: bool = False,
+        teams: bool = False,
         period: str | None = None,
         ago: int = 0,
         segment: str | None = None,
         exact: bool = False,
     ) -> AsyncIterator[View]:
         """The view at once, then after each change. A slow reader skips to the latest."""
-        arguments = self.name, top, player, around, public, public
+        arguments = self.name, top, player, around, public, public, teams
         return self._backend.watch(
             overview.GetView(*arguments, period=period, ago=ago, segment=segment, exact=exact)
         )
@@ -375,3 +382,29 @@ class AsyncBoard:
     async def accept(self, attempt: str) -> Attempt:
         """Approve the pending attempt with this id, or bring back a void one."""
         return await self._answer(history.AcceptAttempt(self.name, attempt))
+
+    async def league(self, player: Player, ago: int = 0, *, period: str | None = None) -> League:
+        """A player's cohort, with its zones; or before they score, the tier that awaits them."""
+        return await self._answer(GetLeague(self.name, player, period, ago))
+
+    async def teams(
+        self,
+        page: int | None = None,
+        size: int = 50,
+        *,
+        cursor: str | None = None,
+        period: str | None = None,
+        ago: int = 0,
+    ) -> TeamPage:
+        """A page of teams, best first."""
+        return await self._answer(
+            ListTeams(self.name, page=page, size=size, cursor=cursor, period=period, ago=ago)
+        )
+
+    async def team(
+        self, name: str | int, around: int = 5, *, period: str | None = None, ago: int = 0
+    ) -> TeamStanding | None:
+        """A team's rank and neighbours, or None if it is unranked."""
+        with suppress(TeamNotFound):
+            return await self._answer(GetTeam(self.name, name, around, period, ago))
+        return None

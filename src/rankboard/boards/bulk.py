@@ -6,7 +6,7 @@ from typing import IO, Annotated, Generic, Literal, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from rankboard.boards import upkeep
+from rankboard.boards import leagues, teams, upkeep
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.catalog import new_board
 from rankboard.boards.merging import signed
@@ -75,6 +75,9 @@ class DumpBoard(BoardRequest[tuple[Settings, S]], Generic[S]):
         sink = self.new_sink()
         if not state.settings.sorted_set:
             await state.board.dump(sink)
+            # Last, so that they cover every seat that was dumped.
+            for period in leagues.among(state, await state.board.periods()):
+                sink.seated(period, await state.competing.seated(period))
             return state.settings, sink
         # Another program's sorted set stays where it is. Its copy is an ordinary board, whose times
         # keep tied players in their places.
@@ -139,6 +142,7 @@ class LoadBoard(BoardRequest[None]):
                 " stop those writes, and run this again"
             ) from None
         session.remember(record)
+        await teams.count_current(session, self.board)
         await upkeep.step(session)
 
 

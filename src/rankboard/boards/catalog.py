@@ -6,12 +6,13 @@ from typing import Annotated, NamedTuple
 
 from msgspec.structs import replace
 
-from rankboard.boards import access, upkeep
+from rankboard.boards import access, teams, upkeep
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import BOARD, BoardRequest, Cursor, Request, Route, Size
 from rankboard.boards.session import TRIES, Session, new_record, unsettled
 from rankboard.boards.state import State
 from rankboard.model import cursors
+from rankboard.model.changing import require_same, updated
 from rankboard.model.errors import InvalidInput, InvalidScore, SettingsConflict, Unsupported, quoted
 from rankboard.model.fields import Field, Schema, object_of
 from rankboard.model.instants import to_datetime
@@ -20,11 +21,11 @@ from rankboard.model.players import Refusal
 from rankboard.model.schedule import Lifetime, Schedule
 from rankboard.model.settings import (
     FIXED,
+    GROWING,
     Changeable,
     Settings,
     parse_settings,
     read_fields,
-    require_same,
 )
 from rankboard.model.shapes import BoardInfo, BoardList
 from rankboard.stores.contract import BoardRecord, Unreadable
@@ -99,7 +100,7 @@ class CreateBoard(BoardRequest[Created]):
             stored = await session.store.catalog.create(new.record, new.schedule.next_chore())
             if not session.remember(stored, new).schedule.deleted:
                 # A changeable setting that is left out may have been updated since.
-                require_same(stored.settings, new.settings, [*FIXED, *self.settings])
+                require_same(stored.settings, new.settings, [*FIXED, *GROWING, *self.settings])
                 return Created(stored.settings, stored.incarnation == new.record.incarnation)
             await session.delete(stored)
         raise unsettled(self.board)
@@ -108,6 +109,11 @@ class CreateBoard(BoardRequest[Created]):
 def new_board(session: Session, name: str, settings: Settings) -> State:
     """A board that is yet to be stored, if the store can hold it."""
     state = session.state_of(new_record(name, settings))
+    _require_supported(state, settings)
+    return state
+
+
+def _require_supported(state: State, settings: Settings) -> None:
     state.board.capabilities.require(
         sorted_set=settings.sorted_set,
         periods=settings.periods != (ALL_TIME,),
@@ -116,8 +122,9 @@ def new_board(session: Session, name: str, settings: Settings) -> State:
         ties=settings.ties == "dense",
         count_members=settings.count_members == "approximate",
         history=settings.history,
+        leagues=settings.leagues,
+        teams=settings.teams,
     )
-    return state
 
 
 @Route("GET", "settings", Access.OUTLINE)
@@ -137,7 +144,7 @@ class _ChangeOfSettings(BoardRequest[Settings]):
     async def answer(self, session: Session, caller: Caller) -> Settings:
         async def commit(state: State) -> BoardRecord:
             settings = self.changed(state)
-            state.board.capabilities.require(history=settings.history)
+            _require_supported(state, settings)
             due = Schedule(settings, state.clock()).first_chore
             try:
                 await state.store.catalog.update(state.record, settings, due)
@@ -146,7 +153,9 @@ class _ChangeOfSettings(BoardRequest[Settings]):
                 raise SettingsConflict(reason, "history") from None
             return replace(state.record, revision=state.record.revision + 1, settings=settings)
 
-        return session.remember(await session.run(self.board, None, commit)).settings
+        settings = session.remember(await session.run(self.board, None, commit)).settings
+        await teams.count_current(session, self.board)
+        return settings
 
 
 @Route("PATCH", "settings", Access.ADMIN, writes=True)
@@ -156,9 +165,7 @@ class UpdateSettings(_ChangeOfSettings):
     settings: Annotated[Mapping[str, object], _CHANGES]
 
     def changed(self, state: State) -> Settings:
-        settings = parse_settings(self.settings, state.settings)
-        require_same(state.settings, settings, FIXED)
-        return replace(settings, **{name: getattr(state.settings, name) for name in FIXED})
+        return updated(state.settings, self.settings)
 
 
 @Route("POST", "close", Access.KEY, writes=True)

@@ -21,9 +21,10 @@ from rankboard.model.errors import (
 )
 from rankboard.model.instants import to_datetime
 from rankboard.model.log import Record
-from rankboard.model.players import Player, Refusal, Time
+from rankboard.model.players import Change, Player, Refusal, Time
 from rankboard.model.replay import Replay
 from rankboard.model.shapes import Attempt, AttemptList
+from rankboard.stores.contract import Write
 
 # A page of history stops short rather than pass over more records than this that it may not show.
 _MOST_HIDDEN = 1_000
@@ -124,14 +125,19 @@ class _Verdict(BoardRequest[Attempt]):
 
     async def _replay(self, state: State, judged: Record) -> Record:
         """Returns the record as it then stands, which another admin may have judged first."""
-        own = map(state.schedule.parse, judged.periods if judged.kind == "accepted" else ())
-        may_enter = {period.id: period for period in own if state.schedule.kept(period)}
+        schedule = state.schedule
+        own = map(schedule.parse, judged.periods if judged.kind == "accepted" else ())
+        may_enter = {period.id: period for period in own if schedule.kept(period)}
 
         def finish(done: Replay, player: Player, time: Time) -> None:
             if done.replaced and done.replaced.kind != judged.kind and done.reaches(judged):
-                replay.rewrite(player, done, may_enter)
+                replay.rewrite(player, done, may_enter, state.rules)
                 replay.judge(player, judged, time)
 
+        if state.settings.leagues and may_enter:
+            # A kill just after this leaves only an empty seat.
+            seating = Change(judged.player, periods=[*may_enter.values()][:1])
+            await state.board.write(Write([seating], state.rules, schedule.since, schedule.until))
         try:
             done = await logs.rework(state, judged.player, judged.periods, finish, judged)
         except Refusal:

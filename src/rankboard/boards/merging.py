@@ -18,7 +18,7 @@ from rankboard.boards.access import Caller
 from rankboard.boards.request import Request
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.boards.submit import admit, commit, explain, most_items
+from rankboard.boards.submit import admit, commit, explain, league_period, most_items
 from rankboard.model import keep, limits, segments
 from rankboard.model.errors import Conflict, InvalidScore, RankboardError, quoted
 from rankboard.model.instants import SECOND, to_text
@@ -96,9 +96,12 @@ class MergeScores(Request[bool], kw_only=True):
             _require_resumable(state, begun, fresh)
 
         most = most_items(state)
-        for number, group in groupby(self.changes, lambda each: each[0] // most):
+        lists = groupby(self.changes, lambda it: (it[0] // most, league_period(state, it[1])))
+        for (number, period), group in lists:
             ordinals, changes = map(list, zip(*group, strict=True))
-            ticket = _ticket(f"{begun.seed} {number}".encode())
+            ticket = _ticket(
+                f"{begun.seed} {number}".encode() + (b" %d" % ordinals[0] if period else b"")
+            )
             while fault := await session.run(job.board, None, self._submit, changes, ticket):
                 del changes[fault[0]]
                 self.refused(ordinals.pop(fault[0]), fault[1])

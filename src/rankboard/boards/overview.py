@@ -2,14 +2,16 @@
 
 from typing import Annotated
 
-from rankboard.boards import access
+from msgspec.structs import replace
+
+from rankboard.boards import access, teams
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.reading import RankingRead, Reading
 from rankboard.boards.request import BoardRequest, Route
 from rankboard.boards.session import Guard
 from rankboard.boards.state import State
 from rankboard.model import fields, limits
-from rankboard.model.errors import Forbidden
+from rankboard.model.errors import Forbidden, NoTeams
 from rankboard.model.instants import FOREVER, to_datetime
 from rankboard.model.periods import Period
 from rankboard.model.shapes import PeriodInfo, Periods, View
@@ -18,6 +20,7 @@ from rankboard.stores.questions import Around, Counters, Question, Window
 
 # A few milliseconds of work.
 _PERIODS_PER_STEP = 500
+_TEAMS = replace(fields.flag("Also give the `top` best teams."), errors=(NoTeams,))
 
 
 @Route("GET", "view", Access.OUTLINE)
@@ -29,6 +32,7 @@ class GetView(RankingRead[View]):
     around: Annotated[int, fields.whole("Their neighbours each side.", 0, limits.VIEW_AROUND)] = 5
     public: Annotated[bool, fields.flag("Hide a blind board's entries even from an admin.")] = False
     unless_private: Annotated[bool, fields.flag("Refuse a private board even to a key.")] = False
+    teams: Annotated[bool, _TEAMS] = False
 
     def most_rows(self) -> int:
         return self.top + 2 * self.around
@@ -48,6 +52,11 @@ class GetView(RankingRead[View]):
         if self.player is not None and not hidden:
             asked.append(Around(str(self.player).encode(), self.around))
         top, counters, *near = await reading.ask(*asked)
+        best_teams = None
+        if self.teams:
+            teams.require_teams(state)
+            (found,) = await Reading(self, state, caller).of_teams().ask(asked[0])
+            best_teams = teams.shown(state, found)
         version, *counts = counters.counts
         resets = next(p.end for p in schedule.current if p.kind == reading.period.kind)
         return View(
@@ -68,6 +77,7 @@ class GetView(RankingRead[View]):
             around=reading.entries(near[0]) if near else [],
             exact=not reading.as_of,
             as_of=reading.as_of,
+            teams=best_teams,
         )
 
 

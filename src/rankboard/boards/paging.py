@@ -19,6 +19,7 @@ T = TypeVar("T")
 # A range of scores as keys: its first, and the one that it stops before.
 _Bounds = tuple[bytes, bytes]
 
+PageNumber = Annotated[int | None, fields.whole("Counted from 1.", 1, limits.PAGE_NUMBER)]
 _LOW = fields.numeral("The lowest score, included.", fields.NUMERAL)
 _HIGH = fields.numeral("The highest, included.", fields.NUMERAL)
 
@@ -45,8 +46,8 @@ class _Place(NamedTuple):
         return cls(period.decode(errors="replace"), scope, key, bounds)
 
 
-class _Paged(RankingRead[T]):
-    page: Annotated[int | None, fields.whole("Counted from 1.", 1, limits.PAGE_NUMBER)] = None
+class Paging(RankingRead[T]):
+    page: PageNumber = None
     size: Size = 50
     cursor: Cursor = None
 
@@ -54,13 +55,17 @@ class _Paged(RankingRead[T]):
         return self.size
 
     async def read(
-        self, state: State, caller: Caller, bounds: _Bounds | None
+        self, state: State, caller: Caller, bounds: _Bounds | None = None, *, of_teams: bool = False
     ) -> tuple[Reading, Answer, str | None]:
         """With the answer comes the cursor to the next page, if there is one."""
         if self.cursor is None:
             reading, after = Reading(self, state, caller), b""
+            reading = reading.of_teams() if of_teams else reading
         elif self.page is None:
             reading, after = self._resume(state, caller, _Place.of(state, self.cursor))
+            scope = reading.ranking.scope
+            if scope != segments.TEAMS if of_teams else scope and scope[0] > segments.COHORT:
+                raise cursors.foreign()
         else:
             raise InvalidInput("goes instead of a page number, not with one", "cursor")
         offset = ((self.page or 1) - 1) * self.size
@@ -78,7 +83,7 @@ class _Paged(RankingRead[T]):
             asked = state.schedule.find(self.period, self.ago)
             agrees &= asked.kind == period.kind and asked.id != self.period
         if self.segment is not None:
-            agrees &= place.scope == segments.parse_scope(state.settings.segments, self.segment)
+            agrees &= place.scope == segments.parse_scope(state.settings, self.segment)
         if not agrees:
             raise InvalidCursor("belongs to another period or segment; leave those out", "cursor")
         reading = Reading(replace(self, period=period.id, ago=0), state, caller)
@@ -87,16 +92,16 @@ class _Paged(RankingRead[T]):
 
 
 @Route("GET", "", Access.SCORES)
-class GetPage(_Paged[Page]):
+class GetPage(Paging[Page]):
     """Read a page, by number or by cursor."""
 
     async def on(self, state: State, caller: Caller) -> Page:
-        reading, found, following = await self.read(state, caller, None)
+        reading, found, following = await self.read(state, caller)
         return Page(*reading.heading(), reading.entries(found), following, as_of=reading.as_of)
 
 
 @Route("GET", "range", Access.SCORES)
-class GetRange(_Paged[RangePage]):
+class GetRange(Paging[RangePage]):
     """Read the entries in a range of scores, and their count."""
 
     low: Annotated[NumberLike | None, _LOW] = None

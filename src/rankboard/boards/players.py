@@ -109,7 +109,8 @@ class EditPlayer(BoardRequest[Entry | None]):
         schedule, named = state.schedule, state.schedule.find(self.period, self.ago)
         if self.score is not None:
             access.require_admin(caller, "overwriting a score")
-            periods = [named] if self.period or self.ago else schedule.current
+            periods = [*schedule.current, *schedule.later_windows]
+            periods = schedule.onward(named) if self.period or self.ago else periods
             change = replace(change, score=state.codec.encode(self.score), periods=periods)
         elif change.segments:
             schedule.require_not_closed()
@@ -141,7 +142,7 @@ class RemovePlayer(BoardRequest[None]):
     async def on(self, state: State, caller: Caller) -> None:
         periods: Sequence[Period] = state.schedule.unfinished
         if self.period is not None or self.ago:
-            periods = [state.schedule.find(self.period, self.ago)]
+            periods = state.schedule.onward(state.schedule.find(self.period, self.ago))
         change = Change(str(self.player).encode(), periods=periods)
 
         def remove(held: Player, time: Time) -> None:
@@ -243,7 +244,7 @@ class ErasePlayer(Request[Erased]):
 
 
 def _profile(state: State, player: object, name: str | None, patch: object) -> Change:
-    packed = b"" if patch is None else segments.parse_patch(state.settings.segments, patch)
+    packed = b"" if patch is None else segments.parse_patch(state.settings, patch)
     return Change(str(player).encode(), name=name, segments=packed)
 
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from rankboard.boards.access import OWNER, Caller
 from rankboard.boards.request import Ago, BoardRequest, Exact, PeriodName, Segment
 from rankboard.boards.state import State
+from rankboard.model import segments
 from rankboard.model.instants import to_datetime
 from rankboard.model.shapes import Entry
+from rankboard.stores.contract import Ranking, Uncounted
 from rankboard.stores.questions import Answer, Question
 
 T = TypeVar("T")
@@ -31,12 +33,20 @@ class Reading:
         self._state = state
         self._for_json = caller is not OWNER
 
+    def of_teams(self) -> Self:
+        self.ranking = Ranking(self.period.id, segments.TEAMS)
+        return self
+
     async def ask(self, *questions: Question) -> Sequence[Answer]:
         state = self._state
         # Before reading, so that a reply marked final has every score that got in.
         deadline = state.schedule.final_from(self.period)
         self.final = deadline <= state.schedule.now and await state.is_settled(self.period)
-        answers = await state.board.read(self.ranking, *questions)
+        try:
+            answers = await state.board.read(self.ranking, *questions)
+        except Uncounted:
+            await state.count_teams(self.period.id)
+            return await self.ask(*questions)
         self.total = answers[0].total
         if (as_of := answers[0].as_of) is not None:
             self.final &= as_of >= deadline

@@ -85,7 +85,7 @@ async def _standing(state: State, player: bytes, period: Period, outcome: Outcom
 
 def _own_periods(schedule: Schedule, change: Change, instant: int) -> list[Period]:
     at = instant if change.at is None else change.at
-    return [kind.containing(at) for kind in schedule.kinds]
+    return [kind.nearest(at, instant) for kind in schedule.kinds]
 
 
 def _content(change: Change) -> tuple[object, ...]:

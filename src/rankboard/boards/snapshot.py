@@ -41,6 +41,9 @@ class Snapshot:
     def log(self, batch: Sequence[Record]) -> None:
         pass
 
+    def seated(self, period: str, counts: Sequence[int]) -> None:
+        pass
+
     def bans(self, players: Sequence[bytes]) -> None:
         self._add("bans VALUES (?)", [(player,) for player in players])
 

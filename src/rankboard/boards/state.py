@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from functools import cached_property
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -11,7 +12,15 @@ from rankboard.model.periods import Period
 from rankboard.model.players import Player, Time
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.shapes import Entry
-from rankboard.stores.contract import Amended, Amendment, BoardRecord, Ranking, Store, StoredBoard
+from rankboard.stores.contract import (
+    Amended,
+    Amendment,
+    BoardRecord,
+    Competing,
+    Ranking,
+    Store,
+    StoredBoard,
+)
 from rankboard.stores.questions import Answer
 
 
@@ -37,6 +46,11 @@ class State(Rulebook):
     def board(self) -> StoredBoard:
         return self.store.board(self.record)
 
+    @property
+    def competing(self) -> Competing:
+        """For a board with leagues or teams, which only such a store would have taken."""
+        return cast(Competing, self.board)
+
     def locate(
         self,
         period: str | None = None,
@@ -48,8 +62,8 @@ class State(Rulebook):
         always_exact = self._usual[0].exact
         if period is None and not ago and segment is None and (always_exact or not exact):
             return self._usual
-        found, names = self.schedule.find(period, ago), self.settings.segments
-        scope = segments.OVERALL if segment is None else segments.parse_scope(names, segment)
+        found, settings = self.schedule.find(period, ago), self.settings
+        scope = segments.OVERALL if segment is None else segments.parse_scope(settings, segment)
         return Ranking(found.id, scope, exact or always_exact), found
 
     def entries(self, answer: Answer, for_json: bool) -> list[Entry]:
@@ -68,6 +82,10 @@ class State(Rulebook):
         if not await self.store.settled(self.schedule.final_from(period)):
             return False
         return not (self.settings.history and await self.board.awaits_review(period.id))
+
+    async def count_teams(self, period: str) -> None:
+        while not await self.competing.count_teams(period):
+            await self.pause()
 
     async def amend(
         self,

@@ -178,6 +178,11 @@ class SubmitScores(BoardRequest[list[Result]]):
                 admitted.append(admit(state, change, backfill=self.backfill))
             except RankboardError as error:
                 raise self.blame(index, error) from None
+        if state.settings.leagues and len({league_period(state, it) for it in changes}) > 1:
+            # A seating reads the last cohort as it was before the whole list.
+            raise InvalidInput(
+                "must all be in one period of the league; send several lists", "items"
+            )
         return admitted
 
 
@@ -205,9 +210,7 @@ def _parse(state: State, given: dict[str, Any]) -> Change:
         to_micros(given["at"]) if "at" in given else None,
         given.get("name"),
         bytes(given["metadata"]) if "metadata" in given else None,
-        segments.parse_patch(state.settings.segments, given["segments"])
-        if "segments" in given
-        else b"",
+        segments.parse_patch(state.settings, given["segments"]) if "segments" in given else b"",
         expected if expected is None or expected is UNSET else codec.encode(expected, "if_score"),
         given.get("hold", False),
     )
@@ -226,9 +229,14 @@ def admit(state: State, change: Change, *, backfill: bool) -> Change:
         history.require_history(state, "hold")
         if backfill:
             raise InvalidInput("cannot go with backfill, which is never held", "hold")
-    periods = state.schedule.reached_by(change.at, backfill=backfill)
+    periods, windows = state.schedule.reached_by(change.at, backfill=backfill)
+    if state.settings.leagues and periods[0].start >= state.schedule.current[0].end:
+        raise InvalidInput(
+            f"is in {periods[0].id}, whose leagues have not begun; leave it out", "at"
+        )
     is_reviewed = state.settings.review_top and not (backfill or change.hold)
-    return replace(change, periods=periods, hold=None if is_reviewed else change.hold)
+    hold = None if is_reviewed else change.hold
+    return replace(change, periods=periods, windows=windows, hold=hold)
 
 
 async def commit(
@@ -290,9 +298,17 @@ def _require_no_probe(state: State, change: Change) -> None:
                 )
 
 
+def league_period(state: State, change: Change) -> str:
+    """Empty on a board without leagues."""
+    at = state.schedule.now if change.at is None else change.at
+    return state.schedule.kinds[0].containing(at).id if state.settings.leagues else ""
+
+
 def most_items(state: State) -> int:
     """How long a list this board takes."""
-    rankings = len(state.settings.periods) * (1 + len(state.settings.segments))
+    settings = state.settings
+    periods = len(settings.periods) + len(state.schedule.later_windows)
+    rankings = periods * (1 + len(settings.segments) + bool(settings.teams or settings.leagues))
     return min(limits.LIST_ITEMS, limits.LIST_PLACINGS // rankings)
 
 

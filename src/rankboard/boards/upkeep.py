@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Annotated
 
-from rankboard.boards import logs, merging
+from rankboard.boards import leagues, logs, merging
 from rankboard.boards.access import OWNER, Caller
 from rankboard.boards.request import BOARD, Request
 from rankboard.boards.session import Session
@@ -15,7 +15,11 @@ from rankboard.stores.contract import BoardChanged, BoardRecord, Precomputing
 
 _BOARDS_PER_STEP = 10
 # The library's own kinds of job. Any other is the store's.
-_STEPS = {merging.IMPORT: merging.look_after, logs.FOLD: logs.fold_step}
+_STEPS = {
+    merging.IMPORT: merging.look_after,
+    logs.FOLD: logs.fold_step,
+    leagues.SETTLE: leagues.settle_step,
+}
 
 
 class Tidy(Request[bool]):
@@ -33,6 +37,7 @@ class Tidy(Request[bool]):
                 else:
                     stored = map(schedule.parse, await state.board.periods())
                     expired = [period.id for period in stored if not schedule.kept(period)]
+                    expired = await leagues.hold_back(state, expired)
                     oldest = await logs.fold_due(state)
                     await catalog.discard(record, expired, schedule.next_chore(oldest))
         # Even the last step of a job may have made a board due.
@@ -95,7 +100,8 @@ class Check(Request[Report]):
         # Only sound indexes can take the changes that mend an entry.
         astray = [] if after.problems else await logs.audit(state, repair=self.repair)
         left = [] if self.repair else astray
-        return after.entries, before.problems + astray, after.problems + left
+        crowded = [] if after.problems else await leagues.audit(state)
+        return after.entries, before.problems + astray, after.problems + left + crowded
 
 
 async def tidy_fully(session: Session) -> None:

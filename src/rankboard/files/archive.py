@@ -66,11 +66,16 @@ class Log(_Frame):
     records: list[Record]
 
 
+class Seated(_Frame):
+    period: str
+    counts: list[_Count]
+
+
 class End(_Frame):
     pass
 
 
-Frame = BoardFrame | Bans | Members | Entries | Log | End
+Frame = BoardFrame | Bans | Members | Entries | Log | Seated | End
 _FRAMES = msgspec.msgpack.Decoder[Frame](Frame)
 
 
@@ -90,6 +95,7 @@ def write(file: gzip.GzipFile, name: str, settings: Settings, spool: Spool) -> N
     for period, pile in spool.entry_piles.items():
         file.writelines(_framed(Entries(period, batch)) for batch in pile)
     file.writelines(_framed(Log(batch)) for batch in spool.log_pile)
+    file.writelines(_framed(Seated(p, list(counts))) for p, counts in spool.seats_given.items())
 
 
 def _framed(frame: _Frame) -> bytes:
@@ -181,6 +187,11 @@ def _add(frame: Frame, book: Rulebook, spool: Spool) -> None:
             if (len(it.key), len(it.score)) != (KEY_SIZE, size):
                 raise ValueError("an attempt does not fit its board")
         spool.log(frame.records)
+    elif isinstance(frame, Seated):
+        book.schedule.parse(frame.period)
+        if not book.settings.leagues or len(frame.counts) != len(book.settings.leagues.tiers):
+            raise ValueError("its seats do not fit its leagues")
+        spool.seated(frame.period, frame.counts)
 
 
 def _check_segments(book: Rulebook, records: list[MemberRecord] | list[EntryRecord]) -> None:

@@ -24,7 +24,8 @@ def catch_up(spool: Spool, book: Rulebook) -> None:
         records, before = [player.log[key] for key in sorted(player.log)], dict(player.entries)
         periods = map(book.schedule.parse, {period for it in records for period in it.periods})
         kept = {period.id: period for period in periods if book.schedule.kept(period)}
-        replay.rewrite(player, replay.Replay(player, kept, book.rules).after(records), kept)
+        done = replay.Replay(player, kept, book.rules).after(records)
+        replay.rewrite(player, done, kept, book.rules)
         for period in kept:
             if (held := player.entries.get(period)) != before.get(period):
                 record = EntryRecord(who, *astuple(held)) if held else None

@@ -32,6 +32,7 @@ class Spool:
         self.member_pile = Pile(scratch, list[MemberRecord])
         self.entry_piles: dict[str, Pile[list[EntryRecord]]] = {}
         self.log_pile = Pile(scratch, list[Record])
+        self.seats_given: dict[str, Sequence[int]] = {}
         self.member_count = self.entry_count = 0
 
     def counters(self, attempts: int, stamp: int) -> None:
@@ -51,6 +52,10 @@ class Spool:
 
     def log(self, batch: Sequence[Record]) -> None:
         self.log_pile.add(list(batch))
+
+    def seated(self, period: str, counts: Sequence[int]) -> None:
+        self.entries(period, [])
+        self.seats_given[period] = counts
 
 
 class Spooled:
@@ -116,6 +121,9 @@ class Spooled:
         for batch in scoped.batches():
             for scope, keys in groupby(batch, lambda key: key[: 2 + key[1]]):
                 yield scope, [key[len(scope) :] for key in keys]
+
+    def seated(self, period: str) -> Sequence[int]:
+        return self._spool.seats_given.get(period, ())
 
     def log(self) -> Iterator[Sequence[Record]]:
         return self._last_of_each(self._spool.log_pile, Record, lambda it: it.key.hex().encode())

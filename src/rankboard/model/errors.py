@@ -71,6 +71,10 @@ class PeriodNotFound(NotFound, code="period_not_found"):
     """The period is older than the board retains."""
 
 
+class TeamNotFound(NotFound, code="team_not_found"):
+    """No team of that name is ranked in the period."""
+
+
 class AttemptNotFound(NotFound, code="attempt_not_found"):
     """The board never gave out that id."""
 
@@ -109,6 +113,14 @@ class PeriodClosed(Conflict, code="period_closed"):
 
 class NoHistory(Conflict, code="no_history"):
     """The board does not have `history`."""
+
+
+class NoLeagues(Conflict, code="no_leagues"):
+    """The board does not have `leagues`."""
+
+
+class NoTeams(Conflict, code="no_teams"):
+    """The board does not have `teams`."""
 
 
 class Forbidden(RankboardError, code="forbidden"):

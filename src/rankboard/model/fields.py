@@ -177,6 +177,11 @@ SCORE: Schema = {"anyOf": [*NUMBER["anyOf"], _COLUMNS]}
 
 # These belong both to a submission and to other requests.
 PLAYER = Field("The player's id.", _id_schema(limits.PLAYER_BYTES, ".", ".."), text.player_id)
+TEAM = Field(
+    "The team's name, which is a value of its segment.",
+    _id_schema(limits.SEGMENT_VALUE_BYTES),
+    partial(text.identifier, most_bytes=limits.SEGMENT_VALUE_BYTES),
+)
 NAME = replace(words("The name to show.", limits.NAME_BYTES), errors=(Unsupported,))
 SEGMENTS = Field(
     'The player\'s segments, such as `{"country": "NO"}`. Null clears one.',

@@ -46,6 +46,7 @@ class Codec:
         self.scales = settings.scales()
         self.size = settings.score_size
         self._names = [column.name for column in settings.columns]
+        self.has_columns = bool(settings.columns)
         self._masks = [2**64 - 1 if scale.order == "desc" else 0 for scale in self.scales]
         self.zero = self.pack([0] * len(self.scales))
         self._whole = not (self._names or settings.decimals)

@@ -15,16 +15,18 @@ from rankboard.model.keep import Held, Outcome
 from rankboard.model.keys import END, WORD, past
 from rankboard.model.log import Record
 from rankboard.model.periods import Period
-from rankboard.model.settings import Keep
+from rankboard.model.settings import Keep, Leagues
 
 
 class Profile(Struct, frozen=True, gc=False):
-    """A member's name and segments, and when they were set."""
+    """A member's name and segments, when those were set, and their seats in a league."""
 
     name: str | None = None
     segments: bytes = b""
     named_at: int | None = None
     timeline: bytes = b""
+    # As `model.leagues` packs them.
+    seats: bytes = b""
 
 
 NO_PROFILE = Profile()
@@ -52,7 +54,10 @@ class Player(Struct):
 
 
 class Change(Struct, frozen=True, gc=False):
-    """One player's part of a write. Without a score it sets only their profile."""
+    """One player's part of a write. Without a score it sets only their profile.
+
+    With a period but no score, it only seats a member in that period's league, even if banned.
+    """
 
     player: bytes
     score: bytes | None = None
@@ -69,6 +74,12 @@ class Change(Struct, frozen=True, gc=False):
     expected: bytes | UnsetType | None = UNSET
     # Whether it waits for review. None leaves that to `Rules.review_top`.
     hold: bool | None = False
+    # Rolling windows that the score also goes to. They are neither reported nor reviewed.
+    windows: Sequence[Period] = ()
+
+    @property
+    def reached(self) -> Sequence[Period]:
+        return (*self.periods, *self.windows) if self.windows else self.periods
 
 
 class Rules(Struct, frozen=True):
@@ -83,6 +94,9 @@ class Rules(Struct, frozen=True):
     review_top: int = 0
     # Whether to tie with the last of those is to be among them.
     ties_share: bool = False
+    leagues: Leagues | None = None
+    # The kind of period that has them. If a change reaches one, that is its first.
+    league_kind: str = ""
 
 
 class Time(Struct):
@@ -123,9 +137,9 @@ def submit(
     pending = change.hold or (bars and _clears(kept, bars, change.player))
     if rules.history and kept:
         stamp = time.last_stamp if change.at is None else time.stamp()
-        fields = [period.id for period in change.periods], change.score, change.at, change.metadata
+        fields = [period.id for period in change.reached], change.score, change.at, change.metadata
         player.record(change.player, stamp, "pending" if pending else "accepted", *fields)
-    for period, (_, held) in zip(change.periods, kept, strict=True):
+    for period, (_, held) in zip(change.reached, kept, strict=True):
         if old := player.entries.get(period.id):
             held = old if pending else held
         elif pending:
@@ -140,11 +154,11 @@ def submit(
         player.entries[period.id] = held
     outcomes = [outcome for outcome, _ in kept]
     if outcomes[:1] == ["stale"]:
-        fresh = (p for p, each in zip(change.periods, outcomes, strict=True) if each != "stale")
+        fresh = (p for p, each in zip(change.reached, outcomes, strict=True) if each != "stale")
         _move(player, change, fresh, time.now)
     elif change.name is not None or change.segments:
         _set_profile(player, change, rules, time.now)
-    return ["pending"] * len(kept) if pending else outcomes
+    return ["pending"] * len(change.periods) if pending else outcomes[: len(change.periods)]
 
 
 def bar(last_two: Sequence[bytes], own: bytes | None, rules: Rules) -> bytes:
@@ -198,7 +212,7 @@ def remove(player: Player, change: Change, rules: Rules, time: Time) -> None:
 def _clears(kept: list[tuple[Outcome, Held]], bars: Sequence[bytes], who: bytes) -> bool:
     return any(
         outcome in ("added", "changed") and held.head + who < bar
-        for (outcome, held), bar in zip(kept, bars, strict=True)
+        for (outcome, held), bar in zip(kept, bars, strict=False)
     )
 
 
@@ -221,7 +235,7 @@ def _kept(
                 metadata=change.metadata,
                 zero=rules.zero,
             )
-            for period in change.periods
+            for period in change.reached
         ]
     except OverflowError:
         raise Refusal("overflow") from None
@@ -238,7 +252,7 @@ def _set_profile(player: Player, change: Change, rules: Rules, now: int) -> None
         timeline.record(lines, segments.split(change.segments), at, dated=dated)
         values, marks = timeline.pack(lines, timeline.REMEMBERED)
         profile = replace(profile, segments=values, timeline=marks)
-        _move(player, change, (*change.periods, *(p for p in rules.movable if at < p.end)), now)
+        _move(player, change, (*change.reached, *(p for p in rules.movable if at < p.end)), now)
     player.profile = profile
 
 

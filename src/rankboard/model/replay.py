@@ -7,7 +7,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from rankboard.model import keep, log, players
+from rankboard.model import keep, leagues, log, players
 from rankboard.model.keep import Held
 from rankboard.model.keys import END, WORD, pack_time, unpack_time
 from rankboard.model.log import Record
@@ -75,7 +75,7 @@ def judge(player: Player, judged: Record, time: Time) -> None:
     player.record(judged.player, time.stamp(), "verdict")
 
 
-def rewrite(player: Player, replay: Replay, may_enter: Mapping[str, Period]) -> None:
+def rewrite(player: Player, replay: Replay, may_enter: Mapping[str, Period], rules: Rules) -> None:
     """Give the player the replay's entries. Their segments stay as they are."""
     for period, new in replay.entries.items():
         if held := player.entries.pop(period, None):
@@ -86,6 +86,8 @@ def rewrite(player: Player, replay: Replay, may_enter: Mapping[str, Period]) -> 
             continue
         if new:
             player.entries[period] = new
+            if rules.leagues:
+                leagues.enter(player, period, rules.leagues)
 
 
 def foldable(records: Iterable[Record], before: bytes) -> list[Record]:

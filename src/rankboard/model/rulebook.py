@@ -30,7 +30,8 @@ class Rulebook:
     def rules(self) -> Rules:
         settings = self.settings
         reviews = settings.history, settings.review_top or 0, settings.ties != "ordinal"
-        return Rules(settings.keep, self.codec.zero, self.schedule.movable, *reviews)
+        leagues = settings.leagues, settings.periods[0]
+        return Rules(settings.keep, self.codec.zero, self.schedule.movable, *reviews, *leagues)
 
     def show(self, rows: Sequence[Row], for_json: bool = False) -> list[Entry]:
         """`for_json` leaves metadata encoded. Decoding a page of it can take most of a second."""

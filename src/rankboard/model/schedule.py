@@ -1,5 +1,6 @@
 """Where a board stands in time: open or closed, and which periods are current, open or kept."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -13,10 +14,11 @@ from rankboard.model.errors import (
     quoted,
 )
 from rankboard.model.instants import DAY, FOREVER, SECOND, to_micros, to_text
-from rankboard.model.periods import Period, kinds
+from rankboard.model.periods import Kind, Period, kinds
 from rankboard.model.settings import Settings
 
 Status = Literal["upcoming", "open", "closed"]
+Reached = tuple[Sequence[Period], Sequence[Period]]
 
 AHEAD = limits.AHEAD_SECONDS * SECOND
 _FOLD_EVERY = 3600 * SECOND
@@ -58,12 +60,15 @@ class Schedule(Lifetime):
         self._history_lasts = (settings.history_days or 0) * DAY
         self._kept_from: dict[str, int] = {}
         self.current = [kind.containing(now) for kind in self.kinds]
-        self._expires = self._retain is not None and any(p.end != FOREVER for p in self.current)
+        self._expires = any(
+            self._retained(kind) is not None and period.end != FOREVER
+            for kind, period in zip(self.kinds, self.current, strict=True)
+        )
 
         edges = [-FOREVER, FOREVER, self.opens, self.closes, self.deletes]
         for kind in self.kinds:
             for shift in {0, self._grace, -AHEAD}:
-                period = kind.containing(now - shift)
+                period = kind.step.containing(now - shift)
                 if period.end != FOREVER:
                     edges += (period.start + shift, period.end + shift)
         self.since = max(edge for edge in edges if edge <= now)
@@ -77,6 +82,16 @@ class Schedule(Lifetime):
         """Every period that a score could be dated in, were the board open."""
         first, last = self.now - self._grace, self.now + AHEAD
         return tuple(period for kind in self.kinds for period in kind.overlapping(first, last))
+
+    @cached_property
+    def later_windows(self) -> tuple[Period, ...]:
+        """The rolling windows, other than the current ones, that a score goes to now."""
+        return tuple(window for kind in self.kinds for window in kind.holding(self.now)[1:])
+
+    def onward(self, period: Period) -> list[Period]:
+        """With a current window, the later ones, or a correction would be undone at the reset."""
+        later = self.later_windows if period in self.current else ()
+        return [period, *(window for window in later if window.kind == period.kind)]
 
     @property
     def movable(self) -> tuple[Period, ...]:
@@ -118,7 +133,7 @@ class Schedule(Lifetime):
         """The period that a caller means by an id, or by a kind and `ago`."""
         steps = limits.whole_number(ago, "ago", 0, limits.PERIODS_BACK)
         for kind, current in zip(self.kinds, self.current, strict=True):
-            if period in (None, kind.name) or (period == "cron" and kind.name.startswith("cron:")):
+            if period in (None, kind.name, kind.name.partition(":")[0]):
                 found = kind.before(current, steps) if steps else current
                 if found is None:
                     raise InvalidInput(f"there is no {kind.name} period {steps} back", "ago")
@@ -128,7 +143,8 @@ class Schedule(Lifetime):
             if steps:
                 raise InvalidInput("goes with a kind of period such as weekly, not an id", "ago")
         if not self.kept(found):
-            raise PeriodNotFound(f"{found.id} is past retain, {self._retain}", "period")
+            retain = self._retained(self._kind(found.kind))
+            raise PeriodNotFound(f"{found.id} is past retain, {retain}", "period")
         return found
 
     def parse(self, period_id: object) -> Period:
@@ -151,26 +167,32 @@ class Schedule(Lifetime):
         if self.status == "closed":
             raise BoardClosed(f"the board closed at {to_text(self.closes)}")
 
-    def reached_by(self, at: int | None, *, backfill: bool) -> list[Period]:
-        """The periods that a score goes to, in the order of the board's `periods`."""
+    def reached_by(self, at: int | None, *, backfill: bool) -> Reached:
+        """The periods that a score goes to: one of each kind, in order, and any other windows."""
         if at is None:
-            return self.current
-        own = [kind.containing(at) for kind in self.kinds]
-        reached = list(filter(self.kept if backfill else self._takes_scores, own))
-        if not reached:
+            return self.current, self.later_windows
+        takes = self.kept if backfill else self._takes_scores
+        own = [kind.nearest(at, self.now) for kind in self.kinds]
+        if not (reached := list(filter(takes, own))):
             why = "past retain" if backfill else "finished; an admin can add to it with backfill"
             raise PeriodClosed(f"{to_text(at)} is in {own[0].id}, which is {why}", "at")
-        return reached
+        windows = (it for kind in self.kinds if kind.step is not kind for it in kind.holding(at))
+        return reached, [window for window in windows if window not in own and takes(window)]
 
     def _takes_scores(self, period: Period) -> bool:
         return period.end + self._grace > self.now
 
+    def _kind(self, name: str) -> Kind:
+        return next(kind for kind in self.kinds if kind.name == name)
+
+    def _retained(self, kind: Kind) -> int | None:
+        return kind.retain if self._retain is None else self._retain
+
     def _oldest_kept(self, name: str) -> int:
-        if self._retain is None:
-            return -FOREVER
         if name not in self._kept_from:
-            kind = next(kind for kind in self.kinds if kind.name == name)
-            # The count stops at the close, or empty periods would push out the final results.
-            oldest = kind.before(kind.containing(min(self.now, self.closes - 1)), self._retain)
+            kind, oldest = self._kind(name), None
+            if (retain := self._retained(kind)) is not None:
+                # The count stops at the close, or empty periods would push out the final results.
+                oldest = kind.before(kind.containing(min(self.now, self.closes - 1)), retain)
             self._kept_from[name] = oldest.start if oldest else -FOREVER
         return self._kept_from[name]

@@ -11,8 +11,8 @@ from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
 from rankboard.model import fields, limits, periods
-from rankboard.model.errors import IncompatibleStore, InvalidInput, SettingsConflict, quoted
-from rankboard.model.fields import Field, Schema, choice, declared, switch, whole
+from rankboard.model.errors import IncompatibleStore, InvalidInput, quoted
+from rankboard.model.fields import Field, choice, declared, switch, whole
 from rankboard.model.instants import SECOND
 from rankboard.model.scores import Format, Number, NumberLike, Order, Scale, parse_number
 from rankboard.model.text import utf8
@@ -21,6 +21,9 @@ Keep = Literal["best", "latest", "sum"]
 Ties = Literal["ordinal", "competition", "dense"]
 CountMembers = Literal["exact", "approximate"]
 RankBy = Literal["count", "cached", "buckets"]
+
+# The segment that a cohort is read as.
+LEAGUE = "league"
 
 
 def _bound(about: str) -> Field:
@@ -33,28 +36,30 @@ def _bound(about: str) -> Field:
     return Field(about, fields.NUMBER, read)
 
 
-def _several(about: str, item: Schema, read_item: Any, least: int, most: int) -> Field:
-    """A list of distinct things. `read_item` is given each, the setting's name and its index."""
+def _several(about: str, item: Field, least: int, most: int) -> Field:
+    """A list of distinct things."""
 
     def read(value: object, name: str) -> tuple[Any, ...]:
         if not isinstance(value, list | tuple) or not least <= len(value) <= most:
             raise InvalidInput(f"must be a list of {least} to {most}, not {quoted(value)}", name)
-        items = tuple(read_item(each, name, index) for index, each in enumerate(value))
+        # Only an object's faults need its index to be found.
+        label = "{}[{}]" if item is _COLUMN else "{}"
+        items = tuple(item.read(each, label.format(name, n)) for n, each in enumerate(value))
         names = [getattr(each, "name", each) for each in items]
         for each in names:
             if names.count(each) > 1:
                 raise InvalidInput(f"must not name {quoted(each)} twice", name)
         return items
 
-    schema = {"type": "array", "items": item, "minItems": least, "maxItems": most}
+    schema = {"type": "array", "items": item.schema, "minItems": least, "maxItems": most}
     return Field(about, schema | {"uniqueItems": True}, read)
 
 
-def _period(value: object, name: str, index: int) -> str:
+def _period(value: object, name: str) -> str:
     return " ".join(utf8(value, name, 256).split())
 
 
-def _segment(value: object, name: str, index: int) -> str:
+def _segment(value: object, name: str) -> str:
     if not isinstance(value, str) or not re.fullmatch(fields.SEGMENT_NAME, value):
         raise InvalidInput(
             f"a name must be 1 to 64 of A-Z a-z 0-9 _ . -, not {quoted(value)}", name
@@ -62,16 +67,20 @@ def _segment(value: object, name: str, index: int) -> str:
     return str(value)
 
 
-def _column(value: object, name: str, index: int) -> "Column":
-    given = {"name": value} if isinstance(value, str) else value
-    if isinstance(given, Column):
-        given = asdict(given)
-    try:
-        if not isinstance(given, Mapping) or given.get("name") is None:
-            raise InvalidInput(f"must be an object with a name, not {quoted(value)}")
-        return Column(**read_fields(given, Column))
-    except InvalidInput as error:
-        raise error.within(f"{name}[{index}]") from None
+def _object(about: str, title: str, struct: type[Struct]) -> Field:
+    def read(value: object, name: str) -> Struct:
+        given = asdict(value) if isinstance(value, struct) else value
+        try:
+            needed = [key for key, field in declared(struct).items() if field.required]
+            if not isinstance(given, Mapping) or None in map(given.get, needed):
+                raise InvalidInput(
+                    f"must be an object with {' and '.join(needed)}, not {quoted(value)}"
+                )
+            return struct(**read_fields(given, struct))
+        except InvalidInput as error:
+            raise error.within(name) from None
+
+    return Field(about, fields.object_of(title, struct), read)
 
 
 _ORDER = choice("`desc`, where the highest score wins, or `asc`.", Order)
@@ -94,27 +103,51 @@ class Column(Struct, frozen=True, omit_defaults=True):
     max_score: Annotated[Number | None, _HIGHEST] = None
 
 
-_COLUMNS = _several(
-    "The parts of a score with tie-breakers.",
-    {"anyOf": [declared(Column)["name"].schema["anyOf"][0], fields.object_of("NewColumn", Column)]},
-    _column,
-    0,
-    limits.COLUMNS,
+_WHOLE_COLUMN = _object("", "NewColumn", Column)
+_COLUMN = Field(
+    "",
+    {"anyOf": [declared(Column)["name"].schema["anyOf"][0], _WHOLE_COLUMN.schema]},
+    lambda value, at: _WHOLE_COLUMN.read({"name": value} if isinstance(value, str) else value, at),
 )
+_COLUMNS = _several("The parts of a score with tie-breakers.", _COLUMN, 0, limits.COLUMNS)
+_KINDS = "|".join([*periods.NAMED, *periods.PATTERNS.values(), r"cron:[\s!-~]+"])
 _PERIODS = _several(
-    f"Kinds of period: {', '.join(periods.NAMED)}, or such as `cron:0 6 * * 1`.",
-    {"type": "string", "pattern": rf"^\s*({'|'.join(periods.NAMED)}|cron:[\s!-~]+)\s*$"},
-    _period,
+    f"Kinds of period: {', '.join(periods.NAMED)}, or such as `{'`, `'.join(periods.PATTERNS)}`.",
+    Field("", {"type": "string", "pattern": rf"^\s*({_KINDS})\s*$"}, _period),
     1,
     limits.PERIOD_KINDS,
 )
-_SEGMENTS = _several(
-    "Ways to group players, such as `country`.",
+_SEGMENT = Field(
+    "The segment whose values are the teams.",
     {"type": "string", "pattern": f"^{fields.SEGMENT_NAME}$"},
     _segment,
-    0,
-    limits.SEGMENTS,
 )
+_SEGMENTS = _several("Ways to group players, such as `country`.", _SEGMENT, 0, limits.SEGMENTS)
+_TIERS = _several(
+    "Their names, lowest first.", fields.identifier("", limits.TIER_BYTES), 1, limits.TIERS
+)
+
+
+class Leagues(Struct, frozen=True, forbid_unknown_fields=True):
+    """Tiers of small cohorts, between which players move at each reset."""
+
+    tiers: Annotated[tuple[str, ...], _TIERS]
+    size: Annotated[int, whole("The most players in a cohort.", 2, limits.COHORT_SIZE)]
+    promote: Annotated[int, whole("How many of a full cohort go up.", 0, limits.COHORT_SIZE)] = 0
+    relegate: Annotated[int, whole("How many go down.", 0, limits.COHORT_SIZE)] = 0
+
+
+class Teams(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A ranking of one segment's values, by the sum of their members' entries."""
+
+    by: Annotated[str, _SEGMENT]
+    top: Annotated[int | None, whole("Count only this many best members.", 1, limits.TEAM_TOP)] = (
+        None
+    )
+
+
+_LEAGUES = _object("Cohorts with promotion, in the first kind of period.", "NewLeagues", Leagues)
+_TEAMS = _object("Rank a segment's values as teams.", "NewTeams", Teams)
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -156,6 +189,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     history: Annotated[bool, switch("Keep every submission, as an attempt.")] = False
     history_days: Annotated[int | None, _HISTORY_DAYS] = None
     review_top: Annotated[int | None, _REVIEW_TOP] = None
+    leagues: Annotated[Leagues | None, _LEAGUES] = None
+    teams: Annotated[Teams | None, _TEAMS] = None
 
     @property
     def score_size(self) -> int:
@@ -220,6 +255,9 @@ class Changeable(TypedDict, total=False):
     history: bool | None
     history_days: int | None
     review_top: int | None
+    periods: Sequence[str] | None
+    segments: Sequence[str] | None
+    teams: Teams | Mapping[str, Any] | None
 
 
 class AllSettings(Changeable, total=False):
@@ -230,14 +268,15 @@ class AllSettings(Changeable, total=False):
     ties: Ties
     decimals: int
     columns: Sequence[Column | Mapping[str, Any] | str] | None
-    periods: Sequence[str]
     timezone: str
-    segments: Sequence[str] | None
     count_members: CountMembers
     sorted_set: str | None
+    leagues: Leagues | Mapping[str, Any] | None
 
 
 FIXED = tuple(name for name in Settings.__struct_fields__ if name not in Changeable.__annotations__)
+# Changeable only by adding to them, since stored data rests on what they already say.
+GROWING = "periods", "segments", "teams"
 _DEFAULTS = Settings()
 
 
@@ -256,29 +295,38 @@ def parse_settings(given: Mapping[str, object], base: Settings = _DEFAULTS) -> S
     for kind in periods.kinds(settings.periods, settings.timezone):
         if (
             settings.grace
-            and len(kind.overlapping(1, settings.grace * SECOND - 1, most + 1)) > most
+            and len(kind.step.overlapping(1, settings.grace * SECOND - 1, most + 1)) > most
         ):
             raise InvalidInput(f"must span at most {most} {kind.name} periods", "grace")
+    if settings.leagues:
+        _check_leagues(settings, settings.leagues)
+    if settings.teams:
+        _check_teams(settings, settings.teams)
     return settings
 
 
-def require_same(held: Settings, wanted: Settings, names: Sequence[str]) -> None:
-    """Raise a conflict for the first of `names` on which the two differ."""
-    for name in names:
-        if _meaning(held, name) != _meaning(wanted, name):
-            has, asked = (msgspec.json.encode(getattr(s, name)).decode() for s in (held, wanted))
-            remedy = "it is fixed, so use another board" if name in FIXED else "update it instead"
-            raise SettingsConflict(f"the board has {has}, not {asked}; {remedy}", name)
+def _check_leagues(settings: Settings, leagues: Leagues) -> None:
+    first = settings.periods[0]
+    if (moved := leagues.promote + leagues.relegate) > leagues.size:
+        reason = f"promote and relegate add up to {moved}, in cohorts of {leagues.size}"
+        raise InvalidInput(f"{reason}; lower one of them, or raise size", "leagues")
+    if first == periods.ALL_TIME or first.startswith("rolling:"):
+        reason = f"follow the first of periods, and {first} never starts afresh"
+        raise InvalidInput(f"{reason}; put a kind such as weekly first", "leagues")
+    if settings.grace:
+        reason = "cannot go with leagues, whose tiers are decided at the reset"
+        raise InvalidInput(f"{reason}; leave it at 0", "grace")
+    if LEAGUE in settings.segments:
+        raise InvalidInput(f"{LEAGUE!r} is taken by leagues; choose another name", "segments")
 
 
-def _meaning(settings: Settings, name: str) -> object:
-    if name != "columns":
-        return getattr(settings, name)
-    # Spelling out what a column would inherit anyway is no difference.
-    return [
-        replace(column, order=scale.order, decimals=scale.decimals)
-        for column, scale in zip(settings.columns, settings.scales(), strict=False)
-    ]
+def _check_teams(settings: Settings, teams: Teams) -> None:
+    if teams.by not in settings.segments:
+        reason = f"the board has no segment {quoted(teams.by)}; add it to segments"
+        raise InvalidInput(reason, "teams.by")
+    if settings.scales()[0].order == "asc" and not teams.top:
+        reason = "is needed where the lowest wins, or the smallest team would; give one such as 5"
+        raise InvalidInput(reason, "teams.top")
 
 
 def read_fields(given: Mapping[str, object], of: type[Struct] = Settings) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from rankboard.model import fields
 from rankboard.model.fields import Field
 from rankboard.model.keep import Outcome
+from rankboard.model.leagues import Zone
 from rankboard.model.log import State
 from rankboard.model.schedule import Status
 from rankboard.model.scores import Number, Score, ScoreLike
@@ -221,6 +222,47 @@ class AttemptList(Struct, _Listing[Attempt], frozen=True):
     next: str | None
 
 
+class LeagueEntry(Entry, frozen=True, kw_only=True):
+    """An entry in a cohort, with where its position would take it."""
+
+    zone: Zone
+
+
+class League(Struct, _Listing[LeagueEntry], frozen=True):
+    """A player's cohort, best first. Until they are seated, it has only the tier that awaits."""
+
+    board: str
+    tier: str
+    cohort: str | None
+    period: str
+    final: bool
+    ends_at: datetime
+    entries: list[LeagueEntry]
+
+
+class Team(Struct, frozen=True):
+    """A team's total, and how many of its members are ranked. Teams that tie share a rank."""
+
+    team: str
+    rank: int
+    score: Score
+    members: int
+
+
+class TeamPage(_Reading, _Listing[Team], frozen=True):
+    """Consecutive teams, best first. `next` is a cursor, or None on the last page."""
+
+    teams: list[Team]
+    next: str | None
+
+
+class TeamStanding(_Reading, frozen=True):
+    """A team's place. `around` has its neighbours and itself, best first."""
+
+    team: Team
+    around: list[Team]
+
+
 class PeriodInfo(Struct, frozen=True):
     """One period. `all-time` has neither start nor end."""
 
@@ -259,6 +301,7 @@ class View(Struct, frozen=True, kw_only=True, omit_defaults=True):
     around: list[Entry]
     exact: bool = True
     as_of: datetime | None = None
+    teams: list[Team] | None = None
 
 
 class BoardInfo(Struct, frozen=True):

@@ -47,6 +47,11 @@ def pack(lines: Lines, most: int) -> tuple[bytes, bytes]:
     return values, timeline
 
 
+def timeless(scope: bytes) -> bytes:
+    """A mark that is older than any other."""
+    return _TIME.pack(-FOREVER) + scope
+
+
 def before(lines: Lines, end: int) -> Lines:
     return {place: [mark for mark in line if mark[0] < end] for place, line in lines.items()}
 

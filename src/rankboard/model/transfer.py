@@ -20,6 +20,7 @@ class MemberRecord(Struct, array_like=True, gc=False):
     segments: bytes = b""
     named_at: int | None = None
     timeline: bytes = b""
+    seats: bytes = b""
 
 
 class EntryRecord(Struct, array_like=True, gc=False):
@@ -47,6 +48,9 @@ class Sink(Protocol):
 
     def log(self, batch: Sequence[Record]) -> None: ...
 
+    def seated(self, period: str, counts: Sequence[int]) -> None:
+        """The library gives these itself, after the store's dump."""
+
 
 class Contents(Protocol):
     """What a store loads a board from. Every entry's and record's player is among the members."""
@@ -66,6 +70,9 @@ class Contents(Protocol):
 
     def keys(self, period: str) -> Iterator[tuple[bytes, Sequence[bytes]]]:
         """Scopes, each with a batch of its unbanned sort keys, in order of scope and key."""
+
+    def seated(self, period: str) -> Sequence[int]:
+        """How many seats each tier has given out; or nothing, for a period without leagues."""
 
     def log(self) -> Iterator[Sequence[Record]]:
         """All the players' records, in order of key."""

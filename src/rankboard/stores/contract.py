@@ -113,7 +113,7 @@ class Placed(Struct, frozen=True, gc=False):
 class Applied(Struct, frozen=True, gc=False):
     # The key and rank held in the change's first period before the whole write.
     previous: tuple[bytes, int] | None
-    # Empty if the score is pending, and then there is no `previous` either.
+    # One for each of `Change.periods`. Empty if the score is pending, as is `previous`.
     periods: list[Placed]
     # The key of its record, on a board with history.
     attempt: bytes = b""
@@ -192,6 +192,10 @@ class OutOfTime(Exception):
         self.now = now
 
 
+class Uncounted(Exception):
+    """The period has entries that are not yet in their teams' totals: see `count_teams`."""
+
+
 class Rankings(Protocol):
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
         """All from one state, in O(log N) for each bound or player, plus the rows returned."""
@@ -263,6 +267,24 @@ class StoredBoard(Rankings, Writes, Logs, Transfer, Protocol):
 
     @property
     def capabilities(self) -> Capabilities: ...
+
+
+class Competing(Protocol):
+    """A `StoredBoard` that does not refuse `leagues` and `teams`.
+
+    Each write that changes an entry or a ban keeps the totals of `model.teams` in the same step.
+    They are read as the scope `segments.TEAMS`, where a row's metadata is its count of members.
+    They are no part of a dump or a load, and a repair may just forget them.
+    """
+
+    async def seats(self, player: bytes) -> bytes:
+        """From the player's profile."""
+
+    async def seated(self, period: str) -> list[int]:
+        """How many seats each tier has given out."""
+
+    async def count_teams(self, period: str) -> bool:
+        """Move the period's fence on by a few milliseconds' work. True once all are counted."""
 
 
 class Catalog(Protocol):

@@ -1,10 +1,21 @@
 """Works out a whole write in memory, so that a refusal comes before anything is stored."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import Protocol
 
-from rankboard.model import players
+from rankboard.model import leagues, players
+from rankboard.model.leagues import Finish, Seat
 from rankboard.model.players import Change, Player, Refusal, Rules, Time
 from rankboard.stores.contract import Amendment, OutOfTime, Write
+
+
+class Cohorts(Protocol):
+    """What a seating needs to know."""
+
+    def seated(self, period: str) -> list[int]: ...
+
+    def finish(self, who: bytes, seat: Seat) -> Finish: ...
 
 
 class Staged:
@@ -16,12 +27,13 @@ class Staged:
         time: Time,
         read: Callable[[bytes, Collection[str]], Player],
         keys_at: Callable[[str, int, int], Sequence[bytes]],
+        cohorts: Cohorts | None = None,
     ) -> None:
         """`keys_at` slices a period's overall ranking. Only a change under review needs it."""
         require_on_time(write, time.now)
         wanted: dict[bytes, set[str]] = {}
         for change in write.changes:
-            periods = (*change.periods, *write.rules.movable) if change.segments else change.periods
+            periods = (*change.reached, *write.rules.movable) if change.segments else change.reached
             wanted.setdefault(change.player, set()).update([period.id for period in periods])
         self.time = time
         self.before = {who: read(who, periods) for who, periods in wanted.items()}
@@ -29,8 +41,13 @@ class Staged:
         self.outcomes = []
         # For each scored change on a board with history, the key of its record.
         self.attempts = []
+        # The new counts of each period in which seats were given out.
+        self.seated: dict[str, list[int]] = {}
         for index, change in enumerate(write.changes):
             player = self.after[change.player]
+            if change.periods and change.score is None:
+                self._seat(player, change, write.rules, cohorts)
+                continue
             bars = self._bars(change, write.rules, keys_at) if change.hold is None else ()
             try:
                 self.outcomes.append(players.submit(player, change, write.rules, time, bars))
@@ -38,6 +55,20 @@ class Staged:
                 raise Refusal(refusal.reason, index) from None
             if player.log:
                 self.attempts.append(next(reversed(player.log)))
+            if cohorts and change.periods and self.outcomes[-1][0] != "pending":
+                self._seat(player, change, write.rules, cohorts)
+
+    def _seat(self, player: Player, change: Change, rules: Rules, cohorts: Cohorts | None) -> None:
+        period = change.periods[0]
+        if cohorts and rules.leagues and player.joined and period.kind == rules.league_kind:
+
+            def seated() -> list[int]:
+                if period.id not in self.seated:
+                    self.seated[period.id] = cohorts.seated(period.id)
+                return self.seated[period.id]
+
+            finish_of = partial(cohorts.finish, change.player)
+            leagues.seat(player, period.id, rules.leagues, finish_of, seated)
 
     def _bars(
         self, change: Change, rules: Rules, keys_at: Callable[[str, int, int], Sequence[bytes]]

@@ -6,7 +6,7 @@ player's rows together, still in file order. No id holds a zero byte.
 
 import struct
 from collections import defaultdict
-from itertools import compress, count, repeat
+from itertools import chain, compress, count, repeat
 from operator import add, eq, itemgetter, sub
 
 from msgspec import msgpack
@@ -39,7 +39,7 @@ class Fold:
         # Imported entries are where a history starts from.
         self._rules = replace(self._book.rules, history=False)
         self._first_stamp = self._book.schedule.now
-        self._current = self._book.schedule.current
+        self._current = self._book.schedule.reached_by(None, backfill=False)
         self._dated = self._has_extras = False
         self.rows = 0
         # The ordinals of rows that would take a sum beyond 64 bits.
@@ -109,7 +109,7 @@ class Fold:
                 heads = map(itemgetter(slice(-head, None)), batch[start:stop])
                 entries = list(map(EntryRecord, alone, heads))
                 self._members += map(MemberRecord, alone)
-                for period in self._current:
+                for period in chain(*self._current):
                     self._entries[period.id] += entries
                 start = stop
             for record in batch[start : stop + 1]:
@@ -123,10 +123,8 @@ class Fold:
         end = WORD + self._book.codec.size
         score, at = rest[WORD:end], unpack_time(rest[end : end + WORD])
         extras = _decode_extras(rest[end + WORD :]) if self._has_extras else NO_EXTRAS
-        if self._dated:
-            change = Change(who, score, self._parser.periods(at), at, *extras)
-        else:
-            change = Change(who, score, self._current, None, *extras)
+        periods, windows = self._parser.periods(at) if self._dated else self._current
+        change = Change(who, score, periods, at if self._dated else None, *extras, windows=windows)
         try:
             # An undated row's time is the stamp that comes next.
             players.submit(self._player, change, self._rules, Time(self._first_stamp, at - 1))

@@ -76,8 +76,9 @@ def _attempt(
     outcome: Outcome = "added" if held else "created"
     if selection.options.dry_run:
         outcome = "dry-run"
-    elif settings.sorted_set or (held and not held.empty):
+    elif settings.sorted_set or settings.leagues or (held and not held.empty):
         # A plain sorted set is another program's, so it is added to and never replaced.
+        # Leagues seat players in the order of their rows, which a load does not keep.
         if not held:
             boards.create(name, **asdict(settings))
         if not _merge(boards, held or ask(boards, LookAt(name)), parser, fold, progress):

@@ -7,8 +7,9 @@ from msgspec.structs import asdict, replace
 
 from rankboard.files.importing.headers import simplified
 from rankboard.files.importing.selection import Selection
+from rankboard.model.changing import require_same
 from rankboard.model.errors import SettingsConflict
-from rankboard.model.settings import Column, Settings, parse_settings, require_same
+from rankboard.model.settings import Column, Settings, parse_settings
 
 
 def for_new_board(given: Mapping[str, object], selection: Selection) -> Settings:

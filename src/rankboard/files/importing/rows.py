@@ -20,10 +20,9 @@ from rankboard.model import limits, segments
 from rankboard.model.errors import InvalidInput, RankboardError, quoted
 from rankboard.model.fields import NAME
 from rankboard.model.instants import to_text
-from rankboard.model.periods import Period
 from rankboard.model.players import Change
 from rankboard.model.rulebook import Rulebook
-from rankboard.model.schedule import AHEAD
+from rankboard.model.schedule import AHEAD, Reached
 from rankboard.model.text import metadata_json, player_id
 
 T = TypeVar("T")
@@ -59,9 +58,9 @@ class Parser:
         self._instant = lru_cache(maxsize=4096)(self._read_instant)
         self._patch = lru_cache(maxsize=4096)(self._read_patch)
         # The periods last found, and the span of time that they hold for.
-        self._reached: tuple[int, int, Sequence[Period]] = (0, 0, ())
+        self._reached: tuple[int, int, Reached] = (0, 0, ((), ()))
 
-    def periods(self, at: int) -> Sequence[Period]:
+    def periods(self, at: int) -> Reached:
         """Where a score of that time goes. Dated rows are a backfill, so finished periods count."""
         start, end, reached = self._reached
         if start <= at < end:
@@ -70,7 +69,7 @@ class Parser:
         if at > book.clock() + AHEAD:
             raise InvalidInput(f"{to_text(at)} is in the future")
         reached = book.schedule.reached_by(at, backfill=True)
-        own = [kind.containing(at) for kind in book.schedule.kinds]
+        own = [kind.step.containing(at) for kind in book.schedule.kinds]
         self._reached = (
             max(p.start for p in own),
             min(book.clock(), *(p.end for p in own)),
@@ -167,7 +166,7 @@ class Parser:
 
     def _read_patch(self, values: tuple[str, ...]) -> bytes:
         given = {name: v for name, v in zip(self._columns.segments, values, strict=True) if v}
-        return segments.parse_patch(self.book.settings.segments, given)
+        return segments.parse_patch(self.book.settings, given)
 
     def _metadata(self, values: tuple[tuple[str, bool], ...]) -> bytes | None:
         """A key for each column, but a lone column that holds an object is that object."""

@@ -12,6 +12,7 @@ from rankboard.model.settings import Settings
 from rankboard.stores.contract import Audit, BoardRecord
 from rankboard.stores.sqlite.index import DISTINCT, IndexBuilder
 from rankboard.stores.sqlite.logs import Logs
+from rankboard.stores.sqlite.teams import Teams
 from rankboard.stores.sqlite.transaction import Transaction
 
 _MEMBERS = """
@@ -39,6 +40,8 @@ def audit(txn: Transaction, board: BoardRecord) -> Audit:
                 filter(None, (period, segments.label(board.settings.segments, scope)))
             )
             problems.append(f"the index of {ranking!r} does not match its entries")
+        if board.settings.teams and not Teams(txn, board.settings, period_id).is_right():
+            problems.append(f"the teams' totals in {period!r} do not match their members")
     counted = txn.sql.execute("SELECT members FROM boards WHERE id = ?", (board_id,)).get
     if counted != (members := txn.sql.execute(_MEMBERS, (board_id,)).get):
         problems.append(f"it counts {counted} members but has {members}")
@@ -59,6 +62,8 @@ def rebuild(txn: Transaction, board: BoardRecord) -> None:
     txn.flush()
     for period_id in txn.periods(board_id).values():
         sql.execute("DELETE FROM blocks WHERE period = ?", (period_id,))
+        sql.execute("DELETE FROM teams WHERE period = ?", (period_id,))
+        sql.execute("UPDATE periods SET counted = NULL WHERE id = ?", (period_id,))
         sql.execute("CREATE TEMP TABLE unsorted (scope BLOB, key BLOB)")
         sql.executemany(
             "INSERT INTO unsorted VALUES (?, ?)", _ranked_keys(txn, board_id, period_id)
@@ -89,7 +94,7 @@ def _faulty_scopes(
     roots = txn.sql.execute(
         "SELECT root FROM blocks WHERE period = ? AND root NOT NULL", (period_id,)
     )
-    scopes = {root.removeprefix(DISTINCT) for (root,) in roots} | set(expected)
+    scopes = {root.removeprefix(DISTINCT) for (root,) in roots} - {segments.TEAMS} | set(expected)
     return [s for s in sorted(scopes) if not _matches(txn, settings, period_id, s, expected[s])]
 
 

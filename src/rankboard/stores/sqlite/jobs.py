@@ -16,7 +16,12 @@ from rankboard.stores.sqlite.transaction import Transaction
 STEP_ROWS = 2_000
 
 # For each table that hangs from a period or a board: its key, and how many small rows one costs.
-_OF_PERIOD = {"entries": ("player", 1), "details": ("player", 2), "blocks": ("id", 10)}
+_OF_PERIOD = {
+    "entries": ("player", 1),
+    "details": ("player", 2),
+    "teams": ("team", 1),
+    "blocks": ("id", 10),
+}
 _OF_BOARD = {
     "members": ("player", 1),
     "profiles": ("player", 1),

@@ -45,6 +45,7 @@ CREATE TABLE profiles (
     segments BLOB NOT NULL,
     named_at INTEGER,
     timeline BLOB,                     -- see model/timeline.py
+    seats    BLOB,                     -- see model/leagues.py
     PRIMARY KEY (board, player)
 ) STRICT, WITHOUT ROWID;
 
@@ -55,9 +56,11 @@ CREATE TABLE bans (
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE periods (
-    id    INTEGER PRIMARY KEY AUTOINCREMENT,
-    board INTEGER NOT NULL,
-    name  TEXT,                        -- such as 2025-W10; null once discarded
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    board   INTEGER NOT NULL,
+    name    TEXT,                      -- such as 2025-W10; null once discarded
+    seated  BLOB,                      -- MessagePack: how many seats each tier has given out
+    counted BLOB,                      -- the fence in model/teams.py
     UNIQUE (board, name)
 ) STRICT;
 
@@ -78,6 +81,15 @@ CREATE TABLE details (
     segments BLOB NOT NULL,
     timeline BLOB,
     PRIMARY KEY (period, player)
+) STRICT, WITHOUT ROWID;
+
+-- Only for teams that are ranked.
+CREATE TABLE teams (
+    period  INTEGER NOT NULL,
+    team    BLOB NOT NULL,
+    head    BLOB NOT NULL,             -- the sort key, less the team
+    members INTEGER NOT NULL,
+    PRIMARY KEY (period, team)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE blocks (

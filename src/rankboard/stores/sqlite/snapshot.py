@@ -5,10 +5,11 @@ from typing import TypeVar
 
 import apsw
 
+from rankboard.model import segments
 from rankboard.model.stepping import finish
 from rankboard.stores.contract import BoardRecord, Ranking
 from rankboard.stores.questions import Answer, Question
-from rankboard.stores.sqlite.reads import Reader
+from rankboard.stores.sqlite.reads import Reader, TeamReader
 from rankboard.stores.sqlite.transaction import Transaction, roll_back
 
 T = TypeVar("T")
@@ -51,7 +52,8 @@ class Snapshot(Transaction):
         identity = board.incarnation, board.revision, ranking.period, ranking.scope
         reader = self._readers.get(identity)
         if reader is None:
-            reader = self._readers[identity] = Reader(self, board, ranking)
+            kind = TeamReader if ranking.scope == segments.TEAMS else Reader
+            reader = self._readers[identity] = kind(self, board, ranking)
         answers = []
         for question in questions:
             answers.append(finish(question.answer(reader)))

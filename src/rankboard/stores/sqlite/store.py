@@ -28,11 +28,13 @@ from rankboard.stores.sqlite import audit, transfer
 from rankboard.stores.sqlite.async_link import AsyncLink
 from rankboard.stores.sqlite.catalog import SQLiteCatalog, select
 from rankboard.stores.sqlite.changes import Changes
+from rankboard.stores.sqlite.cohorts import Cohorts
 from rankboard.stores.sqlite.database import Database, parse_path
 from rankboard.stores.sqlite.jobs import SQLiteJobs
 from rankboard.stores.sqlite.link import Link, Steps, reads, writes
 from rankboard.stores.sqlite.logs import Logs
 from rankboard.stores.sqlite.snapshot import Snapshot
+from rankboard.stores.sqlite.teams import Teams
 from rankboard.stores.sqlite.transaction import Transaction
 from rankboard.stores.sqlite.writes import Writer, find_receipt
 
@@ -167,6 +169,23 @@ class SQLiteBoard(Steps):
     @reads
     def awaits_review(self, txn: Transaction, period: str) -> bool:
         return Logs.of(txn, self._record).awaits_review(period)
+
+    @reads
+    def seats(self, txn: Transaction, player: bytes) -> bytes:
+        query = "SELECT seats FROM profiles WHERE board = ? AND player = ?"
+        return txn.sql.execute(query, (txn.board_id(self._record), player)).get or b""
+
+    @reads
+    def seated(self, txn: Transaction, period: str) -> list[int]:
+        assert self._record.settings.leagues
+        return Cohorts(txn, txn.board_id(self._record), self._record.settings.leagues).seated(
+            period
+        )
+
+    @writes
+    def count_teams(self, txn: Transaction, period: str) -> bool:
+        period_id = txn.period_id(txn.board_id(self._record), period)
+        return not period_id or Teams(txn, self._record.settings, period_id).count_some()
 
     async def dump(self, sink: Sink, period: str | None = None) -> None:
         await self.link.read_apart(lambda txn: transfer.dump(txn, self._record, sink, period))

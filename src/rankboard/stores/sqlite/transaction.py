@@ -13,7 +13,7 @@ SAME_BOARD = "b.incarnation = ? AND b.settings_revision = ? AND b.name IS NOT NU
 
 # The fields of `Held`, from entries and details; and of `Profile`, from profiles.
 HELD = "head, seen, metadata, ifnull(segments, x''), ifnull(timeline, x''), ifnull(start, x'')"
-PROFILE = "name, ifnull(segments, x''), named_at, ifnull(timeline, x'')"
+PROFILE = "name, ifnull(segments, x''), named_at, ifnull(timeline, x''), ifnull(seats, x'')"
 
 
 class Transaction:
@@ -51,9 +51,15 @@ class Transaction:
             self.sql.execute(query, (self.now, second))
             self._noted_second = second
 
-    def add_period(self, board_id: int, period: str) -> int:
-        self.sql.execute("INSERT INTO periods (board, name) VALUES (?, ?)", (board_id, period))
+    def add_period(self, board_id: int, period: str, fence: bytes | None = None) -> int:
+        query = "INSERT INTO periods (board, name, counted) VALUES (?, ?, ?)"
+        self.sql.execute(query, (board_id, period, fence))
         return self.sql.connection.last_insert_rowid()
+
+    def period_id(self, board_id: int, period: str) -> int:
+        """0 if it has none."""
+        query = "SELECT id FROM periods WHERE board = ? AND name = ?"
+        return self.sql.execute(query, (board_id, period)).get or 0
 
     def periods(self, board_id: int) -> dict[str, int]:
         query = "SELECT name, id FROM periods WHERE board = ? AND name IS NOT NULL"

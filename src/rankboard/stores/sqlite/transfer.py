@@ -14,6 +14,7 @@ from rankboard.model.log import Record
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.contract import BoardChanged, BoardRecord, Job
 from rankboard.stores.sqlite import catalog, jobs
+from rankboard.stores.sqlite.cohorts import store_seated
 from rankboard.stores.sqlite.index import IndexBuilder
 from rankboard.stores.sqlite.link import Link, T
 from rankboard.stores.sqlite.logs import Logs
@@ -83,6 +84,8 @@ class Loader:
 
     async def _load_period(self, contents: Contents, period: str) -> None:
         period_id = await self._step(Transaction.add_period, self._id, period)
+        if counts := contents.seated(period):
+            await self._step(store_seated, period_id, counts)
         for entries in contents.entries(period):
             await self._step(self._add_entries, period_id, entries)
         builder = IndexBuilder(self._board.settings, period_id)
@@ -105,8 +108,12 @@ class Loader:
     def _add_members(self, txn: Transaction, members: Sequence[MemberRecord]) -> None:
         sql, board_id = txn.sql, self._id
         _insert_each(txn, f"members SELECT {board_id}, value", [each.player for each in members])
-        profiles = [astuple(m) for m in members if m.name or m.segments or m.named_at or m.timeline]
-        sql.executemany(f"INSERT INTO profiles VALUES ({board_id}, ?, ?, ?, ?, ?)", profiles)
+        profiles = [
+            astuple(m)
+            for m in members
+            if m.name or m.segments or m.named_at or m.timeline or m.seats
+        ]
+        sql.executemany(f"INSERT INTO profiles VALUES ({board_id}, ?, ?, ?, ?, ?, ?)", profiles)
         sql.execute(
             "UPDATE boards SET members = members + ? WHERE id = ?", (len(members), board_id)
         )

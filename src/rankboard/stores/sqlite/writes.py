@@ -12,6 +12,7 @@ from rankboard.model.instants import SECOND
 from rankboard.model.keep import Held, Outcome
 from rankboard.model.players import NO_PROFILE, Change, Player, Profile, Time
 from rankboard.model.ranks import Row
+from rankboard.model.teams import ALL_COUNTED
 from rankboard.stores.contract import (
     LOG_PAGE,
     Amended,
@@ -24,9 +25,11 @@ from rankboard.stores.contract import (
     Ticket,
     Write,
 )
+from rankboard.stores.sqlite.cohorts import Cohorts, store_seated
 from rankboard.stores.sqlite.index import Index
 from rankboard.stores.sqlite.jobs import put, sweep_receipts
 from rankboard.stores.sqlite.logs import Logs
+from rankboard.stores.sqlite.teams import Teams
 from rankboard.stores.sqlite.transaction import HELD, PROFILE, SAME_BOARD, Transaction
 from rankboard.stores.staging import Staged, amended
 
@@ -79,11 +82,15 @@ class Writer:
         txn, time, ticket = self._txn, self._time, write.ticket
         if ticket and (receipt := find_receipt(txn, self._board_id, ticket.key, time.now)):
             return receipt
-        staged = Staged(write, time, self._read, self._keys_at)
+        leagues = self._settings.leagues
+        cohorts = Cohorts(txn, self._board_id, leagues) if leagues else None
+        staged = Staged(write, time, self._read, self._keys_at, cohorts)
         scored = [change for change in write.changes if change.score]
         previous = [self._previous(change, staged.before[change.player]) for change in scored]
 
         joined = sum(self._store(who, staged.before[who], it) for who, it in staged.after.items())
+        for period, counts in staged.seated.items():
+            store_seated(txn, self._period_id(period), counts)
         txn.touch(self._board_id, members=joined, attempts=len(scored), stamp=time.last_stamp)
         if ticket:
             self._store_receipt(ticket, staged)
@@ -149,20 +156,27 @@ class Writer:
         if before.log or after.log:
             self._logs.change(before, after)
         for period in before.entries | after.entries:
-            if period not in self._period_ids:
-                self._period_ids[period] = self._txn.add_period(self._board_id, period)
-            entry = self._period_ids[period], who
+            entry = self._period_id(period), who
             old, new = before.entries.get(period), after.entries.get(period)
             for table, columns in ("entries", _entry), ("details", _details):
                 if (row := columns(new)) != columns(old):
                     self._put(table, "period", entry, row)
             leaves, enters = _places(before, old), _places(after, new)
+            leaves, enters = leaves - enters, enters - leaves
             # In this order, a ranking of one keeps its root.
-            for scope, head in enters - leaves:
+            for scope, head in enters:
                 self._index(period, scope).insert(head + who)
-            for scope, head in leaves - enters:
+            for scope, head in leaves:
                 self._index(period, scope).remove(head + who)
+            if self._settings.teams:
+                Teams(self._txn, self._settings, entry[0]).move(who, enters, leaves)
         return (after.joined and not after.banned) - (before.joined and not before.banned)
+
+    def _period_id(self, period: str) -> int:
+        if period not in self._period_ids:
+            fence = ALL_COUNTED if self._settings.teams else None
+            self._period_ids[period] = self._txn.add_period(self._board_id, period, fence)
+        return self._period_ids[period]
 
     def _put(self, table: str, owner: str, key: tuple[int, bytes], rest: _Columns) -> None:
         """Store a player's row, or given None, delete it."""

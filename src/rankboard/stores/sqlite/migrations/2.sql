@@ -4,7 +4,7 @@
 -- new columns, so changing the table's definition is all that is needed.
 PRAGMA writable_schema = ON;
 UPDATE sqlite_schema
-    SET sql = replace(sql, 'PRIMARY KEY', 'named_at INTEGER, timeline BLOB, PRIMARY KEY')
+    SET sql = replace(sql, 'PRIMARY KEY', 'named_at INTEGER, timeline BLOB, seats BLOB, PRIMARY KEY')
     WHERE name = 'profiles';
 UPDATE sqlite_schema
     SET sql = replace(sql, 'PRIMARY KEY', 'timeline BLOB, PRIMARY KEY')
@@ -12,6 +12,9 @@ UPDATE sqlite_schema
 UPDATE sqlite_schema
     SET sql = replace(sql, 'PRIMARY KEY', 'start BLOB, PRIMARY KEY')
     WHERE name = 'entries';
+UPDATE sqlite_schema
+    SET sql = replace(sql, 'UNIQUE', 'seated BLOB, counted BLOB, UNIQUE')
+    WHERE name = 'periods';
 PRAGMA writable_schema = RESET;
 
 -- Format 1 needs this column to find a board, so a process of it that is still running fails.
@@ -31,6 +34,14 @@ CREATE TABLE jobs (
     PRIMARY KEY (kind, board, incarnation, subject, token)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX jobs_due ON jobs (due);
+
+CREATE TABLE teams (
+    period  INTEGER NOT NULL,
+    team    BLOB NOT NULL,
+    head    BLOB NOT NULL,
+    members INTEGER NOT NULL,
+    PRIMARY KEY (period, team)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE log (
     board  INTEGER NOT NULL,

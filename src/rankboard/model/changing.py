@@ -1,0 +1,52 @@
+"""Holding the settings that a caller asks for against those that a board has."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from rankboard.model.errors import SettingsConflict
+from rankboard.model.settings import FIXED, GROWING, Settings, parse_settings, read_fields
+
+
+def require_same(held: Settings, wanted: Settings, names: Iterable[str]) -> None:
+    """Raise a conflict for the first of `names` that differs, unless the board has grown."""
+    for name in names:
+        if not _leads_to(wanted, held, name):
+            raise _conflict(held, wanted, name)
+
+
+def updated(held: Settings, given: Mapping[str, object]) -> Settings:
+    """A board's settings after a change, if it is one that can be made."""
+    asked = replace(held, **read_fields(given))
+    for name in (*FIXED, *GROWING):
+        if not _leads_to(held, asked, name):
+            raise _conflict(held, asked, name)
+    return parse_settings({name: given[name] for name in given if name not in FIXED}, held)
+
+
+def _leads_to(old: Settings, new: Settings, name: str) -> bool:
+    before, after = _meaning(old, name), _meaning(new, name)
+    if name not in GROWING:
+        return bool(before == after)
+    return before in (None, after) or (name != "teams" and before == after[: len(before)])
+
+
+def _conflict(held: Settings, wanted: Settings, name: str) -> SettingsConflict:
+    has, asked = (msgspec.json.encode(getattr(it, name)).decode() for it in (held, wanted))
+    remedy = "it is fixed, so use another board" if name in FIXED else "update it instead"
+    if name in GROWING and not _leads_to(held, wanted, name):
+        why = "it is fixed once set" if name == "teams" else "it can only gain more at its end"
+        remedy = f"{why}, so use another board"
+    return SettingsConflict(f"the board has {has}, not {asked}; {remedy}", name)
+
+
+def _meaning(settings: Settings, name: str) -> Any:
+    if name != "columns":
+        return getattr(settings, name)
+    # Spelling out what a column would inherit anyway is no difference.
+    return [
+        replace(column, order=scale.order, decimals=scale.decimals)
+        for column, scale in zip(settings.columns, settings.scales(), strict=False)
+    ]
