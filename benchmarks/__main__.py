@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.harness import Bench
 
 USUAL = ["service", "library", "scale", "boards", "chaos"]
-OTHERS = ["imports", "live", "history", "memory", "buckets", "soak"]
+OTHERS = ["imports", "live", "history", "competitions", "memory", "buckets", "soak"]
 
 
 def main():

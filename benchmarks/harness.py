@@ -16,6 +16,7 @@ from tests.support.valkey import HOST, free_port
 
 KEY = secrets.token_hex(16)
 RANKBOARD = [sys.executable, "-m", "rankboard"]
+_PAUSE = 0.01
 
 
 @dataclass
@@ -72,6 +73,18 @@ def microseconds(call, arguments, check):
         check(argument, answer)
     cuts = statistics.quantiles(took, n=100)
     return statistics.fmean(took), cuts[49], cuts[98]
+
+
+async def alongside(work, call):
+    """How long some work takes, and the longest that a call every 10 ms waits meanwhile."""
+    task, waits, began = asyncio.ensure_future(work), [], time.perf_counter()
+    while not task.done():
+        sent = time.perf_counter()
+        await call()
+        await asyncio.sleep(_PAUSE)
+        waits.append(time.perf_counter() - sent - _PAUSE)
+    await task
+    return f"{time.perf_counter() - began:.1f} s", f"{1000 * max(waits):.0f} ms"
 
 
 class Service:

@@ -4,24 +4,20 @@ import asyncio
 import itertools
 import random
 import tempfile
-import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-import apsw
-
 import rankboard
-from benchmarks.harness import expect, heading, in_turns, microseconds, row
-from benchmarks.memory import bytes_used
+from benchmarks.harness import alongside, expect, heading, in_turns, microseconds, row
+from benchmarks.memory import bytes_in_file, bytes_used
 from rankboard import Submission
 from tests.support.valkey import Server
 
 LIST = 500
 # A list holds this many attempts of each of its players, which fills a board far sooner than one.
 _RUN = 50
-_PAUSE = 0.01
 
 
 def fill(board, players, each):
@@ -96,14 +92,7 @@ async def long_log(store, url, attempts):
             await tidy()
 
         async def report(what, work):
-            task, waits, began = asyncio.ensure_future(work), [], time.perf_counter()
-            while not task.done():
-                sent = time.perf_counter()
-                await board.submit("other", 1)
-                await asyncio.sleep(_PAUSE)
-                waits.append(time.perf_counter() - sent - _PAUSE)
-            await task
-            row(store, what, f"{time.perf_counter() - began:.1f} s", f"{1000 * max(waits):.0f} ms")
+            row(store, what, *await alongside(work, lambda: board.submit("other", 1)))
 
         board = await boards.create("long", keep="sum", history=True)
         cheat = await board.submit("prolific", 10**9)
@@ -124,7 +113,7 @@ def run(bench):
     heading("Store", "No history", f"{few} attempts", ratio, many, ratio, "Bytes an attempt")
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
         paths = [Path(folder, f"{n}.db") for n in range(3)]
-        compare(bench, "SQLite", list(map(str, paths)), lambda: list(map(_stored, paths)))
+        compare(bench, "SQLite", list(map(str, paths)), lambda: list(map(bytes_in_file, paths)))
     with Server() as one, Server() as two, Server() as three:
         servers = one, two, three
         compare(bench, "Valkey", [s.url for s in servers], lambda: list(map(bytes_used, servers)))
@@ -135,9 +124,3 @@ def run(bench):
         asyncio.run(long_log("SQLite", f"{folder}/long.db", attempts))
     with Server() as valkey:
         asyncio.run(long_log("Valkey", valkey.url, attempts))
-
-
-def _stored(path):
-    """With the pages that are still in the write-ahead log."""
-    with closing(apsw.Connection(str(path))) as db:
-        return db.pragma("page_count") * db.pragma("page_size")

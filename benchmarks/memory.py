@@ -4,6 +4,9 @@ Both hold the same players and scores. The board is filled by ordinary submissio
 """
 
 import time
+from contextlib import closing
+
+import apsw
 
 import rankboard
 from benchmarks.harness import heading, row
@@ -18,6 +21,12 @@ def bytes_used(server):
     time.sleep(3)
     memory = server.client.info("memory")
     return memory["used_memory"] - memory["mem_clients_normal"]
+
+
+def bytes_in_file(path):
+    """With the pages that are still in the write-ahead log."""
+    with closing(apsw.Connection(str(path))) as db:
+        return db.pragma("page_count") * db.pragma("page_size")
 
 
 def run(bench):

@@ -36,6 +36,8 @@ def write(boards, clock, kind):
         boards.create("cached", rank_by="cached").submit_many(CACHED)
         boards.refresh()
     _runs(boards, clock)
+    if kind != "cosmos":  # which has neither leagues nor teams
+        _rivals(boards, clock)
     clock.set(NOW)
     boards.get("coins").submit("cy", 5, idempotency_key="single")
     boards.get("coins").submit_many(MATCH, idempotency_key="list")
@@ -122,6 +124,23 @@ def _runs(boards, clock):
     board.edit("jo", score=10)
     board.submit("jo", 3, at=clock() - timedelta(days=1))
     board.submit("kim", 9, hold=True, metadata={"run": 2})
+
+
+def _rivals(boards, clock):
+    """From format 2: seats, some in a period that awaits settling; teams; and rolling windows."""
+    leagues = {"tiers": ["low", "high"], "size": 2, "promote": 1}
+    board = boards.create(
+        "rivals",
+        periods=["daily", "rolling:3d"],
+        segments=["clan"],
+        leagues=leagues,
+        teams={"by": "clan"},
+        retain=1,
+    )
+    for day, names in ("02", ["lea", "max"]), ("04", ["ned", "oz"]), ("05", ["pia"]):
+        clock.set(f"2025-03-{day}T11:00:00Z")
+        for score, name in enumerate(names, 1):
+            board.submit(name, score, segments={"clan": "odd" if score % 2 else "even"})
 
 
 def _leftovers(boards):

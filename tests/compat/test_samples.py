@@ -115,6 +115,21 @@ def test_its_attempts_can_be_listed_and_judged(boards, store):
     ]
 
 
+@copies("sqlite", "valkey", "backup", samples=SAMPLES[1:], but=["cosmos"])
+def test_its_leagues_teams_and_windows_go_on(boards, clock):
+    board = boards.get("rivals")
+    assert boards.check().problems == []
+    for name in ("lea", "max", "ned", "oz"):
+        board.submit(name, 0)
+    seats = [board.league(name).cohort for name in ("pia", "lea", "max", "ned", "oz")]
+    assert seats == ["low-1", "low-1", "high-1", "low-2", "high-1"]
+    clock.advance(days=1)
+    assert [(it.team, it.score) for it in board.teams(period="rolling")] == [
+        ("even", 2),
+        ("odd", 2),
+    ]
+
+
 @every_kind_once
 def test_history_can_be_switched_on_for_what_it_holds(boards):
     arcade = boards.get("arcade")

@@ -101,6 +101,8 @@ def test_a_fixed_setting_cannot_be_updated(boards, store):
     board = boards.create("b")
     with unchanged(store):
         for name, value in FIXED.items():
+            if name == "segments":  # which can grow from none
+                continue
             with refused(SettingsConflict, name):
                 board.update(title="Not this either", **{name: value})
 

@@ -2,6 +2,7 @@
 
 import csv
 from collections import defaultdict
+from datetime import date, timedelta
 
 import openpyxl
 import pytest
@@ -85,3 +86,26 @@ def test_a_backfill_gives_each_seasons_final_table(memory, real_data, in_use):
         order = sorted(last, key=lambda team: (-last[team][1], last[team][0], team))
         assert scores(memory, period=period) == [(team, last[team][1]) for team in order]
     assert scores(memory)[:2] == [("WAS", 1692), ("CON", 1627)]
+
+
+def test_a_rolling_week_of_ratings_is_right_on_every_day(memory, real_data, clock):
+    games = defaultdict(list)
+    for row in read(real_data / "wnba_elo.csv")[::-1]:
+        month, day, year = map(int, row["date"].split("/"))
+        games[date(year, month, day)].append((row["team1"], int(row["elo1_post"])))
+    board = memory.create("b", keep="latest", periods=["rolling:7d"], timezone="America/New_York")
+    first, last, tables = min(games), max(games) + timedelta(8), 0
+    for day in (first + timedelta(n) for n in range((last - first).days)):
+        clock.set(f"{day}T20:00:00Z")
+        board.submit_many({"player": team, "score": elo} for team, elo in games.get(day, ()))
+        # Each team's latest rating in the window, in the order that they were reached.
+        ratings = {}
+        for back in range(6, -1, -1):
+            for team, elo in games.get(day - timedelta(back), ()):
+                if ratings.get(team) != elo:
+                    ratings.pop(team, None)
+                    ratings[team] = elo
+        expected = sorted(ratings.items(), key=lambda pair: -pair[1])
+        assert [(entry.player, entry.score) for entry in board.top(50)] == expected, day
+        tables += bool(expected)
+    assert (tables > 2_500, expected) == (True, [])

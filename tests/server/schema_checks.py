@@ -18,14 +18,15 @@ BOARDS = {
         "segments": ["a"],
         "decimals": 2,
         "history": True,
+        "teams": {"by": "a"},
     },
 }
 DESTRUCTIVE = "delete_board|close_board|update_settings|ban_player|remove_player|erase_player"
 
 # Why the server may refuse what the document allows. Each is a pattern for "code detail".
 DEPENDS_ON_THE_BOARD = [
-    "(board|player|period|attempt)_not_found ",
-    "(no_history|attempt_folded) ",
+    "(board|player|period|attempt|team)_not_found ",
+    "(no_history|no_leagues|no_teams|attempt_folded) ",
     "invalid_input review_top: needs history",
     "(settings|score|idempotency)_conflict ",
     "unknown_segment ",
@@ -51,6 +52,9 @@ NO_SCHEMA_CAN_SAY = [
     "invalid_input (columns|periods): must not name .* twice",
     "invalid_input (min_score: must not be above|opens_at: must not be after|grace: must span)",
     "invalid_input .*hold: cannot go with backfill",
+    "invalid_input periods: .* must (be .* long|count from a date|not name the same)",
+    "invalid_input (leagues|teams.*): (promote and|follow the|the board has no|is needed)",
+    "invalid_input (grace: cannot go with leagues|leagues.tiers: must not name .* twice)",
     "invalid_input cursor: goes instead of a page number",
     "invalid_input percentile: must be a number from 0 to 100",
 ]

@@ -19,7 +19,14 @@ from tests.support.server import ADMIN_KEY, TOKEN_SECRET, WRITE_KEY, token
 SECRETS = ("731905", "leader", "Top Secret", "hush")
 DOCS = Path(__file__).parents[2] / "docs"
 ROLES = ["stranger", "player", "write", "admin"]
-ME = {"player": "me", "score": 5}
+ME = {"player": "me", "score": 5, "segments": {"clan": "red"}}
+EVERYTHING = {
+    "history": True,
+    "periods": ["every:366d:2001-07-01"],
+    "segments": ["clan"],
+    "leagues": {"tiers": ["only"], "size": 9},
+    "teams": {"by": "clan"},
+}
 DOCUMENT = to_json(document()).decode()
 
 
@@ -112,7 +119,7 @@ def test_every_route_follows_the_table_in_the_docs(keyed_server, admin, name, ro
     for number, (path, method, operation) in enumerate(routes):
         board = f"{name}.{number}"
         url = f"/leaderboards/{board}"
-        admin.put(url, json={setting: "x" if setting == "title" else True, "history": True})
+        admin.put(url, json={setting: "x" if setting == "title" else True, **EVERYTHING})
         attempt = admin.post(f"{url}/scores", json=ME).json()["attempt"]
         if method == "delete" and "bans" in path:
             admin.put(f"{url}/bans/me")
@@ -227,19 +234,20 @@ def operations(server):
 
 def calls(server, key, board, path, method, operation, attempt="x"):
     """Call a route in each valid way, the plainest first. Gives each status and text."""
-    target = path.format(board=board, player="me", attempt=attempt)
+    target = path.format(board=board, player="me", attempt=attempt, team="red")
     if path.endswith("/live"):
         with socket(server, f"{target}?player=me", key) as live:
             text = live.recv(10)
         yield json.loads(text).get("status") if '"error"' in text else 200, text
         return
-    values = {"score": "5", "percentile": "100", "boards": board, "player": "me"}
+    values = {"score": "5", "percentile": "100", "boards": board, "player": "me", "teams": True}
     named = [p["name"] for p in operation["parameters"] if p["in"] == "query"]
     query = {name: values[name] for name in named if name in values}
     bodies = {
         "scores": [ME, [ME], {**ME, "if_score": 5}],
         "among": [{"players": ["leader-1", "me"]}],
         "{player}": [{"name": "Me"}],
+        "{board}": [EVERYTHING],
     }
     for body in bodies.get(path.rpartition("/")[2], [{}]) if "requestBody" in operation else [None]:
         with server.client(key).stream(method, target, params=query, json=body) as reply:
@@ -257,7 +265,7 @@ def walk(server, key, board):
 
 
 def guarded_board(admin, url, **settings):
-    admin.put(url, json={"player_writes": True, "history": True, **settings})
+    admin.put(url, json={"player_writes": True, **EVERYTHING, **settings})
     leader = {"player": "leader-1", "score": 731905, "name": "Top Secret", "metadata": {"hush": 1}}
     assert admin.post(f"{url}/scores", json=[leader, ME]).is_success
 

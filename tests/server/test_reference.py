@@ -27,6 +27,14 @@ BEFORE = {
 }
 # Those that need history, and whether the attempt in their example is held.
 HELD = {"get_history": False, "list_pending": True, "void_attempt": False, "accept_attempt": True}
+LEAGUES = {"tiers": ["bronze", "silver"], "size": 2, "promote": 1}
+CLANS = {"segments": ["clan"], "teams": {"by": "clan"}}
+# Those that need other settings, and what their example's score then has.
+RIVALS = {
+    "get_league": ({"periods": ["weekly"], "leagues": LEAGUES}, {"name": "Ana"}),
+    "list_teams": (CLANS, {"segments": {"clan": "red"}}),
+    "get_team": (CLANS, {"segments": {"clan": "red"}}),
+}
 
 
 @pytest.fixture(scope="module")
@@ -67,10 +75,11 @@ def call(server, name, key=ADMIN_KEY, query=None, attempt=None, **changes):
 
 def prepare(server, name):
     """Send what comes before an example. Returns the id of the attempt, if it needs one."""
-    if name in HELD:
-        call(server, "create_board", json={"history": True})
-        score = {"player": "ana", "score": SAMPLES["score"], "hold": HELD[name]}
-        return call(server, "submit_scores", json=score).json()["attempt"]
+    if name in HELD or name in RIVALS:
+        settings, more = RIVALS.get(name) or ({"history": True}, {"hold": HELD[name]})
+        call(server, "create_board", json=settings)
+        score = {"player": "ana", "score": SAMPLES["score"], **more}
+        return call(server, "submit_scores", json=score).json().get("attempt")
     for earlier in BEFORE.get(name, USUAL):
         call(server, earlier)
     return None
@@ -78,7 +87,7 @@ def prepare(server, name):
 
 def timeless(text):
     an_id = rf"{SAMPLES['attempt'][:4]}[\w-]{{{len(SAMPLES['attempt']) - 4}}}"
-    return re.sub(rf"\d{{4}}-\d\d-\d\dT[\d:.]+Z|\d{{16}}|{an_id}", "0", text)
+    return re.sub(rf"\d{{4}}-\d\d-\d\dT[\d:.]+Z|\d{{4}}-W\d\d|\d{{16}}|{an_id}", "0", text)
 
 
 def require_described(name, reply):
@@ -121,9 +130,10 @@ def test_each_example_is_what_the_server_sends(server, name):
 
 
 def test_a_reply_that_has_not_changed_is_304_where_the_document_says(server):
-    prepare(server, "get_history")
     for name, operation in OPERATIONS.items():
         if operation["method"] == "get":
+            call(server, "delete_board")
+            prepare(server, name)
             reply = call(server, name, headers={"If-None-Match": "*"})
             assert (reply.status_code == 304) == ("304" in operation["responses"]), name
             require_described(name, reply)
@@ -135,11 +145,13 @@ def provoked(server, name):
     takes = {parameter["name"] for parameter in operation["parameters"]}
     ana, long_ago = {"player": "ana", "score": 1}, "2001-01-01T00:00:00Z"
     queries = [{"period": "2001"}, {"segment": "a:b"}, {"cursor": "x"}, {"score": "0.5"}]
+    queries.append({"teams": True})
     queries = [{"x": 1}, *(q for q in [*queries, {"low": "1:00"}] if q.keys() <= takes)]
     bodies = [{"segments": {"a": "b"}}, {"score": 0.5}, {"if_score": 5}, {"at": long_ago}]
     bodies += [{"segments": {"team": "b"}}, {"min_score": "x"}, {"keep": "sum"}, {"hold": True}]
     bodies = [ana | body for body in bodies] if name == "submit_scores" else bodies
     yearly = {"periods": ["yearly"], "retain": 0, "segments": ["team"], "history": True}
+    yearly |= RIVALS[name][0] | {"periods": ["yearly"]} if name in RIVALS else {}
     states = [{}, {"history": False}, {"private": True}, {"blind": True}, {"closes_at": long_ago}]
     states += [{"opens_at": "2199-01-01T00:00:00Z"}, "banned", "unranked", "no board"]
     for state in states:
@@ -161,6 +173,9 @@ def provoked(server, name):
         for key in ("wrong", None, token("bo"), WRITE_KEY):
             yield call(server, name, key)
         yield call(server, name, headers={"Idempotency-Key": "used"})
+    if name in RIVALS:
+        admin.put(BOARD)
+        yield call(server, name)
     if "attempt" in takes:
         admin.put(BOARD, json={"keep": "sum", "history": True})
         # Without the first, or with the second, the total would pass 64 bits.
@@ -200,6 +215,13 @@ SUBMISSION = {"player": "ana", "score": 1}
         ("create_board", {"columns": [{"name": "b", "colour": "red"}]}, False),
         ("create_board", {"columns": list("abcdef")}, False),
         ("create_board", {"periods": ["fortnightly"]}, False),
+        (
+            "create_board",
+            {"periods": ["every:14d:2026-01-05", "rolling:7d"], "leagues": LEAGUES},
+            True,
+        ),
+        ("create_board", {"periods": ["weekly"], "leagues": {"tiers": ["a"]}}, False),
+        ("update_settings", CLANS, True),
         ("update_settings", {"grace": None}, True),
         ("update_settings", {"keep": "sum"}, False),
         ("update_settings", {"grace": -1}, False),

@@ -121,6 +121,34 @@ def test_a_lost_attempt_or_place_in_the_queue_is_found_and_repaired(boards, stor
     assert (board.entry("ana").score, board.pending()[0].id) == (3, held)
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE teams SET members = 9 WHERE team = CAST('NO' AS BLOB)",
+        "UPDATE teams SET head = zeroblob(24) WHERE team = CAST('NO' AS BLOB)",
+        "DELETE FROM teams",
+        "DELETE FROM blocks WHERE root = x'fe'",
+    ],
+)
+def test_a_wrong_total_is_found_and_repaired(boards, board, store, statement):
+    board.update(teams={"by": "country"})
+    before = board.teams()
+    inflict(store, running(statement))
+    problems = ["b: the teams' totals in 'all-time' do not match their members"]
+    assert boards.check().problems == problems == boards.check(repair=True).repaired
+    assert (board.teams(), boards.check().ok) == (before, True)
+
+
+def test_a_cohort_with_more_players_than_seats_is_found(boards, store):
+    board = boards.create("b", periods=["yearly"], leagues={"tiers": ["only"], "size": 2})
+    fill(board, a=1, b=1, c=1)
+    inflict(store, running("UPDATE periods SET seated = x'9101'"))
+    assert boards.check().problems == [
+        "b: 2025 league:only-1 has 2 players in 1 seats",
+        "b: 2025 league:only-2 has 1 players in 0 seats",
+    ]
+
+
 @pytest.mark.parametrize("kind", ["garbage", "total"])
 def test_a_read_that_meets_damage_names_the_remedy(board, store, kind):
     inflict(store, DAMAGE[kind])

@@ -11,6 +11,11 @@ from tests.support.checks import tidy_fully
 
 SETTINGS = {"periods": ["daily", "all-time"], "segments": ["land"], "ties": "dense", "retain": 3}
 HISTORY = {"history": True, "history_days": 5, "review_top": 2}
+RIVALS = SETTINGS | {
+    "periods": ["daily", "rolling:2d"],
+    "leagues": {"tiers": ["low", "high"], "size": 3, "promote": 1},
+    "teams": {"by": "land"},
+}
 ITEM = {"name": "Ana", "metadata": {"a": 1}, "segments": {"land": "NO"}}
 
 
@@ -33,12 +38,14 @@ def work(monkeypatch):
 def age(boards, clock, size):
     """Rows in every table: other boards, other players, bans, and keys both live and expired."""
     board, judged = boards.create("b", **SETTINGS), boards.create("h", **SETTINGS, history=True)
+    rivals = boards.create("r", **RIVALS)
     for day in range(2):
         for n in range(size):
             other = boards.create(f"other-{day}-{n}", **SETTINGS)
             other.submit("someone", n, idempotency_key="k", **ITEM)
             board.submit(n, n, idempotency_key=f"{day} {n}", **ITEM)
             board.ban(f"cheat-{n}")
+            rivals.submit(n, n, segments={"land": "NO" if n % 2 else n})
             judged.submit_many([{"player": n, "score": n}, {"player": n, "score": 0, "hold": True}])
         clock.advance(hours=13)
     return board
@@ -62,6 +69,11 @@ def every_request(boards, board, clock):
     clock.advance(seconds=1)
     boards.get("new").top()
 
+    rivals = boards.get("r")
+    rivals.league(1), rivals.submit(1, 500), rivals.league(1), rivals.league(1, ago=1)
+    rivals.edit(1, segments={"land": "SE"}), rivals.ban(2)
+    rivals.teams(size=2), rivals.team("NO", ago=1), rivals.view(teams=True)
+
     judged = boards.get("h")
     judged.update(**HISTORY)
     for attempt in (judged.submit("ana", score, **ITEM).attempt for score in (1, 999)):
@@ -76,7 +88,7 @@ def test_no_statement_of_a_request_scans_a_table(store, clock, work):
         board = age(boards, clock, 20)
         scanned.clear()
         every_request(boards, board, clock)
-        boards.erase("ana"), boards.delete("new")
+        boards.erase("ana"), boards.delete("new"), board.update(teams={"by": "land"})
         clock.advance(days=9)
         tidy_fully(boards)
     assert len(scanned) > 50
@@ -96,7 +108,7 @@ def test_requests_take_no_more_steps_in_a_store_with_ten_times_as_much(clock, wo
     assert 0 < totals[1] < 1.25 * totals[0]
 
 
-def test_a_board_without_history_never_looks_for_any(store, clock, work):
+def test_a_board_without_history_or_teams_never_looks_for_them(store, clock, work):
     _, steps = work
     with rankboard.connect(store.url, clock=clock) as boards:
         board = boards.create("b", **SETTINGS)
@@ -104,7 +116,7 @@ def test_a_board_without_history_never_looks_for_any(store, clock, work):
         for score in (1, 2):
             board.submit("ana", score, **ITEM), board.around("ana"), board.top(ago=1)
     assert steps
-    assert [sql for sql in steps if re.search(r"\b(log|pending)\b", sql)] == []
+    assert [sql for sql in steps if re.search(r"\b(log|pending|teams)\b", sql)] == []
 
 
 def test_no_statement_is_compiled_again_for_its_values(store, clock, monkeypatch):

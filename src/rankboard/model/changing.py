@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from rankboard.model.errors import SettingsConflict
-from rankboard.model.settings import FIXED, GROWING, Settings, parse_settings, read_fields
+from rankboard.model.settings import FIXED, GROWING, Settings, parse_settings
 
 
 def require_same(held: Settings, wanted: Settings, names: Iterable[str]) -> None:
@@ -19,11 +19,11 @@ def require_same(held: Settings, wanted: Settings, names: Iterable[str]) -> None
 
 def updated(held: Settings, given: Mapping[str, object]) -> Settings:
     """A board's settings after a change, if it is one that can be made."""
-    asked = replace(held, **read_fields(given))
+    asked = parse_settings(given, held)
     for name in (*FIXED, *GROWING):
         if not _leads_to(held, asked, name):
             raise _conflict(held, asked, name)
-    return parse_settings({name: given[name] for name in given if name not in FIXED}, held)
+    return replace(asked, **{name: getattr(held, name) for name in FIXED})
 
 
 def _leads_to(old: Settings, new: Settings, name: str) -> bool:

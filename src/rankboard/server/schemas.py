@@ -18,6 +18,7 @@ _PLAIN: dict[type, Schema] = {
 }
 
 _NOW = "2025-03-09T18:30:00.123456Z"
+_TEAM = {"team": "red", "rank": 1, "score": 2140, "members": 1}
 _ATTEMPT = "kcQMgAYv7QsXvEA3MjAxQwdUoA"
 # Every example is of a board with one player. A value is found by a field's name, or by that after
 # its shape's or its route's. Any other field has its default, or else null, false or 1.
@@ -32,6 +33,9 @@ SAMPLES: dict[str, Any] = {
     "outcome": "added", "role": "admin", "previous": None, "get_openapi.": {"openapi": "3.1.0"},
     "attempt": _ATTEMPT, "Attempt.id": _ATTEMPT, "list_pending.state": "pending",
     "void_attempt.state": "void",
+    "team": "red", "TeamStanding.team": _TEAM, "tier": "bronze",
+    "cohort": "bronze-1", "League.period": "2025-W10", "League.ends_at": _NOW, "zone": "promote",
+    "LeagueEntry.segments": {"league": "bronze-1"},
     "text/csv": f"rank,position,player,score,at,name,metadata\n1,0,ana,2140,{_NOW},Ana,\n",
     "application/jsonl": f'{{"player":"ana","rank":1,"position":0,"score":2140,"at":"{_NOW}",...',
     "text/event-stream": 'retry: 1000\ndata: {"type":"view",...',
@@ -91,7 +95,8 @@ def example(schema: Schema, route: str, name: str = "", shape: str = "") -> Any:
             is_null = {"type": "null"} in rest and "title" not in first
             return None if is_null else example(first, route)
         case {"properties": properties, "required": required, "title": title}:
-            names = [each for each in properties if each in (*required, *_SHOWN)]
+            shown = (*required, *_SHOWN)
+            names = [it for it in properties if it in shown or f"{title}.{it}" in SAMPLES]
             return {each: example(properties[each], route, each, title) for each in names}
         case {"items": item}:
             return [example(item, route)]
