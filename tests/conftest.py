@@ -11,6 +11,7 @@ from tests.support import stores
 from tests.support.clock import FrozenClock
 from tests.support.faces import ALL_FACES, FACES
 
+pytest.register_assert_rewrite(*(f"tests.support.{it}" for it in ("agreement", "machine", "walk")))
 hypothesis.settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("repeatable")
 

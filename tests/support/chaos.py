@@ -26,7 +26,8 @@ import uvicorn
 import rankboard
 from rankboard.server import create_app
 from rankboard.stores.valkey import layout, moderation
-from tests.support.reference import Reference, Refused
+from tests.support.law import Refused
+from tests.support.reference import Reference
 from tests.support.valkey import Cluster, Server
 
 SETTINGS = {

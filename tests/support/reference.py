@@ -1,26 +1,23 @@
 """The rules of a board, written the slow and obvious way, with nothing from the product.
 
-A ranking is a list that is sorted afresh for each read. Scores are tuples of Decimals, and times
-are datetimes.
+A ranking is a list that is sorted afresh for each read, of entries that law.py works out afresh for
+each write. Scores are tuples of Decimals, and times are datetimes.
 """
 
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, repeat, takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
+
+from tests.support.law import Event, Law, Refused, counting
 
 TICK = timedelta(microseconds=1)
 AHEAD = timedelta(minutes=5)
 # The one cron line known here, which is for boards in UTC.
 SIX_HOURLY = "cron:0 */6 * * *"
-
-
-class Refused(Exception):
-    """Its argument is the code of the error that the product should raise."""
 
 
 class Period(NamedTuple):
@@ -41,19 +38,6 @@ class Row(NamedTuple):
     segments: dict | None
 
 
-@dataclass(frozen=True)
-class Held:
-    score: tuple
-    reached: datetime
-    newest: datetime
-    metadata: dict | None
-    values: dict  # segment -> Mark
-
-    @property
-    def segments(self):
-        return {name: mark.value for name, mark in self.values.items() if mark.value is not None}
-
-
 class Mark(NamedTuple):
     """A name or a segment's value, and the time from which it holds."""
 
@@ -65,8 +49,13 @@ class Mark(NamedTuple):
 class Data:
     entries: dict = field(default_factory=dict)  # period -> player -> Held
     members: dict = field(default_factory=dict)  # player -> (name's Mark, segment -> Marks)
+    events: dict = field(default_factory=dict)  # player -> Events, in order of arrival
     attempts: int = 0
     stamp: datetime = datetime(1970, 1, 1, tzinfo=UTC)
+
+    def copy(self):
+        entries = {period: dict(held) for period, held in self.entries.items()}
+        return replace(self, entries=entries, members=dict(self.members), events=dict(self.events))
 
 
 @lru_cache(maxsize=4096)
@@ -99,18 +88,21 @@ def remembered(marks, mark, dated):
     return [m for run in runs for m in run[:1] + run[1:][-1:]][-8:]
 
 
-class Reference:
+class Reference(Law):
     def __init__(self, settings, clock):
+        super().__init__(settings)
         self.clock = clock
-        self.keep, self.ties = settings["keep"], settings["ties"]
+        self.ties = settings["ties"]
         self.kinds = settings.get("periods", ["all-time"])
         self.timezone = settings.get("timezone", "UTC")
         self.grace = timedelta(seconds=settings.get("grace", 0))
         self.retain = settings.get("retain")
         self.listed = "columns" in settings
-        columns = [{"decimals": 0, **settings, **own} for own in settings.get("columns", [{}])]
-        self.signs = [-1 if column["order"] == "desc" else 1 for column in columns]
-        self.units = [Decimal(10) ** -column["decimals"] for column in columns]
+        self.history = settings.get("history", False)
+        self.history_days = settings.get("history_days")
+        self.review_top = settings.get("review_top")
+        # The numbers of the attempts that are gone for good, though the law still counts them.
+        self.folded = frozenset()
         # When it closed, if it has.
         self.closed = None
         self.banned = set()
@@ -129,7 +121,8 @@ class Reference:
         return period.end is None or self.clock() < period.end + self.grace
 
     def final(self, period):
-        return bool(self.closed) or not self.takes_scores(period)
+        is_over = bool(self.closed) or not self.takes_scores(period)
+        return is_over and not any(period in event.periods for event in self.pending())
 
     def kept(self, period):
         if self.retain is None or self.takes_scores(period):
@@ -138,15 +131,14 @@ class Reference:
         return period.start >= self.period(period.kind, last, ago=self.retain).start
 
     def expire(self):
-        self.data.entries = {p: held for p, held in self.data.entries.items() if self.kept(p)}
+        for period in [p for p in self.data.entries if not self.kept(p)]:
+            for player in self.data.entries.pop(period):
+                self.data.events[player] += (Event("removal", (period,)),)
 
     def _open_periods(self):
         return [period for period in self.data.entries if self.takes_scores(period)]
 
     # Reads
-
-    def badness(self, score):
-        return [sign * part for sign, part in zip(self.signs, score, strict=True)]
 
     def shown(self, score):
         return list(score) if self.listed else score[0]
@@ -167,7 +159,7 @@ class Reference:
             for player, each in self.data.entries.get(period, {}).items()
             if player not in self.banned and (segment is None or segment in each.segments.items())
         ]
-        held.sort(key=lambda p: (self.badness(p[1].score), p[1].reached, p[0].encode()))
+        held.sort(key=lambda pair: self._place(*pair))
         ranks = self.number([each.score for _, each in held])
         return [
             Row(
@@ -182,6 +174,9 @@ class Reference:
             )
             for position, (player, each) in enumerate(held)
         ]
+
+    def _place(self, player, held):
+        return self.badness(held.score), held.reached, player.encode()
 
     def percentile(self, rows, score):
         worse = sum(self.badness(self.parts(row)) > self.badness(score) for row in rows)
@@ -205,14 +200,69 @@ class Reference:
     def member_count(self):
         return len(self.data.members.keys() - self.banned)
 
+    # Attempts
+
+    def attempts(self, player):
+        """Those that can be seen and judged, oldest first."""
+        stored = [e for e in self._events(player) if e.arrived and e.number not in self.folded]
+        return [e for e in stored if e.kind == "pending" or not self._has_lapsed(e)]
+
+    def pending(self):
+        held = [e for events in self.data.events.values() for e in events if e.kind == "pending"]
+        return sorted(held, key=lambda event: event.arrived)
+
+    def fold(self):
+        """From here on, no change of settings brings back the attempts that have lapsed."""
+        for events in self.data.events.values():
+            before_pending = takewhile(lambda event: event.kind != "pending", events)
+            self.folded |= {e.number for e in before_pending if e.arrived and self._has_lapsed(e)}
+
+    def judge(self, player, number, state, reason=None):
+        if not self.history:
+            raise Refused("no_history")
+        old = next((each for each in self.attempts(player) if each.number == number), None)
+        if old is None or (old.kind != state and self._is_overtaken(player, old)):
+            raise Refused("attempt_folded")
+        if old.kind == state:
+            return old
+        new = old._replace(kind=state, reason=reason)
+        events = tuple(new if event is old else event for event in self._events(player))
+        self._all_or_none(lambda: self._rewrite(player, events, filter(self.kept, new.periods)))
+        self._stamp()
+        return new
+
+    def _events(self, player):
+        return self.data.events.get(player, ())
+
+    def _has_lapsed(self, attempt):
+        days, latest = self.history_days, attempt.arrived + AHEAD
+        too_old = days and self.clock() - attempt.arrived > timedelta(days=days)
+        return too_old or not any(self.kept(self.period(kind, latest)) for kind in self.kinds)
+
+    def _is_overtaken(self, player, attempt):
+        """Whether one of its entries has a later score in it that was sent with history off."""
+        return any(
+            event.number and event.number > attempt.number and not event.arrived
+            for period in attempt.periods
+            for event in counting(self._events(player), period)
+        )
+
+    def _would_lead(self, player, held, entries):
+        others = [self._place(p, e) for p, e in entries.items() if p not in {player, *self.banned}]
+        own = self._place(player, held)
+        ahead = sum(o < own if self.ties == "ordinal" else o[0] < own[0] for o in others)
+        return ahead < self.review_top
+
     # Writes
 
     def submit(self, items, backfill):
         """For each item, its outcome in each period that it reached."""
         if self.closed and not backfill:
             raise Refused("board_closed")
-        reached = [self._reached(item.get("at"), backfill) for item in items]
-        return self._all_or_none(lambda: list(map(self._submit, items, reached)))
+        reached = [self._reached(item, backfill) for item in items]
+        # A whole list is reviewed against the rankings as they stood before it.
+        rivals = self.data.copy().entries if self.review_top and not backfill else None
+        return self._all_or_none(lambda: list(map(self._submit, items, reached, repeat(rivals))))
 
     def join(self, player, name, patch):
         if self.closed:
@@ -237,34 +287,60 @@ class Reference:
 
     def remove(self, player, named):
         periods = [named] if named else self._open_periods()
-        return any([self.data.entries.get(p, {}).pop(player, None) for p in periods])  # noqa: C419
+        if not self._held(player, periods):
+            return False
+        if self.history:
+            self._stamp()
+        self._add(player, Event("removal", tuple(periods)))
+        return True
 
     def erase(self, player):
         for held in self.data.entries.values():
             held.pop(player, None)
+        self.data.events.pop(player, None)
         return self.data.members.pop(player, None) is not None
 
     def _all_or_none(self, work):
-        data = self.data
-        entries = {period: dict(held) for period, held in data.entries.items()}
-        before = replace(data, entries=entries, members=dict(data.members))
+        before = self.data.copy()
         try:
             return work()
         except Refused:
             self.data = before
             raise
 
-    def _reached(self, at, backfill):
+    def _add(self, player, event):
+        self._rewrite(player, (*self._events(player), event), event.periods)
+
+    def _rewrite(self, player, events, periods):
+        """An entry keeps its segments. One that is new takes the member's."""
+        self.data.events[player] = events
+        for period in periods:
+            entries = self.data.entries.setdefault(period, {})
+            old, new = entries.pop(player, None), self.entry(events, period)
+            if new:
+                values = old.values if old else self._values_at_end(player, period)
+                entries[player] = replace(new, values=values)
+
+    def _held(self, player, periods):
+        return {p: held for p in periods if (held := self.data.entries.get(p, {}).get(player))}
+
+    def _reached(self, item, backfill):
+        at, hold = item.get("at"), item.get("hold")
         if at and at > self.clock() + AHEAD:
             raise Refused("invalid_input")
+        if hold and (backfill or not self.history):
+            raise Refused("invalid_input" if self.history else "no_history")
         own = [self.period(kind, at) for kind in self.kinds]
         reached = [p for p in own if self.takes_scores(p) or (backfill and self.kept(p))]
         if not reached:
             raise Refused("period_closed")
         return reached
 
+    def next_stamp(self):
+        return max(self.clock(), self.data.stamp + TICK)
+
     def _stamp(self):
-        self.data.stamp = max(self.clock(), self.data.stamp + TICK)
+        self.data.stamp = self.next_stamp()
         return self.data.stamp
 
     def _enter(self, player):
@@ -285,60 +361,52 @@ class Reference:
         )
 
     def _move(self, player, patch, at, periods):
-        for period in periods:
-            if held := self.data.entries.get(period, {}).get(player):
-                when, values = at or self.clock(), held.values
-                new = {s: newer(values.get(s), Mark(when, v), at) for s, v in patch.items()}
-                self.data.entries[period][player] = replace(held, values=values | new)
+        for period, held in self._held(player, periods).items():
+            when, values = at or self.clock(), held.values
+            new = {s: newer(values.get(s), Mark(when, v), at) for s, v in patch.items()}
+            self.data.entries[period][player] = replace(held, values=values | new)
 
     def _values_at_end(self, player, period):
         marks = self.data.members[player][1].items()
         return {s: m for s, each in marks for m in each if not period.end or m.at < period.end}
 
-    def _submit(self, item, periods):
+    def _submit(self, item, periods, rivals):
         player, patch = item["player"], item.get("segments", {})
         self._enter(player)
-        held = self.data.entries.get(periods[0], {}).get(player)
-        if "if_score" in item and item["if_score"] != (held and held.score):
+        held = self._held(player, periods)
+        first = held.get(periods[0])
+        if "if_score" in item and item["if_score"] != (first and first.score):
             raise Refused("score_conflict")
-        at = item.get("at") or self._stamp()
-        self.data.attempts += 1
-        outcomes = {}
-        for period in periods:
-            entries = self.data.entries.setdefault(period, {})
-            outcomes[period], entries[player] = self._kept(period, entries.get(player), item, at)
-        if outcomes[periods[0]] == "stale":
-            self._move(player, patch, at, [p for p in periods if outcomes[p] != "stale"])
-        else:
+        event = self._arrival(item, periods)
+        after = {period: self.scored(held.get(period), event) for period in periods}
+        waits = item.get("hold") or any(
+            rivals is not None and self._would_lead(player, entry, rivals.get(period, {}))
+            for period, (outcome, entry) in after.items()
+            if outcome in ("added", "changed")
+        )
+        self._add(player, event._replace(kind="pending") if waits else event)
+        fresh = [period for period in periods if after[period][0] != "stale"]
+        if periods[0] in fresh:
             self._profile(player, item.get("name"), patch, item.get("at"), periods)
-        return outcomes
+        else:
+            self._move(player, patch, event.at, fresh)
+        return {period: "pending" if waits else after[period][0] for period in periods}
 
-    def _kept(self, period, held, item, at):
-        score, metadata, dated = item["score"], item.get("metadata"), "at" in item
-        if held is None:
-            return "added", Held(
-                score, at, at, metadata, self._values_at_end(item["player"], period)
-            )
-        if self.keep == "latest" and dated and at < held.newest:
-            return "stale", held
-        held = replace(held, newest=max(held.newest, at))
-        if self.keep == "best":
-            score = min(held.score, score, key=self.badness)
-        if self.keep == "sum":
-            score = tuple(a + b for a, b in zip(held.score, score, strict=True))
-            at = max(at, held.reached) if dated else at
-            if not all(-(2**63) <= s / u < 2**63 for s, u in zip(score, self.units, strict=True)):
-                raise Refused("invalid_score")
-        if score == held.score:
-            return "unchanged", held
-        return "changed", replace(held, score=score, reached=at, metadata=metadata)
+    def _arrival(self, item, periods):
+        dated = "at" in item
+        stamp = self._stamp() if self.history or not dated else None
+        self.data.attempts += 1
+        sent = item["score"], item.get("at", stamp), dated, item.get("metadata")
+        arrived = stamp if self.history else None
+        return Event("accepted", tuple(periods), *sent, self.data.attempts, arrived)
 
     def _overwrite(self, player, score, periods):
-        holding = [self.data.entries[p] for p in periods if player in self.data.entries.get(p, {})]
-        if not holding:
+        scores = {held.score for held in self._held(player, periods).values()}
+        if not scores:
             raise Refused("player_not_found")
-        if changing := [entries for entries in holding if entries[player].score != score]:
-            end = periods[0].end
-            at = end - TICK if end and end <= self.clock() else self._stamp()
-            for entries in changing:
-                entries[player] = replace(entries[player], score=score, reached=at, newest=at)
+        end = periods[0].end
+        is_over = end and end <= self.clock()
+        at = end - TICK if is_over else self.next_stamp()
+        if self.history or (scores != {score} and not is_over):
+            self._stamp()
+        self._add(player, Event("edit", tuple(periods), score, at))

@@ -1,0 +1,89 @@
+"""The law of history: an entry is what the accepted scores make, with edits and removals in place.
+
+Every event is kept for ever, whether or not the board has history, and an entry is worked out from
+the first. So there is nothing here like the product's starting points, or its folding.
+"""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+
+class Refused(Exception):
+    """Its argument is the code of the error that the product should raise."""
+
+
+class Event(NamedTuple):
+    kind: str  # accepted, pending, void, edit or removal
+    periods: tuple
+    score: tuple | None = None
+    at: datetime | None = None
+    dated: bool = False
+    metadata: dict | None = None
+    # A score's place in the board's count of attempts.
+    number: int | None = None
+    # Only for a score that was sent with history on, which makes it an attempt.
+    arrived: datetime | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Held:
+    score: tuple
+    reached: datetime
+    newest: datetime
+    metadata: dict | None
+    values: dict = field(default_factory=dict)  # segment -> Mark
+
+    @property
+    def segments(self):
+        return {name: mark.value for name, mark in self.values.items() if mark.value is not None}
+
+
+def counting(events, period):
+    """A period's events since the player was last removed from it."""
+    found = []
+    for event in events:
+        if period in event.periods:
+            found = [] if event.kind == "removal" else [*found, event]
+    return found
+
+
+class Law:
+    def __init__(self, settings):
+        self.keep = settings["keep"]
+        columns = [{"decimals": 0, **settings, **own} for own in settings.get("columns", [{}])]
+        self.signs = [-1 if column["order"] == "desc" else 1 for column in columns]
+        self.units = [Decimal(10) ** -column["decimals"] for column in columns]
+
+    def badness(self, score):
+        return [sign * part for sign, part in zip(self.signs, score, strict=True)]
+
+    def entry(self, events, period):
+        held = None
+        for event in counting(events, period):
+            if event.kind == "accepted":
+                _, held = self.scored(held, event)
+            elif event.kind == "edit" and held and held.score != event.score:
+                held = replace(held, score=event.score, reached=event.at, newest=event.at)
+        return held
+
+    def scored(self, held, event):
+        """A score's outcome, and the entry after it."""
+        score, at = event.score, event.at
+        if held is None:
+            return "added", Held(score, at, at, event.metadata)
+        if self.keep == "latest" and event.dated and at < held.newest:
+            return "stale", held
+        held = replace(held, newest=max(held.newest, at))
+        if self.keep == "best":
+            score = min(held.score, score, key=self.badness)
+        if self.keep == "sum":
+            score = tuple(a + b for a, b in zip(held.score, score, strict=True))
+            at = max(at, held.reached) if event.dated else at
+            if not all(-(2**63) <= s / u < 2**63 for s, u in zip(score, self.units, strict=True)):
+                raise Refused("invalid_score")
+        if score == held.score:
+            return "unchanged", held
+        return "changed", replace(held, score=score, reached=at, metadata=event.metadata)
