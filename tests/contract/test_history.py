@@ -235,6 +235,21 @@ def test_history_can_be_switched_off_and_on_again(boards, store):
     assert scores(board.top()) == [("ana", 15)]
 
 
+def test_an_edit_with_history_off_is_where_a_later_void_returns(boards, clock):
+    board = boards.create("b", history=True, history_days=1, periods=["all-time", "daily"])
+    board.submit("ana", 10)
+    clock.advance(days=1)
+    board.remove("ana", period="daily", ago=1)
+    for _ in range(2):  # which folds the score, and then the removal
+        clock.advance(hours=13)
+        tidy_fully(boards)
+    board.update(history=False)
+    board.edit("ana", score=7)
+    board.update(history=True)
+    board.void(board.submit("ana", 900).attempt)
+    assert scores(board.top()) == [("ana", 7)]
+
+
 def test_each_refusal_says_which_and_changes_nothing(boards, store):
     board, plain = boards.create("b", history=True, keep="sum"), boards.create("plain")
     elsewhere = boards.create("other", history=True).submit("ana", 1).attempt

@@ -182,7 +182,9 @@ def edit(player: Player, change: Change, rules: Rules, time: Time) -> None:
     end = change.periods[0].end
     at = end - 1 if end <= time.now else time.stamp()
     for period in holding:
-        player.entries[period] = keep.overwritten(player.entries[period], change.score, at)
+        held = keep.overwritten(player.entries[period], change.score, at)
+        # A start can outlast the log, and would not know of an edit that goes unlogged.
+        player.entries[period] = held if is_logged else replace(held, start=b"")
     if is_logged:
         stamp, periods = time.stamp() if end <= time.now else at, [p.id for p in change.periods]
         player.record(change.player, stamp, "edit", periods, change.score, at)
