@@ -250,6 +250,25 @@ def test_an_edit_with_history_off_is_where_a_later_void_returns(boards, clock):
     assert scores(board.top()) == [("ana", 7)]
 
 
+@pytest.mark.parametrize("is_removed", [True, False], ids=["removed", "discarded"])
+def test_a_sum_that_no_longer_counts_cannot_overflow(boards, clock, is_removed):
+    board = boards.create("b", keep="sum", periods=["daily", "monthly"], retain=0)
+    board.submit("ana", -5)
+    board.update(history=True)
+    # These fit only on top of the first, of which nothing will be left.
+    _, last = board.submit("ana", 2**63 - 1), board.submit("ana", 3)
+    if is_removed:
+        board.remove("ana")
+    else:
+        clock.advance(days=1)
+    assert boards.check().problems == []
+    board.void(last.attempt), board.accept(last.attempt)
+    board.update(history_days=1)
+    clock.advance(days=2)
+    tidy_fully(boards)
+    assert scores(board.top(period="monthly")) == ([] if is_removed else [("ana", 2**63 - 3)])
+
+
 def test_each_refusal_says_which_and_changes_nothing(boards, store):
     board, plain = boards.create("b", history=True, keep="sum"), boards.create("plain")
     elsewhere = boards.create("other", history=True).submit("ana", 1).attempt

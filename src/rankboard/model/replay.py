@@ -32,6 +32,9 @@ class Replay:
         # For each period that the log counts towards, the key from which it does.
         self.since: dict[str, bytes] = {}
         self.entries: dict[str, Held | None] = {}
+        # The periods whose sums left 64 bits. That is no fault before a removal or a discard,
+        # which leave the log without the start that it was added to.
+        self.overflowed = frozenset[str]()
         for period in periods:
             held = player.entries.get(period)
             if start := held.start if held else log.FROM_NOTHING:
@@ -41,7 +44,7 @@ class Replay:
     def after(self, records: Iterable[Record]) -> Self:
         """A copy that has taken these too."""
         later = copy(self)
-        later.entries = entries = dict(self.entries)
+        later.entries = dict(self.entries)
         for record in records:
             later.through = record.key
             later._overtaken |= record.kind == "verdict" and record.key > self._ends[1]
@@ -49,8 +52,16 @@ class Replay:
                 later.replaced, record = record, self._judged
             for period in record.periods:
                 if record.key >= self.since.get(period, END):
-                    entries[period] = _applied(record, entries[period], self._rules)
+                    later._apply(record, period)
         return later
+
+    def _apply(self, record: Record, period: str) -> None:
+        try:
+            self.entries[period] = _applied(record, self.entries[period], self._rules)
+        except OverflowError:
+            self.overflowed |= {period}
+        if record.kind == "removal":
+            self.overflowed -= {period}
 
     def is_spoiled(self, player: Player) -> bool:
         """Whether a verdict, a fold or an erasure has come since it began."""
@@ -77,6 +88,8 @@ def judge(player: Player, judged: Record, time: Time) -> None:
 
 def rewrite(player: Player, replay: Replay, may_enter: Mapping[str, Period]) -> None:
     """Give the player the replay's entries. Their segments stay as they are."""
+    if replay.overflowed & {*player.entries, *may_enter}:
+        raise Refusal("overflow")
     for period, new in replay.entries.items():
         if held := player.entries.pop(period, None):
             new = _like(held, new)
@@ -108,19 +121,10 @@ def fold(player: Player, records: list[Record], rules: Rules) -> None:
 
 def _applied(record: Record, held: Held | None, rules: Rules) -> Held | None:
     if record.kind == "accepted":
-        dated, metadata, zero = record.at is not None, record.metadata, rules.zero
-        try:
-            return keep.apply(
-                rules.keep,
-                held,
-                record.score,
-                record.time,
-                dated=dated,
-                metadata=metadata,
-                zero=zero,
-            )[1]
-        except OverflowError:
-            raise Refusal("overflow") from None
+        score, at, dated = record.score, record.time, record.at is not None
+        return keep.apply(
+            rules.keep, held, score, at, dated=dated, metadata=record.metadata, zero=rules.zero
+        )[1]
     if record.kind == "edit" and held:
         return keep.overwritten(held, record.score, record.time)
     return None if record.kind == "removal" else held
