@@ -1,4 +1,4 @@
-"""Concurrent writes across resets while workers and Valkey are killed, held against a model.
+"""Concurrent writes and voids across resets while workers and Valkey are killed, against a model.
 
 tests/support/chaos.py has the method. Any difference from the model fails the run.
 """
@@ -7,10 +7,12 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import heading, row
-from tests.support.chaos import Chaos, killable
+from tests.support.chaos import Chaos
+from tests.support.killable import killable
 
 STORES = {"sqlite": "SQLite", "valkey": "Valkey", "cluster": "Cluster"}
-COUNTS = ["worker kills", "store kills", "resets", "answered", "unanswered", "entries compared"]
+COUNTS = ["worker kills", "store kills", "resets", "answered", "unanswered"]
+COUNTS += ["voids", "accepts", "entries compared"]
 
 
 def run(bench):

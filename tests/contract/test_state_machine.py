@@ -5,7 +5,7 @@ RANKBOARD_TEST_HISTORIES sets how many are tried for each kind of board.
 
 import os
 from collections import Counter
-from itertools import product
+from itertools import cycle, product
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -15,13 +15,12 @@ from hypothesis.stateful import (
 
 from rankboard.stores.sqlite import tree
 from tests.support.faces import FACES
-from tests.support.machine import Machine, Run
-from tests.support.stores import repeats_valkey, sized
+from tests.support.machine import SHAPES, Machine, Run
+from tests.support.stores import dense, repeats_valkey, sized
 from tests.support.walk import Walk
 
-RULES = list(
-    product(["desc", "asc"], ["best", "latest", "sum"], ["ordinal", "competition", "dense"])
-)
+ORDERS, KEEPS = ["desc", "asc"], ["best", "latest", "sum"]
+RULES = list(product(ORDERS, KEEPS, ["ordinal", "competition", "dense"]))
 # Valkey keeps a set of more than 128 in another structure, so some crowds are on that line.
 RUNS = [Run(n, rules, 126 if n % 4 == 1 else 16) for n, rules in enumerate(RULES)]
 
@@ -74,17 +73,20 @@ def test_any_history_gives_the_answers_of_a_sorted_list(store, run, face, monkey
 
 
 @pytest.mark.parametrize(
-    ("run", "face"),
-    [(run, list(FACES)[run.number % 2]) for run in RUNS] + [(RUNS[7], "http")],
-    ids=lambda value: "-".join(value.rules) if isinstance(value, Run) else value,
+    ("keep", "face"),
+    [("best", "blocking"), ("latest", "async"), ("sum", "blocking"), ("sum", "http")],
 )
-def test_every_ranking_is_what_the_accepted_attempts_make(store, run, face):
-    verdicts = Counter()
-    for n in range(int(os.environ.get("RANKBOARD_TEST_HISTORIES", 1))):
-        walk = Walk(store, run._replace(number=run.number + n * len(RUNS), crowd=0), face)
+def test_every_ranking_is_what_the_accepted_attempts_make(store, keep, face):
+    kinds = list(product(ORDERS, [keep], ["ordinal", "competition", dense(store)]))
+    # On SQLite, one walk for each shape of board. The other stores share its rules.
+    usual = 1 if face == "http" or repeats_valkey(store) else sized(store, 3, 1)
+    usual = len(SHAPES) if usual > 1 and "://" not in store.url else usual
+    walks, verdicts = int(os.environ.get("RANKBOARD_TEST_HISTORIES", usual)), Counter()
+    for n, rules in zip(range(walks), cycle(kinds)):
+        walk = Walk(store, Run(1 + KEEPS.index(keep) + n * len(KEEPS), rules, crowd=0), face)
         try:
-            walk.walk(steps=120)
+            walk.walk(steps=100 if walks > usual else sized(store, 100, 25))
         finally:
             walk.teardown()
         verdicts += walk.verdicts
-    assert min(verdicts["void"], verdicts["accepted"]) > 0
+    assert min(verdicts["void"], verdicts["accepted"]) >= walks

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support import stores
-from tests.support.chaos import Chaos, killable
+from tests.support.chaos import Chaos
+from tests.support.killable import killable
 
 KILLS = {"sqlite": 24, "valkey": 24, "cluster": 10}
 
@@ -14,4 +15,5 @@ def test_after_kills_races_and_resets_the_store_equals_the_model(kind, tmp_path)
         counts = Chaos(url, servers, seed=1).run(KILLS[kind])
     assert counts["worker kills"] + counts["store kills"] == KILLS[kind]
     assert bool(counts["store kills"]) == bool(servers)
-    assert min(counts[each] for each in ("unanswered", "resets", "erase", "entries compared")) > 0
+    for each in ("unanswered", "resets", "erase", "voids", "accepts", "entries compared"):
+        assert counts[each] > 0, each

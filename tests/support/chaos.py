@@ -1,34 +1,32 @@
 """Callers who write across resets while servers are killed, and a model of what must be left.
 
-Each player has one caller, who waits for each reply. A call that gets none may or may not have
-been applied, at any time while it was under way. So the model keeps every *world* that a player
-could be in, drops those that a reply rules out, and fails when none is left.
+Each player has one caller, who waits for each reply, except that a void or an accept is sent
+together with scores. Those may be applied in any order. A call that gets no reply may or may not
+have been applied, at any time while it was under way. So the model keeps every *world* that a
+player could be in, drops those that a reply rules out, and fails when none is left.
 
 The seed fixes what each caller sends and what is killed. How those interleave is up to the system.
 """
 
 import asyncio
 import copy
-import logging
-import multiprocessing
-import socket
 from collections import Counter
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from itertools import count, cycle
+from functools import partial
+from itertools import count, cycle, permutations
 from random import Random
+from typing import NamedTuple
+from unittest.mock import ANY
 
 import httpx
-import uvicorn
 
 import rankboard
-from rankboard.server import create_app
-from rankboard.stores.valkey import layout, moderation
+from tests.support.clock import instant
+from tests.support.killable import FORKS, Worker
 from tests.support.law import Refused
 from tests.support.reference import Reference
-from tests.support.valkey import Cluster, Server
 
 SETTINGS = {
     "keep": "sum",  # where a write that is lost or doubled shows for ever
@@ -37,74 +35,28 @@ SETTINGS = {
     "periods": ["all-time", "weekly", "daily"],
     "segments": ["league"],
     "retain": 6,
+    "history_days": 2,
 }
 LEAGUES = ["bronze", "silver", "gold"]
-# What a Valkey needs in order to keep every write through a kill.
-DURABLE = ("appendonly yes", "appendfsync always", "auto-aof-rewrite-min-size 2mb")
 CALLERS, PLAYERS_EACH, WORKERS, KILLS_PER_AUDIT = 6, 2, 2, 20
 # In minutes, from 23:59: past the reset, past the grace, and round to 23:59 again.
 TICKS = [2, 19, 700, 719]
+VERDICTS = [("void", "void"), ("accept", "accepted")]
 BOARD = "/leaderboards/b"
-
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__])
-
-
-def _serve(listener, url, now):
-    # Short steps, so that a ban or an erasure is long enough for a kill to land inside it.
-    layout.PERIODS_PER_STEP = moderation.PERIODS_PER_STEP = 2
-    logging.getLogger("rankboard").setLevel(logging.ERROR)
-    app = create_app(rankboard.connect_async(url, clock=lambda: now.value))
-    config = uvicorn.Config(app, log_level="error", ws="none", lifespan="off")
-    uvicorn.Server(config).run([listener])
-
-
-@contextmanager
-def killable(kind, folder):
-    """The URL of an empty `sqlite`, `valkey` or `cluster`, and the processes that serve it."""
-    if kind == "sqlite":
-        yield str(folder / "chaos.db"), []
-        return
-    with (Cluster if kind == "cluster" else Server)(*DURABLE) as servers:
-        yield f"{servers.url}?retry=0.3", getattr(servers, "nodes", [servers])
-
-
-class Worker:
-    """A server process. Its port stays open between one and the next."""
-
-    def __init__(self, url, now):
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
-        self._arguments = self._listener, url, now
-
-    def __enter__(self):
-        self.start()
-        return self
-
-    def __exit__(self, *_):
-        self.kill()
-        self._listener.close()
-
-    def start(self):
-        self._process = _FORKS.Process(target=_serve, args=self._arguments, daemon=True)
-        self._process.start()
-
-    def kill(self):
-        self._process.kill()
-        self._process.join()
 
 
 class World(Reference):
-    """A board with one player on it, and the last idempotency key that they used."""
+    """A board with one player on it, and what each idempotency key in use was answered with."""
 
-    receipt = None
+    def __init__(self, settings, clock):
+        super().__init__(settings, clock)
+        self.receipts = {}
 
     def after(self, action, now, grace):
         """The world that an action leads to, and its result or its error's code."""
-        world, data = copy.copy(self), self.data
-        world.clock, world.grace, world.banned = lambda: now, grace, set(self.banned)
-        entries = {period: dict(held) for period, held in data.entries.items()}
-        world.data = replace(data, entries=entries, members=dict(data.members))
+        world = copy.copy(self)
+        world.clock, world.grace, world.data = lambda: now, grace, self.data.copy()
+        world.banned, world.receipts = set(self.banned), dict(self.receipts)
         try:
             answer = action(world)
         except Refused as refusal:
@@ -114,7 +66,32 @@ class World(Reference):
 
     def identity(self):
         entries = sorted((p.id, repr(held)) for p, held in self.data.entries.items() if held)
-        return repr((entries, self.data.members, self.banned, self.receipt))
+        return repr((entries, self.data.members, self.banned, self.receipts, self._story()))
+
+    def _story(self):
+        """The events that a verdict could yet bring into play."""
+        events = [event for each in self.data.events.values() for event in each]
+        return [(e.kind, e.score, e.at, e.metadata) for e in events if e.kind != "removal"]
+
+    def history_of(self, player):
+        return [_told(e.metadata, e.kind, e.at) for e in reversed(self.attempts(player))]
+
+
+class Call(NamedTuple):
+    action: object  # on a World, giving what `seen` should find in the reply
+    method: str
+    path: str
+    seen: object = lambda body: None
+    request: dict = {}
+
+
+def _gist(call, reply):
+    body = reply.content and reply.json()
+    return call.seen(body) if reply.is_success else body["code"]
+
+
+def _told(metadata, state, at):
+    return metadata["run"], state, at.replace(microsecond=0)
 
 
 def _shown(row):
@@ -122,12 +99,16 @@ def _shown(row):
     return row.score, row.at.replace(microsecond=0), row.name, row.metadata, row.segments
 
 
+def _distinct(worlds):
+    return list({world.identity(): world for world in worlds}.values())
+
+
 class Chaos:
     def __init__(self, url, servers=(), seed=0):
         """`servers` are the store's own processes, which are killed in turn with the workers."""
         self.counts = Counter()
         self._url, self._servers, self._seed = url, list(servers), seed
-        self._clock = _FORKS.RawValue("d", datetime(2026, 3, 6, 23, 59, tzinfo=UTC).timestamp())
+        self._clock = FORKS.RawValue("d", datetime(2026, 3, 6, 23, 59, tzinfo=UTC).timestamp())
         self._ticks, self._keys, self._dice = cycle(TICKS), count(), Random(seed)
         self._graces = {timedelta(0)}
         # Each clock and grace that there has been, and where among them each open call began.
@@ -145,10 +126,22 @@ class Chaos:
             self._board = self._boards.create("b", **SETTINGS)
             workers = (Worker(self._url, self._clock) for _ in range(WORKERS))
             self._workers = list(map(stack.enter_context, workers))
-            for done in range(0, kills, KILLS_PER_AUDIT):
-                asyncio.run(self._round(done, min(KILLS_PER_AUDIT, kills - done)))
-                self._audit()
+            # The first quarter is without history, which leaves entries for voids to fall back to.
+            self._rounds(0, kills // 4)
+            self._patiently(partial(self._board.update, history=True))
+            for world in (world for worlds in self._worlds.values() for world in worlds):
+                world.history = True
+            self._rounds(kills // 4, kills)
         return self.counts
+
+    def _rounds(self, first, last):
+        for done in range(first, last, KILLS_PER_AUDIT):
+            asyncio.run(self._round(done, min(KILLS_PER_AUDIT, last - done)))
+            self._audit()
+
+    @property
+    def _has_history(self):
+        return self._worlds[self._players[0]][0].history
 
     # The faults
 
@@ -233,6 +226,7 @@ class Chaos:
 
     async def _play(self, dice, players):
         verbs = {self._submit: 14, self._edit: 3, self._ban: 1, self._erase: 1}
+        verbs[self._judge] = 7 * self._has_history
         while self._going:
             player = dice.choice(players)
             (verb,) = dice.choices(list(verbs), list(verbs.values()))
@@ -240,33 +234,49 @@ class Chaos:
                 verb = self._unban
             self.counts[verb.__name__[1:]] += 1
             await verb(dice, player)
+            for world in self._worlds[player]:
+                world.receipts = {}
 
-    async def _call(self, dice, player, action, method, path, seen=lambda reply: None, **request):
-        """Send a request, and keep the worlds that agree with its reply. False if there is none."""
-        self._begun[player] = self.now(), len(self._moments) - 1
-        reply = await self._send(dice, method, path, **request)
-        moments = set().union(*self._moments[self._begun.pop(player)[1] :])
-        if reply is not None and reply.status_code == 503:
-            return False
-        worlds = self._worlds[player]
-        tried = [world.after(action, *moment) for world in worlds for moment in moments]
-        if reply is None:
-            possible = worlds + [world for world, _ in tried]
-        else:
-            got = seen(reply) if reply.is_success else reply.json()["code"]
-            possible = [world for world, answer in tried if answer == got]
-            assert possible, f"{method} {path} {request} gave {got}, not {[a for _, a in tried]}"
-        self._worlds[player] = list({world.identity(): world for world in possible}.values())
-        return reply is not None
+    async def _call(self, dice, player, *calls):
+        """Make some calls at once, and then again each that has a key and got no reply."""
+        while calls:
+            self._begun[player] = self.now(), len(self._moments) - 1
+            sending = (self._send(dice, it.method, it.path, **it.request) for it in calls)
+            made = list(zip(calls, await asyncio.gather(*sending), strict=True))
+            self._allow_for(player, made, self._moments[self._begun.pop(player)[1] :])
+            unanswered = [call for call, reply in made if not reply or reply.status_code == 503]
+            calls = [call for call in unanswered if "headers" in call.request]
+
+    def _allow_for(self, player, made, moments):
+        """Keep the worlds to which these calls, in any order, could have led with these replies."""
+        moments, possible, expected = set().union(*moments), [], []
+        # A 503 promises that nothing was written.
+        made = [(call, reply) for call, reply in made if not reply or reply.status_code != 503]
+        got = [(call, reply and _gist(call, reply), reply is None) for call, reply in made]
+        for order in permutations(got):
+            worlds = self._worlds[player]
+            for call, gist, is_open in order:
+                tried = [w.after(call.action, *moment) for w in worlds for moment in moments]
+                expected += [answer for _, answer in tried]
+                agreeing = [world for world, answer in tried if is_open or gist == answer]
+                worlds = _distinct(agreeing + worlds * is_open)
+            possible += worlds
+        assert possible, f"{[(c.method, c.path, c.request, g) for c, g, _ in got]}, not {expected}"
+        self._worlds[player] = _distinct(possible)
 
     def _profile(self, dice):
         profile = {"name": f"n{dice.randrange(1000)}", "segments": {"league": dice.choice(LEAGUES)}}
         return {field: value for field, value in profile.items() if dice.random() < 0.5}
 
     async def _submit(self, dice, player):
+        await self._call(dice, player, self._score(dice, player))
+
+    def _score(self, dice, player, racing=False):
         number = next(self._keys)
         item = {"player": player, "score": dice.randint(1, 9), "metadata": {"run": number}}
         item |= self._profile(dice)
+        if self._has_history and dice.random() < 0.15:
+            item["hold"] = True
         modelled = item | {"score": (Decimal(item["score"]),)}
         if dice.random() < 0.3:
             modelled["at"] = self.now() - timedelta(seconds=dice.randrange(300))
@@ -274,28 +284,58 @@ class Chaos:
         keyed = dice.random() < 0.5
 
         def action(world):
-            if not (keyed and world.receipt and world.receipt[0] == number) or (
-                world.clock() - world.receipt[1] >= timedelta(days=1)
-            ):
+            when, reached = world.receipts.get(number, (None, None))
+            if not when or world.clock() - when >= timedelta(days=1):
                 (reached,) = world.submit([modelled], backfill=False)
-                world.receipt = number, world.clock(), tuple(reached)
-            rows = {period.id: world.ranking(period)[0] for period in world.receipt[2]}
+                if keyed:
+                    world.receipts[number] = world.clock(), reached
+            if "pending" in reached.values():
+                return "pending"
+            rows = {period.id: world.ranking(period)[0] for period in reached}
             scores = [(p, row.score, (row.segments or {}).get("league")) for p, row in rows.items()]
             return rows["all-time"].name, rows["all-time"].metadata, scores
 
-        def seen(reply):
-            result, scores = reply.json(), {}
+        def seen(result):
+            if result["outcome"] == "pending":
+                return "pending"
+            if racing and result["replayed"]:  # its rankings are read one by one
+                return ANY
+            scores = {}
             for placing in result["rankings"]:
                 league = placing["segment"] and placing["segment"].partition(":")[2]
                 scores[placing["period"]] = placing["period"], placing["score"], league
             return result["entry"].get("name"), result["entry"].get("metadata"), [*scores.values()]
 
-        request = {"json": item, "headers": {"Idempotency-Key": str(number)} if keyed else {}}
-        while not await self._call(
-            dice, player, action, "POST", f"{BOARD}/scores", seen, **request
-        ):
-            if not keyed:
-                break
+        key = {"headers": {"Idempotency-Key": str(number)}} if keyed else {}
+        return Call(action, "POST", f"{BOARD}/scores", seen, {"json": item, **key})
+
+    async def _judge(self, dice, player):
+        """Read their history, and change the state of one attempt while scores arrive."""
+        found = []
+
+        def seen(page):
+            found[:] = [each | {"at": instant(each["at"])} for each in page["attempts"]]
+            return [_told(each["metadata"], each["state"], each["at"]) for each in found]
+
+        path = f"{BOARD}/players/{player}/history?size=1000"
+        await self._call(dice, player, Call(lambda it: it.history_of(player), "GET", path, seen))
+        if not found:
+            return
+        chosen = dice.choices(found, [1 if a["state"] == "accepted" else 4 for a in found])[0]
+        verb, state = dice.choice([it for it in VERDICTS if it[1] != chosen["state"]])
+
+        def action(world):
+            same = (e.number for e in world.attempts(player) if e.metadata == chosen["metadata"])
+            return world.judge(player, next(same, None), state).kind
+
+        def judged(attempt):
+            self.counts[f"{verb}s"] += 1
+            return attempt["state"]
+
+        calls = [self._score(dice, player, racing=True) for _ in range(dice.randint(0, 2))]
+        verdict = Call(action, "POST", f"{BOARD}/attempts/{chosen['id']}/{verb}", judged)
+        calls.insert(dice.randint(0, len(calls)), verdict)
+        await self._call(dice, player, *calls)
 
     async def _edit(self, dice, player):
         body = self._profile(dice) | {"score": dice.randint(1, 30)}
@@ -304,11 +344,12 @@ class Chaos:
         def action(world):
             world.edit(player, *arguments)
 
-        await self._call(dice, player, action, "PATCH", f"{BOARD}/players/{player}", json=body)
+        path = f"{BOARD}/players/{player}"
+        await self._call(dice, player, Call(action, "PATCH", path, request={"json": body}))
 
     async def _ban(self, dice, player):
         path = f"{BOARD}/bans/{player}"
-        await self._call(dice, player, lambda world: world.banned.add(player), "PUT", path)
+        await self._call(dice, player, Call(lambda world: world.banned.add(player), "PUT", path))
 
     async def _unban(self, dice, player):
         def action(world):
@@ -316,13 +357,13 @@ class Chaos:
                 raise Refused("player_not_found")
             world.banned.clear()
 
-        await self._call(dice, player, action, "DELETE", f"{BOARD}/bans/{player}")
+        await self._call(dice, player, Call(action, "DELETE", f"{BOARD}/bans/{player}"))
 
     async def _erase(self, dice, player):
         def action(world):
             world.erase(player)
 
-        await self._call(dice, player, action, "DELETE", f"/players/{player}")
+        await self._call(dice, player, Call(action, "DELETE", f"/players/{player}"))
 
     # The audit
 
@@ -332,6 +373,8 @@ class Chaos:
         assert self._patiently(self._boards.check).problems == []
         banned = set(self._board.bans())
         self._narrow(lambda player, world: bool(world.banned) == (player in banned))
+        if self._has_history:
+            self._compare_attempts()
         self._compare()
         for player in banned:  # whose entries must be right too
             self._board.unban(player)
@@ -350,6 +393,17 @@ class Chaos:
         for player, worlds in self._worlds.items():
             self._worlds[player] = [world for world in worlds if agrees(player, world)]
             assert self._worlds[player], f"{player} is in none of {[w.identity() for w in worlds]}"
+
+    def _compare_attempts(self):
+        stored = {player: list(self._board.history(player, 1000)) for player in self._players}
+        self._narrow(
+            lambda player, world: (
+                world.after(lambda now: now.history_of(player), self.now(), world.grace)[1]
+                == [_told(each.metadata, each.state, each.at) for each in stored[player]]
+            )
+        )
+        waiting = [it.id for found in stored.values() for it in found if it.state == "pending"]
+        assert sorted(it.id for it in self._board.pending(1000)) == sorted(waiting)
 
     def _compare(self):
         board, whole = self._board, Reference(SETTINGS, self.now)

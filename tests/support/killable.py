@@ -1,0 +1,63 @@
+"""Stores and servers in processes of their own, to be killed and started again."""
+
+import logging
+import multiprocessing
+import socket
+from contextlib import contextmanager
+
+import uvicorn
+
+import rankboard
+from rankboard.server import create_app
+from rankboard.stores.valkey import layout, moderation
+from tests.support.valkey import Cluster, Server
+
+# What a Valkey needs in order to keep every write through a kill.
+DURABLE = ("appendonly yes", "appendfsync always", "auto-aof-rewrite-min-size 2mb")
+
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload([__name__])
+
+
+def _serve(listener, url, now):
+    # Short steps, so that a ban or an erasure is long enough for a kill to land inside it.
+    layout.PERIODS_PER_STEP = moderation.PERIODS_PER_STEP = 2
+    logging.getLogger("rankboard").setLevel(logging.ERROR)
+    app = create_app(rankboard.connect_async(url, clock=lambda: now.value))
+    config = uvicorn.Config(app, log_level="error", ws="none", lifespan="off")
+    uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def killable(kind, folder):
+    """The URL of an empty `sqlite`, `valkey` or `cluster`, and the processes that serve it."""
+    if kind == "sqlite":
+        yield str(folder / "chaos.db"), []
+        return
+    with (Cluster if kind == "cluster" else Server)(*DURABLE) as servers:
+        yield f"{servers.url}?retry=0.3", getattr(servers, "nodes", [servers])
+
+
+class Worker:
+    """A server process. Its port stays open between one and the next."""
+
+    def __init__(self, url, now):
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        self._arguments = self._listener, url, now
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self._listener.close()
+
+    def start(self):
+        self._process = FORKS.Process(target=_serve, args=self._arguments, daemon=True)
+        self._process.start()
+
+    def kill(self):
+        self._process.kill()
+        self._process.join()
