@@ -65,13 +65,12 @@ class World(Reference):
         return world, answer
 
     def identity(self):
-        entries = sorted((p.id, repr(held)) for p, held in self.data.entries.items() if held)
-        return repr((entries, self.data.members, self.banned, self.receipts, self._story()))
-
-    def _story(self):
-        """The events that a verdict could yet bring into play."""
-        events = [event for each in self.data.events.values() for event in each]
-        return [(e.kind, e.score, e.at, e.metadata) for e in events if e.kind != "removal"]
+        data = self.data
+        entries = sorted((p.id, repr(held)) for p, held in data.entries.items() if held)
+        # Not removals, which here only say when a period was seen to have expired.
+        events = [e for each in data.events.values() for e in each if e.kind != "removal"]
+        story = [(event.kind, event.score, event.at, event.metadata) for event in events]
+        return repr((entries, story, data.members, data.stamp, self.banned, self.receipts))
 
     def history_of(self, player):
         return [_told(e.metadata, e.kind, e.at) for e in reversed(self.attempts(player))]

@@ -118,10 +118,9 @@ class Walk(Machine):
         pools = list(filter(None, [waiting, visible, visible, visible[-3:], list(self.ids)]))
         if pools:
             number = random.choice(random.choice(pools))
-            self.judge(number, random.choice(["accepted", "void"]))
-            if self.maybe(0.3):
+            for state in random.choices(["accepted", "void"], [2, 3], k=random.randint(1, 2)):
+                self.judge(number, state)
                 self.check_rankings()
-                self.judge(number, random.choice(["accepted", "void"]))
 
     def judge(self, number, state):
         player, attempt = self.ids[number]
@@ -174,10 +173,14 @@ class Walk(Machine):
             self.wait_for_a_reset(self.maybe(0.5), self.maybe(0.5))
 
     def a_switch(self, player):
-        """Off for a few steps. That is refused while anything is pending, so most of it is not."""
+        """Off for a few steps, unless that is refused because something is left pending."""
         for event in self.model.pending() if self.maybe(0.8) else ():
             self.judge(event.number, self.random.choice(["accepted", "void"]))
+        for _ in range(self.random.choice([0, 0, 3])):  # a log may then run out in several folds
+            self.wait(30_000 + self.random.choice([0, 86_400]))
+            tidy_fully(self.boards)
         self.update(history=False, review_top=None)
+        self.check_rankings()
         steps = [self.a_score, self.an_edit, self.a_removal, self.a_wait]
         steps += [self.a_retry, self.a_verdict]
         for step in self.random.choices(steps, [3, 3, 1, 1, 1, 1], k=self.random.randint(1, 3)):
@@ -203,7 +206,6 @@ class Walk(Machine):
         if model.closed:
             self.check_rankings()
             self.a_verdict(FEW[0])
-            self.check_rankings()
             self.fold()
             self.reopen()
 
