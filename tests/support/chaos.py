@@ -15,7 +15,7 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import partial
-from itertools import count, cycle, permutations
+from itertools import compress, count, cycle, permutations
 from random import Random
 from typing import NamedTuple
 from unittest.mock import ANY
@@ -65,12 +65,16 @@ class World(Reference):
         return world, answer
 
     def identity(self):
-        data = self.data
-        entries = sorted((p.id, repr(held)) for p, held in data.entries.items() if held)
-        # Not removals, which here only say when a period was seen to have expired.
-        events = [e for each in data.events.values() for e in each if e.kind != "removal"]
-        story = [(event.kind, event.score, event.at, event.metadata) for event in events]
-        return repr((entries, story, data.members, data.stamp, self.banned, self.receipts))
+        """What tells it from another world, now or after any verdict."""
+        data, story = self.data, []
+        for player, events in data.events.items():
+            # A removal here only says when a period was seen to have expired.
+            for e in (event for event in events if event.kind != "removal"):
+                story += e.kind, [p.id for p in e.periods], e.score, _second(e.at), e.metadata
+            story += [_second(attempt.arrived) for attempt in self.attempts(player)]
+        values = {p.id: held.values for p, each in data.entries.items() for held in each.values()}
+        rest = sorted(values.items()), data.members, _second(data.stamp), self.banned, self.receipts
+        return story, rest
 
     def history_of(self, player):
         return [_told(e.metadata, e.kind, e.at) for e in reversed(self.attempts(player))]
@@ -89,17 +93,21 @@ def _gist(call, reply):
     return call.seen(body) if reply.is_success else body["code"]
 
 
+def _second(at):
+    """Stamps differ from the clock by microseconds, which depend on other players."""
+    return (instant(at) if isinstance(at, str) else at).replace(microsecond=0)
+
+
 def _told(metadata, state, at):
-    return metadata["run"], state, at.replace(microsecond=0)
+    return metadata["run"], state, _second(at)
 
 
 def _shown(row):
-    """Without what depends on other players. Stamps differ from the clock by microseconds."""
-    return row.score, row.at.replace(microsecond=0), row.name, row.metadata, row.segments
+    return row.score, _second(row.at), row.name, row.metadata, row.segments
 
 
 def _distinct(worlds):
-    return list({world.identity(): world for world in worlds}.values())
+    return list({repr(world.identity()): world for world in worlds}.values())
 
 
 class Chaos:
@@ -262,6 +270,7 @@ class Chaos:
             possible += worlds
         assert possible, f"{[(c.method, c.path, c.request, g) for c, g, _ in got]}, not {expected}"
         self._worlds[player] = _distinct(possible)
+        self.counts["most worlds"] = max(self.counts["most worlds"], len(self._worlds[player]))
 
     def _profile(self, dice):
         profile = {"name": f"n{dice.randrange(1000)}", "segments": {"league": dice.choice(LEAGUES)}}
@@ -313,7 +322,7 @@ class Chaos:
         found = []
 
         def seen(page):
-            found[:] = [each | {"at": instant(each["at"])} for each in page["attempts"]]
+            found[:] = page["attempts"]
             return [_told(each["metadata"], each["state"], each["at"]) for each in found]
 
         path = f"{BOARD}/players/{player}/history?size=1000"
@@ -342,9 +351,13 @@ class Chaos:
 
         def action(world):
             world.edit(player, *arguments)
+            return [_second(row.at) for row in world.ranking(world.current()[0])]
+
+        def seen(entry):
+            return [_second(entry["at"])] if entry else []
 
         path = f"{BOARD}/players/{player}"
-        await self._call(dice, player, Call(action, "PATCH", path, request={"json": body}))
+        await self._call(dice, player, Call(action, "PATCH", path, seen, {"json": body}))
 
     async def _ban(self, dice, player):
         path = f"{BOARD}/bans/{player}"
@@ -371,7 +384,7 @@ class Chaos:
         self._tick()
         assert self._patiently(self._boards.check).problems == []
         banned = set(self._board.bans())
-        self._narrow(lambda player, world: bool(world.banned) == (player in banned))
+        self._narrow(lambda player: player in banned, lambda _, world: bool(world.banned))
         if self._has_history:
             self._compare_attempts()
         self._compare()
@@ -388,18 +401,18 @@ class Chaos:
                 return call()
         return call()
 
-    def _narrow(self, agrees):
+    def _narrow(self, stored, modelled):
         for player, worlds in self._worlds.items():
-            self._worlds[player] = [world for world in worlds if agrees(player, world)]
-            assert self._worlds[player], f"{player} is in none of {[w.identity() for w in worlds]}"
+            got, expected = stored(player), [modelled(player, world) for world in worlds]
+            assert got in expected, f"{player} has {got}, not any of {expected}"
+            self._worlds[player] = list(compress(worlds, (got == each for each in expected)))
 
     def _compare_attempts(self):
         stored = {player: list(self._board.history(player, 1000)) for player in self._players}
+        now = self.now(), timedelta(0)
         self._narrow(
-            lambda player, world: (
-                world.after(lambda now: now.history_of(player), self.now(), world.grace)[1]
-                == [_told(each.metadata, each.state, each.at) for each in stored[player]]
-            )
+            lambda player: [_told(it.metadata, it.state, it.at) for it in stored[player]],
+            lambda player, world: world.after(lambda it: it.history_of(player), *now)[1],
         )
         waiting = [it.id for found in stored.values() for it in found if it.state == "pending"]
         assert sorted(it.id for it in self._board.pending(1000)) == sorted(waiting)
@@ -410,10 +423,8 @@ class Chaos:
         periods.append(whole.period("all-time"))
         stored = {p: {e.player: _shown(e) for e in board.top(100, period=p.id)} for p in periods}
         self._narrow(
-            lambda player, world: all(
-                stored[period].get(player) == next(map(_shown, world.ranking(period)), None)
-                for period in periods
-            )
+            lambda player: {p.id: stored[p][player] for p in periods if player in stored[p]},
+            lambda _, world: {p.id: _shown(row) for p in periods for row in world.ranking(p)},
         )
         for world, *_ in self._worlds.values():
             whole.banned |= world.banned
