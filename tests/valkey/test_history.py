@@ -142,11 +142,13 @@ def test_no_step_of_an_erasure_takes_more_than_its_share(store, boards):
     assert list(dict.fromkeys(sizes)) == [3 * most + 1, 2 * most + 1, most + 1, 1]
 
 
-def test_a_player_with_only_a_pending_attempt_is_found_where_members_are_not_listed(store, boards):
-    board = boards.create("b", history=True, count_members="approximate")
-    board.submit("newcomer", 1, hold=True)
-    assert board.edit("newcomer", name="New") is None
-    assert boards.erase("newcomer") == 1
+@pytest.mark.parametrize("counting", ["exact", "approximate"])
+def test_a_player_with_only_a_pending_attempt_can_be_edited_and_erased(store, boards, counting):
+    board = boards.create("b", history=True, count_members=counting)
+    board.submit("ana", 1, hold=True), board.submit("newcomer", 1, hold=True)
+    board.edit("ana", name="Ana")
+    board.accept(board.pending()[0].id)
+    assert (board.entry("ana").name, boards.erase("newcomer")) == ("Ana", 1)
     assert mentions(store, "newcomer") == []
 
 
@@ -185,7 +187,7 @@ def test_a_void_notices_a_verdict_that_changed_only_the_log(connect, boards):
 
 
 @pytest.mark.parametrize("event", ["score", "void", "fold"])
-def test_a_backup_leaves_out_nothing_that_its_entries_count(
+def test_a_backups_entries_are_what_its_history_makes(
     connect, boards, clock, tmp_path, monkeypatch, event
 ):
     monkeypatch.setattr(transfer, "RECORDS_PER_STEP", 2)
@@ -214,8 +216,8 @@ def test_a_backup_leaves_out_nothing_that_its_entries_count(
         files.restore(boards, path)
         board = boards.get("b")
         restored = board.entry("ana").score
+        assert boards.check().problems == []
         board.void(board.submit("ana", 1000).attempt)
         endings.add((restored, board.entry("ana").score))
-    # An entry may be older than the log, but is never newer.
     after = {"score": 31, "void": 14, "fold": 15}[event]
-    assert endings == {(15, 15), (15, after), (after, after)}
+    assert endings == {(15, 15), (after, after)}
