@@ -26,7 +26,7 @@ import rankboard
 from tests.support.clock import instant
 from tests.support.killable import FORKS, Worker
 from tests.support.law import Refused
-from tests.support.reference import Reference
+from tests.support.reference import TICK, Reference
 
 SETTINGS = {
     "keep": "sum",  # where a write that is lost or doubled shows for ever
@@ -52,11 +52,12 @@ class World(Reference):
         super().__init__(settings, clock)
         self.receipts = {}
 
-    def after(self, action, now, grace):
+    def after(self, action, now, grace, stamp):
         """The world that an action leads to, and its result or its error's code."""
         world = copy.copy(self)
         world.clock, world.grace, world.data = lambda: now, grace, self.data.copy()
         world.banned, world.receipts = set(self.banned), dict(self.receipts)
+        world.data.stamp = stamp - TICK
         try:
             answer = action(world)
         except Refused as refusal:
@@ -69,12 +70,12 @@ class World(Reference):
         data, story = self.data, []
         for player, events in data.events.items():
             # A removal here only says when a period was seen to have expired.
-            for e in (event for event in events if event.kind != "removal"):
-                story += e.kind, [p.id for p in e.periods], e.score, _second(e.at), e.metadata
-            story += [_second(attempt.arrived) for attempt in self.attempts(player)]
+            for event in (event for event in events if event.kind != "removal"):
+                story += event.kind, event.score, event.at, event.metadata
+                story += [period.id for period in event.periods]
+            story += [attempt.arrived for attempt in self.attempts(player)]
         values = {p.id: held.values for p, each in data.entries.items() for held in each.values()}
-        rest = sorted(values.items()), data.members, _second(data.stamp), self.banned, self.receipts
-        return story, rest
+        return repr((story, sorted(values.items()), data.members, self.banned, self.receipts))
 
     def history_of(self, player):
         return [_told(e.metadata, e.kind, e.at) for e in reversed(self.attempts(player))]
@@ -107,7 +108,7 @@ def _shown(row):
 
 
 def _distinct(worlds):
-    return list({repr(world.identity()): world for world in worlds}.values())
+    return list({world.identity(): world for world in worlds}.values())
 
 
 class Chaos:
@@ -256,7 +257,9 @@ class Chaos:
 
     def _allow_for(self, player, made, moments):
         """Keep the worlds to which these calls, in any order, could have led with these replies."""
-        moments, possible, expected = set().union(*moments), [], []
+        clocks, possible, expected = set().union(*moments), [], []
+        # The workers read this clock, not Valkey, so a write can follow one with a later stamp.
+        moments = {(now, grace, at) for now, grace in clocks for at, _ in clocks if at >= now}
         # A 503 promises that nothing was written.
         made = [(call, reply) for call, reply in made if not reply or reply.status_code != 503]
         got = [(call, reply and _gist(call, reply), reply is None) for call, reply in made]
@@ -301,7 +304,8 @@ class Chaos:
                 return "pending"
             rows = {period.id: world.ranking(period)[0] for period in reached}
             scores = [(p, row.score, (row.segments or {}).get("league")) for p, row in rows.items()]
-            return rows["all-time"].name, rows["all-time"].metadata, scores
+            entry = rows["all-time"]
+            return entry.name, entry.at, entry.metadata, scores
 
         def seen(result):
             if result["outcome"] == "pending":
@@ -312,7 +316,8 @@ class Chaos:
             for placing in result["rankings"]:
                 league = placing["segment"] and placing["segment"].partition(":")[2]
                 scores[placing["period"]] = placing["period"], placing["score"], league
-            return result["entry"].get("name"), result["entry"].get("metadata"), [*scores.values()]
+            entry, at = result["entry"], _second(result["entry"]["at"])
+            return entry.get("name"), at, entry.get("metadata"), [*scores.values()]
 
         key = {"headers": {"Idempotency-Key": str(number)}} if keyed else {}
         return Call(action, "POST", f"{BOARD}/scores", seen, {"json": item, **key})
@@ -351,7 +356,7 @@ class Chaos:
 
         def action(world):
             world.edit(player, *arguments)
-            return [_second(row.at) for row in world.ranking(world.current()[0])]
+            return [row.at for row in world.ranking(world.current()[0])]
 
         def seen(entry):
             return [_second(entry["at"])] if entry else []
@@ -409,7 +414,7 @@ class Chaos:
 
     def _compare_attempts(self):
         stored = {player: list(self._board.history(player, 1000)) for player in self._players}
-        now = self.now(), timedelta(0)
+        now = self.now(), timedelta(0), self.now()
         self._narrow(
             lambda player: [_told(it.metadata, it.state, it.at) for it in stored[player]],
             lambda player, world: world.after(lambda it: it.history_of(player), *now)[1],
