@@ -21,8 +21,12 @@ from typing import NamedTuple
 from unittest.mock import ANY
 
 import httpx
+from msgspec.structs import asdict
 
 import rankboard
+from rankboard.model import cursors
+from rankboard.model.instants import to_datetime
+from rankboard.model.keys import WORD, unpack_time
 from tests.support.clock import instant
 from tests.support.killable import FORKS, Worker
 from tests.support.law import Refused
@@ -41,6 +45,7 @@ LEAGUES = ["bronze", "silver", "gold"]
 CALLERS, PLAYERS_EACH, WORKERS, KILLS_PER_AUDIT = 6, 2, 2, 20
 # In minutes, from 23:59: past the reset, past the grace, and round to 23:59 again.
 TICKS = [2, 19, 700, 719]
+OLDEST_SCORE = 300  # seconds
 VERDICTS = [("void", "void"), ("accept", "accepted")]
 BOARD = "/leaderboards/b"
 
@@ -65,20 +70,26 @@ class World(Reference):
         world.expire()
         return world, answer
 
-    def identity(self):
-        """What tells it from another world, now or after any verdict."""
+    def identity(self, since):
+        """What tells it from another world, after any verdict and any score dated from `since`."""
         data, story = self.data, []
-        for player, events in data.events.items():
-            # A removal here only says when a period was seen to have expired.
-            for event in (event for event in events if event.kind != "removal"):
-                story += event.kind, event.score, event.at, event.metadata
-                story += [period.id for period in event.periods]
+
+        def gist(mark):
+            return mark and (mark.value, mark.at if mark.at >= since else mark.at.date())
+
+        for player, (name, marks) in data.members.items():
+            story += gist(name), *map(gist, marks.get("league", []))
             story += [attempt.arrived for attempt in self.attempts(player)]
-        values = {p.id: held.values for p, each in data.entries.items() for held in each.values()}
-        return repr((story, sorted(values.items()), data.members, self.banned, self.receipts))
+            for event in data.events.get(player, ()):
+                if event.kind != "removal":  # which only says when a period was seen to expire
+                    story += event.kind, event.score, event.at, event.metadata
+                    story += [period.id for period in event.periods]
+        for period, entries in sorted(data.entries.items()):
+            story += [(period.id, gist(held.values.get("league"))) for held in entries.values()]
+        return repr((story, self.banned, self.receipts))
 
     def history_of(self, player):
-        return [_told(e.metadata, e.kind, e.at) for e in reversed(self.attempts(player))]
+        return [(e.metadata, e.kind, e.at, e.arrived) for e in reversed(self.attempts(player))]
 
 
 class Call(NamedTuple):
@@ -99,16 +110,21 @@ def _second(at):
     return (instant(at) if isinstance(at, str) else at).replace(microsecond=0)
 
 
-def _told(metadata, state, at):
-    return metadata["run"], state, _second(at)
+def _arrival(attempt):
+    """Only its id shows this. Without it, the worlds would double with each dated score."""
+    return attempt and _second(to_datetime(unpack_time(cursors.decode("b", attempt, 1)[0][:WORD])))
+
+
+def _told(attempt):
+    return attempt["metadata"], attempt["state"], _second(attempt["at"]), _arrival(attempt["id"])
 
 
 def _shown(row):
     return row.score, _second(row.at), row.name, row.metadata, row.segments
 
 
-def _distinct(worlds):
-    return list({world.identity(): world for world in worlds}.values())
+def _distinct(worlds, since):
+    return list({world.identity(since): world for world in worlds}.values())
 
 
 class Chaos:
@@ -247,15 +263,16 @@ class Chaos:
 
     async def _call(self, dice, player, *calls):
         """Make some calls at once, and then again each that has a key and got no reply."""
+        since = self.now() - timedelta(seconds=OLDEST_SCORE)
         while calls:
             self._begun[player] = self.now(), len(self._moments) - 1
             sending = (self._send(dice, it.method, it.path, **it.request) for it in calls)
             made = list(zip(calls, await asyncio.gather(*sending), strict=True))
-            self._allow_for(player, made, self._moments[self._begun.pop(player)[1] :])
+            self._allow_for(player, made, self._moments[self._begun.pop(player)[1] :], since)
             unanswered = [call for call, reply in made if not reply or reply.status_code == 503]
             calls = [call for call in unanswered if "headers" in call.request]
 
-    def _allow_for(self, player, made, moments):
+    def _allow_for(self, player, made, moments, since):
         """Keep the worlds to which these calls, in any order, could have led with these replies."""
         clocks, possible, expected = set().union(*moments), [], []
         # The workers read this clock, not Valkey, so a write can follow one with a later stamp.
@@ -269,10 +286,10 @@ class Chaos:
                 tried = [w.after(call.action, *moment) for w in worlds for moment in moments]
                 expected += [answer for _, answer in tried]
                 agreeing = [world for world, answer in tried if is_open or gist == answer]
-                worlds = _distinct(agreeing + worlds * is_open)
+                worlds = _distinct(agreeing + worlds * is_open, since)
             possible += worlds
         assert possible, f"{[(c.method, c.path, c.request, g) for c, g, _ in got]}, not {expected}"
-        self._worlds[player] = _distinct(possible)
+        self._worlds[player] = _distinct(possible, since)
         self.counts["most worlds"] = max(self.counts["most worlds"], len(self._worlds[player]))
 
     def _profile(self, dice):
@@ -284,13 +301,14 @@ class Chaos:
 
     def _score(self, dice, player, racing=False):
         number = next(self._keys)
-        item = {"player": player, "score": dice.randint(1, 9), "metadata": {"run": number}}
+        metadata = {"run": number}
+        item = {"player": player, "score": dice.randint(1, 9), "metadata": metadata}
         item |= self._profile(dice)
         if self._has_history and dice.random() < 0.15:
             item["hold"] = True
         modelled = item | {"score": (Decimal(item["score"]),)}
         if dice.random() < 0.3:
-            modelled["at"] = self.now() - timedelta(seconds=dice.randrange(300))
+            modelled["at"] = self.now() - timedelta(seconds=dice.randrange(OLDEST_SCORE))
             item["at"] = modelled["at"].isoformat()
         keyed = dice.random() < 0.5
 
@@ -300,24 +318,25 @@ class Chaos:
                 (reached,) = world.submit([modelled], backfill=False)
                 if keyed:
                     world.receipts[number] = world.clock(), reached
+            arrived = [e.arrived for e in world.data.events[player] if e.metadata == metadata][-1]
             if "pending" in reached.values():
-                return "pending"
+                return arrived, "pending"
             rows = {period.id: world.ranking(period)[0] for period in reached}
             scores = [(p, row.score, (row.segments or {}).get("league")) for p, row in rows.items()]
             entry = rows["all-time"]
-            return entry.name, entry.at, entry.metadata, scores
+            return arrived, (entry.name, entry.at, entry.metadata, scores)
 
         def seen(result):
+            arrived, entry, scores = _arrival(result.get("attempt")), result["entry"], {}
             if result["outcome"] == "pending":
-                return "pending"
+                return arrived, "pending"
             if racing and result["replayed"]:  # its rankings are read one by one
-                return ANY
-            scores = {}
+                return arrived, ANY
             for placing in result["rankings"]:
                 league = placing["segment"] and placing["segment"].partition(":")[2]
                 scores[placing["period"]] = placing["period"], placing["score"], league
-            entry, at = result["entry"], _second(result["entry"]["at"])
-            return entry.get("name"), at, entry.get("metadata"), [*scores.values()]
+            shown = entry.get("name"), _second(entry["at"]), entry.get("metadata")
+            return arrived, (*shown, [*scores.values()])
 
         key = {"headers": {"Idempotency-Key": str(number)}} if keyed else {}
         return Call(action, "POST", f"{BOARD}/scores", seen, {"json": item, **key})
@@ -328,7 +347,7 @@ class Chaos:
 
         def seen(page):
             found[:] = page["attempts"]
-            return [_told(each["metadata"], each["state"], each["at"]) for each in found]
+            return list(map(_told, found))
 
         path = f"{BOARD}/players/{player}/history?size=1000"
         await self._call(dice, player, Call(lambda it: it.history_of(player), "GET", path, seen))
@@ -416,7 +435,7 @@ class Chaos:
         stored = {player: list(self._board.history(player, 1000)) for player in self._players}
         now = self.now(), timedelta(0), self.now()
         self._narrow(
-            lambda player: [_told(it.metadata, it.state, it.at) for it in stored[player]],
+            lambda player: list(map(_told, map(asdict, stored[player]))),
             lambda player, world: world.after(lambda it: it.history_of(player), *now)[1],
         )
         waiting = [it.id for found in stored.values() for it in found if it.state == "pending"]
