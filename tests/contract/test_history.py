@@ -235,6 +235,40 @@ def test_history_can_be_switched_off_and_on_again(boards, store):
     assert scores(board.top()) == [("ana", 15)]
 
 
+def test_an_edit_with_history_off_is_where_a_later_void_returns(boards, clock):
+    board = boards.create("b", history=True, history_days=1, periods=["all-time", "daily"])
+    board.submit("ana", 10)
+    clock.advance(days=1)
+    board.remove("ana", period="daily", ago=1)
+    for _ in range(2):  # which folds the score, and then the removal
+        clock.advance(hours=13)
+        tidy_fully(boards)
+    board.update(history=False)
+    board.edit("ana", score=7)
+    board.update(history=True)
+    board.void(board.submit("ana", 900).attempt)
+    assert scores(board.top()) == [("ana", 7)]
+
+
+@pytest.mark.parametrize("is_removed", [True, False], ids=["removed", "discarded"])
+def test_a_sum_that_no_longer_counts_cannot_overflow(boards, clock, is_removed):
+    board = boards.create("b", keep="sum", periods=["daily", "monthly"], retain=0)
+    board.submit("ana", -5)
+    board.update(history=True)
+    # These fit only on top of the first, of which nothing will be left.
+    _, last = board.submit("ana", 2**63 - 1), board.submit("ana", 3)
+    if is_removed:
+        board.remove("ana")
+    else:
+        clock.advance(days=1)
+    assert boards.check().problems == []
+    board.void(last.attempt), board.accept(last.attempt)
+    board.update(history_days=1)
+    clock.advance(days=2)
+    tidy_fully(boards)
+    assert scores(board.top(period="monthly")) == ([] if is_removed else [("ana", 2**63 - 3)])
+
+
 def test_each_refusal_says_which_and_changes_nothing(boards, store):
     board, plain = boards.create("b", history=True, keep="sum"), boards.create("plain")
     elsewhere = boards.create("other", history=True).submit("ana", 1).attempt
