@@ -392,3 +392,33 @@ def test_a_backup_carries_attempts_their_states_and_where_they_started(boards, d
     board.void(counted), board.accept(held)
     assert [(e.score, e.metadata) for e in board.top()] == [(70, {"run": 0}), (1, {"run": 2})]
     assert boards.check().problems == []
+
+
+@pytest.mark.parametrize("verdict", ["void", "accept"])
+def test_a_verdict_on_an_old_pending_attempt_is_safe_to_repeat(boards, clock, verdict):
+    board = boards.create("b", history=True, history_days=1)
+    held = board.submit("ana", 1, hold=True).attempt
+    clock.advance(days=2)
+    assert getattr(board, verdict)(held) == getattr(board, verdict)(held)
+
+
+@pytest.mark.parametrize("ahead", [0, 100])
+def test_the_list_of_periods_knows_which_await_review(boards, clock, ahead):
+    board = boards.create("b", history=True, periods=["daily"])
+    for held in (ahead, 0, 1):
+        board.submit("ana", 1)
+        board.submit_many({"player": n % 2, "score": 1, "hold": True} for n in range(held))
+        clock.advance(days=1, minutes=3)
+    assert [period.final for period in board.periods()] == [False, False, True, not ahead]
+
+
+def test_a_backup_brings_back_no_discarded_period(boards, direct, clock, tmp_path):
+    board = boards.create("b", history=True, periods=["daily", "all-time"], retain=0)
+    board.submit("ana", 1)
+    for _ in range(2):  # a store may wait a while between hiding a thing and deleting it
+        clock.advance(days=1)
+        tidy_fully(boards)
+    board.update(retain=None), board.submit("ana", 2)
+    files.backup(direct, tmp_path / "backup")
+    files.restore(direct, tmp_path / "backup", existing="replace")
+    assert board.top(ago=2).total == 0

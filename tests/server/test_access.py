@@ -320,6 +320,19 @@ def test_a_mistaken_query_tells_a_stranger_nothing_of_a_private_board(
         assert json.loads(live.recv(10))["status"] == 401
 
 
+def test_review_cannot_be_used_to_find_a_blind_score(keyed_server, admin, url):
+    admin.put(url, json={"blind": True, "history": True})
+    admin.post(f"{url}/scores", json={"player": "leader", "score": 50})
+    admin.patch(f"{url}/settings", json={"review_top": 1})
+    totals = []
+    for score in (49, 51):
+        admin.post(f"{url}/scores", json={"player": score, "score": score})
+        totals.append(
+            [it.get(f"{url}/view").json()["total"] for it in (keyed_server.client(), admin)]
+        )
+    assert totals == [[0, 2], [0, 2]]
+
+
 def test_an_overflow_cannot_be_used_to_find_a_blind_total(keyed_server, admin, url):
     def send(*amounts):
         body = [{"player": "ana", "score": amount} for amount in amounts]

@@ -26,9 +26,9 @@ from rankboard.model.replay import Replay
 from rankboard.model.shapes import Attempt, AttemptList
 from rankboard.stores.contract import Write
 
-# A page of history stops short rather than pass over more records than this that it may not show.
-_MOST_HIDDEN = 1_000
-_STATES = get_args(log.State)
+# Without a key, a page stops short once it has passed over this many records that it may not show.
+_MOST_HIDDEN = 100
+_STATES = get_args(log.AttemptState)
 _ID = replace(fields.words("An attempt's id.", 64), errors=(AttemptNotFound, AttemptFolded))
 
 
@@ -77,12 +77,13 @@ class GetHistory(_Listing):
         states, kept_from = _STATES if sees_all else ["accepted"], logs.kept_from(state)
         found: list[Record] = []
         scanned, step = 0, self.size + 1
-        while len(found) <= self.size and scanned - len(found) < _MOST_HIDDEN:
+        while len(found) <= self.size and (caller.has_key or scanned - len(found) < _MOST_HIDDEN):
             records = await state.board.log(who, after, step, backwards=True)
             found += [it for it in records if it.kind in states and _is_kept(it, kept_from)]
             if len(records) < step:
                 return self.page(state, caller, player, found)
-            scanned, after, step = scanned + step, records[-1].key, max(step, logs.PAGE)
+            scanned, after, step = scanned + step, records[-1].key, max(step, _MOST_HIDDEN)
+            await state.pause()
         return self.page(state, caller, player, found, after)
 
 
@@ -100,10 +101,10 @@ class _Verdict(BoardRequest[Attempt]):
     attempt: Annotated[str, _ID]
 
     async def give(
-        self, state: State, caller: Caller, verdict: log.State, reason: str | None = None
+        self, state: State, caller: Caller, verdict: log.AttemptState, reason: str | None = None
     ) -> Attempt:
         require_history(state)
-        record = await self._find(state)
+        record = await self._find(state, verdict)
         judged = replace(record, kind=verdict, reason=reason)
         if record.kind == verdict:
             judged = record
@@ -111,7 +112,7 @@ class _Verdict(BoardRequest[Attempt]):
             judged = await self._replay(state, judged)
         return _shown(state, caller, judged)
 
-    async def _find(self, state: State) -> Record:
+    async def _find(self, state: State, verdict: log.AttemptState) -> Record:
         key = b""
         with suppress(InvalidCursor):
             (key,) = cursors.decode(state.record.name, self.attempt, 1)
@@ -119,7 +120,8 @@ class _Verdict(BoardRequest[Attempt]):
             raise AttemptNotFound(f"{quoted(self.attempt)} is no attempt of this board", "attempt")
         for record in await state.board.records(_just_before(key), 1):
             is_attempt = record.key == key and record.kind in _STATES
-            if is_attempt and _is_kept(record, logs.kept_from(state)):
+            # A verdict can put an old pending attempt past its time, and must be safe to repeat.
+            if is_attempt and (record.kind == verdict or _is_kept(record, logs.kept_from(state))):
                 return record
         raise _folded()
 
@@ -189,7 +191,7 @@ def _shown(state: State, caller: Caller, record: Record) -> Attempt:
         record.player.decode(),
         state.codec.decode(record.score),
         to_datetime(record.time),
-        cast(log.State, record.kind),
+        cast(log.AttemptState, record.kind),
         decode(record.metadata) if record.metadata else None,
         record.reason,
     )

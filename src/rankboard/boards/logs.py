@@ -17,7 +17,6 @@ from rankboard.model.replay import Replay
 from rankboard.stores.contract import LOG_CHANGES, LOG_PAGE, Job
 
 FOLD = "fold"
-PAGE = LOG_PAGE
 
 _PLAYERS_PER_STEP = 20
 # In one amendment, since Valkey names three keys for each.
@@ -83,14 +82,13 @@ async def fold_step(session: Session, job: Job) -> None:
 
 async def audit(state: State, *, repair: bool) -> list[str]:
     """Hold each entry to its player's log. To repair one is to make it its own start."""
-    problems = []
+    problems, differing = [], list[str]()
 
     def compare(done: Replay, player: Player, time: Time) -> None:
         differing[:] = done.differing(player)
         for period in differing if repair else ():
             player.entries[period] = replace(player.entries[period], start=b"")
 
-    differing: list[str] = []
     async for records in _pages(state, state.board.records):
         for who, key in {it.player: it.key for it in reversed(records)}.items():
             if [first.key for first in await state.board.log(who, b"", 1)] != [key]:
@@ -111,7 +109,7 @@ async def _fold_some(state: State, job: Job) -> bytes:
     before, last, seen = kept_from(state), b"", dict[bytes, bytes]()
     if state.record.incarnation != job.incarnation:
         return last
-    for record in await state.board.records(bytes.fromhex(job.subject.decode()), PAGE):
+    for record in await state.board.records(bytes.fromhex(job.subject.decode()), LOG_PAGE):
         if record.key >= before or len(seen) == _PLAYERS_PER_STEP:
             break
         last = seen[record.player] = record.key
@@ -140,9 +138,9 @@ async def _fold_page(state: State, who: bytes, before: bytes) -> bytes:
 async def _pages(
     state: State, read: Callable[[bytes, int], Awaitable[list[Record]]], after: bytes = b""
 ) -> AsyncIterator[list[Record]]:
-    while records := await read(after, PAGE):
+    while records := await read(after, LOG_PAGE):
         yield records
-        if len(records) < PAGE:
+        if len(records) < LOG_PAGE:
             return
         after = records[-1].key
         await state.pause()

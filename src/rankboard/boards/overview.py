@@ -20,6 +20,7 @@ from rankboard.stores.questions import Around, Counters, Question, Window
 
 # A few milliseconds of work.
 _PERIODS_PER_STEP = 500
+_SHORT_QUEUE = 100
 _TEAMS = replace(fields.flag("Also give the `top` best teams."), errors=(NoTeams,))
 
 
@@ -72,7 +73,8 @@ class GetView(RankingRead[View]):
             members=counts[0] if counts else None,
             members_exact=not state.board.capabilities.estimates_members,
             attempts=counts[1] if counts else None,
-            total=top.total,
+            # Whether a newcomer's score was held would tell them how it compares with the best.
+            total=0 if hidden and state.settings.review_top else top.total,
             top=reading.entries(top),
             around=reading.entries(near[0]) if near else [],
             exact=not reading.as_of,
@@ -113,6 +115,8 @@ class GetPeriods(BoardRequest[Periods]):
                         break
                     if period.start < current.start:
                         listed.append(await _describe(state, period, current=False))
+        if state.settings.history:
+            listed = await _with_reviews(state, listed)
         resets = schedule.next_reset
         return Periods(self.board, listed, None if resets is None else to_datetime(resets))
 
@@ -122,5 +126,16 @@ async def _describe(state: State, period: Period, *, current: bool) -> PeriodInf
         to_datetime(edge) if abs(edge) < FOREVER else None for edge in (period.start, period.end)
     )
     is_over = state.schedule.final_from(period) <= state.schedule.now
-    final = is_over and await state.is_settled(period)
+    final = is_over and await state.store.settled(state.schedule.final_from(period))
     return PeriodInfo(period.id, period.kind, start, end, current, final)
+
+
+async def _with_reviews(state: State, listed: list[PeriodInfo]) -> list[PeriodInfo]:
+    """One with a pending attempt is not final. A short queue saves asking about each."""
+    queue = await state.board.records(b"", _SHORT_QUEUE, pending=True)
+    waiting = {period for attempt in queue for period in attempt.periods}
+    for it in listed if len(queue) == _SHORT_QUEUE else ():
+        if it.final and await state.board.awaits_review(it.id):
+            waiting.add(it.id)
+        await state.pause()
+    return [replace(it, final=False) if it.id in waiting else it for it in listed]

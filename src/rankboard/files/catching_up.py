@@ -1,16 +1,17 @@
 """A store without snapshots may dump an entry, and later an attempt or a verdict that changed it.
 
-So the entries of whoever was active during a dump are worked out again from the log that it gave.
+So each entry that was written to during a dump is worked out again from the log that it gave.
 """
 
+from contextlib import suppress
 from itertools import chain
 
 from msgspec.structs import astuple
 
-from rankboard.files.spool import Spool
-from rankboard.model import replay
+from rankboard.files.spool import Spool, Spooled
 from rankboard.model.keep import Held
-from rankboard.model.players import Player, Profile
+from rankboard.model.players import Player, Profile, Refusal
+from rankboard.model.replay import Replay, rewrite
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.schedule import AHEAD
 from rankboard.model.transfer import EntryRecord
@@ -18,38 +19,43 @@ from rankboard.model.transfer import EntryRecord
 
 def catch_up(spool: Spool, book: Rulebook) -> None:
     """`book` is as of the dump's start, by a clock that may be ahead of the store's."""
-    since = book.schedule.now - AHEAD
+    written: dict[bytes, set[str]] = {}
+    for record in chain.from_iterable(spool.log_pile):
+        if record.received >= book.schedule.now - AHEAD:
+            written.setdefault(record.player, set()).update(record.periods)
+    if not written:
+        return
+    players, logs = _players(spool, written), Spool(spool.scratch)
+    replays = {who: Replay(players[who], periods, book.rules) for who, periods in written.items()}
+    for batch in spool.log_pile:
+        logs.log([record for record in batch if record.player in written])
+    for record in chain.from_iterable(Spooled(logs).log()):
+        replays[record.player] = replays[record.player].after([record])
+
     changed: dict[str, dict[bytes, EntryRecord | None]] = {}
-    for who, player in _active(spool, since).items():
-        records, before = [player.log[key] for key in sorted(player.log)], dict(player.entries)
-        periods = map(book.schedule.parse, {period for it in records for period in it.periods})
+    for who, player in players.items():
+        before, periods = dict(player.entries), map(book.schedule.parse, written[who])
         kept = {period.id: period for period in periods if book.schedule.kept(period)}
-        done = replay.Replay(player, kept, book.rules).after(records)
-        replay.rewrite(player, done, kept, book.rules)
+        with suppress(Refusal):
+            rewrite(player, replays[who], kept, book.rules)
         for period in kept:
             if (held := player.entries.get(period)) != before.get(period):
-                record = EntryRecord(who, *astuple(held)) if held else None
-                changed.setdefault(period, {})[who] = record
+                entry = EntryRecord(who, *astuple(held)) if held else None
+                changed.setdefault(period, {})[who] = entry
     for period, entries in changed.items():
-        for batch in spool.entry_piles.pop(period, ()):
-            spool.entry_count -= len(batch)
-            spool.entries(period, [it for it in batch if it.player not in entries])
+        for some in spool.entry_piles.pop(period, ()):
+            spool.entry_count -= len(some)
+            spool.entries(period, [it for it in some if it.player not in entries])
         spool.entries(period, list(filter(None, entries.values())))
 
 
-def _active(spool: Spool, since: int) -> dict[bytes, Player]:
-    records = chain.from_iterable(spool.log_pile)
-    players = {it.player: Player() for it in records if it.received >= since}
-    if not players:
-        return {}
-    for record in chain.from_iterable(spool.log_pile):
-        if record.player in players:
-            players[record.player].log[record.key] = record
+def _players(spool: Spool, written: dict[bytes, set[str]]) -> dict[bytes, Player]:
+    players = {who: Player() for who in written}
     for member in chain.from_iterable(spool.member_pile):
         if member.player in players:
             players[member.player].profile = Profile(*astuple(member)[1:])
     for period, pile in spool.entry_piles.items():
         for entry in chain.from_iterable(pile):
-            if entry.player in players:
+            if period in written.get(entry.player, ()):
                 players[entry.player].entries[period] = Held(*astuple(entry)[1:])
     return players

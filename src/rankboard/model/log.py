@@ -19,7 +19,7 @@ from msgspec import Struct
 from rankboard.model.keep import Held
 from rankboard.model.keys import WORD, pack_time, unpack_time
 
-State = Literal["accepted", "pending", "void"]
+AttemptState = Literal["accepted", "pending", "void"]
 
 KEY_SIZE = WORD + 4
 FROM_NOTHING = b"\0"
@@ -33,7 +33,7 @@ class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
 
     player: bytes
     key: bytes
-    kind: State | Literal["edit", "removal", "verdict"]
+    kind: AttemptState | Literal["edit", "removal", "verdict"]
     periods: Sequence[str] = ()
     score: bytes = b""
     # None if it is dated by its arrival.

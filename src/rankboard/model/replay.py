@@ -83,7 +83,7 @@ class Replay:
 def judge(player: Player, judged: Record, time: Time) -> None:
     """Give an attempt its new state."""
     player.log[judged.key] = judged
-    player.record(judged.player, time.stamp(), "verdict")
+    player.record(judged.player, time.stamp(), "verdict", judged.periods)
 
 
 def rewrite(player: Player, replay: Replay, may_enter: Mapping[str, Period], rules: Rules) -> None:

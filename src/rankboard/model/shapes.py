@@ -11,7 +11,7 @@ from rankboard.model import fields
 from rankboard.model.fields import Field
 from rankboard.model.keep import Outcome
 from rankboard.model.leagues import Zone
-from rankboard.model.log import State
+from rankboard.model.log import AttemptState
 from rankboard.model.schedule import Status
 from rankboard.model.scores import Number, Score, ScoreLike
 from rankboard.model.settings import Settings
@@ -210,7 +210,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     player: str
     score: Score
     at: datetime
-    state: State
+    state: AttemptState
     metadata: dict[str, Any] | None = None
     reason: str | None = None
 
