@@ -40,8 +40,7 @@ def import_file(
     with suppress(BoardNotFound):
         held = boards.get(board).settings
     # The settings as far as they are known before the file is read.
-    # Teams may be by a segment that only the file will name.
-    known = parse_settings({k: v for k, v in given.items() if k != "teams"}, held)
+    known = parse_settings(given, held)
     order = (split_order(options.score[0])[1] if options.score else None) or known.order
     with TemporaryFile() as scratch:
         with open_table(source, options, descending=order == "desc") as table:
