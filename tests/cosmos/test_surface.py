@@ -11,12 +11,12 @@ from azure.core.credentials import AccessToken
 from azure.cosmos import PartitionKey
 
 import rankboard
-from rankboard import IncompatibleStore, InvalidInput, Unsupported, files
+from rankboard import IncompatibleStore, InvalidInput, SettingsConflict, Unsupported, files
 from rankboard.stores.cosmos import async_link, link, promises
 from rankboard.stores.cosmos.layout import INDEXING_POLICY
 from rankboard.stores.cosmos.url import KEY_VARIABLE
 from tests.support import cosmos
-from tests.support.checks import fill, ranks, refused, scores
+from tests.support.checks import fill, ranks, refused, scores, unchanged
 from tests.support.faces import FACES
 from tests.support.server import RANKBOARD, running
 
@@ -33,6 +33,7 @@ def test_the_docs_table_is_what_the_code_declares():
 
 def test_every_exception_to_the_contract_is_a_declared_one():
     assert cosmos.EXCEPTIONS.keys() <= promises.REFUSED.keys() | documented("weaker").keys()
+    assert set(cosmos.SKIPPED.values()) <= promises.REFUSED.keys()
     tests = "".join(path.read_text() for path in Path(__file__).parents[1].glob("*/test_*.py"))
     for names in cosmos.EXCEPTIONS.values():
         assert all(f"def {name}(" in tests for name in names)
@@ -45,6 +46,31 @@ def test_it_makes_its_container_and_index(boards, store):
     assert boards.check().warnings == []
     with refused(Unsupported, "sorted_set"):
         boards.create("b", sorted_set="scores")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("leagues", {"tiers": ["low", "high"], "size": 4}), ("teams", {"by": "c"})]
+)
+def test_what_spans_players_is_refused_however_it_arrives(store, tmp_path, name, value):
+    plain, file = {"periods": ["weekly"], "segments": ["c"]}, tmp_path / "scores.csv"
+    settings = plain | {name: value}
+    file.write_text("player,score\nana,3\n")
+    with rankboard.connect(":memory:") as source, rankboard.connect(store.url) as boards:
+        source.create("b", **settings).submit("ana", 1, segments={"c": "red"})
+        files.backup(source, tmp_path / "backup")
+        board = boards.create("b", **plain)
+        board.submit("bo", 2)
+        for arrive in (
+            lambda: boards.create("new", **settings),
+            lambda: board.update(**{name: value}),
+            lambda: files.import_file(boards, "new", file, settings=settings),
+            lambda: files.restore(boards, tmp_path / "backup", existing="replace"),
+            lambda: files.copy(source, boards, existing="replace"),
+        ):
+            with unchanged(store), pytest.raises((Unsupported, SettingsConflict)) as caught:
+                arrive()
+            assert caught.value.field == name
+            print(repr(caught.value))
 
 
 def test_a_newer_format_is_refused(boards, store, connect):

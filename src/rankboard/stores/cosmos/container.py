@@ -174,7 +174,7 @@ class Container:
             (verb, (it.id if verb == "delete" else msgspec.to_builtins(it),)) for verb, it in along
         ]
         if len(msgspec.json.encode([body, others])) > promises.DOCUMENT_BYTES:
-            raise promises.refusal("growth")
+            raise promises.refusal("size")
 
         def store(client: Client) -> Any:
             if others:

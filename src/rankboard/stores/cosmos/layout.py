@@ -5,7 +5,6 @@ from hashlib import blake2b
 from typing import Literal
 
 from msgspec import DecodeError, Struct, field, msgpack
-from msgspec.structs import astuple
 
 from rankboard.model import players, segments
 from rankboard.model.errors import StoreCorrupt
@@ -244,7 +243,9 @@ class PlayerDocument(Versioned, kw_only=True):
 
     @profile.setter
     def profile(self, profile: Profile) -> None:
-        self.name, self.segments, self.named_at, self.timeline = astuple(profile)
+        assert not profile.seats  # leagues are refused
+        self.name, self.segments = profile.name, profile.segments
+        self.named_at, self.timeline = profile.named_at, profile.timeline
 
     def unpack(self, board: BoardState, periods: Iterable[str]) -> players.Player:
         held = {period: self.entries.get(board.tags.get(period, "")) for period in periods}

@@ -16,8 +16,12 @@ REFUSED = {
     "conditional-list": "`if_score` cannot hold for several players at once. Submit each on its"
     " own, or use SQLite or Valkey.",
     "sorted-set": "`sorted_set` needs Valkey or Redis.",
-    "growth": "A player's entries in all kept periods share one document, of 2 MB at most. Set"
-    " `retain` to keep fewer periods.",
+    "leagues": "A seat needs one atomic step across players, or a race could overfill a cohort."
+    " Leave out `leagues`, or use SQLite or Valkey.",
+    "teams": "A team's total needs one atomic step across players, or it could drift from their"
+    " scores. Leave out `teams` and rank within a segment, or use SQLite or Valkey.",
+    "size": "A player's entries in all kept periods and rolling windows share one document, of 2 MB"
+    " at most. Send less metadata, or set `retain` to keep fewer periods and let upkeep run.",
 }
 
 
@@ -25,5 +29,11 @@ def refusal(name: str) -> Unsupported:
     return Unsupported(f"on Cosmos DB: {REFUSED[name].replace('`', '')}")
 
 
-_BY_FIELD = {"ties": "dense", "sorted_set": "sorted-set", "if_score": "conditional-list"}
+_BY_FIELD = {
+    "ties": "dense",
+    "sorted_set": "sorted-set",
+    "if_score": "conditional-list",
+    "leagues": "leagues",
+    "teams": "teams",
+}
 CAPABILITIES = Capabilities({field: refusal(name).reason for field, name in _BY_FIELD.items()})
