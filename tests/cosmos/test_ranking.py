@@ -230,7 +230,7 @@ class Killed(BaseException):
 def test_ranks_survive_faults_and_workers_that_die_and_race(
     boards, store, proxy, clock, monkeypatch, tiny_nodes, ties
 ):
-    monkeypatch.setattr(worker, "RUN_PLAYERS", 5)
+    monkeypatch.setattr(worker, "RUN_SIZE", 15)
     given = {"order": "desc", "keep": "sum", "ties": ties, "segments": ["land"]}
     board, model = boards.create("b", **given, rank_by="cached"), Reference(given, clock)
     random, chance, keys = Random(ties), Random(1), count()

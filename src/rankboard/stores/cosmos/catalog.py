@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from msgspec.structs import replace
+
 from rankboard.model.instants import SECOND, Clock
 from rankboard.model.players import Refusal, Time
 from rankboard.model.settings import Settings
@@ -23,6 +25,8 @@ from rankboard.stores.cosmos.logs import Logs
 # How long work that is out of sight may go without a sign of life before it is swept.
 LEASE = 3600 * SECOND
 _REMEMBERED_BOARDS = 10_000
+# Periods that expire together share a job, which writes each player once for them all.
+_TAGS_PER_JOB = 50
 
 
 class CosmosCatalog:
@@ -79,9 +83,11 @@ class CosmosCatalog:
     async def tagging(
         self, record: BoardRecord, board: BoardState, periods: Iterable[str]
     ) -> BoardState:
-        """The board, once each of the periods has a tag."""
+        """The board, once each of the periods has a tag. It keeps the tags that it was read with,
+        since the caller may hold entries in a period that has been discarded meanwhile."""
         if new := sorted(set(periods) - board.tags.keys()):
-            return (await self.edit(record, lambda card: card.live.add_periods(new))).live
+            now = (await self.edit(record, lambda card: card.live.add_periods(new))).live
+            return replace(now, tags=now.tags | board.tags)
         return board
 
     async def edit_player(
@@ -179,9 +185,10 @@ class CosmosCatalog:
     async def discard(self, record: BoardRecord, periods: Sequence[str], due: int | None) -> None:
         def change(card: Card) -> None:
             card.due = due
-            for period in periods:
-                if tag := card.live.tags.pop(period, None):
-                    self.leave(card, "period", record.incarnation, tag)
+            tags = [tag for period in periods if (tag := card.live.tags.pop(period, None))]
+            for start in range(0, len(tags), _TAGS_PER_JOB):
+                which = " ".join(tags[start : start + _TAGS_PER_JOB])
+                self.leave(card, "period", record.incarnation, which)
 
         await self.edit(record, change)
 

@@ -11,7 +11,7 @@ from rankboard.stores.cosmos.logs import Logs
 
 ERASURE = "log"
 STEP_DOCUMENTS = 50
-_TO_CLEAR = {"all": "true", "run": "c.run = @which", "period": "ARRAY_CONTAINS(c.periods, @which)"}
+_TO_CLEAR = {"all": "true", "run": "c.run = @which"}
 # A write that was under way may yet leave these more to do, so they get a second look.
 _TWICE = "all", "period", ERASURE
 
@@ -59,22 +59,31 @@ class CosmosJobs:
         container, partition, which = self._container, job.incarnation, job.subject.decode()
         delete = partial(container.delete, partition)
 
-        async def drop_period(name: str) -> None:
-            blank = PlayerDocument(id=name, pk=partition)
-            await container.edit(blank, lambda player: player.entries.pop(which, None))
-
-        async def some_ids() -> list[str]:
-            if job.kind == ERASURE:
-                return await Logs(container, partition).erased(which, STEP_DOCUMENTS)
-            select = f"TOP {STEP_DOCUMENTS} VALUE c.id"
-            return await container.query(partition, select, _TO_CLEAR[job.kind], which=which)
-
         if job.kind != "replaced":
-            ids = await some_ids()
-            await container.link.each(drop_period if job.kind == "period" else delete, ids)
+            clear = partial(self._drop_periods, partition, which.split())
+            ids = await self._some_ids(job.kind, partition, which)
+            await container.link.each(clear if job.kind == "period" else delete, ids)
             if len(ids) == STEP_DOCUMENTS:
                 return  # there may be more
         elif replaced := await container.read(partition, which):
             await container.link.each(delete, replaced["nodes"])
             await delete(which)
         await self.finish(job)
+
+    async def _some_ids(self, kind: str, partition: str, which: str) -> list[str]:
+        """Of documents that a job has yet to clear."""
+        if kind == ERASURE:
+            return await Logs(self._container, partition).erased(which, STEP_DOCUMENTS)
+        if kind == "period":
+            values = {f"tag{n}": tag for n, tag in enumerate(which.split())}
+            where = " OR ".join(f"ARRAY_CONTAINS(c.periods, @{name})" for name in values)
+        else:
+            where, values = _TO_CLEAR[kind], {"which": which}
+        select = f"TOP {STEP_DOCUMENTS} VALUE c.id"
+        return await self._container.query(partition, select, f"({where})", "", **values)
+
+    async def _drop_periods(self, partition: str, tags: list[str], player_id: str) -> None:
+        def drop(player: PlayerDocument) -> None:
+            player.entries = {tag: held for tag, held in player.entries.items() if tag not in tags}
+
+        await self._container.edit(PlayerDocument(id=player_id, pk=partition), drop)

@@ -51,9 +51,9 @@ class FormatStamp(Versioned, kw_only=True):
 class StoredJob(Struct, frozen=True):
     """A job, as its board's card holds it. `due` is when its lease ends.
 
-    The store's own delete from a partition: `all` of it; a `period` from each player; an erased
-    player's `log`; the nodes that a failed `run` of the worker wrote; or the nodes that a
-    successful one `replaced`.
+    The store's own delete from a partition: `all` of it; each `period` whose tag is in `which`,
+    from each player; an erased player's `log`; the nodes that a failed `run` of the worker wrote;
+    or the nodes that a successful one `replaced`.
     """
 
     kind: str
@@ -255,11 +255,12 @@ class PlayerDocument(Versioned, kw_only=True):
     def take(
         self, board: BoardState, before: players.Player, after: players.Player
     ) -> list[Operation]:
-        """Take on the changes that were made to what `unpack` gave. Returns those to the log,
-        which must be stored with this document."""
+        """Take on the changes that were made to what `unpack` gave, for a board that `knows` this
+        document. Returns those to the log, which must be stored with it."""
         self.joined, self.profile = after.joined, after.profile
-        for period in before.entries:
-            del self.entries[board.tags[period]]
+        # Entries in discarded periods go too, which saves their job a write.
+        untouched = {tag for period, tag in board.tags.items() if period not in before.entries}
+        self.entries = {tag: held for tag, held in self.entries.items() if tag in untouched}
         self.entries |= {board.tags[period]: held for period, held in after.entries.items()}
         return self._take_log(before.log, after.log)
 

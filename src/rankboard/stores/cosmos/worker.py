@@ -17,8 +17,8 @@ from rankboard.stores.cosmos.tree import PREFIX, Child, Edit, Node, Tree
 
 # The feed gives no old values, so the tree also files each item under its player, after this.
 _BY_PLAYER = b"\xff" * PREFIX
-# How many changed players one run holds in memory.
-RUN_PLAYERS = 200_000
+# How many changed players and sort keys one run holds in memory. Each window is a key more.
+RUN_SIZE = 400_000
 _REMEMBERED_NODES = 2_000
 _NODE = msgspec.msgpack.Decoder(list[Child | bytes])
 
@@ -93,17 +93,18 @@ class Ranks:
         """Publish one tree, and say whether it has caught up."""
         started, token, moved = self._catalog.clock(), old.token, old.moved
         players: dict[bytes, set[bytes]] = {}
-        caught_up = False
-        while not caught_up and len(players) < RUN_PLAYERS:
+        caught_up, size = False, 0
+        while not caught_up and size < RUN_SIZE:
             documents, token = await self._container.changes(card.live.incarnation, token)
             caught_up = not documents
             for document in documents:
                 if "moved" in document:
                     moved = max(moved, document["moved"])
-                    players[bytes.fromhex(document["id"][1:])] = {
+                    items = players[bytes.fromhex(document["id"][1:])] = {
                         prefix_of(ranking) + bytes.fromhex(key)
                         for ranking, key in document.get("sort", {}).items()
                     }
+                    size += 1 + len(items)
         tree, lease = self.tree(card), None
         if edits := await _edits(tree, players):
             await tree.apply(edits)

@@ -4,6 +4,7 @@ import time
 from bisect import bisect_left, insort
 from collections import defaultdict
 from hashlib import blake2b
+from itertools import product
 
 import msgspec
 from msgspec.structs import replace
@@ -244,11 +245,13 @@ class Writer:
         # For each ranking, the keys that this write has left in it; and those it found overall.
         new: dict[Ranking, list[bytes]] = defaultdict(list)
         old: dict[Ranking, list[bytes]] = defaultdict(list)
-        for player, after in self._after.items():
-            for period, held in after.entries.items():
+        # Not the later windows, which would each cost queries for ranks that no reply shows.
+        reported = {period.id for change in write.changes for period in change.periods}
+        for player, period in product(self._after, reported):
+            if held := self._after[player].entries.get(period):
                 for ranking in _rankings(period, held):
                     insort(new[ranking], held.head + player)
-            for period, held in self._before[player].entries.items():
+            if held := self._before[player].entries.get(period):
                 insort(old[Ranking(period, OVERALL)], held.head + player)
         orders = {ranking: self._order(ranking) for ranking in new}
         for ranking, order in orders.items():
