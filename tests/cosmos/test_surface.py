@@ -62,15 +62,16 @@ def test_what_spans_players_is_refused_however_it_arrives(store, tmp_path, name,
         board.submit("bo", 2)
         for arrive in (
             lambda: boards.create("new", **settings),
-            lambda: board.update(**{name: value}),
             lambda: files.import_file(boards, "new", file, settings=settings),
             lambda: files.restore(boards, tmp_path / "backup", existing="replace"),
             lambda: files.copy(source, boards, existing="replace"),
         ):
-            with unchanged(store), pytest.raises((Unsupported, SettingsConflict)) as caught:
+            with unchanged(store), refused(Unsupported, name, "across players.*SQLite or Valkey"):
                 arrive()
-            assert caught.value.field == name
-            print(repr(caught.value))
+        # No store lets a board gain leagues, so that is the reason given.
+        error = Unsupported if name == "teams" else SettingsConflict
+        with unchanged(store), refused(error, name):
+            board.update(**{name: value})
 
 
 def test_a_newer_format_is_refused(boards, store, connect):

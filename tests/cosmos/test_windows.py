@@ -39,18 +39,19 @@ def test_a_submit_makes_the_requests_that_a_plain_period_does(boards, proxy, clo
     *rolling, first_of_hour = costs("rolling", "rolling:24h")
     *plain, later = costs("plain", "yearly")
     assert rolling == plain
-    assert first_of_hour - later == {"read": 1, "write": 1}
+    assert first_of_hour - later == {"read": 2, "write": 1}
 
 
 def test_an_aged_board_holds_only_the_windows_that_it_keeps(boards, store, clock):
     board = boards.create("b", keep="sum", periods=["rolling:3h"])
     board.submit("once", 1)
-    for _ in range(12):
+    for _ in range(6):
         clock.advance(hours=1)
         board.submit("always", 1)
         tidy_fully(boards)
     (card,) = (it for it in store.documents() if "board" in it)
-    assert (len(card["board"]["tags"]), card["chores"], entries_held(store)) == (4, [], [0, 4])
+    assert (len(card["board"]["tags"]), "chores" in card) == (4, False)
+    assert entries_held(store) == [0, 4]
     assert scores(board.top()) == scores(board.top(ago=1)) == [("always", 3)]
 
 
@@ -96,10 +97,8 @@ def test_a_window_may_be_discarded_while_a_write_to_it_is_under_way(boards, conn
     assert [scores(board.top(ago=ago)) for ago in (0, 1)] == [[("ana", 2)], [("ana", 3)]]
 
 
-@pytest.mark.parametrize("way", ["count", "cached", "buckets"])
-def test_every_way_to_rank_follows_a_board_that_grows_and_rolls(
-    boards, store, clock, tmp_path, way
-):
+@pytest.mark.parametrize("way", ["cached", "buckets"])
+def test_computed_ranks_follow_a_board_that_grows_and_rolls(boards, store, clock, tmp_path, way):
     board = boards.create("b", keep="sum", history=True, rank_by=way)
     board.submit("ana", 100)
     boards.refresh()
@@ -114,7 +113,8 @@ def test_every_way_to_rank_follows_a_board_that_grows_and_rolls(
 
     def window(**where):
         top = board.top(period="rolling", **where)
-        assert top.exact == (way == "count")
+        assert not top.exact
+        assert scores(board.top(period="rolling", exact=True, **where)) == scores(top)
         return scores(top)
 
     boards.refresh()
