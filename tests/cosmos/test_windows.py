@@ -80,18 +80,17 @@ def test_a_submit_drops_the_windows_that_upkeep_has_yet_to_reach(boards, store, 
 
 def test_a_window_may_be_discarded_while_a_write_to_it_is_under_way(boards, connect, proxy, clock):
     board, other = boards.create("b", keep="sum", periods=["rolling:3h"]), connect()
-    at, reads = clock(), []
+    at = clock()
     board.submit("ana", 1)
     clock.advance(hours=2)
 
     def expire_before_the_new_windows_are_added(request):
-        reads.append(request.kind == "read")
-        if sum(reads) == 3:  # the board, the player, and now the board again
+        if proxy.seen and "/docs/p" in proxy.seen[-1].request.path:  # the player has been read
             proxy.fault = None
             clock.advance(hours=1)
             tidy_fully(other)
 
-    proxy.fault = expire_before_the_new_windows_are_added
+    proxy.seen, proxy.fault = [], expire_before_the_new_windows_are_added
     board.submit("ana", 2, at=at + timedelta(hours=1), backfill=True)
     assert proxy.fault is None
     assert [scores(board.top(ago=ago)) for ago in (0, 1)] == [[("ana", 2)], [("ana", 3)]]
