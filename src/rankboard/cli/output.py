@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 import click
 
 from rankboard.model.scores import Score, show_number
-from rankboard.model.settings import Settings
-from rankboard.model.shapes import Entry, Friend, to_json
+from rankboard.model.settings import LEAGUE, Settings
+from rankboard.model.shapes import Entry, Friend, LeagueEntry, Team, to_json
 
 # Characters that would drive the terminal, break a line or reverse the text around them.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -60,12 +60,18 @@ def show_score(score: Score, settings: Settings) -> str:
     return ",".join(score_cells(score, settings))
 
 
+def show_setting(value: object) -> str:
+    return value if isinstance(value, str) else to_json(value).decode().strip('"')
+
+
 def print_entries(entries: Sequence[Entry], settings: Settings) -> None:
     friends = any(isinstance(entry, Friend) for entry in entries)
     named = any(entry.name for entry in entries)
-    scores = [f">{column.name}" for column in settings.columns] or [">score"]
+    scores = _score_headings(settings)
+    groups = [*settings.segments, *[LEAGUE] * bool(settings.leagues)]
+    zones = ["zone"] * any(isinstance(entry, LeagueEntry) for entry in entries)
     print_table(
-        [*[">among"] * friends, ">rank", "player", *["name"] * named, *scores, *settings.segments],
+        [*[">among"] * friends, ">rank", "player", *["name"] * named, *scores, *groups, *zones],
         (
             [
                 *([entry.rank_among] if isinstance(entry, Friend) else []),
@@ -73,8 +79,20 @@ def print_entries(entries: Sequence[Entry], settings: Settings) -> None:
                 entry.player,
                 *[entry.name] * named,
                 *score_cells(entry.score, settings),
-                *((entry.segments or {}).get(name) for name in settings.segments),
+                *((entry.segments or {}).get(name) for name in groups),
+                *([entry.zone] if isinstance(entry, LeagueEntry) else []),
             ]
             for entry in entries
         ),
     )
+
+
+def print_teams(teams: Sequence[Team], settings: Settings) -> None:
+    print_table(
+        [">rank", "team", *_score_headings(settings), ">members"],
+        ([it.rank, it.team, *score_cells(it.score, settings), it.members] for it in teams),
+    )
+
+
+def _score_headings(settings: Settings) -> list[str]:
+    return [f">{column.name}" for column in settings.columns] or [">score"]

@@ -27,6 +27,7 @@ _view_options = together(
     click.option("--player", help="Also show this player's neighbours."),
     click.option("--around", default=5, help="How many either side."),
     click.option("--public", is_flag=True, help="Only what a stranger may see."),
+    click.option("--teams", is_flag=True, help="Also show the best teams."),
 )
 _bounds = click.argument("low"), click.argument("high")
 _number = click.argument("number", type=int, required=False)

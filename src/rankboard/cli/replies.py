@@ -9,7 +9,15 @@ import msgspec
 
 from rankboard.cli.connecting import connect_existing
 from rankboard.cli.options import TAKES_NEGATIVES, common_options
-from rankboard.cli.output import print_entries, print_json, print_table, say, show_score
+from rankboard.cli.output import (
+    print_entries,
+    print_json,
+    print_table,
+    print_teams,
+    say,
+    show_score,
+    show_setting,
+)
 from rankboard.model import shapes
 from rankboard.model.scores import show_number
 from rankboard.model.settings import Settings
@@ -82,6 +90,14 @@ def print_reply(it: object, settings: Settings, as_json: bool) -> None:
             )
         case shapes.View():
             _print_view(it, settings)
+        case shapes.League():
+            _print_league(it, settings)
+        case shapes.TeamPage():
+            print_teams(it.teams, settings)
+            say(f"{it.total:,} ranked in {it.period}{', final' * it.final}.")
+        case shapes.TeamStanding():
+            print_teams(it.around, settings)
+            say(f"{it.team.team} is {it.team.rank:,} of {it.total:,}.")
         case shapes.BanList():
             print_table(["player"], zip(it.players))
         case shapes.Attempt():
@@ -130,6 +146,18 @@ def _print_view(it: shapes.View, settings: Settings) -> None:
         say("Scores are hidden until the close.")
     else:
         print_entries(it.top + [e for e in it.around if e.position >= len(it.top)], settings)
+        if it.teams is not None:
+            say("")
+            print_teams(it.teams, settings)
+
+
+def _print_league(it: shapes.League, settings: Settings) -> None:
+    if it.cohort is None:
+        say(f"Not seated in {it.period}. The tier that awaits is {it.tier}.")
+        return
+    print_entries(it.entries, settings)
+    ending = "final" if it.final else f"until {it.ends_at:{_TIME}}"
+    say(f"Cohort {it.cohort} in {it.period}, {ending}.")
 
 
 def _print_attempts(attempts: list[shapes.Attempt], settings: Settings) -> None:
@@ -175,7 +203,7 @@ def _print_settings(settings: Settings) -> None:
     print_table(
         ["setting", "value"],
         (
-            [name, value if isinstance(value, str) else shapes.to_json(value).decode().strip('"')]
+            [name, show_setting(value)]
             for name, value in msgspec.structs.asdict(settings).items()
             if value not in (None, ())
         ),

@@ -11,17 +11,19 @@ from rankboard.model.documents import exact_json
 from rankboard.model.fields import declared
 from rankboard.model.settings import FIXED, Settings
 
-# How the command line spells those that are lists.
-_LISTS = {
+# How the command line spells those that are lists or objects.
+_SPELLINGS = {
     "columns": " Give gold,time:asc or a JSON list.",
     "periods": " Separate them with commas, or repeat this.",
     "segments": " Separate them with commas.",
+    "leagues": ' Give JSON: {"tiers": ["bronze", "gold"], "size": 30, "promote": 7}.',
+    "teams": ' Give the segment, or JSON: {"by": "clan", "top": 5}.',
 }
 
 
 def _setting_option(name: str) -> Callable[[Any], Any]:
     field, flag = declared(Settings)[name], name.replace("_", "-")
-    kind, text = field.schema.get("type"), field.about.replace("`", "") + _LISTS.get(name, "")
+    kind, text = field.schema.get("type"), field.about.replace("`", "") + _SPELLINGS.get(name, "")
     if kind == "boolean":
         return click.option(f"--{flag}/--no-{flag}", name, default=None, help=text)
     whole = kind == "integer"
@@ -46,6 +48,10 @@ def given_settings(options: dict[str, Any]) -> dict[str, Any]:
         given["segments"] = given["segments"].split(",")
     if "columns" in given:
         given["columns"] = _columns(given["columns"])
+    if "leagues" in given:
+        given["leagues"] = exact_json(os.fsencode(given["leagues"]), "leagues")
+    if "teams" in given:
+        given["teams"] = _teams(given["teams"])
     return given
 
 
@@ -60,3 +66,7 @@ def _columns(text: str) -> object:
         return exact_json(os.fsencode(text), "columns")
     parts = (column.partition(":") for column in text.split(","))
     return [{"name": name, "order": order or None} for name, _, order in parts]
+
+
+def _teams(text: str) -> object:
+    return exact_json(os.fsencode(text), "teams") if text.lstrip().startswith("{") else {"by": text}

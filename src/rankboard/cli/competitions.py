@@ -1,0 +1,27 @@
+"""Commands that read leagues and teams."""
+
+from typing import Any
+
+import click
+
+from rankboard import Board, TeamNotFound
+from rankboard.cli.options import paging_options, period_options
+from rankboard.cli.replies import on_board
+from rankboard.model.errors import quoted
+
+_page = click.option("--page", type=int, help="Which page.")
+
+league = on_board(click.argument("player"), period_options)(Board.league)
+teams = on_board(_page, paging_options, period_options)(Board.teams)
+
+
+@on_board(
+    click.argument("name"),
+    click.option("--around", default=5, help="How many either side."),
+    period_options,
+)
+def team(board: Board, name: str, **options: Any) -> object:
+    """Show a team's rank and neighbours."""
+    if (standing := board.team(name, **options)) is None:
+        raise TeamNotFound(f"{quoted(name)} is not ranked here", "team")
+    return standing
