@@ -1,7 +1,7 @@
 """Requests about boards themselves: making, finding, changing and deleting them."""
 
 from collections.abc import Mapping
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Annotated, NamedTuple
 
 from msgspec.structs import replace
@@ -13,8 +13,15 @@ from rankboard.boards.session import TRIES, Session, new_record, unsettled
 from rankboard.boards.state import State
 from rankboard.model import cursors
 from rankboard.model.changing import require_same, updated
-from rankboard.model.errors import InvalidInput, InvalidScore, SettingsConflict, Unsupported, quoted
-from rankboard.model.fields import Field, Schema, object_of
+from rankboard.model.errors import (
+    BoardNotFound,
+    InvalidInput,
+    InvalidScore,
+    SettingsConflict,
+    Unsupported,
+    quoted,
+)
+from rankboard.model.fields import Field, Schema, flag, object_of
 from rankboard.model.instants import to_datetime
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.players import Refusal
@@ -90,20 +97,28 @@ class CreateBoard(BoardRequest[Created]):
 
     board: Annotated[str, replace(BOARD, errors=())]
     settings: Annotated[Mapping[str, object], _NEW]
+    dry_run: Annotated[bool, flag("Answer as usual, but create nothing.")] = False
 
     async def answer(self, session: Session, caller: Caller) -> Created:
         if self.settings.get("sorted_set") is not None:
             access.require_admin(caller, "sorted_set")
         new = new_board(session, self.board, parse_settings(self.settings))
         new.schedule.require_not_deleted()
+        if self.dry_run:
+            with suppress(BoardNotFound):
+                return self._found((await session.load(self.board)).record, new)
+            return Created(new.settings, True)
         for _ in range(TRIES):
             stored = await session.store.catalog.create(new.record, new.schedule.next_chore())
             if not session.remember(stored, new).schedule.deleted:
-                # A changeable setting that is left out may have been updated since.
-                require_same(stored.settings, new.settings, [*FIXED, *GROWING, *self.settings])
-                return Created(stored.settings, stored.incarnation == new.record.incarnation)
+                return self._found(stored, new)
             await session.delete(stored)
         raise unsettled(self.board)
+
+    def _found(self, stored: BoardRecord, new: State) -> Created:
+        # A changeable setting that is left out may have been updated since.
+        require_same(stored.settings, new.settings, [*FIXED, *GROWING, *self.settings])
+        return Created(stored.settings, stored.incarnation == new.record.incarnation)
 
 
 def new_board(session: Session, name: str, settings: Settings) -> State:
@@ -137,6 +152,10 @@ class GetSettings(BoardRequest[Settings]):
         return state.settings
 
 
+_STILL_PENDING = "must stay on while attempts are pending; accept or void each first"
+_ONLY_CHECK = flag("Only check. It also refuses a change that would delete the board at once.")
+
+
 class _ChangeOfSettings(BoardRequest[Settings]):
     def changed(self, state: State) -> Settings:
         return state.settings
@@ -149,8 +168,7 @@ class _ChangeOfSettings(BoardRequest[Settings]):
             try:
                 await state.store.catalog.update(state.record, settings, due)
             except Refusal:
-                reason = "must stay on while attempts are pending; accept or void each first"
-                raise SettingsConflict(reason, "history") from None
+                raise SettingsConflict(_STILL_PENDING, "history") from None
             return replace(state.record, revision=state.record.revision + 1, settings=settings)
 
         settings = session.remember(await session.run(self.board, None, commit)).settings
@@ -163,9 +181,25 @@ class UpdateSettings(_ChangeOfSettings):
     """Change settings."""
 
     settings: Annotated[Mapping[str, object], _CHANGES]
+    dry_run: Annotated[bool, _ONLY_CHECK] = False
 
     def changed(self, state: State) -> Settings:
         return updated(state.settings, self.settings)
+
+    async def answer(self, session: Session, caller: Caller) -> Settings:
+        if not self.dry_run:
+            return await super().answer(session, caller)
+        await session.load(self.board)  # since no write will find out if the cache is old
+        return await session.run(self.board, None, self._check)
+
+    async def _check(self, state: State) -> Settings:
+        settings = self.changed(state)
+        _require_supported(state, settings)
+        Lifetime(settings, state.clock()).require_not_deleted()
+        ends_history = state.settings.history and not settings.history
+        if ends_history and await state.board.records(b"", 1, pending=True):
+            raise SettingsConflict(_STILL_PENDING, "history")
+        return settings
 
 
 @Route("POST", "close", Access.KEY, writes=True)

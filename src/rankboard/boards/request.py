@@ -94,6 +94,11 @@ class Request(Struct, Generic[T]):
     def answer(self, session: Session, caller: Caller) -> Awaitable[T]:
         raise NotImplementedError
 
+    @property
+    def is_dry_run(self) -> bool:
+        """Whether it only asks what a write would do."""
+        return getattr(self, "dry_run", False)
+
     def most_rows(self) -> int:
         """How many entries its reply could hold, for a server that must bound its memory."""
         return 0

@@ -201,4 +201,4 @@ def _is_action(kind: type[Request[Any]], query: Mapping[str, Any]) -> bool:
     """Whether it earns a line in the log: an export, or any write but an everyday score."""
     if kind.route.access is Access.OWN:
         return bool(query.get("backfill"))
-    return kind.route.writes or kind is ExportRanking
+    return (kind.route.writes and not query.get("dry_run")) or kind is ExportRanking

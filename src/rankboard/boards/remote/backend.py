@@ -110,7 +110,8 @@ class RemoteBackend:
             try:
                 seconds = min(left, TRY_SECONDS) if message.repeatable else left
                 answer: T = replies.answer_to(request, await self._wire.exchange(message, seconds))
-                self._remember(request, answer)
+                if not request.is_dry_run:
+                    self._remember(request, answer)
                 return answer
             except Failure as caught:
                 failure = caught

@@ -74,7 +74,8 @@ def message_for(request: Request[Any]) -> Message:
         body = to_json(given("in the body"))
     if body:
         headers["content-type"] = "application/json"
-    return Message(route.method, f"{path}?{query}" if query else path, headers, body, route.writes)
+    writes = route.writes and not request.is_dry_run
+    return Message(route.method, f"{path}?{query}" if query else path, headers, body, writes)
 
 
 def _submissions(request: SubmitScores) -> object:
