@@ -1,9 +1,10 @@
 """Bringing rankings in from files, and taking them out again. Only `__all__` is public.
 
-There are three jobs: `importing`, `export` and `backups`. So that memory stays flat, what they
-read waits in a `scratch` file, and whole boards in a `spool` on it.
+There are four jobs: `importing`, `export`, `backups` and `applying`. So that memory stays flat,
+rankings wait in a `scratch` file, and whole boards in a `spool` on it.
 """
 
+from rankboard.files.applying import Applied, BoardChange, SettingChange, apply
 from rankboard.files.backups import Moved, backup, copy, restore
 from rankboard.files.export import export_file
 from rankboard.files.importing.importer import import_file
@@ -11,9 +12,13 @@ from rankboard.files.importing.options import ImportOptions
 from rankboard.files.importing.report import Imported
 
 __all__ = [
+    "Applied",
+    "BoardChange",
     "ImportOptions",
     "Imported",
     "Moved",
+    "SettingChange",
+    "apply",
     "backup",
     "copy",
     "export_file",

@@ -33,10 +33,7 @@ def opened(source: Source) -> Iterator[IO[bytes]]:
             return copy
 
         if isinstance(source, str | os.PathLike):
-            try:
-                file: IO[bytes] = stack.enter_context(open(source, "rb"))
-            except OSError as error:
-                raise InvalidInput(f"cannot read {os.fspath(source)}: {error.strerror}") from None
+            file = stack.enter_context(open_path(source))
             file = file if file.seekable() else copied(file)
         else:
             file = copied(source)
@@ -47,6 +44,13 @@ def opened(source: Source) -> Iterator[IO[bytes]]:
             except (EOFError, gzip.BadGzipFile, zlib.error) as error:
                 raise InvalidInput(f"the gzip file is damaged or cut short ({error})") from None
         yield file
+
+
+def open_path(path: str | os.PathLike[str]) -> IO[bytes]:
+    try:
+        return open(path, "rb")
+    except OSError as error:
+        raise InvalidInput(f"cannot read {os.fspath(path)}: {error.strerror}") from None
 
 
 def require_unpackable(packed: int, unpacked: int) -> None:

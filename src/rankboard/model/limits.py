@@ -54,6 +54,7 @@ IMPORT_UNPACKED_RATIO = 200
 IMPORT_COLUMNS = 16_384
 # The reader holds a whole sheet, from its first cell to its last, at 32 bytes a cell.
 IMPORT_SHEET_CELLS = 30_000_000
+APPLY_BYTES = 1 << 20
 
 # The server's. Those on load are for each worker.
 BODY_BYTES = 4 << 20

@@ -1,0 +1,59 @@
+"""The command for boards that are kept in a file."""
+
+import sys
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import click
+
+import rankboard
+from rankboard.cli.connecting import is_missing_file
+from rankboard.cli.options import common_options
+from rankboard.cli.output import print_json, say, show_setting
+
+if TYPE_CHECKING:
+    from rankboard.files import Applied
+
+
+@click.command()
+@click.argument("file")
+@click.option("--dry-run", is_flag=True, help="Show the difference, and write nothing.")
+@common_options
+def apply(file: str, dry_run: bool, store: str, as_json: bool) -> None:
+    """Create and update boards to match a TOML file, or - for standard input.
+
+    Each board is a [boards.NAME] table of settings. One that is left out goes back to its
+    default, except closes_at. If any board cannot be made to match, none is changed.
+    """
+    from rankboard.files import applying, board_file
+
+    wanted = board_file.read(sys.stdin.buffer if file == "-" else file)
+    urls = [store]
+    if is_missing_file(store):
+        # In memory first, so that a dry run or a refusal leaves no new, empty store behind.
+        urls = [":memory:"] if dry_run else [":memory:", store]
+    for url in urls:
+        with rankboard.connect(url) as boards:
+            done = applying.match(boards, wanted, dry_run=dry_run)
+    if as_json:
+        print_json(done)
+    else:
+        _print_difference(done)
+
+
+def _print_difference(done: "Applied") -> None:
+    for board in done.boards:
+        if board.action != "none":
+            say(f"{board.action} {board.board}")
+        for it in board.changes:
+            old = f"{_shown(it.old)} -> " if board.action == "update" else ""
+            warning = f" ({it.warning})" if it.warning else ""
+            say(f"  {it.setting}: {old}{_shown(it.new)}{warning}")
+    counts = Counter(board.action for board in done.boards)
+    verbs = ("Would create", "update", "leave") if done.dry_run else ("Created", "updated", "left")
+    create, update, leave = verbs
+    say(f"{create} {counts['create']}, {update} {counts['update']} and {leave} {counts['none']}.")
+
+
+def _shown(value: object) -> str:
+    return "unset" if value is None else show_setting(value) or '""'

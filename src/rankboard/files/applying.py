@@ -1,0 +1,127 @@
+"""Making boards match a `board_file`. Every board is checked before the first is written."""
+
+from collections.abc import Mapping
+from math import inf
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from rankboard.boards.blocking import Boards, ask
+from rankboard.boards.catalog import CreateBoard, UpdateSettings
+from rankboard.files import board_file
+from rankboard.files.board_file import blaming
+from rankboard.files.source import Source
+from rankboard.model.changing import updated
+from rankboard.model.errors import BoardNotFound, Forbidden, RankboardError, SettingsConflict
+from rankboard.model.periods import ALL_TIME, kinds
+from rankboard.model.settings import Settings
+
+
+class SettingChange(Struct, frozen=True):
+    """One setting's old and new value. `warning` says what data the change loses, if any."""
+
+    setting: str
+    old: Any
+    new: Any
+    warning: str | None = None
+
+
+class BoardChange(Struct, frozen=True):
+    """What a board needed. A new one lists the settings that are not defaults, with no `old`."""
+
+    board: str
+    action: Literal["create", "update", "none"]
+    changes: list[SettingChange]
+
+
+class Applied(Struct, frozen=True):
+    """The difference between a file and a store, which is gone unless this was a `dry_run`."""
+
+    boards: list[BoardChange]
+    dry_run: bool
+
+
+def apply(boards: Boards, source: Source, *, dry_run: bool = False) -> Applied:
+    """Create and update boards to match a TOML file. If any cannot be made to, none is changed."""
+    return match(boards, board_file.read(source), dry_run=dry_run)
+
+
+def match(boards: Boards, wanted: Mapping[str, Settings], *, dry_run: bool) -> Applied:
+    plan = []
+    for name, settings in wanted.items():
+        with blaming(name):
+            plan.append(_difference(boards, name, settings))
+            _send(boards, plan[-1], dry_run=True)
+    if not dry_run:
+        # Only creating a board finds out whether its `sorted_set` is one, so those go first.
+        due = [it for it in plan if it.action != "none"]
+        _write(boards, sorted(due, key=lambda it: not wanted[it.board].sorted_set))
+    return Applied(plan, dry_run)
+
+
+def _write(boards: Boards, due: list[BoardChange]) -> None:
+    for done, change in enumerate(due):
+        try:
+            with blaming(change.board):
+                _send(boards, change, dry_run=False)
+        except RankboardError as error:
+            # No store has a transaction across boards, so an outage or a race can stop it here.
+            progress = f"{done} of {len(due)} boards were changed, so apply the file again"
+            raise type(error)(f"{error.reason}; {progress}", error.field) from None
+
+
+def _send(boards: Boards, change: BoardChange, *, dry_run: bool) -> None:
+    """Only what differs is sent, so that a close which comes meanwhile is not undone."""
+    settings = {it.setting: it.new for it in change.changes}
+    if change.action == "create":
+        ask(boards, CreateBoard(change.board, settings, dry_run))
+    elif change.action == "update":
+        try:
+            ask(boards, UpdateSettings(change.board, settings, dry_run))
+        except Forbidden as error:
+            raise type(error)(error.reason, change.changes[0].setting) from None
+
+
+def _difference(boards: Boards, name: str, wanted: Settings) -> BoardChange:
+    try:
+        board = boards.get(name)
+    except BoardNotFound:
+        stated = _changes(Settings(), wanted)
+        return BoardChange(name, "create", [replace(it, old=None, warning=None) for it in stated])
+    held = board.settings
+    wanted = updated(held, asdict(wanted) | {"closes_at": wanted.closes_at or held.closes_at})
+    closes_later = held.closes_at and wanted.closes_at and wanted.closes_at > held.closes_at
+    if closes_later and board.view(0).status == "closed":
+        reason = "is later than when the board closed; leave it out, or reopen it with update"
+        raise SettingsConflict(reason, "closes_at")
+    changes = _changes(held, wanted)
+    return BoardChange(name, "update" if changes else "none", changes)
+
+
+def _changes(old: Settings, new: Settings) -> list[SettingChange]:
+    losses = _losses(old, new)
+    return [
+        SettingChange(name, getattr(old, name), value, losses.get(name))
+        for name, value in asdict(new).items()
+        if value != getattr(old, name)
+    ]
+
+
+def _losses(old: Settings, new: Settings) -> dict[str, str]:
+    losses = {}
+    for kind in kinds(old.periods, old.timezone):
+        # Unsetting it can lower it too, since a rolling kind keeps few by default.
+        before, after = (kind.retain if it.retain is None else it.retain for it in (old, new))
+        if kind.name != ALL_TIME and _is_lowered(before, after):
+            losses["retain"] = "loses data: older periods are deleted"
+    if _is_lowered(old.history_days, new.history_days):
+        losses["history_days"] = "loses data: older attempts are folded away"
+    if _is_lowered(old.delete_after, new.delete_after):
+        losses["delete_after"] = "loses data: the board is deleted that long after it closes"
+    return losses
+
+
+def _is_lowered(before: int | None, after: int | None) -> bool:
+    """None stands for no limit."""
+    return after is not None and after < (inf if before is None else before)

@@ -1,0 +1,88 @@
+"""Reading a TOML file that has a `[boards.NAME]` table of settings for each board."""
+
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from rankboard.files.source import Source, open_path
+from rankboard.model import limits
+from rankboard.model.errors import InvalidInput, RankboardError, quoted
+from rankboard.model.settings import Settings, parse_settings
+from rankboard.model.text import board_name
+
+# The only settings that are tables. Any other comes of a dot in a name.
+_TABLES = "leagues", "teams"
+
+
+def read(source: Source) -> dict[str, Settings]:
+    """Each board's settings, checked, in the file's order."""
+    document = _parse(source)
+    tables = document.pop("boards", None)
+    if not isinstance(tables, dict):
+        raise InvalidInput("the file has no boards table; start each board with [boards.NAME]")
+    for key in document:
+        raise InvalidInput(f"the file has the unknown key {quoted(key)}; it takes only boards")
+    found = {}
+    for name, table in tables.items():
+        with blaming(board_name(name, "a board's name")):
+            found[name] = _settings(name, table)
+    return found
+
+
+@contextmanager
+def blaming(board: str) -> Iterator[None]:
+    """Gives an error the board's place in the file, such as `boards.blitz.order`."""
+    try:
+        yield
+    except RankboardError as error:
+        is_bare = "." not in board and ":" not in board
+        raise error.within(f"boards.{board}" if is_bare else f'boards."{board}"') from None
+
+
+def _parse(source: Source) -> dict[str, Any]:
+    most = limits.APPLY_BYTES
+    if isinstance(source, str | os.PathLike):
+        with open_path(source) as file:
+            return _parse(file)
+    # A raw stream may give less than was asked for, and half a file can still be TOML.
+    data = b""
+    while block := source.read(most + 1 - len(data)):
+        if len(data := data + block) > most:
+            raise InvalidInput(f"the file is over {most:,} bytes; split its boards among several")
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"), parse_float=Decimal)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"the file is not UTF-8 (at line {line}); save it as that") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InvalidInput(f"the file is not TOML: {error}") from None
+    except RecursionError:
+        raise InvalidInput("the file nests its values too deeply") from None
+    except (ArithmeticError, ValueError):
+        raise InvalidInput("the file holds a number that is far too large") from None
+
+
+def _settings(name: str, table: object) -> Settings:
+    if not isinstance(table, dict):
+        raise InvalidInput(f"must be a table of settings, not {quoted(table)}")
+    for key, value in table.items():
+        if isinstance(value, dict) and key not in _TABLES:
+            raise InvalidInput(
+                f"{quoted(key)} is a table, which only {' and '.join(_TABLES)} are; if it is part"
+                f" of the board's name, quote that, as in [boards.{quoted(f'{name}.{key}')}]"
+            )
+    zone = ZoneInfo(parse_settings({"timezone": table.get("timezone")}).timezone)
+    times = {key: _zoned(table[key], zone) for key in ("opens_at", "closes_at") if key in table}
+    return parse_settings(table | times)
+
+
+def _zoned(value: object, zone: ZoneInfo) -> object:
+    """TOML's local dates and times are the board's, never the host's."""
+    if isinstance(value, datetime):
+        return value if value.tzinfo else value.replace(tzinfo=zone)
+    return datetime.combine(value, time(), zone) if isinstance(value, date) else value
