@@ -20,7 +20,7 @@ from rankboard.files.source import Source
 from rankboard.files.spool import Progress, Spool, Spooled, quietly
 from rankboard.model.errors import BoardNotFound, Conflict, RankboardError
 from rankboard.model.rulebook import Rulebook
-from rankboard.model.settings import Settings, parse_settings
+from rankboard.model.settings import Settings
 
 _ATTEMPTS = 3
 
@@ -40,7 +40,7 @@ def import_file(
     with suppress(BoardNotFound):
         held = boards.get(board).settings
     # The settings as far as they are known before the file is read.
-    known = parse_settings(given, held)
+    known = inference.before_reading(given, held)
     order = (split_order(options.score[0])[1] if options.score else None) or known.order
     with TemporaryFile() as scratch:
         with open_table(source, options, descending=order == "desc") as table:

@@ -12,8 +12,13 @@ from rankboard.model.errors import SettingsConflict
 from rankboard.model.settings import Column, Settings, parse_settings
 
 
+def before_reading(given: Mapping[str, object], held: Settings) -> Settings:
+    """`teams` is checked later, since its segment may come from the file."""
+    return parse_settings({**given, "teams": None}, held)
+
+
 def for_new_board(given: Mapping[str, object], selection: Selection) -> Settings:
-    asked, columns, ranks = parse_settings(given), selection.columns, selection.ranks
+    asked, columns, ranks = before_reading(given, Settings()), selection.columns, selection.ranks
     found: list[dict[str, Any]] = []
     for n, survey in enumerate(selection.numbers):
         seen = {
