@@ -5,7 +5,7 @@ import logging
 import random
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -14,9 +14,14 @@ from rankboard.model.settings import AllSettings
 
 _ADJECTIVES = ["Amber", "Brisk", "Cosmic", "Dapper", "Frosty", "Hasty", "Iron", "Lunar", "Neon"]
 _NOUNS = ["Badger", "Comet", "Falcon", "Gecko", "Heron", "Lynx", "Mango", "Otter", "Walrus"]
-_COUNTRIES = ["BR", "DE", "FR", "IN", "JP", "KE", "NO", "US"]
+_SEGMENTS = {
+    "country": ["BR", "DE", "FR", "IN", "JP", "KE", "NO", "US"],
+    "clan": ["Ashes", "Embers", "Gales", "Ravens", "Thorns", "Tides", "Vipers", "Wolves"],
+}
 _FIRST_ID = 5000
 _MOVES_PER_SECOND = 4
+# Few enough for a rolling board, where each score goes to many windows.
+_LIST_ITEMS = 60
 
 
 class Game(NamedTuple):
@@ -25,6 +30,13 @@ class Game(NamedTuple):
     first_score: Callable[[random.Random], Any]
     # From the score that a player holds, the one that they send next.
     next_score: Callable[[random.Random, Any], Any]
+    # How old a first score may be, and how many minutes were played before this one.
+    days: int = 9
+    past_rounds: int = 0
+
+
+def _points(dice: random.Random, held: object = None) -> int:
+    return dice.randint(1, 30) * 10
 
 
 GAMES = {
@@ -38,7 +50,7 @@ GAMES = {
         {"title": "Arcade points", "keep": "sum", "periods": ["weekly", "daily", "all-time"]},
         1500,
         lambda dice: round(dice.gammavariate(3, 90)) * 10,
-        lambda dice, _: dice.randint(1, 30) * 10,
+        _points,
     ),
     "speedrun": Game(
         {
@@ -52,6 +64,45 @@ GAMES = {
         lambda dice: 900 + dice.gammavariate(4, 60),
         lambda dice, held: max(600, float(held) - dice.uniform(0, 3)),
     ),
+    "ladder": Game(
+        {
+            "title": "One-minute league",
+            "keep": "sum",
+            "periods": ["cron:* * * * *"],
+            "retain": 10,
+            "leagues": {
+                "tiers": ["bronze", "silver", "gold"],
+                "size": 10,
+                "promote": 3,
+                "relegate": 3,
+            },
+        },
+        60,
+        _points,
+        _points,
+        days=0,
+        # Everyone starts in the lowest tier, so it takes a few rounds to fill the others.
+        past_rounds=8,
+    ),
+    "clans": Game(
+        {
+            "title": "Clan wars",
+            "keep": "sum",
+            "periods": ["every:14d:2026-01-05"],
+            "segments": ["clan"],
+            "teams": {"by": "clan"},
+        },
+        240,
+        _points,
+        _points,
+    ),
+    "trending": Game(
+        {"title": "Trending lately", "keep": "sum", "periods": ["rolling:7d", "rolling:24h"]},
+        200,
+        _points,
+        _points,
+        days=6,
+    ),
 }
 
 
@@ -62,18 +113,30 @@ def populate(store: str) -> None:
             board = boards.create(name, **game.settings)
             if board.view(0).attempts:
                 continue
-            items = [
-                rankboard.Submission(
-                    _FIRST_ID + number,
-                    game.first_score(dice),
-                    at=now - timedelta(days=9 * dice.random() ** 4),
-                    name=f"{dice.choice(_ADJECTIVES)}{dice.choice(_NOUNS)}{dice.randint(1, 99)}",
-                    segments={name: dice.choice(_COUNTRIES) for name in board.settings.segments},
-                )
-                for number in range(game.players)
-            ]
-            for start in range(0, len(items), 500):
-                board.submit_many(items[start : start + 500], backfill=True)
+            for items in _past_rounds(game, board.settings, dice, now):
+                for start in range(0, len(items), _LIST_ITEMS):
+                    board.submit_many(items[start : start + _LIST_ITEMS], backfill=True)
+
+
+def _past_rounds(
+    game: Game, settings: rankboard.Settings, dice: random.Random, now: datetime
+) -> Iterator[list[rankboard.Submission]]:
+    """Each has a score for every player. The oldest comes first, as a league needs."""
+    names = {
+        _FIRST_ID + number: f"{dice.choice(_ADJECTIVES)}{dice.choice(_NOUNS)}{dice.randint(1, 99)}"
+        for number in range(game.players)
+    }
+    for minutes in range(game.past_rounds, -1, -1):
+        yield [
+            rankboard.Submission(
+                player,
+                game.first_score(dice),
+                at=now - timedelta(days=game.days * dice.random() ** 4, minutes=minutes),
+                name=names[player],
+                segments={name: dice.choice(_SEGMENTS[name]) for name in settings.segments},
+            )
+            for player in dice.sample(list(names), game.players)
+        ]
 
 
 async def play(boards: rankboard.AsyncBoards) -> None:
@@ -104,6 +167,7 @@ async def _move(board: rankboard.AsyncBoard, game: Game, dice: random.Random) ->
 
 def welcome(url: str, store: str) -> str:
     command = shlex.quote(sys.argv[0]) if sys.argv[0].endswith("rankboard") else "rankboard"
+    where = f"--store {'URL' if '://' in store else shlex.quote(store)}"
     return f"""
 The dashboard is at {url}
 
@@ -113,6 +177,8 @@ From another terminal, try:
   curl '{url}/leaderboards/blitz/players/5512'
   curl '{url}/leaderboards/blitz/scores' -d '{{"player": "you", "score": 2900}}'
   curl -N '{url}/leaderboards/blitz/events?top=3'
-  {command} top speedrun --store {"URL" if "://" in store else shlex.quote(store)}
+  {command} top speedrun {where}
+  {command} league ladder 5007 {where}
+  {command} watch clans --teams {where}
 
 Ctrl-C stops it."""

@@ -35,7 +35,7 @@ export function showPickers({ view, settings, entries }) {
   }
   // Each connection brings new settings, and each reset a new period.
   const connected = shown.settings !== settings;
-  if (connected) showSegments(settings.segments);
+  if (connected) showSegments([...settings.segments, ...(settings.leagues ? ["league"] : [])]);
   if (connected || shown.period !== view.period) showPeriods(view).catch(orNothing);
   shown = { settings, period: view.period };
 }
@@ -48,7 +48,7 @@ async function showPeriods(view) {
     if (!groups.has(kind)) groups.set(kind, h("optgroup", { label: kind }));
     // A current period is asked for by its kind, so that the table follows each reset.
     const option = h("option", { value: current ? kind : id, selected: id === view.period });
-    option.text = current ? (CURRENT[kind] ?? `Since ${id}`) : id;
+    option.text = current ? currentLabel(kind, id) : id;
     groups.get(kind).append(option);
   }
   period.replaceChildren(...groups.values());
@@ -57,6 +57,12 @@ async function showPeriods(view) {
     period.append(h("option", { selected: true }, view.period));
   }
   period.hidden = false;
+}
+
+function currentLabel(kind, id) {
+  const [, length, unit] = kind.match(/^rolling:(\d+)(.)$/) ?? [];
+  if (length) return `Last ${length} ${unit === "d" ? "days" : "hours"}`;
+  return CURRENT[kind] ?? `Since ${id.replace(/^\d+d-from-/, "")}`;
 }
 
 function showSegments(names) {
