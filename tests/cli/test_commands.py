@@ -1,36 +1,14 @@
-import io
 import json
 import subprocess
-import sys
 
 import apsw
 import click
 import pytest
 
-from rankboard.cli import main, root
-from tests.support.hosting import hosted
-from tests.support.server import ADMIN_KEY, RANKBOARD
+from rankboard.cli import root
+from tests.support.server import RANKBOARD
 
-
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
-    """Runs a command line in an empty folder, and gives what it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, *more, status=0, stdin=""):
-        monkeypatch.setattr(sys, "argv", ["rankboard", *line.split(), *more])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        with pytest.raises(SystemExit) as ended:
-            main()
-        out, err = capsys.readouterr()
-        assert ended.value.code == status, err
-        if status:
-            assert err.startswith("error: ")
-            assert err.count("\n") == 1
-            return err
-        return json.loads(out) if "--json" in line else out
-
-    return run
+LEAGUES = '{"tiers":["low"],"size":2}'
 
 
 @pytest.fixture
@@ -147,6 +125,15 @@ def test_a_cron_line_keeps_its_commas(cli):
         ("entry b ghost", 1, "ghost"),
         ("remove b ghost", 1, "ghost"),
         ("history b ana", 1, "keeps no history"),
+        ("league b ana", 1, "without leagues"),
+        ("teams b", 1, "has no teams"),
+        ("view b --teams", 1, "has no teams"),
+        ("update b --teams clan", 1, "no segment 'clan'"),
+        ("update b --teams {", 1, "teams: must be JSON"),
+        ("update b --periods weekly", 1, "only gain more at its end"),
+        ("create c --leagues gold", 1, "leagues: must be JSON"),
+        (f"create c --leagues {LEAGUES}", 1, "such as weekly"),
+        ("apply nope.toml --store typo.db", 1, "cannot read nope.toml"),
         ("page b -1", 1, "page"),
         ("top b --store typo.db", 1, "typo.db"),
         ("top b --store sqlite://typo.db", 1, "typo.db"),
@@ -200,15 +187,6 @@ def test_every_option_is_also_a_variable(cli, monkeypatch):
     assert (settings["blind"], settings["max_score"]) == (True, 9)
 
 
-@pytest.fixture
-def server(tmp_path_factory, monkeypatch):
-    """A server's URL, with its key in the environment, and the path of its store."""
-    path = str(tmp_path_factory.mktemp("server") / "boards.db")
-    monkeypatch.setenv("RANKBOARD_KEY", ADMIN_KEY)
-    with hosted(path) as url:
-        yield url, path
-
-
 def test_each_command_works_on_a_server_or_is_refused_by_name(cli, server, tmp_path):
     url, path = server
     writes = ["create b --decimals 2", "update b --history", "submit b a/b 62.5", "submit-many b"]
@@ -217,6 +195,13 @@ def test_each_command_works_on_a_server_or_is_refused_by_name(cli, server, tmp_p
     reads += ["around b a/b", "among b a/b cy", "entries a/b b", "rank-of b 5", "score-at b 50"]
     reads += ["distribution b", "periods b", "view b", "bans b", "export b"]
     reads += ["history b a/b", "pending b"]
+    writes += [f"create c --periods yearly --leagues {LEAGUES}", "apply boards.toml"]
+    writes += ["submit c a/b 5 --segment clan:x/y"]
+    reads += ["league c a/b", "teams c", "team c x/y", "view c --teams", "apply boards.toml"]
+    (file := tmp_path / "boards.toml").write_text(
+        '[boards.c]\nperiods = ["yearly"]\nsegments = ["clan"]\nteams.by = "clan"\n'
+        'leagues = {tiers = ["low"], size = 2}'
+    )
     endings = ["unban b eve", "remove b bo", "erase a/b", "close b", "delete b"]
     refusals = ["serve", "demo", "worker", "check", "import b -", "backup x", "restore -", "copy x"]
     for line in writes:
@@ -229,7 +214,7 @@ def test_each_command_works_on_a_server_or_is_refused_by_name(cli, server, tmp_p
         cli(line, "--store", url)
     for line in refusals:
         assert f"{line.split()[0]} needs the store itself" in cli(line, "--store", url, status=1)
-    assert list(tmp_path.iterdir()) == []
+    assert list(tmp_path.iterdir()) == [file]
     tried = {line.split()[0] for line in writes + reads + endings + refusals}
     assert set(root.commands) - tried == {"token", "watch"}
 

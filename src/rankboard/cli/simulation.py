@@ -20,8 +20,6 @@ _SEGMENTS = {
 }
 _FIRST_ID = 5000
 _MOVES_PER_SECOND = 4
-# Few enough for a rolling board, where each score goes to many windows.
-_LIST_ITEMS = 60
 
 
 class Game(NamedTuple):
@@ -33,6 +31,8 @@ class Game(NamedTuple):
     # How old a first score may be, and how many minutes were played before this one.
     days: int = 9
     past_rounds: int = 0
+    # How many scores to send at once. A rolling board takes fewer, as each goes to many windows.
+    batch: int = 500
 
 
 def _points(dice: random.Random, held: object = None) -> int:
@@ -102,6 +102,7 @@ GAMES = {
         _points,
         _points,
         days=6,
+        batch=50,
     ),
 }
 
@@ -110,12 +111,16 @@ def populate(store: str) -> None:
     dice, now = random.Random(1), datetime.now(UTC)
     with rankboard.connect(store) as boards:
         for name, game in GAMES.items():
-            board = boards.create(name, **game.settings)
+            try:
+                board = boards.create(name, **game.settings)
+            except rankboard.Unsupported as error:
+                logging.getLogger("rankboard").warning("the demo leaves out %s: %s", name, error)
+                continue
             if board.view(0).attempts:
                 continue
             for items in _past_rounds(game, board.settings, dice, now):
-                for start in range(0, len(items), _LIST_ITEMS):
-                    board.submit_many(items[start : start + _LIST_ITEMS], backfill=True)
+                for start in range(0, len(items), game.batch):
+                    board.submit_many(items[start : start + game.batch], backfill=True)
 
 
 def _past_rounds(
