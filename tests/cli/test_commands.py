@@ -92,9 +92,10 @@ def test_attempts_are_listed_and_judged(cli):
     cli("create b --history --order asc --decimals 2 --format time")
     honest = cli("submit b ana 62.5").split()[-1]
     cheat = cli("submit b ana 0.01 --json")["attempt"]
-    _, held, *said = cli("submit b bo 59 --hold").split()
+    _, held, *said = cli("submit b bo 59 --hold --metadata", '{"video": "v"}').split()
     assert " ".join(said) == "is held for review."
     assert cli("pending b").splitlines()[1].split()[:3] == [held, "bo", "0:59.00"]
+    assert cli("pending b").endswith('pending  {"video":"v"}\n')
     assert cli(f"void b {cheat} --reason", "a\x1bb").endswith("void: a\\x1bb\n")
     assert cli(f"accept b {held} --json")["state"] == "accepted"
     assert [entry["score"] for entry in cli("top b --json")["entries"]] == [59, 62.5]

@@ -217,6 +217,10 @@ class Reference(Law):
             before_pending = takewhile(lambda event: event.kind != "pending", events)
             self.folded |= {e.number for e in before_pending if e.arrived and self._has_lapsed(e)}
 
+    def is_lapsed_as(self, player, number, state):
+        same = [e for e in self._events(player) if (e.number, e.kind) == (number, state)]
+        return self.history and same and number not in self.folded and self._has_lapsed(*same)
+
     def judge(self, player, number, state, reason=None):
         if not self.history:
             raise Refused("no_history")

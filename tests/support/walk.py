@@ -6,12 +6,13 @@ evenly and leaves some kinds out altogether, so here they are weighted, and the 
 
 import io
 from collections import Counter
+from contextlib import suppress
 from copy import copy
 from datetime import timedelta
 from functools import partial
 
 import rankboard
-from rankboard import Attempt, files
+from rankboard import Attempt, AttemptFolded, files
 from tests.support.agreement import as_rows, where
 from tests.support.checks import pages, tidy_fully
 from tests.support.law import Refused
@@ -126,6 +127,10 @@ class Walk(Machine):
         player, attempt = self.ids[number]
         verb = self.board.void if state == "void" else self.board.accept
         why = {"reason": self.random.choice([None, "why", "ø"])} if state == "void" else {}
+        if self.model.is_lapsed_as(player, number, state):
+            with suppress(AttemptFolded):  # a repeat is answered until the job has folded it
+                assert verb(attempt, **why).state == state
+            return
         answers = self.both(
             lambda: self.model.judge(player, number, state, **why), lambda: verb(attempt, **why)
         )

@@ -161,8 +161,9 @@ def _print_league(it: shapes.League, settings: Settings) -> None:
 
 
 def _print_attempts(attempts: list[shapes.Attempt], settings: Settings) -> None:
+    detailed = any(it.metadata for it in attempts)
     print_table(
-        ["attempt", "player", ">score", "at", "state"],
+        ["attempt", "player", ">score", "at", "state", *["metadata"] * detailed],
         (
             [
                 it.id,
@@ -170,6 +171,7 @@ def _print_attempts(attempts: list[shapes.Attempt], settings: Settings) -> None:
                 show_score(it.score, settings),
                 f"{it.at:{_TIME}}",
                 f"{it.state}: {it.reason}" if it.reason else it.state,
+                *[it.metadata and shapes.to_json(it.metadata).decode()] * detailed,
             ]
             for it in attempts
         ),
