@@ -97,6 +97,8 @@ class Rules(Struct, frozen=True):
     leagues: Leagues | None = None
     # The kind of period that has them. If a change reaches one, that is its first.
     league_kind: str = ""
+    # The id of its period before the current one, where most players' last cohorts are.
+    last_league: str = ""
 
 
 class Time(Struct):

@@ -30,7 +30,9 @@ class Rulebook:
     def rules(self) -> Rules:
         settings = self.settings
         reviews = settings.history, settings.review_top or 0, settings.ties != "ordinal"
-        leagues = settings.leagues, settings.periods[0]
+        kind, current = self.schedule.kinds[0], self.schedule.current[0]
+        last = kind.before(current, 1) if settings.leagues else None
+        leagues = settings.leagues, kind.name, (last or current).id
         return Rules(settings.keep, self.codec.zero, self.schedule.movable, *reviews, *leagues)
 
     def show(self, rows: Sequence[Row], for_json: bool = False) -> list[Entry]:
