@@ -116,14 +116,15 @@ def new_board(session: Session, name: str, settings: Settings) -> State:
 def _require_supported(state: State, settings: Settings) -> None:
     state.board.capabilities.require(
         sorted_set=settings.sorted_set,
+        # Before the periods and segments that they need, so that a refusal names them.
+        leagues=settings.leagues,
+        teams=settings.teams,
         periods=settings.periods != (ALL_TIME,),
         columns=settings.columns,
         segments=settings.segments,
         ties=settings.ties == "dense",
         count_members=settings.count_members == "approximate",
         history=settings.history,
-        leagues=settings.leagues,
-        teams=settings.teams,
     )
 
 
