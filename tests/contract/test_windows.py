@@ -58,7 +58,7 @@ def test_members_stay_members_when_a_board_gains_all_time(boards, store, count_m
     board.update(periods=["weekly", "all-time"])
     board.submit("old-timer", 2), board.submit("new", 3)
     assert scores(board.top(period="all-time")) == [("new", 3), ("old-timer", 2)]
-    board.remove("old-timer")
+    board.remove("old-timer", period="all-time")
     assert (board.view().members, boards.check().problems) == (4, [])
     assert [boards.erase(player) for player in ("old-timer", "idler")] == [1, 1]
     assert mentions(store, "old-timer") == mentions(store, "idler") == []
