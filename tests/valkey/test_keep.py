@@ -78,12 +78,13 @@ def test_keep(store, orders):
 
 def test_timelines(store):
     names, dice = ["a", "b", "c"], random.Random(0)
+    settings = parse_settings({"segments": names})
     vectors, expected = [], []
     for step in range(3000):
         if step % 100 == 0:  # from a member as format 1 stored them
             held = dice.choice([b"", b"\1\1x\3\1y"]), b""
         chosen = {name: dice.choice([None, "x", "x", "é" * 32]) for name in dice.sample(names, 2)}
-        patch, dated = segments.parse_patch(names, chosen), dice.random() < 0.9
+        patch, dated = segments.parse_patch(settings, chosen), dice.random() < 0.9
         at, end = (TIMES[5] + dice.randrange(30) for _ in range(2))
         vectors.append((*held, patch, at, int(dated), end))
         lines = timeline.record(timeline.unpack(*held), segments.split(patch), at, dated=dated)

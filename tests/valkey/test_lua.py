@@ -11,6 +11,11 @@ from tests.support.valkey import program
 
 FOLDER = files("rankboard.stores.valkey") / "lua"
 NAMES = [str(path.relative_to(FOLDER).with_suffix("")) for path in sorted(FOLDER.rglob("*.lua"))]
+# For a script, the files that may take the place of those that it names.
+STAND_INS = {
+    "read": {"ranking": "plain", "players": "plain"},
+    "write": {"leagues": "neither", "teams": "neither"},
+}
 GIVEN = ["redis", "KEYS", "ARGV", "struct", "cmsgpack"]
 
 
@@ -36,7 +41,7 @@ def without_unused(found, names):
 def test_a_file_takes_just_what_it_says_from_just_where_it_says(name):
     text, taken = scripts.source(name), []
     for source, listed in scripts.USES.findall(text):
-        for each in [source, "plain"] if source == "ranking" else [source]:
+        for each in [source, STAND_INS.get(name, {}).get(source, source)]:
             assert set(listed.split(", ")) <= defined_by(scripts.source(f"lib/{each}"))
         taken += listed.split(", ")
     offered = defined_by(text) if name.startswith("lib/") else ()

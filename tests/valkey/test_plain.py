@@ -144,6 +144,10 @@ REFUSED = {
     "periods": lambda boards, _: boards.create("b", sorted_set=KEY, periods=["daily"]),
     "columns": lambda boards, _: boards.create("b", sorted_set=KEY, columns=["a", "b"]),
     "segments": lambda boards, _: boards.create("b", sorted_set=KEY, segments=["country"]),
+    "leagues": lambda boards, _: boards.create(
+        "b", sorted_set=KEY, periods=["daily"], leagues={"tiers": ["a", "b"], "size": 4}
+    ),
+    "teams": lambda _, board: board.update(segments=["clan"], teams={"by": "clan"}),
     "ties": lambda boards, _: boards.create("b", sorted_set=KEY, ties="dense"),
     "count_members": lambda b, _: b.create("b", sorted_set=KEY, count_members="approximate"),
     "score": lambda _, board: board.submit("bo", 2**53 + 1),
@@ -166,6 +170,14 @@ def test_each_shortfall_is_refused_by_name(boards, other, shortfall):
     assert refusal.value.field == shortfall
     assert other.zrange(KEY, 0, -1, withscores=True) == [(b"ana", 2**53)]
     assert [info.name for info in boards.list()] == ["blitz"]
+
+
+@pytest.mark.parametrize("more", [{"periods": ["all-time", "daily"]}, {"segments": ["land"]}])
+def test_it_cannot_grow(boards, more):
+    board = boards.create("blitz", sorted_set=KEY)
+    with pytest.raises(rankboard.Unsupported, match="plain sorted set") as refusal:
+        board.update(**more)
+    assert [refusal.value.field] == list(more)
 
 
 def test_a_sum_is_refused_before_it_loses_a_digit(boards, other):

@@ -2,7 +2,7 @@
 
 from rankboard.model import segments
 from rankboard.stores.contract import Audit
-from rankboard.stores.valkey import transfer
+from rankboard.stores.valkey import competing, transfer
 from rankboard.stores.valkey.layout import BoardKeys
 from rankboard.stores.valkey.scripts import AUDIT, BOARD, HISTORY, Effect
 
@@ -17,9 +17,16 @@ async def audit(board: BoardKeys, *, repair: bool = False) -> Audit:
     for period in sorted(await board.periods()):
         ranked, faulty = await _walk(board, period, mend=False)
         entries += ranked
-        for label in sorted({_label(board, scope) for scope in faulty}):
+        for label in sorted({_label(board, scope) for scope in faulty - {segments.TEAMS}}):
             ranking = f"{period} {label}".strip()
             problems.append(f"the index of {ranking!r} does not match its entries")
+        # Totals are held to the index, so that must be sound first.
+        if segments.TEAMS in faulty or (
+            board.settings.teams
+            and not faulty
+            and not await competing.are_totals_right(board, period)
+        ):
+            problems.append(f"the teams' totals in {period!r} do not match their members")
     if miscount := await _miscount(board):
         problems.append(f"it counts {miscount[1]} members but has {miscount[2]}")
     if await _walk_log(board, mend=False):
@@ -30,6 +37,8 @@ async def audit(board: BoardKeys, *, repair: bool = False) -> Audit:
 async def _rebuild(board: BoardKeys) -> None:
     for period in await board.periods():
         await _walk(board, period, mend=True)
+        if board.settings.teams:
+            await competing.recount_teams(board, period)
     # A member that is out of order can hide records from their pointers, so look again.
     if await _walk_log(board, mend=True):
         await _walk_log(board, mend=True)

@@ -4,8 +4,12 @@ import random
 from collections.abc import Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
+from rankboard.model import segments
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.model.instants import system_clock
+from rankboard.model.teams import totals_of
 from rankboard.model.transfer import Contents
 from rankboard.stores.contract import (
     Amended,
@@ -16,14 +20,24 @@ from rankboard.stores.contract import (
     Capabilities,
     Ranking,
     Receipt,
+    Uncounted,
     Write,
 )
 from rankboard.stores.questions import Answer, Question
-from rankboard.stores.valkey import amend, audit, logs, moderation, reads, transfer, writes
+from rankboard.stores.valkey import (
+    amend,
+    audit,
+    competing,
+    logs,
+    moderation,
+    reads,
+    transfer,
+    writes,
+)
 from rankboard.stores.valkey.catalog import ValkeyCatalog, install, job_on
 from rankboard.stores.valkey.layout import BoardKeys, is_of
 from rankboard.stores.valkey.records import unpack_receipt
-from rankboard.stores.valkey.scripts import BOARD, READ
+from rankboard.stores.valkey.scripts import BOARD, READ, TEAM_READ
 
 # Enough to get between the scores of a player who never stops sending them.
 _SWAP_TRIES = 300
@@ -33,6 +47,7 @@ class ValkeyBoard(BoardKeys):
     def __init__(self, catalog: ValkeyCatalog, record: BoardRecord) -> None:
         super().__init__(catalog.router, catalog.clock, record)
         self._catalog = catalog
+        self._record = record
 
     # Each of these takes the board first, so it serves as a method.
     dump = transfer.dump
@@ -40,23 +55,39 @@ class ValkeyBoard(BoardKeys):
     log = logs.of_player
     records = logs.of_all
     awaits_review = logs.awaits_review
+    seats = competing.seats
+    seated = competing.seated
+    count_teams = competing.count_teams
     _try_amending = amend.attempt
 
     @cached_property
     def capabilities(self) -> Capabilities:
         return Capabilities(estimates_members=self.approximate)
 
+    @cached_property
+    def _of_teams(self) -> BoardKeys:
+        """The same keys, with the shape of the teams' ranking."""
+        settings = totals_of(self.settings).settings
+        return self._catalog.keys_of(replace(self._record, settings=settings))
+
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
+        board, script = (
+            (self._of_teams, TEAM_READ) if ranking.scope == segments.TEAMS else (self, READ)
+        )
         # Not through `run`, since this is the hottest path and needs no clock.
         keys = self.root, self.players, *self.period(ranking.period)
-        arguments = self.guard, self.shape, ranking.scope, b"", *reads.pack(questions)
-        reply = await self.router.evaluate(READ, keys, arguments, "read")
-        if reply is None:
-            raise BoardChanged
-        return reads.answers(self, len(questions), reply)
+        arguments = self.guard, board.shape, ranking.scope, b"", *reads.pack(questions)
+        reply = await self.router.evaluate(script, keys, arguments, "read")
+        if not reply:
+            raise BoardChanged if reply is None else Uncounted
+        return reads.answers(board, len(questions), reply)
 
     async def write(self, write: Write) -> list[Applied] | Receipt:
-        while (reply := await writes.send(self, write))[0] == b"erasing":
+        needed: set[str] = set()
+        while (reply := await writes.send(self, write, needed))[0] in (b"needs", b"erasing"):
+            if reply[0] == b"needs":
+                needed.update(period.decode() for period in reply[1:])
+                continue
             try:
                 await moderation.finish_erasure(self, write.changes[reply[1]].player)
             except OutcomeUnknown as unknown:

@@ -24,7 +24,7 @@ from rankboard.model.instants import SECOND, Clock
 from rankboard.model.players import Refusal
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord, Job, Listed, listed, readable
-from rankboard.stores.valkey import migrations, moderation
+from rankboard.stores.valkey import competing, migrations, moderation
 from rankboard.stores.valkey.layout import BoardKeys, guard_of, in_steps, is_of, root_key
 from rankboard.stores.valkey.link import Argument
 from rankboard.stores.valkey.router import Router
@@ -123,7 +123,7 @@ class ValkeyCatalog:
     async def update(self, board: BoardRecord, settings: Settings, due: int | None) -> None:
         held, guard = self.keys_of(board), guard_of(board.incarnation, board.revision + 1)
         keys = [held.history] if board.settings.history and not settings.history else []
-        arguments = _optional(due), guard, settings.to_json()
+        arguments = _optional(due), *chain(*_described(guard, settings).items())
         async with self.leased(job_on(held)):
             if not await held.run(BOARD, "update", keys, arguments, "once"):
                 raise Refusal("pending")
@@ -139,7 +139,7 @@ class ValkeyCatalog:
             for step in steps:
                 # Until the last step the board stays due, in case this one never gets there.
                 next_due = _optional(due) if step is steps[-1] else 0
-                keys = [held.period_ids, *held.keys_of(step)]
+                keys = [held.period_ids, held.seat_counts, *held.keys_of(step)]
                 await held.run(BOARD, "discard", keys, (next_due, *step), "repeatable")
 
     # Jobs. The store's own finish a ban or an erasure, clear receipts away, or only settle.
@@ -245,11 +245,12 @@ async def _purge(board: BoardKeys) -> bool:
     # The draft goes first, which stops a load that was only stalled.
     own = [board.draft, board.players, board.banned, board.counter, board.history]
     own += board.receipts, board.expiries
-    if not await board.run(BOARD, "purge", [board.period_ids, *own], (), "repeatable"):
+    by_period = board.period_ids, board.seat_counts
+    if not await board.run(BOARD, "purge", [*by_period, *own], (), "repeatable"):
         return False
     stored = await board.router.call(b"SMEMBERS", board.period_ids)
     for periods in in_steps([period.decode() for period in stored]):
-        keys = [board.period_ids, *board.keys_of(periods)]
+        keys = [*by_period, *board.keys_of(periods)]
         await board.run(BOARD, "purge", keys, ("", *periods), "repeatable")
     return True
 
@@ -275,12 +276,17 @@ async def install(
     One with counters has a draft. `holder` is the guard and version of a board to replace.
     """
     fields: dict[str, Argument] = {"members": 0, "attempts": 0, "stamp": 0, **(counters or {})}
-    fields |= {"guard": board.guard, "settings": board.settings.to_json()}
+    fields |= _described(board.guard, board.settings)
     if due is not None:
         fields["due"] = due
     arguments = (*holder, *chain(*fields.items()))
     keys = [board.draft] if counters else []
     return list(await board.run(BUILD, "install", keys, arguments, "repeatable"))
+
+
+def _described(guard: bytes, settings: Settings) -> dict[str, Argument]:
+    """The fields of a root that change with its settings."""
+    return {"guard": guard, "settings": settings.to_json(), **competing.root_fields(settings)}
 
 
 def _record_of(name: str, guard: bytes, settings: bytes) -> Listed:

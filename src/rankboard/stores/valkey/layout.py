@@ -70,6 +70,7 @@ class BoardKeys:
         self.players = stem + b"players"
         self.banned = stem + b"bans"
         self.period_ids = stem + b"periods"
+        self.seat_counts = stem + b"seated"
         self.counter = stem + b"counter"
         self.receipts = stem + b"receipts"
         self.expiries = stem + b"expiries"

@@ -41,6 +41,8 @@ SHORTFALLS = {
     "periods": "is one all-time ranking",
     "columns": "holds one number for each player",
     "segments": "is not divided into segments",
+    "leagues": "has no periods or cohorts to hold them",
+    "teams": "cannot keep totals, since other programs' writes would miss them",
     "ties": "cannot count its distinct scores, so ties cannot be dense",
     "count_members": "has no count of members to approximate",
     "score": "holds doubles, so a score is exact only to 2^53, or to 15 digits with decimals",

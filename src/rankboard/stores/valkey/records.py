@@ -5,7 +5,7 @@ An entry is its head. If it has more, and for any player's record that is not em
     the byte 2 | fields, each after 2 bytes of length
 
 An entry's fields are when it was last seen, segments, metadata, timeline and start. A player's are
-segments, name, when that was set, and timeline. A new field goes last: a missing one is empty.
+segments, name, when that was set, timeline and seats. A new field goes last: one missing is empty.
 
 Format 1 had other forms, which never start with a 2. They are read until they are next written:
 
@@ -67,20 +67,19 @@ def unpack_entry(stored: bytes, head_size: int) -> Held:
 
 
 def pack_player(profile: Profile | MemberRecord) -> bytes:
-    if profile.named_at is None and not (profile.name or profile.segments or profile.timeline):
-        return b""
     name, named_at = (profile.name or "").encode(), _pack_time(profile.named_at)
-    return _FIELDS + sized(profile.segments, name, named_at, profile.timeline)
+    fields, seats = (profile.segments, name, named_at, profile.timeline), profile.seats
+    return _FIELDS + sized(*fields) + (seats and sized(seats)) if seats or any(fields) else b""
 
 
 def unpack_player(stored: bytes | None) -> Profile:
     if not stored:
         return NO_PROFILE
     if stored.startswith(_FIELDS):
-        segments, name, named_at, timeline = _fields(stored, 4)
+        segments, name, named_at, timeline, seats = _fields(stored, 5)
     else:
-        (segments, name), named_at, timeline = _split(stored), b"", b""
-    return Profile(name.decode() or None, segments, _unpack_time(named_at), timeline)
+        (segments, name), named_at, timeline, seats = _split(stored), b"", b"", b""
+    return Profile(name.decode() or None, segments, _unpack_time(named_at), timeline, seats)
 
 
 def unpack_receipt(stored: bytes) -> Receipt:

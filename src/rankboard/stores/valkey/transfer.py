@@ -10,9 +10,10 @@ from msgspec.structs import astuple
 
 from rankboard.model.instants import SECOND
 from rankboard.model.periods import ALL_TIME
+from rankboard.model.settings import Settings
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
-from rankboard.stores.contract import Job
-from rankboard.stores.valkey import logs
+from rankboard.stores.contract import BoardChanged, Job
+from rankboard.stores.valkey import competing, logs
 from rankboard.stores.valkey.catalog import ValkeyCatalog
 from rankboard.stores.valkey.layout import BATCH, RECORDS_PER_STEP, BoardKeys
 from rankboard.stores.valkey.records import (
@@ -60,6 +61,15 @@ async def dump(board: BoardKeys, sink: Sink, period: str | None = None) -> None:
     # Last, so that the stamp is no earlier than any entry's.
     _, _, attempts, stamp = await board.counters()
     sink.counters(attempts, stamp)
+    await _require_not_grown(board)
+
+
+async def _require_not_grown(board: BoardKeys) -> None:
+    """A dump must hold no period or segment that the settings which go with it lack."""
+    (stored,) = await board.run(BOARD, "HMGET", [board.root], [b"settings"])
+    old, new = board.settings, Settings.from_json(stored, board.name)
+    if (old.periods, old.segments) != (new.periods, new.segments):
+        raise BoardChanged
 
 
 async def _dump_log(
@@ -126,6 +136,10 @@ class Draft:
         entries, order, parts = board.period(period)
         # First, so that a purge finds whatever follows.
         await board.run(BUILD, "SADD", [board.period_ids], [period], "repeatable")
+        if counts := contents.seated(period):
+            await self._add(
+                "HSET", [board.seat_counts], [(period.encode(), competing.pack_seated(counts))]
+            )
         for batch in contents.entries(period):
             self._extras |= any(entry.metadata or entry.segments for entry in batch)
             await self._add("HSET", [entries], [(e.player, pack_entry(e)) for e in batch])

@@ -9,12 +9,12 @@ from msgspec import UNSET
 from rankboard.model import limits
 from rankboard.model.instants import SECOND
 from rankboard.model.periods import Period
-from rankboard.model.players import Change, Refusal
+from rankboard.model.players import Change, Refusal, Rules
 from rankboard.model.ranks import Row
 from rankboard.stores.contract import Applied, OutOfTime, Placed, Write
 from rankboard.stores.valkey.layout import BoardKeys
 from rankboard.stores.valkey.records import OUTCOMES, sized, unpack_entry
-from rankboard.stores.valkey.scripts import WRITE
+from rankboard.stores.valkey.scripts import COMPETING_WRITE, WRITE
 
 RECEIPT_LIFE = limits.IDEMPOTENCY_SECONDS * SECOND
 
@@ -22,7 +22,8 @@ _TERMS, _INSTANT = struct.Struct(">ddd"), struct.Struct(">d")
 _HOLDS = {True: b"y", False: b"n", None: b"?"}
 
 
-def send(board: BoardKeys, write: Write) -> Awaitable[list[Any]]:
+def send(board: BoardKeys, write: Write, needed: Iterable[str]) -> Awaitable[list[Any]]:
+    """`needed` are periods that a seating must be able to read, besides the one that last ended."""
     # The script knows a period by its 1-based place among the keys.
     places: dict[Period, bytes] = {}
 
@@ -32,7 +33,7 @@ def send(board: BoardKeys, write: Write) -> Awaitable[list[Any]]:
     rules, ticket = write.rules, write.ticket
     changes, movable = [], b""
     for change in write.changes:
-        changes.append(_pack(change, numbered(change.periods)))
+        changes.append(_pack(change, numbered(change.reached), rules))
         if change.segments and not movable:
             movable = numbered(rules.movable)
     terms = _TERMS.pack(write.since, write.until, RECEIPT_LIFE)
@@ -43,11 +44,18 @@ def send(board: BoardKeys, write: Write) -> Awaitable[list[Any]]:
     for period in places:
         keys += board.period(period.id)
         arguments.append(_INSTANT.pack(period.end) + period.id.encode())
+    if rules.leagues:
+        for period_id in (rules.last_league, *needed):
+            keys += board.period(period_id)
+            arguments.append(_INSTANT.pack(0) + period_id.encode())
     if rules.history:
         keys.append(board.history)
         holds = b"".join([_HOLDS[change.hold] for change in write.changes])
         arguments[0] += rules.review_top.to_bytes(2) + sized(holds)
-    return board.run(WRITE, rules.keep, keys, arguments, "repeatable" if ticket else "once")
+    if rules.leagues:
+        keys.append(board.seat_counts)
+    script = COMPETING_WRITE if rules.leagues or board.settings.teams else WRITE
+    return board.run(script, rules.keep, keys, arguments, "repeatable" if ticket else "once")
 
 
 def expectation(change: Change) -> bytes:
@@ -62,12 +70,14 @@ def applied(board: BoardKeys, write: Write, reply: list[Any]) -> list[Applied]:
     raise OutOfTime(reply[1]) if reply[0] == b"late" else Refusal(reply[0].decode(), reply[1])
 
 
-def _pack(change: Change, periods: bytes) -> bytes:
-    return sized(
+def _pack(change: Change, reached: bytes, rules: Rules) -> bytes:
+    own = change.periods
+    in_league = bool(rules.leagues and own and own[0].kind == rules.league_kind)
+    return bytes((len(own), in_league)) + sized(
         change.player,
         change.score or b"",
         b"" if change.at is None else _INSTANT.pack(change.at),
-        periods,
+        reached,
         # The sign tells an empty value from none.
         b"" if change.name is None else b"=" + change.name.encode(),
         change.metadata or b"",

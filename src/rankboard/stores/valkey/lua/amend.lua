@@ -17,6 +17,7 @@
 -- uses entries: period_at, position_of, rank_of, unpack_entry, reindex
 -- uses records: KEY_SIZE, add_record
 -- uses log: log_after, log_before, find_record, drop_record
+-- uses teams: follow_team, store_teams
 
 local guard, version, stamp = unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp'))
 if not guarded(guard) then return false end
@@ -67,10 +68,11 @@ for n, period in ipairs(periods) do
     end
     local old, new = unpack_entry(entries[n] ~= '' and entries[n]), unpack_entry(entry ~= '' and entry)
     -- A ban that is still under way may have left the old keys there.
-    reindex(period, player, old, not banned and new)
+    reindex(period, player, old, not banned and new, follow_team)
     extras = extras or new and #new.segments + #new.metadata > 0
   end
 end
+store_teams()
 
 local gone, added = ARGV[12 + 2 * #periods], {unpack(ARGV, 13 + 2 * #periods)}
 for at = 1, #gone, KEY_SIZE do

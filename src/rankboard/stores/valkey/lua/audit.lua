@@ -8,6 +8,8 @@
 
 -- uses index: count, distinct
 -- uses entries: period_at, set_of, unpack_entry, scopes, enter
+-- uses tallies: FENCE, TALLY, TEAMS, ALL_COUNTED, team_place, team_zero
+-- uses tallies: fence_of, find_tally, team_scope, pack_tally
 
 if not guarded(call('HGET', ROOT, 'guard')) then return false end
 local period, mend, part = period_at(3), operation:find('^mend '), operation:match('%a+$')
@@ -53,11 +55,28 @@ local function judge(member)
   return scope, false
 end
 
+-- Whether one of the records in tallies.lua should be there. totals.lua checks their sums.
+local function team_record_belongs(member)
+  local kind, fence, stored_fence = sub(member, 1, 1), fence_of(set)
+  if team_place == 0 then return false end
+  if kind == FENCE then return member == stored_fence end
+  if fence ~= ALL_COUNTED then return true end
+  local scope = kind == TALLY and sub(member, 2, 3 + (string.byte(member, 3) or 0))
+    or team_scope(sub(member, 10 + 2 * #team_zero))
+  local tally, standing = pack_tally(find_tally(set, scope))
+  return (member == tally or member == standing) and count(set, scope, END) > 0
+end
+
 for n = 1, #found, 2 do
   if part == 'entries' then
     check_entry(found[n], unpack_entry(found[n + 1]))
   else
-    local scope, belongs = judge(found[n])
+    local scope, belongs
+    if part == 'parts' and found[n]:find('^[' .. FENCE .. '-' .. TEAMS .. ']') then
+      scope, belongs = TEAMS, found[n + 1] == '0' and team_record_belongs(found[n])
+    else
+      scope, belongs = judge(found[n])
+    end
     if not belongs then
       faults[#faults + 1] = scope
       if mend then call('ZREM', set, found[n]) end

@@ -12,10 +12,14 @@ local function set_due(due)
   if due == '' then call('HDEL', ROOT, 'due') else call('HSET', ROOT, 'due', due) end
 end
 
--- Key 2 is the set of periods, and the rest are to go. Arguments 6... are the periods among them.
+-- Keys 2 and 3 are the set of periods and their counts of seats, and the rest are to go.
+-- Arguments 6... are the periods among them.
 local function unlink()
-  if KEYS[3] then call('UNLINK', unpack(KEYS, 3)) end
-  if ARGV[6] then call('SREM', KEYS[2], unpack(ARGV, 6)) end
+  if KEYS[4] then call('UNLINK', unpack(KEYS, 4)) end
+  if ARGV[6] then
+    call('SREM', KEYS[2], unpack(ARGV, 6))
+    call('HDEL', KEYS[3], unpack(ARGV, 6))
+  end
 end
 
 -- The one operation for a board that is *not* there: deleted, replaced or never finished.
@@ -26,10 +30,10 @@ if operation == 'purge' then
 end
 if not guarded(guard) then return false end
 
-if operation == 'update' then -- the log's key, if history is being switched off; due, guard, settings
+if operation == 'update' then -- the log's key, if history is being switched off; due, the root's fields
   if KEYS[2] and awaits_review(KEYS[2], '') then return 0 end
   set_due(ARGV[5])
-  touch(version, 'guard', ARGV[6], 'settings', ARGV[7])
+  touch(version, unpack(ARGV, 6))
 elseif operation == 'upgrade' then -- keys players, all-time entries; guard, then players and tokens
   call('HSET', ROOT, 'guard', ARGV[5])
   for n = 6, #ARGV, 2 do

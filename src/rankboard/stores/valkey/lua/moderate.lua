@@ -10,6 +10,7 @@
 -- uses writing: digits, touch, erasure_field
 -- uses entries: period_at, unpack_entry, enter, leave
 -- uses log: log_after, drop_record
+-- uses teams: follow_team, store_teams
 
 local guard, version, members = unpack(call('HMGET', ROOT, 'guard', 'version', 'members'))
 if not guarded(guard) then return false end
@@ -45,13 +46,14 @@ for n = 6, #KEYS, 3 do
   local held = unpack_entry(call('HGET', period.entries, player))
   if held and token then
     call('HDEL', period.entries, player)
-    leave(period, player, held)
+    leave(period, player, held, follow_team)
     changed = true
   elseif held then
-    (banned and leave or enter)(period, player, held)
+    (banned and leave or enter)(period, player, held, follow_team)
     changed = changed or operation == 'align'
   end
 end
+store_teams()
 
 if not changed then return 0 end
 if approximate == 0 then

@@ -1,5 +1,5 @@
 -- Answers questions about one ranking: stores/questions.py again. For a plain sorted set,
--- plain.lua stands in for ranking.lua.
+-- plain.lua stands in for both files below. For teams, standings.lua stands in for players.lua.
 --
 -- ARGV   5... for each question its name, how many arguments it has, and those
 -- Reply  the answer to a lone question, or else a list of them. An answer is flat, since each list
@@ -8,7 +8,8 @@
 --        are consecutive, for the first.
 -- Cost   O(log N) for each bound or player, plus the rows returned
 
--- uses ranking: total, before, through, rank, slice, find, details, counters
+-- uses players: find, details
+-- uses ranking: total, before, through, rank, slice, counters
 
 local function rows(keys, start, ...)
   if not keys[1] then return {total, false, false, 0, ...} end

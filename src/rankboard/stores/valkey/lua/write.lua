@@ -1,11 +1,13 @@
 -- Applies a write whole, or refuses it before storing anything: `submit` in model/players.py again.
 --
 -- KEYS   root, players, bans, periods, all-time entries, counter, receipts, expiries;
---        then entries, order and parts for each period that is named; then, with history, the log
+--        then entries, order and parts for each period that is named; then, with history, the log;
+--        then, with leagues, their counts of seats
 -- ARGV   3 the board's `keep`; 5 the write and 6 its changes, as writes.py packs them; 7... each
 --        period's end, as a double, and its id
 -- Reply  {'applied', whether it left the board's only receipt, then a list for each scored change},
---        {'receipt', receipt}, {'late', now}, or {a refusal's reason, the change's index}
+--        {'receipt', receipt}, {'late', now}, {'needs', the periods that a seating must also be given},
+--        or {a refusal's reason, the change's index}
 -- Cost   O(log N) for each ranking that each change reaches
 
 -- uses writing: now, digits, touch, erasure_field
@@ -15,6 +17,8 @@
 -- uses timeline: REMEMBERED, unpack_lines, pack_lines, record
 -- uses receipts: find_receipt, sweep_receipts
 -- uses records: FROM_NOTHING, key_of, start_of, pack_attempt, add_record
+-- uses leagues: seat, unnamed, store_seated
+-- uses teams: follow_team, store_teams
 
 local guard, version, stamp, joined, attempts, expiry =
   unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'attempts', 'expiry'))
@@ -22,7 +26,7 @@ local PLAYERS, BANS, PERIODS, ALL_TIME, COUNTER, RECEIPTS, EXPIRIES = unpack(KEY
 local since, till, receipt_life, zero, movable, ticket, memo, rest =
   struct.unpack('>dddHc0Hc0Hc0Hc0', ARGV[5])
 -- `holds` has a letter for each change: y to hold it, n not to, and ? to leave that to `review_top`.
-local LOG, review_top, holds = KEYS[9 + 3 * (#ARGV - 6)], 0, ''
+local LOG, review_top, holds = rest <= #ARGV[5] and KEYS[9 + 3 * (#ARGV - 6)], 0, ''
 if LOG then review_top, holds = struct.unpack('>HHc0', ARGV[5], rest) end
 
 -- Before the guard, since a resent write must learn that it landed whatever has changed since.
@@ -69,15 +73,17 @@ local function member_of(player)
   if not member then
     local stored = call('HGET', PLAYERS, player)
     local ranked = not stored and call('HEXISTS', ALL_TIME, player) == 1
-    local segments, name, named_at, timeline = '', '', '', ''
+    local segments, name, named_at, timeline, seats = '', '', '', '', ''
     if stored and string.byte(stored) == 2 then
-      segments, name, named_at, timeline = struct.unpack('>Hc0Hc0Hc0Hc0', stored, 2)
+      local more
+      segments, name, named_at, timeline, more = struct.unpack('>Hc0Hc0Hc0Hc0', stored, 2)
+      if more <= #stored then seats = struct.unpack('>Hc0', stored, more) end
     elseif stored and stored ~= '' then -- format 1
       segments = struct.unpack('>Hc0', stored)
       name = sub(stored, #segments + 3)
     end
     member = {stored = stored, ranked = ranked, implied = ranked,
-      segments = segments, name = name, named_at = named_at, timeline = timeline}
+      segments = segments, name = name, named_at = named_at, timeline = timeline, seats = seats}
     members[player] = member
   end
   return member
@@ -106,7 +112,8 @@ local function try_score(change, score, reached, metadata, expected, hold)
     local outcome, kept = apply(operation, slot.held, score, at, change.dated, metadata, zero)
     if not outcome then return 'overflow' end
     slot.kept, change[#change + 1], change.outcomes = kept, slot, change.outcomes .. outcome
-    if hold == '?' and (outcome == 'a' or outcome == 'c') and clears_bar(slot) then hold = 'y' end
+    local is_reviewed = hold == '?' and #change <= change.reported
+    if is_reviewed and (outcome == 'a' or outcome == 'c') and clears_bar(slot) then hold = 'y' end
   end
   change.pending = hold == 'y'
 end
@@ -165,31 +172,46 @@ end
 
 local cursor, index = 1, 0
 while cursor <= #ARGV[6] do
-  local player, score, at, reached, name, metadata, patch, expected
-  player, score, at, reached, name, metadata, patch, expected, cursor =
-    struct.unpack('>Hc0Hc0Hc0Hc0Hc0Hc0Hc0Hc0', ARGV[6], cursor)
-  if call('ZSCORE', BANS, player) then return {'banned', index} end
+  -- Of the periods reached, the first few are `reported`, and the rest are rolling windows.
+  local reported, in_league, player, score, at, reached, name, metadata, patch, expected
+  reported, in_league, player, score, at, reached, name, metadata, patch, expected, cursor =
+    struct.unpack('>BBHc0Hc0Hc0Hc0Hc0Hc0Hc0Hc0', ARGV[6], cursor)
+  local banned, only_seats = call('ZSCORE', BANS, player), score == '' and reported > 0
+  if banned and not only_seats then return {'banned', index} end
   if call('HEXISTS', ROOT, erasure_field(player)) == 1 then return {'erasing', index} end
-  local member, when = member_of(player), at == '' and now or struct.unpack('>d', at)
-  local change = {player = player, outcomes = '', when = when, dated = at ~= '',
-    pending = false, key = false, record = false}
-  if score ~= '' then
-    local hold = sub(holds, index + 1, index + 1)
-    local refusal = try_score(change, score, reached, metadata, expected, hold)
-    if refusal then return {refusal, index} end
-    if LOG then stage_attempt(change, score, metadata) end
-    for _, slot in ipairs(change) do stage_entry(slot, member, change.pending) end
-    changes[#changes + 1] = change
+  if not only_seats then
+    local member, when = member_of(player), at == '' and now or struct.unpack('>d', at)
+    local change = {player = player, outcomes = '', when = when, dated = at ~= '',
+      reported = reported, pending = false, key = false, record = false}
+    if score ~= '' then
+      local hold = sub(holds, index + 1, index + 1)
+      local refusal = try_score(change, score, reached, metadata, expected, hold)
+      if refusal then return {refusal, index} end
+      if LOG then stage_attempt(change, score, metadata) end
+      for _, slot in ipairs(change) do stage_entry(slot, member, change.pending) end
+      changes[#changes + 1] = change
+    end
+    stage_profile(change, member, name, patch)
+    if in_league == 1 and not change.pending then seat(member, change[1], periods) end
+  elseif in_league == 1 then
+    -- Where members are counted approximately, their attempts may be all that shows them.
+    local known = call('HEXISTS', PLAYERS, player) + call('HEXISTS', ALL_TIME, player)
+    if known > 0 or LOG and count(LOG, player .. '\0', END) > 0 then
+      local slot = slot_of(player, period_in(reached, 1))
+      slot.banned = banned
+      seat(member_of(player), slot, periods)
+    end
   end
-  stage_profile(change, member, name, patch)
   index = index + 1
 end
+if unnamed and unnamed[1] then return {'needs', unpack(unnamed)} end
 
 -- Storing.
 
 local reply = {'applied', 0}
 for n, change in ipairs(changes) do
   local first = change[1]
+  change.outcomes = sub(change.outcomes, 1, change.reported)
   reply[n + 2] = change.pending and {} or {
     change.outcomes, members[change.player].name, first.old and first.old.head or '',
     first.old and rank_of(first.period, '', first.old.head .. change.player) or 0, 0}
@@ -204,7 +226,8 @@ for player, member in pairs(members) do
   elseif not (member.stored or member.ranked) then
     joined = joined + 1
   end
-  local packed = pack_fields(member.segments, member.name, member.named_at, member.timeline, '')
+  local packed =
+    pack_fields(member.segments, member.name, member.named_at, member.timeline, member.seats)
   local needed = packed ~= '' or member.stored or not (member.implied or approximate == 1)
   if needed and packed ~= member.stored then call('HSET', PLAYERS, player, packed) end
   extras = extras or packed ~= ''
@@ -217,9 +240,11 @@ for _, slot in ipairs(slots) do
     call('HSET', period.entries, slot.player, slot.packed)
     extras = extras or #held.segments + #held.metadata > 0
     if not old then call('SADD', PERIODS, period.name) end
-    reindex(period, slot.player, old, held)
+    reindex(period, slot.player, old, not slot.banned and held, follow_team)
   end
 end
+if store_teams then store_teams() end
+if store_seated then store_seated(PERIODS) end
 
 if extras then call('HSET', ROOT, 'extras', '1') end
 touch(version, 'stamp', digits(stamp), 'members', digits(joined),
@@ -228,7 +253,7 @@ touch(version, 'stamp', digits(stamp), 'members', digits(joined),
 if ticket ~= '' then
   local outcomes, keys, expires = {}, {}, digits(now + receipt_life)
   for n, change in ipairs(changes) do
-    outcomes[n] = change.pending and string.rep('p', #change) or change.outcomes
+    outcomes[n] = change.pending and string.rep('p', change.reported) or change.outcomes
     keys[n] = change.key or nil
   end
   local results = table.concat(outcomes) .. (LOG and '\0' .. table.concat(keys) or '')
@@ -243,7 +268,8 @@ end
 -- the entry, its position, and its rank in each of its scopes. With history the attempt's key
 -- comes last, and is all that a pending change has.
 for n, change in ipairs(changes) do
-  for m, slot in ipairs(change.pending and {} or change) do
+  for m = 1, change.pending and 0 or change.reported do
+    local slot = change[m]
     local key = slot.held.head .. slot.player
     local placed = {slot.packed, position_of(slot.period, key), 0}
     for s, scope in ipairs(scopes(slot.held.segments)) do

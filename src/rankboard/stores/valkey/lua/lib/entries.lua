@@ -63,19 +63,21 @@ local function scopes(segments)
 end
 
 -- `enter` and `leave` do nothing the second time, so that a step of a ban can be run again.
-local function enter(period, player, held)
+-- They tell `follow`, if it is given, of each change that they do make.
+local function enter(period, player, held, follow)
   for _, scope in ipairs(scopes(held.segments)) do
-    call('ZADD', set_of(period, scope), '0', scope .. held.head .. player)
+    local set, member = set_of(period, scope), scope .. held.head .. player
+    if call('ZADD', set, '0', member) == 1 and follow then follow(set, scope, member, 1) end
     if ties == DENSE then
       call('ZADD', period.parts, '0', distinct(scope) .. sub(held.head, 1, size))
     end
   end
 end
 
-local function leave(period, player, held)
+local function leave(period, player, held, follow)
   for _, scope in ipairs(scopes(held.segments)) do
-    local set = set_of(period, scope)
-    call('ZREM', set, scope .. held.head .. player)
+    local set, member = set_of(period, scope), scope .. held.head .. player
+    if call('ZREM', set, member) == 1 and follow then follow(set, scope, member, -1) end
     if ties == DENSE then
       local score = sub(held.head, 1, size)
       if count(set, scope .. score, END) == 0 then
@@ -85,8 +87,8 @@ local function leave(period, player, held)
   end
 end
 
-local function reindex(period, player, old, new)
+local function reindex(period, player, old, new, follow)
   if old and new and old.head == new.head and old.segments == new.segments then return end
-  if old then leave(period, player, old) end
-  if new then enter(period, player, new) end
+  if old then leave(period, player, old, follow) end
+  if new then enter(period, player, new, follow) end
 end

@@ -6,6 +6,8 @@
 -- A double stands for the nearest whole number of units, halves going up, and doubles that
 -- stand for the same number tie. The order is always the set's own.
 
+-- uses bytes: precedes
+
 local guard, version
 if ROOT ~= KEYS[2] then
   guard, version = unpack(call('HMGET', ROOT, 'guard', 'version'))
@@ -85,15 +87,6 @@ local function find(player)
   local score = call('ZSCORE', set, player)
   if not score then return nil end
   return key_of(player, score), call(descending == 1 and 'ZREVRANK' or 'ZRANK', set, player)
-end
-
--- Byte order. Lua's own `<` follows the server's locale.
-local function precedes(left, right)
-  for at = 1, math.max(#left, #right) do
-    local a, b = string.byte(left, at) or -1, string.byte(right, at) or -1
-    if a ~= b then return a < b end
-  end
-  return false
 end
 
 -- How many keys come no later than this one. If it has gone, its tie is searched: O(log² N).

@@ -1,4 +1,4 @@
--- One of rankboard's own rankings, as read.lua needs it.
+-- The order of one of rankboard's own rankings, as read.lua needs it.
 --
 -- KEYS  root, players, then the period's entries, order and parts
 
@@ -31,23 +31,6 @@ local function slice(start, stop)
     for n = 1, #keys do keys[n] = sub(keys[n], #scope + 1) end
   end
   return keys
-end
-
-local function find(player)
-  local stored = call('HGET', ENTRIES, player)
-  if not stored then return nil end
-  local key = sub(stored, 1, size + 8) .. player
-  -- A banned player, or one in another segment, has an entry but no key here.
-  local place = call('ZRANK', set, scope .. key)
-  if place then return key, place - base end
-end
-
--- The players' records and entries, unless the board has never held more than scores.
-local function details(keys)
-  if not has_details then return false end
-  local players = {}
-  for n = 1, #keys do players[n] = sub(keys[n], size + 9) end
-  return {call('HMGET', PLAYERS, unpack(players)), call('HMGET', ENTRIES, unpack(players))}
 end
 
 local function counters()

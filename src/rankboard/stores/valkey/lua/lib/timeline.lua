@@ -27,11 +27,13 @@ end
 local function pack_lines(holder, lines, most)
   local segments, timeline = '', ''
   for place = 1, table.maxn(lines) do
-    local line = lines[place] or {}
-    for n = math.max(1, #line - most + 1), #line do
-      timeline = timeline .. struct.pack('>d', line[n].when) .. line[n].scope
+    local line = lines[place]
+    if line and line[1] then
+      for n = math.max(1, #line - most + 1), #line do
+        timeline = timeline .. struct.pack('>d', line[n].when) .. line[n].scope
+      end
+      if #line[#line].scope > 2 then segments = segments .. line[#line].scope end
     end
-    if #line > 0 and #line[#line].scope > 2 then segments = segments .. line[#line].scope end
   end
   holder.segments, holder.timeline = segments, timeline
 end

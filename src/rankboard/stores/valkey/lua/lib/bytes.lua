@@ -1,0 +1,9 @@
+-- Byte order of any two strings. Lua's own `<` follows the server's locale.
+
+local function precedes(left, right)
+  for at = 1, math.max(#left, #right) do
+    local a, b = string.byte(left, at) or -1, string.byte(right, at) or -1
+    if a ~= b then return a < b end
+  end
+  return false
+end

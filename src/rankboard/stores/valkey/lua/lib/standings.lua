@@ -1,0 +1,24 @@
+-- Who is in a ranking of teams, as read.lua needs it. The reply is 0 until they have been counted.
+
+-- uses index: count
+-- uses entries: pack_fields
+-- uses tallies: ALL_COUNTED, fence_of, find_tally, team_scope, pack_tally
+-- uses ranking: PARTS, base
+
+if fence_of(PARTS) ~= ALL_COUNTED then return 0 end
+
+local function find(name)
+  local _, standing = pack_tally(find_tally(PARTS, team_scope(name)))
+  local place = standing and call('ZRANK', PARTS, standing)
+  if place then return sub(standing, 2), place - base end
+end
+
+-- Each team as a nameless player, whose entry has its count of members as metadata.
+local function details(keys)
+  local records, entries = {}, {}
+  for n, key in ipairs(keys) do
+    local members = tostring(count(PARTS, team_scope(sub(key, size + 9)), END))
+    records[n], entries[n] = '', sub(key, 1, size + 8) .. pack_fields('', '', members, '', '')
+  end
+  return {records, entries}
+end

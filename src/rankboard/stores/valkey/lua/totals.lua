@@ -1,0 +1,88 @@
+-- One step of counting a period's teams from their members, or of checking their tallies.
+--
+-- KEYS   root, the period's parts
+-- ARGV   3 count, forget or check; 5 how many members make a step; then as each operation says
+-- Cost   O(log N) for each team, plus up to twice that many members
+
+-- uses index: count
+-- uses tallies: FENCE, TALLY, ALL_COUNTED, team_place, team_top, members_from, fence_of
+-- uses tallies: empty_tally, unpack_tally, find_tally, pack_tally
+-- uses teams: add_to_tally, open_tally, store_teams
+
+if not guarded(call('HGET', ROOT, 'guard')) then return false end
+-- A team takes about as long as this many members do.
+local PARTS, STEP, TEAM_COST = KEYS[2], tonumber(ARGV[5]), 10
+local fence, stored_fence = fence_of(PARTS)
+
+local function move_fence(to)
+  if stored_fence then call('ZREM', PARTS, stored_fence) end
+  call('ZADD', PARTS, '0', FENCE .. to)
+end
+
+-- Adds a team's members, from this one on, to a tally. Returns the first that it left, if any.
+local function add_members(tally, from)
+  local scope, most = tally.scope, team_top > 0 and team_top or STEP
+  local members = members_from(PARTS, from, scope .. END, most + 1)
+  local left = members[most + 1]
+  members[most + 1] = nil
+  for _, member in ipairs(members) do add_to_tally(tally, member, 1) end
+  tally.members = team_top > 0 and count(PARTS, scope, END) or tally.members + #members
+  return team_top == 0 and left or nil, #members
+end
+
+-- Calls `visit`, which answers as `add_members` does, for a step's worth of teams.
+-- Returns where the next step starts.
+local function walk(from, visit)
+  local budget = STEP
+  if from == '' then from = string.char(team_place) end
+  while budget > 0 do
+    local first = members_from(PARTS, from, string.char(team_place + 1), 1)[1]
+    if not first then return ALL_COUNTED end
+    local scope = sub(first, 1, 2 + string.byte(first, 2))
+    local left, taken = visit(scope, first)
+    from, budget = left or scope .. END, budget - taken - TEAM_COST
+  end
+  return from
+end
+
+if operation == 'forget' then
+  -- A period that has been discarded must not get a key again.
+  if call('EXISTS', PARTS) == 1 then move_fence('') end
+  return 1
+elseif operation == 'count' then -- -> 1 once all are counted, or else 0
+  if fence == ALL_COUNTED then return 1 end
+  local forgotten = fence == '' and members_from(PARTS, TALLY, ALL_COUNTED, STEP) or {}
+  if forgotten[1] then
+    call('ZREM', PARTS, unpack(forgotten))
+    return 0
+  end
+  fence = walk(fence, function(scope, first) return add_members(open_tally(PARTS, scope), first) end)
+  store_teams()
+  move_fence(fence)
+  return fence == ALL_COUNTED and 1 or 0
+end
+
+-- 'check': where to start, then for a team that is partly added up, its stored tally and the sums
+-- so far -> whether any is wrong, and those three for the next step
+if fence ~= ALL_COUNTED then return {0, ALL_COUNTED} end
+local is_wrong, seen, so_far = false, ARGV[7], ARGV[8]
+
+local from = walk(ARGV[6], function(scope, first)
+  local tally, sum = find_tally(PARTS, scope), empty_tally(scope)
+  local stored, standing = pack_tally(tally)
+  if tally.members ~= count(PARTS, scope, END) then is_wrong = true end
+  if standing and not call('ZSCORE', PARTS, standing) then is_wrong = true end
+  if sub(seen, 2, #scope + 1) == scope then
+    -- It was written to between steps, so its members' sum would prove nothing.
+    if stored ~= seen then return nil, 0 end
+    sum = unpack_tally(scope, so_far)
+  end
+  local left, taken = add_members(sum, first)
+  if left then
+    seen, so_far = stored or '', pack_tally(sum)
+  elseif sum.sums ~= tally.sums then
+    is_wrong = true
+  end
+  return left, taken
+end)
+return {is_wrong and 1 or 0, from, seen, so_far}
