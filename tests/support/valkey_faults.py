@@ -92,6 +92,25 @@ def before_each_trip(interrupt):
         yield
 
 
+def at_each_trip(boards, prepare, job, meanwhile):
+    """Yields after `job`, once for each of its round trips, before which `meanwhile` has run."""
+    for step in count():
+        trips = []
+
+        def overtake(trip, step=step, trips=trips):
+            trips.append(trip)
+            if trip == step:
+                meanwhile()
+
+        prepare()
+        with before_each_trip(overtake):
+            job()
+        if step not in trips:
+            return
+        yield
+        boards.delete("b")
+
+
 def replica_of(primary, **options):
     return Server(f"replicaof {HOST} {primary.port}", **options)
 

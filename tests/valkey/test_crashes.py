@@ -7,7 +7,8 @@ from itertools import count
 import pytest
 
 import rankboard
-from rankboard.stores.valkey import layout, moderation
+from rankboard.stores.valkey import competing, layout, moderation
+from tests.support.checks import tidy_fully
 from tests.support.loading import load_board
 from tests.support.valkey_faults import before_each_trip
 
@@ -214,6 +215,37 @@ def test_a_shorter_retain_is_never_forgotten(store, boards, crashing, fill):
         days = sum(key.endswith(b":order") for key in store.stored_keys()) - 1
         endings.add((boards.get("b").settings.retain, days == DAYS, days <= 1))
     assert endings == {(None, True, False), (0, False, True)}
+
+
+def test_teams_that_are_half_counted_are_finished_by_a_read(boards, crashing, monkeypatch):
+    monkeypatch.setattr(competing, "BATCH", 3)
+
+    def prepare():
+        board = boards.create("b", segments=["clan"], keep="sum")
+        board.submit_many({"player": n, "score": n, "segments": {"clan": n % 2}} for n in range(9))
+
+    def play():
+        boards.get("b").submit_many({"player": n, "score": 10} for n in range(9))
+
+    endings = set()
+    for _ in crashing(prepare, lambda: boards.get("b").update(teams={"by": "clan"}), play):
+        board = boards.get("b")
+        endings.add(board.settings.teams and tuple(it.score for it in board.teams()))
+    assert endings == {None, (70, 56)}
+
+
+def test_a_tier_survives_the_discarding_of_its_period(boards, clock, crashing):
+    def prepare():
+        leagues = {"tiers": ["low", "high"], "size": 2, "promote": 1, "relegate": 0}
+        board = boards.create("b", periods=["daily"], leagues=leagues, retain=0)
+        board.submit_many({"player": n, "score": n} for n in range(4))
+        clock.advance(days=1)
+
+    def play():
+        boards.get("b").submit_many({"player": n, "score": 1} for n in range(4))
+
+    for _ in crashing(prepare, lambda: tidy_fully(boards), play):
+        assert [boards.get("b").league(n).tier for n in range(4)] == ["low", "high"] * 2
 
 
 def test_a_ban_is_complete_when_it_returns(fill):

@@ -3,17 +3,15 @@
 import random
 from collections import Counter
 from datetime import timedelta
-from itertools import count
 
 import pytest
 
 import rankboard
 from rankboard import files
-from rankboard.model.stepping import finish
-from rankboard.stores import store_for
 from rankboard.stores.valkey import moderation, transfer
 from tests.support.checks import fill_many, mentions, scores, tidy_fully
-from tests.support.valkey_faults import before_each_trip
+from tests.support.valkey_faults import at_each_trip, before_each_trip
+from tests.support.valkey_twins import Dump, answer
 
 # Some are the start of another, and two sort either side of ASCII.
 PLAYERS = ["a", "ab", "a b", "b", "é", "🎲"]
@@ -22,34 +20,6 @@ PLAYERS = ["a", "ab", "a b", "b", "é", "🎲"]
 @pytest.fixture
 def face():
     return "blocking"
-
-
-class Dump:
-    """All that a store holds of board b, to the byte."""
-
-    def __init__(self, url):
-        self.held = {}
-        store = store_for(url, None, blocking=True)
-        finish(store.open())
-        try:
-            finish(store.board(finish(store.catalog.get("b"))).dump(self))
-        finally:
-            finish(store.close())
-
-    def counters(self, *counts):
-        self.held["counters"] = counts
-
-    def bans(self, players):
-        self.held |= {("ban", player): True for player in players}
-
-    def members(self, batch):
-        self.held |= {("member", it.player): it for it in batch}
-
-    def entries(self, period, batch):
-        self.held |= {(period, it.player): it for it in batch}
-
-    def log(self, batch):
-        self.held |= {("record", it.key): it for it in batch}
 
 
 def any_call(dice, now, attempts):
@@ -80,13 +50,6 @@ def any_call(dice, now, attempts):
         ],
         [20, 8, 3, 1, 2, 3, 2],
     )[0]
-
-
-def answer(board, verb, arguments, options):
-    try:
-        return getattr(board, verb)(*arguments, **options)
-    except rankboard.RankboardError as error:
-        return type(error), str(error)
 
 
 @pytest.mark.parametrize(
@@ -150,25 +113,6 @@ def test_a_player_with_only_a_pending_attempt_can_be_edited_and_erased(store, bo
     board.accept(board.pending()[0].id)
     assert (board.entry("ana").name, boards.erase("newcomer")) == ("Ana", 1)
     assert mentions(store, "newcomer") == []
-
-
-def at_each_trip(boards, prepare, job, meanwhile):
-    """Yields after `job`, once for each of its round trips, before which `meanwhile` has run."""
-    for step in count():
-        trips = []
-
-        def overtake(trip, step=step, trips=trips):
-            trips.append(trip)
-            if trip == step:
-                meanwhile()
-
-        prepare()
-        with before_each_trip(overtake):
-            job()
-        if step not in trips:
-            return
-        yield
-        boards.delete("b")
 
 
 def test_a_void_notices_a_verdict_that_changed_only_the_log(connect, boards):
