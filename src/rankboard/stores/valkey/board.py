@@ -47,7 +47,10 @@ class ValkeyBoard(BoardKeys):
     def __init__(self, catalog: ValkeyCatalog, record: BoardRecord) -> None:
         super().__init__(catalog.router, catalog.clock, record)
         self._catalog = catalog
-        self._record = record
+        if record.settings.teams:
+            # The same keys, with the shape of the teams' ranking.
+            ranked = replace(record, settings=totals_of(record.settings).settings)
+            self._of_teams = catalog.keys_of(ranked)
 
     # Each of these takes the board first, so it serves as a method.
     dump = transfer.dump
@@ -63,12 +66,6 @@ class ValkeyBoard(BoardKeys):
     @cached_property
     def capabilities(self) -> Capabilities:
         return Capabilities(estimates_members=self.approximate)
-
-    @cached_property
-    def _of_teams(self) -> BoardKeys:
-        """The same keys, with the shape of the teams' ranking."""
-        settings = totals_of(self.settings).settings
-        return self._catalog.keys_of(replace(self._record, settings=settings))
 
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
         board, script = (
