@@ -16,6 +16,7 @@ from hypothesis.stateful import (
 from rankboard.stores.sqlite import tree
 from tests.support.faces import FACES
 from tests.support.machine import SHAPES, Machine, Run
+from tests.support.season import PLANS, Season
 from tests.support.stores import dense, repeats_valkey, sized
 from tests.support.walk import Walk
 
@@ -90,3 +91,27 @@ def test_every_ranking_is_what_the_accepted_attempts_make(store, keep, face):
             walk.teardown()
         verdicts += walk.verdicts
     assert min(verdicts["void"], verdicts["accepted"]) >= walks
+
+
+@pytest.mark.parametrize("plan", PLANS)
+def test_windows_leagues_and_teams_are_what_the_scores_make(store, plan):
+    place, has_leagues = list(PLANS).index(plan), "leagues" in PLANS[plan].settings
+    refused = getattr(store, "refuses", ())
+    if has_leagues and "leagues" in refused:
+        pytest.skip("this store refuses leagues")
+    # Three walks have each `keep`, each kind of tie, and both orders.
+    usual = 1 if repeats_valkey(store) else sized(store, 3, 1)
+    walks, seen = int(os.environ.get("RANKBOARD_TEST_HISTORIES", usual)), Counter()
+    first = int(os.environ.get("FIRST", 0))
+    for n in range(first + place, first + place + walks):
+        ties = ["ordinal", "competition", dense(store)][(n + n // 6 + place) % 3]
+        run = Run(len(PLANS) * n + place, (ORDERS[n % 2], KEEPS[n % 3], ties), crowd=0)
+        season = Season(store, run, list(FACES)[n // 2 % 2], PLANS[plan])
+        print(run)
+        try:
+            season.walk(steps=100 if walks > usual else sized(store, 80, 20))
+        finally:
+            season.teardown()
+        seen += season.seen
+    wanted = {"clock change", "growth", "teams", *(["promote", "relegate"] if has_leagues else [])}
+    assert wanted.difference(refused) <= seen.keys()

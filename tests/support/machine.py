@@ -17,10 +17,11 @@ from hypothesis.stateful import (
 
 from rankboard import PeriodNotFound, RankboardError
 from tests.support.agreement import Agreement, as_row, as_rows, row_of, where
+from tests.support.almanac import SIX_HOURLY, TICK
 from tests.support.clock import FrozenClock
 from tests.support.faces import ALL_FACES
 from tests.support.law import Refused
-from tests.support.reference import SIX_HOURLY, TICK, Reference
+from tests.support.reference import Reference
 
 COLUMNS = [{"name": "a"}, {"name": "b", "order": "asc", "decimals": 1}, {"name": "c"}]
 SHAPES = [
@@ -77,6 +78,8 @@ class Sent(NamedTuple):
 
 
 class Machine(RuleBasedStateMachine):
+    reference = Reference
+
     def __init__(self, store, run, face):
         super().__init__()
         self.refuses = getattr(store, "refuses", ())
@@ -95,14 +98,16 @@ class Machine(RuleBasedStateMachine):
     @initialize(shape=st.integers(0, len(SHAPES) - 1), start=st.sampled_from(STARTS))
     def create(self, shape, start):
         # Turned by the run's number, since Hypothesis favours the first of any choice.
-        given = SHAPES[(shape + self.run.number) % len(SHAPES)]
+        self.begin(SHAPES[(shape + self.run.number) % len(SHAPES)], start)
+        self.crowd_scores(0, 1000)
+        self.crowd_scores(1, 1000)
+
+    def begin(self, given, start):
         given = given | dict(zip(("order", "keep", "ties"), self.run.rules, strict=True))
         self.clock.set(start)
         self.segments = given.get("segments", [])
         self.board = self.boards.create("b", **given)
-        self.model = Reference(given, self.clock)
-        self.crowd_scores(0, 1000)
-        self.crowd_scores(1, 1000)
+        self.model = self.reference(given, self.clock)
 
     # From what Hypothesis draws to what suits this board.
 
@@ -196,7 +201,8 @@ class Machine(RuleBasedStateMachine):
             for period, outcome in reached.items():
                 if row := standing(player, period, None):
                     held = row.segments or {}
-                    for segment in [None, *((s, held[s]) for s in self.segments if s in held)]:
+                    names = [name for name in (*self.segments, "league") if name in held]
+                    for segment in [None, *((name, held[name]) for name in names)]:
                         rank = standing(player, period, segment).rank
                         placings.append(
                             (*where(period, segment).values(), outcome, row.score, rank)
@@ -373,7 +379,7 @@ class Machine(RuleBasedStateMachine):
 
         listed = {info.id: info for info in board.periods()}
         for period, rows in rankings.items():
-            if rows and (period.start is None or period.start <= self.clock()):
+            if rows and (period.start is None or period.end <= model.period(period.kind).end):
                 info = listed[period.id]
                 assert (info.id, info.kind, info.starts_at, info.ends_at) == period
                 assert (info.current, info.final) == (

@@ -7,24 +7,13 @@ each write. Scores are tuples of Decimals, and times are datetimes.
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
-from functools import lru_cache
 from itertools import groupby, repeat, takewhile
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
+from tests.support.almanac import TICK, period_at, period_before, periods_holding, rolls
 from tests.support.law import Event, Law, Refused, counting
 
-TICK = timedelta(microseconds=1)
 AHEAD = timedelta(minutes=5)
-# The one cron line known here, which is for boards in UTC.
-SIX_HOURLY = "cron:0 */6 * * *"
-
-
-class Period(NamedTuple):
-    id: str
-    kind: str
-    start: datetime | None
-    end: datetime | None
 
 
 class Row(NamedTuple):
@@ -56,25 +45,6 @@ class Data:
     def copy(self):
         entries = {period: dict(held) for period, held in self.entries.items()}
         return replace(self, entries=entries, members=dict(self.members), events=dict(self.events))
-
-
-@lru_cache(maxsize=4096)
-def period_at(kind, instant, timezone):
-    if kind == "all-time":
-        return Period(kind, kind, None, None)
-    if kind == SIX_HOURLY:
-        start = instant.replace(hour=instant.hour // 6 * 6, minute=0, second=0, microsecond=0)
-        return Period(f"{start:%Y-%m-%dT%H:%M:%SZ}", kind, start, start + timedelta(hours=6))
-    zone = ZoneInfo(timezone)
-    form = {"daily": "%Y-%m-%d", "weekly": "%G-W%V", "monthly": "%Y-%m", "yearly": "%Y"}[kind]
-    first = last = instant.astimezone(zone).date()
-    name, day = first.strftime(form), timedelta(days=1)
-    while (first - day).strftime(form) == name:
-        first -= day
-    while last.strftime(form) == name:
-        last += day
-    edges = (datetime(d.year, d.month, d.day, tzinfo=zone).astimezone(UTC) for d in (first, last))
-    return Period(name, kind, *edges)
 
 
 def newer(held, mark, dated):
@@ -112,7 +82,17 @@ class Reference(Law):
 
     def period(self, kind, instant=None, ago=0):
         period = period_at(kind, instant or self.clock(), self.timezone)
-        return self.period(kind, period.start - TICK, ago - 1) if ago else period
+        for _ in range(ago):
+            period = period_before(period, self.timezone)
+        return period
+
+    def holding(self, kind, instant=None):
+        return periods_holding(kind, instant or self.clock(), self.timezone)
+
+    def onward(self, periods):
+        """These, and for a window that is current, the later ones that hold this instant."""
+        current = [period for period in periods if period in self.current()]
+        return periods + [later for period in current for later in self.holding(period.kind)[1:]]
 
     def current(self):
         return [self.period(kind) for kind in self.kinds]
@@ -125,10 +105,11 @@ class Reference(Law):
         return is_over and not any(period in event.periods for event in self.pending())
 
     def kept(self, period):
-        if self.retain is None or self.takes_scores(period):
+        retain = 1 if self.retain is None and rolls(period.kind) else self.retain
+        if retain is None or self.takes_scores(period):
             return True
         last = self.closed and self.closed - TICK
-        return period.start >= self.period(period.kind, last, ago=self.retain).start
+        return period.start >= self.period(period.kind, last, ago=retain).start
 
     def expire(self):
         for period in [p for p in self.data.entries if not self.kept(p)]:
@@ -241,7 +222,7 @@ class Reference(Law):
     def _has_lapsed(self, attempt):
         days, latest = self.history_days, attempt.arrived + AHEAD
         too_old = days and self.clock() - attempt.arrived > timedelta(days=days)
-        return too_old or not any(self.kept(self.period(kind, latest)) for kind in self.kinds)
+        return too_old or not any(self.kept(self.holding(k, latest)[-1]) for k in self.kinds)
 
     def _is_overtaken(self, player, attempt):
         """Whether one of its entries has a later score in it that was sent with history off."""
@@ -279,7 +260,7 @@ class Reference(Law):
             raise Refused("board_closed")
         if player not in self.banned and player not in self.data.members:
             raise Refused("player_not_found")
-        periods = [] if score is None else [named] if named else self.current()
+        periods = [] if score is None else self.onward([named] if named else self.current())
 
         def apply():
             self._enter(player)
@@ -290,7 +271,7 @@ class Reference(Law):
         self._all_or_none(apply)
 
     def remove(self, player, named):
-        periods = [named] if named else self._open_periods()
+        periods = self.onward([named]) if named else self._open_periods()
         if not self._held(player, periods):
             return False
         if self.history:
@@ -334,11 +315,16 @@ class Reference(Law):
             raise Refused("invalid_input")
         if hold and (backfill or not self.history):
             raise Refused("invalid_input" if self.history else "no_history")
-        own = [self.period(kind, at) for kind in self.kinds]
+        own = [period for kind in self.kinds for period in self.holding(kind, at)]
         reached = [p for p in own if self.takes_scores(p) or (backfill and self.kept(p))]
         if not reached:
             raise Refused("period_closed")
         return reached
+
+    def _in_reply(self, periods):
+        """One of each kind: of several windows, the first that has not ended, or else the last."""
+        kinds = [list(own) for _, own in groupby(periods, lambda period: period.kind)]
+        return [next((p for p in own[:-1] if p.end > self.clock()), own[-1]) for own in kinds]
 
     def next_stamp(self):
         return max(self.clock(), self.data.stamp + TICK)
@@ -375,10 +361,10 @@ class Reference(Law):
         return {s: m for s, each in marks for m in each if not period.end or m.at < period.end}
 
     def _submit(self, item, periods, rivals):
-        player, patch = item["player"], item.get("segments", {})
+        player, patch, shown = item["player"], item.get("segments", {}), self._in_reply(periods)
         self._enter(player)
         held = self._held(player, periods)
-        first = held.get(periods[0])
+        first = held.get(shown[0])
         if "if_score" in item and item["if_score"] != (first and first.score):
             raise Refused("score_conflict")
         event = self._arrival(item, periods)
@@ -386,15 +372,15 @@ class Reference(Law):
         waits = item.get("hold") or any(
             rivals is not None and self._would_lead(player, entry, rivals.get(period, {}))
             for period, (outcome, entry) in after.items()
-            if outcome in ("added", "changed")
+            if period in shown and outcome in ("added", "changed")
         )
         self._add(player, event._replace(kind="pending") if waits else event)
         fresh = [period for period in periods if after[period][0] != "stale"]
-        if periods[0] in fresh:
+        if shown[0] in fresh:
             self._profile(player, item.get("name"), patch, item.get("at"), periods)
         else:
             self._move(player, patch, event.at, fresh)
-        return {period: "pending" if waits else after[period][0] for period in periods}
+        return {period: "pending" if waits else after[period][0] for period in shown}
 
     def _arrival(self, item, periods):
         dated = "at" in item

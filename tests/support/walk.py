@@ -14,10 +14,10 @@ from functools import partial
 import rankboard
 from rankboard import Attempt, AttemptFolded, files
 from tests.support.agreement import as_rows, where
+from tests.support.almanac import TICK
 from tests.support.checks import pages, tidy_fully
 from tests.support.law import Refused
 from tests.support.machine import EDGES, PLAYERS, SECONDS_AWAY, STARTS, VALUES, WAITS, Machine
-from tests.support.reference import TICK
 
 FEW = PLAYERS[:3]
 WEIGHTS = {
@@ -40,6 +40,8 @@ WEIGHTS = {
 
 
 class Walk(Machine):
+    weights = WEIGHTS
+
     def __init__(self, store, run, face):
         super().__init__(store, run, face)
         self.url = store.url
@@ -50,21 +52,22 @@ class Walk(Machine):
 
     def walk(self, steps):
         random = self.random
-        self.create(0, random.choice(STARTS))
+        self.set_out()
         self.update(history=True, history_days=random.choice([None, 1]))
         for left in reversed(range(steps)):
             player = random.choices(FEW, [6, 2, 1])[0]
-            (step,) = random.choices(list(WEIGHTS), list(WEIGHTS.values()))
+            (step,) = random.choices(list(self.weights), list(self.weights.values()))
             print(self.clock(), step, player)  # pytest shows these if the walk fails
             getattr(self, step)(player)
             rankings = self.check_rankings()
-            self.check_listings(player)
-            if self.segments:
-                self.check_a_segment()
+            self.check_step(player, rankings)
             # Not every time, since `check` tidies, and what is overdue must make no difference.
             if left % 8 == 0:
                 self.check_reads(rankings)
                 self.check_soundness(rankings)
+
+    def set_out(self):
+        self.create(0, self.random.choice(STARTS))
 
     # Arguments, in the form that Hypothesis would draw them
 
@@ -80,6 +83,12 @@ class Walk(Machine):
 
     def any_period(self):
         return (self.random.randrange(3), self.random.randrange(2)) if self.maybe(0.4) else None
+
+    def any_wait(self):
+        return self.random.choice([*WAITS, 30_000, 86_400])
+
+    def any_grace(self):
+        return self.random.choice([0, 60, 90_000])
 
     def any_item(self, player):
         optional = {
@@ -169,7 +178,7 @@ class Walk(Machine):
         self.erase(player)
 
     def a_wait(self, _):
-        self.wait(self.random.choice([*WAITS, 30_000, 86_400]))
+        self.wait(self.any_wait())
         if self.maybe(0.5):
             tidy_fully(self.boards)
 
@@ -201,7 +210,7 @@ class Walk(Machine):
     def a_new_schedule(self, _):
         """Never one that brings back a discarded period, of which history knows too much."""
         model, later = self.model, copy(self.model)
-        grace, retain = self.random.choice([0, 60, 90_000]), self.random.choice([None, 0, 1, 3])
+        grace, retain = self.any_grace(), self.random.choice([None, 0, 1, 3])
         later.grace, later.retain, later.closed = timedelta(seconds=grace), retain, None
         periods = {p for events in model.data.events.values() for e in events for p in e.periods}
         if any(later.kept(period) and not model.kept(period) for period in periods):
@@ -235,6 +244,11 @@ class Walk(Machine):
         self.model.fold()
 
     # After every step
+
+    def check_step(self, player, rankings):
+        self.check_listings(player)
+        if self.segments:
+            self.check_a_segment()
 
     def check_listings(self, player):
         board, model, size = self.board, self.model, self.random.choice([2, 5, 50])

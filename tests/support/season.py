@@ -1,0 +1,259 @@
+"""The walk, on boards with windows, seasons, leagues and teams, which grow as it goes."""
+
+import csv
+import io
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import rankboard
+from rankboard import files
+from tests.support.agreement import as_row, as_rows, where
+from tests.support.checks import pages, tidy_fully
+from tests.support.competition import Competition
+from tests.support.law import Refused
+from tests.support.machine import COLUMNS, PLAYERS, SECONDS_AWAY, VALUES
+from tests.support.walk import Walk
+
+HOUR, DAY = 3600, 86_400
+CROWD = PLAYERS[:9]
+TIERS = ["tin", "sil-ver", "gold"]
+WEIGHTS = {
+    "a_round": 14,
+    "a_verdict": 16,
+    "a_move": 6,
+    "a_ban": 5,
+    "an_erasure": 2,
+    "a_wait": 10,
+    "a_reset": 6,
+    "a_switch": 1,
+    "an_import": 4,
+    "a_copy": 2,
+    "some_growth": 5,
+}
+
+
+class Plan(NamedTuple):
+    # Shortly before the zone's clocks change.
+    start: str
+    # About how many seconds lie between two resets.
+    pace: int
+    settings: dict
+    # Updates that are made along the way, in this order.
+    growth: list
+
+    def without(self, names):
+        def rest(settings):
+            return {name: value for name, value in settings.items() if name not in names}
+
+        growth = list(filter(None, map(rest, self.growth)))
+        return self._replace(settings=rest(self.settings), growth=growth)
+
+
+PLANS = {
+    # A day of 23 hours.
+    "league": Plan(
+        "2025-03-08T04:58:00Z",
+        DAY,
+        {
+            "timezone": "America/New_York",
+            "periods": ["daily"],
+            "leagues": {"tiers": TIERS, "size": 3, "promote": 1, "relegate": 1},
+        },
+        [
+            {"segments": ["land"]},
+            {"periods": ["daily", "all-time"], "teams": {"by": "land", "top": 2}},
+        ],
+    ),
+    # A season with a midnight that never comes.
+    "league-of-seasons": Plan(
+        "2025-09-05T12:00:00Z",
+        2 * DAY,
+        {
+            "timezone": "America/Santiago",
+            "periods": ["every:2d:2025-10-01", "rolling:2d"],
+            "retain": 0,
+            "columns": COLUMNS[:2],
+            "segments": ["guild", "land"],
+            "teams": {"by": "land"},
+            "leagues": {"tiers": TIERS, "size": 4, "promote": 2, "relegate": 2},
+        },
+        [{"periods": ["every:2d:2025-10-01", "rolling:2d", "weekly"]}],
+    ),
+    # A day of 25 hours, whose midnight comes twice.
+    "days": Plan(
+        "2025-11-01T03:57:00Z",
+        DAY,
+        {"timezone": "America/Havana", "periods": ["rolling:3d"], "segments": ["land"]},
+        [
+            {"teams": {"by": "land"}},
+            {"periods": ["rolling:3d", "every:3d:2024-02-29"], "segments": ["land", "guild"]},
+        ],
+    ),
+    # An hour that comes twice, in a zone half an hour off UTC's.
+    "hours": Plan(
+        "2025-04-05T14:28:00Z",
+        HOUR,
+        {
+            "timezone": "Australia/Adelaide",
+            "periods": ["all-time", "rolling:3h"],
+            "grace": 600,
+            "columns": COLUMNS[:2],
+            "segments": ["land"],
+            "teams": {"by": "land", "top": 1},
+        },
+        [{"periods": ["all-time", "rolling:3h", "rolling:2d"]}],
+    ),
+}
+
+
+class Season(Walk):
+    reference = Competition
+    weights = Walk.weights | WEIGHTS
+
+    def __init__(self, store, run, face, plan):
+        super().__init__(store, run, face)
+        self.plan = plan.without(self.refuses)
+        self.growth = list(self.plan.growth)
+        # What the walk came across, to show that it gets somewhere.
+        self.seen = Counter()
+
+    def set_out(self):
+        self.begin(self.workable(self.plan.settings), self.plan.start)
+        self.zone = ZoneInfo(self.model.timezone)
+        self.offset = self.clock().astimezone(self.zone).utcoffset()
+        self.an_import(None)  # which an empty board takes in bulk
+        self.a_round(None)
+
+    def workable(self, settings):
+        """Where the lowest wins, teams need `top`."""
+        if "teams" in settings and self.run.rules[0] == "asc":
+            return settings | {"teams": {"top": 3} | settings["teams"]}
+        return settings
+
+    # Steps
+
+    def a_round(self, _):
+        """Most of the crowd plays, so that cohorts fill and teams have reserves."""
+        able = [player for player in CROWD if player not in self.model.banned]
+        self.send([self.modest_item(player) for player in self.random.sample(able, 7)])
+
+    def modest_item(self, player, **more):
+        drawn = {"player": player, "score": self.random.choices(range(-1, 4), k=3), **more}
+        moved = {"segments": {"land": self.random.choice(VALUES[:-1])}} if self.maybe(0.4) else {}
+        return self.item(drawn | moved)
+
+    def an_import(self, _):
+        model, random, text = self.model, self.random, io.StringIO()
+        scores = [column["name"] for column in self.plan.settings.get("columns", [{"name": "a"}])]
+        writer = csv.writer(text)
+        writer.writerow(["player", "at", "land", *scores])
+        players = set()
+        for player in [random.choice(CROWD[4:]), *random.choices(CROWD, k=7)]:
+            away = random.choice([*SECONDS_AWAY[:5], -self.plan.pace, -2 * self.plan.pace])
+            item = self.modest_item(player, at=away if players else 0)
+            with suppress(Refused):
+                model.submit([item], backfill=True)
+                land = item.get("segments", {}).get("land")
+                writer.writerow([player, item["at"].isoformat(), land, *item["score"]])
+                players.add(player)
+        if not players:
+            return
+        segment = [name for name in self.segments if name == "land"]
+        options = files.ImportOptions(
+            player="player", at="at", score=scores, segment=segment, again=True
+        )
+        with rankboard.connect(self.url, clock=self.clock) as direct:
+            files.import_file(direct, "b", io.BytesIO(text.getvalue().encode()), options)
+        for player in players if model.history else ():
+            shown = self.board.history(player, size=8)
+            for event, attempt in zip(reversed(model.attempts(player)), shown, strict=False):
+                self.ids.setdefault(event.number, (player, attempt.id))
+
+    def a_copy(self, _):
+        """To a SQLite file, and back over the board."""
+        with (
+            TemporaryDirectory() as folder,
+            rankboard.connect(self.url, clock=self.clock) as direct,
+            rankboard.connect(str(Path(folder, "copy.db")), clock=self.clock) as other,
+        ):
+            files.copy(direct, other)
+            files.copy(other, direct, existing="replace")
+        self.sent = None
+
+    def some_growth(self, _):
+        if self.growth:
+            model, changes = self.model, self.workable(self.growth.pop(0))
+            self.fold()
+            self.board.update(**changes)
+            model.kinds = changes.get("periods", model.kinds)
+            model.teams = changes.get("teams", model.teams)
+            self.segments = changes.get("segments", self.segments)
+            self.seen["growth"] += 1
+
+    def any_wait(self):
+        return self.plan.pace * self.random.choice([0.01, 0.3, 0.3, 1, 1, 1, 2.5])
+
+    def any_grace(self):
+        return 0 if self.model.leagues else self.random.choice([0, 60, self.plan.pace + 60])
+
+    def a_ban(self, player):
+        self.settle()
+        super().a_ban(player)
+
+    def an_erasure(self, player):
+        self.settle()
+        super().an_erasure(player)
+
+    def judge(self, number, state):
+        self.settle()
+        super().judge(number, state)
+
+    def settle(self):
+        """Until upkeep has been, a correction can still change who leaves an expired cohort."""
+        if self.model.finishes:
+            tidy_fully(self.boards)
+
+    # After every step
+
+    def check_step(self, player, rankings):
+        super().check_step(player, rankings)
+        model, random = self.model, self.random
+        self.seen["clock change"] += self.clock().astimezone(self.zone).utcoffset() != self.offset
+        # Not every period, since reading one that is older than `teams` adds it up.
+        for period in model.current()[0], random.choice(list(rankings)):
+            if model.teams:
+                self.check_teams(period)
+            if model.leagues and period.kind == model.kinds[0]:
+                self.check_league(player, period)
+                self.check_league(random.choice(CROWD), period)
+
+    def check_teams(self, period):
+        board, table, here = self.board, self.model.team_table(period), {"period": period.id}
+        expected = [rankboard.Team(*team) for team in table]
+        assert [team for page in pages(board.teams, size=2, **here) for team in page] == expected
+        name, names = self.random.choice(VALUES[:-1]), [team.team for team in expected]
+        standing = board.team(name, 1, **here)
+        if name in names:
+            n = names.index(name)
+            assert (standing.team, standing.around) == (
+                expected[n],
+                expected[max(n - 1, 0) : n + 2],
+            )
+            self.seen["teams"] += 1
+        else:
+            assert standing is None
+
+    def check_league(self, player, period):
+        tier, cohort, table = self.model.league(player, period)
+        league = self.board.league(player, period=period.id)
+        assert (league.tier, league.cohort) == (tier, cohort)
+        assert [(as_row(entry), entry.zone) for entry in league] == table
+        assert (league.final, league.ends_at) == (self.model.final(period), period.end)
+        if cohort:
+            top = self.board.top(**where(period, ("league", cohort)))
+            assert as_rows(top) == [row for row, _ in table]
+        self.seen.update(zone for _, zone in table)
