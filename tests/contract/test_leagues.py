@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 import rankboard
-from rankboard import InvalidInput, NoLeagues, SettingsConflict, UnknownSegment, files
+from rankboard import InvalidInput, InvalidScore, NoLeagues, SettingsConflict, UnknownSegment, files
 from tests.support.checks import fill, mentions, players, refused, tidy_fully, unchanged
 
 LEAGUES = {"tiers": ["bronze", "silver"], "size": 4, "promote": 1, "relegate": 1}
@@ -135,6 +135,14 @@ def test_a_held_score_seats_its_player_once_it_is_accepted(boards, clock):
     clock.advance(days=7)
     board.ban("ana"), board.accept(held), board.unban("ana")
     assert (players(board.league("ana", ago=1)), board.league("ana").tier) == (["ana"], "silver")
+
+
+def test_an_accept_that_is_refused_takes_no_seat(boards, store, clock):
+    board = boards.create("b", **SETTINGS | {"periods": ["weekly", "all-time"]}, history=True)
+    held = board.submit("ana", 1, hold=True).attempt
+    board.submit("ana", 2**63 - 1, at=clock() - timedelta(days=7), backfill=True)
+    with unchanged(store), refused(InvalidScore, "attempt", "64 bits"):
+        board.accept(held)
 
 
 def test_a_cohort_reads_like_a_segment_that_no_caller_can_set(boards, store):

@@ -1,12 +1,13 @@
 """Requests about attempts: listing them, and giving one a verdict."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Any, cast, get_args
 
 from msgspec import Raw, json
 from msgspec.structs import replace
 
-from rankboard.boards import logs
+from rankboard.boards import leagues, logs
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import BoardRequest, Cursor, PlayerId, Route, Size
 from rankboard.boards.state import State
@@ -136,20 +137,16 @@ class _Verdict(BoardRequest[Attempt]):
                 replay.rewrite(player, done, may_enter, state.rules)
                 replay.judge(player, judged, time)
 
-        if state.settings.leagues and may_enter:
-            # A kill just after this leaves only an empty seat.
-            seating = Change(judged.player, periods=[*may_enter.values()][:1])
+        def rehearse(done: Replay, player: Player, time: Time) -> None:
+            finish(done, player.copy(), replace(time))
+
+        first = next(iter(may_enter.values()), None)
+        if first and await leagues.lacks_seat(state, judged.player, first):
+            # A seat is never given back, so any refusal comes first. A kill leaves it empty.
+            await _rework(state, judged, rehearse)
+            seating = Change(judged.player, periods=[first])
             await state.board.write(Write([seating], state.rules, schedule.since, schedule.until))
-        try:
-            done = await logs.rework(state, judged.player, judged.periods, finish, judged)
-        except Refusal:
-            who = quoted(judged.player.decode())
-            raise InvalidScore(f"would take the total of {who} beyond 64 bits", "attempt") from None
-        if done.replaced is None:
-            raise _folded()
-        if not done.reaches(judged):
-            raise _folded("was folded away when its player scored with history off")
-        return done.replaced if done.replaced.kind == judged.kind else judged
+        return await _rework(state, judged, finish)
 
 
 _REFUSALS = NoHistory, InvalidScore
@@ -171,6 +168,21 @@ class AcceptAttempt(_Verdict):
 
     async def on(self, state: State, caller: Caller) -> Attempt:
         return await self.give(state, caller, "accepted")
+
+
+async def _rework(
+    state: State, judged: Record, finish: Callable[[Replay, Player, Time], None]
+) -> Record:
+    try:
+        done = await logs.rework(state, judged.player, judged.periods, finish, judged)
+    except Refusal:
+        who = quoted(judged.player.decode())
+        raise InvalidScore(f"would take the total of {who} beyond 64 bits", "attempt") from None
+    if done.replaced is None:
+        raise _folded()
+    if not done.reaches(judged):
+        raise _folded("was folded away when its player scored with history off")
+    return done.replaced if done.replaced.kind == judged.kind else judged
 
 
 async def _dismiss(state: State, judged: Record) -> bool:

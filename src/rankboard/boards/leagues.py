@@ -17,6 +17,7 @@ from rankboard.model import leagues, limits, segments
 from rankboard.model.errors import BoardNotFound, InvalidInput, NoLeagues
 from rankboard.model.instants import to_datetime
 from rankboard.model.leagues import Seat
+from rankboard.model.periods import Period
 from rankboard.model.players import Player, Time
 from rankboard.model.settings import Leagues
 from rankboard.model.shapes import League, LeagueEntry
@@ -75,6 +76,13 @@ async def _awaiting(
     return leagues.tier_after(
         rules, seats[0], (own.rows[0].position, own.total) if own.rows else None
     )
+
+
+async def lacks_seat(state: State, who: bytes, period: Period) -> bool:
+    """Whether the period has leagues, and the player no seat in them."""
+    if not among(state, [period.id]):
+        return False
+    return not leagues.in_period(leagues.unpack(await state.competing.seats(who)), period.id)
 
 
 async def hold_back(state: State, expired: list[str]) -> list[str]:
