@@ -208,6 +208,15 @@ def test_an_import_seats_in_row_order_and_a_backup_keeps_every_seat(store, clock
         assert boards.check().problems == []
 
 
+def test_an_import_with_a_row_from_the_next_period_writes_nothing(store, clock):
+    clock.set("2025-03-09T23:59:00Z")
+    rows = b"player,score,at\nana,1,2025-03-09T23:58:00Z\nbo,1,2025-03-10T00:01:00Z\n"
+    with rankboard.connect(store.url, clock=clock) as boards:
+        boards.create("b", **SETTINGS)
+        with unchanged(store), pytest.raises(InvalidInput, match=r"line 3.*have not begun"):
+            files.import_file(boards, "b", io.BytesIO(rows), files.ImportOptions(at="at"))
+
+
 @pytest.mark.parametrize(
     ("change", "field", "remedy"),
     [

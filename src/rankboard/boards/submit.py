@@ -230,10 +230,6 @@ def admit(state: State, change: Change, *, backfill: bool) -> Change:
         if backfill:
             raise InvalidInput("cannot go with backfill, which is never held", "hold")
     periods, windows = state.schedule.reached_by(change.at, backfill=backfill)
-    if state.settings.leagues and periods[0].start >= state.schedule.current[0].end:
-        raise InvalidInput(
-            f"is in {periods[0].id}, whose leagues have not begun; leave it out", "at"
-        )
     is_reviewed = state.settings.review_top and not (backfill or change.hold)
     hold = None if is_reviewed else change.hold
     return replace(change, periods=periods, windows=windows, hold=hold)

@@ -57,6 +57,7 @@ class Schedule(Lifetime):
         self.kinds = kinds(settings.periods, settings.timezone)
         self._grace = settings.grace * SECOND
         self._retain = settings.retain
+        self._has_leagues = bool(settings.leagues)
         self._history_lasts = (settings.history_days or 0) * DAY
         self._kept_from: dict[str, int] = {}
         self.current = [kind.containing(now) for kind in self.kinds]
@@ -173,6 +174,10 @@ class Schedule(Lifetime):
             return self.current, self.later_windows
         takes = self.kept if backfill else self._takes_scores
         own = [kind.nearest(at, self.now) for kind in self.kinds]
+        if self._has_leagues and at >= self.current[0].end:
+            raise InvalidInput(
+                f"is in {own[0].id}, whose leagues have not begun; leave it out", "at"
+            )
         if not (reached := list(filter(takes, own))):
             why = "past retain" if backfill else "finished; an admin can add to it with backfill"
             raise PeriodClosed(f"{to_text(at)} is in {own[0].id}, which is {why}", "at")
