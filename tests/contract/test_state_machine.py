@@ -109,7 +109,7 @@ def test_windows_leagues_and_teams_are_what_the_scores_make(store, plan):
         season = Season(store, run, list(FACES)[n // 2 % 2], PLANS[plan])
         print(run)
         try:
-            season.walk(steps=100 if walks > usual else sized(store, 80, 20))
+            season.walk(steps=100 if walks > usual else sized(store, 60, 20))
         finally:
             season.teardown()
         seen += season.seen

@@ -32,6 +32,7 @@ WEIGHTS = {
     "a_switch": 1,
     "an_import": 4,
     "a_copy": 2,
+    "a_close": 2,
     "some_growth": 5,
 }
 
@@ -93,12 +94,12 @@ PLANS = {
             {"periods": ["rolling:3d", "every:3d:2024-02-29"], "segments": ["land", "guild"]},
         ],
     ),
-    # An hour that comes twice, in a zone half an hour off UTC's.
+    # Clocks that go back by half an hour, so that one hour has 90 minutes.
     "hours": Plan(
-        "2025-04-05T14:28:00Z",
+        "2025-04-05T12:58:00Z",
         HOUR,
         {
-            "timezone": "Australia/Adelaide",
+            "timezone": "Australia/Lord_Howe",
             "periods": ["all-time", "rolling:3h"],
             "grace": 600,
             "columns": COLUMNS[:2],
@@ -151,11 +152,10 @@ class Season(Walk):
         scores = [column["name"] for column in self.plan.settings.get("columns", [{"name": "a"}])]
         writer = csv.writer(text)
         writer.writerow(["player", "at", "land", *scores])
-        players = set()
-        for player in [random.choice(CROWD[4:]), *random.choices(CROWD, k=7)]:
-            away = random.choice([*SECONDS_AWAY[:5], -self.plan.pace, -2 * self.plan.pace])
-            item = self.modest_item(player, at=away if players else 0)
-            with suppress(Refused):
+        players, times = set(), [*SECONDS_AWAY[:6], -self.plan.pace, -2 * self.plan.pace]
+        for player in random.choices(CROWD, k=8):
+            item = self.modest_item(player, at=random.choice(times))
+            with suppress(Refused):  # the file has only good rows
                 model.submit([item], backfill=True)
                 land = item.get("segments", {}).get("land")
                 writer.writerow([player, item["at"].isoformat(), land, *item["score"]])
@@ -168,10 +168,14 @@ class Season(Walk):
         )
         with rankboard.connect(self.url, clock=self.clock) as direct:
             files.import_file(direct, "b", io.BytesIO(text.getvalue().encode()), options)
-        for player in players if model.history else ():
-            shown = self.board.history(player, size=8)
-            for event, attempt in zip(reversed(model.attempts(player)), shown, strict=False):
-                self.ids.setdefault(event.number, (player, attempt.id))
+        for player in sorted(players) if model.history else ():
+            self.learn_ids(player)
+
+    def learn_ids(self, player):
+        """An import does not say which ids its attempts got."""
+        newest_first = reversed(self.model.attempts(player))
+        for event, attempt in zip(newest_first, self.board.history(player), strict=False):
+            self.ids.setdefault(event.number, (player, attempt.id))
 
     def a_copy(self, _):
         """To a SQLite file, and back over the board."""
@@ -183,6 +187,19 @@ class Season(Walk):
             files.copy(direct, other)
             files.copy(other, direct, existing="replace")
         self.sent = None
+
+    def a_close(self, player):
+        """Periods go by, while `retain` stands still and an admin carries on."""
+        self.wait(1)  # a close at the instant of a reset would keep one more period
+        self.fold()
+        self.board.close()
+        self.model.closed = self.clock()
+        steps = [self.a_score, self.a_verdict, self.an_edit, self.an_import, self.a_restore]
+        for step in self.a_wait, *self.random.sample(steps, 3):
+            step(player)
+            self.check_step(player, self.check_rankings())
+        self.fold()
+        self.reopen()
 
     def some_growth(self, _):
         if self.growth:
@@ -252,7 +269,8 @@ class Season(Walk):
         league = self.board.league(player, period=period.id)
         assert (league.tier, league.cohort) == (tier, cohort)
         assert [(as_row(entry), entry.zone) for entry in league] == table
-        assert (league.final, league.ends_at) == (self.model.final(period), period.end)
+        ends_at = sorted([period.start, self.model.closed or period.end, period.end])[1]
+        assert (league.final, league.ends_at) == (self.model.final(period), ends_at)
         if cohort:
             top = self.board.top(**where(period, ("league", cohort)))
             assert as_rows(top) == [row for row, _ in table]
