@@ -113,6 +113,13 @@ def test_a_dated_score_goes_to_the_windows_that_still_hold_it(boards, clock):
     assert board.top().total == 0
 
 
+def test_a_retry_shows_nothing_of_a_window_that_has_expired(boards, clock):
+    board = boards.create("b", periods=["all-time", "rolling:2h"])
+    board.submit("ana", 1, idempotency_key="k")
+    clock.advance(hours=2)
+    assert [p.period for p in board.submit("ana", 1, idempotency_key="k").rankings] == ["all-time"]
+
+
 @pytest.mark.parametrize("period", [None, "rolling:3d"])
 def test_a_correction_is_not_undone_when_the_window_moves_on(boards, clock, period):
     board = boards.create("b", periods=["rolling:3d"], segments=["land"], history=True)

@@ -73,7 +73,7 @@ async def _standing(state: State, player: bytes, period: Period, outcome: Outcom
     async def rows(scope: bytes) -> Sequence[Row]:
         return (await state.board.read(Ranking(period.id, scope), Lookup((player,))))[0].rows
 
-    if not (overall := await rows(segments.OVERALL)):
+    if not (state.schedule.kept(period) and (overall := await rows(segments.OVERALL))):
         return None
     ranks = []
     for scope in segments.split(overall[0].segments):
