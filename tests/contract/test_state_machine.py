@@ -97,17 +97,16 @@ def test_every_ranking_is_what_the_accepted_attempts_make(store, keep, face):
 def test_windows_leagues_and_teams_are_what_the_scores_make(store, plan):
     place, has_leagues = list(PLANS).index(plan), "leagues" in PLANS[plan].settings
     refused = getattr(store, "refuses", ())
-    if has_leagues and "leagues" in refused:
-        pytest.skip("this store refuses leagues")
+    if plan not in sized(store, PLANS, ["days"]):
+        pytest.skip("a slow store takes only the plan that has both windows and seasons")
     # Three walks have each `keep`, each kind of tie, and both orders.
     usual = 1 if repeats_valkey(store) else sized(store, 3, 1)
     walks, seen = int(os.environ.get("RANKBOARD_TEST_HISTORIES", usual)), Counter()
-    first = int(os.environ.get("FIRST", 0))
-    for n in range(first + place, first + place + walks):
+    for n in range(place, place + walks):
         ties = ["ordinal", "competition", dense(store)][(n + n // 6 + place) % 3]
         run = Run(len(PLANS) * n + place, (ORDERS[n % 2], KEEPS[n % 3], ties), crowd=0)
         season = Season(store, run, list(FACES)[n // 2 % 2], PLANS[plan])
-        print(run)
+        print(run)  # pytest shows it if the walk fails
         try:
             season.walk(steps=100 if walks > usual else sized(store, 60, 20))
         finally:

@@ -148,6 +148,7 @@ class Season(Walk):
         return self.item(drawn | moved)
 
     def an_import(self, _):
+        self.pass_stamps()
         model, random, text = self.model, self.random, io.StringIO()
         scores = [column["name"] for column in self.plan.settings.get("columns", [{"name": "a"}])]
         writer = csv.writer(text)
@@ -168,8 +169,13 @@ class Season(Walk):
         )
         with rankboard.connect(self.url, clock=self.clock) as direct:
             files.import_file(direct, "b", io.BytesIO(text.getvalue().encode()), options)
+        self.pass_stamps()
         for player in sorted(players) if model.history else ():
             self.learn_ids(player)
+
+    def pass_stamps(self):
+        """On Cosmos DB each connection counts its own, which shows if the clock stands still."""
+        self.clock.set(self.model.next_stamp())
 
     def learn_ids(self, player):
         """An import does not say which ids its attempts got."""
