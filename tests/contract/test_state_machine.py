@@ -1,6 +1,7 @@
 """Random histories of one board, held step by step against a sorted list.
 
-RANKBOARD_TEST_HISTORIES sets how many are tried for each kind of board.
+machine.py has the calls, and walk.py adds those of a board that keeps its attempts.
+RANKBOARD_TEST_HISTORIES sets how many histories are tried for each kind of board.
 """
 
 import os
@@ -16,6 +17,7 @@ from hypothesis.stateful import (
 from rankboard.stores.sqlite import tree
 from tests.support.faces import FACES
 from tests.support.machine import SHAPES, Machine, Run
+from tests.support.short_pages import shorten_pages
 from tests.support.stores import dense, repeats_valkey, sized
 from tests.support.walk import Walk
 
@@ -76,7 +78,9 @@ def test_any_history_gives_the_answers_of_a_sorted_list(store, run, face, monkey
     ("keep", "face"),
     [("best", "blocking"), ("latest", "async"), ("sum", "blocking"), ("sum", "http")],
 )
-def test_every_ranking_is_what_the_accepted_attempts_make(store, keep, face):
+def test_every_ranking_is_what_the_accepted_attempts_make(store, keep, face, monkeypatch):
+    if not getattr(store, "slow", False):
+        shorten_pages(monkeypatch.setattr)
     kinds = list(product(ORDERS, [keep], ["ordinal", "competition", dense(store)]))
     # On SQLite, one walk for each shape of board. The other stores share its rules.
     usual = 1 if face == "http" or repeats_valkey(store) else sized(store, 3, 1)

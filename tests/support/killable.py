@@ -10,6 +10,7 @@ import uvicorn
 import rankboard
 from rankboard.server import create_app
 from rankboard.stores.valkey import layout, moderation
+from tests.support.short_pages import shorten_pages
 from tests.support.valkey import Cluster, Server
 
 # What a Valkey needs in order to keep every write through a kill.
@@ -20,8 +21,9 @@ FORKS.set_forkserver_preload([__name__])
 
 
 def _serve(listener, url, now):
-    # Short steps, so that a ban or an erasure is long enough for a kill to land inside it.
+    # Short steps, so that a ban, an erasure or a void is long enough for a kill to land inside it.
     layout.PERIODS_PER_STEP = moderation.PERIODS_PER_STEP = 2
+    shorten_pages()
     logging.getLogger("rankboard").setLevel(logging.ERROR)
     app = create_app(rankboard.connect_async(url, clock=lambda: now.value))
     config = uvicorn.Config(app, log_level="error", ws="none", lifespan="off")

@@ -1,0 +1,12 @@
+"""Pages of a log so short that a few attempts take a replay or a fold through several."""
+
+from rankboard.boards import logs
+from rankboard.stores.sqlite import writes
+from rankboard.stores.valkey import amend
+
+
+def shorten_pages(set_attribute=setattr):
+    set_attribute(logs, "LOG_CHANGES", 3)
+    set_attribute(logs, "PAGE", 5)
+    for store in (writes, amend):
+        set_attribute(store, "LOG_PAGE", 5)
