@@ -208,6 +208,14 @@ def test_an_import_seats_in_row_order_and_a_backup_keeps_every_seat(store, clock
         assert boards.check().problems == []
 
 
+def test_an_export_can_be_imported_into_leagues(store, clock):
+    with rankboard.connect(store.url, clock=clock) as boards:
+        fill(boards.create("b", **SETTINGS), **SIX)
+        files.export_file(boards, "b", exported := io.BytesIO(), "jsonl")
+        files.import_file(boards, "c", io.BytesIO(exported.getvalue()), settings=SETTINGS)
+        assert cohorts(boards.get("c")) == cohorts(boards.get("b"))
+
+
 def test_an_import_with_a_row_from_the_next_period_writes_nothing(store, clock):
     clock.set("2025-03-09T23:59:00Z")
     rows = b"player,score,at\nana,1,2025-03-09T23:58:00Z\nbo,1,2025-03-10T00:01:00Z\n"

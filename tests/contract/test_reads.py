@@ -193,6 +193,15 @@ def test_a_cursor_with_made_up_bounds_is_refused(boards):
             board.between(cursor=cursors.encode(*parts, *ends))
 
 
+def test_a_cursor_with_a_made_up_segment_is_refused(boards):
+    board = boards.create("b", segments=["land"])
+    fill(board, **TIED)
+    owner, period, _, key = parts_of(boards, board.page(size=2).next)
+    for scope in (b"\x01", b"\x01\x05a", b"\x01\x01ab", b"\xfe"):
+        with refused(InvalidCursor, "cursor"):
+            board.page(cursor=cursors.encode(owner, period, scope, key))
+
+
 def test_ranges_and_histograms_use_the_first_column(boards):
     board = boards.create("b", columns=["a", {"name": "b", "order": "asc"}])
     fill(board, ana=[2, LOWEST], bo=[2, HIGHEST], cy=[3, HIGHEST], di=[1, LOWEST])

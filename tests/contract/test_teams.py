@@ -78,6 +78,13 @@ def test_teams_that_tie_share_a_rank_and_are_listed_by_name(boards, ties):
         board.teams(cursor=board.top(1).next)
 
 
+@pytest.mark.parametrize("name", [".", "..", "a/b"])
+def test_a_team_whose_name_looks_like_a_path_is_found(boards, name):
+    board = boards.create("b", **CLANS)
+    board.submit("ana", 5, segments={"clan": name})
+    assert board.team(name).team == Team(name, 1, 5, 1)
+
+
 def test_where_the_lowest_wins_a_short_team_is_unranked(boards):
     teams = {"by": "clan", "top": 2}
     board = boards.create("b", order="asc", decimals=1, segments=["clan"], teams=teams)

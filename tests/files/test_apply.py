@@ -61,7 +61,7 @@ def test_it_creates_then_updates_then_does_nothing(either):
     assert actions(planned) == {"old": "update", "new.1": "create"}
     assert planned.boards[0].changes[2:4] == [
         files.SettingChange("title", "Old", "New"),
-        files.SettingChange("blind", True, False),
+        files.SettingChange("blind", True, False, "shows scores that were hidden"),
     ]
 
     assert apply(either, text) == files.Applied(planned.boards, dry_run=False)
@@ -188,6 +188,8 @@ def test_a_failure_among_the_writes_says_how_far_they_got(memory, monkeypatch):
         ("daily", "history_days = 9", "history_days = 8", True),
         ("daily", "history_days = 9", "", False),
         ("daily", "", "delete_after = 60", True),
+        ("daily", "delete_after = 60", "delete_after = 60\ncloses_at = 2030-01-01", True),
+        ("daily", "", "closes_at = 2030-01-01", False),
     ],
 )
 def test_a_change_that_loses_data_says_so(memory, kind, old, new, loses):

@@ -173,6 +173,16 @@ def test_a_rerun_after_an_interruption_adds_each_row_once(boards, clock, games, 
     assert boards.check().ok
 
 
+def test_a_rerun_adds_each_row_once_though_the_board_has_grown(memory):
+    board = memory.create("b", keep="sum")
+    board.submit("live", 1)
+    with pytest.raises(Interrupted):
+        load(memory, GAMES, progress=at_step(1, interrupt))
+    board.update(periods=["all-time", "rolling:30d"])
+    load(memory, GAMES)
+    assert totals(memory) == {6}
+
+
 def test_again_adds_the_same_rows_on_purpose(memory):
     load(memory, GAMES, settings={"keep": "sum"})
     for total in (12, 18):

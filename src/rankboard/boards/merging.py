@@ -44,6 +44,8 @@ class _Begun(Struct):
     rows: str
     # Random, and in each of its idempotency keys.
     seed: str
+    # How many rows go in a list, which must not change if the board grows. 0 in format 1.
+    most: int = 0
 
 
 def signed(record: BoardRecord, fingerprint: bytes) -> BoardRecord:
@@ -89,13 +91,14 @@ class MergeScores(Request[bool], kw_only=True):
             if not self.again and await session.run(job.board, None, self._has_already):
                 return False
             await session.run(job.board, None, _require_room, self.totals)
-        fresh = _Begun(session.clock(), self.fingerprint[:8].hex(), secrets.token_hex(8))
+        seed = secrets.token_hex(8)
+        fresh = _Begun(session.clock(), self.fingerprint[:8].hex(), seed, most_items(state))
         job = await jobs.lease(replace(job, note=msgpack.encode(fresh)), _DAY)
         begun = msgpack.decode(job.note, type=_Begun)
         if sums and begun != fresh:
             _require_resumable(state, begun, fresh)
 
-        most = most_items(state)
+        most = begun.most or fresh.most
         lists = groupby(self.changes, lambda it: (it[0] // most, league_period(state, it[1])))
         for (number, period), group in lists:
             ordinals, changes = map(list, zip(*group, strict=True))

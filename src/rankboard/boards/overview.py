@@ -36,7 +36,7 @@ class GetView(RankingRead[View]):
     teams: Annotated[bool, _TEAMS] = False
 
     def most_rows(self) -> int:
-        return self.top + 2 * self.around
+        return self.top * (1 + self.teams) + 2 * self.around
 
     def guard(self, caller: Caller) -> Guard | None:
         def guard(state: State) -> None:

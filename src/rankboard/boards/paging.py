@@ -64,7 +64,7 @@ class Paging(RankingRead[T]):
         elif self.page is None:
             reading, after = self._resume(state, caller, _Place.of(state, self.cursor))
             scope = reading.ranking.scope
-            if scope != segments.TEAMS if of_teams else scope and scope[0] > segments.COHORT:
+            if not (scope == segments.TEAMS if of_teams else segments.is_scope(scope)):
                 raise cursors.foreign()
         else:
             raise InvalidInput("goes instead of a page number, not with one", "cursor")

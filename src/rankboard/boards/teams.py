@@ -26,6 +26,9 @@ class ListTeams(BoardRequest[TeamPage], kw_only=True):
     period: PeriodName = None
     ago: Ago = 0
 
+    def most_rows(self) -> int:
+        return self.size
+
     async def on(self, state: State, caller: Caller) -> TeamPage:
         require_teams(state)
         paging = Paging[TeamPage](
@@ -44,6 +47,9 @@ class GetTeam(BoardRequest[TeamStanding]):
     period: PeriodName = None
     ago: Ago = 0
 
+    def most_rows(self) -> int:
+        return 2 * self.around
+
     async def on(self, state: State, caller: Caller) -> TeamStanding:
         require_teams(state)
         reading = Reading(RankingRead(self.board, period=self.period, ago=self.ago), state, caller)
@@ -51,7 +57,11 @@ class GetTeam(BoardRequest[TeamStanding]):
         for own in (teams := shown(state, near)):
             if own.team == self.team:
                 return TeamStanding(*reading.heading(), own, teams)
-        raise TeamNotFound(f"{quoted(self.team)} is not ranked here", "team")
+        raise unranked(self.team)
+
+
+def unranked(team: str | int) -> TeamNotFound:
+    return TeamNotFound(f"{quoted(team)} is not ranked here", "team")
 
 
 def require_teams(state: State) -> None:

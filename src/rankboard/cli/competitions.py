@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from rankboard import Board, TeamNotFound
+from rankboard import Board
+from rankboard.boards.teams import unranked
 from rankboard.cli.options import paging_options, period_options
 from rankboard.cli.replies import on_board
-from rankboard.model.errors import quoted
 
 _page = click.option("--page", type=int, help="Which page.")
 
@@ -23,5 +23,5 @@ teams = on_board(_page, paging_options, period_options)(Board.teams)
 def team(board: Board, name: str, **options: Any) -> object:
     """Show a team's rank and neighbours."""
     if (standing := board.team(name, **options)) is None:
-        raise TeamNotFound(f"{quoted(name)} is not ranked here", "team")
+        raise unranked(name)
     return standing

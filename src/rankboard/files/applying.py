@@ -14,12 +14,13 @@ from rankboard.files.board_file import blaming
 from rankboard.files.source import Source
 from rankboard.model.changing import updated
 from rankboard.model.errors import BoardNotFound, Forbidden, RankboardError, SettingsConflict
+from rankboard.model.instants import to_micros
 from rankboard.model.periods import ALL_TIME, kinds
 from rankboard.model.settings import Settings
 
 
 class SettingChange(Struct, frozen=True):
-    """One setting's old and new value. `warning` says what data the change loses, if any."""
+    """One setting's old and new value. `warning` says what the change loses or reveals."""
 
     setting: str
     old: Any
@@ -100,26 +101,32 @@ def _difference(boards: Boards, name: str, wanted: Settings) -> BoardChange:
 
 
 def _changes(old: Settings, new: Settings) -> list[SettingChange]:
-    losses = _losses(old, new)
+    warnings = _warnings(old, new)
     return [
-        SettingChange(name, getattr(old, name), value, losses.get(name))
+        SettingChange(name, getattr(old, name), value, warnings.get(name))
         for name, value in asdict(new).items()
         if value != getattr(old, name)
     ]
 
 
-def _losses(old: Settings, new: Settings) -> dict[str, str]:
-    losses = {}
+def _warnings(old: Settings, new: Settings) -> dict[str, str]:
+    warnings = {}
     for kind in kinds(old.periods, old.timezone):
         # Unsetting it can lower it too, since a rolling kind keeps few by default.
         before, after = (kind.retain if it.retain is None else it.retain for it in (old, new))
         if kind.name != ALL_TIME and _is_lowered(before, after):
-            losses["retain"] = "loses data: older periods are deleted"
+            warnings["retain"] = "loses data: older periods are deleted"
     if _is_lowered(old.history_days, new.history_days):
-        losses["history_days"] = "loses data: older attempts are folded away"
+        warnings["history_days"] = "loses data: older attempts are folded away"
     if _is_lowered(old.delete_after, new.delete_after):
-        losses["delete_after"] = "loses data: the board is deleted that long after it closes"
-    return losses
+        warnings["delete_after"] = "loses data: the board is deleted that long after it closes"
+    closes = (to_micros(it.closes_at) if it.closes_at else None for it in (old, new))
+    if new.delete_after is not None and _is_lowered(*closes):
+        warnings["closes_at"] = "loses data: delete_after counts from then"
+    for name in ("private", "blind"):
+        if getattr(old, name):
+            warnings[name] = "shows scores that were hidden"
+    return warnings
 
 
 def _is_lowered(before: int | None, after: int | None) -> bool:

@@ -34,6 +34,11 @@ def split(packed: bytes) -> list[bytes]:
     return scopes
 
 
+def is_scope(packed: bytes) -> bool:
+    """Whether bytes from a caller could name a ranking of players."""
+    return not packed or (packed[0] <= COHORT and list(packed[1:2]) == [len(packed) - 2])
+
+
 def parse_patch(settings: Settings, values: object) -> bytes:
     """Pack a caller's `{"country": "NO", "guild": None}`."""
     if not isinstance(values, Mapping):

@@ -61,7 +61,7 @@ def message_for(request: Request[Any]) -> Message:
             if getattr(request, name) is not field.default
         }
 
-    path = route.path.format_map({k: quote(str(v), safe="") for k, v in given("path").items()})
+    path = route.path.format_map({k: _in_path(str(v)) for k, v in given("path").items()})
     in_query = request.fields_in("query")
     query = "&".join(f"{k}={_in_query(v, k, in_query[k])}" for k, v in given("query").items())
     headers = {k.replace("_", "-"): _in_header(v) for k, v in given("header").items()}
@@ -121,6 +121,11 @@ def _scalar(value: object, name: str, error: type[InvalidInput]) -> object:
             # With an exponent, so that Decimal(5) does not arrive as the integer 5.
             return Raw(f"{number}E0" if number.as_tuple().exponent == 0 else str(number))
     raise error(f"must be a finite number or valid text, not {quoted(value)}", name)
+
+
+def _in_path(text: str) -> str:
+    """Bare dots would be taken for a step in the path, but they can be a team's name."""
+    return quote(text, safe="") if text.strip(".") else "%2E" * len(text)
 
 
 def _in_query(value: object, name: str, field: Field) -> str:

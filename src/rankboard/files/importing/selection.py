@@ -19,7 +19,7 @@ from rankboard.files.scratch import Pile
 from rankboard.files.spool import Progress
 from rankboard.model import periods
 from rankboard.model.errors import InvalidInput, quoted
-from rankboard.model.settings import Settings
+from rankboard.model.settings import LEAGUE, Settings
 
 
 class Cells(Struct, array_like=True):
@@ -56,6 +56,8 @@ class Selection:
         self.cells = Pile(scratch, Cells)
         first = next(table.chunks, Chunk([], [], 0))
         columns = self.columns = Columns(table, [row for row in first.rows[:50] if row], options)
+        if known.leagues and not options.segment:  # an export's cohorts are the board's to set
+            columns.segments.pop(LEAGUE, None)
         self.exact_text = table.verbatim or columns.exported
         self._guarded = columns.exported and not table.verbatim
         self.rows = self.filtered = 0
