@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.harness import Bench
 
 USUAL = ["service", "library", "scale", "boards", "chaos"]
-OTHERS = ["imports", "live", "history", "competitions", "memory", "buckets", "soak"]
+OTHERS = ["imports", "live", "history", "competitions", "seasons", "memory", "buckets", "soak"]
 
 
 def main():
@@ -23,7 +23,9 @@ def main():
     parser.add_argument("--quick", action="store_true", help="small boards and short rounds")
     parser.add_argument("--workers", type=int, default=1, help="for each server in `service`")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep large SQLite boards")
-    parser.add_argument("--seed", type=int, default=0, help="for `chaos`")
+    parser.add_argument(
+        "--seed", type=int, default=0, help="for the kills in `chaos` and `seasons`"
+    )
     options = parser.parse_args()
     for name in set(options.names).difference(USUAL, OTHERS):
         parser.error(f"there is no benchmark named {name}; see --help")

@@ -10,6 +10,7 @@ import pytest
 from tests.support import stores
 from tests.support.clock import FrozenClock
 from tests.support.faces import ALL_FACES, FACES
+from tests.support.receiver import receiving
 
 pytest.register_assert_rewrite(*(f"tests.support.{it}" for it in ("agreement", "machine", "walk")))
 hypothesis.settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
@@ -55,6 +56,12 @@ def connect(store, face, clock):
 @pytest.fixture
 def boards(connect):
     return connect()
+
+
+@pytest.fixture
+def receiver():
+    with receiving() as started:
+        yield started
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from rankboard.boards.blocking import Board, Boards, connect
 from rankboard.boards.board import AsyncBoard
 from rankboard.boards.collection import AsyncBoards, connect_async
 from rankboard.model.errors import (
+    AlreadyClaimed,
     AttemptFolded,
     AttemptNotFound,
     BoardBlind,
@@ -19,9 +20,12 @@ from rankboard.model.errors import (
     InvalidCursor,
     InvalidInput,
     InvalidScore,
+    NoFeed,
     NoHistory,
     NoLeagues,
+    NoPrizes,
     NoTeams,
+    NotFinal,
     NotFound,
     OutcomeUnknown,
     PeriodClosed,
@@ -39,7 +43,7 @@ from rankboard.model.errors import (
     UnknownSegment,
     Unsupported,
 )
-from rankboard.model.settings import Column, Leagues, Settings, Teams
+from rankboard.model.settings import Column, Leagues, PrizeBand, Settings, Teams
 from rankboard.model.shapes import (
     Among,
     Attempt,
@@ -50,6 +54,8 @@ from rankboard.model.shapes import (
     Bucket,
     Distribution,
     Entry,
+    Event,
+    Feed,
     Friend,
     League,
     LeagueEntry,
@@ -58,6 +64,7 @@ from rankboard.model.shapes import (
     Periods,
     Placing,
     Previous,
+    Prize,
     RangePage,
     RankOf,
     Report,
@@ -69,6 +76,8 @@ from rankboard.model.shapes import (
     TeamPage,
     TeamStanding,
     View,
+    Winner,
+    WinnerPage,
     to_json,
 )
 
@@ -76,6 +85,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "UNSET",
+    "AlreadyClaimed",
     "Among",
     "AsyncBoard",
     "AsyncBoards",
@@ -97,6 +107,8 @@ __all__ = [
     "Conflict",
     "Distribution",
     "Entry",
+    "Event",
+    "Feed",
     "Forbidden",
     "Friend",
     "IdempotencyConflict",
@@ -107,9 +119,12 @@ __all__ = [
     "League",
     "LeagueEntry",
     "Leagues",
+    "NoFeed",
     "NoHistory",
     "NoLeagues",
+    "NoPrizes",
     "NoTeams",
+    "NotFinal",
     "NotFound",
     "OutcomeUnknown",
     "Page",
@@ -121,6 +136,8 @@ __all__ = [
     "PlayerBanned",
     "PlayerNotFound",
     "Previous",
+    "Prize",
+    "PrizeBand",
     "RangePage",
     "RankOf",
     "RankboardError",
@@ -144,6 +161,8 @@ __all__ = [
     "UnknownSegment",
     "Unsupported",
     "View",
+    "Winner",
+    "WinnerPage",
     "connect",
     "connect_async",
     "to_json",

@@ -38,6 +38,7 @@ def write(boards, clock, kind):
     _runs(boards, clock)
     if kind != "cosmos":  # which has neither leagues nor teams
         _rivals(boards, clock)
+    _season(boards, clock)
     clock.set(NOW)
     boards.get("coins").submit("cy", 5, idempotency_key="single")
     boards.get("coins").submit_many(MATCH, idempotency_key="list")
@@ -141,6 +142,18 @@ def _rivals(boards, clock):
         clock.set(f"2025-03-{day}T11:00:00Z")
         for score, name in enumerate(names, 1):
             board.submit(name, score, segments={"clan": "odd" if score % 2 else "even"})
+
+
+def _season(boards, clock):
+    """From format 2: undelivered events, a period that waits for them, cut-offs and a claim."""
+    clock.set("2025-03-04T11:00:00Z")
+    prizes = [{"name": "gold", "top": 1}, {"name": "silver", "top": 2}]
+    board = boards.create("season", periods=["daily"], retain=0, announce=True, prizes=prizes)
+    for score, name in enumerate(["quin", "rae", "sol"]):
+        board.submit(name, score)
+    clock.set("2025-03-05T11:00:00Z")
+    board.claim("rae", ago=1, idempotency_key="payday")
+    board.ban("sol")
 
 
 def _leftovers(boards):

@@ -130,6 +130,17 @@ def test_its_leagues_teams_and_windows_go_on(boards, clock):
     ]
 
 
+@copies("sqlite", "valkey", "cosmos", "backup", samples=SAMPLES[1:])
+def test_its_season_is_delivered_and_pays_nobody_again(boards, store, clock, receiver):
+    board = boards.get("season")
+    assert [(it.player, it.prize, it.claimed) for it in board.winners(ago=1)] == [
+        ("rae", "silver", True)
+    ]
+    assert board.claim("rae", ago=1, idempotency_key="payday").replayed
+    receiver.deliver(store.url, clock)
+    assert [it["type"] for it in receiver.taken] == ["period.final", "period.amended"]
+
+
 @every_kind_once
 def test_history_can_be_switched_on_for_what_it_holds(boards):
     arcade = boards.get("arcade")

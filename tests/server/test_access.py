@@ -22,11 +22,14 @@ ROLES = ["stranger", "player", "write", "admin"]
 ME = {"player": "me", "score": 5, "segments": {"clan": "red"}}
 EVERYTHING = {
     "history": True,
+    "announce": True,
+    "prizes": [{"name": "gold", "top": 1}],
     "periods": ["every:366d:2001-07-01"],
     "segments": ["clan"],
     "leagues": {"tiers": ["only"], "size": 9},
     "teams": {"by": "clan"},
 }
+PAYING = "/prize", "/claim", "/winners"
 DOCUMENT = to_json(document()).decode()
 
 
@@ -123,6 +126,8 @@ def test_every_route_follows_the_table_in_the_docs(keyed_server, admin, name, ro
         attempt = admin.post(f"{url}/scores", json=ME).json()["attempt"]
         if method == "delete" and "bans" in path:
             admin.put(f"{url}/bans/me")
+        if path.endswith(PAYING):
+            admin.post(f"{url}/scores?backfill=true", json={**ME, "at": "2001-07-02T00:00:00Z"})
         before = admin.get(f"{url}/view").json()
         status, text = next(calls(keyed_server, key, board, path, method, operation, attempt))
         if allows(rules[path, method][role], setting):
@@ -243,6 +248,7 @@ def calls(server, key, board, path, method, operation, attempt="x"):
     values = {"score": "5", "percentile": "100", "boards": board, "player": "me", "teams": True}
     named = [p["name"] for p in operation["parameters"] if p["in"] == "query"]
     query = {name: values[name] for name in named if name in values}
+    query |= {"period": "366d-from-2001-07-01"} if path.endswith(PAYING) else {}
     bodies = {
         "scores": [ME, [ME], {**ME, "if_score": 5}],
         "among": [{"players": ["leader-1", "me"]}],

@@ -25,6 +25,9 @@ BEFORE = {
     "list_bans": [*USUAL, "ban_player"],
     "unban_player": [*USUAL, "ban_player"],
 }
+# Those that need a board which has been closed, with prizes.
+ENDED = "get_feed", "get_prize", "claim_prize", "list_winners"
+PAID = {"announce": True, "prizes": [{"name": "gold", "top": 1}]}
 # Those that need history, and whether the attempt in their example is held.
 HELD = {"get_history": False, "list_pending": True, "void_attempt": False, "accept_attempt": True}
 LEAGUES = {"tiers": ["bronze", "silver"], "size": 2, "promote": 1}
@@ -80,13 +83,16 @@ def prepare(server, name):
         call(server, "create_board", json=settings)
         score = {"player": "ana", "score": SAMPLES["score"], **more}
         return call(server, "submit_scores", json=score).json().get("attempt")
-    for earlier in BEFORE.get(name, USUAL):
+    if name in ENDED:
+        call(server, "create_board", json=PAID)
+    for earlier in ["submit_scores", "close_board"] if name in ENDED else BEFORE.get(name, USUAL):
         call(server, earlier)
     return None
 
 
 def timeless(text):
     an_id = rf"{SAMPLES['attempt'][:4]}[\w-]{{{len(SAMPLES['attempt']) - 4}}}"
+    text = re.sub(r'evt_\w{32}|(?<="next":) ?"[^"]+"', "0", text)
     return re.sub(rf"\d{{4}}-\d\d-\d\dT[\d:.]+Z|\d{{4}}-W\d\d|\d{{16}}|{an_id}", "0", text)
 
 
@@ -151,6 +157,7 @@ def provoked(server, name):
     bodies += [{"segments": {"team": "b"}}, {"min_score": "x"}, {"keep": "sum"}, {"hold": True}]
     bodies = [ana | body for body in bodies] if name == "submit_scores" else bodies
     yearly = {"periods": ["yearly"], "retain": 0, "segments": ["team"], "history": True}
+    yearly |= PAID if name in ENDED else {}
     yearly |= RIVALS[name][0] | {"periods": ["yearly"]} if name in RIVALS else {}
     states = [{}, {"history": False}, {"private": True}, {"blind": True}, {"closes_at": long_ago}]
     states += [{"opens_at": "2199-01-01T00:00:00Z"}, "banned", "unranked", "no board"]
@@ -173,7 +180,7 @@ def provoked(server, name):
         for key in ("wrong", None, token("bo"), WRITE_KEY):
             yield call(server, name, key)
         yield call(server, name, headers={"Idempotency-Key": "used"})
-    if name in RIVALS:
+    if name in (*RIVALS, *ENDED):
         admin.put(BOARD)
         yield call(server, name)
     if "attempt" in takes:

@@ -2,13 +2,15 @@
 
 import logging
 import multiprocessing
+import os
 import socket
 from contextlib import contextmanager
 
 import uvicorn
 
 import rankboard
-from rankboard.server import create_app
+from rankboard.boards import backend
+from rankboard.server import create_app, webhooks
 from rankboard.stores.valkey import layout, moderation
 from tests.support.short_pages import shorten_pages
 from tests.support.valkey import Cluster, Server
@@ -20,7 +22,10 @@ FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload([__name__])
 
 
-def _serve(listener, url, now):
+def _serve(listener, url, now, webhook):
+    if webhook:
+        os.environ.update(webhook)
+        backend._TIDY_SECONDS = webhooks._POLL_SECONDS = 0.05
     # Short steps, so that a ban, an erasure or a void is long enough for a kill to land inside it.
     layout.PERIODS_PER_STEP = moderation.PERIODS_PER_STEP = 2
     shorten_pages()
@@ -43,10 +48,10 @@ def killable(kind, folder):
 class Worker:
     """A server process. Its port stays open between one and the next."""
 
-    def __init__(self, url, now):
+    def __init__(self, url, now, webhook=None):
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
-        self._arguments = self._listener, url, now
+        self._arguments = self._listener, url, now, webhook
 
     def __enter__(self):
         self.start()

@@ -44,6 +44,9 @@ class Descending:
     def log(self):
         return iter(())
 
+    def ledger(self):
+        return iter(())
+
     def _head(self, n):
         return (self._best + (n << 64)).to_bytes(16)
 

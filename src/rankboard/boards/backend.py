@@ -4,7 +4,7 @@ import asyncio
 import logging
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Protocol, TypeVar
 
 from rankboard.boards import access
@@ -22,6 +22,8 @@ from rankboard.model.shapes import View
 T = TypeVar("T")
 
 REFRESH_SECONDS = 30
+_TIDY_SECONDS = 5
+_TIDY_PAUSE_SECONDS = 0.01
 
 
 class Backend(Protocol):
@@ -75,7 +77,22 @@ class LocalBackend:
             try:
                 await self.answer(Refresh(self.clock() - round(every_seconds * SECOND / 2)))
             except Exception as error:
-                log, traced = logging.getLogger("rankboard"), not isinstance(error, RankboardError)
-                log.warning("ranks were not refreshed: %s", error, exc_info=traced)
+                _warn("ranks were not refreshed", error)
             # Unevenly, so that workers which started together drift apart.
             await asyncio.sleep(started + every_seconds * random.uniform(0.8, 1) - time.monotonic())
+
+
+async def keep_tidy(tidy: Callable[[], Awaitable[bool]]) -> None:
+    """Until cancelled."""
+    while True:
+        is_more = False
+        try:
+            is_more = await tidy()
+        except Exception as error:
+            _warn("tidying failed, and will be tried again", error)
+        await asyncio.sleep(_TIDY_PAUSE_SECONDS if is_more else _TIDY_SECONDS)
+
+
+def _warn(what: str, error: Exception) -> None:
+    is_traced = not isinstance(error, RankboardError)
+    logging.getLogger("rankboard").warning("%s: %s", what, error, exc_info=is_traced)

@@ -71,6 +71,10 @@ class Board:
     league = _blocking(AsyncBoard.league)
     teams = _blocking(AsyncBoard.teams)
     team = _blocking(AsyncBoard.team)
+    feed = _blocking(AsyncBoard.feed)
+    prize = _blocking(AsyncBoard.prize)
+    claim = _blocking(AsyncBoard.claim)
+    winners = _blocking(AsyncBoard.winners)
 
 
 class Boards:

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from msgspec import UNSET, UnsetType
 
-from rankboard.boards import catalog, history, overview, paging, reads
+from rankboard.boards import catalog, feed, history, overview, paging, prizes, reads
 from rankboard.boards.backend import Backend
 from rankboard.boards.leagues import GetLeague
 from rankboard.boards.players import (
@@ -32,9 +32,11 @@ from rankboard.model.shapes import (
     BanList,
     Distribution,
     Entry,
+    Feed,
     League,
     Page,
     Periods,
+    Prize,
     RangePage,
     RankOf,
     Result,
@@ -44,6 +46,7 @@ from rankboard.model.shapes import (
     TeamPage,
     TeamStanding,
     View,
+    WinnerPage,
 )
 from rankboard.model.text import Player
 
@@ -408,3 +411,32 @@ class AsyncBoard:
         with suppress(TeamNotFound):
             return await self._answer(GetTeam(self.name, name, around, period, ago))
         return None
+
+    async def feed(self, size: int = 100, *, cursor: str | None = None) -> Feed:
+        """Events, oldest first. Keep `next`, and ask with it for any that follow."""
+        return await self._answer(feed.GetFeed(self.name, size=size, cursor=cursor))
+
+    async def prize(self, player: Player, *, period: str | None = None, ago: int = 0) -> Prize:
+        """What a player won in a final period, if anything, and whether it has been claimed."""
+        return await self._answer(prizes.GetPrize(self.name, player, period, ago))
+
+    async def claim(
+        self,
+        player: Player,
+        *,
+        period: str | None = None,
+        ago: int = 0,
+        idempotency_key: str | None = None,
+    ) -> Prize:
+        """Claim a player's prize. That succeeds once ever, or again under the same key."""
+        return await self._answer(
+            prizes.ClaimPrize(self.name, player, period, ago, idempotency_key)
+        )
+
+    async def winners(
+        self, size: int = 50, *, cursor: str | None = None, period: str | None = None, ago: int = 0
+    ) -> WinnerPage:
+        """A page of a final period's winners, best first."""
+        return await self._answer(
+            prizes.ListWinners(self.name, period=period, ago=ago, size=size, cursor=cursor)
+        )

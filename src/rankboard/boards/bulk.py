@@ -6,7 +6,7 @@ from typing import IO, Annotated, Generic, Literal, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from rankboard.boards import leagues, teams, upkeep
+from rankboard.boards import leagues, ledger, teams, upkeep
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.catalog import new_board
 from rankboard.boards.merging import signed
@@ -19,7 +19,7 @@ from rankboard.model.keys import pack_time
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.ranks import Row
 from rankboard.model.schedule import Lifetime
-from rankboard.model.settings import Settings
+from rankboard.model.settings import Announcing, Settings
 from rankboard.model.shapes import Entry
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.contract import BoardChanged, BoardRecord, Ranking, readable
@@ -67,18 +67,20 @@ class ExportRanking(BoardRequest[WholeRanking]):
         return WholeRanking(state.settings, batches())
 
 
-class DumpBoard(BoardRequest[tuple[Settings, S]], Generic[S]):
+class DumpBoard(BoardRequest[tuple[Settings, Announcing | None, S]], Generic[S]):
     # Called again if the dump has to start again.
     new_sink: Callable[[], S]
 
-    async def on(self, state: State, caller: Caller) -> tuple[Settings, S]:
+    async def on(self, state: State, caller: Caller) -> tuple[Settings, Announcing | None, S]:
         sink = self.new_sink()
         if not state.settings.sorted_set:
+            # First, since upkeep may make a new revision during a long dump.
+            await ledger.dump(state, sink)
             await state.board.dump(sink)
             # Last, so that they cover every seat that was dumped.
             for period in leagues.among(state, await state.board.periods()):
                 sink.seated(period, await state.competing.seated(period))
-            return state.settings, sink
+            return state.settings, state.record.announcing, sink
         # Another program's sorted set stays where it is. Its copy is an ordinary board, whose times
         # keep tied players in their places.
         first = state.clock() - _SET_AGE
@@ -87,7 +89,7 @@ class DumpBoard(BoardRequest[tuple[Settings, S]], Generic[S]):
             heads = [row.key[: state.codec.size] + pack_time(first + row.position) for row in rows]
             sink.members(list(map(MemberRecord, players)))
             sink.entries(ALL_TIME, list(map(EntryRecord, players, heads)))
-        return replace(state.settings, sorted_set=None), sink
+        return replace(state.settings, sorted_set=None), None, sink
 
 
 class Seen(NamedTuple):
@@ -124,9 +126,10 @@ class LoadBoard(BoardRequest[None]):
     replacing: Seen | None
     # Of an import's rows, so that a sum board knows them if they come again.
     fingerprint: bytes | None = None
+    announcing: Announcing | None = None
 
     async def answer(self, session: Session, caller: Caller) -> None:
-        new = new_board(session, self.board, self.settings)
+        new = new_board(session, self.board, self.settings, self.announcing)
         record = signed(new.record, self.fingerprint) if self.fingerprint else new.record
         held = None if self.replacing else await session.store.catalog.get(self.board)
         if held and session.state_of(held).schedule.deleted:

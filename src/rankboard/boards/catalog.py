@@ -12,7 +12,7 @@ from rankboard.boards.request import BOARD, BoardRequest, Cursor, Request, Route
 from rankboard.boards.session import TRIES, Session, new_record, unsettled
 from rankboard.boards.state import State
 from rankboard.model import cursors
-from rankboard.model.changing import require_same, updated
+from rankboard.model.changing import require_same, switched_on, updated
 from rankboard.model.errors import (
     BoardNotFound,
     InvalidInput,
@@ -25,10 +25,11 @@ from rankboard.model.fields import Field, Schema, flag, object_of
 from rankboard.model.instants import to_datetime
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.players import Refusal
-from rankboard.model.schedule import Lifetime, Schedule
+from rankboard.model.schedule import Lifetime
 from rankboard.model.settings import (
     FIXED,
     GROWING,
+    Announcing,
     Changeable,
     Settings,
     parse_settings,
@@ -109,7 +110,8 @@ class CreateBoard(BoardRequest[Created]):
                 return self._found((await session.load(self.board)).record, new)
             return Created(new.settings, True)
         for _ in range(TRIES):
-            stored = await session.store.catalog.create(new.record, new.schedule.next_chore())
+            due = new.schedule.first_chore if new.settings.announce else new.schedule.next_chore()
+            stored = await session.store.catalog.create(new.record, due)
             if not session.remember(stored, new).schedule.deleted:
                 return self._found(stored, new)
             await session.delete(stored)
@@ -121,15 +123,19 @@ class CreateBoard(BoardRequest[Created]):
         return Created(stored.settings, stored.incarnation == new.record.incarnation)
 
 
-def new_board(session: Session, name: str, settings: Settings) -> State:
+def new_board(
+    session: Session, name: str, settings: Settings, announcing: Announcing | None = None
+) -> State:
     """A board that is yet to be stored, if the store can hold it."""
-    state = session.state_of(new_record(name, settings))
+    announcing = announcing or switched_on(settings, session.clock())
+    state = session.state_of(new_record(name, settings, announcing))
     _require_supported(state, settings)
     return state
 
 
 def _require_supported(state: State, settings: Settings) -> None:
-    state.board.capabilities.require(
+    capabilities = state.board.capabilities
+    capabilities.require(
         sorted_set=settings.sorted_set,
         # Before the periods and segments that they need, so that a refusal names them.
         leagues=settings.leagues,
@@ -140,6 +146,10 @@ def _require_supported(state: State, settings: Settings) -> None:
         ties=settings.ties == "dense",
         count_members=settings.count_members == "approximate",
         history=settings.history,
+        announce=settings.announce,
+        prizes=settings.prizes,
+        top_percent=any(band.top_percent for band in settings.prizes),
+        top=any((band.top or 0) > capabilities.deepest for band in settings.prizes),
     )
 
 
@@ -165,12 +175,13 @@ class _ChangeOfSettings(BoardRequest[Settings]):
         async def commit(state: State) -> BoardRecord:
             settings = self.changed(state)
             _require_supported(state, settings)
-            due = Schedule(settings, state.clock()).first_chore
+            announcing = state.record.announcing
+            if not state.settings.announce:
+                announcing = switched_on(settings, state.clock()) or announcing
             try:
-                await state.store.catalog.update(state.record, settings, due)
+                return await state.store_revision(settings, announcing)
             except Refusal:
                 raise SettingsConflict(_STILL_PENDING, "history") from None
-            return replace(state.record, revision=state.record.revision + 1, settings=settings)
 
         settings = session.remember(await session.run(self.board, None, commit)).settings
         await teams.count_current(session, self.board)

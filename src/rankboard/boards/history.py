@@ -7,7 +7,7 @@ from typing import Annotated, Any, cast, get_args
 from msgspec import Raw, json
 from msgspec.structs import replace
 
-from rankboard.boards import leagues, logs
+from rankboard.boards import amendments, leagues, logs
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import BoardRequest, Cursor, PlayerId, Route, Size
 from rankboard.boards.state import State
@@ -31,11 +31,6 @@ from rankboard.stores.contract import Write
 _MOST_HIDDEN = 100
 _STATES = get_args(log.AttemptState)
 _ID = replace(fields.words("An attempt's id.", 64), errors=(AttemptNotFound, AttemptFolded))
-
-
-def attempt_id(state: State, key: bytes) -> str:
-    """Sealed with the board's name, which a backup and a copy keep."""
-    return cursors.encode(state.record.name, key)
 
 
 def require_history(state: State, field: str | None = None) -> None:
@@ -109,8 +104,12 @@ class _Verdict(BoardRequest[Attempt]):
         judged = replace(record, kind=verdict, reason=reason)
         if record.kind == verdict:
             judged = record
-        elif not ((record.kind, verdict) == ("pending", "void") and await _dismiss(state, judged)):
+        elif record.kind != "pending":
             judged = await self._replay(state, judged)
+        else:
+            async with amendments.reviewing(state):
+                if not (verdict == "void" and await _dismiss(state, judged)):
+                    judged = await self._replay(state, judged)
         return _shown(state, caller, judged)
 
     async def _find(self, state: State, verdict: log.AttemptState) -> Record:
@@ -199,7 +198,7 @@ async def _dismiss(state: State, judged: Record) -> bool:
 def _shown(state: State, caller: Caller, record: Record) -> Attempt:
     decode: Any = Raw if caller.over_http else json.decode
     return Attempt(
-        attempt_id(state, record.key),
+        log.attempt_id(state.record.name, record.key),
         record.player.decode(),
         state.codec.decode(record.score),
         to_datetime(record.time),

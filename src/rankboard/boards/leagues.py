@@ -1,7 +1,6 @@
 """Reading a player's league, settling tiers before their period is discarded, and the audit."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import islice
 
@@ -14,7 +13,7 @@ from rankboard.boards.request import Ago, BoardRequest, PeriodName, PlayerId, Ro
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
 from rankboard.model import leagues, limits, segments
-from rankboard.model.errors import BoardNotFound, InvalidInput, NoLeagues
+from rankboard.model.errors import InvalidInput, NoLeagues
 from rankboard.model.instants import to_datetime
 from rankboard.model.leagues import Seat
 from rankboard.model.periods import Period
@@ -95,9 +94,8 @@ async def hold_back(state: State, expired: list[str]) -> list[str]:
 
 async def settle_step(session: Session, job: Job) -> None:
     """A job's subject is a period and how many of its cohorts are done. Each leaves the next."""
-    with suppress(BoardNotFound):
-        if following := await session.run(job.board, None, _settle_some, job):
-            await session.store.jobs.lease(replace(job, subject=json.encode(following)), 0)
+    if following := await session.run_for(job, _settle_some):
+        await session.store.jobs.lease(replace(job, subject=json.encode(following)), 0)
     await session.store.jobs.finish(job)
 
 
@@ -121,7 +119,7 @@ async def audit(state: State) -> list[str]:
 
 async def _settle_some(state: State, job: Job) -> tuple[str, int] | None:
     (period, done), schedule = json.decode(job.subject), state.schedule
-    if state.record.incarnation != job.incarnation or schedule.kept(schedule.parse(period)):
+    if schedule.kept(schedule.parse(period)):
         return None
     rules = _rules(state)
     cohorts = _cohorts(rules, period, await state.competing.seated(period), done)

@@ -1,15 +1,15 @@
 """Work on whole logs, a page at a time: replaying one, folding the old away, and checking them."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
 
+from rankboard.boards import amendments
 from rankboard.boards.session import TRIES, Session
 from rankboard.boards.state import State
 from rankboard.model import replay
-from rankboard.model.errors import BoardNotFound, StoreUnavailable, quoted
+from rankboard.model.errors import StoreUnavailable, quoted
 from rankboard.model.keys import pack_time
 from rankboard.model.log import Record
 from rankboard.model.players import Player, Time
@@ -54,7 +54,8 @@ async def rework(
             finish(latest, player, time)
 
     for _ in range(TRIES):
-        await state.amend(who, periods, change, log_after=so_far.through if so_far else b"")
+        after = so_far.through if so_far else b""
+        await amendments.amend(state, who, periods, change, log_after=after)
         if so_far := latest:
             if is_complete:
                 return so_far
@@ -74,9 +75,8 @@ async def fold_due(state: State) -> int | None:
 
 async def fold_step(session: Session, job: Job) -> None:
     """A job's subject is the key that it goes on from, so each step leaves the next as a job."""
-    with suppress(BoardNotFound):
-        if last := await session.run(job.board, None, _fold_some, job):
-            await session.store.jobs.lease(replace(job, subject=last.hex().encode()), 0)
+    if last := await session.run_for(job, _fold_some):
+        await session.store.jobs.lease(replace(job, subject=last.hex().encode()), 0)
     await session.store.jobs.finish(job)
 
 
@@ -107,8 +107,6 @@ async def audit(state: State, *, repair: bool) -> list[str]:
 async def _fold_some(state: State, job: Job) -> bytes:
     """The key of the last record dealt with, or nothing if none was left."""
     before, last, seen = kept_from(state), b"", dict[bytes, bytes]()
-    if state.record.incarnation != job.incarnation:
-        return last
     for record in await state.board.records(bytes.fromhex(job.subject.decode()), LOG_PAGE):
         if record.key >= before or len(seen) == _PLAYERS_PER_STEP:
             break

@@ -13,12 +13,12 @@ from itertools import groupby
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from rankboard.boards import migrations
+from rankboard.boards import amendments, migrations
 from rankboard.boards.access import Caller
 from rankboard.boards.request import Request
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.boards.submit import admit, commit, explain, league_period, most_items
+from rankboard.boards.submit import admit, explain, league_period, most_items, plan
 from rankboard.model import keep, limits, segments
 from rankboard.model.errors import Conflict, InvalidScore, RankboardError, quoted
 from rankboard.model.instants import SECOND, to_text
@@ -98,21 +98,29 @@ class MergeScores(Request[bool], kw_only=True):
         if sums and begun != fresh:
             _require_resumable(state, begun, fresh)
 
-        most = begun.most or fresh.most
+        final = amendments.announceable(state, self.totals.periods())
+        # One event for each period, rather than one for each list.
+        async with amendments.changing(state, final, _DAY) as changed:
+            await self._submit_all(session, state, begun.seed, begun.most or fresh.most, changed)
+        if sums and _keeps_receipts(state):
+            await session.run(job.board, None, self._submit, [], _ticket(self.fingerprint), set())
+        await jobs.finish(job)
+        return True
+
+    async def _submit_all(
+        self, session: Session, state: State, seed: str, most: int, changed: set[str]
+    ) -> None:
         lists = groupby(self.changes, lambda it: (it[0] // most, league_period(state, it[1])))
         for (number, period), group in lists:
             ordinals, changes = map(list, zip(*group, strict=True))
             ticket = _ticket(
-                f"{begun.seed} {number}".encode() + (b" %d" % ordinals[0] if period else b"")
+                f"{seed} {number}".encode() + (b" %d" % ordinals[0] if period else b"")
             )
-            while fault := await session.run(job.board, None, self._submit, changes, ticket):
+            arguments = changes, ticket, changed
+            while fault := await session.run(self.into.name, None, self._submit, *arguments):
                 del changes[fault[0]]
                 self.refused(ordinals.pop(fault[0]), fault[1])
             self.progress((number + 1) * most)
-        if sums and _keeps_receipts(state):
-            await session.run(job.board, None, self._submit, [], _ticket(self.fingerprint))
-        await jobs.finish(job)
-        return True
 
     async def _has_already(self, state: State) -> bool:
         """Whether these rows made the board, or were all added to it in the last day."""
@@ -121,9 +129,12 @@ class MergeScores(Request[bool], kw_only=True):
         return await state.board.receipt(_ticket(self.fingerprint).key) is not None
 
     async def _submit(
-        self, state: State, changes: Sequence[Change], ticket: Ticket
+        self, state: State, changes: Sequence[Change], ticket: Ticket, changed: set[str]
     ) -> tuple[int, RankboardError] | None:
-        """Apply a list once; or give the index of a change that stops it, and why."""
+        """Apply a list once; or give the index of a change that stops it, and why.
+
+        It adds the periods that the list changed to `changed`.
+        """
         if state.record.incarnation != self.into.incarnation:
             raise Conflict("the board was replaced during the import; run it again")
         admitted = []
@@ -134,8 +145,9 @@ class MergeScores(Request[bool], kw_only=True):
                 admitted.append(admit(state, change, backfill=True))
             except RankboardError as error:
                 return index, error
+        write = plan(state, admitted, ticket if _keeps_receipts(state) else None)
         try:
-            await commit(state, admitted, ticket if _keeps_receipts(state) else None)
+            changed |= amendments.changed_by(write, await state.board.write(write))
         except Refusal as refusal:
             return refusal.index, explain(refusal, changes[refusal.index])
         return None

@@ -125,7 +125,7 @@ async def _describe(state: State, period: Period, *, current: bool) -> PeriodInf
     start, end = (
         to_datetime(edge) if abs(edge) < FOREVER else None for edge in (period.start, period.end)
     )
-    is_over = state.schedule.final_from(period) <= state.schedule.now
+    is_over = state.schedule.is_over(period)
     final = is_over and await state.store.settled(state.schedule.final_from(period))
     return PeriodInfo(period.id, period.kind, start, end, current, final)
 

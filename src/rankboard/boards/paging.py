@@ -79,9 +79,7 @@ class Paging(RankingRead[T]):
         """A cursor names its own ranking, which outlasts a reset. Any that is given must agree."""
         period = state.schedule.find(place.period)
         agrees = len(place.key) >= state.codec.size + WORD
-        if self.period not in (None, period.id):
-            asked = state.schedule.find(self.period, self.ago)
-            agrees &= asked.kind == period.kind and asked.id != self.period
+        agrees &= state.schedule.could_mean(self.period, self.ago, period)
         if self.segment is not None:
             agrees &= place.scope == segments.parse_scope(state.settings, self.segment)
         if not agrees:

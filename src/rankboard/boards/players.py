@@ -1,12 +1,14 @@
 """Requests about one player, other than to submit: joining, moderation, and several boards."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Annotated
 
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
-from rankboard.boards import access, upkeep
+from rankboard.boards import access, amendments, upkeep
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.reads import GetEntry
 from rankboard.boards.request import (
@@ -23,7 +25,7 @@ from rankboard.boards.request import (
 )
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.boards.submit import commit, explain
+from rankboard.boards.submit import explain, plan
 from rankboard.model import cursors, fields, limits, players, segments
 from rankboard.model.errors import (
     BoardClosed,
@@ -41,7 +43,7 @@ from rankboard.model.periods import Period
 from rankboard.model.players import Change, Player, Refusal, Time
 from rankboard.model.scores import ScoreLike
 from rankboard.model.shapes import BanList, Entry
-from rankboard.stores.contract import Unreadable
+from rankboard.stores.contract import BoardRecord, Unreadable
 
 _Segments = Annotated[Mapping[str, str | None] | None, fields.SEGMENTS.in_body()]
 _CLEARABLE_NAME = replace(
@@ -78,7 +80,7 @@ class Join(BoardRequest[None]):
         change = _profile(state, self.player, self.name, self.segments)
         state.schedule.require_not_closed()
         try:
-            await commit(state, [change])
+            await state.board.write(plan(state, [change]))
         except Refusal as refusal:
             raise explain(refusal, change) from None
 
@@ -122,10 +124,9 @@ class EditPlayer(BoardRequest[Entry | None]):
             players.edit(held, change, state.rules, time)
 
         touched = (named, *change.periods, *(schedule.movable if change.segments else ()))
+        ids = [period.id for period in touched]
         try:
-            row = (
-                await state.amend(change.player, (p.id for p in touched), edit, shown=named.id)
-            ).row
+            row = (await amendments.amend(state, change.player, ids, edit, shown=named.id)).row
         except Refusal as refusal:
             raise explain(refusal, change) from None
         return state.show([row])[0] if row and not access.is_masked(caller, state) else None
@@ -148,7 +149,9 @@ class RemovePlayer(BoardRequest[None]):
         def remove(held: Player, time: Time) -> None:
             players.remove(held, change, state.rules, time)
 
-        if not (await state.amend(change.player, (p.id for p in periods), remove)).changed:
+        if not (
+            await amendments.amend(state, change.player, (p.id for p in periods), remove)
+        ).changed:
             raise PlayerNotFound.unranked(str(self.player))
 
 
@@ -234,7 +237,8 @@ class ErasePlayer(Request[Erased]):
     player: PlayerId
 
     async def answer(self, session: Session, caller: Caller) -> Erased:
-        erased = await session.store.erase(str(self.player).encode())
+        who = str(self.player).encode()
+        erased = await session.store.erase(who, partial(_erasing, session, who))
         # Deleted boards and discarded periods may still hold them.
         await upkeep.tidy_fully(session)
         for board in erased:
@@ -249,5 +253,23 @@ def _profile(state: State, player: object, name: str | None, patch: object) -> C
 
 
 async def _ban(state: State, player: object, banned: bool) -> bool:
-    first = [period.id for period in state.schedule.unfinished]
-    return await state.board.ban(str(player).encode(), banned, first)
+    who, first = str(player).encode(), [period.id for period in state.schedule.unfinished]
+    periods = await amendments.entered(state, who, if_banned=not banned)
+    async with amendments.changing(state, periods) as changed:
+        if is_new := await state.board.ban(who, banned, first):
+            changed |= periods
+    return is_new
+
+
+@asynccontextmanager
+async def _erasing(session: Session, who: bytes, board: BoardRecord) -> AsyncIterator[None]:
+    if not board.settings.announce:
+        yield
+        return
+    periods = set[str]()
+    with suppress(BoardNotFound):
+        entered = partial(amendments.entered, who=who, if_banned=False)
+        periods = await session.run(board.name, None, entered)
+    async with amendments.changing(session.state_of(board), periods) as changed:
+        yield
+        changed |= periods

@@ -17,10 +17,11 @@ from rankboard.model.errors import (
     StoreUnavailable,
 )
 from rankboard.model.instants import Clock
-from rankboard.model.settings import Settings
+from rankboard.model.settings import Announcing, Settings
 from rankboard.stores.contract import (
     BoardChanged,
     BoardRecord,
+    Job,
     Listed,
     OutOfTime,
     Store,
@@ -36,8 +37,8 @@ _CACHED_BOARDS = 10_000
 TRIES = 100
 
 
-def new_record(name: str, settings: Settings) -> BoardRecord:
-    return BoardRecord(name, secrets.token_hex(8), 0, settings)
+def new_record(name: str, settings: Settings, announcing: Announcing | None = None) -> BoardRecord:
+    return BoardRecord(name, secrets.token_hex(8), 0, settings, announcing)
 
 
 class Session:
@@ -139,6 +140,18 @@ class Session:
                 if state.record == refused_under:
                     raise
         raise unsettled(name)
+
+    async def run_for(self, job: Job, operation: Callable[[State, Job], Awaitable[T]]) -> T | None:
+        """As `run`, on the very board that a job is for. None if that is gone."""
+
+        async def on_its_own(state: State) -> T | None:
+            is_own = state.record.incarnation == job.incarnation
+            return await operation(state, job) if is_own else None
+
+        with suppress(BoardNotFound):
+            await self.load(job.board)  # the cache may hold an earlier board of that name
+            return await self.run(job.board, None, on_its_own)
+        return None
 
     async def delete(self, record: BoardRecord) -> None:
         """Delete this incarnation of a board, unless someone else has changed it first."""

@@ -44,6 +44,9 @@ class Snapshot:
     def seated(self, period: str, counts: Sequence[int]) -> None:
         pass
 
+    def ledger(self, rows: Sequence[tuple[bytes, bytes]]) -> None:
+        pass
+
     def bans(self, players: Sequence[bytes]) -> None:
         self._add("bans VALUES (?)", [(player,) for player in players])
 

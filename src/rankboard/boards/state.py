@@ -11,6 +11,8 @@ from rankboard.model.instants import Clock, to_datetime
 from rankboard.model.periods import Period
 from rankboard.model.players import Player, Time
 from rankboard.model.rulebook import Rulebook
+from rankboard.model.schedule import Schedule
+from rankboard.model.settings import Announcing, Settings
 from rankboard.model.shapes import Entry
 from rankboard.stores.contract import (
     Amended,
@@ -35,7 +37,7 @@ class State(Rulebook):
         record: BoardRecord,
         now: int | None,
     ) -> None:
-        super().__init__(record.settings, clock, now)
+        super().__init__(record.settings, clock, now, record.announcing)
         self.store = store
         self.pause = pause
         self.record = record
@@ -82,6 +84,19 @@ class State(Rulebook):
         if not await self.store.settled(self.schedule.final_from(period)):
             return False
         return not (self.settings.history and await self.board.awaits_review(period.id))
+
+    async def store_revision(
+        self, settings: Settings, announcing: Announcing | None
+    ) -> BoardRecord:
+        old = self.record
+        new = BoardRecord(old.name, old.incarnation, old.revision + 1, settings, announcing)
+        due = Schedule(settings, self.clock(), announcing).first_chore
+        await self.store.catalog.update(old, new, due)
+        return new
+
+    async def wake(self) -> None:
+        """Have upkeep look at the board now."""
+        await self.store.catalog.discard(self.record, (), self.clock())
 
     async def count_teams(self, period: str) -> None:
         while not await self.competing.count_teams(period):

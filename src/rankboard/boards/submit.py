@@ -6,12 +6,12 @@ from typing import Annotated, Any, NamedTuple, cast
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from rankboard.boards import access, history, receipts
+from rankboard.boards import access, amendments, history, receipts
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import BoardRequest, Route
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import fields, limits, segments
+from rankboard.model import fields, limits, log, segments
 from rankboard.model.errors import (
     BoardBlind,
     BoardClosed,
@@ -39,7 +39,7 @@ from rankboard.model.periods import Period
 from rankboard.model.players import Change, Refusal
 from rankboard.model.schedule import AHEAD
 from rankboard.model.shapes import Placing, Previous, Result, Submission
-from rankboard.stores.contract import Applied, Placed, Receipt, Ticket, Write
+from rankboard.stores.contract import Placed, Receipt, Ticket, Write
 
 # All that a blind board says of a score, except to an admin.
 ACCEPTED = cast(Outcome, "accepted")
@@ -128,9 +128,11 @@ class SubmitScores(BoardRequest[list[Result]]):
             if claim and (receipt := await state.board.receipt(claim.key)):
                 return _Repeat(claim, changes, receipt)
             raise
+        write = plan(state, admitted, claim and claim.ticket(state.schedule, admitted))
         try:
-            written = await commit(
-                state, admitted, claim and claim.ticket(state.schedule, admitted)
+            announces = state.settings.announce
+            written = await (
+                amendments.write(state, write) if announces else state.board.write(write)
             )
         except Refusal as refusal:
             raise self.blame(refusal.index, explain(refusal, admitted[refusal.index])) from None
@@ -235,9 +237,7 @@ def admit(state: State, change: Change, *, backfill: bool) -> Change:
     return replace(change, periods=periods, windows=windows, hold=hold)
 
 
-async def commit(
-    state: State, changes: Sequence[Change], ticket: Ticket | None = None
-) -> list[Applied] | Receipt:
+def plan(state: State, changes: Sequence[Change], ticket: Ticket | None = None) -> Write:
     board, schedule = state.board, state.schedule
     if not _OF_WRITES.isdisjoint(board.capabilities.refused):
         for change in changes:
@@ -251,7 +251,7 @@ async def commit(
                 if_score=change.expected is not UNSET
                 and any(c.player != change.player for c in changes),
             )
-    return await board.write(Write(changes, state.rules, schedule.since, schedule.until, ticket))
+    return Write(changes, state.rules, schedule.since, schedule.until, ticket)
 
 
 def explain(refusal: Refusal, change: Change) -> RankboardError:
@@ -319,7 +319,7 @@ def _result(
 ) -> Result:
     if access.is_masked(caller, state):
         return Result(ACCEPTED, None, None, False, [])
-    attempt = history.attempt_id(state, key) if key else None
+    attempt = log.attempt_id(state.record.name, key) if key else None
     if outcome == "pending":
         return Result(outcome, None, None, False, [], attempt)
     placings = []

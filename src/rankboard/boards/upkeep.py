@@ -3,15 +3,16 @@
 from contextlib import suppress
 from typing import Annotated
 
-from rankboard.boards import leagues, logs, merging
+from rankboard.boards import amendments, delivery, feed, leagues, ledger, logs, merging, prizes
 from rankboard.boards.access import OWNER, Caller
 from rankboard.boards.request import BOARD, Request
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
+from rankboard.model import limits
 from rankboard.model.errors import BoardNotFound, IncompatibleStore
-from rankboard.model.instants import SECOND
+from rankboard.model.instants import DAY, FOREVER, SECOND
 from rankboard.model.shapes import Report
-from rankboard.stores.contract import BoardChanged, BoardRecord, Precomputing
+from rankboard.stores.contract import DELIVERY, BoardChanged, BoardRecord, Precomputing
 
 _BOARDS_PER_STEP = 10
 # The library's own kinds of job. Any other is the store's.
@@ -19,6 +20,9 @@ _STEPS = {
     merging.IMPORT: merging.look_after,
     logs.FOLD: logs.fold_step,
     leagues.SETTLE: leagues.settle_step,
+    amendments.ANNOUNCE: amendments.step,
+    prizes.SWEEP: prizes.sweep_step,
+    DELIVERY: delivery.requeue,
 }
 
 
@@ -26,22 +30,41 @@ class Tidy(Request[bool]):
     """Take one short step, and say whether more may remain."""
 
     async def answer(self, session: Session, caller: Caller) -> bool:
-        catalog = session.store.catalog
-        due = await _due(session)
+        due, is_more = await _due(session), False
         for record in due:
-            state = session.state_of(record)
-            schedule = state.schedule
             with suppress(BoardChanged):  # whoever changed it has set its next chore
-                if schedule.deleted:
-                    await catalog.delete(record)
-                else:
-                    stored = map(schedule.parse, await state.board.periods())
-                    expired = [period.id for period in stored if not schedule.kept(period)]
-                    expired = await leagues.hold_back(state, expired)
-                    oldest = await logs.fold_due(state)
-                    await catalog.discard(record, expired, schedule.next_chore(oldest))
+                is_more |= await _do_chores(session.state_of(record))
+            await session.pause()
         # Even the last step of a job may have made a board due.
-        return await step(session) or len(due) == _BOARDS_PER_STEP
+        return await step(session) or is_more or len(due) == _BOARDS_PER_STEP
+
+
+async def _do_chores(state: State) -> bool:
+    """Says whether the board is still due."""
+    catalog, record, schedule = state.store.catalog, state.record, state.schedule
+    if schedule.deleted:
+        await catalog.delete(record)
+        return False
+    if (for_feed := await feed.look_after(state)) is None:
+        return True
+    expired: list[str] = []
+    if schedule.expires:
+        stored = map(schedule.parse, await state.board.periods())
+        expired = [period.id for period in stored if not schedule.kept(period)]
+        await prizes.sweep_due(state)
+    expired = await leagues.hold_back(state, expired)
+    due = min(for_feed, schedule.next_chore(await logs.fold_due(state)) or FOREVER)
+    await catalog.discard(record, expired, None if due == FOREVER else due)
+    # That has overwritten any wake that came meanwhile, so look again for its cause.
+    if (await feed.outlook(state)).due < due:
+        await state.wake()
+        return True
+    return due <= schedule.now
+
+
+class TidyFully(Request[None]):
+    async def answer(self, session: Session, caller: Caller) -> None:
+        await tidy_fully(session)
 
 
 class Refresh(Request[int]):
@@ -99,8 +122,9 @@ class Check(Request[Report]):
             after = await state.board.audit(repair=True)
         # Only sound indexes can take the changes that mend an entry.
         astray = [] if after.problems else await logs.audit(state, repair=self.repair)
-        left = [] if self.repair else astray
+        left = [] if self.repair else list(astray)
         crowded = [] if after.problems else await leagues.audit(state)
+        left += await ledger.audit(state)
         return after.entries, before.problems + astray, after.problems + left + crowded
 
 
@@ -112,6 +136,10 @@ async def tidy_fully(session: Session) -> None:
 async def step(session: Session) -> bool:
     """Do a little of one job that nobody has a lease on. False if there is none."""
     job = await session.store.jobs.overdue()
+    if not job:
+        # Where nothing delivers, a job would outlast its events, and even its board.
+        stale = await session.store.jobs.deliveries(session.clock() - limits.EVENT_DAYS * DAY, 1)
+        job = stale[0] if stale else None
     if job:
         own = _STEPS.get(job.kind)
         try:

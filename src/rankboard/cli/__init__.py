@@ -7,7 +7,17 @@ from typing import NoReturn
 import click
 
 from rankboard import RankboardError, __version__
-from rankboard.cli import applying, boards, competitions, history, players, reads, serving, transfer
+from rankboard.cli import (
+    applying,
+    boards,
+    competitions,
+    history,
+    players,
+    reads,
+    seasons,
+    serving,
+    transfer,
+)
 from rankboard.cli.environment import with_variables
 from rankboard.cli.output import printable
 
@@ -23,7 +33,17 @@ def root() -> None:
     """
 
 
-for _module in (serving, boards, applying, players, history, reads, competitions, transfer):
+for _module in (
+    serving,
+    boards,
+    applying,
+    players,
+    history,
+    reads,
+    competitions,
+    seasons,
+    transfer,
+):
     for _value in vars(_module).values():
         if isinstance(_value, click.Command):
             root.add_command(with_variables(_value))

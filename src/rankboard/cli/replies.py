@@ -98,6 +98,16 @@ def print_reply(it: object, settings: Settings, as_json: bool) -> None:
         case shapes.TeamStanding():
             print_teams(it.around, settings)
             say(f"{it.team.team} is {it.team.rank:,} of {it.total:,}.")
+        case shapes.Feed():
+            rows = ([e.id, e.type, f"{e.at:{_TIME}}", e.period, e.attempt] for e in it.events)
+            print_table(["event", "type", "at", "period", "attempt"], rows)
+            say(f"For later ones, add --cursor {it.next}")
+        case shapes.Prize():
+            state = ": claimed" if it.claimed else ": unclaimed" if it.prize else ""
+            again = " before, under this key" * it.replayed
+            say(f"{it.prize or 'No prize'} in {it.period}{state}{again}.")
+        case shapes.WinnerPage():
+            _print_winners(it, settings)
         case shapes.BanList():
             print_table(["player"], zip(it.players))
         case shapes.Attempt():
@@ -158,6 +168,19 @@ def _print_league(it: shapes.League, settings: Settings) -> None:
     print_entries(it.entries, settings)
     ending = "final" if it.final else f"until {it.ends_at:{_TIME}}"
     say(f"Cohort {it.cohort} in {it.period}, {ending}.")
+
+
+def _print_winners(it: shapes.WinnerPage, settings: Settings) -> None:
+    print_table(
+        [">rank", "player", ">score", "prize", "claimed"],
+        (
+            [w.rank, w.player, show_score(w.score, settings), w.prize, "yes" if w.claimed else "no"]
+            for w in it.entries
+        ),
+    )
+    say(f"{it.count:,} of {it.total:,} won in {it.period}.")
+    if it.next:
+        say(f"For more, add --cursor {it.next}")
 
 
 def _print_attempts(attempts: list[shapes.Attempt], settings: Settings) -> None:

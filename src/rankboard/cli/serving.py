@@ -1,21 +1,25 @@
 """Commands for running a service: its servers, its worker and its players' tokens."""
 
 import asyncio
+import secrets
 import tempfile
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 import rankboard
-from rankboard.boards.backend import REFRESH_SECONDS
+from rankboard.boards.backend import REFRESH_SECONDS, keep_tidy
 from rankboard.boards.collection import local_backend
+from rankboard.boards.delivery import CountDeliveries
 from rankboard.cli.connecting import require_store
 from rankboard.cli.environment import empty_variables
 from rankboard.cli.options import json_option, store_option, together
 from rankboard.cli.output import report, say
-from rankboard.model import limits
+from rankboard.model import limits, text
+from rankboard.model.ledger import EventType
 
 _address_options = together(
     click.option(
@@ -49,16 +53,17 @@ def serve(store: str, rank_worker: bool, **options: Any) -> None:
     """Serve the boards over HTTP, with a dashboard.
 
     Keys come from RANKBOARD_ADMIN_KEY, RANKBOARD_WRITE_KEY and RANKBOARD_TOKEN_SECRET, or from
-    the files that those name with _FILE added.
+    the files that those name with _FILE added. Events go to RANKBOARD_WEBHOOK_URL, signed with
+    RANKBOARD_WEBHOOK_SECRET.
     """
-    from rankboard.server import logs
+    from rankboard.server import logs, webhooks
     from rankboard.server.process import runner
 
     require_store(store, "serve")
     logs.configure(options["log_level"])
     for variable in empty_variables("store"):
         logs.log.warning("%s is set but empty, so the store is the default, %s", variable, store)
-    jobs = [_keep_ranks_fresh] if rank_worker else []
+    jobs = webhooks.jobs() + [_keep_ranks_fresh] * rank_worker
     runner.serve(
         store, runner.Options(**options), lambda url: click.echo(f"Serving at {url}"), *jobs
     )
@@ -113,23 +118,79 @@ def token(player: str, lasts: int, boards: list[str], as_json: bool) -> None:
     default=REFRESH_SECONDS,
     help="Seconds between refreshes.",
 )
-@click.option("--once", is_flag=True, help="Refresh once and stop, as from a timer.")
+@click.option("--once", is_flag=True, help="Do what is due and stop, as from a timer.")
 def worker(store: str, every: float, once: bool) -> None:
-    """Keep cached and buckets ranks fresh on Cosmos DB, until Ctrl-C."""
+    """Deliver webhooks, and keep Cosmos DB's cached and buckets ranks fresh, until Ctrl-C."""
+    from rankboard.server import logs, webhooks
+
     require_store(store, "worker")
-    if not store.lower().startswith(("cosmos:", "cosmos+")):
-        raise rankboard.Unsupported("only Cosmos DB needs a worker; this one is exact", "store")
+    receiver = webhooks.Receiver.configured()
+    has_ranks = store.lower().startswith(("cosmos:", "cosmos+"))
+    if not (receiver or has_ranks):
+        reason = f"only Cosmos DB needs a worker; this one is exact, and {webhooks.URL} is not set"
+        raise rankboard.Unsupported(reason, "store")
+    if receiver:
+        logs.configure("info")
+
+    async def work_once(boards: rankboard.AsyncBoards) -> None:
+        if has_ranks:
+            say(f"Boards refreshed: {await boards.refresh():,}.")
+        if receiver:
+            await receiver.do_all_due(boards)
+            waiting = await local_backend(boards, "worker").answer(CountDeliveries())
+            say(f"Boards with events still to deliver: {waiting:,}.")
+
+    async def work_on(boards: rankboard.AsyncBoards) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            if has_ranks:
+                say(f"Refreshing ranks every {every:g} seconds.")
+                tasks.create_task(_keep_ranks_fresh(boards, every))
+            if receiver:
+                say("Delivering webhooks.")
+                tasks.create_task(keep_tidy(boards.tidy))
+                tasks.create_task(receiver.keep_delivering(boards))
 
     async def work() -> None:
         async with rankboard.connect_async(store) as boards:
-            if once:
-                say(f"Boards refreshed: {await boards.refresh():,}.")
-            else:
-                say(f"Refreshing ranks every {every:g} seconds.")
-                await _keep_ranks_fresh(boards, every)
+            await (work_once if once else work_on)(boards)
 
     with suppress(KeyboardInterrupt):
         asyncio.run(work())
+
+
+@click.command("webhook-test")
+@click.option(
+    "--type",
+    "kind",
+    type=click.Choice(get_args(EventType)),
+    default="period.final",
+    help="What happened.",
+)
+@click.option("--board", default="sample", help="The board that it names.")
+@click.option("--period", default="2025-W10", help="The period that it names.")
+@json_option
+def webhook_test(kind: EventType, board: str, period: str, as_json: bool) -> None:
+    """Send one sample event to RANKBOARD_WEBHOOK_URL, signed with RANKBOARD_WEBHOOK_SECRET."""
+    from rankboard.server import webhooks
+
+    if not (receiver := webhooks.Receiver.configured()):
+        raise rankboard.InvalidInput("is not set; give your receiver's address", webhooks.URL)
+    event = rankboard.Event(
+        f"evt_test_{secrets.token_hex(12)}",
+        kind,
+        datetime.now(UTC),
+        text.board_name(board),
+        text.identifier(period, "period", limits.NAME_BYTES),
+        "sample" if kind == "attempt.pending" else None,
+    )
+
+    async def post() -> str | None:
+        async with receiver.client() as client:
+            return await receiver.post(client, event)
+
+    if trouble := asyncio.run(post()):
+        raise click.ClickException(f"the receiver {trouble}")
+    report(as_json, event, f"The receiver took {event.id}.")
 
 
 async def _keep_ranks_fresh(boards: rankboard.AsyncBoards, every: float = REFRESH_SECONDS) -> None:

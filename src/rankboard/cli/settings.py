@@ -1,6 +1,7 @@
 """A board's settings as options."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 
 from rankboard.cli.options import together
 from rankboard.model.documents import exact_json
+from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.fields import declared
 from rankboard.model.settings import FIXED, Settings
 
@@ -18,6 +20,7 @@ _SPELLINGS = {
     "segments": " Separate them with commas.",
     "leagues": ' Give JSON: {"tiers": ["bronze", "gold"], "size": 30, "promote": 7}.',
     "teams": ' Give the segment, or JSON: {"by": "clan", "top": 5}.',
+    "prizes": ' Give gold:3,elite:10% or JSON: [{"name": "gold", "top": 3}].',
 }
 
 
@@ -52,6 +55,8 @@ def given_settings(options: dict[str, Any]) -> dict[str, Any]:
         given["leagues"] = exact_json(os.fsencode(given["leagues"]), "leagues")
     if "teams" in given:
         given["teams"] = _teams(given["teams"])
+    if "prizes" in given:
+        given["prizes"] = _prizes(given["prizes"])
     return given
 
 
@@ -70,3 +75,14 @@ def _columns(text: str) -> object:
 
 def _teams(text: str) -> object:
     return exact_json(os.fsencode(text), "teams") if text.lstrip().startswith("{") else {"by": text}
+
+
+def _prizes(text: str) -> object:
+    if text.lstrip().startswith("["):
+        return exact_json(os.fsencode(text), "prizes")
+    bands: list[dict[str, object]] = []
+    for part in text.split(","):
+        if not (found := re.fullmatch(r"(.+):\s*(?:([0-9]{1,13})|(.+)%)", part.strip())):
+            raise InvalidInput(f"must be such as gold:3,elite:10%, not {quoted(part)}", "prizes")
+        bands.append({"name": found[1], "top": found[2] and int(found[2]), "top_percent": found[3]})
+    return bands

@@ -20,14 +20,15 @@ from msgspec import Meta, Struct
 
 from rankboard.files.source import Source
 from rankboard.files.spool import Spool
-from rankboard.model import segments, timeline
+from rankboard.model import ledger, segments, timeline
 from rankboard.model.errors import InvalidInput
 from rankboard.model.formats import FORMAT, upgrades
 from rankboard.model.instants import system_clock
 from rankboard.model.keys import WORD
+from rankboard.model.ledger import Row
 from rankboard.model.log import KEY_SIZE, Record
 from rankboard.model.rulebook import Rulebook
-from rankboard.model.settings import Settings
+from rankboard.model.settings import Announcing, Settings
 from rankboard.model.text import board_name
 from rankboard.model.transfer import EntryRecord, MemberRecord
 
@@ -71,11 +72,15 @@ class Seated(_Frame):
     counts: list[_Count]
 
 
+class Ledger(_Frame):
+    rows: list[Row]
+
+
 class End(_Frame):
     pass
 
 
-Frame = BoardFrame | Bans | Members | Entries | Log | Seated | End
+Frame = BoardFrame | Bans | Members | Entries | Log | Seated | Ledger | End
 _FRAMES = msgspec.msgpack.Decoder[Frame](Frame)
 
 
@@ -89,13 +94,14 @@ def writing(target: Source) -> Iterator[gzip.GzipFile]:
 
 
 def write(file: gzip.GzipFile, name: str, settings: Settings, spool: Spool) -> None:
-    file.write(_framed(BoardFrame(name, settings.to_json(), *spool.counts)))
+    file.write(_framed(BoardFrame(name, settings.to_json(spool.announcing), *spool.counts)))
     file.write(_framed(Bans(sorted(spool.banned))))
     file.writelines(_framed(Members(batch)) for batch in spool.member_pile)
     for period, pile in spool.entry_piles.items():
         file.writelines(_framed(Entries(period, batch)) for batch in pile)
     file.writelines(_framed(Log(batch)) for batch in spool.log_pile)
     file.writelines(_framed(Seated(p, list(counts))) for p, counts in spool.seats_given.items())
+    file.writelines(_framed(Ledger(rows)) for rows in spool.ledger_pile)
 
 
 def _framed(frame: _Frame) -> bytes:
@@ -153,6 +159,7 @@ def read(file: IO[bytes], scratch: IO[bytes], only: Collection[str]) -> dict[str
                 if not only or frame.name in only:
                     settings = Settings.from_json(frame.settings, frame.name)
                     book = Rulebook(settings, system_clock)
+                    spool.announcing = Announcing.from_json(frame.settings)
                     spool.counters(frame.attempts, frame.stamp)
                     found[board_name(frame.name)] = frame.name, settings, spool
             elif book:
@@ -192,6 +199,11 @@ def _add(frame: Frame, book: Rulebook, spool: Spool) -> None:
         if not book.settings.leagues or len(frame.counts) != len(book.settings.leagues.tiers):
             raise ValueError("its seats do not fit its leagues")
         spool.seated(frame.period, frame.counts)
+    elif isinstance(frame, Ledger):
+        for row in frame.rows:
+            if isinstance(ledger.unpack(row), ledger.Seal):
+                book.schedule.parse(ledger.period_of(row[0]))
+        spool.ledger(frame.rows)
 
 
 def _check_segments(book: Rulebook, records: list[MemberRecord] | list[EntryRecord]) -> None:

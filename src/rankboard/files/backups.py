@@ -96,8 +96,9 @@ def _dumped(boards: Boards, names: list[str], progress: Progress = quietly) -> I
         # A board that is deleted meanwhile is rightly left out.
         with TemporaryFile() as scratch, suppress(BoardNotFound):
             began = (clock := local(boards, "backup").clock)()
-            settings, spool = ask(boards, DumpBoard(name, partial(Spool, scratch)))
-            catch_up(spool, Rulebook(settings, clock, began))
+            settings, announcing, spool = ask(boards, DumpBoard(name, partial(Spool, scratch)))
+            spool.announcing = announcing
+            catch_up(spool, Rulebook(settings, clock, began, announcing))
             yield name, settings, spool
 
 
@@ -124,7 +125,7 @@ def _load(
     for name, settings, spool in wanted:
         replacing = ask(boards, LookAt(name)) if existing == "replace" else None
         contents = Spooled(spool, progress)
-        ask(boards, LoadBoard(name, settings, contents, replacing))
+        ask(boards, LoadBoard(name, settings, contents, replacing, None, spool.announcing))
         contents.loaded()
         moved.boards.append(name)
         moved.entries += spool.entry_count

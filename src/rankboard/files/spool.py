@@ -10,7 +10,9 @@ from msgspec import msgpack
 from rankboard.files.scratch import Pile, Sorter, rebatched
 from rankboard.model import segments
 from rankboard.model.keys import WORD
+from rankboard.model.ledger import Row
 from rankboard.model.log import Record
+from rankboard.model.settings import Announcing
 from rankboard.model.transfer import EntryRecord, MemberRecord
 
 # Told the stage that a long job is in, how much of that is done, and how much there is.
@@ -33,6 +35,8 @@ class Spool:
         self.entry_piles: dict[str, Pile[list[EntryRecord]]] = {}
         self.log_pile = Pile(scratch, list[Record])
         self.seats_given: dict[str, Sequence[int]] = {}
+        self.ledger_pile = Pile(scratch, list[Row])
+        self.announcing: Announcing | None = None
         self.member_count = self.entry_count = 0
 
     def counters(self, attempts: int, stamp: int) -> None:
@@ -56,6 +60,9 @@ class Spool:
     def seated(self, period: str, counts: Sequence[int]) -> None:
         self.entries(period, [])
         self.seats_given[period] = counts
+
+    def ledger(self, rows: Sequence[Row]) -> None:
+        self.ledger_pile.add(list(rows))
 
 
 class Spooled:
@@ -127,6 +134,9 @@ class Spooled:
 
     def log(self) -> Iterator[Sequence[Record]]:
         return self._last_of_each(self._spool.log_pile, Record, lambda it: it.key.hex().encode())
+
+    def ledger(self) -> Iterator[Sequence[Row]]:
+        return iter(self._spool.ledger_pile)
 
     def loaded(self) -> None:
         """End the progress, which stops short on a store that has no use for `keys`."""

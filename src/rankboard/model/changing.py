@@ -7,7 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from rankboard.model.errors import SettingsConflict
-from rankboard.model.settings import FIXED, GROWING, Settings, parse_settings
+from rankboard.model.instants import SECOND
+from rankboard.model.settings import FIXED, GROWING, Announcing, Settings, parse_settings
 
 
 def require_same(held: Settings, wanted: Settings, names: Iterable[str]) -> None:
@@ -24,6 +25,11 @@ def updated(held: Settings, given: Mapping[str, object]) -> Settings:
         if not _leads_to(held, asked, name):
             raise _conflict(held, asked, name)
     return replace(asked, **{name: getattr(held, name) for name in FIXED})
+
+
+def switched_on(settings: Settings, now: int) -> Announcing | None:
+    """What goes with settings that are new to `announce`, if they have it."""
+    return Announcing(now, now - settings.grace * SECOND) if settings.announce else None
 
 
 def _leads_to(old: Settings, new: Settings, name: str) -> bool:

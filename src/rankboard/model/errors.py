@@ -123,6 +123,22 @@ class NoTeams(Conflict, code="no_teams"):
     """The board does not have `teams`."""
 
 
+class NoFeed(Conflict, code="no_feed"):
+    """The board has never had `announce`."""
+
+
+class NoPrizes(Conflict, code="no_prizes"):
+    """The board does not have `prizes`, and none were fixed for the period."""
+
+
+class NotFinal(Conflict, code="not_final"):
+    """The period can still change, so it has no winners yet."""
+
+
+class AlreadyClaimed(Conflict, code="already_claimed"):
+    """The player's prize for the period has been claimed."""
+
+
 class Forbidden(RankboardError, code="forbidden"):
     """The caller may not do this."""
 

@@ -39,6 +39,14 @@ def past(prefix: bytes) -> bytes:
     return prefix + END
 
 
+def between(left: bytes, right: bytes) -> bytes:
+    """The shortest bytes above `left` and not above `right`, which seldom reach a player's id."""
+    same = 0
+    while same < len(left) and left[same] == right[same]:
+        same += 1
+    return right[: same + 1]
+
+
 class Codec:
     """Turns one board's scores into the leading bytes of a key, and back."""
 

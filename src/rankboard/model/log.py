@@ -16,6 +16,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from rankboard.model import cursors
 from rankboard.model.keep import Held
 from rankboard.model.keys import WORD, pack_time, unpack_time
 
@@ -53,6 +54,11 @@ class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
 def key_of(stamp: int, player: bytes) -> bytes:
     """On Cosmos DB two connections can give out one stamp, so a little of a digest follows it."""
     return pack_time(stamp) + sha1(player, usedforsecurity=False).hexdigest()[:4].encode()
+
+
+def attempt_id(board: str, key: bytes) -> str:
+    """Sealed with the board's name, which a backup and a copy keep."""
+    return cursors.encode(board, key)
 
 
 def start_of(held: Held | None, since: int) -> bytes:

@@ -99,6 +99,8 @@ class Rules(Struct, frozen=True):
     league_kind: str = ""
     # The id of its period before the current one, where most players' last cohorts are.
     last_league: str = ""
+    # Whether to refuse what `review_top` would hold, so that the library can first prepare for it.
+    refuses_holds: bool = False
 
 
 class Time(Struct):
@@ -135,8 +137,10 @@ def submit(
     if player.banned:
         raise Refusal("banned")
     kept = [] if change.score is None else _kept(player, change, change.score, rules, time)
-    player.joined = True
     pending = change.hold or (bars and _clears(kept, bars, change.player))
+    if pending and bars and rules.refuses_holds:
+        raise Refusal("pending")
+    player.joined = True
     if rules.history and kept:
         stamp = time.last_stamp if change.at is None else time.stamp()
         fields = [period.id for period in change.reached], change.score, change.at, change.metadata

@@ -12,18 +12,24 @@ from rankboard.model.keys import WORD, Codec
 from rankboard.model.players import Rules
 from rankboard.model.ranks import Row
 from rankboard.model.schedule import Schedule
-from rankboard.model.settings import Settings
+from rankboard.model.settings import Announcing, Settings
 from rankboard.model.shapes import Entry
 
 
 class Rulebook:
     """Immutable, and good for as long as its schedule holds."""
 
-    def __init__(self, settings: Settings, clock: Clock, now: int | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        clock: Clock,
+        now: int | None = None,
+        announcing: Announcing | None = None,
+    ) -> None:
         self.settings = settings
         self.clock = clock
         self.codec = Codec(settings)
-        self.schedule = Schedule(settings, clock() if now is None else now)
+        self.schedule = Schedule(settings, clock() if now is None else now, announcing)
         self.hides_scores = settings.blind and self.schedule.status != "closed"
 
     @cached_property
@@ -33,7 +39,8 @@ class Rulebook:
         kind, current = self.schedule.kinds[0], self.schedule.current[0]
         last = kind.before(current, 1) if settings.leagues else None
         leagues = settings.leagues, kind.name, (last or current).id
-        return Rules(settings.keep, self.codec.zero, self.schedule.movable, *reviews, *leagues)
+        basics = settings.keep, self.codec.zero, self.schedule.movable
+        return Rules(*basics, *reviews, *leagues, refuses_holds=settings.announce)
 
     def show(self, rows: Sequence[Row], for_json: bool = False) -> list[Entry]:
         """`for_json` leaves metadata encoded. Decoding a page of it can take most of a second."""

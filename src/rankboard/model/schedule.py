@@ -15,7 +15,7 @@ from rankboard.model.errors import (
 )
 from rankboard.model.instants import DAY, FOREVER, SECOND, to_micros, to_text
 from rankboard.model.periods import Kind, Period, kinds
-from rankboard.model.settings import Settings
+from rankboard.model.settings import Announcing, Settings
 
 Status = Literal["upcoming", "open", "closed"]
 Reached = tuple[Sequence[Period], Sequence[Period]]
@@ -31,9 +31,11 @@ class Lifetime:
         self.now = now
         self.opens = to_micros(settings.opens_at) if settings.opens_at else -FOREVER
         self.closes = to_micros(settings.closes_at) if settings.closes_at else FOREVER
-        self.deletes = FOREVER
+        self.deletable = FOREVER
         if settings.delete_after is not None:
-            self.deletes = min(FOREVER, self.closes + settings.delete_after * SECOND)
+            self.deletable = min(FOREVER, self.closes + settings.delete_after * SECOND)
+        # A board that announces stays until upkeep finds that its events have gone out.
+        self.deletes = FOREVER if settings.announce else self.deletable
 
         self.deleted = now >= self.deletes
         self.status: Status = (
@@ -41,7 +43,7 @@ class Lifetime:
         )
 
     def require_not_deleted(self) -> None:
-        if self.deleted:
+        if self.now >= self.deletable:
             raise InvalidInput("has passed already, so the board would be gone", "delete_after")
 
 
@@ -52,8 +54,10 @@ class Schedule(Lifetime):
     to check that its own clock is inside.
     """
 
-    def __init__(self, settings: Settings, now: int) -> None:
+    def __init__(self, settings: Settings, now: int, announcing: Announcing | None = None) -> None:
         super().__init__(settings, now)
+        self._announcing = announcing
+        self._released = announcing.released if announcing and settings.announce else None
         self.kinds = kinds(settings.periods, settings.timezone)
         self._grace = settings.grace * SECOND
         self._retain = settings.retain
@@ -61,7 +65,7 @@ class Schedule(Lifetime):
         self._history_lasts = (settings.history_days or 0) * DAY
         self._kept_from: dict[str, int] = {}
         self.current = [kind.containing(now) for kind in self.kinds]
-        self._expires = any(
+        self.expires = any(
             self._retained(kind) is not None and period.end != FOREVER
             for kind, period in zip(self.kinds, self.current, strict=True)
         )
@@ -104,9 +108,13 @@ class Schedule(Lifetime):
         end = min(period.end for period in self.current)
         return end if end < self.closes else None
 
+    @property
+    def ever_discards(self) -> bool:
+        return self.expires or self.deletable < FOREVER
+
     def next_chore(self, oldest_record: int | None = None) -> int | None:
         """When the board next needs deleting, or may have periods or attempts to clear away."""
-        due = self.until if self._expires and self.now < self.closes + self._grace else self.deletes
+        due = self.until if self.expires and self.now < self.closes + self._grace else self.deletes
         if self._history_lasts:
             folds = (self.now if oldest_record is None else oldest_record) + self._history_lasts
             due = min(due, max(folds, self.now + _FOLD_EVERY))
@@ -115,7 +123,8 @@ class Schedule(Lifetime):
     @property
     def first_chore(self) -> int | None:
         """As `next_chore`, for a board that may hold periods or attempts which it does not keep."""
-        return self.now if self._expires or self._history_lasts else self.next_chore()
+        may_have_some = self.expires or self._history_lasts or self._announcing
+        return self.now if may_have_some else self.next_chore()
 
     def history_from(self, now: int) -> int:
         """Attempts that arrived before this are past `history_days`, or in no kept period."""
@@ -126,6 +135,25 @@ class Schedule(Lifetime):
     def final_from(self, period: Period) -> int:
         """The instant from which only an admin can change the period."""
         return min(self.closes, period.end + self._grace)
+
+    def ended(self, period: Period) -> int:
+        return min(self.closes, period.end)
+
+    def is_over(self, period: Period) -> bool:
+        return self.final_from(period) <= self.now
+
+    def ending_after(self, instant: int) -> tuple[int, list[Period]]:
+        """The first reset after an instant, and the periods that it ends; or if the board closes
+        before that, those that the close ends."""
+        periods = [kind.containing(instant) for kind in self.kinds]
+        if (end := min(period.end for period in periods)) <= self.closes:
+            return end, [period for period in periods if period.end == end]
+        # A window whose last step would begin at the close has earlier scores, but never ran.
+        return end, [
+            period
+            for kind, period in zip(self.kinds, periods, strict=True)
+            if kind.step is kind or kind.step.containing(instant).start != self.closes
+        ]
 
     def kept(self, period: Period) -> bool:
         return self._takes_scores(period) or period.start >= self._oldest_kept(period.kind)
@@ -147,6 +175,13 @@ class Schedule(Lifetime):
             retain = self._retained(self._kind(found.kind))
             raise PeriodNotFound(f"{found.id} is past retain, {retain}", "period")
         return found
+
+    def could_mean(self, period: str | None, ago: int, found: Period) -> bool:
+        """Whether what a caller gives for a period meant that one, now or before a reset."""
+        if period in (None, found.id):
+            return True
+        asked = self.find(period, ago)
+        return asked.kind == found.kind and asked.id != period
 
     def parse(self, period_id: object) -> Period:
         for kind in self.kinds:
@@ -199,5 +234,7 @@ class Schedule(Lifetime):
             if (retain := self._retained(kind)) is not None:
                 # The count stops at the close, or empty periods would push out the final results.
                 oldest = kind.before(kind.containing(min(self.now, self.closes - 1)), retain)
+            if oldest and self._released is not None and self._released < oldest.end:
+                oldest = kind.containing(self._released)
             self._kept_from[name] = oldest.start if oldest else -FOREVER
         return self._kept_from[name]

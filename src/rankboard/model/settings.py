@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
+from itertools import pairwise
 from typing import Annotated, Any, Literal, TypedDict
 
 import msgspec
@@ -36,6 +38,13 @@ def _bound(about: str) -> Field:
     return Field(about, fields.NUMBER, read)
 
 
+def _percent(value: object, name: str) -> Number:
+    with suppress(InvalidInput):
+        if 0 < (number := parse_number(value, name)) <= 100:
+            return int(number) if number == int(number) else number
+    raise InvalidInput(f"must be a number above 0 and up to 100, not {quoted(value)}", name)
+
+
 def _several(about: str, item: Field, least: int, most: int) -> Field:
     """A list of distinct things."""
 
@@ -43,7 +52,7 @@ def _several(about: str, item: Field, least: int, most: int) -> Field:
         if not isinstance(value, list | tuple) or not least <= len(value) <= most:
             raise InvalidInput(f"must be a list of {least} to {most}, not {quoted(value)}", name)
         # Only an object's faults need its index to be found.
-        label = "{}[{}]" if item is _COLUMN else "{}"
+        label = "{}[{}]" if item in (_COLUMN, _BAND) else "{}"
         items = tuple(item.read(each, label.format(name, n)) for n, each in enumerate(value))
         names = [getattr(each, "name", each) for each in items]
         for each in names:
@@ -146,6 +155,28 @@ class Teams(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     )
 
 
+_PERCENT = Field(
+    "Or this share of those ranked, rounded up.",
+    {
+        "anyOf": [
+            {"type": "number", "exclusiveMinimum": 0, "maximum": 100},
+            {"type": "string", "pattern": f"^{fields.DECIMAL}$"},
+        ]
+    },
+    _percent,
+)
+
+
+class PrizeBand(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A prize, and how far down a period's overall ranking it goes."""
+
+    name: Annotated[str, fields.identifier("What it is called.", limits.PRIZE_BYTES)]
+    top: Annotated[int | None, whole("This many positions.", 1, limits.PRIZE_TOP)] = None
+    top_percent: Annotated[Number | None, _PERCENT] = None
+
+
+_BAND = _object("", "NewPrizeBand", PrizeBand)
+_PRIZES = _several("Who wins what in each period, best first.", _BAND, 0, limits.PRIZES)
 _LEAGUES = _object("Cohorts with promotion, in the first kind of period.", "NewLeagues", Leagues)
 _TEAMS = _object("Rank a segment's values as teams.", "NewTeams", Teams)
 
@@ -191,6 +222,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     review_top: Annotated[int | None, _REVIEW_TOP] = None
     leagues: Annotated[Leagues | None, _LEAGUES] = None
     teams: Annotated[Teams | None, _TEAMS] = None
+    announce: Annotated[bool, switch("Record events, for the feed and for webhooks.")] = False
+    prizes: Annotated[tuple[PrizeBand, ...], _PRIZES] = ()
 
     @property
     def score_size(self) -> int:
@@ -209,10 +242,12 @@ class Settings(Struct, frozen=True, kw_only=True):
             for column in self.columns or [Column("score")]
         ]
 
-    def to_json(self) -> str:
+    def to_json(self, announcing: "Announcing | None" = None) -> str:
         """The stored form. It omits defaults, so an unused setting shuts out no older code."""
         values = zip(self.__struct_fields__, astuple(self), astuple(_DEFAULTS), strict=True)
-        return msgspec.json.encode({name: v for name, v, usual in values if v != usual}).decode()
+        stated = {name: v for name, v, usual in values if v != usual}
+        stated |= {"announcing": announcing} if announcing else {}
+        return msgspec.json.encode(stated).decode()
 
     @staticmethod
     def from_json(stored: str | bytes, board: str) -> "Settings":
@@ -226,6 +261,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     def _decode(stored: str | bytes) -> "Settings":
         """Stored settings are not judged again. But to ignore one would be to misread the board."""
         given = msgspec.json.decode(stored, type=dict[str, Any])
+        given.pop("announcing", None)
         try:
             settings = msgspec.json.decode(stored, type=Settings)
         except msgspec.ValidationError as error:
@@ -234,6 +270,23 @@ class Settings(Struct, frozen=True, kw_only=True):
             for name in names.keys() - set(kind.__struct_fields__):
                 raise IncompatibleStore(f"has the unknown setting {name!r}")
         return settings
+
+
+class Announcing(Struct, frozen=True, forbid_unknown_fields=True):
+    """Stored with the settings of a board that has ever had `announce`, but never shown."""
+
+    # When it was last switched on. Periods that were final before then are not announced.
+    since: int
+    # `retain` may take the periods that had ended by this instant. Later ones await delivery.
+    released: int
+
+    @staticmethod
+    def from_json(stored: str | bytes) -> "Announcing | None":
+        return msgspec.json.decode(stored, type=_BesideSettings).announcing
+
+
+class _BesideSettings(Struct):
+    announcing: Announcing | None = None
 
 
 class Changeable(TypedDict, total=False):
@@ -258,6 +311,8 @@ class Changeable(TypedDict, total=False):
     periods: Sequence[str] | None
     segments: Sequence[str] | None
     teams: Teams | Mapping[str, Any] | None
+    announce: bool | None
+    prizes: Sequence[PrizeBand | Mapping[str, Any]] | None
 
 
 class AllSettings(Changeable, total=False):
@@ -302,6 +357,8 @@ def parse_settings(given: Mapping[str, object], base: Settings = _DEFAULTS) -> S
         _check_leagues(settings, settings.leagues)
     if settings.teams:
         _check_teams(settings, settings.teams)
+    if settings.prizes:
+        _check_prizes(settings.prizes)
     return settings
 
 
@@ -327,6 +384,17 @@ def _check_teams(settings: Settings, teams: Teams) -> None:
     if settings.scales()[0].order == "asc" and not teams.top:
         reason = "is needed where the lowest wins, or the smallest team would; give one such as 5"
         raise InvalidInput(reason, "teams.top")
+
+
+def _check_prizes(bands: Sequence[PrizeBand]) -> None:
+    for n, band in enumerate(bands):
+        if (band.top is None) == (band.top_percent is None):
+            raise InvalidInput("must have either top or top_percent", f"prizes[{n}]")
+    for reach in ("top", "top_percent"):
+        for better, band in pairwise(it for it in bands if getattr(it, reach)):
+            if getattr(band, reach) <= getattr(better, reach):
+                reason = f"nobody could win {quoted(band.name)} after {quoted(better.name)}"
+                raise InvalidInput(f"{reason}; each {reach} counts from first place", "prizes")
 
 
 def read_fields(given: Mapping[str, object], of: type[Struct] = Settings) -> dict[str, Any]:

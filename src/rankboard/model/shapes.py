@@ -11,6 +11,7 @@ from rankboard.model import fields
 from rankboard.model.fields import Field
 from rankboard.model.keep import Outcome
 from rankboard.model.leagues import Zone
+from rankboard.model.ledger import EventType
 from rankboard.model.log import AttemptState
 from rankboard.model.schedule import Status
 from rankboard.model.scores import Number, Score, ScoreLike
@@ -261,6 +262,48 @@ class TeamStanding(_Reading, frozen=True):
 
     team: Team
     around: list[Team]
+
+
+class Event(Struct, frozen=True, omit_defaults=True):
+    """Something that happened to a board. Its id never changes, however often it is sent."""
+
+    id: str
+    type: EventType
+    at: datetime
+    board: str
+    period: str
+    attempt: str | None = None
+
+
+class Feed(Struct, _Listing[Event], frozen=True):
+    """Events, oldest first. `next` is a cursor to those that come later, now or in future."""
+
+    events: list[Event]
+    next: str
+
+
+class Prize(Struct, frozen=True):
+    """What a player won in a period, if anything. `replayed` marks the repeat of a claim."""
+
+    prize: str | None
+    period: str
+    claimed: bool
+    replayed: bool = False
+
+
+class Winner(Entry, frozen=True, kw_only=True):
+    """An entry that has won a prize."""
+
+    prize: str
+    claimed: bool
+
+
+class WinnerPage(_Reading, _Listing[Winner], frozen=True):
+    """Winners, best first, of `count` in all. `next` is a cursor, or None on the last page."""
+
+    entries: list[Winner]
+    next: str | None
+    count: int
 
 
 class PeriodInfo(Struct, frozen=True):

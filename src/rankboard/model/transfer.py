@@ -9,6 +9,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from rankboard.model.ledger import Row
 from rankboard.model.log import Record
 
 
@@ -48,8 +49,11 @@ class Sink(Protocol):
 
     def log(self, batch: Sequence[Record]) -> None: ...
 
-    def seated(self, period: str, counts: Sequence[int]) -> None:
-        """The library gives these itself, after the store's dump."""
+    # The library gives the rest itself, after the store's dump.
+
+    def seated(self, period: str, counts: Sequence[int]) -> None: ...
+
+    def ledger(self, rows: Sequence[Row]) -> None: ...
 
 
 class Contents(Protocol):
@@ -76,3 +80,6 @@ class Contents(Protocol):
 
     def log(self) -> Iterator[Sequence[Record]]:
         """All the players' records, in order of key."""
+
+    def ledger(self) -> Iterator[Sequence[Row]]:
+        """Each row once, in any order."""

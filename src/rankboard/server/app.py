@@ -8,13 +8,17 @@ from typing import Any
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rankboard.boards.access import Access
+from rankboard.boards.backend import keep_tidy
 from rankboard.boards.bulk import ExportRanking
 from rankboard.boards.collection import AsyncBoards, connect_async, local_backend
 from rankboard.boards.overview import StreamSocket
 from rankboard.boards.request import Request
 from rankboard.model import limits
 from rankboard.model.errors import RankboardError, StoreUnavailable
-from rankboard.server import openapi  # noqa: F401  (importing a module of routes registers them)
+from rankboard.server import (
+    openapi,  # noqa: F401  (importing a module of routes registers them)
+    webhooks,
+)
 from rankboard.server.api import arguments, live, pages, probes, routing  # noqa: F401
 from rankboard.server.api.handlers import HANDLERS
 from rankboard.server.callers import auth
@@ -27,9 +31,6 @@ from rankboard.server.traffic.load import Load, Rate
 
 # Work beside the requests. It must cope with a store that is down.
 Job = Callable[[AsyncBoards], Coroutine[Any, Any, None]]
-
-_TIDY_SECONDS = 5
-_TIDY_PAUSE_SECONDS = 0.01
 
 
 def create_app(
@@ -46,7 +47,7 @@ def create_app(
     application answers only callers on its own machine.
     """
     keys = Keys(admin_key, write_key, token_secret)
-    return App(store, keys, Origins(cors_origins, keyless=keys.none_set))
+    return App(store, keys, Origins(cors_origins, keyless=keys.none_set), *webhooks.jobs())
 
 
 class App:
@@ -169,16 +170,12 @@ class App:
         self._open = True
 
     async def _keep_tidy(self, boards: AsyncBoards) -> None:
-        while True:
-            more = False
-            try:
-                if not self._open:
-                    await self._open_store()
-                more = await boards.tidy()
-            except Exception as error:
-                traced = not isinstance(error, RankboardError)
-                log.warning("tidying failed, and will be tried again: %s", error, exc_info=traced)
-            await asyncio.sleep(_TIDY_PAUSE_SECONDS if more else _TIDY_SECONDS)
+        async def tidy() -> bool:
+            if not self._open:
+                await self._open_store()
+            return await boards.tidy()
+
+        await keep_tidy(tidy)
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()

@@ -32,6 +32,15 @@ class Metrics:
         self.charge = Counter(
             "rankboard_request_charge", "Request units that the store charged.", registry=own
         )
+        self.webhooks = Counter(
+            "rankboard_webhooks", "Tries to deliver an event.", ["outcome"], registry=own
+        )
+        self.waiting = Gauge(
+            "rankboard_webhooks_waiting",
+            "Boards with events that have not been delivered.",
+            multiprocess_mode="mostrecent",
+            registry=own,
+        )
         self.viewers = Gauge(
             "rankboard_viewers", "Live viewers.", multiprocess_mode="livesum", registry=own
         )

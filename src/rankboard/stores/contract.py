@@ -9,22 +9,28 @@ asyncio. Driver errors are translated to `StoreError`s.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
+from rankboard.model import ledger, limits
 from rankboard.model.errors import IncompatibleStore, Unsupported
 from rankboard.model.keep import Outcome
 from rankboard.model.log import Record
 from rankboard.model.players import Change, Player, Rules, Time
 from rankboard.model.ranks import Row
-from rankboard.model.settings import Settings
+from rankboard.model.settings import Announcing, Settings
 from rankboard.model.transfer import Contents, Sink
 from rankboard.stores.questions import Answer, Question
 
 LOG_PAGE = 200
 # How many records one amendment may write or delete. With the player, they fill a Cosmos DB batch.
 LOG_CHANGES = 99
+# How many of a ledger's rows one call may change, for the same reason.
+LEDGER_CHANGES = 99
+# The kind of job that only a process with a webhook can do, and which so has a queue of its own.
+DELIVERY = "delivery"
 
 
 class BoardRecord(Struct, frozen=True):
@@ -34,6 +40,11 @@ class BoardRecord(Struct, frozen=True):
     # Goes up by one with each change of settings.
     revision: int
     settings: Settings
+    announcing: Announcing | None = None
+
+    def to_json(self) -> str:
+        """The last two fields, as `listed` reads them."""
+        return self.settings.to_json(self.announcing)
 
 
 class Unreadable(Struct, frozen=True):
@@ -47,9 +58,10 @@ class Unreadable(Struct, frozen=True):
 Listed = BoardRecord | Unreadable
 
 
-def listed(name: str, incarnation: str, revision: int, settings: str | bytes) -> Listed:
+def listed(name: str, incarnation: str, revision: int, stored: str | bytes) -> Listed:
     try:
-        return BoardRecord(name, incarnation, revision, Settings.from_json(settings, name))
+        settings = Settings.from_json(stored, name)
+        return BoardRecord(name, incarnation, revision, settings, Announcing.from_json(stored))
     except IncompatibleStore as error:
         return Unreadable(name, incarnation, error)
 
@@ -66,6 +78,10 @@ class Capabilities(Struct, frozen=True):
     # Why not, for each setting, field or verb that it cannot honour.
     refused: Mapping[str, str] = {}
     estimates_members: bool = False
+    # For how many microseconds a record may still land with a lower key than one that has.
+    log_lag: int = 0
+    # A prize's `top` beyond this is refused under that name.
+    deepest: int = limits.PRIZE_TOP
 
     def require(self, **asked: object) -> None:
         for name, is_asked in asked.items():
@@ -238,6 +254,21 @@ class Logs(Protocol):
         """Whether a pending attempt would go to this period."""
 
 
+class Ledger(Protocol):
+    """The rows of `model.ledger`. Each call costs O(log N) for each row, and moves no version."""
+
+    async def rows(self, after: bytes, before: bytes, limit: int) -> list[ledger.Row]:
+        """In order of key. Fewer than `limit` means no more."""
+
+    async def values(self, keys: Sequence[bytes]) -> list[bytes]: ...
+
+    async def swap(self, swaps: Sequence[ledger.Swap]) -> bool:
+        """Store every new value, or none and say False if any row does not hold its old one."""
+
+    async def drop(self, keys: Sequence[bytes]) -> None:
+        """Delete rows, not necessarily all at once."""
+
+
 class Transfer(Protocol):
     async def dump(self, sink: Sink, period: str | None = None) -> None:
         """Give the sink all of the board, or all but its log and the other periods' entries.
@@ -261,7 +292,7 @@ class Transfer(Protocol):
         if `repair` says so. The board may be in use."""
 
 
-class StoredBoard(Rankings, Writes, Logs, Transfer, Protocol):
+class StoredBoard(Rankings, Writes, Logs, Ledger, Transfer, Protocol):
     """One board at one revision. If the store has another, a call does nothing but raise
     `BoardChanged`."""
 
@@ -302,8 +333,8 @@ class Catalog(Protocol):
 
     # These raise `BoardChanged` as a `StoredBoard` does.
 
-    async def update(self, board: BoardRecord, settings: Settings, due: int | None) -> None:
-        """Store `settings` as the next revision.
+    async def update(self, board: BoardRecord, changed: BoardRecord, due: int | None) -> None:
+        """Store the next revision.
 
         Raises `Refusal` if that would switch history off while an attempt is pending.
         """
@@ -324,10 +355,19 @@ class Jobs(Protocol):
     async def finish(self, job: Job) -> None: ...
 
     async def overdue(self) -> Job | None:
-        """A job whose lease has ended."""
+        """A job whose lease has ended, other than a `DELIVERY`."""
+
+    async def deliveries(self, before: int, limit: int) -> list[Job]:
+        """Those whose leases had ended by an instant, oldest first, without their notes."""
+
+    async def count_deliveries(self) -> int: ...
 
     async def step(self, job: Job) -> None:
         """Do a few milliseconds of a job of the store's own, and finish it if that was the last."""
+
+
+# Gives the context in which to change one board.
+Around = Callable[[BoardRecord], AbstractAsyncContextManager[object]]
 
 
 class Store(Protocol):
@@ -347,9 +387,9 @@ class Store(Protocol):
 
     async def health(self, *, thorough: bool) -> Health: ...
 
-    async def erase(self, player: bytes) -> list[bool | Unreadable]:
-        """Delete all but the player's bans. Gives True for each board that held them, and each
-        board that may hold them but had to be left alone."""
+    async def erase(self, player: bytes, around: Around) -> list[bool | Unreadable]:
+        """Delete all but the player's bans, their claims included. Gives True for each board that
+        held them, and each board that may hold them but had to be left alone."""
 
     async def settled(self, instant: int) -> bool:
         """Whether every write that must land before `instant` has landed, or never will.

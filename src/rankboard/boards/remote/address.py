@@ -20,12 +20,19 @@ def base_url(url: str) -> str:
             f"a server's URL takes no user, password or options; give key= or set {_VARIABLE}",
             "store",
         )
+    if found := usable(url):
+        return found.rstrip("/")
+    raise InvalidInput("must be such as https://host, or http://host:8000/prefix", "store")
+
+
+def usable(url: str) -> str | None:
+    """The URL in its usual form, if a request could be sent to it."""
     with suppress(httpx.InvalidURL, ValueError):
         parsed = httpx.URL(url)
         host = parsed.raw_host.decode().encode("idna")  # which raises as a look-up would
-        if host and 0 <= (parsed.port or 0) < 2**16:
-            return str(parsed).rstrip("/")
-    raise InvalidInput("must be such as https://host, or http://host:8000/prefix", "store")
+        if host and parsed.scheme in ("http", "https") and 0 <= (parsed.port or 0) < 2**16:
+            return str(parsed)
+    return None
 
 
 def authorization(key: object) -> dict[bytes, bytes]:

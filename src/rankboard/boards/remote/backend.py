@@ -17,6 +17,7 @@ from rankboard.boards.access import Caller
 from rankboard.boards.bulk import ExportRanking, WholeRanking
 from rankboard.boards.catalog import Created, GetSettings
 from rankboard.boards.overview import GetView, StreamEvents
+from rankboard.boards.prizes import ClaimPrize
 from rankboard.boards.reads import GetEntry, GetRankOf, GetStanding
 from rankboard.boards.remote import exporting, replies
 from rankboard.boards.remote.messages import Message, message_for
@@ -78,6 +79,10 @@ class RemoteBackend:
         answer: object
         if isinstance(request, SubmitScores):
             answer = await self._submit(request)
+        elif isinstance(request, ClaimPrize) and request.idempotency_key is None:
+            # Only this call knows the key, so to its caller even a replay is the first success.
+            keyed = replace(request, idempotency_key=secrets.token_hex(16))
+            answer = replace(await self._ask(keyed), replayed=False)
         elif isinstance(request, GetEntry):
             answer = await self._entry(request)
         elif isinstance(request, GetRankOf):

@@ -24,22 +24,27 @@ _IDLE_SECONDS = 2
 _UNSENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 
 
+def client_options(url: str) -> dict[str, Any]:
+    return {
+        # Uncompressed, so that the bound on a reply's size is one on memory.
+        "headers": {b"accept-encoding": b"identity"},
+        "limits": httpx.Limits(max_connections=None, keepalive_expiry=_IDLE_SECONDS),
+        # Loading certificates is slow, and plain HTTP has no use for them.
+        "verify": url.startswith("https:") and httpx.create_ssl_context(),
+        # A proxy that the environment names would take this host for its own.
+        "trust_env": httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1"),
+        "follow_redirects": False,
+    }
+
+
 class _Wire:
     """`stream` gives the reply once for each chunk of its body, starting with an empty one."""
 
     def __init__(self, url: str, key: object) -> None:
         self.url = address.base_url(url)
         self.closed = False
-        self._options: dict[str, Any] = {
-            # Uncompressed, so that the bound on a reply's size is one on memory.
-            "headers": {b"accept-encoding": b"identity", **address.authorization(key)},
-            "limits": httpx.Limits(max_connections=None, keepalive_expiry=_IDLE_SECONDS),
-            # Loading certificates is slow, and plain HTTP has no use for them.
-            "verify": self.url.startswith("https:") and httpx.create_ssl_context(),
-            # A proxy that the environment names would take this host for its own.
-            "trust_env": httpx.URL(self.url).host not in ("localhost", "127.0.0.1", "::1"),
-            "follow_redirects": False,
-        }
+        self._options = client_options(self.url)
+        self._options["headers"] |= address.authorization(key)
 
     def require_open(self) -> None:
         if self.closed:

@@ -15,9 +15,11 @@ from rankboard.boards.bulk import ExportRanking
 from rankboard.boards.catalog import CreateBoard
 from rankboard.boards.paging import GetPage
 from rankboard.boards.players import BanPlayer
+from rankboard.boards.prizes import ClaimPrize
 from rankboard.boards.request import Request
 from rankboard.boards.submit import ACCEPTED, SubmitScores
 from rankboard.files.export import render
+from rankboard.model import limits, text
 from rankboard.model.settings import Settings
 from rankboard.model.shapes import Result, to_json
 from rankboard.server.metrics import metrics
@@ -64,12 +66,24 @@ class AllAccepted(Struct):
     results: list[Accepted]
 
 
+def _idempotency_key(call: Call) -> str | None:
+    """A header's bytes are the key, in whatever encoding. Stores hold them read as Latin-1."""
+    if (key := call.headers.get(b"idempotency-key")) is None:
+        return None
+    in_ascii = re.sub(rb"[\x80-\xff]", b"?", key).decode()
+    text.identifier(in_ascii, "idempotency_key", limits.IDEMPOTENCY_KEY_BYTES)
+    return key.decode("latin-1")
+
+
+@handles(ClaimPrize)
+async def _claim(call: Call, request: ClaimPrize) -> object:
+    request.idempotency_key = _idempotency_key(call)
+    return await call.answer(request)
+
+
 @handles(SubmitScores, {200: (Result, Results, Accepted, AllAccepted)})
 async def _submit(call: Call, request: SubmitScores) -> object:
-    if (key := call.headers.get(b"idempotency-key")) is not None:
-        # A header's bytes are the key, in whatever encoding. Receipts hold them read as Latin-1.
-        SubmitScores(request.board, [], re.sub(rb"[\x80-\xff]", b"?", key).decode())
-        request.idempotency_key = key.decode("latin-1")
+    request.idempotency_key = _idempotency_key(call)
     results, listed = await call.answer(request), isinstance(request.scores, list)
     metrics().scores.inc(sum(not result.replayed for result in results))
     if results and results[0].outcome == ACCEPTED:

@@ -1,5 +1,7 @@
 """Routes about the server itself."""
 
+import asyncio
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
@@ -7,10 +9,14 @@ from starlette.responses import Response
 
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.catalog import ListBoards
+from rankboard.boards.delivery import CountDeliveries
 from rankboard.boards.request import Request, Route
+from rankboard.model.errors import RankboardError
 from rankboard.server.api.handlers import handles
 from rankboard.server.metrics import metrics
 from rankboard.server.traffic.call import Call
+
+_COUNT_SECONDS = 1
 
 
 class Health(Struct):
@@ -54,4 +60,8 @@ async def _probe(call: Call, request: IsAlive | IsReady) -> Health:
 
 @handles(GetMetrics, {200: "text/plain"})
 async def _metrics(call: Call, request: GetMetrics) -> Response:
+    # The rest matter most while the store is down.
+    with suppress(RankboardError, TimeoutError):
+        async with asyncio.timeout(_COUNT_SECONDS):
+            metrics().waiting.set(await call.backend.answer(CountDeliveries()))
     return Response(metrics().render(), media_type="text/plain; version=0.0.4")

@@ -3,6 +3,7 @@
 import os
 import time
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 
 from rankboard.model.errors import InvalidInput
@@ -20,7 +21,14 @@ class Secret:
     The file is read again as it changes. No message here ever holds a value.
     """
 
-    def __init__(self, variable: str, given: str | None = None, least_bytes: int = 1) -> None:
+    def __init__(
+        self,
+        variable: str,
+        given: str | None = None,
+        least_bytes: int = 1,
+        decode: Callable[[bytes, str], bytes] = lambda value, field: value,
+    ) -> None:
+        self._decode = decode
         self._variable = variable
         self._least_bytes = least_bytes
         self._path = os.environ.get(f"{variable}_FILE") if given is None else None
@@ -68,4 +76,4 @@ class Secret:
                 raise InvalidInput(f"{cause}; {_REMEDY}", field)
         if any(len(value) < self._least_bytes for value in values):
             raise InvalidInput(f"must be at least {self._least_bytes} bytes", field)
-        return values
+        return [self._decode(value, field) for value in values]

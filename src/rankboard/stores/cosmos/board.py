@@ -1,15 +1,29 @@
 """One board at one revision: its reads and its writes."""
 
 from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
 
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
+from rankboard.model.ledger import Row, Swap
 from rankboard.model.log import Record
 from rankboard.model.segments import OVERALL
-from rankboard.stores.contract import LOG_PAGE, Amended, Amendment, Applied, Ranking, Receipt, Write
+from rankboard.stores.contract import (
+    LOG_PAGE,
+    Amended,
+    Amendment,
+    Applied,
+    Capabilities,
+    Ranking,
+    Receipt,
+    Write,
+)
 from rankboard.stores.cosmos import promises
 from rankboard.stores.cosmos.catalog import require_tags
 from rankboard.stores.cosmos.container import Collision
 from rankboard.stores.cosmos.layout import BoardState, PlayerDocument
+from rankboard.stores.cosmos.ledger import Ledger
 from rankboard.stores.cosmos.orders import Bucketed, Cached, Counted
 from rankboard.stores.cosmos.transfer import CosmosTransfer
 from rankboard.stores.cosmos.writes import Writer, find_parts, whole_receipt
@@ -18,7 +32,9 @@ from rankboard.stores.staging import amended
 
 
 class CosmosBoard(CosmosTransfer):
-    capabilities = promises.CAPABILITIES
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        return replace(promises.CAPABILITIES, log_lag=self._catalog.settle)
 
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
         """Chooses, for each question, among the three ways to rank."""
@@ -61,6 +77,21 @@ class CosmosBoard(CosmosTransfer):
     async def awaits_review(self, period: str) -> bool:
         await self._state()
         return await self._logs.awaits_review(period)
+
+    async def _ledger(self) -> Ledger:
+        return Ledger(self._container, (await self._state()).incarnation)
+
+    async def rows(self, after: bytes, before: bytes, limit: int) -> list[Row]:
+        return await (await self._ledger()).rows(after, before, limit)
+
+    async def values(self, keys: Sequence[bytes]) -> list[bytes]:
+        return [it.value for it in await (await self._ledger()).documents(keys)]
+
+    async def swap(self, swaps: Sequence[Swap]) -> bool:
+        return await (await self._ledger()).swap(swaps)
+
+    async def drop(self, keys: Sequence[bytes]) -> None:
+        await (await self._ledger()).drop(keys)
 
     async def write(self, write: Write) -> list[Applied] | Receipt:
         return await Writer(self._catalog, self._record, write).write()

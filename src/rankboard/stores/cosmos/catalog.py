@@ -142,7 +142,7 @@ class CosmosCatalog:
         return BoardState(
             incarnation=record.incarnation,
             revision=record.revision,
-            settings=record.settings.to_json(),
+            settings=record.to_json(),
             version=self.clock(),
         )
 
@@ -150,17 +150,17 @@ class CosmosCatalog:
         card.board, card.due = board, due
         self.fit_cache(card, record.settings)
 
-    async def update(self, record: BoardRecord, settings: Settings, due: int | None) -> None:
+    async def update(self, record: BoardRecord, changed: BoardRecord, due: int | None) -> None:
         latest = await self.version((await self.card(record)).live)
-        ends_history = record.settings.history and not settings.history
+        ends_history = record.settings.history and not changed.settings.history
         if ends_history and await Logs(self.container, record.incarnation).following(b"", 1, True):
             raise Refusal("pending")
 
         def change(card: Card) -> None:
             board = card.live
-            board.settings, board.revision = settings.to_json(), board.revision + 1
+            board.settings, board.revision = changed.to_json(), changed.revision
             board.version, card.due = self.next_version(board, latest), due
-            self.fit_cache(card, settings)
+            self.fit_cache(card, changed.settings)
 
         await self.edit(record, change)
 

@@ -170,19 +170,14 @@ class Container:
         document.marks = [*document.marks, mark][-_MARKS:]
         body = msgspec.to_builtins(document)
         etag = body.pop("_etag", None)
-        others = [
-            (verb, (it.id if verb == "delete" else msgspec.to_builtins(it),)) for verb, it in along
-        ]
-        if len(msgspec.json.encode([body, others])) > promises.DOCUMENT_BYTES:
+        if len(msgspec.json.encode([body, *map(_batched, along)])) > promises.DOCUMENT_BYTES:
             raise promises.refusal("size")
 
         def store(client: Client) -> Any:
-            if others:
-                # Made anew for each sending, since the SDK takes the ETag out of it.
-                replace = "replace", (document.id, body), {"if_match_etag": etag}
-                return client.batch(
-                    document.pk, [replace if etag else ("create", (body,)), *others]
-                )
+            if along:
+                # Made anew for each sending, since the SDK takes the ETags out of them.
+                own: Operation = "replace" if etag else "create", document
+                return client.batch(document.pk, list(map(_batched, (own, *along))))
             if etag:
                 return client.container.replace_item(document.id, body, **_only_if(etag))
             return client.container.create_item(body)
@@ -246,6 +241,15 @@ class Container:
                     raise failure from error
             await self._back_off(failures)
         raise StoreUnavailable(failure.reason) from cause
+
+
+def _batched(operation: Operation) -> tuple[Any, ...]:
+    verb, document = operation
+    body = msgspec.to_builtins(document)
+    etag = body.pop("_etag", None)
+    if verb == "replace":
+        return verb, (document.id, body), {"if_match_etag": etag}
+    return verb, (document.id if verb == "delete" else body,)
 
 
 def _only_if(etag: str | None) -> dict[str, Any]:

@@ -51,9 +51,16 @@ class CosmosJobs:
     async def overdue(self) -> Job | None:
         now = self._catalog.clock()
         for card in await self._catalog.select(1, "c.chore_due <= @now", "c.chore_due", now=now):
-            first = min(card.jobs, key=lambda each: each.due)
-            return Job(first.kind, card.name, first.partition, first.which.encode())
+            return _first(card, of_deliveries=False)
         return None
+
+    async def deliveries(self, before: int, limit: int) -> list[Job]:
+        where, order = "c.sort.delivery <= @before", "c.sort.delivery"
+        cards = await self._catalog.select(limit, where, order, before=before)
+        return [_first(card, of_deliveries=True) for card in cards]
+
+    async def count_deliveries(self) -> int:
+        return await self._container.add_up(CATALOG, "COUNT(1)", "c.sort.delivery > 0")
 
     async def step(self, job: Job) -> None:
         container, partition, which = self._container, job.incarnation, job.subject.decode()
@@ -87,3 +94,8 @@ class CosmosJobs:
             player.entries = {tag: held for tag, held in player.entries.items() if tag not in tags}
 
         await self._container.edit(PlayerDocument(id=player_id, pk=partition), drop)
+
+
+def _first(card: Card, *, of_deliveries: bool) -> Job:
+    first = card.queue(of_deliveries)[0]
+    return Job(first.kind, card.name, first.partition, first.which.encode())

@@ -9,9 +9,10 @@ from msgspec import DecodeError, Struct, field, msgpack
 from rankboard.model import players, segments
 from rankboard.model.errors import StoreCorrupt
 from rankboard.model.keep import Held, Outcome
+from rankboard.model.ledger import claimant_of
 from rankboard.model.log import Record
 from rankboard.model.players import Profile
-from rankboard.stores.contract import Job, Listed, listed
+from rankboard.stores.contract import DELIVERY, Job, Listed, listed
 
 CATALOG = "catalog"
 
@@ -41,7 +42,7 @@ class Versioned(Struct, kw_only=True, omit_defaults=True):
 
 
 # One step of a transactional batch.
-Operation = tuple[Literal["create", "upsert", "delete"], Versioned]
+Operation = tuple[Literal["create", "upsert", "replace", "delete"], Versioned]
 
 
 class FormatStamp(Versioned, kw_only=True):
@@ -117,6 +118,8 @@ class Card(Versioned, kw_only=True):
     jobs: list[StoredJob] = field(default_factory=list, name="chores")
     listed: str | None = None
     chore_due: int | None = None
+    # When its first delivery is due, under a path that the containers of every format index.
+    sort: dict[str, int] = {}
 
     @classmethod
     def blank(cls, name: str) -> "Card":
@@ -126,7 +129,13 @@ class Card(Versioned, kw_only=True):
         if self.board:
             self.board.format_1_revision = None
         self.listed = self.name.encode().hex() if self.board else None
-        self.chore_due = min((job.due for job in self.jobs), default=None)
+        self.chore_due = min((job.due for job in self.queue(False)), default=None)
+        self.sort = {"delivery": waiting[0].due} if (waiting := self.queue(True)) else {}
+
+    def queue(self, of_deliveries: bool) -> list[StoredJob]:
+        """Soonest first."""
+        jobs = (job for job in self.jobs if (job.kind == DELIVERY) == of_deliveries)
+        return sorted(jobs, key=lambda job: job.due)
 
     @property
     def live(self) -> BoardState:
@@ -203,6 +212,22 @@ class LogDocument(Versioned, kw_only=True):
         self.periods = []
         if record.kind == "pending":
             self.sort["pending"], self.periods = record.key.hex(), list(record.periods)
+
+
+class RowDocument(Versioned, kw_only=True):
+    """One row of a ledger."""
+
+    key: bytes
+    value: bytes = b""
+    # `row` puts it in order, and `claimant` files a claim under its player's document.
+    sort: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, partition: str, key: bytes, value: bytes = b"") -> "RowDocument":
+        sort = {"row": key.hex()}
+        if player := claimant_of(key):
+            sort["claimant"] = PlayerDocument.blank(partition, player).id
+        return cls(id=f"r{_digest(key)}", pk=partition, key=key, value=value, sort=sort)
 
 
 class PlayerDocument(Versioned, kw_only=True):

@@ -20,6 +20,8 @@ REFUSED = {
     " Leave out `leagues`, or use SQLite or Valkey.",
     "teams": "A team's total needs one atomic step across players, or it could drift from their"
     " scores. Leave out `teams` and rank within a segment, or use SQLite or Valkey.",
+    "deep-prizes": f"A prize's cut-off is found by skipping entries, which reaches {DEEPEST:,} of"
+    " them. Give each prize a `top` of at most that, or use SQLite or Valkey.",
     "size": "A player's entries in all kept periods and rolling windows share one document, of 2 MB"
     " at most. Send less metadata, or set `retain` to keep fewer periods and let upkeep run.",
 }
@@ -35,5 +37,9 @@ _BY_FIELD = {
     "if_score": "conditional-list",
     "leagues": "leagues",
     "teams": "teams",
+    "top": "deep-prizes",
+    "top_percent": "deep-prizes",
 }
-CAPABILITIES = Capabilities({field: refusal(name).reason for field, name in _BY_FIELD.items()})
+CAPABILITIES = Capabilities(
+    {field: refusal(name).reason for field, name in _BY_FIELD.items()}, deepest=DEEPEST
+)

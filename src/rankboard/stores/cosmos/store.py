@@ -6,13 +6,14 @@ from itertools import count
 
 from rankboard.model.errors import StoreError
 from rankboard.model.instants import SECOND, Clock, system_clock
-from rankboard.stores.contract import BoardRecord, Health, Job, Unreadable
+from rankboard.stores.contract import Around, BoardRecord, Health, Job, Unreadable
 from rankboard.stores.cosmos.async_link import AsyncLink
 from rankboard.stores.cosmos.board import CosmosBoard
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Container
 from rankboard.stores.cosmos.jobs import ERASURE, CosmosJobs
 from rankboard.stores.cosmos.layout import Card, PlayerDocument
+from rankboard.stores.cosmos.ledger import Ledger
 from rankboard.stores.cosmos.link import BlockingLink
 from rankboard.stores.cosmos.url import parse_url
 from rankboard.stores.cosmos.worker import Ranks
@@ -52,13 +53,14 @@ class CosmosStore:
             found.append(f"at {level} consistency a read may miss its own write; choose Session")
         return Health(found)
 
-    async def erase(self, player: bytes) -> list[bool | Unreadable]:
+    async def erase(self, player: bytes, around: Around) -> list[bool | Unreadable]:
         erased: list[bool | Unreadable] = []
         for card in await self.catalog.every():
             if isinstance(board := card.record(), Unreadable):
                 erased.append(board)
                 continue
-            held, document = await self._erase_from(card, player)
+            async with around(board):
+                held, document = await self._erase_from(card, player)
             erased.append(held)
             # Computed ranks hold the id too. Even a stub counts: its eraser may have died.
             if card.cache and document.etag:
@@ -82,6 +84,8 @@ class CosmosStore:
             held, document = await self.catalog.edit_player(card.live, player, empty)
         if document.erased:
             await self.jobs.lease(job, 0)
+        if document.etag:
+            await Ledger(self._container, document.pk).drop_claims(document)
         return held, document
 
     async def refresh(self, unless_since: int | None) -> int:

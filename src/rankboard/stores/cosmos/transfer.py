@@ -23,6 +23,7 @@ from rankboard.stores.cosmos.layout import (
     Card,
     LogDocument,
     PlayerDocument,
+    RowDocument,
     StoredJob,
     Versioned,
 )
@@ -254,3 +255,4 @@ def _documents(
         banned.discard(player)
         yield member
     yield from map(document, banned)
+    yield from (RowDocument.of(partition, *row) for row in chain.from_iterable(contents.ledger()))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import apsw
 
 from rankboard.model.players import Refusal
-from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardRecord, Job, Listed, listed, readable
 from rankboard.stores.sqlite import jobs
 from rankboard.stores.sqlite.link import Steps, reads, writes
@@ -35,13 +34,13 @@ class SQLiteCatalog(Steps):
 
     @writes
     def update(
-        self, txn: Transaction, board: BoardRecord, settings: Settings, due: int | None
+        self, txn: Transaction, board: BoardRecord, changed: BoardRecord, due: int | None
     ) -> None:
-        if not settings.history and Logs.of(txn, board).awaits_review():
+        if not changed.settings.history and Logs.of(txn, board).awaits_review():
             raise Refusal("pending")
         txn.sql.execute(
             "UPDATE boards SET settings = ?, due = ?, settings_revision = ? WHERE id = ?",
-            (settings.to_json(), due, board.revision + 1, board_id := txn.board_id(board)),
+            (changed.to_json(), due, changed.revision, board_id := txn.board_id(board)),
         )
         txn.touch(board_id)
         # To the microsecond, so that a board is final as soon as `close` returns.
@@ -67,7 +66,7 @@ def insert(txn: Transaction, board: BoardRecord, name: str | None, due: int | No
     txn.sql.execute(
         "INSERT INTO boards (name, incarnation, settings_revision, settings, due, version)"
         " VALUES (?, ?, ?, ?, ?, ?)",
-        (name, board.incarnation, board.revision, board.settings.to_json(), due, txn.now),
+        (name, board.incarnation, board.revision, board.to_json(), due, txn.now),
     )
     return txn.sql.connection.last_insert_rowid()
 

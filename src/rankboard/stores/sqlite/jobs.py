@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import astuple, replace
 
 from rankboard.model.instants import FOREVER
-from rankboard.stores.contract import Job
+from rankboard.stores.contract import DELIVERY, Job
 from rankboard.stores.sqlite.link import Steps, reads, writes
 from rankboard.stores.sqlite.logs import ERASURE, Logs
 from rankboard.stores.sqlite.transaction import Transaction
@@ -29,9 +29,12 @@ _OF_BOARD = {
     "receipts": ("key", 10),
     "log": ("key", 10),
     "pending": ("period, key", 1),
+    "ledger": ("key", 2),
 }
 _SAME = "(kind, board, incarnation, subject, token) = (?, ?, ?, ?, ?)"
-_OVERDUE = "SELECT kind, board, incarnation, subject, token, note FROM jobs WHERE due <= ?"
+_JOBS = "SELECT kind, board, incarnation, subject, token, note FROM jobs"
+_OVERDUE = f"{_JOBS} WHERE kind != '{DELIVERY}' AND due <= ?"
+_DELIVERIES = f"INDEXED BY deliveries_due WHERE kind = '{DELIVERY}'"
 _EXPIRED = "SELECT board, key FROM receipts WHERE expires <= ? LIMIT ?"
 # It needs no row, since the receipts' own index says when it is due.
 _EXPIRY = Job("receipts", "", "")
@@ -57,6 +60,15 @@ class SQLiteJobs(Steps):
         if row := txn.sql.execute(f"{_OVERDUE} ORDER BY due LIMIT 1", (now,)).get:
             return Job(*row)
         return _EXPIRY if txn.sql.execute(_EXPIRED, (now, 1)).get else None
+
+    @reads
+    def deliveries(self, txn: Transaction, before: int, limit: int) -> list[Job]:
+        query = f"{_JOBS} {_DELIVERIES} AND due <= ? ORDER BY due LIMIT ?"
+        return [Job(*row) for row in txn.sql.execute(query, (before, limit))]
+
+    @reads
+    def count_deliveries(self, txn: Transaction) -> int:
+        return int(txn.sql.execute(f"SELECT count(*) FROM jobs {_DELIVERIES}").get)
 
     @writes
     def step(self, txn: Transaction, job: Job) -> None:

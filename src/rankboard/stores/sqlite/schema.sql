@@ -25,7 +25,8 @@ CREATE TABLE jobs (
     due         INTEGER NOT NULL,      -- when its lease ends; -(2^53 - 1) once anyone may run it
     PRIMARY KEY (kind, board, incarnation, subject, token)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX jobs_due ON jobs (due);
+CREATE INDEX jobs_due ON jobs (due) WHERE kind != 'delivery';
+CREATE INDEX deliveries_due ON jobs (due) WHERE kind = 'delivery';
 
 -- One row: a time that a committed write read from the clock. No earlier write is still under way.
 CREATE TABLE last_write (at INTEGER NOT NULL) STRICT;
@@ -124,4 +125,11 @@ CREATE TABLE pending (
     period TEXT NOT NULL,
     key    BLOB NOT NULL,
     PRIMARY KEY (board, period, key)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE ledger (
+    board INTEGER NOT NULL,
+    key   BLOB NOT NULL,
+    value BLOB NOT NULL,               -- see model/ledger.py
+    PRIMARY KEY (board, key)
 ) STRICT, WITHOUT ROWID;

@@ -1,12 +1,14 @@
 """The store contract, as steps for a read or a write transaction."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.formats import FORMAT
 from rankboard.model.instants import SECOND, Clock, system_clock
+from rankboard.model.ledger import Row, Swap
 from rankboard.model.log import Record
 from rankboard.model.stepping import finish
 from rankboard.model.transfer import Contents, Sink
@@ -14,6 +16,7 @@ from rankboard.stores.contract import (
     Amended,
     Amendment,
     Applied,
+    Around,
     Audit,
     BoardRecord,
     Capabilities,
@@ -31,6 +34,7 @@ from rankboard.stores.sqlite.changes import Changes
 from rankboard.stores.sqlite.cohorts import Cohorts
 from rankboard.stores.sqlite.database import Database, parse_path
 from rankboard.stores.sqlite.jobs import SQLiteJobs
+from rankboard.stores.sqlite.ledger import Ledger
 from rankboard.stores.sqlite.link import Link, Steps, reads, writes
 from rankboard.stores.sqlite.logs import Logs
 from rankboard.stores.sqlite.snapshot import Snapshot
@@ -74,13 +78,14 @@ class SQLiteStore(Steps):
     async def health(self, *, thorough: bool) -> Health:
         return Health(problems=await self.link.read_apart(audit.audit_storage) if thorough else [])
 
-    async def erase(self, player: bytes) -> list[bool | Unreadable]:
+    async def erase(self, player: bytes, around: Around) -> list[bool | Unreadable]:
         erased, after = [], 0
         while last := self._db.read(_last_of_step, after):
             for board in self._db.read(
                 select, f"id > ? AND id <= ? AND {_HAS}", after, last, player
             ):
-                erased.append(await self._erase_from(board.incarnation, player))
+                async with around(board) if isinstance(board, BoardRecord) else nullcontext():
+                    erased.append(await self._erase_from(board.incarnation, player))
             after = last
             await self.link.pause()
         return erased
@@ -169,6 +174,22 @@ class SQLiteBoard(Steps):
     @reads
     def awaits_review(self, txn: Transaction, period: str) -> bool:
         return Logs.of(txn, self._record).awaits_review(period)
+
+    @reads
+    def rows(self, txn: Transaction, after: bytes, before: bytes, limit: int) -> list[Row]:
+        return Ledger(txn, txn.board_id(self._record)).rows(after, before, limit)
+
+    @reads
+    def values(self, txn: Transaction, keys: Sequence[bytes]) -> list[bytes]:
+        return Ledger(txn, txn.board_id(self._record)).values(keys)
+
+    @writes
+    def swap(self, txn: Transaction, swaps: Sequence[Swap]) -> bool:
+        return Ledger(txn, txn.board_id(self._record)).swap(swaps)
+
+    @writes
+    def drop(self, txn: Transaction, keys: Sequence[bytes]) -> None:
+        Ledger(txn, txn.board_id(self._record)).drop(keys)
 
     @reads
     def seats(self, txn: Transaction, player: bytes) -> bytes:

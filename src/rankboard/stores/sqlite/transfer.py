@@ -16,6 +16,7 @@ from rankboard.stores.contract import BoardChanged, BoardRecord, Job
 from rankboard.stores.sqlite import catalog, jobs
 from rankboard.stores.sqlite.cohorts import store_seated
 from rankboard.stores.sqlite.index import IndexBuilder
+from rankboard.stores.sqlite.ledger import Ledger
 from rankboard.stores.sqlite.link import Link, T
 from rankboard.stores.sqlite.logs import Logs
 from rankboard.stores.sqlite.transaction import HELD, PROFILE, Transaction
@@ -76,6 +77,8 @@ class Loader:
                 await self._load_period(contents, period)
             for records in contents.log():
                 await self._step(self._add_records, records)
+            for rows in contents.ledger():
+                await self._step(lambda txn, some: Ledger(txn, self._id).put(some), rows)
             await self._step(self._publish, due, *contents.counters(), replacing)
         except Exception:
             # A commit that was reported as failed may have published the board, and ended the job.

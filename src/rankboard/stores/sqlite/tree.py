@@ -15,6 +15,7 @@ import apsw
 import msgspec
 
 from rankboard.model.errors import StoreCorrupt
+from rankboard.model.keys import between
 
 # The most keys or children in a block. It is no part of the file format.
 CAPACITY = 64
@@ -202,7 +203,7 @@ class Tree:
         half = left.width // 2
         right = Block(left.keys[half:], left.counts[half:], left.children[half:])
         del left.keys[half:], left.counts[half:], left.children[half:]
-        fence = left.keys.pop() if left.children else _fence(left.keys[-1], right.keys[0])
+        fence = left.keys.pop() if left.children else between(left.keys[-1], right.keys[0])
         blocks.dirty.add(parent.children[at])
         parent.keys.insert(at, fence)
         parent.counts[at : at + 1] = left.total, right.total
@@ -279,7 +280,7 @@ class Builder:
             if level:
                 fence = items[0][0]
             else:
-                fence, self._last = _fence(self._last, items[0]), items[-1]
+                fence, self._last = between(self._last, items[0]), items[-1]
             if waiting is self._levels[-1]:
                 self._levels.append([])
             self._levels[level + 1].append((fence, block.total, blocks.store(self._period, block)))
@@ -298,13 +299,5 @@ def _renew_fence(path: list[tuple[Block, int]], gone: bytes, first: bytes) -> No
     for parent, at in reversed(path):
         if at:
             if not first.startswith(parent.keys[at - 1]):
-                parent.keys[at - 1] = _fence(gone, first)
+                parent.keys[at - 1] = between(gone, first)
             return
-
-
-def _fence(left: bytes, right: bytes) -> bytes:
-    """The shortest bytes above `left` and not above `right`, which seldom reach a player's id."""
-    same = 0
-    while same < len(left) and left[same] == right[same]:
-        same += 1
-    return right[: same + 1]

@@ -10,6 +10,7 @@ from msgspec.structs import astuple, replace
 from rankboard.model import limits, segments
 from rankboard.model.instants import SECOND
 from rankboard.model.keep import Held, Outcome
+from rankboard.model.ledger import claim_key
 from rankboard.model.players import NO_PROFILE, Change, Player, Profile, Time
 from rankboard.model.ranks import Row
 from rankboard.model.teams import ALL_COUNTED
@@ -28,6 +29,7 @@ from rankboard.stores.contract import (
 from rankboard.stores.sqlite.cohorts import Cohorts, store_seated
 from rankboard.stores.sqlite.index import Index
 from rankboard.stores.sqlite.jobs import put, sweep_receipts
+from rankboard.stores.sqlite.ledger import Ledger
 from rankboard.stores.sqlite.logs import Logs
 from rankboard.stores.sqlite.teams import Teams
 from rankboard.stores.sqlite.transaction import HELD, PROFILE, SAME_BOARD, Transaction
@@ -120,7 +122,8 @@ class Writer:
         return self._change(who, before, replace(before, banned=banned))
 
     def erase(self, who: bytes) -> bool:
-        before = self._read(who, self._txn.periods(self._board_id))
+        before = self._read(who, periods := self._txn.periods(self._board_id))
+        Ledger(self._txn, self._board_id).drop(claim_key(period, who) for period in periods)
         if (ends := self._logs.ends(who)) and (rest := self._logs.erase(who, ends[1])):
             put(self._txn, rest)
         return self._change(who, before, Player(banned=before.banned))

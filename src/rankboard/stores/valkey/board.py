@@ -28,6 +28,7 @@ from rankboard.stores.valkey import (
     amend,
     audit,
     competing,
+    ledger,
     logs,
     moderation,
     reads,
@@ -58,6 +59,10 @@ class ValkeyBoard(BoardKeys):
     log = logs.of_player
     records = logs.of_all
     awaits_review = logs.awaits_review
+    rows = ledger.rows
+    values = ledger.values
+    swap = ledger.swap
+    drop = ledger.drop
     seats = competing.seats
     seated = competing.seated
     count_teams = competing.count_teams

@@ -23,7 +23,15 @@ from rankboard.model.errors import (
 from rankboard.model.instants import SECOND, Clock
 from rankboard.model.players import Refusal
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardChanged, BoardRecord, Job, Listed, listed, readable
+from rankboard.stores.contract import (
+    DELIVERY,
+    BoardChanged,
+    BoardRecord,
+    Job,
+    Listed,
+    listed,
+    readable,
+)
 from rankboard.stores.valkey import competing, migrations, moderation
 from rankboard.stores.valkey.layout import BoardKeys, guard_of, in_steps, is_of, root_key
 from rankboard.stores.valkey.link import Argument
@@ -49,6 +57,7 @@ class ValkeyCatalog:
         self.format = stem + b"format"
         self._keys = [stem + part for part in (b"boards", b"due", b"expiries", b"jobs", b"notes")]
         self._boards, self._due, self._expiries, self._jobs, _ = self._keys
+        self._deliveries = stem + b"deliveries"
 
     def keys_of(self, record: BoardRecord) -> BoardKeys:
         return BoardKeys(self.router, self.clock, record)
@@ -120,10 +129,10 @@ class ValkeyCatalog:
             guard, settings = await install(new, due)
         return board if guard == new.guard else readable(_record_of(board.name, guard, settings))
 
-    async def update(self, board: BoardRecord, settings: Settings, due: int | None) -> None:
-        held, guard = self.keys_of(board), guard_of(board.incarnation, board.revision + 1)
-        keys = [held.history] if board.settings.history and not settings.history else []
-        arguments = _optional(due), *chain(*_described(guard, settings).items())
+    async def update(self, board: BoardRecord, changed: BoardRecord, due: int | None) -> None:
+        held = self.keys_of(board)
+        keys = [held.history] if board.settings.history and not changed.settings.history else []
+        arguments = _optional(due), *chain(*_described(changed).items())
         async with self.leased(job_on(held)):
             if not await held.run(BOARD, "update", keys, arguments, "once"):
                 raise Refusal("pending")
@@ -181,6 +190,13 @@ class ValkeyCatalog:
         # A write cannot lease a job in another slot, so these are listed apart.
         return Job("receipts", *expiring.decode().split()) if expiring else None
 
+    async def deliveries(self, before: int, limit: int) -> list[Job]:
+        span = b"-inf", before, b"BYSCORE", b"LIMIT", 0, limit
+        return list(map(unpack_job, await self.router.call(b"ZRANGE", self._deliveries, *span)))
+
+    async def count_deliveries(self) -> int:
+        return int(await self.router.call(b"ZCARD", self._deliveries))
+
     async def step(self, job: Job) -> None:
         with suppress(BoardChanged):  # it has been deleted
             if job.kind == "receipts":
@@ -228,7 +244,9 @@ class ValkeyCatalog:
         listing = f"{job.board} {job.incarnation}"
         packed = f"{listing} {job.token} {job.kind} ".encode() + job.subject
         opening = listing, packed, operation, self.clock() if self.clock else ""
-        return await self.router.evaluate(CATALOG, self._keys, (*opening, *arguments), effect)
+        queue = self._deliveries if job.kind == DELIVERY else self._jobs
+        keys = [*self._keys[:3], queue, self._keys[4]]
+        return await self.router.evaluate(CATALOG, keys, (*opening, *arguments), effect)
 
 
 async def _require_sorted_set(router: Router, key: str) -> None:
@@ -244,7 +262,7 @@ async def _purge(board: BoardKeys) -> bool:
     """False if the board has turned out to exist. UNLINK frees memory off the main thread."""
     # The draft goes first, which stops a load that was only stalled.
     own = [board.draft, board.players, board.banned, board.counter, board.history]
-    own += board.receipts, board.expiries
+    own += board.receipts, board.expiries, board.ledger
     by_period = board.period_ids, board.seat_counts
     if not await board.run(BOARD, "purge", [*by_period, *own], (), "repeatable"):
         return False
@@ -276,7 +294,7 @@ async def install(
     One with counters has a draft. `holder` is the guard and version of a board to replace.
     """
     fields: dict[str, Argument] = {"members": 0, "attempts": 0, "stamp": 0, **(counters or {})}
-    fields |= _described(board.guard, board.settings)
+    fields |= _described(board.record)
     if due is not None:
         fields["due"] = due
     arguments = (*holder, *chain(*fields.items()))
@@ -284,9 +302,10 @@ async def install(
     return list(await board.run(BUILD, "install", keys, arguments, "repeatable"))
 
 
-def _described(guard: bytes, settings: Settings) -> dict[str, Argument]:
+def _described(board: BoardRecord) -> dict[str, Argument]:
     """The fields of a root that change with its settings."""
-    return {"guard": guard, "settings": settings.to_json(), **competing.root_fields(settings)}
+    guard = guard_of(board.incarnation, board.revision)
+    return {"guard": guard, "settings": board.to_json(), **competing.root_fields(board.settings)}
 
 
 def _record_of(name: str, guard: bytes, settings: bytes) -> Listed:

@@ -54,6 +54,7 @@ class BoardKeys:
     def __init__(self, router: Router, clock: Clock | None, record: BoardRecord) -> None:
         self.router = router
         self.clock = clock
+        self.record = record
         self.name = record.name
         self.incarnation = record.incarnation
         self.settings = settings = record.settings
@@ -75,6 +76,7 @@ class BoardKeys:
         self.receipts = stem + b"receipts"
         self.expiries = stem + b"expiries"
         self.history = stem + b"history"
+        self.ledger = stem + b"ledger"
         self.all_time = self.period(ALL_TIME)[0]
 
     def keys_of(self, periods: Iterable[str]) -> list[bytes]:

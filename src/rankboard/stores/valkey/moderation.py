@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Sequence
 
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
+from rankboard.model.ledger import claim_key
 from rankboard.model.periods import ALL_TIME
 from rankboard.stores.contract import BoardChanged, Job
 from rankboard.stores.valkey.layout import (
@@ -76,5 +77,8 @@ async def _align(board: BoardKeys, player: bytes, done: Sequence[str]) -> bool:
 async def _step(
     board: BoardKeys, operation: str, periods: Sequence[str], arguments: list[bytes], effect: Effect
 ) -> bool:
-    keys = [board.players, board.banned, board.all_time, board.history, *board.keys_of(periods)]
+    keys = [board.players, board.banned, board.all_time, board.history, board.ledger]
+    keys += board.keys_of(periods)
+    if arguments[1:]:  # an erasure's token
+        arguments = [*arguments, *(claim_key(period, arguments[0]) for period in periods)]
     return bool(await board.run(MODERATE, operation, keys, [RECORDS_PER_STEP, *arguments], effect))

@@ -52,6 +52,8 @@ SHORTFALLS = {
     "idempotency_key": "keeps no record of past writes",
     "join": "holds only players who have a score",
     "history": "keeps no attempts, and other programs' writes would leave none",
+    "announce": "cannot be made final, since other programs can write to it after a close",
+    "prizes": "cannot be made final, since other programs can write to it after a close",
     "ban": "cannot hide a player from other programs, or stop them writing one",
 }
 _WHOLE = Ranking(ALL_TIME, b"")

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from rankboard.model.instants import SECOND, Clock
-from rankboard.stores.contract import BoardChanged, BoardRecord, Health, Unreadable
+from rankboard.stores.contract import Around, BoardChanged, BoardRecord, Health, Unreadable
 from rankboard.stores.valkey import health, migrations
 from rankboard.stores.valkey.async_link import AsyncLink
 from rankboard.stores.valkey.board import ValkeyBoard
@@ -42,7 +42,7 @@ class ValkeyStore:
     async def health(self, *, thorough: bool) -> Health:
         return Health(await health.warnings(self._router))
 
-    async def erase(self, player: bytes) -> list[bool | Unreadable]:
+    async def erase(self, player: bytes, around: Around) -> list[bool | Unreadable]:
         erased: list[bool | Unreadable] = []
         after = ""
         while records := await self.catalog.page(after, _BOARDS_PER_STEP):
@@ -58,7 +58,8 @@ class ValkeyStore:
             for n, board in enumerate(boards):
                 if any(found[3 * n : 3 * n + 3]) or board.approximate or board.settings.sorted_set:
                     with suppress(BoardChanged):  # it has been deleted
-                        erased.append(await board.at_any_revision().erase(player))
+                        async with around(board.record):
+                            erased.append(await board.at_any_revision().erase(player))
             after = records[-1].name
         return erased
 

@@ -127,6 +127,8 @@ class Draft:
             estimate = await self._add("members", keys, pairs) or estimate
         for records in contents.log():
             await self._add("log", [board.history], [(pack_record(it),) for it in records])
+        for rows in contents.ledger():
+            await self._add_keys(board.ledger, list(map(b"\0".join, rows)))
         attempts, stamp = contents.counters()
         counters = {"members": estimate if board.approximate else members, "attempts": attempts}
         return counters | {"stamp": stamp} | ({"extras": 1} if self._extras else {})

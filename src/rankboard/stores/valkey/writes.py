@@ -19,7 +19,7 @@ from rankboard.stores.valkey.scripts import COMPETING_WRITE, WRITE
 RECEIPT_LIFE = limits.IDEMPOTENCY_SECONDS * SECOND
 
 _TERMS, _INSTANT = struct.Struct(">ddd"), struct.Struct(">d")
-_HOLDS = {True: b"y", False: b"n", None: b"?"}
+_HOLDS = {True: b"y", False: b"n"}
 
 
 def send(board: BoardKeys, write: Write, needed: Iterable[str]) -> Awaitable[list[Any]]:
@@ -50,7 +50,8 @@ def send(board: BoardKeys, write: Write, needed: Iterable[str]) -> Awaitable[lis
             arguments.append(_INSTANT.pack(0) + period_id.encode())
     if rules.history:
         keys.append(board.history)
-        holds = b"".join([_HOLDS[change.hold] for change in write.changes])
+        reviewed = b"!" if rules.refuses_holds else b"?"
+        holds = b"".join([reviewed if it.hold is None else _HOLDS[it.hold] for it in write.changes])
         arguments[0] += rules.review_top.to_bytes(2) + sized(holds)
     if rules.leagues:
         keys.append(board.seat_counts)

@@ -33,7 +33,8 @@ CREATE TABLE jobs (
     due         INTEGER NOT NULL,
     PRIMARY KEY (kind, board, incarnation, subject, token)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX jobs_due ON jobs (due);
+CREATE INDEX jobs_due ON jobs (due) WHERE kind != 'delivery';
+CREATE INDEX deliveries_due ON jobs (due) WHERE kind = 'delivery';
 
 CREATE TABLE teams (
     period  INTEGER NOT NULL,
@@ -57,6 +58,13 @@ CREATE TABLE pending (
     period TEXT NOT NULL,
     key    BLOB NOT NULL,
     PRIMARY KEY (board, period, key)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE ledger (
+    board INTEGER NOT NULL,
+    key   BLOB NOT NULL,
+    value BLOB NOT NULL,
+    PRIMARY KEY (board, key)
 ) STRICT, WITHOUT ROWID;
 
 -- Format 1 knew what to clear away by its lack of a name.

@@ -1,6 +1,6 @@
 -- The catalog and the jobs. A board appears in it as its name, a space and its incarnation.
 --
--- KEYS   boards, due, expiries, jobs, notes
+-- KEYS   boards, due, expiries, jobs or else deliveries, notes
 -- ARGV   1 a board; 2 a job; 3 and 4 as in script.lua; 5... as each operation says
 -- Cost   O(log boards)
 

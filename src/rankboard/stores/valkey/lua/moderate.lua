@@ -1,20 +1,22 @@
 -- Banning and erasing a player, in the periods that are named.
 --
--- KEYS   root, players, bans, all-time entries, log; then entries, order and parts for each period
+-- KEYS   root, players, bans, all-time entries, log, ledger; then entries, order and parts for each
+--        period
 -- ARGV   3 ban or unban, whose later steps are align; or erase, whose later steps are delete and
 --        then erased. 5 how many of their log's records an erasure may take; 6 the player;
---        7 an erasure's token
+--        7 an erasure's token, and 8... the key of their claim in each period
 -- Reply  1 if that changed anything, else 0
 -- Cost   O(log N) for each of the player's rankings in those periods, and for each record
 
 -- uses writing: digits, touch, erasure_field
 -- uses entries: period_at, unpack_entry, enter, leave
 -- uses log: log_after, drop_record
+-- uses ledger: drop_row
 -- uses teams: follow_team, store_teams
 
 local guard, version, members = unpack(call('HMGET', ROOT, 'guard', 'version', 'members'))
 if not guarded(guard) then return false end
-local PLAYERS, BANS, ALL_TIME, LOG = unpack(KEYS, 2, 5)
+local PLAYERS, BANS, ALL_TIME, LOG, LEDGER = unpack(KEYS, 2, 6)
 local most, player, token = tonumber(ARGV[5]), ARGV[6], ARGV[7]
 local banned = call('ZSCORE', BANS, player) and true
 local member = call('HEXISTS', ALL_TIME, player) == 1 or call('HEXISTS', PLAYERS, player) == 1
@@ -36,12 +38,13 @@ if token then
   local oldest = log_after(LOG, player, '', most)
   for _, record in ipairs(oldest) do drop_record(LOG, record) end
   changed = changed or #oldest > 0
+  for n = 8, #ARGV do drop_row(LEDGER, ARGV[n]) end
   if operation == 'erased' and #oldest < most then
     call('HDEL', ROOT, erasure_field(player))
   end
 end
 
-for n = 6, #KEYS, 3 do
+for n = 7, #KEYS, 3 do
   local period = period_at(n)
   local held = unpack_entry(call('HGET', period.entries, player))
   if held and token then

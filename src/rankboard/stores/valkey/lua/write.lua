@@ -25,7 +25,8 @@ local guard, version, stamp, joined, attempts, expiry =
 local PLAYERS, BANS, PERIODS, ALL_TIME, COUNTER, RECEIPTS, EXPIRIES = unpack(KEYS, 2, 8)
 local since, till, receipt_life, zero, movable, ticket, memo, rest =
   struct.unpack('>dddHc0Hc0Hc0Hc0', ARGV[5])
--- `holds` has a letter for each change: y to hold it, n not to, and ? to leave that to `review_top`.
+-- `holds` has a letter for each change: y to hold it, n not to, and ? to leave that to `review_top`,
+-- or ! to refuse it if that would hold it.
 local LOG, review_top, holds = rest <= #ARGV[5] and KEYS[9 + 3 * (#ARGV - 6)], 0, ''
 if LOG then review_top, holds = struct.unpack('>HHc0', ARGV[5], rest) end
 
@@ -112,8 +113,11 @@ local function try_score(change, score, reached, metadata, expected, hold)
     local outcome, kept = apply(operation, slot.held, score, at, change.dated, metadata, zero)
     if not outcome then return 'overflow' end
     slot.kept, change[#change + 1], change.outcomes = kept, slot, change.outcomes .. outcome
-    local is_reviewed = hold == '?' and #change <= change.reported
-    if is_reviewed and (outcome == 'a' or outcome == 'c') and clears_bar(slot) then hold = 'y' end
+    local is_reviewed = (hold == '?' or hold == '!') and #change <= change.reported
+    if is_reviewed and (outcome == 'a' or outcome == 'c') and clears_bar(slot) then
+      if hold == '!' then return 'pending' end
+      hold = 'y'
+    end
   end
   change.pending = hold == 'y'
 end

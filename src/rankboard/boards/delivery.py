@@ -1,0 +1,130 @@
+"""Handing each board's events to a receiver, in order, at least once.
+
+A board with events to deliver has a job, named for the last one that was delivered. So no job is
+finished while its own event waits, whatever is recorded meanwhile.
+"""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Literal
+
+from rankboard.boards import announcing, ledger
+from rankboard.boards.access import Caller
+from rankboard.boards.ledger import Draft, revise
+from rankboard.boards.request import Request
+from rankboard.boards.session import Session
+from rankboard.boards.state import State
+from rankboard.model import limits
+from rankboard.model.instants import DAY, FOREVER, SECOND
+from rankboard.model.ledger import Notice, Progress
+from rankboard.model.shapes import Event
+from rankboard.stores.contract import DELIVERY, Job
+
+# A board that has events to deliver.
+Due = Job
+Outcome = Literal["delivered", "failed", "abandoned"]
+
+_PATIENCE = limits.DELIVERY_DAYS * DAY
+# For how long one try keeps other workers off.
+_TURN = 3 * limits.WEBHOOK_SECONDS * SECOND
+_LONGEST_PAUSE = 3600 * SECOND
+
+
+class DueDeliveries(Request[list[Job]]):
+    most: int
+
+    async def answer(self, session: Session, caller: Caller) -> list[Job]:
+        return await session.store.jobs.deliveries(session.clock(), self.most)
+
+
+class CountDeliveries(Request[int]):
+    async def answer(self, session: Session, caller: Caller) -> int:
+        return await session.store.jobs.count_deliveries()
+
+
+class Deliver(Request[Outcome | None]):
+    """Try a board's next event, unless it has none or it is not the time. None if so."""
+
+    job: Job
+    # Says whether the receiver took it.
+    send: Callable[[Event], Awaitable[bool]]
+
+    async def answer(self, session: Session, caller: Caller) -> Outcome | None:
+        outcome = None
+        if taken := await session.run_for(self.job, lambda state, _: revise(state, _take)):
+            notice, event = taken
+            conclude = partial(_conclude, notice, await self.send(event))
+            outcome = await session.run_for(self.job, lambda state, _: revise(state, conclude))
+        await requeue(session, self.job)
+        return outcome
+
+
+async def queue(state: State) -> Job | None:
+    """Give the board its job, if it has events to deliver."""
+    progress = await revise(state, _skip_expired)
+    if progress.delivered == progress.last:
+        return None
+    job = Job(DELIVERY, state.record.name, state.record.incarnation, b"%d" % progress.delivered)
+    return await state.store.jobs.lease(job, max(0, progress.retry_at - state.clock()))
+
+
+async def requeue(session: Session, job: Job) -> None:
+    async def following(state: State, job: Job) -> Job | None:
+        # Its periods, or the board itself, may have been waiting for a delivery.
+        if (queued := await queue(state)) != job and state.schedule.ever_discards:
+            await state.wake()
+        return queued
+
+    if await session.run_for(job, following) != job:
+        await session.store.jobs.finish(job)
+
+
+async def awaited(state: State, progress: Progress) -> Notice | None:
+    """The first that is neither delivered nor past its deadline."""
+    overdue = state.clock() - _PATIENCE
+    is_spared = progress.failing_since is not None and progress.failing_since > overdue
+    return await _next(state, progress, -FOREVER if is_spared else overdue)
+
+
+def deadline(progress: Progress, notice: Notice) -> int:
+    return _waiting_since(progress, notice) + _PATIENCE
+
+
+def _waiting_since(progress: Progress, notice: Notice) -> int:
+    """Time before the first try does not count against a receiver that then fails."""
+    return max(notice.stamp, progress.failing_since or -FOREVER)
+
+
+async def _next(state: State, progress: Progress, after: int = -FOREVER) -> Notice | None:
+    after = max(after, progress.delivered, ledger.expiry(state))
+    found = await ledger.notices(state, after, 1) if after < progress.last else ()
+    return found[0] if found else None
+
+
+async def _skip_expired(draft: Draft) -> Progress:
+    if (progress := await draft.progress()).last <= ledger.expiry(draft.state):
+        progress.delivered = progress.last
+    return progress
+
+
+async def _take(draft: Draft) -> tuple[Notice, Event] | None:
+    state, progress = draft.state, await draft.progress()
+    if progress.retry_at > state.clock() or not (notice := await _next(state, progress)):
+        return None
+    progress.retry_at = state.clock() + _TURN
+    return notice, announcing.event_of(state, notice)
+
+
+async def _conclude(notice: Notice, is_taken: bool, draft: Draft) -> Outcome:
+    progress, now = await draft.progress(), draft.state.clock()
+    outcome: Outcome = "delivered" if is_taken else "failed"
+    if progress.delivered >= notice.stamp:  # this try outlasted its turn, and another succeeded
+        return outcome
+    progress.failing_since = None if is_taken else progress.failing_since or now
+    if is_taken or now >= deadline(progress, notice):
+        progress.delivered, progress.retry_at = notice.stamp, -FOREVER
+        return outcome if is_taken else "abandoned"
+    # To wait as long again as it has been failing doubles the pause each time.
+    pause = min(max(SECOND, now - _waiting_since(progress, notice)), _LONGEST_PAUSE)
+    progress.retry_at = now + pause
+    return outcome

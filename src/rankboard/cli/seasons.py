@@ -1,0 +1,15 @@
+"""Commands for a season's end. Each is the library's verb as it stands."""
+
+import click
+
+from rankboard import Board
+from rankboard.cli.options import paging_options, period_options
+from rankboard.cli.replies import on_board
+
+_player = click.argument("player")
+_key = click.option("--idempotency-key", help="A repeat under it succeeds again.")
+
+feed = on_board(paging_options)(Board.feed)
+prize = on_board(_player, period_options)(Board.prize)
+claim = on_board(_player, period_options, _key)(Board.claim)
+winners = on_board(paging_options, period_options)(Board.winners)

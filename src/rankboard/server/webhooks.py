@@ -1,0 +1,169 @@
+"""Posting events to the operator's receiver, signed as Standard Webhooks lays down."""
+
+import asyncio
+import base64
+import hmac
+import os
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, Self
+
+import httpx
+
+from rankboard.boards.backend import LocalBackend
+from rankboard.boards.collection import AsyncBoards, local_backend
+from rankboard.boards.delivery import Deliver, Due, DueDeliveries
+from rankboard.boards.remote import address
+from rankboard.boards.remote.wire import client_options
+from rankboard.boards.upkeep import TidyFully
+from rankboard.model import limits
+from rankboard.model.errors import InvalidInput, RankboardError
+from rankboard.model.shapes import Event, to_json
+from rankboard.server.callers.keys import Secret
+from rankboard.server.logs import log
+from rankboard.server.metrics import metrics
+
+URL, SECRET = "RANKBOARD_WEBHOOK_URL", "RANKBOARD_WEBHOOK_SECRET"
+
+_LEAST_KEY_BYTES = 24
+_POLL_SECONDS = 1
+_AN_EXAMPLE = 'to make one: echo "whsec_$(openssl rand -base64 32)"'
+
+
+class Receiver:
+    """No message here holds the secret, or the URL, which may be one too."""
+
+    def __init__(self, url: str) -> None:
+        if not (usable := address.usable(url)):
+            raise InvalidInput("must be such as https://host/path", URL)
+        self._url = usable
+        self._secret = Secret(SECRET, decode=_key_of)
+        if not self._secret.values():
+            raise InvalidInput(f"is needed with {URL}; {_AN_EXAMPLE}", SECRET)
+
+    @classmethod
+    def configured(cls) -> Self | None:
+        url = os.environ.get(URL, "").strip()
+        return cls(url) if url else None
+
+    def client(self) -> httpx.AsyncClient:
+        return httpx.AsyncClient(**client_options(self._url), timeout=None)
+
+    async def post(self, client: httpx.AsyncClient, event: Event) -> str | None:
+        """Why the receiver did not take it, or None if it did."""
+        body, sent, status = to_json(event), str(int(time.time())), 0
+        signed = f"{event.id}.{sent}.".encode() + body
+        digests = (hmac.digest(key, signed, "sha256") for key in self._secret.values())
+        headers = {
+            "content-type": "application/json",
+            "webhook-id": event.id,
+            "webhook-timestamp": sent,
+            "webhook-signature": " ".join(f"v1,{base64.b64encode(it).decode()}" for it in digests),
+        }
+        try:
+            async with (
+                asyncio.timeout(limits.WEBHOOK_SECONDS),
+                client.stream("POST", self._url, content=body, headers=headers) as reply,
+            ):
+                status = reply.status_code
+                # The body means nothing, but only one that is read frees its connection for reuse.
+                async for _ in reply.aiter_raw():
+                    if reply.num_bytes_downloaded > limits.WEBHOOK_REPLY_BYTES:
+                        break
+        except TimeoutError:
+            trouble = f"did not answer within {limits.WEBHOOK_SECONDS} s"
+        except httpx.ConnectError as error:
+            trouble = f"cannot be reached: {error}"
+        except (httpx.HTTPError, httpx.InvalidURL, OSError):
+            trouble = "broke off, or does not speak HTTP"
+        if not status:
+            return trouble
+        advice = ", and redirects are not followed" * (status // 100 == 3)
+        return None if status // 100 == 2 else f"answered {status}{advice}"
+
+    async def do_all_due(self, boards: AsyncBoards) -> None:
+        """Upkeep records events, and afterwards discards what was waiting for their delivery."""
+        backend = local_backend(boards, "deliver")
+        await backend.answer(TidyFully())
+        await self.keep_delivering(boards, once=True)
+        await backend.answer(TidyFully())
+
+    async def keep_delivering(self, boards: AsyncBoards, *, once: bool = False) -> None:
+        """Until cancelled; or with `once`, until nothing more is due."""
+        async with self.client() as client, asyncio.TaskGroup() as tasks:
+            await _Courier(self, client, local_backend(boards, "deliver")).run(tasks, once)
+
+
+def jobs() -> list[Callable[[AsyncBoards], Coroutine[Any, Any, None]]]:
+    """What a server runs beside its requests, if it has a receiver."""
+    return [receiver.keep_delivering] if (receiver := Receiver.configured()) else []
+
+
+class _Courier:
+    """Delivers for a few boards at a time, so that a slow receiver holds little."""
+
+    def __init__(
+        self, receiver: Receiver, client: httpx.AsyncClient, backend: LocalBackend
+    ) -> None:
+        self._receiver = receiver
+        self._client = client
+        self._backend = backend
+        self._busy: dict[str, asyncio.Task[None]] = {}
+        self._is_open = False
+
+    async def run(self, tasks: asyncio.TaskGroup, once: bool) -> None:
+        most = limits.WEBHOOKS_AT_ONCE
+        while True:
+            for job in await self._due(most):
+                if job.board not in self._busy and len(self._busy) < most:
+                    self._busy[job.board] = tasks.create_task(self._deliver(job))
+            if self._busy:
+                under_way = self._busy.values()
+                await asyncio.wait(under_way, timeout=_POLL_SECONDS, return_when="FIRST_COMPLETED")
+            elif once:
+                return
+            else:
+                await asyncio.sleep(_POLL_SECONDS)
+
+    async def _due(self, most: int) -> list[Due]:
+        # Upkeep, which runs beside this, reports a store that is down.
+        with suppress(RankboardError):
+            if not self._is_open:
+                await self._backend.open()
+                self._is_open = True
+            return await self._backend.answer(DueDeliveries(most))
+        return []
+
+    async def _deliver(self, job: Due) -> None:
+        outcome = None
+        try:
+            outcome = await self._backend.answer(Deliver(job, self._send))
+        except Exception as error:
+            traced = not isinstance(error, RankboardError)
+            log.warning("an event of %r must wait: %s", job.board, error, exc_info=traced)
+            await asyncio.sleep(_POLL_SECONDS)
+        if outcome:
+            metrics().webhooks.labels(outcome).inc()
+        else:  # the job may still seem due, by a clock that is ahead of the store's
+            await asyncio.sleep(_POLL_SECONDS / 10)
+        if outcome == "abandoned":
+            log.error("an event of %r failed for days, and is left in its feed", job.board)
+        del self._busy[job.board]
+
+    async def _send(self, event: Event) -> bool:
+        if trouble := await self._receiver.post(self._client, event):
+            log.warning(
+                "%s of %r was not delivered: the receiver %s", event.id, event.board, trouble
+            )
+        return not trouble
+
+
+def _key_of(secret: bytes, field: str) -> bytes:
+    with suppress(ValueError):
+        encoded = secret.removeprefix(b"whsec_").rstrip(b"=")
+        key = base64.b64decode(encoded + b"=" * (-len(encoded) % 4), validate=True)
+        if len(key) >= _LEAST_KEY_BYTES:
+            return key
+    reason = f"must be whsec_ and at least {_LEAST_KEY_BYTES} bytes in base64; {_AN_EXAMPLE}"
+    raise InvalidInput(reason, field)

@@ -1,0 +1,61 @@
+"""One board's ledger, with a document for each row."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from rankboard.model.ledger import Row, Swap
+from rankboard.stores.cosmos.container import Collision, Container, parse
+from rankboard.stores.cosmos.layout import Operation, PlayerDocument, RowDocument
+
+_IDS_PER_QUERY = 100
+
+
+class Ledger:
+    def __init__(self, container: Container, partition: str) -> None:
+        self._container = container
+        self._partition = partition
+
+    async def rows(self, after: bytes, before: bytes, limit: int) -> list[Row]:
+        where, bounds = "c.sort.row > @low AND c.sort.row < @high", (after.hex(), before.hex())
+        found = await self._container.query(
+            self._partition, f"TOP {limit} *", where, "c.sort.row", low=bounds[0], high=bounds[1]
+        )
+        return [(it.key, it.value) for it in parse(found, list[RowDocument])]
+
+    async def documents(self, keys: Sequence[bytes]) -> list[RowDocument]:
+        """With a blank for each that is missing."""
+        blanks = [RowDocument.of(self._partition, key) for key in keys]
+        if len(blanks) == 1:
+            return [await self._container.fetch(blanks[0])]
+        found: dict[str, RowDocument] = {}
+        for start in range(0, len(blanks), _IDS_PER_QUERY):
+            ids = {f"id{n}": it.id for n, it in enumerate(blanks[start : start + _IDS_PER_QUERY])}
+            where = f"c.id IN ({', '.join(f'@{name}' for name in ids)})"
+            some = await self._container.query(self._partition, "*", where, "", **ids)
+            found |= {it.id: it for it in parse(some, list[RowDocument])}
+        return [found.get(it.id, it) for it in blanks]
+
+    async def swap(self, swaps: Sequence[Swap]) -> bool:
+        documents = await self.documents([it.key for it in swaps])
+        for document, swap in zip(documents, swaps, strict=True):
+            if document.value != swap.old:
+                return False
+            document.value = swap.new
+        along: list[Operation] = [("replace" if it.etag else "create", it) for it in documents[1:]]
+        try:
+            await self._container.swap(documents[0], along)
+        except Collision:
+            return False
+        return True
+
+    async def drop(self, keys: Sequence[bytes]) -> None:
+        await self._delete([RowDocument.of(self._partition, key).id for key in keys])
+
+    async def drop_claims(self, player: PlayerDocument) -> None:
+        where = "c.sort.claimant = @who"
+        await self._delete(
+            await self._container.query(player.pk, "VALUE c.id", where, who=player.id)
+        )
+
+    async def _delete(self, ids: Sequence[str]) -> None:
+        await self._container.link.each(partial(self._container.delete, self._partition), ids)

@@ -1,0 +1,80 @@
+"""The short form of the kills in `scripts/bench seasons`, and a kill at each step of a write."""
+
+from functools import partial
+from itertools import count
+
+import pytest
+
+import rankboard
+from rankboard.stores.sqlite.link import Link
+from tests.support import stores
+from tests.support.clock import FrozenClock
+from tests.support.killable import killable
+from tests.support.payday import Payday
+
+
+@pytest.mark.parametrize("kind", [it for it in ("sqlite", "valkey") if it in stores.chosen()])
+def test_every_period_is_announced_under_one_id_and_paid_once(kind, tmp_path):
+    with killable(kind, tmp_path) as (url, _):
+        counts = Payday(url, seed=1).run(60)
+    assert counts["kills"] > 0
+    assert counts["tries"] > counts["periods"] > 120
+
+
+class Killed(BaseException):
+    pass
+
+
+WRITES = {
+    "ban": lambda board, held: board.ban("ana"),
+    "edit": lambda board, held: board.edit("ana", score=7),
+    "hold": lambda board, held: board.submit("bo", 9),
+    "accept": lambda board, held: board.accept(held),
+}
+
+
+@pytest.mark.parametrize("verb", WRITES)
+def test_a_write_that_landed_gets_one_event_wherever_its_caller_dies(
+    tmp_path, receiver, monkeypatch, verb
+):
+    """Only upkeep is left to record it, and no reset is due to remind it."""
+    for survives in count():
+        path, clock = str(tmp_path / f"{survives}.db"), FrozenClock()
+        with rankboard.connect(path, clock=clock) as boards:
+            board = boards.create("b", announce=True, history=True, review_top=1)
+            held = board.submit("ana", 5).attempt
+            if verb != "accept":
+                board.accept(held)
+            if verb != "hold":
+                board.close()
+            receiver.deliver(path, clock)
+            receiver.taken.clear()
+            before = board.top().entries, board.pending().attempts
+            is_killed = dies_after(survives, partial(WRITES[verb], board, held), monkeypatch)
+            clock.advance(minutes=1)
+            receiver.deliver(path, clock)
+            kinds = [it["type"] for it in receiver.taken]
+            if (board.top().entries, board.pending().attempts) != before:
+                wanted = {"hold": "attempt.pending", "accept": "period.final"}
+                assert kinds == [wanted.get(verb, "period.amended")]
+            assert len(kinds) == len(set(kinds))
+        if not is_killed:
+            break
+    assert survives > 3
+
+
+def dies_after(writes, call, monkeypatch):
+    done, write = count(), Link.write
+
+    def mortal(*arguments):
+        if next(done) >= writes:
+            raise Killed
+        return write(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Link, "write", mortal)
+        try:
+            call()
+        except Killed:
+            return True
+    return False
