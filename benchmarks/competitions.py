@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 import random
 import tempfile
 from contextlib import ExitStack, contextmanager
@@ -57,10 +58,11 @@ def play(board, players, most=LIST):
 
 class Timer:
     def __init__(self, bench):
-        self._calls, self._rounds = bench.choose((300, 9), (30, 3))
+        self._calls, self._rounds = bench.choose((1_000, 9), (30, 3))
 
     def means(self, *contestants):
         """Each is a call, the check on its answer, and the players' numbers to draw from."""
+        os.sync()  # or the disk would still be writing what was loaded
         turns = [partial(self._time, *each) for each in contestants]
         return [mean for mean, _, _ in in_turns(self._rounds, turns)]
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import os
 import random
 import tempfile
 from contextlib import ExitStack
@@ -43,7 +44,7 @@ def submits(bench, board, players):
         kept = [it.id for it in board.history(player, 1)] if board.settings.history else [None]
         expect((result.entry.score, [result.attempt]), (score, kept), "a submit")
 
-    count = bench.choose(300, 30)
+    count = bench.choose(1_000, 30)
     sent = [(random.choice(players), random.randrange(10**6)) for _ in range(count)]
     return microseconds(submit, sent, is_kept)
 
@@ -61,6 +62,7 @@ def compare(bench, store, urls, used):
         for board, attempts in zip(boards, (1, 1, each), strict=True):
             fill(board, players, attempts)
         sizes = used()
+        os.sync()  # or the disk would still be writing what was loaded
         turns = [partial(submits, bench, board, players) for board in boards]
         bare, few, many = (mean for mean, _, _ in in_turns(bench.choose(9, 3), turns))
     row(

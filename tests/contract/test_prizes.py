@@ -41,7 +41,9 @@ def won(board, **where):
 
 
 @pytest.mark.parametrize("silver", [{"top_percent": 50}, {"top": 2}])
-def test_case_16_one_claim_succeeds_and_a_ban_promotes_nobody(boards, connect, silver):
+def test_case_16_one_claim_succeeds_and_a_ban_promotes_nobody(boards, connect, store, silver):
+    if "top_percent" in silver and "deep-prizes" in getattr(store, "refuses", ()):
+        pytest.skip("it refuses top_percent")
     board = boards.create("b", prizes=[PODIUM[0], {"name": "silver", **silver}])
     fill(board, **FOUR)
     board.close()
@@ -63,8 +65,10 @@ def test_case_16_one_claim_succeeds_and_a_ban_promotes_nobody(boards, connect, s
 
 
 @pytest.mark.parametrize("ties", ["ordinal", "competition", "dense"])
-def test_winners_are_those_of_a_sorted_list(boards, clock, ties):
+def test_winners_are_those_of_a_sorted_list(boards, store, clock, ties):
     bands = [("a", 2, None), ("b", None, Decimal("12.5")), ("c", 9, None), ("d", None, 70)]
+    if "deep-prizes" in getattr(store, "refuses", ()):
+        bands = [band for band in bands if band[1]]
     prizes = [{"name": name, "top": top, "top_percent": share} for name, top, share in bands]
     board, dice = boards.create("b", periods=["daily"], ties=ties, prizes=prizes), random.Random(1)
     for total in (1, 2, 8, 25, 40):
@@ -80,6 +84,13 @@ def test_winners_are_those_of_a_sorted_list(boards, clock, ties):
         assert won(board, ago=1) == [(p, expected[p]) for p in order if p in expected]
         assert [board.prize(p, ago=1).prize for p in order] == [expected.get(p) for p in order]
         assert (board.winners(1, ago=1).count, board.winners(ago=1).total) == (len(expected), total)
+
+
+def test_a_band_takes_a_share_of_the_board(boards):
+    board = boards.create("b", prizes=[{"name": "elite", "top_percent": 26}])
+    fill(board, **FOUR)
+    board.close()
+    assert won(board) == [("ana", "elite"), ("bo", "elite")]
 
 
 def test_a_dead_heat_is_parted_by_id_and_no_other_cut_off_holds_one(boards, store, clock):

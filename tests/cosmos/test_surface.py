@@ -74,6 +74,12 @@ def test_what_spans_players_is_refused_however_it_arrives(store, tmp_path, name,
             board.update(**{name: value})
 
 
+def test_a_prize_reaches_as_deep_as_a_page_does(boards, store):
+    board = boards.create("b", prizes=[{"name": "gold", "top": promises.DEEPEST}])
+    with unchanged(store), refused(Unsupported, "top", "1,000"):
+        board.update(prizes=[{"name": "gold", "top": promises.DEEPEST + 1}])
+
+
 def test_a_newer_format_is_refused(boards, store, connect):
     store.container.upsert_item({"id": "format", "pk": "catalog", "format": 3})
     with refused(IncompatibleStore, match="upgrade"):

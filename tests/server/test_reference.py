@@ -183,6 +183,9 @@ def provoked(server, name):
     if name in (*RIVALS, *ENDED):
         admin.put(BOARD)
         yield call(server, name)
+    if name == "claim_prize":
+        admin.patch(f"{BOARD}/settings", json=PAID | {"closes_at": long_ago})
+        yield call(server, name)
     if "attempt" in takes:
         admin.put(BOARD, json={"keep": "sum", "history": True})
         # Without the first, or with the second, the total would pass 64 bits.

@@ -37,6 +37,7 @@ EXCEPTIONS = {
         "test_a_list_is_replayed_whole_though_its_conditions_no_longer_hold",
         "test_a_list_applies_in_order_and_replies_as_of_its_end",
     ],
+    "deep-prizes": ["test_a_band_takes_a_share_of_the_board"],
     "arrival": ["test_arrival_decides_even_when_the_clock_goes_back"],
     "receipts": ["test_expired_keys_do_not_pile_up"],
 }

@@ -157,6 +157,8 @@ REFUSED = {
     "idempotency_key": lambda _, board: board.submit("bo", 1, idempotency_key="k"),
     "join": lambda _, board: board.join("bo"),
     "history": lambda _, board: board.update(history=True),
+    "announce": lambda _, board: board.update(announce=True),
+    "prizes": lambda _, board: board.update(prizes=[{"name": "gold", "top": 1}]),
     "ban": lambda _, board: board.ban("ana"),
 }
 
