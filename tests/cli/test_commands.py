@@ -203,6 +203,8 @@ def test_each_command_works_on_a_server_or_is_refused_by_name(cli, server, tmp_p
         '[boards.c]\nperiods = ["yearly"]\nsegments = ["clan"]\nteams.by = "clan"\n'
         'leagues = {tiers = ["low"], size = 2}'
     )
+    writes += ["create d --announce --prizes gold:1", "submit d a/b 5", "close d", "claim d a/b"]
+    reads += ["feed d", "winners d", "prize d a/b"]
     endings = ["unban b eve", "remove b bo", "erase a/b", "close b", "delete b"]
     refusals = ["serve", "demo", "worker", "check", "import b -", "backup x", "restore -", "copy x"]
     for line in writes:
@@ -217,7 +219,7 @@ def test_each_command_works_on_a_server_or_is_refused_by_name(cli, server, tmp_p
         assert f"{line.split()[0]} needs the store itself" in cli(line, "--store", url, status=1)
     assert list(tmp_path.iterdir()) == [file]
     tried = {line.split()[0] for line in writes + reads + endings + refusals}
-    assert set(root.commands) - tried == {"token", "watch"}
+    assert set(root.commands) - tried == {"token", "watch", "webhook-test"}
 
 
 def test_watch_follows_a_server(cli, server):

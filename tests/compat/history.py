@@ -153,6 +153,7 @@ def _season(boards, clock):
         board.submit(name, score)
     clock.set("2025-03-05T11:00:00Z")
     board.claim("rae", ago=1, idempotency_key="payday")
+    board.feed()
     board.ban("sol")
 
 

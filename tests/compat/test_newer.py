@@ -31,7 +31,7 @@ def as_newer(novelty):
     to_json = Settings.to_json
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            Settings, "to_json", lambda s: json.dumps(json.loads(to_json(s)) | NOVELTIES[novelty])
+            Settings, "to_json", lambda *s: json.dumps(json.loads(to_json(*s)) | NOVELTIES[novelty])
         )
         yield
 

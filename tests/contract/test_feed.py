@@ -65,7 +65,10 @@ def test_a_rolling_window_is_announced_as_it_ends_and_none_after_the_close(board
     board = boards.create("b", periods=["rolling:7d"], announce=True, closes_at="2025-03-07T00:00Z")
     board.submit("ana", 1)
     clock.advance(days=9)
-    assert Reader(board)() == [f"final 7d-to-{DAY}", f"final 7d-to-{NEXT}"]
+    windows = [f"7d-to-{DAY}", f"7d-to-{NEXT}"]
+    assert (news := Reader(board))() == [f"final {it}" for it in windows]
+    board.ban("ana")
+    assert news() == [f"amended {it}" for it in windows]
 
 
 def test_grace_delays_it_and_a_shorter_grace_loses_none(boards, clock):
@@ -75,9 +78,34 @@ def test_grace_delays_it_and_a_shorter_grace_loses_none(boards, clock):
     assert news() == []
     board.update(grace=0)
     assert news() == [f"final {DAY}"]
+
+
+@pytest.mark.parametrize("retain", [None, 0])
+def test_a_longer_grace_amends_only_what_it_reopens(boards, clock, retain):
+    news = Reader(board := boards.create("b", **DAILY, retain=retain))
+    for _ in range(2):
+        board.submit("ana", 1)
+        clock.advance(days=1)
+    assert news() == [f"final {DAY}", f"final {NEXT}"]
     board.update(grace=86_400)
-    clock.advance(days=2)
     assert news() == []
+    clock.advance(days=2)
+    assert news() == [f"amended {NEXT}"]
+
+
+def test_upkeep_works_off_a_backlog_while_the_clock_runs(store, clock):
+    def running():
+        clock.advance(microseconds=1)
+        return clock()
+
+    with rankboard.connect(store.url, clock=running) as boards:
+        board = boards.create("b", **DAILY, prizes=GOLD)
+        clock.advance(days=25)
+        fill(board, ana=2, bo=1)
+        clock.advance(days=1)
+        tidy_fully(boards)
+        board.ban("ana")
+        assert players(board.winners(ago=1)) == []
 
 
 def test_periods_from_before_it_was_switched_on_stay_silent(boards, clock):
@@ -271,12 +299,14 @@ def test_an_import_amends_each_period_once_and_a_new_board_has_no_past(store, cl
     rows = "player,score,at\n" + "".join(f"p{n},{n},{DAY}T10:00:00Z\n" for n in range(7))
     with rankboard.connect(store.url, clock=clock) as boards:
         (board := boards.create("b", **DAILY)).submit("ana", 1)
+        empty = boards.create("e", **DAILY)
         clock.advance(days=1)
         assert (news := Reader(board))() == [f"final {DAY}"]
-        for name in "bc":
+        for name in "bce":
             source = io.BytesIO(rows.encode())
             files.import_file(boards, name, source, files.ImportOptions(at="at"), settings=DAILY)
         assert (news(), Reader(boards.get("c"))()) == ([f"amended {DAY}"], [])
+        assert Reader(empty)() == [f"final {DAY}"]
 
 
 def test_a_move_keeps_ids_cursors_and_what_is_undelivered(store, clock, tmp_path, receiver):
@@ -320,3 +350,16 @@ def test_retain_and_deletion_wait_for_the_receiver(boards, store, clock, receive
     with refused(PeriodNotFound, "period"):
         board.winners(period=DAY)
     assert [it.name for it in boards.list()] == ["b"]
+
+
+def test_an_event_behind_one_that_is_given_up_still_has_its_data(boards, store, clock, receiver):
+    board = boards.create("b", periods=["daily", "weekly"], announce=True, delete_after=0)
+    board.submit("ana", 1)
+    board.close()
+    receiver.answer = lambda event, handler: 500 if event["period"] == DAY else 200
+    for _ in range(4):
+        assert receiver.taken == []
+        receiver.deliver(store.url, clock)
+        clock.advance(days=1)
+    assert [it["period"] for it in receiver.taken] == ["2025-W10"]
+    assert len(boards.list()) == 0

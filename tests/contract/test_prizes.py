@@ -154,6 +154,47 @@ def test_a_board_that_is_reopened_gets_new_cut_offs_but_keeps_its_claims(boards,
     assert [(it.player, it.claimed) for it in board.winners()] == [("bo", True), ("cy", False)]
 
 
+def test_reopening_a_board_leaves_a_period_that_has_since_ended(boards, clock):
+    fill(board := boards.create("b", periods=["daily"], prizes=PODIUM), **FOUR)
+    board.close()
+    board.claim("ana")
+    board.ban("ana")
+    clock.advance(days=2)
+    board.update(closes_at=None)
+    assert won(board, period=DAY) == [("bo", "silver")]
+
+
+def test_a_longer_grace_gives_new_cut_offs_only_to_what_it_reopens(board, clock):
+    at = clock()
+    fill(board, **FOUR)
+    clock.advance(days=1)
+    assert won(board, ago=1) == won(board, ago=2)
+    board.ban("ana")
+    board.update(grace=86_400)
+    for score, player in enumerate(["x", "y", "z"], 50):
+        board.submit(player, score, at=at)
+    clock.advance(days=1)
+    assert won(board, ago=2) == [("z", "gold"), ("y", "silver")]
+    assert won(board, period=DAY) == [("bo", "silver")]
+    with refused(rankboard.NoFeed):
+        board.feed()
+
+
+def test_a_window_that_never_ran_has_no_winners(boards, clock):
+    fill(board := boards.create("b", periods=["rolling:7d"], prizes=PODIUM), **FOUR)
+    board.close()
+    board.claim("ana")
+    clock.advance(days=1)
+    assert (won(board), len(won(board, ago=1))) == ([], 2)
+
+
+def test_a_claim_names_the_prize_that_was_paid(board):
+    board.claim("bo", ago=1)
+    board.edit("bo", score=50, ago=1)
+    assert board.prize("bo", ago=1) == Prize("silver", DAY, True)
+    assert won(board, ago=1) == [("bo", "silver"), ("ana", "gold")]
+
+
 def test_nothing_is_won_until_the_period_is_final(boards, store, clock):
     board = boards.create("b", periods=["daily"], grace=60, history=True, prizes=PODIUM)
     board.submit("ana", 1)

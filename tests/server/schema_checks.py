@@ -26,7 +26,7 @@ DESTRUCTIVE = "delete_board|close_board|update_settings|ban_player|remove_player
 # Why the server may refuse what the document allows. Each is a pattern for "code detail".
 DEPENDS_ON_THE_BOARD = [
     "(board|player|period|attempt|team)_not_found ",
-    "(no_history|no_leagues|no_teams|attempt_folded) ",
+    "(no_history|no_leagues|no_teams|no_feed|no_prizes|attempt_folded) ",
     "invalid_input review_top: needs history",
     "(settings|score|idempotency)_conflict ",
     "unknown_segment ",
@@ -56,6 +56,9 @@ NO_SCHEMA_CAN_SAY = [
     "invalid_input (leagues|teams.*): (promote and|follow the|the board has no|is needed)",
     "invalid_input (grace: cannot go with leagues|leagues.tiers: must not name .* twice)",
     "invalid_input cursor: goes instead of a page number",
+    "invalid_input prizes: (must not name .* twice|nobody could win)",
+    "invalid_input prizes.*top_percent: must be a number above 0 and up to 100, not '",
+    "invalid_input prizes.*: must have either top or top_percent",
     "invalid_input percentile: must be a number from 0 to 100",
 ]
 EXCUSED = re.compile("|".join(DEPENDS_ON_THE_BOARD + NO_SCHEMA_CAN_SAY))

@@ -42,6 +42,9 @@ async def record_some(draft: Draft, cause: str = "") -> bool:
         return False
     recorder = await _Recorder.on(draft, cause)
     progress = recorder.progress
+    for reopened, ends_after in _terms(state).reopenings:
+        if reopened > progress.reopened:
+            progress.reopened, progress.through = reopened, min(progress.through, ends_after)
     for _ in range(_RESETS_PER_STEP):
         end, periods, at = _next_ending(state, progress)
         if await recorder.attempts(before=at if at <= schedule.now else FOREVER):
@@ -67,7 +70,7 @@ async def record_amended(draft: Draft, periods: Sequence[str], cause: str) -> No
 
 
 def is_announceable(state: State, period: Period) -> bool:
-    if not state.settings.announce:
+    if not (state.settings.announce and state.schedule.ran(period)):
         return False
     return _terms(state).since <= state.schedule.final_from(period) <= state.schedule.now
 
@@ -137,20 +140,22 @@ class _Recorder:
             return
         if is_announceable(state, period):
             seal = await self._draft.get(ledger.seal_key(period.id), Seal)
-            ended, is_late = state.schedule.ended(period), is_changed or was_unreviewed
+            is_late = is_changed or was_unreviewed
             at = state.clock() if is_late else state.schedule.final_from(period)
             if seal.announced is None:
                 if (await state.board.read(prizes.overall(period), Window(0)))[0].total:
                     seal.notice = self._add("period.final", at, period.id)
                     await self._seal(period, seal)
-            elif seal.announced < ended or (is_late and cause not in seal.causes):
+            elif state.schedule.reopened(period, seal.announced) or (
+                is_late and cause not in seal.causes
+            ):
                 self._add("period.amended", at, period.id, cause or str(progress.last))
                 await self._seal(period, seal)
         # Last, so that its own event holds it back.
         progress.unreviewed.pop(period.id, None)
 
     async def _seal(self, period: Period, seal: Seal) -> None:
-        seal.announced = self._state.schedule.ended(period)
+        seal.announced = self._state.schedule.final_from(period)
         if self._cause:
             seal.causes = [*seal.causes, self._cause][-_CAUSES:]
         await prizes.fix(self._state, period, seal)

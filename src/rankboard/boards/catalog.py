@@ -12,7 +12,7 @@ from rankboard.boards.request import BOARD, BoardRequest, Cursor, Request, Route
 from rankboard.boards.session import TRIES, Session, new_record, unsettled
 from rankboard.boards.state import State
 from rankboard.model import cursors
-from rankboard.model.changing import require_same, switched_on, updated
+from rankboard.model.changing import announcing_after, require_same, switched_on, updated
 from rankboard.model.errors import (
     BoardNotFound,
     InvalidInput,
@@ -175,9 +175,8 @@ class _ChangeOfSettings(BoardRequest[Settings]):
         async def commit(state: State) -> BoardRecord:
             settings = self.changed(state)
             _require_supported(state, settings)
-            announcing = state.record.announcing
-            if not state.settings.announce:
-                announcing = switched_on(settings, state.clock()) or announcing
+            held, now = state.record.announcing, state.clock()
+            announcing = announcing_after(held, state.settings, settings, now)
             try:
                 return await state.store_revision(settings, announcing)
             except Refusal:

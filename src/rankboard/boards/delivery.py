@@ -80,14 +80,14 @@ async def requeue(session: Session, job: Job) -> None:
 
 
 async def awaited(state: State, progress: Progress) -> Notice | None:
-    """The first that is neither delivered nor past its deadline."""
+    """The first that `retain` and deletion wait for. While anyone tries, that is each in turn."""
     overdue = state.clock() - _PATIENCE
-    is_spared = progress.failing_since is not None and progress.failing_since > overdue
-    return await _next(state, progress, -FOREVER if is_spared else overdue)
+    return await _next(state, progress, -FOREVER if progress.tried > overdue else overdue)
 
 
-def deadline(progress: Progress, notice: Notice) -> int:
-    return _waiting_since(progress, notice) + _PATIENCE
+def awaited_until(progress: Progress, notice: Notice) -> int:
+    """Unless there is another try before then."""
+    return max(notice.stamp, progress.tried) + _PATIENCE
 
 
 def _waiting_since(progress: Progress, notice: Notice) -> int:
@@ -111,7 +111,8 @@ async def _take(draft: Draft) -> tuple[Notice, Event] | None:
     state, progress = draft.state, await draft.progress()
     if progress.retry_at > state.clock() or not (notice := await _next(state, progress)):
         return None
-    progress.retry_at = state.clock() + _TURN
+    progress.tried = state.clock()
+    progress.retry_at = progress.tried + _TURN
     return notice, announcing.event_of(state, notice)
 
 
@@ -121,7 +122,7 @@ async def _conclude(notice: Notice, is_taken: bool, draft: Draft) -> Outcome:
     if progress.delivered >= notice.stamp:  # this try outlasted its turn, and another succeeded
         return outcome
     progress.failing_since = None if is_taken else progress.failing_since or now
-    if is_taken or now >= deadline(progress, notice):
+    if is_taken or now >= _waiting_since(progress, notice) + _PATIENCE:
         progress.delivered, progress.retry_at = notice.stamp, -FOREVER
         return outcome if is_taken else "abandoned"
     # To wait as long again as it has been failing doubles the pause each time.

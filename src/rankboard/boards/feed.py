@@ -29,7 +29,7 @@ class GetFeed(BoardRequest[Feed], kw_only=True):
         return self.size
 
     async def on(self, state: State, caller: Caller) -> Feed:
-        if not state.record.announcing:
+        if not (terms := state.record.announcing) or terms.since == FOREVER:
             raise NoFeed(f"board {self.board!r} records no events; switch announce on first")
         # Sealed with the board's name, so that a cursor outlasts a move to another store.
         owner, after = f"feed {self.board}", -FOREVER
@@ -96,7 +96,7 @@ async def outlook(state: State) -> Outlook:
 
     awaited = await delivery.awaited(state, progress) if schedule.ever_discards else None
     if awaited:
-        dues.append(delivery.deadline(progress, awaited))
+        dues.append(delivery.awaited_until(progress, awaited))
     released = awaited.holds if awaited else progress.releasable()
     released = released if schedule.expires else -FOREVER
     is_told = progress.closed == schedule.closes and not (awaited or progress.unreviewed)

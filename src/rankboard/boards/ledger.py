@@ -3,8 +3,6 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar, cast
 
-from msgspec import msgpack
-
 from rankboard.boards.session import TRIES
 from rankboard.boards.state import State
 from rankboard.model import ledger, limits
@@ -30,7 +28,7 @@ class Draft:
     async def get(self, key: bytes, kind: type[V]) -> V:
         if key not in self._rows:
             (stored,) = await self.state.board.values([key])
-            value = msgpack.decode(stored, type=kind) if stored else kind()
+            value = kind.of(stored)
             self._rows[key] = stored, value.pack(), value
         return cast(V, self._rows[key][2])
 
@@ -66,7 +64,7 @@ def expiry(state: State) -> int:
 async def notices(state: State, after: int, limit: int) -> list[Notice]:
     """Those with a later stamp, expired or not."""
     rows = await state.board.rows(ledger.notice_key(after), ledger.beyond(ledger.NOTICES), limit)
-    return [msgpack.decode(value, type=Notice) for _, value in rows]
+    return [Notice.of(value) for _, value in rows]
 
 
 async def pages(state: State, prefix: bytes, before: bytes = b"") -> AsyncIterator[list[Row]]:
@@ -87,7 +85,7 @@ async def dump(state: State, sink: Sink) -> None:
     async for rows in pages(state, ledger.CLAIMS):
         sink.ledger(rows)
     async for rows in pages(state, ledger.SEALS):
-        seals = {key: msgpack.decode(value, type=Seal) for key, value in rows}
+        seals = {key: Seal.of(value) for key, value in rows}
         for seal in seals.values():
             if seal.notice > progress.last:  # so the copy will announce it, under the same id
                 seal.announced, seal.notice = None, -FOREVER

@@ -20,7 +20,7 @@ from rankboard.model.errors import (
     NotFound,
     quoted,
 )
-from rankboard.model.instants import SECOND
+from rankboard.model.instants import FOREVER, SECOND
 from rankboard.model.ledger import Claim, Seal
 from rankboard.model.periods import Period
 from rankboard.model.shapes import Prize, Winner, WinnerPage
@@ -56,7 +56,8 @@ class GetPrize(_OfPlayer):
 
     async def on(self, state: State, caller: Caller) -> Prize:
         period, prize = await self.won(state)
-        return Prize(prize, period, bool((await self.claim_in(Draft(state), period)).prize))
+        claimed = (await self.claim_in(Draft(state), period)).prize
+        return Prize(prize and (claimed or prize), period, bool(claimed))
 
 
 @Route(
@@ -110,11 +111,14 @@ class ListWinners(BoardRequest[WinnerPage], kw_only=True):
         (found,) = await reading.ask(Window(self.size, 0, after, b"", stop))
         rows, count = found.rows, found.counts[1]
         keys = [ledger.claim_key(period.id, state.codec.player(row.key)) for row in rows]
+        claims = [Claim.of(stored).prize for stored in await state.board.values(keys)]
         winners = [
-            Winner(*astuple(entry), prize=prizes.won(cutoffs, row.key) or "", claimed=bool(claim))
-            for row, entry, claim in zip(
-                rows, reading.entries(found), await state.board.values(keys), strict=True
+            Winner(
+                *astuple(entry),
+                prize=claimed or prizes.won(cutoffs, row.key) or "",
+                claimed=bool(claimed),
             )
+            for row, entry, claimed in zip(rows, reading.entries(found), claims, strict=True)
         ]
         following = None
         if rows and rows[-1].position + 1 < count:
@@ -138,8 +142,9 @@ def overall(period: Period) -> Ranking:
 
 async def fix(state: State, period: Period, seal: Seal) -> None:
     """Give a final period's seal its cut-offs, unless it has them or there is nobody to win."""
-    bands, ended = state.settings.prizes, state.schedule.ended(period)
-    if not bands or (seal.fixed is not None and seal.fixed >= ended):
+    bands, schedule = state.settings.prizes, state.schedule
+    is_fixed = seal.fixed is not None and not schedule.reopened(period, seal.fixed)
+    if is_fixed or not (bands and schedule.ran(period)):
         return
     ranking = overall(period)
     for _ in range(TRIES):
@@ -150,7 +155,7 @@ async def fix(state: State, period: Period, seal: Seal) -> None:
         if all(it.total == total and it.rows for it in found):  # or a ban came between
             ends = [prizes.bound(state.settings, *(row.key for row in it.rows)) for it in found]
             seal.cutoffs = [(band.name, end) for band, end in zip(bands, ends, strict=True)]
-            seal.fixed = ended
+            seal.fixed = schedule.final_from(period)
             return
     raise unsettled(state.record.name)
 
@@ -161,9 +166,8 @@ async def _cutoffs(state: State, period: Period) -> _Cutoffs:
         if not (state.settings.prizes or seal.cutoffs):
             raise NoPrizes(f"board {state.record.name!r} has no prizes; add them to its settings")
         if not state.schedule.is_over(period):
-            raise NotFinal(
-                f"{period.id} still takes scores; for the last one, give ago=1", "period"
-            )
+            remedy = "close the board" if period.end == FOREVER else "for the last one, give ago=1"
+            raise NotFinal(f"{period.id} still takes scores; {remedy}", "period")
         if not await state.is_settled(period):
             reason = "has attempts to review, or ended only a moment ago"
             raise NotFinal(f"{period.id} {reason}; try again once it is final", "period")

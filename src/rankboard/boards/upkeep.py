@@ -59,7 +59,7 @@ async def _do_chores(state: State) -> bool:
     if (await feed.outlook(state)).due < due:
         await state.wake()
         return True
-    return due <= schedule.now
+    return due <= state.clock()
 
 
 class TidyFully(Request[None]):

@@ -8,7 +8,10 @@ from msgspec.structs import replace
 
 from rankboard.model.errors import SettingsConflict
 from rankboard.model.instants import SECOND
+from rankboard.model.schedule import Lifetime
 from rankboard.model.settings import FIXED, GROWING, Announcing, Settings, parse_settings
+
+_REOPENINGS = 8
 
 
 def require_same(held: Settings, wanted: Settings, names: Iterable[str]) -> None:
@@ -30,6 +33,20 @@ def updated(held: Settings, given: Mapping[str, object]) -> Settings:
 def switched_on(settings: Settings, now: int) -> Announcing | None:
     """What goes with settings that are new to `announce`, if they have it."""
     return Announcing(now, now - settings.grace * SECOND) if settings.announce else None
+
+
+def announcing_after(
+    held: Announcing | None, old: Settings, new: Settings, now: int
+) -> Announcing | None:
+    reopenings = held.reopenings if held else ()
+    if not old.announce:
+        held = switched_on(new, now) or held
+    was_closed, is_closed = (Lifetime(it, now).status == "closed" for it in (old, new))
+    if (held or old.prizes) and not is_closed and (was_closed or new.grace > old.grace):
+        held, ends_after = held or Announcing(), now - new.grace * SECOND
+        held = replace(held, released=min(held.released, ends_after))
+        reopenings = (*reopenings, (now, ends_after))[-_REOPENINGS:]
+    return held and replace(held, reopenings=reopenings)
 
 
 def _leads_to(old: Settings, new: Settings, name: str) -> bool:

@@ -9,7 +9,7 @@ control characters. Values are MessagePack, and a row that is missing reads as e
     s<period>            `Seal`
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from msgspec import Struct, msgpack
 
@@ -29,6 +29,10 @@ class Swap(NamedTuple):
 
 
 class Value(Struct, omit_defaults=True):
+    @classmethod
+    def of(cls, stored: bytes) -> Self:
+        return msgpack.decode(stored, type=cls) if stored else cls()
+
     def pack(self) -> bytes:
         return msgpack.encode(self)
 
@@ -42,11 +46,15 @@ class Progress(Value):
     closed: int | None = None
     # The id and the end of each that is over, but has a pending attempt.
     unreviewed: dict[str, int] = {}
+    # When the last reopening was made that `through` has gone back for.
+    reopened: int = -FOREVER
     # The key of the last pending attempt that was announced.
     held: bytes = b""
     # The stamps of the last notice, and of the last that was delivered or given up.
     last: int = -FOREVER
     delivered: int = -FOREVER
+    # When the last try began.
+    tried: int = -FOREVER
     # Nobody sends before this: either a try is under way, or the last one failed.
     retry_at: int = -FOREVER
     # The first failed try since the last that succeeded.
@@ -71,8 +79,8 @@ class Notice(Value):
 
 
 class Seal(Value):
-    """What was settled about a period. An early close can be undone, so each part notes when the
-    period had ended."""
+    """What was settled about a period. It can be reopened, so each part notes from when the
+    period was then final."""
 
     announced: int | None = None
     # The stamp of its `period.final`.

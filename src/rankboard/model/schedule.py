@@ -136,8 +136,17 @@ class Schedule(Lifetime):
         """The instant from which only an admin can change the period."""
         return min(self.closes, period.end + self._grace)
 
-    def ended(self, period: Period) -> int:
-        return min(self.closes, period.end)
+    def reopened(self, period: Period, was_final_from: int) -> bool:
+        """Whether a change of settings has since let it take scores again."""
+        return any(
+            was_final_from <= at < self.final_from(period) and ends_after < period.end
+            for at, ends_after in (self._announcing.reopenings if self._announcing else ())
+        )
+
+    def ran(self, period: Period) -> bool:
+        """A window that was not yet current at the close has earlier scores, but never ran."""
+        kind = self._kind(period.kind)
+        return kind.step is kind or kind.step.containing(period.end - 1).start < self.closes
 
     def is_over(self, period: Period) -> bool:
         return self.final_from(period) <= self.now
@@ -148,12 +157,7 @@ class Schedule(Lifetime):
         periods = [kind.containing(instant) for kind in self.kinds]
         if (end := min(period.end for period in periods)) <= self.closes:
             return end, [period for period in periods if period.end == end]
-        # A window whose last step would begin at the close has earlier scores, but never ran.
-        return end, [
-            period
-            for kind, period in zip(self.kinds, periods, strict=True)
-            if kind.step is kind or kind.step.containing(instant).start != self.closes
-        ]
+        return end, periods
 
     def kept(self, period: Period) -> bool:
         return self._takes_scores(period) or period.start >= self._oldest_kept(period.kind)

@@ -15,7 +15,7 @@ from msgspec.structs import asdict, astuple, replace
 from rankboard.model import fields, limits, periods
 from rankboard.model.errors import IncompatibleStore, InvalidInput, quoted
 from rankboard.model.fields import Field, choice, declared, switch, whole
-from rankboard.model.instants import SECOND
+from rankboard.model.instants import FOREVER, SECOND
 from rankboard.model.scores import Format, Number, NumberLike, Order, Scale, parse_number
 from rankboard.model.text import utf8
 
@@ -273,12 +273,15 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 
 class Announcing(Struct, frozen=True, forbid_unknown_fields=True):
-    """Stored with the settings of a board that has ever had `announce`, but never shown."""
+    """What events and cut-offs need to know of past settings. Stored with them, but never shown."""
 
-    # When it was last switched on. Periods that were final before then are not announced.
-    since: int
+    # When `announce` was last switched on, if ever. Periods that were final by then stay silent.
+    since: int = FOREVER
     # `retain` may take the periods that had ended by this instant. Later ones await delivery.
-    released: int
+    released: int = -FOREVER
+    # The last few changes that let final periods take scores again: when each was made, and the
+    # instant after which those periods end.
+    reopenings: tuple[tuple[int, int], ...] = ()
 
     @staticmethod
     def from_json(stored: str | bytes) -> "Announcing | None":

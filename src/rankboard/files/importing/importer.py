@@ -74,9 +74,11 @@ def _attempt(
     fold = Fold(parser, spool, log)
     fold.run(progress)
     outcome: Outcome = "added" if held else "created"
+    # A load replaces a board, and would take its events and claims with it.
+    has_ledger = settings.announce or settings.prizes
     if selection.options.dry_run:
         outcome = "dry-run"
-    elif settings.sorted_set or settings.leagues or (held and not held.empty):
+    elif settings.sorted_set or settings.leagues or (held and (has_ledger or not held.empty)):
         # A plain sorted set is another program's, so it is added to and never replaced.
         # Leagues seat players in the order of their rows, which a load does not keep.
         if not held:
