@@ -63,7 +63,7 @@ def test_readers_who_race_record_each_event_once(boards, connect, clock):
 
 def test_a_rolling_window_is_announced_as_it_ends_and_none_after_the_close(boards, clock):
     board = boards.create("b", periods=["rolling:7d"], announce=True, closes_at="2025-03-07T00:00Z")
-    board.submit("ana", 1)
+    fill(board, ana=1, bo=2)
     clock.advance(days=9)
     windows = [f"7d-to-{DAY}", f"7d-to-{NEXT}"]
     assert (news := Reader(board))() == [f"final {it}" for it in windows]
@@ -360,6 +360,6 @@ def test_an_event_behind_one_that_is_given_up_still_has_its_data(boards, store, 
     for _ in range(4):
         assert receiver.taken == []
         receiver.deliver(store.url, clock)
-        clock.advance(days=1)
+        clock.advance(hours=25)
     assert [it["period"] for it in receiver.taken] == ["2025-W10"]
     assert len(boards.list()) == 0
