@@ -1,11 +1,14 @@
 """The short form of the kills in `scripts/bench seasons`, and a kill at each step of a write."""
 
+from contextlib import closing
 from functools import partial
 from itertools import count
 
+import apsw
 import pytest
 
 import rankboard
+from rankboard.stores.sqlite.catalog import SQLiteCatalog as Catalog
 from rankboard.stores.sqlite.link import Link
 from tests.support import stores
 from tests.support.clock import FrozenClock
@@ -78,3 +81,38 @@ def dies_after(writes, call, monkeypatch):
         except Killed:
             return True
     return False
+
+
+def test_an_event_is_sent_though_upkeep_dies_just_after_missing_it(
+    tmp_path, clock, receiver, monkeypatch
+):
+    path, discard = str(tmp_path / "boards.db"), Catalog.discard
+    with rankboard.connect(path, clock=clock) as boards:
+        board = boards.create("b", announce=True, history=True)
+
+        async def overtaken(*arguments):
+            monkeypatch.undo()
+            board.submit("ana", 1, hold=True)
+            await discard(*arguments)
+            raise Killed
+
+        monkeypatch.setattr(Catalog, "discard", overtaken)
+        with pytest.raises(Killed):
+            boards.tidy()
+    clock.advance(minutes=1)
+    receiver.deliver(path, clock)
+    assert [it["type"] for it in receiver.taken] == ["attempt.pending"]
+
+
+def test_what_one_process_announced_another_pays_while_the_file_is_busy(tmp_path, clock):
+    path = str(tmp_path / "boards.db")
+    with rankboard.connect(path, clock=clock) as one, rankboard.connect(path, clock=clock) as two:
+        prizes = [{"name": "gold", "top": 1}]
+        board = one.create("b", periods=["daily"], announce=True, prizes=prizes)
+        board.submit("ana", 1)
+        other = two.get("b")
+        clock.set(board.periods().next_reset)
+        (event,) = board.feed()
+        with closing(apsw.Connection(path)) as writer:
+            writer.execute("BEGIN IMMEDIATE")
+            assert other.prize("ana", period=event.period).prize == "gold"

@@ -163,7 +163,7 @@ class Payday:
                 return
 
     def _compare(self, boards, receiver):
-        assert (self._faults, receiver.forged) == ([], 0)
+        assert (self._faults, receiver.forged) == ([], 0), self._faults
         assert self._paid == {which: [player] for which, player in self._winners.items()}
         ids = defaultdict(set)
         for it in receiver.tries:

@@ -37,10 +37,7 @@ async def changing(
     if not state.settings.announce:
         yield changed
         return
-    subject = json.encode((cause, sorted(periods)))
-    job = await jobs.lease(
-        Job(ANNOUNCE, state.record.name, state.record.incarnation, subject), lasts
-    )
+    job = await jobs.lease(_job(state, cause, sorted(periods)), lasts)
 
     async def conclude() -> None:
         with suppress(StoreError):  # the write must not seem to fail, and the job remains
@@ -48,7 +45,7 @@ async def changing(
             try:
                 await _announce(state, cause, final)
             except BoardChanged:  # upkeep will do it, under the new settings
-                left = await jobs.lease(replace(job, subject=json.encode((cause, final))), 0)
+                left = await jobs.lease(_job(state, cause, final), 0)
                 if left == job:
                     return
             await jobs.finish(job)
@@ -61,6 +58,22 @@ async def changing(
         await conclude()
         raise
     await conclude()
+
+
+@asynccontextmanager
+async def waking_if_killed(state: State) -> AsyncIterator[None]:
+    """Unless the block ends well, upkeep will look at a board with `announce` again."""
+    job, jobs = None, state.store.jobs
+    if state.settings.announce:
+        job = await jobs.lease(_job(state, secrets.token_hex(8), []), _LEASE)
+    yield
+    if job:
+        await jobs.finish(job)
+
+
+def _job(state: State, cause: str, periods: list[str]) -> Job:
+    subject = json.encode((cause, periods))
+    return Job(ANNOUNCE, state.record.name, state.record.incarnation, subject)
 
 
 async def step(session: Session, job: Job) -> None:

@@ -143,8 +143,7 @@ def overall(period: Period) -> Ranking:
 async def fix(state: State, period: Period, seal: Seal) -> None:
     """Give a final period's seal its cut-offs, unless it has them or there is nobody to win."""
     bands, schedule = state.settings.prizes, state.schedule
-    is_fixed = seal.fixed is not None and not schedule.reopened(period, seal.fixed)
-    if is_fixed or not (bands and schedule.ran(period)):
+    if _is_fixed(state, period, seal) or not (bands and schedule.ran(period)):
         return
     ranking = overall(period)
     for _ in range(TRIES):
@@ -160,6 +159,10 @@ async def fix(state: State, period: Period, seal: Seal) -> None:
     raise unsettled(state.record.name)
 
 
+def _is_fixed(state: State, period: Period, seal: Seal) -> bool:
+    return seal.fixed is not None and not state.schedule.reopened(period, seal.fixed)
+
+
 async def _cutoffs(state: State, period: Period) -> _Cutoffs:
     async def fixed(draft: Draft) -> _Cutoffs:
         seal = await draft.get(ledger.seal_key(period.id), Seal)
@@ -168,7 +171,8 @@ async def _cutoffs(state: State, period: Period) -> _Cutoffs:
         if not state.schedule.is_over(period):
             remedy = "close the board" if period.end == FOREVER else "for the last one, give ago=1"
             raise NotFinal(f"{period.id} still takes scores; {remedy}", "period")
-        if not await state.is_settled(period):
+        # Whoever fixed them knew that it had settled, which this process may not know yet.
+        if not (_is_fixed(state, period, seal) or await state.is_settled(period)):
             reason = "has attempts to review, or ended only a moment ago"
             raise NotFinal(f"{period.id} {reason}; try again once it is final", "period")
         await fix(state, period, seal)

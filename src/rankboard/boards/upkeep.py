@@ -54,12 +54,12 @@ async def _do_chores(state: State) -> bool:
         await prizes.sweep_due(state)
     expired = await leagues.hold_back(state, expired)
     due = min(for_feed, schedule.next_chore(await logs.fold_due(state)) or FOREVER)
-    await catalog.discard(record, expired, None if due == FOREVER else due)
-    # That has overwritten any wake that came meanwhile, so look again for its cause.
-    if (await feed.outlook(state)).due < due:
-        await state.wake()
-        return True
-    return due <= state.clock()
+    # This overwrites any wake that came meanwhile, so look again for its cause.
+    async with amendments.waking_if_killed(state):
+        await catalog.discard(record, expired, None if due == FOREVER else due)
+        if is_missed := (await feed.outlook(state)).due < due:
+            await state.wake()
+    return is_missed or due <= state.clock()
 
 
 class TidyFully(Request[None]):
