@@ -18,7 +18,7 @@ from websockets.sync.client import connect
 
 import rankboard
 from rankboard.server import create_app
-from tests.support.server import RANKBOARD, after, eventually, running, serving
+from tests.support.server import AS_ON, RANKBOARD, after, eventually, running, serving
 
 
 def refusal(*arguments, env=None, program=RANKBOARD):
@@ -60,17 +60,6 @@ def test_the_server_clears_away_expired_boards_in_passing(store):
         while any(b"leftover" in record for record in store.contents()):
             assert time.monotonic() < deadline
             time.sleep(0.05)
-
-
-# Each system's way to run workers, as far as Linux can stand in for it.
-AS_ON = {
-    "linux": RANKBOARD,
-    "macos": after("from rankboard.server.process import supervisor; supervisor._FORKS = False"),
-    "windows": after(
-        "import sys; sys.modules['uvloop'] = None\n"
-        "from rankboard.server.process import runner; runner._ONE_PROCESS = True"
-    ),
-}
 
 
 def serving_as_on(system, store):

@@ -14,7 +14,7 @@ from tests.support.checks import refused
 from tests.support.clock import FrozenClock
 from tests.support.receiver import SECRET as FIRST
 from tests.support.receiver import secret_of
-from tests.support.server import RANKBOARD, eventually, running
+from tests.support.server import AS_ON, eventually, running
 
 
 @pytest.fixture
@@ -30,8 +30,8 @@ def close_boards(url, names, clock=None):
             board.close()
 
 
-def serve(url, env):
-    return running([*RANKBOARD, "serve", "--store", url, "--port", 0], env)
+def serve(url, env, system="linux"):
+    return running([*AS_ON[system], "serve", "--store", url, "--port", 0], env)
 
 
 def test_case_17_two_servers_deliver_what_happened_while_none_ran(store, receiver):
@@ -42,7 +42,7 @@ def test_case_17_two_servers_deliver_what_happened_while_none_ran(store, receive
             days.append(board.submit("ana", 1).rankings[0].period)
             past.advance(days=1)
     receiver.answer = lambda event, handler: 503 if len(receiver.tries) == 1 else 204
-    with serve(store.url, receiver.env) as one, serve(store.url, receiver.env) as two:
+    with serve(store.url, receiver.env) as one, serve(store.url, receiver.env, "macos") as two:
         eventually(lambda: len(receiver.taken) == 2)
         feed = two.client().get("/leaderboards/b/feed").json()["events"]
         eventually(lambda: "rankboard_webhooks_waiting 0" in one.client().get("/metrics").text)

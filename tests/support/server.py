@@ -47,6 +47,17 @@ def after(preparation):
     return [sys.executable, "-c", f"{preparation}\nfrom rankboard.cli import main\nmain()"]
 
 
+# Each system's way to run workers, as far as Linux can stand in for it.
+AS_ON = {
+    "linux": RANKBOARD,
+    "macos": after("from rankboard.server.process import supervisor; supervisor._FORKS = False"),
+    "windows": after(
+        "import sys; sys.modules['uvloop'] = None\n"
+        "from rankboard.server.process import runner; runner._ONE_PROCESS = True"
+    ),
+}
+
+
 def eventually(condition):
     deadline = time.monotonic() + 30
     while not condition():

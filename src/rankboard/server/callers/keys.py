@@ -18,7 +18,8 @@ _REMEDY = "save the key as plain UTF-8 text, not as UTF-16, which Windows PowerS
 class Secret:
     """One value a line: as given, or from a variable, or from the file named by `<variable>_FILE`.
 
-    The file is read again as it changes. No message here ever holds a value.
+    The file is read again as it changes. No message here ever holds a value. On macOS a worker gets
+    this object pickled, so `decode` cannot be a lambda.
     """
 
     def __init__(
@@ -26,7 +27,7 @@ class Secret:
         variable: str,
         given: str | None = None,
         least_bytes: int = 1,
-        decode: Callable[[bytes, str], bytes] = lambda value, field: value,
+        decode: Callable[[bytes, str], bytes] | None = None,
     ) -> None:
         self._decode = decode
         self._variable = variable
@@ -76,4 +77,4 @@ class Secret:
                 raise InvalidInput(f"{cause}; {_REMEDY}", field)
         if any(len(value) < self._least_bytes for value in values):
             raise InvalidInput(f"must be at least {self._least_bytes} bytes", field)
-        return [self._decode(value, field) for value in values]
+        return [self._decode(value, field) for value in values] if self._decode else values
