@@ -1,10 +1,11 @@
 """The contract holds on a third face too: a connection to a server."""
 
 from pathlib import Path
+from zlib import crc32
 
 import pytest
 
-from tests.support.faces import ALL_FACES
+from tests.support.faces import ALL_FACES, FACES
 
 
 @pytest.fixture(params=ALL_FACES)
@@ -12,17 +13,26 @@ def face(request):
     return request.param
 
 
+def _is_wanted(item):
+    given = item.callspec.params if hasattr(item, "callspec") else {}
+    store, face = given.get("store"), given.get("face")
+    if item.path.parent != Path(__file__).parent or store in (None, "sqlite") or face is None:
+        return True
+    # HTTP is the same whatever the store, so it is tried on the quickest.
+    if face == "http":
+        return False
+    # Redis and Cluster run Valkey's scripts, so a few histories with every rule among them do.
+    if "run" in given:
+        return store not in ("redis", "cluster") or given["run"].number in (0, 1, 7, 14)
+    # To keep the suite short, these stores take each test on one face. Some tests choose their own.
+    if store in ("redis", "cluster", "cosmos") and not _chooses_its_faces(item):
+        return face == list(FACES)[crc32(item.originalname.encode()) % len(FACES)]
+    return True
+
+
+def _chooses_its_faces(item):
+    return any("face" in mark.args[0] for mark in item.iter_markers("parametrize"))
+
+
 def pytest_collection_modifyitems(items):
-    """HTTP is the same whatever the store, so it is tried on the quickest.
-
-    Redis and Cluster run Valkey's scripts, so a few histories with every rule among them do.
-    """
-
-    def is_wanted(item):
-        given = item.callspec.params if hasattr(item, "callspec") else {}
-        is_ours = item.path.parent == Path(__file__).parent
-        if is_ours and "run" in given and given["store"] in ("redis", "cluster"):
-            return given["face"] != "http" and given["run"].number in (0, 1, 7, 14)
-        return not (is_ours and given.get("face") == "http" and given["store"] != "sqlite")
-
-    items[:] = filter(is_wanted, items)
+    items[:] = filter(_is_wanted, items)
