@@ -3,6 +3,7 @@
 import pytest
 
 from rankboard import PlayerBanned, PlayerNotFound, Submission
+from rankboard.boards import logs
 from rankboard.stores.sqlite import tree
 from tests.support.checks import (
     fill,
@@ -12,6 +13,7 @@ from tests.support.checks import (
     ranks,
     refused,
     scores,
+    tidy_fully,
     unchanged,
 )
 from tests.support.stores import dense, sized
@@ -186,6 +188,26 @@ def test_erasing_leaves_no_trace_among_players_told_apart_only_by_id(boards, sto
         boards.erase(player)
         assert mentions(store, player) == []
     assert players(board.page()) == ids[1::2]
+
+
+def test_erasing_waits_for_no_upkeep_that_cannot_hold_the_player(boards, store, clock, monkeypatch):
+    """Or on a store whose upkeep is never idle, it would never return."""
+    monkeypatch.setattr(logs, "_PLAYERS_PER_STEP", 1)
+    busy, crowd = boards.create("busy", history=True, history_days=1), range(4)
+    busy.submit_many(Submission(n, 2) for n in crowd)
+    busy.submit_many(Submission(n, 1, metadata={"run": "to-fold"}) for n in crowd)
+    clock.advance(days=2)
+    assert boards.tidy()  # which begins to fold
+    clock.advance(seconds=1)
+    boards.create("deleted").submit("trace-id", 1)
+    boards.delete("deleted")
+    left = mentions(store, "to-fold")
+
+    boards.erase("trace-id")
+    assert mentions(store, "trace-id") == []
+    assert len(mentions(store, "to-fold")) == len(left) > 0
+    tidy_fully(boards)
+    assert mentions(store, "to-fold") == []
 
 
 def test_erasing_keeps_a_ban_and_nothing_else(boards, store):

@@ -240,7 +240,7 @@ class ErasePlayer(Request[Erased]):
         who = str(self.player).encode()
         erased = await session.store.erase(who, partial(_erasing, session, who))
         # Deleted boards and discarded periods may still hold them.
-        await upkeep.tidy_fully(session)
+        await upkeep.clear_remains(session)
         for board in erased:
             if isinstance(board, Unreadable):
                 raise IncompatibleStore(f"the player was erased elsewhere, but {board.error}")

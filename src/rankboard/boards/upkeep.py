@@ -12,7 +12,7 @@ from rankboard.model import limits
 from rankboard.model.errors import BoardNotFound, IncompatibleStore
 from rankboard.model.instants import DAY, FOREVER, SECOND
 from rankboard.model.shapes import Report
-from rankboard.stores.contract import DELIVERY, BoardChanged, BoardRecord, Precomputing
+from rankboard.stores.contract import DELIVERY, BoardChanged, BoardRecord, Job, Precomputing
 
 _BOARDS_PER_STEP = 10
 # The library's own kinds of job. Any other is the store's.
@@ -133,6 +133,13 @@ async def tidy_fully(session: Session) -> None:
         await session.pause()
 
 
+async def clear_remains(session: Session) -> None:
+    """Finish the store's own jobs, which delete what is hidden. Other upkeep may never be idle."""
+    while job := await session.store.jobs.overdue(but=_STEPS):
+        await _advance(session, job)
+        await session.pause()
+
+
 async def step(session: Session) -> bool:
     """Do a little of one job that nobody has a lease on. False if there is none."""
     job = await session.store.jobs.overdue()
@@ -141,12 +148,16 @@ async def step(session: Session) -> bool:
         stale = await session.store.jobs.deliveries(session.clock() - limits.EVENT_DAYS * DAY, 1)
         job = stale[0] if stale else None
     if job:
-        own = _STEPS.get(job.kind)
-        try:
-            await (own(session, job) if own else session.store.jobs.step(job))
-        except IncompatibleStore:  # its board is left to a newer rankboard
-            await session.store.jobs.lease(job, 60 * SECOND)
+        await _advance(session, job)
     return job is not None
+
+
+async def _advance(session: Session, job: Job) -> None:
+    own = _STEPS.get(job.kind)
+    try:
+        await (own(session, job) if own else session.store.jobs.step(job))
+    except IncompatibleStore:  # its board is left to a newer rankboard
+        await session.store.jobs.lease(job, 60 * SECOND)
 
 
 async def _due(session: Session, limit: int = _BOARDS_PER_STEP) -> list[BoardRecord]:

@@ -8,7 +8,7 @@ A store opened for the blocking face never suspends, so code shared by both face
 asyncio. Driver errors are translated to `StoreError`s.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol, runtime_checkable
 
@@ -354,8 +354,8 @@ class Jobs(Protocol):
 
     async def finish(self, job: Job) -> None: ...
 
-    async def overdue(self) -> Job | None:
-        """A job whose lease has ended, other than a `DELIVERY`."""
+    async def overdue(self, but: Collection[str] = ()) -> Job | None:
+        """A job whose lease has ended, other than a `DELIVERY` or one of these kinds."""
 
     async def deliveries(self, before: int, limit: int) -> list[Job]:
         """Those whose leases had ended by an instant, oldest first, without their notes."""

@@ -1,5 +1,6 @@
 """Jobs. Each lies in its board's card, so that it is left in the same write as its cause."""
 
+from collections.abc import Collection
 from functools import partial
 
 from msgspec.structs import replace
@@ -48,16 +49,22 @@ class CosmosJobs:
         if card.etag and not card.board and not card.jobs:
             await self._container.delete(CATALOG, card.id, card.etag)
 
-    async def overdue(self) -> Job | None:
-        now = self._catalog.clock()
-        for card in await self._catalog.select(1, "c.chore_due <= @now", "c.chore_due", now=now):
-            return _first(card, of_deliveries=False)
-        return None
+    async def overdue(self, but: Collection[str] = ()) -> Job | None:
+        now, most = self._catalog.clock(), 1
+        while True:
+            cards = await self._catalog.select(most, "c.chore_due <= @now", "c.chore_due", now=now)
+            for card in cards:
+                for job in card.queue(of_deliveries=False):
+                    if job.due <= now and job.kind not in but:
+                        return _job(card, job)
+            if len(cards) < most:
+                return None
+            most *= 10
 
     async def deliveries(self, before: int, limit: int) -> list[Job]:
         where, order = "c.sort.delivery <= @before", "c.sort.delivery"
         cards = await self._catalog.select(limit, where, order, before=before)
-        return [_first(card, of_deliveries=True) for card in cards]
+        return [_job(card, card.queue(of_deliveries=True)[0]) for card in cards]
 
     async def count_deliveries(self) -> int:
         return await self._container.add_up(CATALOG, "COUNT(1)", "c.sort.delivery > 0")
@@ -96,6 +103,5 @@ class CosmosJobs:
         await self._container.edit(PlayerDocument(id=player_id, pk=partition), drop)
 
 
-def _first(card: Card, *, of_deliveries: bool) -> Job:
-    first = card.queue(of_deliveries)[0]
-    return Job(first.kind, card.name, first.partition, first.which.encode())
+def _job(card: Card, stored: StoredJob) -> Job:
+    return Job(stored.kind, card.name, stored.partition, stored.which.encode())

@@ -2,6 +2,7 @@
 erased player's log, and expired receipts. Ids and keys are never reused, so none can touch
 anything newer."""
 
+from collections.abc import Collection
 from typing import Any
 
 from msgspec.structs import astuple, replace
@@ -55,9 +56,10 @@ class SQLiteJobs(Steps):
         drop(txn, job)
 
     @reads
-    def overdue(self, txn: Transaction) -> Job | None:
-        now = self.link.db.clock()
-        if row := txn.sql.execute(f"{_OVERDUE} ORDER BY due LIMIT 1", (now,)).get:
+    def overdue(self, txn: Transaction, but: Collection[str] = ()) -> Job | None:
+        now, kinds = self.link.db.clock(), ", ".join("?" * len(but))
+        query = f"{_OVERDUE} AND kind NOT IN ({kinds}) ORDER BY due LIMIT 1"
+        if row := txn.sql.execute(query, (now, *but)).get:
             return Job(*row)
         return _EXPIRY if txn.sql.execute(_EXPIRED, (now, 1)).get else None
 

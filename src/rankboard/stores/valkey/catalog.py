@@ -6,7 +6,7 @@ they die, whoever takes over the job carries on from the third step.
 """
 
 import secrets
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from itertools import chain
 from typing import Any
@@ -183,8 +183,8 @@ class ValkeyCatalog:
         await self._settle(job, likely)
         await self._run("finish", job)
 
-    async def overdue(self) -> Job | None:
-        packed, expiring = await self._run("overdue", Job("", "", ""), effect="read")
+    async def overdue(self, but: Collection[str] = ()) -> Job | None:
+        packed, expiring = await self._run("overdue", Job("", "", ""), *but, effect="read")
         if packed:
             return unpack_job(packed)
         # A write cannot lease a job in another slot, so these are listed apart.
