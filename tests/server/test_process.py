@@ -18,7 +18,15 @@ from websockets.sync.client import connect
 
 import rankboard
 from rankboard.server import create_app
-from tests.support.server import AS_ON, RANKBOARD, after, eventually, running, serving
+from tests.support.server import (
+    AS_ON,
+    RANKBOARD,
+    after,
+    eventually,
+    running,
+    serving,
+    serving_as_on,
+)
 
 
 def refusal(*arguments, env=None, program=RANKBOARD):
@@ -60,10 +68,6 @@ def test_the_server_clears_away_expired_boards_in_passing(store):
         while any(b"leftover" in record for record in store.contents()):
             assert time.monotonic() < deadline
             time.sleep(0.05)
-
-
-def serving_as_on(system, store):
-    return running([*AS_ON[system], "serve", "--store", store, "--port", 0])
 
 
 @pytest.mark.parametrize("system", AS_ON)

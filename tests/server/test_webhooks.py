@@ -14,7 +14,7 @@ from tests.support.checks import refused
 from tests.support.clock import FrozenClock
 from tests.support.receiver import SECRET as FIRST
 from tests.support.receiver import secret_of
-from tests.support.server import AS_ON, eventually, running
+from tests.support.server import eventually, serving_as_on
 
 
 @pytest.fixture
@@ -30,10 +30,6 @@ def close_boards(url, names, clock=None):
             board.close()
 
 
-def serve(url, env, system="linux"):
-    return running([*AS_ON[system], "serve", "--store", url, "--port", 0], env)
-
-
 def test_case_17_two_servers_deliver_what_happened_while_none_ran(store, receiver):
     past = FrozenClock(datetime.now(UTC) - timedelta(days=3))
     with rankboard.connect(store.url, clock=past) as boards:
@@ -42,7 +38,10 @@ def test_case_17_two_servers_deliver_what_happened_while_none_ran(store, receive
             days.append(board.submit("ana", 1).rankings[0].period)
             past.advance(days=1)
     receiver.answer = lambda event, handler: 503 if len(receiver.tries) == 1 else 204
-    with serve(store.url, receiver.env) as one, serve(store.url, receiver.env, "macos") as two:
+    with (
+        serving_as_on("linux", store.url, receiver.env) as one,
+        serving_as_on("macos", store.url, receiver.env) as two,
+    ):
         eventually(lambda: len(receiver.taken) == 2)
         feed = two.client().get("/leaderboards/b/feed").json()["events"]
         eventually(lambda: "rankboard_webhooks_waiting 0" in one.client().get("/metrics").text)
@@ -138,7 +137,7 @@ def test_a_stalled_receiver_holds_few_connections_and_delays_no_request(path, re
     count, may_answer = 3 * limits.WEBHOOKS_AT_ONCE, threading.Event()
     close_boards(path, map(str, range(count)))
     receiver.answer = lambda event, handler: may_answer.wait(30) and 200
-    with serve(path, receiver.env) as server:
+    with serving_as_on("linux", path, receiver.env) as server:
         waiting = f"rankboard_webhooks_waiting {count}"
         eventually(lambda: waiting in server.client().get("/metrics").text)
         eventually(lambda: len(receiver.tries) >= limits.WEBHOOKS_AT_ONCE)
@@ -154,7 +153,7 @@ def test_a_secret_in_a_file_rotates_while_the_server_runs(path, tmp_path, receiv
     file.write_text(f"{FIRST}\r\n", "utf-8-sig")
     receiver.secret = second
     close_boards(path, "a")
-    with serve(path, {URL: receiver.url, f"{SECRET}_FILE": str(file)}):
+    with serving_as_on("linux", path, {URL: receiver.url, f"{SECRET}_FILE": str(file)}):
         eventually(lambda: receiver.forged)
         file.write_text(f"{FIRST}\n{second}\n")
         eventually(lambda: receiver.taken)

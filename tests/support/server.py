@@ -150,6 +150,10 @@ def running(command, env=None, cwd=None, ready="/healthz"):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
+def serving_as_on(system, store, env=None):
+    return running([*AS_ON[system], "serve", "--store", store, "--port", 0], env)
+
+
 def serving(store, *, keys=False, workers=1, port=0):
     """`rankboard serve` on a store, open or with the keys above."""
     command = [*RANKBOARD, "serve", "--store", store, "--port", port, "--workers", workers]
