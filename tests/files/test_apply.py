@@ -1,3 +1,4 @@
+import gc
 import io
 from decimal import Decimal
 
@@ -224,6 +225,7 @@ BAD_FILES = {
 
 @pytest.mark.parametrize("cause", BAD_FILES)
 def test_a_bad_file_is_refused_with_its_cause(memory, cause):
+    gc.collect()  # or the finalizers of earlier tests may run, and fail, at the recursion limit
     with pytest.raises(rankboard.InvalidInput) as raised:
         files.apply(memory, io.BytesIO(BAD_FILES[cause]))
     assert cause in str(raised.value)
