@@ -94,7 +94,8 @@ async def _announce(state: State, cause: str, periods: Sequence[str]) -> None:
 async def reviewing(state: State) -> AsyncIterator[None]:
     """Around a verdict on a pending attempt, which must be announced before it leaves the queue."""
     await announcing.catch_up(state)
-    async with changing(state):
+    # After a kill, the verdict's own job must run first, or it would amend what this one announced.
+    async with changing(state, lasts=2 * _LEASE):
         yield
 
 
