@@ -51,6 +51,7 @@ NO_SCHEMA_CAN_SAY = [
     r"invalid_input periods: (.* is not a cron line|must be among .*, not ['\"]cron:)",
     "invalid_input (columns|periods): must not name .* twice",
     "invalid_input (min_score: must not be above|opens_at: must not be after|grace: must span)",
+    "invalid_input .*player: is required",  # from a key
     "invalid_input .*hold: cannot go with backfill",
     "invalid_input periods: .* must (be .* long|count from a date|not name the same)",
     "invalid_input (leagues|teams.*): (promote and|follow the|the board has no|is needed)",

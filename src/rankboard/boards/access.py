@@ -17,6 +17,7 @@ class Caller(Struct, frozen=True, omit_defaults=True):
     player: str | None = None
     boards: frozenset[str] = frozenset()
     expires: float | None = None
+    guest: bool = False
 
     @property
     def has_key(self) -> bool:

@@ -16,6 +16,7 @@ from rankboard.boards.session import Session
 from rankboard.boards.upkeep import Refresh
 from rankboard.model.errors import RankboardError
 from rankboard.model.instants import SECOND
+from rankboard.model.names import Blocklist
 from rankboard.model.settings import Settings
 from rankboard.model.shapes import View
 
@@ -65,6 +66,9 @@ class LocalBackend:
         with self.hub.viewer(request, OWNER) as viewer:
             async for frame in viewer:
                 yield frame.view
+
+    def block_names(self, blocklist: Callable[[], Blocklist]) -> None:
+        self._session.blocklist = blocklist
 
     def settings_seen(self, board: str) -> Settings | None:
         state = self._session.cached(board)

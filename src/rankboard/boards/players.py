@@ -3,12 +3,12 @@
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
-from rankboard.boards import access, amendments, upkeep
+from rankboard.boards import access, amendments, upkeep, vetting
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.reads import GetEntry
 from rankboard.boards.request import (
@@ -75,9 +75,15 @@ class Join(BoardRequest[None]):
     name: Annotated[str | None, fields.NAME.in_body()] = None
     segments: _Segments = None
 
-    async def on(self, state: State, caller: Caller) -> None:
+    async def answer(self, session: Session, caller: Caller) -> None:
+        await session.run(self.board, self.guard(caller), self._join, caller, session)
+
+    async def _join(self, state: State, caller: Caller, session: Session) -> None:
         access.require_self(caller, self.player)
-        change = _profile(state, self.player, self.name, self.segments)
+        given: dict[str, Any] = {"name": self.name, "segments": self.segments}
+        if vetting.checks_names(caller, state):
+            vetting.vet(given, state, session.blocklist())
+        change = _profile(state, self.player, given["name"], given["segments"])
         state.schedule.require_not_closed()
         try:
             await state.board.write(plan(state, [change]))

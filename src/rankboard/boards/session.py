@@ -17,6 +17,7 @@ from rankboard.model.errors import (
     StoreUnavailable,
 )
 from rankboard.model.instants import Clock
+from rankboard.model.names import Blocklist
 from rankboard.model.settings import Announcing, Settings
 from rankboard.stores.contract import (
     BoardChanged,
@@ -48,6 +49,8 @@ class Session:
         self._blocking = blocking
         self._tasks: set[asyncio.Task[None]] = set()
         self._states: dict[str, State] = {}
+        # Gives what strangers may not call themselves, which a server may change as it runs.
+        self.blocklist: Callable[[], Blocklist] = Blocklist
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Start background work that ends when the session does. Async only."""

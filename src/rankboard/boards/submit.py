@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple, cast
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from rankboard.boards import access, amendments, history, receipts
+from rankboard.boards import access, amendments, history, receipts, vetting
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import BoardRequest, Route
 from rankboard.boards.session import Session
@@ -16,7 +16,6 @@ from rankboard.model.errors import (
     BoardBlind,
     BoardClosed,
     BoardNotOpen,
-    Forbidden,
     IdempotencyConflict,
     InvalidInput,
     InvalidScore,
@@ -35,6 +34,7 @@ from rankboard.model.errors import (
 from rankboard.model.fields import Field
 from rankboard.model.instants import to_micros
 from rankboard.model.keep import Outcome
+from rankboard.model.names import Blocklist
 from rankboard.model.periods import Period
 from rankboard.model.players import Change, Refusal
 from rankboard.model.schedule import AHEAD
@@ -43,14 +43,20 @@ from rankboard.stores.contract import Placed, Receipt, Ticket, Write
 
 # All that a blind board says of a score, except to an admin.
 ACCEPTED = cast(Outcome, "accepted")
-# Checking an item's metadata can take a millisecond or two.
+# Checking an item's metadata or names can take a millisecond or two.
 _ITEMS_PER_STEP = 10
 
 _OF_WRITES = {"idempotency_key", "at", "name", "metadata", "join", "if_score"}
-_ONE = fields.object_of("Submission", Submission)
+_FORMS = [
+    fields.object_of("Submission", Submission),
+    fields.object_of(
+        "OwnSubmission", Submission, ["score", "name", "metadata", "segments", "if_score"]
+    ),
+]
+_LISTS = [{"type": "array", "items": form, "maxItems": limits.LIST_ITEMS} for form in _FORMS]
 _SCORES = Field(
-    "A submission, or a list of them.",
-    {"anyOf": [_ONE, {"type": "array", "items": _ONE, "maxItems": limits.LIST_ITEMS}]},
+    "A submission, or a list of them. Only a token may leave out `player`.",
+    {"anyOf": [*_FORMS, *_LISTS]},
     place="the body",
     errors=(
         InvalidScore,
@@ -104,8 +110,9 @@ class SubmitScores(BoardRequest[list[Result]]):
         if self.backfill:
             access.require_admin(caller, "backfill")
         if not caller.has_key:
-            _require_own_scores(caller, self.items)
-        done = await session.run(self.board, self.guard(caller), self._write, caller)
+            own = [vetting.own_score(caller, item) for item in self.items]
+            self.scores = own if isinstance(self.scores, list) else own[0]
+        done = await session.run(self.board, self.guard(caller), self._write, caller, session)
         if isinstance(done, list):
             return done
         try:
@@ -114,8 +121,11 @@ class SubmitScores(BoardRequest[list[Result]]):
             # That would promise that nothing was written, but this call may have been the first.
             raise OutcomeUnknown(f"it was applied, but its ranks are unknown: {error}") from error
 
-    async def _write(self, state: State, caller: Caller) -> list[Result] | _Repeat:
-        changes = await self._parsed(state)
+    async def _write(
+        self, state: State, caller: Caller, session: Session
+    ) -> list[Result] | _Repeat:
+        blocklist = session.blocklist() if vetting.checks_names(caller, state) else None
+        changes = await self._parsed(state, blocklist)
         claim = None
         if self.idempotency_key is not None:
             # Each caller has keys of their own.
@@ -152,7 +162,7 @@ class SubmitScores(BoardRequest[list[Result]]):
             for change, it in zip(admitted, written, strict=True)
         ]
 
-    async def _parsed(self, state: State) -> list[Change]:
+    async def _parsed(self, state: State, blocklist: Blocklist | None) -> list[Change]:
         items, changes = self.items, []
         if len(items) > 1 and len(items) > (most := most_items(state)):
             raise InvalidInput(
@@ -162,10 +172,15 @@ class SubmitScores(BoardRequest[list[Result]]):
             )
         for index, item in enumerate(items):
             try:
-                changes.append(_parse(state, checked(item)))
+                given = checked(item)
+                if blocklist:
+                    vetting.vet(given, state, blocklist)
+                changes.append(_parse(state, given))
             except RankboardError as error:
                 raise self.blame(index, error) from None
-            if changes[-1].metadata and index % _ITEMS_PER_STEP == _ITEMS_PER_STEP - 1:
+            if (
+                blocklist or changes[-1].metadata
+            ) and index % _ITEMS_PER_STEP == _ITEMS_PER_STEP - 1:
                 await state.pause()
         return changes
 
@@ -266,17 +281,6 @@ def explain(refusal: Refusal, change: Change) -> RankboardError:
         case _:
             state = "is ranked already" if change.expected is None else "does not hold that score"
             return ScoreConflict(f"{who} {state}; read their entry and try again", "if_score")
-
-
-def _require_own_scores(caller: Caller, items: list[object]) -> None:
-    """An item that is malformed is left to be refused as such."""
-    for item in items:
-        if isinstance(item, dict):
-            access.require_self(caller, item.get("player", caller.player))
-            if item.get("at") is not None:
-                raise Forbidden("a token cannot date a score; leave it out", "at")
-            if item.get("hold"):
-                raise Forbidden("only a key can hold a score; leave it out", "hold")
 
 
 def _require_no_probe(state: State, change: Change) -> None:

@@ -4,6 +4,7 @@ from rankboard.model.errors import InvalidInput, quoted
 
 PLAYER_BYTES = 256
 NAME_BYTES = 512
+CHOSEN_NAME_CHARACTERS = 32
 TITLE_BYTES = 512
 METADATA_BYTES = 4096
 METADATA_DEPTH = 32
@@ -51,6 +52,10 @@ VIEW_AROUND = 50
 AMONG = 1_000
 BUCKETS = 1_000
 BOARDS_PER_LOOKUP = 100
+SUMMARY_BOARDS = 200
+SEARCH_SIZE = 100
+SEARCH_NAMES = 1_000
+STORE_BANS = 100_000
 # Where a list may be of any length, an iterator is taken for endless after this many items.
 ITERATOR_ITEMS = 100_000
 

@@ -224,6 +224,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     teams: Annotated[Teams | None, _TEAMS] = None
     announce: Annotated[bool, switch("Record events, for the feed and for webhooks.")] = False
     prizes: Annotated[tuple[PrizeBand, ...], _PRIZES] = ()
+    check_names: Annotated[bool, switch("Check the names that tokens send, as guests'.")] = False
 
     @property
     def score_size(self) -> int:
@@ -316,6 +317,7 @@ class Changeable(TypedDict, total=False):
     teams: Teams | Mapping[str, Any] | None
     announce: bool | None
     prizes: Sequence[PrizeBand | Mapping[str, Any]] | None
+    check_names: bool | None
 
 
 class AllSettings(Changeable, total=False):

@@ -1,0 +1,97 @@
+"""Players' names: the form in which they are searched, and which ones a stranger may choose."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from itertools import groupby
+
+from rankboard.model import limits
+from rankboard.model.errors import InvalidInput
+
+# How much of a folded name the index holds.
+_KEY_BYTES = 64
+# Unicode does not take these apart, but people type them as plain letters.
+_PLAIN = str.maketrans(
+    dict(zip("øłđðħŧ\u0131\u2019", "olddhti'", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"}
+)
+# They draw nothing themselves, but scripts and emoji need them: joiners, and the letters of flags.
+_JOINERS = re.compile("[\u200c\u200d\U000e0020-\U000e007f]")
+# Unicode counts these as letters or symbols, but they show as a gap.
+_BLANKS = "\u115f\u1160\u2800\u3164\uffa0"
+_SKIN_TONES = range(0x1F3FB, 0x1F400)
+# A flag such as Scotland's takes six, and more could draw over the next row.
+_MARKS_IN_A_ROW = 6
+
+
+def fold(text: str) -> str:
+    """` Zoë  B` gives `zoe b`."""
+    if not (text.isascii() and text.isprintable()):
+        # Twice, since either step can give the other more to do.
+        apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+        text = "".join(filter(_is_searched, apart)).translate(_PLAIN)
+    return " ".join(text.lower().split())
+
+
+def key_of(name: str | None) -> bytes:
+    """What a name is filed under. It has no zero byte, and is empty if there is nothing to find."""
+    return fold(name).encode()[:_KEY_BYTES] if name else b""
+
+
+def _is_searched(character: str) -> bool:
+    is_hidden = unicodedata.category(character) in ("Cc", "Cf") and not character.isspace()
+    is_variant = "\ufe00" <= character <= "\ufe0f"
+    return not (is_hidden or is_variant or unicodedata.combining(character))
+
+
+class Blocklist:
+    """A line is refused anywhere in a word; or if it starts with `=`, only as whole words."""
+
+    def __init__(self, lines: Iterable[str] = ()) -> None:
+        self._whole: set[str] = set()
+        self._anywhere: set[str] = set()
+        for line in map(str.strip, lines):
+            if not line.startswith("#") and (term := "".join(_words(line.removeprefix("=")))):
+                self._whole.add(term)
+                self._anywhere.update(() if line.startswith("=") else [term])
+        self._lengths = set(map(len, self._anywhere))
+        self._longest = max(map(len, self._whole), default=0)
+
+    def matches(self, text: str) -> bool:
+        """Its cost does not grow with the list."""
+        words = _words(text) if self._whole else []
+        for first, word in enumerate(words):
+            parts = (word[n : n + size] for size in self._lengths for n in range(len(word)))
+            if not self._anywhere.isdisjoint(parts):
+                return True
+            joined = ""  # so that `r.u.d.e` is found, but not `Mr Udell`
+            for later in words[first : first + self._longest]:
+                if (joined := joined + later) in self._whole:
+                    return True
+        return False
+
+
+def _words(text: str) -> list[str]:
+    runs = groupby(fold(text), lambda character: unicodedata.category(character)[0] in "PZ")
+    return ["".join(run) for is_gap, run in runs if not is_gap]
+
+
+def vetted(text: str, field: str, blocklist: Blocklist) -> str:
+    """A stranger's text, trimmed, if it is fit to show to others."""
+    text, visible, marks = text.strip(), 0, 0
+    for character in text:
+        kind = unicodedata.category(character)
+        if kind in ("Mn", "Me") or _JOINERS.match(character) or ord(character) in _SKIN_TONES:
+            marks += 1
+        elif kind in ("Cc", "Cf", "Zl", "Zp") or character in _BLANKS:
+            cause = f"must be one line of visible text, but holds U+{ord(character):04X}"
+            raise InvalidInput(cause, field)
+        else:
+            visible, marks = visible + bool(visible or kind != "Zs"), 0
+        if marks > _MARKS_IN_A_ROW:
+            raise InvalidInput(f"must have at most {_MARKS_IN_A_ROW} marks on a letter", field)
+    most = limits.CHOSEN_NAME_CHARACTERS
+    if not 1 <= visible <= most:
+        raise InvalidInput(f"must have 1 to {most} visible characters, not {visible}", field)
+    if blocklist.matches(text):
+        raise InvalidInput("is not allowed here; choose another", field)
+    return text
