@@ -9,10 +9,12 @@ from tests.support.server import running
 ROOT = Path(__file__).parent.parent
 
 
-def test_the_wheel_imports_serves_and_answers(tmp_path):
-    target = tmp_path / "installed"
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", target, ROOT]
-    subprocess.run(pip, check=True)
+def test_the_wheel_made_from_the_sdist_imports_serves_and_answers(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "sdist", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True)
+    (sdist,), target = tmp_path.glob("*.tar.gz"), tmp_path / "installed"
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
+    subprocess.run([*pip, "--no-cache-dir", "--target", target, sdist], check=True)
     source = ROOT / "src" / "rankboard"
     shipped = [p for p in source.rglob("*") if p.is_file() and "__pycache__" not in p.parts]
     assert [p for p in shipped if not (target / p.relative_to(source.parent)).exists()] == []
@@ -25,3 +27,5 @@ def test_the_wheel_imports_serves_and_answers(tmp_path):
     with running([command, "serve", "--port", 0], env, tmp_path) as server:
         assert server.client().get("/leaderboards/b/players/ana").json()["entry"]["rank"] == 2
         assert "<html" in server.client().get("/").text
+        client = (ROOT / "clients/javascript/client.js").read_bytes()
+        assert server.client().get("/static/client.js").content == client

@@ -1,4 +1,4 @@
-"""The dashboard, the reference page and their files."""
+"""The dashboard, the reference page, the JavaScript client and their files."""
 
 import hashlib
 from collections.abc import Mapping
@@ -11,6 +11,8 @@ from starlette.types import Scope
 from rankboard.server.api.routing import not_found
 
 _FOLDER = Path(__file__).parent.with_name("static")
+# A wheel has the JavaScript client in that folder. A checkout has it where npm packs it from.
+_CLIENT_SOURCE = "../../../../clients/javascript/client.js"
 _PAGES = {b"": b"index.html", b"docs": b"docs.html"}
 _MEDIA = {
     ".html": "text/html",
@@ -49,10 +51,12 @@ def page(scope: Scope, parts: list[bytes], headers: Mapping[bytes, bytes]) -> Re
 
 @cache
 def _files() -> dict[bytes, tuple[bytes, str, str]]:
+    paths = {path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*")}
+    paths.setdefault("client.js", _FOLDER / _CLIENT_SOURCE)
     found = {}
-    for path in _FOLDER.rglob("*"):
+    for name, path in paths.items():
         if path.suffix in _MEDIA:
             body = path.read_bytes()
             tag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
-            found[path.relative_to(_FOLDER).as_posix().encode()] = body, _MEDIA[path.suffix], tag
+            found[name.encode()] = body, _MEDIA[path.suffix], tag
     return found

@@ -1,12 +1,14 @@
 // How the scores are spread, with the chosen player's bucket marked.
 
 import { byId, h, setText } from "../shared/dom.js";
-import { units } from "../shared/exact.js";
 import { columnsOf, showCount, showNumber } from "../shared/format.js";
 
 export const BUCKETS = 28;
 
 const bars = byId("bars");
+
+/** For comparing the scores of one column, which all have the same decimals. */
+const units = (score) => BigInt(score.replace(".", ""));
 
 export function showHistogram(buckets, settings, entry) {
   byId("distribution").hidden = !buckets.length;

@@ -1,6 +1,7 @@
 // The key, which lasts as long as the tab, and the calls that carry it.
 
-import { Problem, ROOT, read, send } from "../shared/api.js";
+import { RankboardError } from "../client.js";
+import { ROOT, server } from "../shared/api.js";
 import { byId } from "../shared/dom.js";
 import { dialog } from "./dialog.js";
 
@@ -9,12 +10,13 @@ const STORED_AS = `rankboard key for ${ROOT.pathname}`;
 let held = stored((storage) => storage.getItem(STORED_AS));
 
 export const token = () => held;
-export const get = (path, query) => read(path, { query, token: token() });
-export const call = (method, path, options) => send(path, { method, token: token(), ...options });
+export const client = () => server(token());
+export const get = (path, query) => client().request("GET", path, { query });
+export const call = (method, path, options) => client().send(method, path, options);
 
 /** For a read that the next view repeats, and whose failure the table reports. */
 export function orNothing(error) {
-  if (!(error instanceof Problem)) throw error;
+  if (!(error instanceof RankboardError)) throw error;
 }
 
 /** Asks the server who we are. A key that it no longer takes is dropped. */
@@ -47,7 +49,7 @@ function stored(action) {
 dialog("key", {
   async submit(fields) {
     const key = fields.get("key").trim();
-    await read("whoami", { token: key });
+    await server(key).request("GET", "whoami");
     use(key);
   },
 });

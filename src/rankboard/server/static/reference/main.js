@@ -1,6 +1,6 @@
 // The API reference, drawn from the server's own OpenAPI document.
 
-import { send } from "../shared/api.js";
+import { server } from "../shared/api.js";
 import { byId, h } from "../shared/dom.js";
 import { fieldList, prose, shape, typeOf } from "./schema.js";
 
@@ -72,6 +72,6 @@ function draw({ info, paths, components }) {
   byId(location.hash.slice(1))?.scrollIntoView();
 }
 
-send("openapi.json")
+server().send("GET", "openapi.json")
   .then((reply) => reply.json())
   .then(draw, (error) => byId("reference").append(h("p", { role: "alert" }, `${error.message}.`)));

@@ -1,87 +1,74 @@
-// One page of a ranking, kept up to date over a connection that mends itself.
+// One page of a ranking, with its board's settings, kept up to date.
 
-import { Problem, boardPath, openSocket, read } from "../shared/api.js";
-import { parse } from "../shared/exact.js";
+import { RankboardError } from "../client.js";
+import { server } from "../shared/api.js";
 import { paced } from "../shared/paced.js";
 
-const RETRY_MILLISECONDS = { first: 500, longest: 15_000 };
-// A connection can die without closing, as when a laptop sleeps. A silent one is asked for a view,
-// and given up if it stays silent for as long again.
-const SILENCE_MILLISECONDS = 20_000;
+/** @import { Entry, Ranking, Settings, View, ViewQuery } from "../types.js" */
+
+const RETRY_MILLISECONDS = 3000;
 
 /**
- * Calls `onView({view, settings, entries})` after each change, and `onProblem(problem)` when the
- * connection is lost. It tries again if the problem is passing. Returns a function that stops it.
+ * Calls `onView` after each change, and `onProblem` when the connection is lost. It tries again
+ * if the problem is passing. Returns a function that stops it.
+ * @param {{ board: string, token: string | null, page: string | null, top: number,
+ *   ranking: Ranking, viewer: ViewQuery }} source
+ * @param {(update: { view: View, settings: Settings, entries: Entry[] }) => void} onView
+ * @param {(problem: RankboardError) => void} onProblem
  */
-export function follow({ board, token, page, top, ranking, viewer }, onView, onProblem) {
+export function follow({ board: name, token, page, top, ranking, viewer }, onView, onProblem) {
+  const board = server(token).get(name);
   const firstPage = page == null || page === "1";
-  let socket, timer;
-  let delay = RETRY_MILLISECONDS.first;
+  /** Null while there is no connection. @type {View | null} */
+  let latest = null;
+  /** Read once for each connection. @type {Settings | null} */
+  let settings = null;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  let timer;
 
-  function connect() {
-    const query = { top: firstPage ? top : 0, ...ranking, ...viewer };
-    const mine = (socket = openSocket(boardPath(board, "live"), { query, token }));
-    const current = () => socket === mine;
-    let settings;
+  const show = paced(async () => {
+    const view = latest;
+    clearTimeout(timer);
+    if (!view) return;
+    try {
+      const rules = (settings ??= await board.settings());
+      const entries = firstPage || view.hidden ? view.top : await readPage();
+      if (latest) onView({ view, settings: rules, entries });
+    } catch (error) {
+      if (!(error instanceof RankboardError)) throw error;
+      if (!latest) return;
+      if (error.passing) timer = setTimeout(show, RETRY_MILLISECONDS);
+      else stop();
+      onProblem(error);
+    }
+  }, firstPage ? 0 : 250);
 
-    const show = paced(async (view) => {
-      if (!current()) return;
-      try {
-        settings ??= await read(boardPath(board, "settings"), { token });
-        const entries = firstPage || view.hidden ? view.top : await readPage();
-        if (!current()) return;
-        delay = RETRY_MILLISECONDS.first;
-        onView({ view, settings, entries });
-      } catch (error) {
-        if (!(error instanceof Problem)) throw error;
-        if (current()) fail(error);
-      }
-    }, firstPage ? 0 : 250);
-
-    mine.onmessage = ({ data }) => {
-      const message = parse(data);
-      if (message.type === "error") return fail(new Problem(message));
-      awaitSilence(() => {
-        mine.send('{"type": "refresh"}');
-        awaitSilence(fail);
-      });
-      if (message.type === "view") show(message);
-    };
-    mine.onclose = () => fail();
-    awaitSilence(fail);
-  }
+  const unwatch = board.watch(
+    (view) => {
+      latest = view;
+      show();
+    },
+    {
+      top: firstPage ? top : 0,
+      ...ranking,
+      ...viewer,
+      onError(error) {
+        latest = settings = null;
+        onProblem(error);
+      },
+    },
+  );
 
   async function readPage() {
-    const query = { page, size: top, ...ranking };
-    return (await read(boardPath(board), { query, token })).entries;
-  }
-
-  function awaitSilence(then) {
-    clearTimeout(timer);
-    timer = setTimeout(then, SILENCE_MILLISECONDS);
-  }
-
-  function fail(problem = new Problem()) {
-    stop();
-    if (problem.passing) {
-      // At a random moment, so that a restarted server's viewers do not all return at once.
-      timer = setTimeout(connect, delay * (0.5 + Math.random() / 2));
-      delay = Math.min(delay * 2, RETRY_MILLISECONDS.longest);
-    }
-    onProblem(problem);
+    // As text, so that the server's refusal can quote an attribute that is no number.
+    const number = /** @type {never} */ (page);
+    return (await board.page({ page: number, size: top, ...ranking })).entries;
   }
 
   function stop() {
-    clearTimeout(timer);
-    const old = socket;
-    socket = null;
-    if (!old) return;
-    old.onmessage = old.onclose = null;
-    // Browsers log an error for a socket that is closed during its handshake.
-    if (old.readyState === WebSocket.CONNECTING) old.onopen = () => old.close();
-    else old.close();
+    latest = null;
+    unwatch();
   }
 
-  connect();
   return stop;
 }
