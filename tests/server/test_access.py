@@ -309,7 +309,8 @@ def test_no_route_shows_a_private_board(keyed_server, admin, url, name, role):
     replies = list(walk(keyed_server, key, name))
     assert [(path, leaks(text)) for path, _, _, text in replies if leaks(text)] == []
     assert {path for path, _, succeeded, _ in replies if succeeded} == {
-        *("/leaderboards", "/whoami", "/healthz", "/readyz", "/openapi.json")
+        *("/leaderboards", "/whoami", "/healthz", "/readyz", "/openapi.json"),
+        *["/guests"] * (role != "player"),
     }
     allowed = walk(keyed_server, token("me", boards=[name]), name)
     assert len({path for path, _, _, text in allowed if leaks(text)}) >= 11

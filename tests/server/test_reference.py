@@ -92,7 +92,9 @@ def prepare(server, name):
 
 def timeless(text):
     an_id = rf"{SAMPLES['attempt'][:4]}[\w-]{{{len(SAMPLES['attempt']) - 4}}}"
-    text = re.sub(r'evt_\w{32}|(?<="next":) ?"[^"]+"', "0", text)
+    text = re.sub(
+        r'evt_\w{32}|guest-\w{24}|eyJ[\w.-]+|(?<="expires":) ?\d+|(?<="next":) ?"[^"]+"', "0", text
+    )
     return re.sub(rf"\d{{4}}-\d\d-\d\dT[\d:.]+Z|\d{{4}}-W\d\d|\d{{16}}|{an_id}", "0", text)
 
 
@@ -210,8 +212,8 @@ def test_a_route_lists_the_errors_that_it_sends_and_no_others(server, name):
         if status.startswith("4")
         for code in re.findall("`(.+?)`", described["description"])
     }
-    # SQLite supports everything.
-    assert listed - sent <= {"unsupported"}
+    # SQLite supports everything, and test_guests.py goes past the limit on guests.
+    assert listed - sent <= {"unsupported", *["rate_limited"] * (name == "create_guest")}
 
 
 SUBMISSION = {"player": "ana", "score": 1}

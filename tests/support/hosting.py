@@ -47,7 +47,7 @@ def hosted(store_url, **options):
     boards = run(rankboard.connect_async(store_url, **options).__aenter__())
     boards.tidy = _no_tidying  # tests look at what is stored, and say when to tidy
     _APPS[prefix] = create_app(
-        boards, admin_key=ADMIN_KEY, write_key=WRITE_KEY, token_secret=TOKEN_SECRET
+        boards, admin_key=ADMIN_KEY, write_key=WRITE_KEY, token_secret=TOKEN_SECRET, guests=True
     )
     try:
         yield origin + prefix

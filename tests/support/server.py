@@ -155,9 +155,9 @@ def serving_as_on(system, store, env=None):
 
 
 def serving(store, *, keys=False, workers=1, port=0):
-    """`rankboard serve` on a store, open or with the keys above."""
+    """`rankboard serve` on a store, open, or with the keys above and guests."""
     command = [*RANKBOARD, "serve", "--store", store, "--port", port, "--workers", workers]
-    return running(command, KEYS if keys else None)
+    return running(command + ["--guests"] * keys, KEYS if keys else None)
 
 
 def _wait_until_ready(process, log, path):

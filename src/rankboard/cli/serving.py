@@ -42,6 +42,20 @@ _address_options = together(
     metavar="ORIGINS",
     help="The sites whose pages may call it, separated by commas. [default: *]",
 )
+@click.option("--guests", is_flag=True, help="Give a token to any player who asks.")
+@click.option(
+    "--trusted-proxies",
+    metavar="PROXIES",
+    help="Whose word to take for a guest's address: addresses and networks, separated by commas;"
+    " or how many proxies there are; or header:NAME.",
+)
+@click.option(
+    "--board",
+    metavar="NAME",
+    multiple=True,
+    help="A board to create, with player_writes, if it is missing.",
+)
+@click.option("--boards", metavar="FILE", help="A TOML file of boards to apply first.")
 @click.option(
     "--log-level",
     type=click.Choice(["debug", "info", "warning", "error"]),

@@ -92,6 +92,14 @@ VIEWERS = 10_000
 VIEWER_MESSAGE_BYTES = 256
 VIEWER_MESSAGES_PER_MINUTE = 300
 PLAYER_WRITES_PER_MINUTE = 600
+COUNTED_CALLERS = 50_000
+
+GUEST_DAYS = 730
+# For each address, which may be a whole school's.
+GUESTS_PER_HOUR = 300
+GUEST_WRITES_PER_MINUTE = 3_000
+# What a home is usually given.
+IPV6_PREFIX_BITS = 56
 
 # On connections, which only `serve` has charge of.
 HEAD_BYTES = 16 << 10

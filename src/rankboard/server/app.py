@@ -19,15 +19,15 @@ from rankboard.server import (
     openapi,  # noqa: F401  (importing a module of routes registers them)
     webhooks,
 )
-from rankboard.server.api import arguments, live, pages, probes, routing  # noqa: F401
+from rankboard.server.api import arguments, live, pages, probes, routing, signing_in  # noqa: F401
 from rankboard.server.api.handlers import HANDLERS
 from rankboard.server.callers import auth
 from rankboard.server.callers.auth import Keys
-from rankboard.server.callers.origins import Origins
+from rankboard.server.callers.door import Door
 from rankboard.server.logs import log
 from rankboard.server.traffic.call import Call, NotRead
 from rankboard.server.traffic.exchange import Exchange
-from rankboard.server.traffic.load import Load, Rate
+from rankboard.server.traffic.load import Loads
 
 # Work beside the requests. It must cope with a store that is down.
 Job = Callable[[AsyncBoards], Coroutine[Any, Any, None]]
@@ -40,6 +40,8 @@ def create_app(
     write_key: str | None = None,
     token_secret: str | None = None,
     cors_origins: Sequence[str] | None = None,
+    guests: bool | None = None,
+    trusted_proxies: Sequence[str] | str | None = None,
 ) -> ASGIApp:
     """The whole server, for a store's URL or for boards that the caller opens and closes.
 
@@ -47,23 +49,18 @@ def create_app(
     application answers only callers on its own machine.
     """
     keys = Keys(admin_key, write_key, token_secret)
-    return App(store, keys, Origins(cors_origins, keyless=keys.none_set), *webhooks.jobs())
+    return App(store, Door(keys, cors_origins, guests, trusted_proxies), *webhooks.jobs())
 
 
 class App:
-    def __init__(
-        self, store: AsyncBoards | str | os.PathLike[str], keys: Keys, origins: Origins, *jobs: Job
-    ) -> None:
-        self._keys = keys
-        self._origins = origins
-        self._cors = origins.around(self._http)
+    def __init__(self, store: AsyncBoards | str | os.PathLike[str], door: Door, *jobs: Job) -> None:
+        self._door = door
+        self._cors = door.origins.around(self._http)
         self._owned = not isinstance(store, AsyncBoards)
         self._boards = store if isinstance(store, AsyncBoards) else connect_async(store)
         self._backend = local_backend(self._boards, "serve")
         self._jobs = [self._keep_tidy, *jobs]
-        keyed = Load()
-        self._loads = {"admin": keyed, "write": keyed, "player": Load(), "stranger": Load()}
-        self._player_writes = Rate(limits.PLAYER_WRITES_PER_MINUTE, "writes for each player")
+        self._loads = Loads()
         self._opening: asyncio.Task[None] | None = None
         self._open = not self._owned
 
@@ -83,17 +80,17 @@ class App:
             await self._lifespan(receive, send)
 
     async def _http(self, scope: Scope, receive: Receive, send: Send) -> None:
-        call = Exchange(scope, send, self._backend, self._loads)
+        call = Exchange(scope, send, self._backend, self._loads, self._door)
         headers, parts = call.headers, routing.path_parts(scope)
         method = "GET" if scope["method"] == "HEAD" else scope["method"]
         try:
-            self._origins.check(scope.get("client"), headers)
+            self._door.origins.check(scope.get("client"), headers)
             if method == "GET" and pages.is_page(parts):
                 await call.reply(pages.page(scope, parts, headers), receive)
                 return
             kind, call.names = routing.find(method, parts)
             route = call.route = kind.route
-            call.admit(self._keys.identify(auth.bearer(headers)), route)
+            call.admit(self._door.keys.identify(auth.bearer(headers)), route)
             given = arguments.from_query(kind, scope["query_string"])
             call.is_action = _is_action(kind, given) and call.caller.has_key
             if route.body or kind.fields_in("the body"):
@@ -110,12 +107,12 @@ class App:
             call.release()
 
     async def _websocket(self, scope: Scope, receive: Receive, send: Send) -> None:
-        call, parts = Call(scope, self._backend, self._loads), routing.path_parts(scope)
+        call, parts = Call(scope, self._backend, self._loads, self._door), routing.path_parts(scope)
         offered = [p.strip() for listed in scope.get("subprotocols", ()) for p in listed.split(",")]
         await receive()
         try:
-            self._origins.check(scope.get("client"), call.headers)
-            self._origins.check_socket(call.headers)
+            self._door.origins.check(scope.get("client"), call.headers)
+            self._door.origins.check_socket(call.headers)
             kind, names = routing.find("GET", parts)
             if kind is not StreamSocket:
                 raise routing.not_found(parts)
@@ -126,7 +123,7 @@ class App:
         await send({"type": "websocket.accept", "subprotocol": chosen})
         try:
             credential = live.socket_credential(offered) or auth.bearer(call.headers)
-            call.admit(self._keys.identify(credential), kind.route)
+            call.admit(self._door.keys.identify(credential), kind.route)
             given = arguments.from_query(kind, scope["query_string"])
             stream = await self._run(call, kind(**names, **given))
             await stream(scope, receive, send)
@@ -148,8 +145,8 @@ class App:
                 weight = max(1, min(len(call.body), limits.LIST_ITEMS))
                 # Once it is written, it is too late to refuse it for the size of its reply.
                 call.require_room_to_send(weight * limits.METADATA_BYTES)
-            if route.access is Access.OWN and call.caller.player:
-                self._player_writes.spend(weight, call.caller.player)
+            if route.access is Access.OWN:
+                call.spend_writes(weight)
         queue.require(weight)
         queue.add(weight)
         try:

@@ -38,6 +38,7 @@ SAMPLES: dict[str, Any] = {
     "LeagueEntry.segments": {"league": "bronze-1"},
     "Event.id": "evt_5f0c2d1e8a7b4c3d9e6f1a2b3c4d5e6f", "prize": "gold", "WinnerPage.final": True,
     "Event.type": "period.final", "claim_prize.claimed": True, "Feed.next": "kcQIgAYv7c0R9kD0q1xN",
+    "Guest.player": "guest-5f0c2d1e8a7b4c3d9e6f1a2b", "token": "eyJ...", "expires": 1804617000,
     "text/csv": f"rank,position,player,score,at,name,metadata\n1,0,ana,2140,{_NOW},Ana,\n",
     "application/jsonl": f'{{"player":"ana","rank":1,"position":0,"score":2140,"at":"{_NOW}",...',
     "text/event-stream": 'retry: 1000\ndata: {"type":"view",...',

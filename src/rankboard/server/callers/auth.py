@@ -1,6 +1,7 @@
 """Who is calling: the holder of a key, a player with a token, or a stranger."""
 
 import hmac
+import secrets
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ import jwt
 import msgspec
 
 from rankboard.boards.access import Caller
+from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, Unauthorized
 from rankboard.model.text import board_name, player_id
 from rankboard.server.callers.keys import Secret
@@ -16,7 +18,8 @@ from rankboard.server.callers.keys import Secret
 _ALGORITHM = "HS256"
 # Anyone with a token can try secrets against it at leisure, so a short one is none.
 _TOKEN_SECRET_BYTES = 32
-
+# Marks a guest's token. No other may have an audience, so none is taken for one by chance.
+_GUESTS = "rankboard:guest"
 
 ADMIN, WRITER, STRANGER = Caller("admin"), Caller("write"), Caller("stranger")
 
@@ -32,6 +35,7 @@ class Keys:
         self._signing = Secret("RANKBOARD_TOKEN_SECRET", token_secret, _TOKEN_SECRET_BYTES)
         if set(self._admin.values()) & set(self._write.values()):
             raise InvalidInput("must differ from the admin key", "RANKBOARD_WRITE_KEY")
+        self.can_sign = bool(self._signing.values())
         # Settled at the start, so that nothing that happens to a file can open the server.
         self.none_set = not any(s.values() for s in (self._admin, self._write, self._signing))
 
@@ -53,12 +57,22 @@ class Keys:
 
     def mint(self, player: str, lasts_seconds: int, boards: Sequence[str]) -> str:
         """A token for a player, signed with the first secret."""
-        if not self._signing.values():
+        if not self.can_sign:
             raise InvalidInput("must be set, to the server's value", "RANKBOARD_TOKEN_SECRET")
         claims = {"sub": player_id(player), "exp": int(time.time()) + lasts_seconds}
         if boards:
             claims["boards"] = [board_name(name) for name in boards]
         return jwt.encode(claims, self._signing.values()[0], _ALGORITHM)
+
+    def mint_guest(self, player: str) -> tuple[str, int]:
+        """A token, and when it expires."""
+        expires = int(time.time()) + limits.GUEST_DAYS * 86_400
+        claims = {"sub": player, "exp": expires, "aud": _GUESTS}
+        return jwt.encode(claims, self._signing.values()[0], _ALGORITHM), expires
+
+
+def new_guest_id() -> str:
+    return f"guest-{secrets.token_hex(12)}"
 
 
 def bearer(headers: Mapping[bytes, bytes]) -> bytes | None:
@@ -72,10 +86,16 @@ def bearer(headers: Mapping[bytes, bytes]) -> bytes | None:
 def _player(token: bytes, secret: bytes) -> Caller:
     try:
         claims = jwt.decode(
-            token, secret, [_ALGORITHM], options={"require": ["exp", "sub"], "verify_iat": False}
+            token,
+            secret,
+            [_ALGORITHM],
+            options={"require": ["exp", "sub"], "verify_iat": False, "verify_aud": False},
         )
+        is_guest = claims.get("aud") == _GUESTS
+        if claims.get("aud") and not is_guest:
+            raise jwt.InvalidAudienceError("Invalid audience")
         boards = msgspec.convert(claims.get("boards", []), frozenset[str])
-        return Caller("player", player_id(claims["sub"]), boards, float(claims["exp"]))
+        return Caller("player", player_id(claims["sub"]), boards, float(claims["exp"]), is_guest)
     except jwt.InvalidSignatureError:
         raise
     except (jwt.PyJWTError, ValueError, TypeError, OverflowError, RecursionError) as error:

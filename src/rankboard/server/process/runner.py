@@ -5,7 +5,7 @@ import re
 import socket
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import NamedTuple
@@ -18,9 +18,11 @@ from rankboard.model.errors import InvalidInput, StoreUnavailable
 from rankboard.server import logs, metrics
 from rankboard.server.app import App, Job
 from rankboard.server.callers.auth import Keys
-from rankboard.server.callers.origins import Origins, is_loopback
+from rankboard.server.callers.door import Door
+from rankboard.server.callers.origins import is_loopback
 from rankboard.server.logs import log
 from rankboard.server.process import worker
+from rankboard.server.process.preparing import WantedBoards
 
 _OPEN_FILES = 100_000
 # Windows cannot hand a listening socket from worker to worker, so there the server is one process.
@@ -33,18 +35,22 @@ class Options(NamedTuple):
     workers: int = 1
     cors_origins: str | None = None
     log_level: str = "info"
+    guests: bool = False
+    trusted_proxies: str | None = None
+    board: Sequence[str] = ()
+    boards: str | None = None
 
 
 def serve(store: str, options: Options, announce: Callable[[str], None], *jobs: Job) -> None:
     """Serve until a signal comes. Whatever can be wrong is found first, to fail in one line."""
     logs.configure(options.log_level)
-    keys = Keys()
-    origins = Origins(options.cors_origins, keyless=keys.none_set)
-    _check(store, options, keys)
-    work = partial(worker.work, partial(App, store, keys, origins, *jobs), options.log_level)
+    door = Door(Keys(), options.cors_origins, options.guests, options.trusted_proxies)
+    _check(store, options, door.keys)
+    wanted = WantedBoards(options.board, options.boards)
+    work = partial(worker.work, partial(App, store, door, *jobs), options.log_level)
     with ExitStack() as stack:
         listeners = [stack.enter_context(each) for each in _listen(options)]
-        _inspect(store)
+        _prepare(store, wanted)
         _allow_many_connections()
         log.info("the store is %s", _name_of(store))
         address, port = listeners[0].getsockname()[:2]
@@ -70,6 +76,8 @@ def _check(store: str, options: Options, keys: Keys) -> None:
         raise InvalidInput("must be 1 on Windows; for more, run servers on other ports", "workers")
     if options.workers > 1 and store.endswith(":memory:"):
         raise InvalidInput("cannot be shared by several workers; use a file", "store")
+    if (options.board or options.boards) and store.endswith(":memory:"):
+        raise InvalidInput("would forget boards made before serving; use a file", "store")
 
 
 def _listen(options: Options) -> list[socket.socket]:
@@ -96,15 +104,17 @@ def _listen(options: Options) -> list[socket.socket]:
         raise InvalidInput(f"cannot listen on {host}:{port}: {cause}; try another --port") from None
 
 
-def _inspect(store: str) -> None:
+def _prepare(store: str, wanted: WantedBoards) -> None:
     try:
         with rankboard.connect(store) as boards:
             local(boards, "serve")
             for warning in ask(boards, GetWarnings()):
                 log.warning("%s", warning)
+            if wanted:
+                wanted.prepare(boards)
     except StoreUnavailable:
         # A server may come back, so the workers wait for it. A file that cannot be opened will not.
-        if file_of(store):
+        if file_of(store) or wanted:
             raise
 
 

@@ -13,8 +13,9 @@ from rankboard.boards.request import Request, Route
 from rankboard.model import limits
 from rankboard.model.documents import exact_json
 from rankboard.server.callers.auth import STRANGER
+from rankboard.server.callers.door import Door
 from rankboard.server.problems import BodyTimeout, BodyTooLarge, MalformedRequest, Overloaded
-from rankboard.server.traffic.load import Allowance, Load
+from rankboard.server.traffic.load import Allowance, Loads
 
 T = TypeVar("T")
 
@@ -29,62 +30,77 @@ class NotRead(Exception):
 class Call:
     """A caller's request as it arrives, and what it holds of their allowances."""
 
-    def __init__(self, scope: Scope, backend: LocalBackend, loads: Mapping[str, Load]) -> None:
+    def __init__(self, scope: Scope, backend: LocalBackend, loads: Loads, door: Door) -> None:
+        self._scope = scope
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
         self.backend = backend
-        self._loads = loads
+        self.loads = loads
+        self.door = door
         self._held: list[tuple[Allowance, int]] = []
         # Filled in as each becomes known. The names are those in the path.
-        self.caller, self.load = STRANGER, loads["stranger"]
+        self.caller, self.load = STRANGER, loads.of(STRANGER)
+        # Whose share of an allowance it uses: a player's, or that of all guests at an address.
+        self._holder: str | None = None
         self.names: Mapping[str, str] = {}
         self.body: Any = None
 
     def admit(self, caller: Caller, route: Route) -> None:
         """Turn away whoever can be, before their body is read."""
-        self.caller, self.load = caller, self._loads[caller.role]
+        self.caller, self.load = caller, self.loads.of(caller)
         access.admit(caller, route.access)
+        self._holder = self.address() if caller.guest else caller.player
+
+    def address(self) -> str:
+        return self.door.proxies.origin(self._scope)
+
+    def spend_writes(self, count: int) -> None:
+        """The player's own limit comes first, so that one runaway game spares its neighbours."""
+        if self.caller.player:
+            self.load.player_writes.spend(count, self.caller.player)
+        if self.caller.guest and self._holder:
+            self.loads.guest_writes.spend(count, self._holder)
 
     def answer(self, request: Request[T]) -> Awaitable[T]:
         return self.backend.answer(request, self.caller)
 
     def hold(self, allowance: Allowance, amount: int = 1) -> None:
         """Take some of an allowance until `release`."""
-        allowance.require(amount, self.caller.player)
-        allowance.add(amount, self.caller.player)
+        allowance.require(amount, self._holder)
+        allowance.add(amount, self._holder)
         self._held.append((allowance, amount))
 
     def release(self) -> None:
         while self._held:
             allowance, amount = self._held.pop()
-            allowance.add(-amount, self.caller.player)
+            allowance.add(-amount, self._holder)
 
     def require_room_to_send(self, size: int) -> None:
         """A small reply is never refused, so callers who do not read cannot stop ordinary calls."""
         if size > limits.SMALL_REPLY_BYTES:
-            self.load.unsent.require(size, self.caller.player)
+            self.load.unsent.require(size, self._holder)
 
     async def send_large(self, size: int, sending: Awaitable[None]) -> None:
         """Count its bytes until they have gone, and give up on a caller who takes too long."""
-        self.load.unsent.add(size, self.caller.player)
+        self.load.unsent.add(size, self._holder)
         try:
             async with asyncio.timeout(limits.REPLY_SECONDS):
                 await sending
         except TimeoutError:
             raise NotRead from None
         finally:
-            self.load.unsent.add(-size, self.caller.player)
+            self.load.unsent.add(-size, self._holder)
 
     async def read_body(self, receive: Receive) -> None:
         """Fill in `body`, with every number exact. An empty one stands for `{}`."""
-        self.load.uploads.require(1, self.caller.player)
-        self.load.uploads.add(1, self.caller.player)
+        self.load.uploads.require(1, self._holder)
+        self.load.uploads.add(1, self._holder)
         try:
             async with asyncio.timeout(limits.BODY_SECONDS):
                 document = await self._receive_all(receive)
         except TimeoutError:
             raise BodyTimeout(f"must arrive within {limits.BODY_SECONDS} seconds", "body") from None
         finally:
-            self.load.uploads.add(-1, self.caller.player)
+            self.load.uploads.add(-1, self._holder)
         self.body = exact_json(document or b"{}", "body", MalformedRequest)
 
     async def _receive_all(self, receive: Receive) -> bytes:

@@ -4,7 +4,7 @@ import logging
 import random
 import re
 import time
-from collections.abc import Awaitable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Iterable, Iterator
 
 from starlette.types import Message, Receive, Scope, Send
 
@@ -12,11 +12,12 @@ from rankboard.boards.backend import LocalBackend
 from rankboard.boards.request import Request
 from rankboard.model import limits, meter
 from rankboard.server import logs
+from rankboard.server.callers.door import Door
 from rankboard.server.logs import log
 from rankboard.server.metrics import metrics
 from rankboard.server.problems import error_response
 from rankboard.server.traffic.call import Call
-from rankboard.server.traffic.load import Load
+from rankboard.server.traffic.load import Loads
 from rankboard.server.traffic.sharing import Encoded
 
 _USABLE_ID = re.compile(rb"[\w.:-]{1,64}")
@@ -33,10 +34,9 @@ class Exchange(Call):
     started = False
 
     def __init__(
-        self, scope: Scope, send: Send, backend: LocalBackend, loads: Mapping[str, Load]
+        self, scope: Scope, send: Send, backend: LocalBackend, loads: Loads, door: Door
     ) -> None:
-        super().__init__(scope, backend, loads)
-        self._scope = scope
+        super().__init__(scope, backend, loads, door)
         self._send = send
         self._began = time.perf_counter()
         self._id = self.headers.get(b"x-request-id", b"")

@@ -6,11 +6,12 @@ import time
 from collections import OrderedDict
 from contextlib import suppress
 
+from rankboard.boards.access import Caller
 from rankboard.model import limits
 from rankboard.server.problems import Overloaded, RateLimited
 from rankboard.server.traffic.sharing import Sharing
 
-_MINUTE = 60
+_SECONDS = {"a minute": 60, "an hour": 3600}
 
 
 class Allowance:
@@ -18,22 +19,22 @@ class Allowance:
         self._most = most
         self._what = what
         self._used = 0
-        self._by_player: dict[str, int] = {}
+        self._by_holder: dict[str, int] = {}
 
-    def require(self, amount: int, player: str | None = None) -> None:
-        """Refuse unless there is room. A player's first use may be larger than their share."""
+    def require(self, amount: int, holder: str | None = None) -> None:
+        """Refuse unless there is room. A holder's first use may be larger than their share."""
         if self._used + amount > self._most:
             raise _overloaded(self._most, self._what)
-        if player and self._by_player.get(player, 0) > (share := self._most // limits.PLAYER_SHARE):
+        if holder and self._by_holder.get(holder, 0) > (share := self._most // limits.PLAYER_SHARE):
             raise Overloaded(
-                f"this player is past their share of {share:,} {self._what}; try again"
+                f"this caller is past their share of {share:,} {self._what}; try again"
             )
 
-    def add(self, amount: int, player: str | None = None) -> None:
+    def add(self, amount: int, holder: str | None = None) -> None:
         """Count an amount, whether or not there is room. A negative one gives it back."""
         self._used += amount
-        if player and (held := self._by_player.pop(player, 0) + amount):
-            self._by_player[player] = held
+        if holder and (held := self._by_holder.pop(holder, 0) + amount):
+            self._by_holder[holder] = held
 
 
 class WideReads(asyncio.Semaphore):
@@ -47,7 +48,7 @@ class WideReads(asyncio.Semaphore):
 
 
 class Load:
-    """Strangers, players and holders of keys each have one, so none can crowd out the others."""
+    """What one kind of caller may have of a worker."""
 
     def __init__(self) -> None:
         self.buffered = Allowance(limits.BUFFERED_BYTES, "bytes of request bodies")
@@ -59,27 +60,47 @@ class Load:
         self.exports = Allowance(limits.EXPORTS, "exports at once")
         self.viewers = Allowance(limits.VIEWERS, "live viewers")
         self.first_pages = Sharing()
+        self.player_writes = Rate(limits.PLAYER_WRITES_PER_MINUTE, "writes for each player")
+
+
+class Loads:
+    """Each kind of caller has its own, so that none can crowd out the others."""
+
+    def __init__(self) -> None:
+        keyed = Load()
+        self._by_role = {"admin": keyed, "write": keyed, "player": Load(), "stranger": Load()}
+        self._guests = Load()
+        # Anyone can have many guests, so these count by address.
+        self.new_guests = Rate(limits.GUESTS_PER_HOUR, "new guests for each address", "an hour")
+        self.guest_writes = Rate(limits.GUEST_WRITES_PER_MINUTE, "guests' writes for each address")
+
+    def of(self, caller: Caller) -> Load:
+        return self._guests if caller.guest else self._by_role[caller.role]
 
 
 class Rate:
-    """So many a minute for each name, counted from its first use in that minute."""
+    """So many in a span for each name, counted from its first use in that span."""
 
-    def __init__(self, most: int, what: str) -> None:
+    def __init__(self, most: int, what: str, span: str = "a minute") -> None:
+        self._span = span
         self._most = most
         self._what = what
         # Oldest first, so that names which have gone quiet are dropped from the front.
-        self._minutes: OrderedDict[str, tuple[float, int]] = OrderedDict()
+        self._spans: OrderedDict[str, tuple[float, int]] = OrderedDict()
 
     def spend(self, amount: int = 1, name: str = "") -> None:
-        now, minutes = time.monotonic(), self._minutes
-        while minutes and next(iter(minutes.values()))[0] <= now:
-            minutes.popitem(last=False)
-        ends, spent = minutes.get(name, (now + _MINUTE, 0))
+        now, spans = time.monotonic(), self._spans
+        while spans and next(iter(spans.values()))[0] <= now:
+            spans.popitem(last=False)
+        ends, spent = spans.get(name, (now + _SECONDS[self._span], 0))
         if spent + amount > self._most:
             raise RateLimited(
-                f"the limit is {self._most} {self._what} a minute", math.ceil(ends - now)
+                f"the limit is {self._most} {self._what} {self._span}", math.ceil(ends - now)
             )
-        minutes[name] = ends, spent + amount
+        spans[name] = ends, spent + amount
+        # To refuse new names instead would let a crowd of made-up ones shut everyone out.
+        if len(spans) > limits.COUNTED_CALLERS:
+            spans.popitem(last=False)
 
 
 def _overloaded(most: int, what: str) -> Overloaded:
