@@ -17,7 +17,8 @@ from rankboard.server.problems import problem
 from tests.support.server import running
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/*.md"))]
+_PATTERNS = "README.md", "docs/*.md", "examples/*/*.md", "clients/*/*.md"
+PAGES = [page for pattern in _PATTERNS for page in sorted(ROOT.glob(pattern))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -52,7 +53,7 @@ def test_examples_run(page, tmp_path):
     with ExitStack() as servers:
         for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", session, re.M):
             if command.endswith(" &"):
-                started = running(["sh", "-c", f"exec {command[:-2]}"], env, tmp_path)
+                started = running(["sh", "-c", f"exec env {command[:-2]}"], env, tmp_path)
                 printed = servers.enter_context(started).log()
             else:
                 done = subprocess.run(
@@ -61,6 +62,8 @@ def test_examples_run(page, tmp_path):
                 printed = done.stderr + done.stdout
                 assert bool(done.returncode) == shown.startswith("error:"), printed
             assert_shows(shown, printed)
+            if token := re.search(r'"token":"(.+?)"', printed):
+                env["TOKEN"] = token[1]
     program = "\n".join(blocks(page, "python"))
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=env, check=True)
 

@@ -55,6 +55,7 @@ export class Boards {
       throw invalid("options", "give only one of guest, token and key");
     }
     this.#root = new URL(url, globalThis.location?.href);
+    if (!this.#root.protocol.startsWith("http")) throw invalid("url", "must start with http");
     this.#root.pathname = this.#root.pathname.replace(/\/*$/, "/");
     const shelf = new Shelf(`rankboard ${this.#root} `, options.storage);
     this.#identity = guest ? asGuest(this.#root, shelf) : asHolder(key || token);
@@ -698,6 +699,7 @@ function follow(source, identity, closed, onView, onError) {
         onError(error);
         if (!error.passing) return;
         await pause(backoff(++failures, 500, error), signal);
+        renewed = false;
       }
     }
   }

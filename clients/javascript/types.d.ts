@@ -292,6 +292,7 @@ export interface Settings {
   blind: boolean;
   private: boolean;
   player_writes: boolean;
+  check_names: boolean;
   rank_by: "count" | "buckets" | "cached";
   history: boolean;
   history_days: number | null;

@@ -1,11 +1,9 @@
 """<rankboard-table>, in a page on another origin that has a strict content security policy."""
 
 import re
-import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -13,13 +11,12 @@ from playwright.sync_api import expect
 
 from rankboard.model.scores import show_number
 from tests.browser.support import MARKUP, expect_message, expect_names, ladder, part, players
-from tests.support.browser import visit
+from tests.support.browser import hosted, visit
 from tests.support.server import ADMIN_KEY, serving, token
 
 ROOT = Path(__file__).parents[2]
 
 
-@contextmanager
 def site(server, body):
     """A game's own site, which allows no more than the manual says that the element needs."""
     policy = (
@@ -27,24 +24,7 @@ def site(server, body):
         " require-trusted-types-for 'script'"
     )
     script = f'<script type="module" src="{server.url}/static/rankboard.js"></script>'
-
-    class Page(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("content-type", "text/html; charset=utf-8")
-            self.send_header("content-security-policy", policy)
-            self.end_headers()
-            self.wfile.write(f"<!doctype html>{script}{body}".encode())
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Page) as host:
-        threading.Thread(target=host.serve_forever, args=[0.01]).start()
-        try:
-            yield f"http://localhost:{host.server_port}/"
-        finally:
-            host.shutdown()
+    return hosted(f"<!doctype html>{script}{body}", policy)
 
 
 @pytest.fixture

@@ -10,7 +10,9 @@ So keep `chromium()` open for one test module at most.
 import os
 import re
 import shutil
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 import pytest
@@ -41,6 +43,30 @@ def chromium():
             give_up("no browser: install chromium, or set RANKBOARD_TEST_BROWSER to its path")
         with playwright.chromium.launch(executable_path=path, args=_FLAGS) as browser:
             yield browser
+
+
+@contextmanager
+def hosted(html, policy=None):
+    """The URL of a page on an origin of its own, under that content security policy."""
+
+    class Page(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("content-type", "text/html; charset=utf-8")
+            if policy:
+                self.send_header("content-security-policy", policy)
+            self.end_headers()
+            self.wfile.write(html.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Page) as host:
+        threading.Thread(target=host.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://localhost:{host.server_port}/"
+        finally:
+            host.shutdown()
 
 
 @contextmanager
