@@ -173,7 +173,7 @@ async def entered(state: State, who: bytes, *, if_banned: bool) -> set[str]:
     found = set[str]()
 
     def note(player: Player, time: Time) -> None:
-        found.update(player.entries if player.banned == if_banned else ())
+        found.update(player.entries if bool(player.banned) == if_banned else ())
 
     stored = await state.board.periods() if state.settings.announce else []
     for start in range(0, len(stored), _PERIODS_AT_ONCE):

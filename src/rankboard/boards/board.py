@@ -8,17 +8,11 @@ from typing import Any, Unpack
 
 from msgspec import UNSET, UnsetType
 
-from rankboard.boards import catalog, feed, history, overview, paging, prizes, reads
+from rankboard.boards import catalog, feed, history, overview, paging, prizes, reads, search
 from rankboard.boards.backend import Backend
+from rankboard.boards.bans import BanPlayer, ListBans, UnbanPlayer
 from rankboard.boards.leagues import GetLeague
-from rankboard.boards.players import (
-    BanPlayer,
-    EditPlayer,
-    Join,
-    ListBans,
-    RemovePlayer,
-    UnbanPlayer,
-)
+from rankboard.boards.players import EditPlayer, GetMember, Join, RemovePlayer
 from rankboard.boards.submit import SubmitScores
 from rankboard.boards.teams import GetTeam, ListTeams
 from rankboard.model import limits
@@ -34,6 +28,8 @@ from rankboard.model.shapes import (
     Entry,
     Feed,
     League,
+    Matches,
+    Member,
     Page,
     Periods,
     Prize,
@@ -232,6 +228,23 @@ class AsyncBoard:
             )
         )
 
+    async def search(
+        self,
+        text: str,
+        size: int = 20,
+        *,
+        cursor: str | None = None,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+        exact: bool = False,
+    ) -> Matches:
+        """Entries whose name starts so, whatever the case or accents. An exact id comes first."""
+        arguments = self.name, search.wanted(text, "text"), size, cursor
+        return await self._answer(
+            search.Search(*arguments, period=period, ago=ago, segment=segment, exact=exact)
+        )
+
     async def rank_of(
         self,
         score: ScoreLike,
@@ -330,6 +343,12 @@ class AsyncBoard:
         """Count a player as a member before they score."""
         await self._answer(Join(self.name, player, name, segments))
 
+    async def member(self, player: Player) -> Member | None:
+        """A player's name, lock, segments and bans, or None if the board knows nothing of them."""
+        with suppress(PlayerNotFound):
+            return await self._answer(GetMember(self.name, player))
+        return None
+
     async def edit(
         self,
         player: Player,
@@ -339,12 +358,16 @@ class AsyncBoard:
         score: ScoreLike | None = None,
         period: str | None = None,
         ago: int = 0,
+        metadata: Mapping[str, Any] | UnsetType | None = UNSET,
+        lock: bool | None = None,
     ) -> Entry | None:
         """Change a member's name or segments, or overwrite their score whatever `keep` says.
 
-        A score replaces their entry in each current period, or in the one named.
+        A score replaces their entry in each current period, or in the one named. `lock` keeps
+        submissions and joins from changing the name.
         """
-        return await self._answer(EditPlayer(self.name, player, name, segments, score, period, ago))
+        arguments = name, segments, score, period, ago, metadata, lock
+        return await self._answer(EditPlayer(self.name, player, *arguments))
 
     async def remove(self, player: Player, *, period: str | None = None, ago: int = 0) -> bool:
         """Take a player out of the open periods, or the one named. False if they were in none."""
@@ -358,7 +381,7 @@ class AsyncBoard:
         return await self._answer(BanPlayer(self.name, player))
 
     async def unban(self, player: Player) -> bool:
-        """Lift a ban, which restores the player's entries. False if there was none."""
+        """Lift the board's own ban, which restores their entries. False if there was none."""
         with suppress(PlayerNotFound):
             await self._answer(UnbanPlayer(self.name, player))
             return True

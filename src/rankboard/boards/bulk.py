@@ -6,7 +6,7 @@ from typing import IO, Annotated, Generic, Literal, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from rankboard.boards import leagues, ledger, teams, upkeep
+from rankboard.boards import bans, leagues, ledger, teams, upkeep
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.catalog import new_board
 from rankboard.boards.merging import signed
@@ -136,15 +136,16 @@ class LoadBoard(BoardRequest[None]):
             await session.delete(held)
         replacing = self.replacing and (self.replacing.record, self.replacing.version)
         try:
-            await session.store.board(record).load(
-                new.schedule.first_chore, self.contents, replacing
-            )
+            async with bans.enforcing(session, self.board):
+                await new.store.board(record).load(
+                    new.schedule.first_chore, self.contents, replacing
+                )
+                session.remember(record)
         except BoardChanged:
             raise Overtaken(
                 f"board {self.board!r} was written to meanwhile, and was left as it is;"
                 " stop those writes, and run this again"
             ) from None
-        session.remember(record)
         await teams.count_current(session, self.board)
         await upkeep.step(session)
 

@@ -36,6 +36,7 @@ from rankboard.model.settings import (
     read_fields,
 )
 from rankboard.model.shapes import BoardInfo, BoardList
+from rankboard.model.text import BOARD_NAME, board_name
 from rankboard.stores.contract import BoardRecord, Unreadable
 
 
@@ -60,31 +61,58 @@ _CHANGES = _settings(
 )
 
 
+Prefix = Annotated[
+    str,
+    Field(
+        "What their names start with.",
+        {"type": "string", "pattern": f"^({BOARD_NAME.pattern})?$"},
+        lambda value, name: "" if value in ("", None) else board_name(value, name),
+    ),
+]
+
+
 @Route("GET", "/leaderboards", Access.ANYONE)
 class ListBoards(Request[BoardList]):
     """List the boards that the caller may see."""
 
     size: Size = 100
     cursor: Cursor = None
+    prefix: Prefix = ""
 
     def most_rows(self) -> int:
         return self.size
 
     async def answer(self, session: Session, caller: Caller) -> BoardList:
-        size, after = self.size, ""
-        if self.cursor is not None:
-            after = cursors.decode("boards", self.cursor, 1)[0].decode("ascii", "ignore")
-        found, now = list[BoardInfo](), session.clock()
-        async with aclosing(session.boards(after, size + 1)) as records:
-            async for it in records:
+        found, following = await visible(session, caller, self.prefix, self.size, self.cursor)
+        now = session.clock()
+        listed = [
+            BoardInfo(it.name, Lifetime(it.settings, now).status, it.settings) for it in found
+        ]
+        return BoardList(listed, following)
+
+
+async def visible(
+    session: Session, caller: Caller, prefix: str, size: int, cursor: str | None
+) -> tuple[list[BoardRecord], str | None]:
+    """A page of the boards that a caller may see, and the cursor to the next."""
+    # Past every name that sorts before the prefix, since none holds a tilde.
+    after = prefix and f"{prefix[:-1]}{chr(ord(prefix[-1]) - 1)}~"
+    if cursor is not None:
+        after = max(after, cursors.decode("boards", cursor, 1)[0].decode("ascii", "ignore"))
+    found, now = list[BoardRecord](), session.clock()
+    async with aclosing(session.pages(after, size + 1)) as pages:
+        async for records in pages:
+            for it in records:
+                if not it.name.startswith(prefix):
+                    return found, None
                 # Nobody can tell who may see an unreadable board; `check` names it.
                 if isinstance(it, Unreadable) or not access.may_see(caller, it.name, it.settings):
                     continue
-                if not (life := Lifetime(it.settings, now)).deleted:
+                if it.settings.delete_after is None or not Lifetime(it.settings, now).deleted:
                     if len(found) == size:
-                        return BoardList(found, cursors.encode("boards", found[-1].name.encode()))
-                    found.append(BoardInfo(it.name, life.status, it.settings))
-        return BoardList(found, None)
+                        return found, cursors.encode("boards", found[-1].name.encode())
+                    found.append(it)
+    return found, None
 
 
 class Created(NamedTuple):

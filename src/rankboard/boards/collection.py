@@ -4,13 +4,14 @@ from collections.abc import Generator, Iterable
 from contextlib import suppress
 from typing import Any, Self, Unpack
 
-from rankboard.boards import catalog, players, upkeep
+from rankboard.boards import across, bans, catalog, upkeep
 from rankboard.boards.backend import Backend, LocalBackend
 from rankboard.boards.board import AsyncBoard
 from rankboard.boards.connecting import DEFAULT_STORE, StoreURL, UserClock, backend_for
-from rankboard.model.errors import BoardNotFound, Unsupported
+from rankboard.model import limits
+from rankboard.model.errors import BoardNotFound, PlayerNotFound, Unsupported
 from rankboard.model.settings import AllSettings
-from rankboard.model.shapes import BoardList, Entry, Report
+from rankboard.model.shapes import BanList, BoardList, Entry, Report, Summary
 from rankboard.model.text import Player
 
 
@@ -77,12 +78,43 @@ class AsyncBoards:
         exact: bool = False,
     ) -> dict[str, Entry | None]:
         """One player's entry, or None, on each of up to 100 boards."""
-        request = players.GetEntries(player, names, period, ago, exact)
+        request = across.GetEntries(player, names, period, ago, exact)
         return (await self._backend.answer(request)).entries
+
+    async def summary(
+        self,
+        prefix: str = "",
+        *,
+        player: Player | None = None,
+        top: int = 1,
+        size: int = limits.SUMMARY_BOARDS,
+        cursor: str | None = None,
+    ) -> Summary:
+        """The top, and one player's entry, of each board whose name starts so."""
+        return await self._backend.answer(across.GetSummary(prefix, player, top, size, cursor))
+
+    async def rename(self, player: Player, name: str | None, lock: bool = False) -> int:
+        """Set a player's name on each of their boards, and lock or unlock it. Counts the boards."""
+        return (await self._backend.answer(across.RenamePlayer(player, name, lock))).boards
+
+    async def ban(self, player: Player) -> bool:
+        """Ban a player from every board, those made later included. False if they were already."""
+        return await self._backend.answer(bans.BanEverywhere(player))
+
+    async def unban(self, player: Player) -> bool:
+        """Lift a ban from every board, but no board's own. False if there was none."""
+        with suppress(PlayerNotFound):
+            await self._backend.answer(bans.UnbanEverywhere(player))
+            return True
+        return False
+
+    async def bans(self, size: int = 100, *, cursor: str | None = None) -> BanList:
+        """A page of the players who are banned from every board."""
+        return await self._backend.answer(bans.ListBansEverywhere(size, cursor))
 
     async def erase(self, player: Player) -> int:
         """Delete all that the store holds about a player but their bans. Counts the boards."""
-        return (await self._backend.answer(players.ErasePlayer(player))).boards
+        return (await self._backend.answer(across.ErasePlayer(player))).boards
 
     async def tidy(self) -> bool:
         """Spend a moment clearing away what was deleted or has expired. True if more remains."""
@@ -96,9 +128,11 @@ class AsyncBoards:
         """Finish all tidying, then audit each index against its entries. `repair` rebuilds it."""
         return await local_backend(self, "check").answer(upkeep.Check(name, repair))
 
-    async def list(self, size: int = 100, *, cursor: str | None = None) -> BoardList:
-        """A page of the boards, in name order."""
-        return await self._backend.answer(catalog.ListBoards(size, cursor))
+    async def list(
+        self, size: int = 100, *, cursor: str | None = None, prefix: str = ""
+    ) -> BoardList:
+        """A page of the boards whose names start so, in name order."""
+        return await self._backend.answer(catalog.ListBoards(size, cursor, prefix))
 
 
 def local_backend(boards: AsyncBoards, verb: str) -> LocalBackend:

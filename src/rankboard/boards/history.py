@@ -68,7 +68,7 @@ class GetHistory(_Listing):
         require_history(state)
         player, who = str(self.player), str(self.player).encode()
         after, sees_all = self.after(state, player), caller.has_key or caller.player == player
-        if not sees_all and await state.board.bans(_just_before(who), 1) == [who]:
+        if not sees_all and (await state.board.members([who]))[0].banned:
             return AttemptList([], None)
         states, kept_from = _STATES if sees_all else ["accepted"], logs.kept_from(state)
         found: list[Record] = []

@@ -45,7 +45,7 @@ class GetLeague(BoardRequest[League]):
         period, who = reading.period, str(self.player).encode()
         if period.kind != (kind := state.settings.periods[0]):
             raise InvalidInput(f"must be {kind}, as the leagues are, not {period.kind}", "period")
-        seats = leagues.unpack(await state.competing.seats(who))
+        seats = await _seats(state, who)
         seat = leagues.in_period(seats, period.id)
         if len(seats) == leagues.REMEMBERED and period.id < seats[-1].period:
             (own,) = await state.board.read(reading.ranking, Lookup((who,)))
@@ -81,7 +81,11 @@ async def lacks_seat(state: State, who: bytes, period: Period) -> bool:
     """Whether the period has leagues, and the player no seat in them."""
     if not among(state, [period.id]):
         return False
-    return not leagues.in_period(leagues.unpack(await state.competing.seats(who)), period.id)
+    return not leagues.in_period(await _seats(state, who), period.id)
+
+
+async def _seats(state: State, who: bytes) -> list[Seat]:
+    return leagues.unpack((await state.board.members([who]))[0].profile.seats)
 
 
 async def hold_back(state: State, expired: list[str]) -> list[str]:

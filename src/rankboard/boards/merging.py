@@ -13,7 +13,7 @@ from itertools import groupby
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from rankboard.boards import amendments, migrations
+from rankboard.boards import amendments, ban_list, migrations
 from rankboard.boards.access import Caller
 from rankboard.boards.request import Request
 from rankboard.boards.session import Session
@@ -103,7 +103,9 @@ class MergeScores(Request[bool], kw_only=True):
         async with amendments.changing(state, final, _DAY) as changed:
             await self._submit_all(session, state, begun.seed, begun.most or fresh.most, changed)
         if sums and _keeps_receipts(state):
-            await session.run(job.board, None, self._submit, [], _ticket(self.fingerprint), set())
+            await session.run(
+                job.board, None, self._submit, session, [], _ticket(self.fingerprint), set()
+            )
         await jobs.finish(job)
         return True
 
@@ -116,7 +118,7 @@ class MergeScores(Request[bool], kw_only=True):
             ticket = _ticket(
                 f"{seed} {number}".encode() + (b" %d" % ordinals[0] if period else b"")
             )
-            arguments = changes, ticket, changed
+            arguments = session, changes, ticket, changed
             while fault := await session.run(self.into.name, None, self._submit, *arguments):
                 del changes[fault[0]]
                 self.refused(ordinals.pop(fault[0]), fault[1])
@@ -129,7 +131,12 @@ class MergeScores(Request[bool], kw_only=True):
         return await state.board.receipt(_ticket(self.fingerprint).key) is not None
 
     async def _submit(
-        self, state: State, changes: Sequence[Change], ticket: Ticket, changed: set[str]
+        self,
+        state: State,
+        session: Session,
+        changes: Sequence[Change],
+        ticket: Ticket,
+        changed: set[str],
     ) -> tuple[int, RankboardError] | None:
         """Apply a list once; or give the index of a change that stops it, and why.
 
@@ -147,6 +154,7 @@ class MergeScores(Request[bool], kw_only=True):
                 return index, error
         write = plan(state, admitted, ticket if _keeps_receipts(state) else None)
         try:
+            await ban_list.refuse(session, state, admitted)
             changed |= amendments.changed_by(write, await state.board.write(write))
         except Refusal as refusal:
             return refusal.index, explain(refusal, changes[refusal.index])

@@ -73,8 +73,7 @@ class GetView(RankingRead[View]):
             members=counts[0] if counts else None,
             members_exact=not state.board.capabilities.estimates_members,
             attempts=counts[1] if counts else None,
-            # Whether a newcomer's score was held would tell them how it compares with the best.
-            total=0 if hidden and state.settings.review_top else top.total,
+            total=state.shown_total(top.total, hidden),
             top=reading.entries(top),
             around=reading.entries(near[0]) if near else [],
             exact=not reading.as_of,

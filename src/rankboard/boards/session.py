@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from contextvars import Context
 from typing import Any, TypeVar, TypeVarTuple
 
@@ -36,10 +36,22 @@ Guard = Callable[[State], None]
 
 _CACHED_BOARDS = 10_000
 TRIES = 100
+# The board that holds the store's bans. No caller can give such a name, and no list shows it.
+BAN_LIST = "_bans"
 
 
 def new_record(name: str, settings: Settings, announcing: Announcing | None = None) -> BoardRecord:
     return BoardRecord(name, secrets.token_hex(8), 0, settings, announcing)
+
+
+class KnownBans:
+    """A session's copy of the store's bans, which `ban_list` keeps."""
+
+    def __init__(self, *, blocking: bool) -> None:
+        self.players: set[bytes] = set()
+        # How far it has read, by the list's incarnation.
+        self.places: dict[str, bytes] = {}
+        self.turn: AbstractAsyncContextManager[None] = nullcontext() if blocking else asyncio.Lock()
 
 
 class Session:
@@ -49,6 +61,7 @@ class Session:
         self._blocking = blocking
         self._tasks: set[asyncio.Task[None]] = set()
         self._states: dict[str, State] = {}
+        self.bans = KnownBans(blocking=blocking)
         # Gives what strangers may not call themselves, which a server may change as it runs.
         self.blocklist: Callable[[], Blocklist] = Blocklist
 
@@ -99,11 +112,16 @@ class Session:
             raise not_found(name)
         return state
 
-    async def boards(self, after: str = "", size: int = 100) -> AsyncGenerator[Listed, None]:
-        """All that are stored, in name order. `size` is how many to read at first."""
-        while True:
-            for record in (records := await self.store.catalog.page(after, size)):
+    async def boards(self) -> AsyncGenerator[Listed, None]:
+        async for records in self.pages():
+            for record in records:
                 yield record
+
+    async def pages(self, after: str = "", size: int = 100) -> AsyncGenerator[list[Listed], None]:
+        """All the boards that are stored, in name order. `size` is how many to read at first."""
+        while True:
+            records = await self.store.catalog.page(after, size)
+            yield [record for record in records if record.name != BAN_LIST]
             if len(records) < size:
                 return
             size, after = max(size, min(2 * size, limits.PAGE_SIZE)), records[-1].name

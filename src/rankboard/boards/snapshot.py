@@ -12,13 +12,12 @@ import apsw
 
 from rankboard.model import ranks, segments
 from rankboard.model.errors import StoreUnavailable
-from rankboard.model.log import Record
 from rankboard.model.ranks import Row
 from rankboard.model.settings import Settings
-from rankboard.model.transfer import EntryRecord, MemberRecord
+from rankboard.model.transfer import Discarding, EntryRecord, MemberRecord
 
 
-class Snapshot:
+class Snapshot(Discarding):
     """A `Sink` for one ranking. Its database has no name, and goes when it is closed or dropped."""
 
     def __init__(self, scope: bytes) -> None:
@@ -34,18 +33,6 @@ class Snapshot:
 
     def close(self) -> None:
         self._db.close(force=True)
-
-    def counters(self, attempts: int, stamp: int) -> None:
-        pass
-
-    def log(self, batch: Sequence[Record]) -> None:
-        pass
-
-    def seated(self, period: str, counts: Sequence[int]) -> None:
-        pass
-
-    def ledger(self, rows: Sequence[tuple[bytes, bytes]]) -> None:
-        pass
 
     def bans(self, players: Sequence[bytes]) -> None:
         self._add("bans VALUES (?)", [(player,) for player in players])

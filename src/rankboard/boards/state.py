@@ -29,6 +29,9 @@ from rankboard.stores.questions import Answer
 class State(Rulebook):
     """Good for as long as its schedule holds and the store accepts its record."""
 
+    # Whether the session has read the store's bans since this revision: see `ban_list`.
+    knows_bans = False
+
     def __init__(
         self,
         store: Store,
@@ -78,6 +81,10 @@ class State(Rulebook):
                     entries[n], exact=False, as_of=as_of, min_rank=low, max_rank=high
                 )
         return entries
+
+    def shown_total(self, total: int, hidden: bool) -> int:
+        # Whether a newcomer's score was held would tell them how it compares with the best.
+        return 0 if hidden and self.settings.review_top else total
 
     async def is_settled(self, period: Period) -> bool:
         """Whether a period that is over has every score that it will get."""

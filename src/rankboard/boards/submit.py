@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple, cast
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from rankboard.boards import access, amendments, history, receipts, vetting
+from rankboard.boards import access, amendments, ban_list, history, receipts, vetting
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import BoardRequest, Route
 from rankboard.boards.session import Session
@@ -16,6 +16,7 @@ from rankboard.model.errors import (
     BoardBlind,
     BoardClosed,
     BoardNotOpen,
+    Forbidden,
     IdempotencyConflict,
     InvalidInput,
     InvalidScore,
@@ -26,6 +27,7 @@ from rankboard.model.errors import (
     PlayerNotFound,
     RankboardError,
     ScoreConflict,
+    StoreError,
     StoreUnavailable,
     UnknownSegment,
     Unsupported,
@@ -133,8 +135,12 @@ class SubmitScores(BoardRequest[list[Result]]):
             claim = receipts.claim(whose, self.idempotency_key, changes, self.backfill)
         try:
             admitted = self._admitted(state, caller, changes)
+            if session.bans.players or not state.knows_bans:
+                await self._refuse_banned(session, state, changes)
+        except StoreError:
+            raise
         except RankboardError:
-            # A retry may arrive after the close, though its first try got in.
+            # A retry may arrive after the close or a ban, though its first try got in.
             if claim and (receipt := await state.board.receipt(claim.key)):
                 return _Repeat(claim, changes, receipt)
             raise
@@ -161,6 +167,12 @@ class SubmitScores(BoardRequest[list[Result]]):
             )
             for change, it in zip(admitted, written, strict=True)
         ]
+
+    async def _refuse_banned(self, session: Session, state: State, changes: list[Change]) -> None:
+        try:
+            await ban_list.refuse(session, state, changes)
+        except Refusal as refusal:
+            raise self.blame(refusal.index, explain(refusal, changes[refusal.index])) from None
 
     async def _parsed(self, state: State, blocklist: Blocklist | None) -> list[Change]:
         items, changes = self.items, []
@@ -274,6 +286,8 @@ def explain(refusal: Refusal, change: Change) -> RankboardError:
     match refusal.reason:
         case "banned":
             return PlayerBanned(f"{who} is banned from this board", "player")
+        case "locked":
+            return Forbidden(f"the name of {who} is locked, so this needs the admin key", "name")
         case "absent":
             return PlayerNotFound(f"{who} has no entry here; submit a score first", "player")
         case "overflow":

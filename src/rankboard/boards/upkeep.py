@@ -3,7 +3,18 @@
 from contextlib import suppress
 from typing import Annotated
 
-from rankboard.boards import amendments, delivery, feed, leagues, ledger, logs, merging, prizes
+from rankboard.boards import (
+    amendments,
+    bans,
+    delivery,
+    feed,
+    leagues,
+    ledger,
+    logs,
+    merging,
+    prizes,
+    search,
+)
 from rankboard.boards.access import OWNER, Caller
 from rankboard.boards.request import BOARD, Request
 from rankboard.boards.session import Session
@@ -12,7 +23,7 @@ from rankboard.model import limits
 from rankboard.model.errors import BoardNotFound, IncompatibleStore
 from rankboard.model.instants import DAY, FOREVER, SECOND
 from rankboard.model.shapes import Report
-from rankboard.stores.contract import DELIVERY, BoardChanged, BoardRecord, Job, Precomputing
+from rankboard.stores.contract import DELIVERY, FILING, BoardChanged, BoardRecord, Job, Precomputing
 
 _BOARDS_PER_STEP = 10
 # The library's own kinds of job. Any other is the store's.
@@ -22,6 +33,8 @@ _STEPS = {
     leagues.SETTLE: leagues.settle_step,
     amendments.ANNOUNCE: amendments.step,
     prizes.SWEEP: prizes.sweep_step,
+    bans.SPREAD: bans.step,
+    FILING: search.filing_step,
     DELIVERY: delivery.requeue,
 }
 
@@ -104,7 +117,7 @@ class Check(Request[Report]):
         repaired: list[str] = []
         for name in [only] if only else [each.name async for each in session.boards()]:
             try:
-                count, before, after = await session.run(name, None, self._audit)
+                count, before, after = await session.run(name, None, self._audit, session)
             except BoardNotFound:
                 if only:
                     raise
@@ -116,12 +129,15 @@ class Check(Request[Report]):
             repaired += [f"{name}: {problem}" for problem in before if problem not in after]
         return Report(boards, entries, problems, repaired, health.warnings)
 
-    async def _audit(self, state: State) -> tuple[int, list[str], list[str]]:
+    async def _audit(self, state: State, session: Session) -> tuple[int, list[str], list[str]]:
+        while not await state.board.file_names():
+            await state.pause()
         before = after = await state.board.audit()
         if before.problems and self.repair:
             after = await state.board.audit(repair=True)
         # Only sound indexes can take the changes that mend an entry.
         astray = [] if after.problems else await logs.audit(state, repair=self.repair)
+        astray += [] if after.problems else await bans.audit(state, session, repair=self.repair)
         left = [] if self.repair else list(astray)
         crowded = [] if after.problems else await leagues.audit(state)
         left += await ledger.audit(state)

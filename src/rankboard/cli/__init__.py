@@ -9,6 +9,7 @@ import click
 from rankboard import RankboardError, __version__
 from rankboard.cli import (
     applying,
+    bans,
     boards,
     competitions,
     history,
@@ -38,6 +39,7 @@ for _module in (
     boards,
     applying,
     players,
+    bans,
     history,
     reads,
     competitions,

@@ -1,5 +1,6 @@
 """Commands on whole boards."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -26,11 +27,12 @@ def create(board: str, store: str, as_json: bool, **options: Any) -> None:
 
 
 @click.command("list")
+@click.option("--prefix", default="", help="Only those whose names start so.")
 @common_options
-def list_(store: str, as_json: bool) -> None:
+def list_(prefix: str, store: str, as_json: bool) -> None:
     """List the boards."""
     with connect_existing(store) as boards:
-        found = every(boards.list)
+        found = every(partial(boards.list, prefix=prefix))
     if as_json:
         print_json(rankboard.BoardList(found, None))
         return

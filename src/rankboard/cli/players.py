@@ -6,7 +6,6 @@ from typing import Any, BinaryIO
 import click
 
 from rankboard import UNSET, Board, PlayerNotFound
-from rankboard.boards.blocking import every
 from rankboard.cli.connecting import connect_existing
 from rankboard.cli.options import (
     common_options,
@@ -19,7 +18,6 @@ from rankboard.cli.output import report
 from rankboard.cli.replies import Done, on_board
 from rankboard.model.documents import exact_json
 from rankboard.model.errors import quoted
-from rankboard.model.shapes import BanList
 
 _player = click.argument("player")
 _profile_options = together(
@@ -79,10 +77,14 @@ def join(board: Board, player: str, **options: Any) -> object:
     _player,
     _profile_options,
     click.option("--score", help="Overwrite the score, whatever the board keeps."),
+    click.option("--metadata", metavar="JSON", help="Replace the entry's; null clears it."),
+    click.option("--lock/--unlock", default=None, help="Keep submissions from changing the name."),
     period_options,
 )
 def edit(board: Board, player: str, name: str | None, score: str | None, **options: Any) -> object:
-    """Change a player's name, segments or score."""
+    """Change a player's name, segments, score or metadata."""
+    if (metadata := options.pop("metadata")) is not None:
+        options["metadata"] = exact_json(os.fsencode(metadata), "metadata")
     new_score = None if score is None else parse_score(board, score)
     entry = board.edit(player, name=UNSET if name is None else name, score=new_score, **options)
     return entry or Done(None, f"Edited {player}.")
@@ -97,24 +99,23 @@ def remove(board: Board, player: str, **options: Any) -> object:
 
 
 @on_board(_player)
-def ban(board: Board, player: str) -> object:
-    """Hide a player in every period, and refuse their scores."""
-    board.ban(player)
-    return Done({"banned": True}, f"Banned {player} from {board.name}.")
+def member(board: Board, player: str) -> object:
+    """Show a member's name, lock, segments and bans."""
+    if not (found := board.member(player)):
+        raise PlayerNotFound(f"{quoted(player)} is not a member", "player")
+    return found
 
 
-@on_board(_player)
-def unban(board: Board, player: str) -> object:
-    """Lift a ban, which restores the player's entries."""
-    if not board.unban(player):
-        raise PlayerNotFound(f"{quoted(player)} is not banned", "player")
-    return Done({"banned": False}, f"Lifted the ban on {player}.")
-
-
-@on_board()
-def bans(board: Board) -> object:
-    """List the banned players."""
-    return BanList(every(board.bans), None)
+@click.command()
+@_player
+@click.argument("name")
+@click.option("--lock", is_flag=True, help="Keep submissions and joins from changing it.")
+@common_options
+def rename(player: str, name: str, lock: bool, store: str, as_json: bool) -> None:
+    """Set a player's name on each of their boards; '' clears it."""
+    with connect_existing(store) as boards:
+        count = boards.rename(player, name, lock)
+    report(as_json, {"boards": count}, f"Renamed {player}. Boards that took the name: {count}.")
 
 
 @click.command()

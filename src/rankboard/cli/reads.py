@@ -17,7 +17,8 @@ from rankboard.cli.options import (
     together,
 )
 from rankboard.cli.output import print_json, print_table, show_score
-from rankboard.cli.replies import on_board, print_age, print_reply
+from rankboard.cli.replies import on_board, print_age, print_more, print_reply
+from rankboard.model import limits
 
 _player = click.argument("player")
 _exact = click.option("--exact", is_flag=True, help="On Cosmos DB, count the ranks now.")
@@ -32,6 +33,10 @@ _view_options = together(
 _bounds = click.argument("low"), click.argument("high")
 _number = click.argument("number", type=int, required=False)
 _page = click.option("--page", type=int, help="Which page of the range.")
+_matches = together(
+    click.option("--size", default=20, help="How many on a page."),
+    click.option("--cursor", help="Where the last page ended."),
+)
 _buckets = click.option("--buckets", default=20, help="How many bars.")
 _limit = click.option("--limit", default=100, help="How many of each kind.")
 
@@ -40,6 +45,7 @@ top = on_board(click.argument("n", default=10), _ranking)(Board.top)
 page = on_board(_number, paging_options, _ranking, negatives=True)(Board.page)
 between = on_board(*_bounds, _page, paging_options, _ranking, negatives=True)(Board.between)
 among = on_board(click.argument("players", nargs=-1, required=True), _ranking)(Board.among)
+search = on_board(click.argument("text"), _matches, _ranking)(Board.search)
 score_at = on_board(click.argument("percentile"), _ranking)(Board.score_at)
 distribution = on_board(_buckets, _ranking)(Board.distribution)
 periods = on_board(_limit)(Board.periods)
@@ -89,6 +95,30 @@ def entries(store: str, as_json: bool, **options: Any) -> None:
     print_table(["board", ">rank", ">score"], rows)
     for name, each in held.items():
         print_age(each, f"{name}: ")
+
+
+@click.command()
+@click.argument("prefix", default="")
+@click.option("--player", help="Also show this player's entry.")
+@click.option("--top", default=1, help="How many of the best.")
+@click.option("--size", default=limits.SUMMARY_BOARDS, help="How many boards.")
+@click.option("--cursor", help="Where the last page ended.")
+@common_options
+def summary(store: str, as_json: bool, **options: Any) -> None:
+    """Show the top of each board whose name starts so."""
+    with connect_existing(store) as boards:
+        found = boards.summary(**options)
+        if as_json:
+            print_json(found)
+            return
+        rows = []
+        for it in found:
+            entries = [*it.top, *([it.entry] if it.entry and it.entry not in it.top else [])]
+            settings = boards.get(it.name).settings
+            cells = [[e.rank, e.player, e.name, show_score(e.score, settings)] for e in entries]
+            rows += [[it.name, f"{it.total:,}", *each] for each in cells or [[None] * 4]]
+    print_table(["board", ">total", ">rank", "player", "name", ">score"], rows)
+    print_more(found.next)
 
 
 @on_board(click.argument("score"), _ranking, negatives=True)

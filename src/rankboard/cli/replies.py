@@ -74,6 +74,11 @@ def print_reply(it: object, settings: Settings, as_json: bool) -> None:
             print_entries(it.entries, settings)
             if it.unranked:
                 say(f"Unranked: {', '.join(it.unranked)}")
+        case shapes.Matches():
+            print_entries(it.entries, settings)
+            print_more(it.next)
+            if not it.complete:
+                say("Older names are still being indexed; `rankboard check` finishes that.")
         case shapes.RankOf():
             say(f"Rank {it.rank:,}, ahead of {it.percentile:.1f}% of {it.total:,}.")
         case shapes.ScoreAt():
@@ -114,15 +119,21 @@ def print_reply(it: object, settings: Settings, as_json: bool) -> None:
             _print_attempts([it], settings)
         case shapes.AttemptList():
             _print_attempts(it.attempts, settings)
-            if it.next:
-                say(f"For more, add --cursor {it.next}")
+            print_more(it.next)
         case shapes.Result():
             _print_results([it], settings)
         case {"results": list(results)}:
             _print_results(results, settings)
         case Settings():
-            _print_settings(it)
+            _print_fields("setting", it)
+        case shapes.Member():
+            _print_fields("field", it)
     print_age(it)
+
+
+def print_more(cursor: str | None) -> None:
+    if cursor:
+        say(f"For more, add --cursor {cursor}")
 
 
 def print_age(reply: Any, lead: str = "") -> None:
@@ -179,8 +190,7 @@ def _print_winners(it: shapes.WinnerPage, settings: Settings) -> None:
         ),
     )
     say(f"{it.count:,} of {it.total:,} won in {it.period}.")
-    if it.next:
-        say(f"For more, add --cursor {it.next}")
+    print_more(it.next)
 
 
 def _print_attempts(attempts: list[shapes.Attempt], settings: Settings) -> None:
@@ -224,12 +234,12 @@ def _print_results(results: list[shapes.Result], settings: Settings) -> None:
         say("This key was used before, so nothing was written again.")
 
 
-def _print_settings(settings: Settings) -> None:
+def _print_fields(heading: str, shape: msgspec.Struct) -> None:
     print_table(
-        ["setting", "value"],
+        [heading, "value"],
         (
             [name, show_setting(value)]
-            for name, value in msgspec.structs.asdict(settings).items()
+            for name, value in msgspec.structs.asdict(shape).items()
             if value not in (None, ())
         ),
     )

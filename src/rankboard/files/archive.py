@@ -29,7 +29,7 @@ from rankboard.model.ledger import Row
 from rankboard.model.log import KEY_SIZE, Record
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.settings import Announcing, Settings
-from rankboard.model.text import board_name
+from rankboard.model.text import board_name, player_id
 from rankboard.model.transfer import EntryRecord, MemberRecord
 
 WholeBoard = tuple[str, Settings, Spool]
@@ -76,11 +76,17 @@ class Ledger(_Frame):
     rows: list[Row]
 
 
+class StoreBans(_Frame):
+    """Those banned from every board."""
+
+    players: list[str]
+
+
 class End(_Frame):
     pass
 
 
-Frame = BoardFrame | Bans | Members | Entries | Log | Seated | Ledger | End
+Frame = BoardFrame | Bans | Members | Entries | Log | Seated | Ledger | StoreBans | End
 _FRAMES = msgspec.msgpack.Decoder[Frame](Frame)
 
 
@@ -102,6 +108,11 @@ def write(file: gzip.GzipFile, name: str, settings: Settings, spool: Spool) -> N
     file.writelines(_framed(Log(batch)) for batch in spool.log_pile)
     file.writelines(_framed(Seated(p, list(counts))) for p, counts in spool.seats_given.items())
     file.writelines(_framed(Ledger(rows)) for rows in spool.ledger_pile)
+
+
+def write_bans(file: gzip.GzipFile, players: list[str]) -> None:
+    if players:
+        file.write(_framed(StoreBans(players)))
 
 
 def _framed(frame: _Frame) -> bytes:
@@ -143,15 +154,17 @@ def _may_replace(path: Path) -> bool:
         return False
 
 
-def read(file: IO[bytes], scratch: IO[bytes], only: Collection[str]) -> dict[str, WholeBoard]:
-    """Each wanted board of an unzipped backup, with whatever a store takes on trust checked."""
+def read(
+    file: IO[bytes], scratch: IO[bytes], only: Collection[str]
+) -> tuple[dict[str, WholeBoard], list[str]]:
+    """An unzipped backup's wanted boards and store's bans, with all that stores trust checked."""
     opening = _OPENING.fullmatch(file.readline(100))
     if opening is None:
         raise InvalidInput("the file is not a backup; for a ranking, use `rankboard import`")
     # Each format so far only adds fields, which the records' defaults fill in.
     upgrades(int(opening[1]), "the backup")
     found: dict[str, WholeBoard] = {}
-    book = None
+    book, banned = None, list[str]()
     try:
         while not isinstance(frame := _next_frame(file), End):
             if isinstance(frame, BoardFrame):
@@ -162,11 +175,13 @@ def read(file: IO[bytes], scratch: IO[bytes], only: Collection[str]) -> dict[str
                     spool.announcing = Announcing.from_json(frame.settings)
                     spool.counters(frame.attempts, frame.stamp)
                     found[board_name(frame.name)] = frame.name, settings, spool
+            elif isinstance(frame, StoreBans):
+                banned += map(player_id, frame.players)
             elif book:
                 _add(frame, book, spool)
     except (ValueError, LookupError) as error:
         raise InvalidInput(f"the backup is damaged or cut short ({error})") from None
-    return found
+    return found, banned
 
 
 def _next_frame(file: IO[bytes]) -> Frame:
@@ -190,7 +205,8 @@ def _add(frame: Frame, book: Rulebook, spool: Spool) -> None:
         for period in {period for record in frame.records for period in record.periods}:
             book.schedule.parse(period)
         for it in frame.records:
-            size = 0 if it.kind in ("removal", "verdict") else book.codec.size
+            keeps_score = it.kind == "edit" and it.metadata and not it.score
+            size = 0 if keeps_score or it.kind in ("removal", "verdict") else book.codec.size
             if (len(it.key), len(it.score)) != (KEY_SIZE, size):
                 raise ValueError("an attempt does not fit its board")
         spool.log(frame.records)

@@ -8,7 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rankboard.boards.blocking import Boards, ask, local
+from rankboard.boards.bans import AddBans
+from rankboard.boards.blocking import Boards, ask, every, local
 from rankboard.boards.bulk import DumpBoard, LoadBoard, LookAt, NameBoards
 from rankboard.files import archive
 from rankboard.files.archive import WholeBoard
@@ -36,8 +37,9 @@ def backup(
 ) -> Moved:
     """Write every board, or only those named, to one file. The store may be in use."""
     local(boards, "backup")
-    moved, names = Moved(), _names(boards, only)
+    moved, names = Moved(), _names(boards, only := several(only))
     with archive.writing(target) as file:
+        archive.write_bans(file, [] if only else every(boards.bans))
         for name, settings, spool in _dumped(boards, names, progress):
             archive.write(file, name, settings, spool)
             moved.boards.append(name)
@@ -57,11 +59,12 @@ def restore(
     local(boards, "restore")
     only = several(only)
     with opened(source) as file, TemporaryFile() as scratch:
-        found = archive.read(file, scratch, only)
+        found, banned = archive.read(file, scratch, only)
         for name in only:
             if name not in found:
                 raise BoardNotFound(f"the backup has no board named {name!r}")
         skipped = _taken(boards, found, existing)
+        ask(boards, AddBans([] if only else banned))
         wanted = [found[name] for name in sorted(found.keys() - skipped)]
         return _load(boards, wanted, skipped, existing, progress)
 
@@ -77,14 +80,15 @@ def copy(
     """Copy boards from one store to another, which need not be of the same kind."""
     for boards in (source, target):
         local(boards, "copy")
-    names = _names(source, only)
+    names = _names(source, only := several(only))
     skipped = _taken(target, names, existing)
+    ask(target, AddBans([] if only else every(source.bans)))
     wanted = _dumped(source, sorted(set(names) - set(skipped)))
     return _load(target, wanted, skipped, existing, progress)
 
 
 def _names(boards: Boards, only: Collection[str]) -> list[str]:
-    if only := several(only):
+    if only:
         return [boards.get(name).name for name in sorted(set(only))]
     return ask(boards, NameBoards())
 

@@ -83,7 +83,8 @@ def object_of(title: str, struct: type[Struct], names: Iterable[str] = ()) -> Sc
 
 
 def or_null(schema: Schema) -> Schema:
-    return {"anyOf": [*schema.get("anyOf", [schema]), {"type": "null"}]}
+    choices = [it for it in schema.get("anyOf", [schema]) if it != {"type": "null"}]
+    return {"anyOf": [*choices, {"type": "null"}]}
 
 
 def require_known(given: Mapping[str, object], known: Collection[str], what: str = "field") -> None:

@@ -8,6 +8,8 @@ from rankboard.model.keys import WORD, pack_time, unpack_time
 from rankboard.model.settings import Keep
 
 Outcome = Literal["added", "changed", "unchanged", "stale", "pending"]
+# In an edit, where None leaves the metadata as it is.
+NO_METADATA = b"null"
 
 
 class Held(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
@@ -63,9 +65,11 @@ def apply(
     return "changed", Held(score + pack_time(at), seen, metadata, held.segments, held.timeline)
 
 
-def overwritten(held: Held, score: bytes, at: int) -> Held:
-    """The entry after an admin's edit."""
-    if held.head[:-WORD] == score:
+def overwritten(held: Held, score: bytes, at: int, metadata: bytes | None) -> Held:
+    """The entry after an edit of its score, its metadata or both."""
+    if metadata:
+        held = msgspec.structs.replace(held, metadata=None if metadata == NO_METADATA else metadata)
+    if not score or held.head[:-WORD] == score:
         return held
     return msgspec.structs.replace(held, head=score + pack_time(at), seen=None)
 

@@ -11,11 +11,15 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from rankboard.model import keep, log, segments, timeline
+from rankboard.model.instants import FOREVER
 from rankboard.model.keep import Held, Outcome
 from rankboard.model.keys import END, WORD, past
 from rankboard.model.log import Record
 from rankboard.model.periods import Period
 from rankboard.model.settings import Keep, Leagues
+
+# The kinds of ban, as bits: a board's own, and the store's.
+HERE, EVERYWHERE = 1, 2
 
 
 class Profile(Struct, frozen=True, gc=False):
@@ -23,10 +27,15 @@ class Profile(Struct, frozen=True, gc=False):
 
     name: str | None = None
     segments: bytes = b""
+    # A locked name counts as set at the end of time, so that no submission is later.
     named_at: int | None = None
     timeline: bytes = b""
     # As `model.leagues` packs them.
     seats: bytes = b""
+
+    @property
+    def is_locked(self) -> bool:
+        return self.named_at == FOREVER
 
 
 NO_PROFILE = Profile()
@@ -36,7 +45,8 @@ class Player(Struct):
     """A player on one board, with their entries in the periods that a write concerns."""
 
     joined: bool = False
-    banned: bool = False
+    # The kinds of ban that hide them.
+    banned: int = 0
     profile: Profile = NO_PROFILE
     entries: dict[str, Held] = {}
     # By key, the part of their log that was asked for, and whatever is added to it.
@@ -120,7 +130,7 @@ class Refusal(Exception):
 
     def __init__(
         self,
-        reason: Literal["banned", "unexpected", "overflow", "absent", "pending"],
+        reason: Literal["banned", "unexpected", "overflow", "absent", "pending", "locked"],
         index: int = 0,
     ) -> None:
         self.reason = reason
@@ -191,23 +201,34 @@ def edit(player: Player, change: Change, rules: Rules, time: Time) -> None:
     if player.banned:
         raise Refusal("banned")
     holding = [period.id for period in change.periods if period.id in player.entries]
-    if not player.joined or (change.score and not holding):
+    score, metadata = change.score or b"", change.metadata
+    if not player.joined or ((score or metadata) and not holding):
         raise Refusal("absent")
     _set_profile(player, change, rules, time.now)
     is_logged = rules.history or player.log_ends
-    differs = any(player.entries[period].head[:-WORD] != change.score for period in holding)
-    if not (change.score and (differs or is_logged)):
+    differs = any(player.entries[period].head[:-WORD] != score for period in holding)
+    if not (metadata or (score and (differs or is_logged))):
         return
     # A finished period's entries are all dated inside it.
     end = change.periods[0].end
     at = end - 1 if end <= time.now else time.stamp()
     for period in holding:
-        held = keep.overwritten(player.entries[period], change.score, at)
+        held = keep.overwritten(player.entries[period], score, at, metadata)
         # A start can outlast the log, and would not know of an edit that goes unlogged.
         player.entries[period] = held if is_logged else replace(held, start=b"")
     if is_logged:
         stamp, periods = time.stamp() if end <= time.now else at, [p.id for p in change.periods]
-        player.record(change.player, stamp, "edit", periods, change.score, at)
+        player.record(change.player, stamp, "edit", periods, score, at, metadata)
+
+
+def rename(player: Player, name: str | None, lock: bool | None, now: int, *, admin: bool) -> None:
+    """None leaves the name, or its lock, as it is."""
+    profile = player.profile
+    if profile.is_locked and not admin:
+        raise Refusal("locked")
+    name = profile.name if name is None else name or None
+    is_locked = profile.is_locked if lock is None else lock
+    player.profile = replace(profile, name=name, named_at=FOREVER if is_locked else now)
 
 
 def remove(player: Player, change: Change, rules: Rules, time: Time) -> None:
@@ -253,7 +274,7 @@ def _set_profile(player: Player, change: Change, rules: Rules, now: int) -> None
     profile, dated = player.profile, change.at is not None
     at = now if change.at is None else change.at
     outdated = dated and profile.named_at is not None and at < profile.named_at
-    if change.name is not None and not outdated:
+    if change.name is not None and not (outdated or profile.is_locked):
         profile = replace(profile, name=change.name or None, named_at=at)
     if change.segments:
         lines = timeline.unpack(profile.segments, profile.timeline)

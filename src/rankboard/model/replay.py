@@ -128,7 +128,7 @@ def _applied(record: Record, held: Held | None, rules: Rules) -> Held | None:
             rules.keep, held, score, at, dated=dated, metadata=record.metadata, zero=rules.zero
         )[1]
     if record.kind == "edit" and held:
-        return keep.overwritten(held, record.score, record.time)
+        return keep.overwritten(held, record.score, record.time, record.metadata)
     return None if record.kind == "removal" else held
 
 

@@ -114,6 +114,17 @@ class RangePage(Page, frozen=True):
     count: int
 
 
+class Matches(_Reading, _Listing[Entry], frozen=True):
+    """Entries in order of name. A page may be short, and still have a `next`.
+
+    It is `complete` unless names from before an upgrade are still being indexed.
+    """
+
+    entries: list[Entry]
+    next: str | None
+    complete: bool
+
+
 class Standing(_Reading, frozen=True):
     """A player's place. `around` has their neighbours and the player, best first."""
 
@@ -362,11 +373,44 @@ class BoardList(Struct, _Listing[BoardInfo], frozen=True):
     next: str | None
 
 
-class BanList(Struct, _Listing[str], frozen=True):
+class BoardSummary(Struct, frozen=True):
+    """A board's usual ranking in brief. `hidden` says that a blind board's entries are withheld."""
+
+    name: str
+    title: str | None
+    status: Status
+    period: str
+    hidden: bool
+    total: int
+    top: list[Entry]
+    entry: Entry | None
+
+
+class Summary(Struct, _Listing[BoardSummary], frozen=True):
+    """Boards in name order. `next` is a cursor, or None on the last page."""
+
+    boards: list[BoardSummary]
+    next: str | None
+
+
+class Member(Struct, frozen=True):
+    """What a board knows of a player besides their scores. `banned` is the board's own ban."""
+
+    player: str
+    name: str | None
+    locked: bool
+    segments: dict[str, str]
+    banned: bool
+    banned_everywhere: bool
+
+
+class BanList(Struct, _Listing[str], frozen=True, omit_defaults=True):
     """Banned players in id order. `next` is a cursor, or None on the last page."""
 
     players: list[str]
     next: str | None
+    # By id, those whose names the board has.
+    names: dict[str, str] = {}
 
 
 class Report(Struct, frozen=True):

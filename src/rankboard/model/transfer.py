@@ -5,7 +5,7 @@ them as arrays, so a new field goes last, with a default.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 from msgspec import Struct
 
@@ -54,6 +54,21 @@ class Sink(Protocol):
     def seated(self, period: str, counts: Sequence[int]) -> None: ...
 
     def ledger(self, rows: Sequence[Row]) -> None: ...
+
+
+class Discarding:
+    """A `Sink` that keeps nothing, for those that want only a part."""
+
+    def _discard(self, *_: object) -> None:
+        pass
+
+    counters: Any = _discard
+    bans: Any = _discard
+    members: Any = _discard
+    entries: Any = _discard
+    log: Any = _discard
+    seated: Any = _discard
+    ledger: Any = _discard
 
 
 class Contents(Protocol):

@@ -8,8 +8,7 @@ A store opened for the blocking face never suspends, so code shared by both face
 asyncio. Driver errors are translated to `StoreError`s.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
@@ -31,13 +30,15 @@ LOG_CHANGES = 99
 LEDGER_CHANGES = 99
 # The kind of job that only a process with a webhook can do, and which so has a queue of its own.
 DELIVERY = "delivery"
+# The kind that a store leaves for a board whose names are older than their index: see `file_names`.
+FILING = "filing"
 
 
 class BoardRecord(Struct, frozen=True):
     name: str
     # Random, and new each time that the name is created.
     incarnation: str
-    # Goes up by one with each change of settings.
+    # Goes up by one with each change of settings, and each `Catalog.renew`.
     revision: int
     settings: Settings
     announcing: Announcing | None = None
@@ -169,6 +170,14 @@ class Amended(Struct, frozen=True):
     row: Row | None
 
 
+class Filed(Struct, frozen=True):
+    """From the index of names: for each, its `names.key_of` | 0 | the player."""
+
+    found: list[bytes]
+    # False while `file_names` has more to do.
+    complete: bool
+
+
 class Job(Struct, frozen=True):
     """Work of several steps. It is left to whoever began it until its lease ends, then to anyone.
 
@@ -219,7 +228,19 @@ class Rankings(Protocol):
     async def periods(self) -> list[str]:
         """Those that have been written to and not discarded, in any order."""
 
-    async def bans(self, after: bytes, limit: int) -> list[bytes]: ...
+
+class Members(Protocol):
+    async def members(self, players: Sequence[bytes]) -> list[Player]:
+        """Each of up to 1,000, whether or not they have joined, without their entries or log."""
+
+    async def bans(self, after: bytes, limit: int) -> list[bytes]:
+        """Those whom the board itself bans."""
+
+    async def names(self, after: bytes, before: bytes, limit: int) -> Filed:
+        """In order. Each write that changes a name keeps this index in the same step."""
+
+    async def file_names(self) -> bool:
+        """File a few milliseconds' worth of the names that format 1 left. True once all are."""
 
 
 class Writes(Protocol):
@@ -232,11 +253,15 @@ class Writes(Protocol):
 
     async def amend(self, amendment: Amendment) -> Amended: ...
 
-    async def ban(self, player: bytes, banned: bool, first: Sequence[str]) -> bool:
-        """Hide or restore a player in every period, and say if that changed their state.
+    async def ban(self, player: bytes, kind: int, banned: bool, first: Sequence[str]) -> int:
+        """Set or lift one kind of ban, and give the kinds that there were before.
 
-        A store that needs several steps starts with the periods in `first`.
+        Any kind hides the player in every period. A store that needs several steps for that starts
+        with the periods in `first`.
         """
+
+    async def erase(self, player: bytes) -> bool:
+        """Delete all but their bans, at whatever revision. Says if the board held them."""
 
 
 class Logs(Protocol):
@@ -263,7 +288,10 @@ class Ledger(Protocol):
     async def values(self, keys: Sequence[bytes]) -> list[bytes]: ...
 
     async def swap(self, swaps: Sequence[ledger.Swap]) -> bool:
-        """Store every new value, or none and say False if any row does not hold its old one."""
+        """Store every new value, or none and say False if any row does not hold its old one.
+
+        An empty value deletes a row, which must exist and not be the first.
+        """
 
     async def drop(self, keys: Sequence[bytes]) -> None:
         """Delete rows, not necessarily all at once."""
@@ -273,6 +301,7 @@ class Transfer(Protocol):
     async def dump(self, sink: Sink, period: str | None = None) -> None:
         """Give the sink all of the board, or all but its log and the other periods' entries.
 
+        All of the board has only its own bans, where one period has those of every kind.
         A store without snapshots may repeat a record, and the later one counts. A record that
         exists throughout is never missed. Such a store must give every attempt that an entry
         counts, though it may give later ones too.
@@ -292,7 +321,7 @@ class Transfer(Protocol):
         if `repair` says so. The board may be in use."""
 
 
-class StoredBoard(Rankings, Writes, Logs, Ledger, Transfer, Protocol):
+class StoredBoard(Rankings, Members, Writes, Logs, Ledger, Transfer, Protocol):
     """One board at one revision. If the store has another, a call does nothing but raise
     `BoardChanged`."""
 
@@ -307,9 +336,6 @@ class Competing(Protocol):
     They are read as the scope `segments.TEAMS`, where a row's metadata is its count of members.
     They are no part of a dump or a load, and a repair may just forget them.
     """
-
-    async def seats(self, player: bytes) -> bytes:
-        """From the player's profile."""
 
     async def seated(self, period: str) -> list[int]:
         """How many seats each tier has given out."""
@@ -330,6 +356,12 @@ class Catalog(Protocol):
         """In name order. Fewer than `limit` means that there are no more."""
 
     async def due(self, now: int, limit: int) -> list[Listed]: ...
+
+    async def renew(self, boards: Sequence[BoardRecord]) -> None:
+        """Move each that still exists on a revision, so that no write planned before can land."""
+
+    def holding(self, player: bytes) -> AsyncIterator[Listed]:
+        """Each board that has the player as a member or bans them, and perhaps some others."""
 
     # These raise `BoardChanged` as a `StoredBoard` does.
 
@@ -366,8 +398,7 @@ class Jobs(Protocol):
         """Do a few milliseconds of a job of the store's own, and finish it if that was the last."""
 
 
-# Gives the context in which to change one board.
-Around = Callable[[BoardRecord], AbstractAsyncContextManager[object]]
+Read = tuple[StoredBoard, Ranking, Sequence[Question]]
 
 
 class Store(Protocol):
@@ -387,9 +418,8 @@ class Store(Protocol):
 
     async def health(self, *, thorough: bool) -> Health: ...
 
-    async def erase(self, player: bytes, around: Around) -> list[bool | Unreadable]:
-        """Delete all but the player's bans, their claims included. Gives True for each board that
-        held them, and each board that may hold them but had to be left alone."""
+    async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
+        """Of overall rankings, in as few trips as can be. None is for a board that has changed."""
 
     async def settled(self, instant: int) -> bool:
         """Whether every write that must land before `instant` has landed, or never will.

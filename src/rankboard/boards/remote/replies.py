@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, get_args
 import msgspec
 from msgspec import Raw, Struct
 
+from rankboard.boards.bans import BanEverywhere, BanPlayer
 from rankboard.boards.catalog import CreateBoard, Created
-from rankboard.boards.players import BanPlayer
 from rankboard.boards.request import Request
 from rankboard.boards.submit import ACCEPTED, SubmitScores
 from rankboard.model import errors
@@ -99,7 +99,7 @@ def answer_to(request: Request[Any], reply: Reply) -> Any:
         return _results(request, reply)
     if isinstance(request, CreateBoard):
         return Created(decode(Settings, reply), reply.status == 201)
-    if isinstance(request, BanPlayer):
+    if isinstance(request, BanPlayer | BanEverywhere):
         if (changed := reply.headers.get("rankboard-changed")) is None:
             raise foreign(reply)
         return changed == "true"

@@ -70,7 +70,7 @@ def _attempt(
         book.schedule.require_open()
     book.schedule.require_not_deleted()
 
-    parser = Parser(book, selection, spool.banned)
+    parser = Parser(book, selection, spool.banned | {it.encode() for it in every(boards.bans)})
     fold = Fold(parser, spool, log)
     fold.run(progress)
     outcome: Outcome = "added" if held else "created"

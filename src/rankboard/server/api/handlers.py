@@ -11,10 +11,10 @@ from msgspec import Struct
 from msgspec.structs import astuple
 from starlette.responses import Response, StreamingResponse
 
+from rankboard.boards.bans import BanEverywhere, BanPlayer
 from rankboard.boards.bulk import ExportRanking
 from rankboard.boards.catalog import CreateBoard
 from rankboard.boards.paging import GetPage
-from rankboard.boards.players import BanPlayer
 from rankboard.boards.prizes import ClaimPrize
 from rankboard.boards.request import Request
 from rankboard.boards.submit import ACCEPTED, SubmitScores
@@ -109,7 +109,8 @@ async def _create(call: Call, request: CreateBoard) -> Response:
 
 
 @handles(BanPlayer, {204: None})
-async def _ban(call: Call, request: BanPlayer) -> Response:
+@handles(BanEverywhere, {204: None})
+async def _ban(call: Call, request: BanPlayer | BanEverywhere) -> Response:
     changed = await call.answer(request)
     return Response(None, 204, {"rankboard-changed": "true" if changed else "false"})
 

@@ -8,13 +8,17 @@ from msgspec.structs import replace
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.model.ledger import Row, Swap
 from rankboard.model.log import Record
+from rankboard.model.players import HERE, Player
 from rankboard.model.segments import OVERALL
 from rankboard.stores.contract import (
     LOG_PAGE,
     Amended,
     Amendment,
     Applied,
+    BoardChanged,
     Capabilities,
+    Filed,
+    Job,
     Ranking,
     Receipt,
     Write,
@@ -22,9 +26,10 @@ from rankboard.stores.contract import (
 from rankboard.stores.cosmos import promises
 from rankboard.stores.cosmos.catalog import require_tags
 from rankboard.stores.cosmos.container import Collision
-from rankboard.stores.cosmos.layout import BoardState, PlayerDocument
+from rankboard.stores.cosmos.jobs import ERASURE, CosmosJobs
+from rankboard.stores.cosmos.layout import NAME, BoardState, Card, PlayerDocument
 from rankboard.stores.cosmos.ledger import Ledger
-from rankboard.stores.cosmos.orders import Bucketed, Cached, Counted
+from rankboard.stores.cosmos.orders import Bucketed, Cached, Counted, fetch_players
 from rankboard.stores.cosmos.transfer import CosmosTransfer
 from rankboard.stores.cosmos.writes import Writer, find_parts, whole_receipt
 from rankboard.stores.questions import Answer, Around, Lookup, Question, RankOf
@@ -57,6 +62,19 @@ class CosmosBoard(CosmosTransfer):
 
     async def periods(self) -> list[str]:
         return list((await self._state()).tags)
+
+    async def members(self, players: Sequence[bytes]) -> list[Player]:
+        board = await self._state()
+        found = await fetch_players(self._container, board.incarnation, players)
+        return [Player(it.joined, it.bans, it.profile) for it in found]
+
+    async def names(self, after: bytes, before: bytes, limit: int) -> Filed:
+        board, key = await self._state(), f"c.sort.{NAME}"
+        select, where = f"TOP {limit} VALUE {key}", f"{key} > @low AND {key} < @high"
+        found = await self._container.query(
+            board.incarnation, select, where, key, low=after.hex(), high=before.hex()
+        )
+        return Filed(list(map(bytes.fromhex, found)), board.unfiled is None)
 
     async def bans(self, after: bytes, limit: int) -> list[bytes]:
         partition = (await self._state()).incarnation
@@ -139,13 +157,43 @@ class CosmosBoard(CosmosTransfer):
             raise Collision("the log changed while it was being read")
         return after != before, board, document
 
-    async def ban(self, player: bytes, banned: bool, first: Sequence[str]) -> bool:
-        def mark(document: PlayerDocument) -> bool:
-            was, document.banned = document.banned, banned
-            return was != banned
+    async def ban(self, player: bytes, kind: int, banned: bool, first: Sequence[str]) -> int:
+        before = 0
 
-        changed, _ = await self._catalog.edit_player(await self._state(), player, mark)
-        return changed
+        def mark(document: PlayerDocument) -> bool:
+            nonlocal before
+            before = document.bans
+            setattr(document, "banned" if kind == HERE else "banned_everywhere", banned)
+            return document.bans != before
+
+        await self._catalog.edit_player(await self._state(), player, mark)
+        return before
+
+    async def erase(self, player: bytes) -> bool:
+        def empty(document: PlayerDocument) -> bool:
+            was = document.joined
+            document.erase()
+            return was
+
+        catalog, jobs = self._catalog, CosmosJobs(self._catalog)
+        card = await self._container.fetch(Card.blank(self._record.name))
+        if not card.board or card.board.incarnation != self._record.incarnation:
+            raise BoardChanged
+        held, document = await catalog.edit_player(
+            card.live, player, lambda it: not it.log_ends and empty(it)
+        )
+        job = Job(ERASURE, card.name, document.pk, document.id.encode())
+        if document.log_ends:
+            # The job comes first, so that a crash leaves no record behind. It deletes only what
+            # the player's document has disowned, and so does no harm if that never happens.
+            await jobs.lease(job, catalog.settle)
+            held, document = await catalog.edit_player(card.live, player, empty)
+        if document.erased:
+            await jobs.lease(job, 0)
+        await Ledger(self._container, document.pk).drop_claims(document)
+        if card.cache:  # computed ranks hold the id too
+            await self._ranks.catch_up(card.name)
+        return held
 
 
 def _players(question: Question) -> Sequence[bytes]:

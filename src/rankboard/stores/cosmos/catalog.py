@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec.structs import replace
@@ -64,6 +64,23 @@ class CosmosCatalog:
             card.record() for card in await self.select(limit, "c.due <= @now", "c.due", now=now)
         ]
 
+    async def renew(self, boards: Sequence[BoardRecord]) -> None:
+        async def one(record: BoardRecord) -> None:
+            def change(card: Card) -> None:
+                if card.board:
+                    card.board.revision += 1
+
+            await self.container.edit(Card.blank(record.name), change)
+
+        await self.container.link.each(one, boards)
+
+    async def holding(self, player: bytes) -> AsyncIterator[Listed]:
+        for card in await self.every():
+            blank = PlayerDocument.blank(card.live.incarnation, player)
+            # Even an emptied document counts: its eraser may have died.
+            if (await self.container.fetch(blank)).etag:
+                yield card.record()
+
     async def delete(self, record: BoardRecord) -> None:
         await self.edit(record, self.bury)
 
@@ -104,7 +121,7 @@ class CosmosCatalog:
 
     def touch(self, board: BoardState, player: bytes, document: PlayerDocument) -> None:
         """Version a changed document. It holds the player's id only while it has a use for it."""
-        document.player = player if document.joined or document.banned else b""
+        document.player = player if document.joined or document.bans else b""
         document.version = self.next_version(board, document.version)
 
     @contextmanager

@@ -6,15 +6,17 @@ from typing import Literal
 
 from msgspec import DecodeError, Struct, field, msgpack
 
-from rankboard.model import players, segments
+from rankboard.model import names, players, segments
 from rankboard.model.errors import StoreCorrupt
 from rankboard.model.keep import Held, Outcome
 from rankboard.model.ledger import claimant_of
 from rankboard.model.log import Record
-from rankboard.model.players import Profile
-from rankboard.stores.contract import DELIVERY, Job, Listed, listed
+from rankboard.model.players import EVERYWHERE, HERE, Profile
+from rankboard.stores.contract import DELIVERY, FILING, Job, Listed, listed
 
 CATALOG = "catalog"
+# Beside a player's sort keys, where the containers of every format index it.
+NAME = "name"
 
 _INDEXED = (
     *("pk/?", "listed/?", "due/?", "chore_due/?", "cache/partition/?", "run/?"),
@@ -92,6 +94,8 @@ class BoardState(Struct, kw_only=True):
     # What the board was loaded with.
     attempts: int = 0
     stamp: int = 0
+    # If set, the names in documents after this id may not be indexed yet.
+    unfiled: str | None = None
 
     def __post_init__(self) -> None:
         if self.format_1_revision is not None:
@@ -126,8 +130,9 @@ class Card(Versioned, kw_only=True):
         return cls(id=f"b{_digest(name.encode())}", pk=CATALOG, name=name)
 
     def derive(self) -> None:
-        if self.board:
-            self.board.format_1_revision = None
+        if self.board and self.board.format_1_revision is not None:
+            self.board.format_1_revision, self.board.unfiled = None, "p"
+            self.jobs.append(StoredJob(FILING, self.board.incarnation, "", 0))
         self.listed = self.name.encode().hex() if self.board else None
         self.chore_due = min((job.due for job in self.queue(False)), default=None)
         self.sort = {"delivery": waiting[0].due} if (waiting := self.queue(True)) else {}
@@ -235,6 +240,7 @@ class PlayerDocument(Versioned, kw_only=True):
     player: bytes = b""
     joined: bool = False
     banned: bool = False
+    banned_everywhere: bool = False
     name: str | None = None
     segments: bytes = b""
     named_at: int | None = None
@@ -263,6 +269,10 @@ class PlayerDocument(Versioned, kw_only=True):
         return cls(id=f"p{_digest(partition.encode() + player)}", pk=partition)
 
     @property
+    def bans(self) -> int:
+        return HERE * self.banned | EVERYWHERE * self.banned_everywhere
+
+    @property
     def profile(self) -> Profile:
         return Profile(self.name, self.segments, self.named_at, self.timeline)
 
@@ -275,7 +285,7 @@ class PlayerDocument(Versioned, kw_only=True):
     def unpack(self, board: BoardState, periods: Iterable[str]) -> players.Player:
         held = {period: self.entries.get(board.tags.get(period, "")) for period in periods}
         entries = {period: entry for period, entry in held.items() if entry}
-        return players.Player(self.joined, self.banned, self.profile, entries, {}, self.log_ends)
+        return players.Player(self.joined, self.bans, self.profile, entries, {}, self.log_ends)
 
     def take(
         self, board: BoardState, before: players.Player, after: players.Player
@@ -320,12 +330,14 @@ class PlayerDocument(Versioned, kw_only=True):
     def derive(self) -> None:
         sort = {
             ranking_name(tag, scope): (held.head + self.player).hex()
-            for tag, held in ({} if self.banned else self.entries).items()
+            for tag, held in ({} if self.bans else self.entries).items()
             for scope in (segments.OVERALL, *segments.split(held.segments))
         }
-        if sort != self.sort:
-            self.sort, self.moved = sort, self.version
-        self.member = self.joined and not self.banned
+        if sort != {ranking: key for ranking, key in self.sort.items() if ranking != NAME}:
+            self.moved = self.version
+        filed = names.key_of(self.name)
+        self.sort = sort | {NAME: (filed + b"\0" + self.player).hex()} if filed else sort
+        self.member = self.joined and not self.bans
         self.ban = self.player.hex() if self.banned else None
         self.periods = sorted(self.entries)
         self.tickets = [part.key for part in self.parts]

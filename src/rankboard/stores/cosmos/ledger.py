@@ -41,7 +41,10 @@ class Ledger:
             if document.value != swap.old:
                 return False
             document.value = swap.new
-        along: list[Operation] = [("replace" if it.etag else "create", it) for it in documents[1:]]
+        along: list[Operation] = [
+            ("delete" if not it.value else "replace" if it.etag else "create", it)
+            for it in documents[1:]
+        ]
         try:
             await self._container.swap(documents[0], along)
         except Collision:

@@ -1,22 +1,22 @@
 """The store contract, on Cosmos DB."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 
 from rankboard.model.errors import StoreError
 from rankboard.model.instants import SECOND, Clock, system_clock
-from rankboard.stores.contract import Around, BoardRecord, Health, Job, Unreadable
+from rankboard.stores.contract import BoardChanged, BoardRecord, Health, Read
 from rankboard.stores.cosmos.async_link import AsyncLink
 from rankboard.stores.cosmos.board import CosmosBoard
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Container
-from rankboard.stores.cosmos.jobs import ERASURE, CosmosJobs
-from rankboard.stores.cosmos.layout import Card, PlayerDocument
-from rankboard.stores.cosmos.ledger import Ledger
+from rankboard.stores.cosmos.jobs import CosmosJobs
+from rankboard.stores.cosmos.layout import Card
 from rankboard.stores.cosmos.link import BlockingLink
 from rankboard.stores.cosmos.url import parse_url
 from rankboard.stores.cosmos.worker import Ranks
+from rankboard.stores.questions import Answer
 
 POLL_SECONDS = 0.5
 # A write stamped by a slow clock moves no version, so viewers read again this often anyway.
@@ -53,40 +53,16 @@ class CosmosStore:
             found.append(f"at {level} consistency a read may miss its own write; choose Session")
         return Health(found)
 
-    async def erase(self, player: bytes, around: Around) -> list[bool | Unreadable]:
-        erased: list[bool | Unreadable] = []
-        for card in await self.catalog.every():
-            if isinstance(board := card.record(), Unreadable):
-                erased.append(board)
-                continue
-            async with around(board):
-                held, document = await self._erase_from(card, player)
-            erased.append(held)
-            # Computed ranks hold the id too. Even a stub counts: its eraser may have died.
-            if card.cache and document.etag:
-                await self._ranks.catch_up(card.name)
-        return erased
+    async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
+        found: list[list[Answer] | None] = [None] * len(reads)
 
-    async def _erase_from(self, card: Card, player: bytes) -> tuple[bool, PlayerDocument]:
-        def empty(document: PlayerDocument) -> bool:
-            was = document.joined
-            document.erase()
-            return was
+        async def read(n: int) -> None:
+            board, ranking, questions = reads[n]
+            with suppress(BoardChanged):
+                found[n] = await board.read(ranking, *questions)
 
-        held, document = await self.catalog.edit_player(
-            card.live, player, lambda it: not it.log_ends and empty(it)
-        )
-        job = Job(ERASURE, card.name, document.pk, document.id.encode())
-        if document.log_ends:
-            # The job comes first, so that a crash leaves no record behind. It deletes only what
-            # the player's document has disowned, and so does no harm if that never happens.
-            await self.jobs.lease(job, self.catalog.settle)
-            held, document = await self.catalog.edit_player(card.live, player, empty)
-        if document.erased:
-            await self.jobs.lease(job, 0)
-        if document.etag:
-            await Ledger(self._container, document.pk).drop_claims(document)
-        return held, document
+        await self._link.each(read, range(len(reads)))
+        return found
 
     async def refresh(self, unless_since: int | None) -> int:
         return await self._ranks.refresh_all(unless_since)

@@ -1,7 +1,8 @@
 """Whole boards: out, in, and checked."""
 
 import heapq
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing
 from copy import copy
 from functools import partial
 from itertools import chain, groupby, islice
@@ -18,6 +19,7 @@ from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.contract import Audit, BoardChanged, BoardRecord
 from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog, require
 from rankboard.stores.cosmos.container import Collision, parse
+from rankboard.stores.cosmos.jobs import STEP_DOCUMENTS
 from rankboard.stores.cosmos.layout import (
     BoardState,
     Card,
@@ -49,13 +51,35 @@ class CosmosTransfer:
     async def _state(self) -> BoardState:
         return (await self._catalog.card(self._record)).live
 
-    async def _walk(self) -> AsyncIterator[list[PlayerDocument]]:
+    async def _walk(
+        self, after: str = "p", size: int = 0
+    ) -> AsyncGenerator[list[PlayerDocument], None]:
         """Every player's document, in order of id, so that none is missed for being changed."""
         query, partition = self._container.query, self._record.incarnation
-        after, where = "p", "c.id > @after AND c.id < 'q'"
-        while found := await query(partition, f"TOP {PAGE} *", where, "c.id", after=after):
+        select, where = f"TOP {size or PAGE} *", "c.id > @after AND c.id < 'q'"
+        while found := await query(partition, select, where, "c.id", after=after):
             yield parse(found, list[PlayerDocument])
             after = found[-1]["id"]
+
+    async def file_names(self) -> bool:
+        if (fence := (await self._state()).unfiled) is None:
+            return True
+        async with aclosing(self._walk(fence, STEP_DOCUMENTS)) as pages:
+            players: list[PlayerDocument] = await anext(pages, [])
+        await self._container.link.each(self._reindex, list(filter(_misindexed, players)))
+        following = players[-1].id if len(players) == STEP_DOCUMENTS else None
+
+        def move_on(card: Card) -> None:
+            if card.live.unfiled == fence:
+                card.live.unfiled = following
+
+        await self._catalog.edit(self._record, move_on)
+        return following is None
+
+    async def _reindex(self, player: PlayerDocument) -> None:
+        await self._container.edit(
+            PlayerDocument(id=player.id, pk=player.pk), PlayerDocument.derive
+        )
 
     async def dump(self, sink: Sink, period: str | None = None) -> None:
         board = await self._state()
@@ -66,7 +90,7 @@ class CosmosTransfer:
                 board = await self._surviving()
             attempts += sum(player.attempts for player in players)
             stamp = max(stamp, *(player.stamp for player in players))
-            sink.bans([p.player for p in players if p.banned])
+            sink.bans([p.player for p in players if (p.bans if period else p.banned)])
             sink.members([MemberRecord(p.player, *astuple(p.profile)) for p in players if p.joined])
             for each, tag in board.tags.items():
                 held = [(p.player, p.entries[tag]) for p in players if tag in p.entries]
@@ -164,11 +188,10 @@ class CosmosTransfer:
         tags = set(card.live.tags.values())
         entries = wrong = astray = 0
         async for players in self._walk():
-            entries += sum(len(tags & p.entries.keys()) for p in players if not p.banned)
+            entries += sum(len(tags & p.entries.keys()) for p in players if not p.bans)
             for player in filter(_misindexed, players):
                 if repair:
-                    blank = PlayerDocument(id=player.id, pk=player.pk)
-                    await self._container.edit(blank, PlayerDocument.derive)
+                    await self._reindex(player)
                 else:
                     wrong += 1
             astray += await self._audit_logs(players, repair)

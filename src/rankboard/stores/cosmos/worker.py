@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from rankboard.model.errors import RankboardError, StoreUnavailable
 from rankboard.stores.contract import BoardChanged
 from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog
-from rankboard.stores.cosmos.layout import Cache, Card, StoredJob
+from rankboard.stores.cosmos.layout import NAME, Cache, Card, StoredJob
 from rankboard.stores.cosmos.link import Document
 from rankboard.stores.cosmos.tree import PREFIX, Child, Edit, Node, Tree
 
@@ -103,6 +103,7 @@ class Ranks:
                     items = players[bytes.fromhex(document["id"][1:])] = {
                         prefix_of(ranking) + bytes.fromhex(key)
                         for ranking, key in document.get("sort", {}).items()
+                        if ranking != NAME
                     }
                     size += 1 + len(items)
         tree, lease = self.tree(card), None

@@ -12,6 +12,7 @@ from rankboard.model.settings import Settings
 from rankboard.stores.contract import Audit, BoardRecord
 from rankboard.stores.sqlite.index import DISTINCT, IndexBuilder
 from rankboard.stores.sqlite.logs import Logs
+from rankboard.stores.sqlite.names import Names
 from rankboard.stores.sqlite.teams import Teams
 from rankboard.stores.sqlite.transaction import Transaction
 
@@ -47,6 +48,8 @@ def audit(txn: Transaction, board: BoardRecord) -> Audit:
         problems.append(f"it counts {counted} members but has {members}")
     if not Logs.of(txn, board).is_pending_right():
         problems.append("the list of pending attempts does not match the history")
+    if not Names(txn, board_id).is_right():
+        problems.append("the index of names does not match its members")
     return Audit(entries, problems)
 
 
@@ -76,6 +79,7 @@ def rebuild(txn: Transaction, board: BoardRecord) -> None:
         sql.execute("DROP TABLE unsorted")
     sql.execute(f"UPDATE boards SET members = ({_MEMBERS}) WHERE id = ?1", (board_id,))
     Logs.of(txn, board).rebuild_pending()
+    Names(txn, board_id).rebuild()
     txn.touch(board_id)
 
 

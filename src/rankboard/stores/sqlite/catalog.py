@@ -1,6 +1,7 @@
 """The list of boards and their settings."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
 
 import apsw
 
@@ -10,6 +11,12 @@ from rankboard.stores.sqlite import jobs
 from rankboard.stores.sqlite.link import Steps, reads, writes
 from rankboard.stores.sqlite.logs import Logs
 from rankboard.stores.sqlite.transaction import Transaction
+
+_BOARDS_PER_STEP = 2_000
+_HOLDS = """id > ?1 AND id <= ?2 AND +name NOT NULL AND (
+    EXISTS (SELECT 1 FROM members WHERE board = id AND player = ?3)
+    OR EXISTS (SELECT 1 FROM bans WHERE board = id AND player = ?3)
+)"""
 
 
 class SQLiteCatalog(Steps):
@@ -31,6 +38,19 @@ class SQLiteCatalog(Steps):
     @reads
     def due(self, txn: Transaction, now: int, limit: int) -> list[Listed]:
         return select(txn, "due <= ? AND name IS NOT NULL ORDER BY due LIMIT ?", now, limit)
+
+    @writes
+    def renew(self, txn: Transaction, boards: Sequence[BoardRecord]) -> None:
+        query = "UPDATE boards SET settings_revision = settings_revision + 1 WHERE incarnation = ?"
+        txn.sql.executemany(query, [(board.incarnation,) for board in boards])
+
+    async def holding(self, player: bytes) -> AsyncIterator[Listed]:
+        db, after = self.link.db, 0
+        while last := db.read(_last_of_step, after):
+            for board in db.read(select, _HOLDS, after, last, player):
+                yield board
+            after = last
+            await self.link.pause()
 
     @writes
     def update(
@@ -60,6 +80,11 @@ class SQLiteCatalog(Steps):
             if period_id := txn.sql.execute(query, (board_id, period)).get:
                 jobs.put(txn, Job("period", "", board.incarnation, b"%d" % period_id))
         txn.sql.execute("UPDATE boards SET due = ? WHERE id = ?", (due, board_id))
+
+
+def _last_of_step(txn: Transaction, after: int) -> Any:
+    query = "SELECT max(id) FROM (SELECT id FROM boards WHERE id > ? ORDER BY id LIMIT ?)"
+    return txn.sql.execute(query, (after, _BOARDS_PER_STEP)).get
 
 
 def insert(txn: Transaction, board: BoardRecord, name: str | None, due: int | None) -> int:

@@ -26,6 +26,7 @@ _OF_PERIOD = {
 _OF_BOARD = {
     "members": ("player", 1),
     "profiles": ("player", 1),
+    "names": ("key, player", 1),
     "bans": ("player", 1),
     "receipts": ("key", 10),
     "log": ("key", 10),

@@ -25,7 +25,8 @@ class Ledger:
     def swap(self, swaps: Sequence[Swap]) -> bool:
         if self.values(it.key for it in swaps) != [it.old for it in swaps]:
             return False
-        self.put((it.key, it.new) for it in swaps)
+        self.put((it.key, it.new) for it in swaps if it.new)
+        self.drop(it.key for it in swaps if not it.new)
         return True
 
     def put(self, rows: Iterable[Row]) -> None:

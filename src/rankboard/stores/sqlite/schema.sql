@@ -11,7 +11,8 @@ CREATE TABLE boards (
     version     INTEGER NOT NULL,
     stamp       INTEGER NOT NULL DEFAULT 0,
     members     INTEGER NOT NULL DEFAULT 0,
-    attempts    INTEGER NOT NULL DEFAULT 0
+    attempts    INTEGER NOT NULL DEFAULT 0,
+    unfiled     BLOB                   -- if set, names after this player may be missing from `names`
 ) STRICT;
 CREATE INDEX boards_due ON boards (due) WHERE due IS NOT NULL AND name IS NOT NULL;
 
@@ -47,12 +48,21 @@ CREATE TABLE profiles (
     named_at INTEGER,
     timeline BLOB,                     -- see model/timeline.py
     seats    BLOB,                     -- see model/leagues.py
+    name_key BLOB,                     -- as filed in `names`, since a later Unicode may fold otherwise
     PRIMARY KEY (board, player)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE names (
+    board  INTEGER NOT NULL,
+    key    BLOB NOT NULL,              -- see model/names.py
+    player BLOB NOT NULL,
+    PRIMARY KEY (board, key, player)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE bans (
     board  INTEGER NOT NULL,
     player BLOB NOT NULL,
+    kinds  INTEGER,                    -- see model/players.py; null for only the board's own
     PRIMARY KEY (board, player)
 ) STRICT, WITHOUT ROWID;
 

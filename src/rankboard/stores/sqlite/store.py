@@ -1,7 +1,6 @@
 """The store contract, as steps for a read or a write transaction."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -10,20 +9,22 @@ from rankboard.model.formats import FORMAT
 from rankboard.model.instants import SECOND, Clock, system_clock
 from rankboard.model.ledger import Row, Swap
 from rankboard.model.log import Record
+from rankboard.model.players import Player, Profile
 from rankboard.model.stepping import finish
 from rankboard.model.transfer import Contents, Sink
 from rankboard.stores.contract import (
     Amended,
     Amendment,
     Applied,
-    Around,
     Audit,
+    BoardChanged,
     BoardRecord,
     Capabilities,
+    Filed,
     Health,
     Ranking,
+    Read,
     Receipt,
-    Unreadable,
     Write,
 )
 from rankboard.stores.questions import Answer, Question
@@ -37,15 +38,15 @@ from rankboard.stores.sqlite.jobs import SQLiteJobs
 from rankboard.stores.sqlite.ledger import Ledger
 from rankboard.stores.sqlite.link import Link, Steps, reads, writes
 from rankboard.stores.sqlite.logs import Logs
+from rankboard.stores.sqlite.names import Names
 from rankboard.stores.sqlite.snapshot import Snapshot
 from rankboard.stores.sqlite.teams import Teams
-from rankboard.stores.sqlite.transaction import Transaction
+from rankboard.stores.sqlite.transaction import MEMBER, OWN_BAN, Transaction
 from rankboard.stores.sqlite.writes import Writer, find_receipt
 
 # No write takes this long from reading the clock to committing.
 _LONGEST_COMMIT = 60 * SECOND
 _ROWS_PER_STEP = 2_000
-_HAS = "+name NOT NULL AND EXISTS (SELECT 1 FROM members WHERE board = id AND player = ?)"
 
 
 class SQLiteStore(Steps):
@@ -78,23 +79,14 @@ class SQLiteStore(Steps):
     async def health(self, *, thorough: bool) -> Health:
         return Health(problems=await self.link.read_apart(audit.audit_storage) if thorough else [])
 
-    async def erase(self, player: bytes, around: Around) -> list[bool | Unreadable]:
-        erased, after = [], 0
-        while last := self._db.read(_last_of_step, after):
-            for board in self._db.read(
-                select, f"id > ? AND id <= ? AND {_HAS}", after, last, player
-            ):
-                async with around(board) if isinstance(board, BoardRecord) else nullcontext():
-                    erased.append(await self._erase_from(board.incarnation, player))
-            after = last
-            await self.link.pause()
-        return erased
+    async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
+        def answer(txn: Snapshot, board: Any, *asked: Any) -> list[Answer] | None:
+            try:
+                return txn.answer(board.record, *asked)
+            except BoardChanged:
+                return None
 
-    @writes
-    def _erase_from(self, txn: Transaction, incarnation: str, player: bytes) -> bool | Unreadable:
-        for board in select(txn, f"incarnation = ? AND {_HAS}", incarnation, player):
-            return board if isinstance(board, Unreadable) else Writer(txn, board).erase(player)
-        return False
+        return self._db.read(lambda txn: [answer(txn, *read) for read in reads])
 
     async def settled(self, instant: int) -> bool:
         """Writers read the clock under the write lock, so each is behind all who came before."""
@@ -107,11 +99,6 @@ class SQLiteStore(Steps):
         return instant <= self._settled
 
 
-def _last_of_step(txn: Transaction, after: int) -> Any:
-    query = "SELECT max(id) FROM (SELECT id FROM boards WHERE id > ? ORDER BY id LIMIT ?)"
-    return txn.sql.execute(query, (after, _ROWS_PER_STEP)).get
-
-
 class SQLiteBoard(Steps):
     capabilities = Capabilities(
         {"sorted_set": "needs a Valkey or Redis store, and this one is SQLite"}
@@ -119,105 +106,121 @@ class SQLiteBoard(Steps):
 
     def __init__(self, link: Link, record: BoardRecord) -> None:
         self.link = link
-        self._record = record
+        self.record = record
 
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
-        return self.link.db.read(Snapshot.answer, self._record, ranking, questions)
+        return self.link.db.read(Snapshot.answer, self.record, ranking, questions)
 
     async def periods(self) -> list[str]:
-        found = list(some := await self._following("periods", "name", "", _ROWS_PER_STEP))
+        found = list(some := await self._periods(""))
         while len(some) == _ROWS_PER_STEP:
             await self.link.pause()
-            found += (some := await self._following("periods", "name", found[-1], _ROWS_PER_STEP))
+            found += (some := await self._periods(found[-1]))
         return found
 
-    async def bans(self, after: bytes, limit: int) -> list[bytes]:
-        return await self._following("bans", "player", after, limit)
+    @reads
+    def _periods(self, txn: Transaction, after: str) -> list[str]:
+        query = "SELECT name FROM periods WHERE board = ? AND name > ? ORDER BY name LIMIT ?"
+        found = txn.sql.execute(query, (txn.board_id(self.record), after, _ROWS_PER_STEP))
+        return [name for (name,) in found]
 
     @reads
-    def _following(
-        self, txn: Transaction, table: str, key: str, after: Any, limit: int
-    ) -> list[Any]:
-        query = f"SELECT {key} FROM {table} WHERE board = ? AND {key} > ? ORDER BY {key} LIMIT ?"
-        return [
-            row[0] for row in txn.sql.execute(query, (txn.board_id(self._record), after, limit))
-        ]
+    def members(self, txn: Transaction, players: Sequence[bytes]) -> list[Player]:
+        board_id = txn.board_id(self.record)
+        found = (txn.sql.execute(MEMBER, (board_id, player)).get for player in players)
+        return [Player(bool(joined), kinds, Profile(*rest)) for joined, kinds, *rest, _ in found]
+
+    @reads
+    def bans(self, txn: Transaction, after: bytes, limit: int) -> list[bytes]:
+        query = f"SELECT player FROM bans WHERE board = ? AND player > ? AND {OWN_BAN}"
+        values = txn.board_id(self.record), after, limit
+        return [it for (it,) in txn.sql.execute(f"{query} ORDER BY player LIMIT ?", values)]
+
+    @reads
+    def names(self, txn: Transaction, after: bytes, before: bytes, limit: int) -> Filed:
+        return Names(txn, txn.board_id(self.record)).find(after, before, limit)
+
+    @writes
+    def file_names(self, txn: Transaction) -> bool:
+        return Names(txn, txn.board_id(self.record)).file_some()
 
     @writes
     def write(self, txn: Transaction, write: Write) -> list[Applied] | Receipt:
-        return Writer(txn, self._record).write(write)
+        return Writer(txn, self.record).write(write)
 
     @reads
     def receipt(self, txn: Transaction, key: bytes) -> Receipt | None:
-        return find_receipt(txn, txn.board_id(self._record), key, self.link.db.clock())
+        return find_receipt(txn, txn.board_id(self.record), key, self.link.db.clock())
 
     @writes
     def amend(self, txn: Transaction, amendment: Amendment) -> Amended:
-        return Writer(txn, self._record).amend(amendment)
+        return Writer(txn, self.record).amend(amendment)
 
     @writes
-    def ban(self, txn: Transaction, player: bytes, banned: bool, first: Sequence[str]) -> bool:
-        return Writer(txn, self._record).ban(player, banned)
+    def ban(
+        self, txn: Transaction, player: bytes, kind: int, banned: bool, first: Sequence[str]
+    ) -> int:
+        return Writer(txn, self.record).ban(player, kind, banned)
+
+    @writes
+    def erase(self, txn: Transaction, player: bytes) -> bool:
+        for board in select(txn, "incarnation = ? AND +name NOT NULL", self.record.incarnation):
+            if isinstance(board, BoardRecord):
+                return Writer(txn, board).erase(player)
+        raise BoardChanged
 
     @reads
     def log(
         self, txn: Transaction, player: bytes, after: bytes, limit: int, *, backwards: bool = False
     ) -> list[Record]:
-        return Logs.of(txn, self._record).read(player, after, limit, backwards)
+        return Logs.of(txn, self.record).read(player, after, limit, backwards)
 
     @reads
     def records(
         self, txn: Transaction, after: bytes, limit: int, *, pending: bool = False
     ) -> list[Record]:
-        return Logs.of(txn, self._record).following(after, limit, pending)
+        return Logs.of(txn, self.record).following(after, limit, pending)
 
     @reads
     def awaits_review(self, txn: Transaction, period: str) -> bool:
-        return Logs.of(txn, self._record).awaits_review(period)
+        return Logs.of(txn, self.record).awaits_review(period)
 
     @reads
     def rows(self, txn: Transaction, after: bytes, before: bytes, limit: int) -> list[Row]:
-        return Ledger(txn, txn.board_id(self._record)).rows(after, before, limit)
+        return Ledger(txn, txn.board_id(self.record)).rows(after, before, limit)
 
     @reads
     def values(self, txn: Transaction, keys: Sequence[bytes]) -> list[bytes]:
-        return Ledger(txn, txn.board_id(self._record)).values(keys)
+        return Ledger(txn, txn.board_id(self.record)).values(keys)
 
     @writes
     def swap(self, txn: Transaction, swaps: Sequence[Swap]) -> bool:
-        return Ledger(txn, txn.board_id(self._record)).swap(swaps)
+        return Ledger(txn, txn.board_id(self.record)).swap(swaps)
 
     @writes
     def drop(self, txn: Transaction, keys: Sequence[bytes]) -> None:
-        Ledger(txn, txn.board_id(self._record)).drop(keys)
-
-    @reads
-    def seats(self, txn: Transaction, player: bytes) -> bytes:
-        query = "SELECT seats FROM profiles WHERE board = ? AND player = ?"
-        return txn.sql.execute(query, (txn.board_id(self._record), player)).get or b""
+        Ledger(txn, txn.board_id(self.record)).drop(keys)
 
     @reads
     def seated(self, txn: Transaction, period: str) -> list[int]:
-        assert self._record.settings.leagues
-        return Cohorts(txn, txn.board_id(self._record), self._record.settings.leagues).seated(
-            period
-        )
+        assert self.record.settings.leagues
+        return Cohorts(txn, txn.board_id(self.record), self.record.settings.leagues).seated(period)
 
     @writes
     def count_teams(self, txn: Transaction, period: str) -> bool:
-        period_id = txn.period_id(txn.board_id(self._record), period)
-        return not period_id or Teams(txn, self._record.settings, period_id).count_some()
+        period_id = txn.period_id(txn.board_id(self.record), period)
+        return not period_id or Teams(txn, self.record.settings, period_id).count_some()
 
     async def dump(self, sink: Sink, period: str | None = None) -> None:
-        await self.link.read_apart(lambda txn: transfer.dump(txn, self._record, sink, period))
+        await self.link.read_apart(lambda txn: transfer.dump(txn, self.record, sink, period))
 
     async def load(
         self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
     ) -> None:
-        await transfer.Loader(self.link, self._record).load(due, contents, replacing)
+        await transfer.Loader(self.link, self.record).load(due, contents, replacing)
 
     async def audit(self, *, repair: bool = False) -> Audit:
         if repair:
-            step = partial(audit.rebuild, board=self._record)
+            step = partial(audit.rebuild, board=self.record)
             await self.link.slow(lambda: finish(Link(self.link.db).write(step)))
-        return await self.link.read_apart(partial(audit.audit, board=self._record))
+        return await self.link.read_apart(partial(audit.audit, board=self.record))

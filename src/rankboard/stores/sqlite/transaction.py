@@ -3,6 +3,7 @@
 import apsw
 
 from rankboard.model.instants import SECOND
+from rankboard.model.players import HERE
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord
 from rankboard.stores.sqlite.index import DISTINCT, Index
@@ -14,6 +15,15 @@ SAME_BOARD = "b.incarnation = ? AND b.settings_revision = ? AND b.name IS NOT NU
 # The fields of `Held`, from entries and details; and of `Profile`, from profiles.
 HELD = "head, seen, metadata, ifnull(segments, x''), ifnull(timeline, x''), ifnull(start, x'')"
 PROFILE = "name, ifnull(segments, x''), named_at, ifnull(timeline, x''), ifnull(seats, x'')"
+OWN_BAN = f"ifnull(kinds, {HERE}) & {HERE}"
+# The first fields of `Player`, and the key that their name is filed under, over (board, player).
+MEMBER = f"""
+    SELECT
+        EXISTS (SELECT 1 FROM members WHERE board = ?1 AND player = ?2),
+        ifnull((SELECT ifnull(kinds, {HERE}) FROM bans WHERE board = ?1 AND player = ?2), 0),
+        {PROFILE}, name_key
+    FROM (SELECT 1) LEFT JOIN profiles ON board = ?1 AND player = ?2
+"""
 
 
 class Transaction:

@@ -11,6 +11,7 @@ from rankboard.model.errors import StoreUnavailable
 from rankboard.model.instants import FOREVER, SECOND
 from rankboard.model.keys import WORD
 from rankboard.model.log import Record
+from rankboard.model.names import key_of
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.contract import BoardChanged, BoardRecord, Job
 from rankboard.stores.sqlite import catalog, jobs
@@ -19,7 +20,8 @@ from rankboard.stores.sqlite.index import IndexBuilder
 from rankboard.stores.sqlite.ledger import Ledger
 from rankboard.stores.sqlite.link import Link, T
 from rankboard.stores.sqlite.logs import Logs
-from rankboard.stores.sqlite.transaction import HELD, PROFILE, Transaction
+from rankboard.stores.sqlite.names import Names
+from rankboard.stores.sqlite.transaction import HELD, OWN_BAN, PROFILE, Transaction
 
 _BATCH = 5_000
 # A load that makes no progress for this long is taken for dead, and cleared away.
@@ -37,7 +39,8 @@ def dump(txn: Transaction, board: BoardRecord, sink: Sink, only: str | None) -> 
     sink.counters(
         *txn.sql.execute("SELECT attempts, stamp FROM boards WHERE id = ?", (board_id,)).get
     )
-    for batch in batches("SELECT player FROM bans WHERE board = ?", board_id):
+    bans = "SELECT player FROM bans WHERE board = ?"
+    for batch in batches(bans if only else f"{bans} AND {OWN_BAN}", board_id):
         sink.bans([player for (player,) in batch])
     members = f"SELECT player, {PROFILE} FROM members LEFT JOIN profiles USING (board, player)"
     for batch in batches(f"{members} WHERE board = ?", board_id):
@@ -70,7 +73,7 @@ class Loader:
         self._id = await self._link.write(self._begin)
         try:
             for players in contents.bans():
-                await self._step(_insert_each, f"bans SELECT {self._id}, value", players)
+                await self._step(_insert_each, f"bans SELECT {self._id}, value, NULL", players)
             for members in contents.members():
                 await self._step(self._add_members, members)
             for period in contents.periods():
@@ -111,12 +114,13 @@ class Loader:
     def _add_members(self, txn: Transaction, members: Sequence[MemberRecord]) -> None:
         sql, board_id = txn.sql, self._id
         _insert_each(txn, f"members SELECT {board_id}, value", [each.player for each in members])
-        profiles = [
-            astuple(m)
+        profiles: list[Any] = [
+            (*astuple(m), key_of(m.name) or None)
             for m in members
             if m.name or m.segments or m.named_at or m.timeline or m.seats
         ]
-        sql.executemany(f"INSERT INTO profiles VALUES ({board_id}, ?, ?, ?, ?, ?, ?)", profiles)
+        sql.executemany(f"INSERT INTO profiles VALUES ({board_id}, ?, ?, ?, ?, ?, ?, ?)", profiles)
+        Names(txn, board_id).add(sorted((row[-1], row[0]) for row in profiles if row[-1]))
         sql.execute(
             "UPDATE boards SET members = members + ? WHERE id = ?", (len(members), board_id)
         )

@@ -7,7 +7,7 @@ import apsw
 import msgspec
 from msgspec.structs import astuple, replace
 
-from rankboard.model import limits, segments
+from rankboard.model import limits, names, segments
 from rankboard.model.instants import SECOND
 from rankboard.model.keep import Held, Outcome
 from rankboard.model.ledger import claim_key
@@ -31,19 +31,13 @@ from rankboard.stores.sqlite.index import Index
 from rankboard.stores.sqlite.jobs import put, sweep_receipts
 from rankboard.stores.sqlite.ledger import Ledger
 from rankboard.stores.sqlite.logs import Logs
+from rankboard.stores.sqlite.names import Names
 from rankboard.stores.sqlite.teams import Teams
-from rankboard.stores.sqlite.transaction import HELD, PROFILE, SAME_BOARD, Transaction
+from rankboard.stores.sqlite.transaction import HELD, MEMBER, SAME_BOARD, Transaction
 from rankboard.stores.staging import Staged, amended
 
 _Columns = tuple[Any, ...] | None
 
-_MEMBER = f"""
-    SELECT
-        EXISTS (SELECT 1 FROM members WHERE board = ?1 AND player = ?2),
-        EXISTS (SELECT 1 FROM bans WHERE board = ?1 AND player = ?2),
-        {PROFILE}
-    FROM (SELECT 1) LEFT JOIN profiles ON board = ?1 AND player = ?2
-"""
 _ENTRIES = f"""
     SELECT p.name, p.id, {HELD} FROM carray(?3) c
     CROSS JOIN periods p ON p.board = ?1 AND p.name = c.value
@@ -75,6 +69,7 @@ class Writer:
         self._settings = board.settings
         self._incarnation = board.incarnation
         self._period_ids: dict[str, int] = {}
+        self._name_keys: dict[bytes, bytes | None] = {}
 
     @property
     def _logs(self) -> Logs:
@@ -117,9 +112,11 @@ class Writer:
         ranked = shown in after.entries and not after.banned
         return Amended(changed, self._row(who, after, shown) if shown and ranked else None)
 
-    def ban(self, who: bytes, banned: bool) -> bool:
+    def ban(self, who: bytes, kind: int, banned: bool) -> int:
         before = self._read(who, self._txn.periods(self._board_id))
-        return self._change(who, before, replace(before, banned=banned))
+        kinds = before.banned | kind if banned else before.banned & ~kind
+        self._change(who, before, replace(before, banned=kinds))
+        return before.banned
 
     def erase(self, who: bytes) -> bool:
         before = self._read(who, periods := self._txn.periods(self._board_id))
@@ -136,7 +133,7 @@ class Writer:
 
     def _read(self, who: bytes, periods: Collection[str]) -> Player:
         sql, member = self._txn.sql, (self._board_id, who)
-        joined, banned, *profile = sql.execute(_MEMBER, member).get
+        joined, banned, *profile, self._name_keys[who] = sql.execute(MEMBER, member).get
         player = Player(joined, banned, Profile(*profile))
         rows = sql.execute(_ENTRIES, (*member, apsw.carray(tuple(periods)))) if periods else ()
         for period, period_id, *held in rows:
@@ -151,18 +148,19 @@ class Writer:
         if after.joined != before.joined:
             self._put("members", "board", member, () if after.joined else None)
         if after.banned != before.banned:
-            self._put("bans", "board", member, () if after.banned else None)
+            self._put("bans", "board", member, (after.banned,) if after.banned else None)
         if (profile := after.profile) != before.profile:
-            self._put(
-                "profiles", "board", member, None if profile == NO_PROFILE else astuple(profile)
-            )
+            key = names.key_of(profile.name) or None
+            columns = None if profile == NO_PROFILE else (*astuple(profile), key)
+            self._put("profiles", "board", member, columns)
+            Names(self._txn, self._board_id).move(who, self._name_keys[who], key)
         if before.log or after.log:
             self._logs.change(before, after)
         for period in before.entries | after.entries:
             entry = self._period_id(period), who
             old, new = before.entries.get(period), after.entries.get(period)
-            for table, columns in ("entries", _entry), ("details", _details):
-                if (row := columns(new)) != columns(old):
+            for table, row_of in ("entries", _entry), ("details", _details):
+                if (row := row_of(new)) != row_of(old):
                     self._put(table, "period", entry, row)
             leaves, enters = _places(before, old), _places(after, new)
             leaves, enters = leaves - enters, enters - leaves

@@ -15,7 +15,7 @@ async def attempt(board: BoardKeys, amendment: Amendment) -> Amended | None:
     """None if another write came between."""
     who, periods, shown = amendment.player, amendment.periods, amendment.shown
     keys = [board.players, board.banned, board.period_ids, board.all_time, board.history]
-    keys += board.keys_of(periods)
+    keys += board.filed, *board.keys_of(periods)
     arguments: list[Argument] = [who, periods.index(shown) + 1 if shown else 0]
     page = () if amendment.log_after is None else (amendment.log_after, LOG_PAGE)
     kind, *found = await board.run(AMEND, "read", keys, [*arguments, *page])

@@ -2,7 +2,7 @@
 
 from rankboard.model import segments
 from rankboard.stores.contract import Audit
-from rankboard.stores.valkey import competing, transfer
+from rankboard.stores.valkey import competing, members, transfer
 from rankboard.stores.valkey.layout import BoardKeys
 from rankboard.stores.valkey.scripts import AUDIT, BOARD, HISTORY, Effect
 
@@ -31,6 +31,8 @@ async def audit(board: BoardKeys, *, repair: bool = False) -> Audit:
         problems.append(f"it counts {miscount[1]} members but has {miscount[2]}")
     if await _walk_log(board, mend=False):
         problems.append("the index of its history does not match the attempts")
+    if await members.count_faults(board, mend=False):
+        problems.append("the index of names does not match its members")
     return Audit(entries, problems)
 
 
@@ -44,6 +46,7 @@ async def _rebuild(board: BoardKeys) -> None:
         await _walk_log(board, mend=True)
     if miscount := await _miscount(board):
         await board.run(BOARD, "recount", (), (miscount[0], miscount[2]), "repeatable")
+    await members.count_faults(board, mend=True)
     await board.run(BOARD, "touch", effect="repeatable")
 
 
@@ -75,25 +78,23 @@ async def _miscount(board: BoardKeys) -> tuple[int, int, int] | None:
     """
     for _ in range(0 if board.approximate else _COUNTING_TRIES):
         version, counted, *_ = await board.counters()
-        members = await _count_members(board)
-        if members == counted:
+        found = await _count_members(board)
+        if found == counted:
             return None
         if version == (await board.counters())[0]:
-            return version, counted, members
+            return version, counted, found
     return None
 
 
 async def _count_members(board: BoardKeys) -> int:
-    members: int = await board.router.call(b"HLEN", board.all_time)
+    count: int = await board.router.call(b"HLEN", board.all_time)
     async for found in transfer.scan_hash(board, board.players, board.all_time):
-        members += sum(not ranked for _, _, ranked in found)
-    async for banned in transfer.scan_bans(board):
-        asked = [
-            (b"HEXISTS", key, who) for who in banned for key in (board.players, board.all_time)
-        ]
-        held = await board.router.read_many(asked)
-        members -= sum(map(max, held[::2], held[1::2]))
-    return members
+        count += sum(not ranked for _, _, ranked in found)
+    hidden = sorted({player async for some in transfer.scan_hidden(board) for player in some})
+    for start in range(0, len(hidden), _PER_STEP):
+        some = await members.members(board, hidden[start : start + _PER_STEP])
+        count -= sum(player.joined for player in some)
+    return count
 
 
 def _label(board: BoardKeys, scope: bytes) -> str:

@@ -30,6 +30,7 @@ from rankboard.stores.valkey import (
     competing,
     ledger,
     logs,
+    members,
     moderation,
     reads,
     transfer,
@@ -63,7 +64,9 @@ class ValkeyBoard(BoardKeys):
     values = ledger.values
     swap = ledger.swap
     drop = ledger.drop
-    seats = competing.seats
+    names = members.names
+    file_names = members.file_names
+    members = members.members
     seated = competing.seated
     count_teams = competing.count_teams
     _try_amending = amend.attempt
@@ -76,10 +79,7 @@ class ValkeyBoard(BoardKeys):
         board, script = (
             (self._of_teams, TEAM_READ) if ranking.scope == segments.TEAMS else (self, READ)
         )
-        # Not through `run`, since this is the hottest path and needs no clock.
-        keys = self.root, self.players, *self.period(ranking.period)
-        arguments = self.guard, board.shape, ranking.scope, b"", *reads.pack(questions)
-        reply = await self.router.evaluate(script, keys, arguments, "read")
+        reply = await self.router.evaluate(script, *reads.call(board, ranking, questions), "read")
         if not reply:
             raise BoardChanged if reply is None else Uncounted
         return reads.answers(board, len(questions), reply)
@@ -112,14 +112,14 @@ class ValkeyBoard(BoardKeys):
             await self.router.link.sleep(random.random() * min(0.0002 * tries, 0.01))
         raise StoreUnavailable(f"others changed the player {_SWAP_TRIES} times in a row; try again")
 
-    async def ban(self, player: bytes, banned: bool, first: Sequence[str]) -> bool:
+    async def ban(self, player: bytes, kind: int, banned: bool, first: Sequence[str]) -> int:
         async with self._catalog.leased(job_on(self, "ban", player)):
-            return await moderation.ban(self, player, banned, first)
+            return await moderation.ban(self, player, kind, banned, first)
 
     async def erase(self, player: bytes) -> bool:
         job = job_on(self, "erase", player)
         async with self._catalog.leased(job):
-            return await moderation.erase(self, player, job.token)
+            return await moderation.erase(self.at_any_revision(), player, job.token)
 
     async def load(
         self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None

@@ -8,7 +8,7 @@ they die, whoever takes over the job carries on from the third step.
 import secrets
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from msgspec.structs import replace
@@ -25,6 +25,7 @@ from rankboard.model.players import Refusal
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import (
     DELIVERY,
+    FILING,
     BoardChanged,
     BoardRecord,
     Job,
@@ -33,13 +34,22 @@ from rankboard.stores.contract import (
     readable,
 )
 from rankboard.stores.valkey import competing, migrations, moderation
-from rankboard.stores.valkey.layout import BoardKeys, guard_of, in_steps, is_of, root_key
-from rankboard.stores.valkey.link import Argument
+from rankboard.stores.valkey.layout import (
+    BAN_EVERYWHERE,
+    BoardKeys,
+    erasure_field,
+    guard_of,
+    in_steps,
+    is_of,
+    root_key,
+)
+from rankboard.stores.valkey.link import Argument, Command
 from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.scripts import BOARD, BUILD, CATALOG, Effect
 
 LEASE = 60 * SECOND
 _RECEIPTS_PER_STEP = 500
+_BOARDS_PER_STEP = 500
 
 # A root's `due` and `expiry`, either of which may be empty.
 Chores = tuple[bytes, bytes]
@@ -98,6 +108,26 @@ class ValkeyCatalog:
                 await self._settle(Job("", *listing.decode().split()))
         return list(filter(None, records))
 
+    async def holding(self, player: bytes) -> AsyncIterator[Listed]:
+        after = ""
+        while records := await self.page(after, _BOARDS_PER_STEP):
+            asked: list[Command] = []
+            for board in (self.keys_of(it) for it in records if isinstance(it, BoardRecord)):
+                # In the order in which a member moves among them, so none is missed on the way.
+                asked.append((b"HEXISTS", board.all_time, player))
+                asked.append((b"HEXISTS", board.players, player))
+                asked.append((b"HEXISTS", board.root, erasure_field(player)))
+                asked.append((b"ZRANK", board.banned, BAN_EVERYWHERE + player))
+            found = iter(await self.router.read_many(asked))
+            for it in records:
+                if isinstance(it, BoardRecord):
+                    *signs, ban = islice(found, 4)
+                    lists_none = it.settings.count_members != "exact" or it.settings.sorted_set
+                    if not (any(signs) or ban is not None or lists_none):
+                        continue
+                yield it
+            after = records[-1].name
+
     async def _living(self, listings: Sequence[bytes]) -> list[Listed | None]:
         pairs = [listing.decode().split() for listing in listings]
         records = await self._roots([name for name, _ in pairs])
@@ -114,6 +144,7 @@ class ValkeyCatalog:
             # Each board is brought up to date as it is first met, so opening a store is quick.
             if isinstance(record, BoardRecord) and b" format" not in guard:
                 jobs = map(unpack_job, await self.router.call(b"ZRANGE", self._jobs, 0, -1))
+                await self.lease(Job(FILING, name, record.incarnation), 0)
                 await migrations.from_format_1(self.keys_of(record), guard, jobs)
         return records
 
@@ -128,6 +159,10 @@ class ValkeyCatalog:
         async with self.leased(job_on(new), likely=(_optional(due), b"")):
             guard, settings = await install(new, due)
         return board if guard == new.guard else readable(_record_of(board.name, guard, settings))
+
+    async def renew(self, boards: Sequence[BoardRecord]) -> None:
+        calls = [self.keys_of(board).at_any_revision().call("renew") for board in boards]
+        await self.router.evaluate_many(BOARD, calls, "repeatable")
 
     async def update(self, board: BoardRecord, changed: BoardRecord, due: int | None) -> None:
         held = self.keys_of(board)
@@ -262,7 +297,7 @@ async def _purge(board: BoardKeys) -> bool:
     """False if the board has turned out to exist. UNLINK frees memory off the main thread."""
     # The draft goes first, which stops a load that was only stalled.
     own = [board.draft, board.players, board.banned, board.counter, board.history]
-    own += board.receipts, board.expiries, board.ledger
+    own += board.receipts, board.expiries, board.ledger, board.filed
     by_period = board.period_ids, board.seat_counts
     if not await board.run(BOARD, "purge", [*by_period, *own], (), "repeatable"):
         return False

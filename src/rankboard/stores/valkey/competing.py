@@ -8,7 +8,6 @@ from rankboard.model.keys import Codec
 from rankboard.model.settings import Settings
 from rankboard.model.teams import ALL_COUNTED, totals_of
 from rankboard.stores.valkey.layout import BATCH, BoardKeys
-from rankboard.stores.valkey.records import unpack_player
 from rankboard.stores.valkey.scripts import BOARD, TOTALS, Effect
 
 
@@ -26,11 +25,6 @@ def root_fields(settings: Settings) -> dict[str, bytes]:
 
 def pack_seated(counts: Sequence[int]) -> bytes:
     return struct.pack(f">{len(counts)}I", *counts)
-
-
-async def seats(board: BoardKeys, player: bytes) -> bytes:
-    (record,) = await board.run(BOARD, "HMGET", [board.players], [player])
-    return unpack_player(record).seats
 
 
 async def seated(board: BoardKeys, period: str) -> list[int]:

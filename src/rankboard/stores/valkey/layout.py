@@ -10,7 +10,7 @@ from rankboard.model.keys import WORD
 from rankboard.model.periods import ALL_TIME
 from rankboard.stores.contract import BoardChanged, BoardRecord
 from rankboard.stores.valkey.link import Argument
-from rankboard.stores.valkey.router import Router
+from rankboard.stores.valkey.router import Call, Router
 from rankboard.stores.valkey.scripts import BOARD, Effect, Script
 
 # A step names three keys for each period, and some services allow 3,999 arguments.
@@ -19,6 +19,9 @@ PERIODS_PER_STEP = 100
 BATCH = 1_000
 # A log's records in one script, since each takes a lookup and may hold 4 KB.
 RECORDS_PER_STEP = 500
+
+# Before a player's id, as in members.lua.
+BAN_EVERYWHERE = b"\xff"
 
 _TIES = {"ordinal": 0, "competition": 1, "dense": 2}
 
@@ -70,6 +73,7 @@ class BoardKeys:
         self.draft = stem + b"draft"
         self.players = stem + b"players"
         self.banned = stem + b"bans"
+        self.filed = stem + b"names"
         self.period_ids = stem + b"periods"
         self.seat_counts = stem + b"seated"
         self.counter = stem + b"counter"
@@ -96,14 +100,17 @@ class BoardKeys:
         arguments: Sequence[Argument] = (),
         effect: Effect = "read",
     ) -> Any:
-        """Give a script what script.lua expects, and then these keys and arguments."""
-        opening = self.guard, self.shape, operation, self.clock() if self.clock else b""
-        reply = await self.router.evaluate(
-            script, (self.root, *keys), (*opening, *arguments), effect
-        )
+        reply = await self.router.evaluate(script, *self.call(operation, keys, arguments), effect)
         if reply is None:
             raise BoardChanged
         return reply
+
+    def call(
+        self, operation: str, keys: Sequence[bytes] = (), arguments: Sequence[Argument] = ()
+    ) -> Call:
+        """What script.lua expects, and then these keys and arguments."""
+        opening = self.guard, self.shape, operation, self.clock() if self.clock else b""
+        return (self.root, *keys), (*opening, *arguments)
 
     async def scan(
         self,
@@ -130,7 +137,7 @@ class BoardKeys:
         return list({period.decode() async for (some,) in steps for period in some})
 
     async def bans(self, after: bytes, limit: int) -> list[bytes]:
-        arguments = b"(" + after, b"+", b"BYLEX", b"LIMIT", 0, limit
+        arguments = b"(" + after, b"(" + BAN_EVERYWHERE, b"BYLEX", b"LIMIT", 0, limit
         return list(await self.run(BOARD, "ZRANGE", [self.banned], arguments))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Sequence
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.model.ledger import claim_key
 from rankboard.model.periods import ALL_TIME
+from rankboard.model.players import EVERYWHERE
 from rankboard.stores.contract import BoardChanged, Job
 from rankboard.stores.valkey.layout import (
     PERIODS_PER_STEP,
@@ -16,17 +17,20 @@ from rankboard.stores.valkey.layout import (
 from rankboard.stores.valkey.scripts import MODERATE, Effect
 
 
-async def ban(board: BoardKeys, player: bytes, banned: bool, first: Sequence[str]) -> bool:
+async def ban(
+    board: BoardKeys, player: bytes, kind: int, banned: bool, first: Sequence[str]
+) -> int:
     opening = await _opening(board, first)
-    changed = await _step(board, "ban" if banned else "unban", opening, [player], "once")
+    operation = ("ban" if banned else "unban") + " everywhere" * (kind == EVERYWHERE)
+    before = await _step(board, operation, opening, [player], "once")
     await _begun(_align(board.at_any_revision(), player, done=opening))
-    return changed
+    return before
 
 
 async def erase(board: BoardKeys, player: bytes, token: str) -> bool:
     opening = await _opening(board, ())
     changed = await _step(board, "erase", opening, [player, token.encode()], "once")
-    return await _begun(finish_erasure(board, player)) or changed
+    return await _begun(finish_erasure(board, player)) or bool(changed)
 
 
 async def resume(board: BoardKeys, job: Job) -> None:
@@ -44,7 +48,7 @@ async def finish_erasure(board: BoardKeys, player: bytes) -> bool:
         # Read after the token, from when the player can gain no entry.
         *early, last = in_steps(await board.periods()) or [()]
         for periods in early:
-            changed |= await _step(board, "delete", periods, [player, token], "repeatable")
+            changed |= bool(await _step(board, "delete", periods, [player, token], "repeatable"))
         # This one ends the erasure only if it also empties the log.
         while await _step(board, "erased", last, [player, token], "repeatable"):
             changed, last = True, ()
@@ -70,15 +74,15 @@ async def _align(board: BoardKeys, player: bytes, done: Sequence[str]) -> bool:
     """A ban's later steps. They follow the player's state, whoever set it last."""
     changed = False
     for periods in in_steps(sorted(set(await board.periods()).difference(done))):
-        changed |= await _step(board, "align", periods, [player], "repeatable")
+        changed |= bool(await _step(board, "align", periods, [player], "repeatable"))
     return changed
 
 
 async def _step(
     board: BoardKeys, operation: str, periods: Sequence[str], arguments: list[bytes], effect: Effect
-) -> bool:
-    keys = [board.players, board.banned, board.all_time, board.history, board.ledger]
+) -> int:
+    keys = [board.players, board.banned, board.all_time, board.history, board.ledger, board.filed]
     keys += board.keys_of(periods)
     if arguments[1:]:  # an erasure's token
         arguments = [*arguments, *(claim_key(period, arguments[0]) for period in periods)]
-    return bool(await board.run(MODERATE, operation, keys, [RECORDS_PER_STEP, *arguments], effect))
+    return int(await board.run(MODERATE, operation, keys, [RECORDS_PER_STEP, *arguments], effect))

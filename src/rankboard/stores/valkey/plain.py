@@ -100,11 +100,11 @@ class PlainBoard(ValkeyBoard):
             return Amended(old != new, applied.periods[0].row)
         return None
 
-    async def ban(self, player: bytes, banned: bool, first: Sequence[str]) -> bool:
+    async def ban(self, player: bytes, kind: int, banned: bool, first: Sequence[str]) -> int:
         raise Unsupported(self.capabilities.refused["ban"], "ban")
 
     async def erase(self, player: bytes) -> bool:
-        return bool(await self._run(PLAIN_REMOVE, "remove", [player], "once"))
+        return bool(await self.at_any_revision()._run(PLAIN_REMOVE, "remove", [player], "once"))
 
     async def dump(self, sink: Sink, period: str | None = None) -> None:
         await self.counters()  # to check the guard

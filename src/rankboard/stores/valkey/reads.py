@@ -7,10 +7,18 @@ from msgspec.structs import astuple
 
 from rankboard.model import ranks
 from rankboard.model.ranks import Row
+from rankboard.stores.contract import Ranking
 from rankboard.stores.questions import Answer, Question
 from rankboard.stores.valkey.layout import BoardKeys
 from rankboard.stores.valkey.link import Argument
 from rankboard.stores.valkey.records import unpack_entry, unpack_player
+from rankboard.stores.valkey.router import Call
+
+
+def call(board: BoardKeys, ranking: Ranking, questions: Sequence[Question]) -> Call:
+    """Not by `BoardKeys.call`, since this is the hottest path and needs no clock."""
+    keys = board.root, board.players, *board.period(ranking.period)
+    return keys, (board.guard, board.shape, ranking.scope, b"", *pack(questions))
 
 
 def pack(questions: Sequence[Question]) -> list[Argument]:

@@ -5,7 +5,8 @@ An entry is its head. If it has more, and for any player's record that is not em
     the byte 2 | fields, each after 2 bytes of length
 
 An entry's fields are when it was last seen, segments, metadata, timeline and start. A player's are
-segments, name, when that was set, timeline and seats. A new field goes last: one missing is empty.
+segments, name, when that was set, timeline, and then both or neither of seats and the key that
+their name is filed under. A new field goes last: one missing is empty.
 
 Format 1 had other forms, which never start with a 2. They are read until they are next written:
 
@@ -26,6 +27,7 @@ from typing import Any, get_args
 from rankboard.model.keep import Held, Outcome
 from rankboard.model.keys import pack_time, unpack_time
 from rankboard.model.log import KEY_SIZE, Record
+from rankboard.model.names import key_of
 from rankboard.model.players import NO_PROFILE, Profile
 from rankboard.model.transfer import EntryRecord, MemberRecord
 from rankboard.stores.contract import Receipt
@@ -68,8 +70,8 @@ def unpack_entry(stored: bytes, head_size: int) -> Held:
 
 def pack_player(profile: Profile | MemberRecord) -> bytes:
     name, named_at = (profile.name or "").encode(), _pack_time(profile.named_at)
-    fields, seats = (profile.segments, name, named_at, profile.timeline), profile.seats
-    return _FIELDS + sized(*fields) + (seats and sized(seats)) if seats or any(fields) else b""
+    fields = profile.segments, name, named_at, profile.timeline, profile.seats, key_of(profile.name)
+    return _FIELDS + sized(*fields if any(fields[4:]) else fields[:4]) if any(fields) else b""
 
 
 def unpack_player(stored: bytes | None) -> Profile:

@@ -17,6 +17,9 @@ from rankboard.stores.valkey.link import Argument, Command, Link, NotSent, Reply
 from rankboard.stores.valkey.scripts import Effect, Script
 from rankboard.stores.valkey.url import Address, Target
 
+# A script's keys and arguments.
+Call = tuple[Sequence[bytes], Sequence[Argument]]
+
 _ASKING = pack_command((b"ASKING",))
 # Replies that mean that the command did not run, but may if it is sent again.
 _PASSING = {
@@ -114,22 +117,40 @@ class Router:
         raise StoreUnavailable(f"{trouble}; try again shortly")
 
     async def read_many(self, commands: Sequence[Command]) -> list[Any]:
-        """Replies to reads of one key each, in one round trip for each server."""
-        slots = [self.slot(cast(bytes, command[1])) for command in commands]
+        """Replies to reads of one key each."""
+        return await self._send_many([(self.slot(cast(bytes, it[1])), it) for it in commands])
+
+    async def evaluate_many(
+        self, script: Script, calls: Sequence[Call], effect: Effect
+    ) -> list[Any]:
+        """The script must be safe to repeat."""
+        text, digest = script.reading if effect == "read" else script.writing
+        commands = [
+            (self.slot(keys[0]), (b"EVALSHA", digest, len(keys), *keys, *arguments))
+            for keys, arguments in calls
+        ]
+        return await self._send_many(commands, effect, text)
+
+    async def _send_many(
+        self, commands: Sequence[tuple[int, Command]], effect: Effect = "read", script: bytes = b""
+    ) -> list[Any]:
+        """In one round trip for each server. Any that fails is then sent by itself."""
         replies: dict[int, Any] = {}
-        batches = defaultdict[Address, list[int]](list)
+        batches, writes = defaultdict[Address, list[int]](list), effect != "read"
         try:
-            for n, slot in enumerate(slots):
+            for n, (slot, _) in enumerate(commands):
                 batches[await self.owner(slot)].append(n)
             for address, batch in batches.items():
-                packed = [pack_command(commands[n]) for n in batch]
-                answers = await self.link.exchange(address, packed, False)
+                packed = [pack_command(commands[n][1]) for n in batch]
+                answers = await self.link.exchange(address, packed, writes)
+                if writes and self.target.replicas:
+                    self._require_replicas(answers.pop())
                 replies.update(zip(batch, answers, strict=True))
         except (NotSent, ReplyLost):
             self._stale_at = _AT_ONCE
-        for n, command in enumerate(commands):
+        for n, (slot, command) in enumerate(commands):
             if n not in replies or isinstance(replies[n], ResponseError):
-                replies[n] = await self.send(slots[n], command)
+                replies[n] = await self.send(slot, command, effect, script)
         return [replies[n] for n in range(len(commands))]
 
     async def ask_primaries(self, command: Command) -> list[Any]:

@@ -43,6 +43,7 @@ def assemble(text: str, stand_ins: dict[str, str]) -> list[str]:
 
 READ = Script("read")
 AUDIT = Script("audit")
+NAMES = Script("names")
 HISTORY = Script("history")
 TEAM_READ = Script("read", players="standings")
 WRITE = Script("write", leagues="neither", teams="neither")

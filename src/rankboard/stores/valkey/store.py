@@ -1,21 +1,23 @@
 """The store contract, as scripts on a board's keys and jobs in the catalog."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import cast
 
 from rankboard.model.instants import SECOND, Clock
-from rankboard.stores.contract import Around, BoardChanged, BoardRecord, Health, Unreadable
+from rankboard.stores.contract import BoardChanged, BoardRecord, Health, Read
+from rankboard.stores.questions import Answer
 from rankboard.stores.valkey import health, migrations
 from rankboard.stores.valkey.async_link import AsyncLink
 from rankboard.stores.valkey.board import ValkeyBoard
 from rankboard.stores.valkey.catalog import ValkeyCatalog
 from rankboard.stores.valkey.changes import Changes
-from rankboard.stores.valkey.layout import erasure_field
-from rankboard.stores.valkey.link import BlockingLink, Command
+from rankboard.stores.valkey.link import BlockingLink
 from rankboard.stores.valkey.plain import PlainBoard
+from rankboard.stores.valkey.reads import answers, call
 from rankboard.stores.valkey.router import Router
+from rankboard.stores.valkey.scripts import READ
 from rankboard.stores.valkey.url import parse_url
-
-_BOARDS_PER_STEP = 500
 
 
 class ValkeyStore:
@@ -42,26 +44,22 @@ class ValkeyStore:
     async def health(self, *, thorough: bool) -> Health:
         return Health(await health.warnings(self._router))
 
-    async def erase(self, player: bytes, around: Around) -> list[bool | Unreadable]:
-        erased: list[bool | Unreadable] = []
-        after = ""
-        while records := await self.catalog.page(after, _BOARDS_PER_STEP):
-            erased += [record for record in records if isinstance(record, Unreadable)]
-            boards = [self.board(record) for record in records if isinstance(record, BoardRecord)]
-            # In the order in which a member moves among them, so that one is not missed on the way.
-            asked: list[Command] = []
-            for board in boards:
-                asked.append((b"HEXISTS", board.all_time, player))
-                asked.append((b"HEXISTS", board.players, player))
-                asked.append((b"HEXISTS", board.root, erasure_field(player)))
-            found = await self._router.read_many(asked)
-            for n, board in enumerate(boards):
-                if any(found[3 * n : 3 * n + 3]) or board.approximate or board.settings.sorted_set:
-                    with suppress(BoardChanged):  # it has been deleted
-                        async with around(board.record):
-                            erased.append(await board.at_any_revision().erase(player))
-            after = records[-1].name
-        return erased
+    async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
+        boards = [cast(ValkeyBoard, board) for board, _, _ in reads]
+        calls = {
+            n: call(boards[n], ranking, questions)
+            for n, (_, ranking, questions) in enumerate(reads)
+            if not boards[n].settings.sorted_set
+        }
+        replies = iter(await self._router.evaluate_many(READ, [*calls.values()], "read"))
+        found: list[list[Answer] | None] = [None] * len(reads)
+        for n, (board, ranking, questions) in enumerate(reads):
+            if n not in calls:
+                with suppress(BoardChanged):
+                    found[n] = await board.read(ranking, *questions)
+            elif reply := next(replies):
+                found[n] = answers(boards[n], len(questions), reply)
+        return found
 
     async def settled(self, instant: int) -> bool:
         """A script reads the clock and writes in one step, so it is enough that time has passed."""

@@ -15,7 +15,7 @@ from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.contract import BoardChanged, Job
 from rankboard.stores.valkey import competing, logs
 from rankboard.stores.valkey.catalog import ValkeyCatalog
-from rankboard.stores.valkey.layout import BATCH, RECORDS_PER_STEP, BoardKeys
+from rankboard.stores.valkey.layout import BAN_EVERYWHERE, BATCH, RECORDS_PER_STEP, BoardKeys
 from rankboard.stores.valkey.records import (
     pack_entry,
     pack_player,
@@ -39,15 +39,22 @@ async def scan_hash(
 
 
 async def scan_bans(board: BoardKeys) -> AsyncIterator[list[bytes]]:
+    """The board's own."""
     players = [b""]
     while players := await board.bans(players[-1], BATCH):
         yield players
 
 
+async def scan_hidden(board: BoardKeys) -> AsyncIterator[list[bytes]]:
+    """Those with any kind of ban. One with both may come twice."""
+    async for (found,) in board.scan(BOARD, "ZSCAN", [board.banned]):
+        yield [ban.removeprefix(BAN_EVERYWHERE) for ban in found[::2]]
+
+
 async def dump(board: BoardKeys, sink: Sink, period: str | None = None) -> None:
     await board.counters()  # to check the revision
     board = board.at_any_revision()
-    async for players in scan_bans(board):
+    async for players in (scan_hidden if period else scan_bans)(board):
         sink.bans(players)
     reached = None if period else await _dump_log(board, sink)
     # Members are scanned after their entries, so that one who joins meanwhile is still found:
@@ -123,7 +130,7 @@ class Draft:
             members += sum(member.player not in banned for member in batch)
             pairs = [(member.player, pack_player(member)) for member in batch]
             self._extras |= any(record for _, record in pairs)
-            keys = [board.players, board.all_time, board.counter]
+            keys = [board.players, board.all_time, board.counter, board.filed]
             estimate = await self._add("members", keys, pairs) or estimate
         for records in contents.log():
             await self._add("log", [board.history], [(pack_record(it),) for it in records])

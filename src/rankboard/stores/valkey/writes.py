@@ -8,6 +8,7 @@ from msgspec import UNSET
 
 from rankboard.model import limits
 from rankboard.model.instants import SECOND
+from rankboard.model.names import key_of
 from rankboard.model.periods import Period
 from rankboard.model.players import Change, Refusal, Rules
 from rankboard.model.ranks import Row
@@ -39,7 +40,7 @@ def send(board: BoardKeys, write: Write, needed: Iterable[str]) -> Awaitable[lis
     terms = _TERMS.pack(write.since, write.until, RECEIPT_LIFE)
     terms += sized(rules.zero, movable, *((ticket.key, ticket.memo) if ticket else (b"", b"")))
     keys = [board.players, board.banned, board.period_ids, board.all_time, board.counter]
-    keys += board.receipts, board.expiries
+    keys += board.receipts, board.expiries, board.filed
     arguments = [terms, b"".join(changes)]
     for period in places:
         keys += board.period(period.id)
@@ -79,8 +80,7 @@ def _pack(change: Change, reached: bytes, rules: Rules) -> bytes:
         change.score or b"",
         b"" if change.at is None else _INSTANT.pack(change.at),
         reached,
-        # The sign tells an empty value from none.
-        b"" if change.name is None else b"=" + change.name.encode(),
+        b"" if change.name is None else sized(change.name.encode(), key_of(change.name)),
         change.metadata or b"",
         change.segments,
         expectation(change),

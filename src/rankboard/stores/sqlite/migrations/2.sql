@@ -4,8 +4,13 @@
 -- new columns, so changing the table's definition is all that is needed.
 PRAGMA writable_schema = ON;
 UPDATE sqlite_schema
-    SET sql = replace(sql, 'PRIMARY KEY', 'named_at INTEGER, timeline BLOB, seats BLOB, PRIMARY KEY')
+    SET sql = replace(
+        sql, 'PRIMARY KEY', 'named_at INTEGER, timeline BLOB, seats BLOB, name_key BLOB, PRIMARY KEY'
+    )
     WHERE name = 'profiles';
+UPDATE sqlite_schema
+    SET sql = replace(sql, 'PRIMARY KEY', 'kinds INTEGER, PRIMARY KEY')
+    WHERE name = 'bans';
 UPDATE sqlite_schema
     SET sql = replace(sql, 'PRIMARY KEY', 'timeline BLOB, PRIMARY KEY')
     WHERE name = 'details';
@@ -66,6 +71,18 @@ CREATE TABLE ledger (
     value BLOB NOT NULL,
     PRIMARY KEY (board, key)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE names (
+    board  INTEGER NOT NULL,
+    key    BLOB NOT NULL,
+    player BLOB NOT NULL,
+    PRIMARY KEY (board, key, player)
+) STRICT, WITHOUT ROWID;
+ALTER TABLE boards ADD COLUMN unfiled BLOB;
+UPDATE boards SET unfiled = x''
+    WHERE name NOT NULL AND EXISTS (SELECT 1 FROM profiles WHERE board = id);
+INSERT INTO jobs
+    SELECT 'filing', name, incarnation, x'', '', x'', 0 FROM boards WHERE unfiled NOT NULL;
 
 -- Format 1 knew what to clear away by its lack of a name.
 INSERT INTO jobs

@@ -1,8 +1,8 @@
 -- The compare-and-set behind every rare write. 'read' gives all that is stored of one player in
 -- the periods that are named, and a digest of it. 'swap' replaces that, if its digest still holds.
 --
--- KEYS   root, players, bans, periods, all-time entries, log; then entries, order and parts for
---        each period
+-- KEYS   root, players, bans, periods, all-time entries, log, names; then entries, order and parts
+--        for each period
 -- ARGV   3 read or swap; 5 the player; 6 the place of the period to rank them in, or 0.
 --        A read may add 7 a key and 8 how many of the log's records it wants after that.
 --        A swap adds 7 the digest; 8 since; 9 until; 10 the last stamp; 11 the player's record; for
@@ -15,28 +15,29 @@
 
 -- uses writing: now, digits, touch, erasure_field
 -- uses entries: period_at, position_of, rank_of, unpack_entry, reindex
+-- uses members: bans_on, unpack_member, refile
 -- uses records: KEY_SIZE, add_record
 -- uses log: log_after, log_before, find_record, drop_record
 -- uses teams: follow_team, store_teams
 
 local guard, version, stamp = unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp'))
 if not guarded(guard) then return false end
-local PLAYERS, BANS, PERIODS, ALL_TIME, LOG = unpack(KEYS, 2, 6)
+local PLAYERS, BANS, PERIODS, ALL_TIME, LOG, NAMES = unpack(KEYS, 2, 7)
 local player = ARGV[5]
 if call('HEXISTS', ROOT, erasure_field(player)) == 1 then return {'erasing'} end
 
-local banned, record = call('ZSCORE', BANS, player), call('HGET', PLAYERS, player)
+local banned, record = bans_on(BANS, player), call('HGET', PLAYERS, player)
 local joined = record or call('HEXISTS', ALL_TIME, player) == 1
 local periods, entries = {}, {}
-for n = 1, (#KEYS - 6) / 3 do
-  periods[n] = period_at(4 + 3 * n)
+for n = 1, (#KEYS - 7) / 3 do
+  periods[n] = period_at(5 + 3 * n)
   entries[n] = call('HGET', periods[n].entries, player) or ''
 end
 -- They stand for the whole log, which cannot change without moving one (see model/log.py).
 local ends = log_after(LOG, player, '', 1)
 ends[2] = ends[1] and log_before(LOG, player, '', 1)[1]
 for n, each in ipairs(ends) do ends[n] = sub(each, #player + 2, #player + 1 + KEY_SIZE) end
-local stored = {ends, banned and 1 or 0, joined and 1 or 0, record or '', unpack(entries)}
+local stored = {ends, banned or 0, joined and 1 or 0, record or '', unpack(entries)}
 local digest = redis.sha1hex(cmsgpack.pack(stored))
 
 local function standing()
@@ -87,6 +88,7 @@ if added[1] then call('HINCRBY', ROOT, 'amendments', 1) end
 local implied = approximate == 1 or call('HEXISTS', ALL_TIME, player) == 1
 if new_record ~= '' or record or (joined and not implied) then
   call('HSET', PLAYERS, player, new_record)
+  refile(NAMES, player, unpack_member(record).key, unpack_member(new_record).key)
 end
 if extras then call('HSET', ROOT, 'extras', '1') end
 touch(version, 'stamp', digits(math.max(stamp, ARGV[10])))

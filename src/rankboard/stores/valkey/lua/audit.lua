@@ -8,6 +8,7 @@
 
 -- uses index: count, distinct
 -- uses entries: period_at, set_of, unpack_entry, scopes, enter
+-- uses members: bans_on
 -- uses tallies: FENCE, TALLY, TEAMS, ALL_COUNTED, team_place, team_zero
 -- uses tallies: fence_of, find_tally, team_scope, pack_tally
 
@@ -18,7 +19,7 @@ local scanned = call(part == 'entries' and 'HSCAN' or 'ZSCAN', set, unpack(ARGV,
 local found, ranked, faults = scanned[2], 0, {}
 
 local function check_entry(player, held)
-  if call('ZSCORE', KEYS[2], player) then return end
+  if bans_on(KEYS[2], player) then return end
   ranked = ranked + 1
   for _, scope in ipairs(scopes(held.segments)) do
     local score = distinct(scope) .. sub(held.head, 1, size)
@@ -47,7 +48,7 @@ local function judge(member)
   end
   local player = sub(key, size + 9)
   local held = unpack_entry(call('HGET', period.entries, player))
-  if held and held.head .. player == key and not call('ZSCORE', KEYS[2], player) then
+  if held and held.head .. player == key and not bans_on(KEYS[2], player) then
     for _, own in ipairs(scopes(held.segments)) do
       if own == scope then return scope, true end
     end

@@ -35,13 +35,16 @@ if operation == 'update' then -- the log's key, if history is being switched off
   set_due(ARGV[5])
   touch(version, unpack(ARGV, 6))
 elseif operation == 'upgrade' then -- keys players, all-time entries; guard, then players and tokens
-  call('HSET', ROOT, 'guard', ARGV[5])
+  call('HSET', ROOT, 'guard', ARGV[5], 'unfiled', '0')
   for n = 6, #ARGV, 2 do
     -- Whoever is a member was not erased yet, or has scored again since.
     if call('HEXISTS', KEYS[2], ARGV[n]) + call('HEXISTS', KEYS[3], ARGV[n]) == 0 then
       call('HSET', ROOT, erasure_field(ARGV[n]), ARGV[n + 1])
     end
   end
+elseif operation == 'renew' then
+  local opening, revision = guard:match('^(.*:)(%d+) $')
+  call('HSET', ROOT, 'guard', opening .. digits(revision + 1) .. ' ')
 elseif operation == 'touch' then
   touch(version)
 elseif operation == 'delete' then

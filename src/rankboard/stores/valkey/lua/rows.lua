@@ -24,6 +24,6 @@ for n = 5, #ARGV, 3 do
 end
 for n = 5, #ARGV, 3 do
   drop_row(LEDGER, ARGV[n])
-  call('ZADD', LEDGER, '0', ARGV[n] .. '\0' .. ARGV[n + 2])
+  if ARGV[n + 2] ~= '' then call('ZADD', LEDGER, '0', ARGV[n] .. '\0' .. ARGV[n + 2]) end
 end
 return 1

@@ -1,6 +1,6 @@
 -- Applies a write whole, or refuses it before storing anything: `submit` in model/players.py again.
 --
--- KEYS   root, players, bans, periods, all-time entries, counter, receipts, expiries;
+-- KEYS   root, players, bans, periods, all-time entries, counter, receipts, expiries, names;
 --        then entries, order and parts for each period that is named; then, with history, the log;
 --        then, with leagues, their counts of seats
 -- ARGV   3 the board's `keep`; 5 the write and 6 its changes, as writes.py packs them; 7... each
@@ -12,9 +12,10 @@
 
 -- uses writing: now, digits, touch, erasure_field
 -- uses index: count
--- uses entries: position_of, rank_of, unpack_entry, pack_fields, pack_entry, scopes, reindex
+-- uses entries: position_of, rank_of, unpack_entry, pack_entry, scopes, reindex
+-- uses members: bans_on, unpack_member, pack_member, refile
 -- uses keep: pack_time, less, apply
--- uses timeline: REMEMBERED, unpack_lines, pack_lines, record
+-- uses timeline: REMEMBERED, FOREVER, unpack_lines, pack_lines, record
 -- uses receipts: find_receipt, sweep_receipts
 -- uses records: FROM_NOTHING, key_of, start_of, pack_attempt, add_record
 -- uses leagues: seat, unnamed, store_seated
@@ -22,12 +23,12 @@
 
 local guard, version, stamp, joined, attempts, expiry =
   unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'attempts', 'expiry'))
-local PLAYERS, BANS, PERIODS, ALL_TIME, COUNTER, RECEIPTS, EXPIRIES = unpack(KEYS, 2, 8)
+local PLAYERS, BANS, PERIODS, ALL_TIME, COUNTER, RECEIPTS, EXPIRIES, NAMES = unpack(KEYS, 2, 9)
 local since, till, receipt_life, zero, movable, ticket, memo, rest =
   struct.unpack('>dddHc0Hc0Hc0Hc0', ARGV[5])
 -- `holds` has a letter for each change: y to hold it, n not to, and ? to leave that to `review_top`,
 -- or ! to refuse it if that would hold it.
-local LOG, review_top, holds = rest <= #ARGV[5] and KEYS[9 + 3 * (#ARGV - 6)], 0, ''
+local LOG, review_top, holds = rest <= #ARGV[5] and KEYS[10 + 3 * (#ARGV - 6)], 0, ''
 if LOG then review_top, holds = struct.unpack('>HHc0', ARGV[5], rest) end
 
 -- Before the guard, since a resent write must learn that it landed whatever has changed since.
@@ -48,7 +49,7 @@ if now < since or now >= till then return {'late', now} end
 
 local periods, members, slots, changes = {}, {}, {}, {}
 for n = 1, #ARGV - 6 do
-  local entries, order, parts = unpack(KEYS, 6 + 3 * n, 8 + 3 * n)
+  local entries, order, parts = unpack(KEYS, 7 + 3 * n, 9 + 3 * n)
   local ends, name = struct.unpack('>d', ARGV[6 + n]), sub(ARGV[6 + n], 9)
   periods[n] = {entries = entries, order = order, parts = parts, ends = ends, name = name, slots = {}}
 end
@@ -72,19 +73,9 @@ end
 local function member_of(player)
   local member = members[player]
   if not member then
-    local stored = call('HGET', PLAYERS, player)
-    local ranked = not stored and call('HEXISTS', ALL_TIME, player) == 1
-    local segments, name, named_at, timeline, seats = '', '', '', '', ''
-    if stored and string.byte(stored) == 2 then
-      local more
-      segments, name, named_at, timeline, more = struct.unpack('>Hc0Hc0Hc0Hc0', stored, 2)
-      if more <= #stored then seats = struct.unpack('>Hc0', stored, more) end
-    elseif stored and stored ~= '' then -- format 1
-      segments = struct.unpack('>Hc0', stored)
-      name = sub(stored, #segments + 3)
-    end
-    member = {stored = stored, ranked = ranked, implied = ranked,
-      segments = segments, name = name, named_at = named_at, timeline = timeline, seats = seats}
+    member = unpack_member(call('HGET', PLAYERS, player))
+    member.ranked = not member.stored and call('HEXISTS', ALL_TIME, player) == 1
+    member.implied = member.ranked
     members[player] = member
   end
   return member
@@ -151,10 +142,10 @@ end
 
 local function stage_profile(change, member, name, patch)
   local when, dated, stale = change.when, change.dated, sub(change.outcomes, 1, 1) == 's'
-  if name ~= '' and not stale then
+  if name ~= '' and not stale and member.named_at ~= pack_time(FOREVER) then -- unless it is locked
     local at = pack_time(when)
     if not (dated and member.named_at ~= '' and less(at, member.named_at)) then
-      member.name, member.named_at = sub(name, 2), at
+      member.named_at, member.name, member.key = at, struct.unpack('>Hc0Hc0', name)
     end
   end
   if patch == '' then return end
@@ -180,7 +171,7 @@ while cursor <= #ARGV[6] do
   local reported, in_league, player, score, at, reached, name, metadata, patch, expected
   reported, in_league, player, score, at, reached, name, metadata, patch, expected, cursor =
     struct.unpack('>BBHc0Hc0Hc0Hc0Hc0Hc0Hc0Hc0', ARGV[6], cursor)
-  local banned, only_seats = call('ZSCORE', BANS, player), score == '' and reported > 0
+  local banned, only_seats = bans_on(BANS, player), score == '' and reported > 0
   if banned and not only_seats then return {'banned', index} end
   if call('HEXISTS', ROOT, erasure_field(player)) == 1 then return {'erasing', index} end
   if not only_seats then
@@ -230,10 +221,10 @@ for player, member in pairs(members) do
   elseif not (member.stored or member.ranked) then
     joined = joined + 1
   end
-  local packed =
-    pack_fields(member.segments, member.name, member.named_at, member.timeline, member.seats)
+  local packed = pack_member(member)
   local needed = packed ~= '' or member.stored or not (member.implied or approximate == 1)
   if needed and packed ~= member.stored then call('HSET', PLAYERS, player, packed) end
+  refile(NAMES, player, member.old_key, member.key)
   extras = extras or packed ~= ''
 end
 

@@ -39,7 +39,7 @@ local function unpack_entry(stored)
     timeline = timeline, start = start}
 end
 
--- The fields of an entry or of a player's record, or nothing if all are empty.
+-- The fields of an entry, or nothing if all are empty.
 local function pack_fields(a, b, c, d, e)
   if e ~= '' then return struct.pack('>BHc0Hc0Hc0Hc0Hc0', 2, #a, a, #b, b, #c, c, #d, d, #e, e) end
   if #a + #b + #c + #d == 0 then return '' end

@@ -1,0 +1,189 @@
+"""Requests that span boards: a player's entries, a summary, a new name, and erasure."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Annotated
+
+from msgspec import Struct
+
+from rankboard.boards import access, amendments, upkeep
+from rankboard.boards.access import OWNER, Access, Caller
+from rankboard.boards.catalog import Prefix, visible
+from rankboard.boards.players import CLEARABLE_NAME, LOCK
+from rankboard.boards.reads import GetEntry
+from rankboard.boards.request import BOARD, Ago, Cursor, Exact, PeriodName, PlayerId, Request, Route
+from rankboard.boards.session import Session
+from rankboard.boards.state import State
+from rankboard.model import fields, limits, players
+from rankboard.model.errors import BoardNotFound, Forbidden, IncompatibleStore
+from rankboard.model.players import Player, Refusal, Time
+from rankboard.model.shapes import BoardSummary, Entry, Summary
+from rankboard.model.text import Player as Id
+from rankboard.stores.contract import BoardChanged, BoardRecord, Read, Unreadable
+from rankboard.stores.questions import Answer, Lookup, Question, Window
+
+_BOARDS = fields.distinct("Their names, with commas between.", BOARD, limits.BOARDS_PER_LOOKUP)
+
+
+class PlayerEntries(Struct):
+    """A player's entry, or null, on each board that was asked for."""
+
+    player: str
+    entries: dict[str, Entry | None]
+
+
+@Route("GET", "/players/{player}", Access.SCORES, errors=(BoardNotFound,))
+class GetEntries(Request[PlayerEntries]):
+    """Read one player's entry on each of several boards."""
+
+    player: PlayerId
+    boards: Annotated[Iterable[str], _BOARDS]
+    period: PeriodName = None
+    ago: Ago = 0
+    exact: Exact = False
+
+    async def answer(self, session: Session, caller: Caller) -> PlayerEntries:
+        found: dict[str, Entry | None] = {}
+        for name in self.boards:
+            if found:
+                await session.pause()
+            one = GetEntry(name, self.player, period=self.period, ago=self.ago, exact=self.exact)
+            found[name] = await session.run(name, self.guard(caller), one.on, caller)
+        return PlayerEntries(str(self.player), found)
+
+
+@Route("GET", "/summary", Access.ANYONE)
+class GetSummary(Request[Summary]):
+    """Read the top, and one player's entry, of each board that the caller may see."""
+
+    prefix: Prefix = ""
+    player: Annotated[Id | None, fields.PLAYER] = None
+    top: Annotated[int, fields.whole("How many of the best.", 0, limits.VIEW_TOP)] = 1
+    size: Annotated[int, fields.whole("How many boards.", 1, limits.SUMMARY_BOARDS)] = (
+        limits.SUMMARY_BOARDS
+    )
+    cursor: Cursor = None
+
+    def most_rows(self) -> int:
+        return self.size * (self.top + 1)
+
+    async def answer(self, session: Session, caller: Caller) -> Summary:
+        size = min(self.size, limits.PAGE_SIZE // (self.top or 1))
+        records, following = await visible(session, caller, self.prefix, size, self.cursor)
+        states, asked = list(map(session.remember, records)), list[Question]([Window(self.top)])
+        if self.player is not None:
+            asked.append(Lookup((str(self.player).encode(),)))
+
+        def read_of(state: State) -> Read:
+            questions = [Window(0)] if access.is_masked(caller, state) else asked
+            return state.board, state.locate(exact=False)[0], questions
+
+        async def read_alone(state: State) -> BoardSummary:
+            board, ranking, questions = read_of(state)
+            return _summary(state, caller, await board.read(ranking, *questions))
+
+        found, guard = [], partial(access.guard, caller, Access.OUTLINE)
+        every = await session.store.read_each(list(map(read_of, states)))
+        for state, answers in zip(states, every, strict=True):
+            if answers:
+                found.append(_summary(state, caller, answers))
+                continue
+            with suppress(BoardNotFound, Forbidden):  # it has changed since it was listed
+                found.append(await session.run(state.record.name, guard, read_alone))
+        return Summary(found, following)
+
+
+def _summary(state: State, caller: Caller, answers: list[Answer]) -> BoardSummary:
+    hidden, for_json, schedule = (
+        access.is_masked(caller, state),
+        caller is not OWNER,
+        state.schedule,
+    )
+    top, own = answers[0], answers[-1]
+    return BoardSummary(
+        state.record.name,
+        state.settings.title,
+        schedule.status,
+        schedule.current[0].id,
+        hidden,
+        state.shown_total(top.total, hidden),
+        state.entries(top, for_json),
+        state.entries(own, for_json)[0] if own is not top and own.rows else None,
+    )
+
+
+class Renamed(Struct):
+    """How many boards took the name."""
+
+    boards: int
+
+
+@Route("PATCH", "/players/{player}", Access.KEY, writes=True, body="NewName")
+class RenamePlayer(Request[Renamed]):
+    """Set a player's name on each of their boards. Only an admin's replaces a locked one."""
+
+    player: PlayerId
+    name: Annotated[str | None, CLEARABLE_NAME]
+    lock: Annotated[bool | None, LOCK] = False
+
+    async def answer(self, session: Session, caller: Caller) -> Renamed:
+        if self.lock:
+            access.require_admin(caller, "locking a name")
+        who, is_admin = str(self.player).encode(), caller.role == "admin"
+
+        def rename(player: Player, time: Time) -> None:
+            if not player.joined:
+                raise Refusal("absent")
+            players.rename(player, self.name, bool(self.lock), time.now, admin=is_admin)
+
+        renamed, unreadable = 0, None
+        async for board in session.store.catalog.holding(who):
+            if isinstance(board, Unreadable):
+                unreadable = board
+            elif not board.settings.sorted_set:
+                with suppress(BoardNotFound, Refusal):
+                    await session.run(board.name, None, lambda it: it.amend(who, (), rename))
+                    renamed += 1
+        if unreadable:
+            raise IncompatibleStore(f"the player was renamed elsewhere, but {unreadable.error}")
+        return Renamed(renamed)
+
+
+class Erased(Struct):
+    """How many boards held the player."""
+
+    boards: int
+
+
+@Route("DELETE", "/players/{player}", Access.ADMIN, writes=True)
+class ErasePlayer(Request[Erased]):
+    """Delete all that the store holds about a player, but their bans."""
+
+    player: PlayerId
+
+    async def answer(self, session: Session, caller: Caller) -> Erased:
+        who, erased, unreadable = str(self.player).encode(), 0, None
+        async for board in session.store.catalog.holding(who):
+            if isinstance(board, Unreadable):
+                unreadable = board
+            else:
+                with suppress(BoardChanged):  # it has been deleted
+                    erased += await _erase(session, board, who)
+        # Deleted boards and discarded periods may still hold them.
+        await upkeep.clear_remains(session)
+        if unreadable:
+            raise IncompatibleStore(f"the player was erased elsewhere, but {unreadable.error}")
+        return Erased(erased)
+
+
+async def _erase(session: Session, board: BoardRecord, who: bytes) -> bool:
+    periods, state = set[str](), session.state_of(board)
+    if board.settings.announce:
+        with suppress(BoardNotFound):
+            entered = partial(amendments.entered, who=who, if_banned=False)
+            periods = await session.run(board.name, None, entered)
+    async with amendments.changing(state, periods) as changed:
+        held = await state.board.erase(who)
+        changed |= periods
+    return held

@@ -1,0 +1,90 @@
+"""Finding players by name, and filing the names that are older than that index."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from msgspec.structs import replace
+
+from rankboard.boards.access import Access, Caller
+from rankboard.boards.reading import RankingRead, Reading
+from rankboard.boards.request import Cursor, Route
+from rankboard.boards.session import Session
+from rankboard.boards.state import State
+from rankboard.model import cursors, fields, limits, names, text
+from rankboard.model.errors import InvalidInput, StoreError
+from rankboard.model.shapes import Entry, Matches
+from rankboard.stores.contract import Job
+from rankboard.stores.questions import Lookup
+
+# Most of the names that a first look finds are ranked. If they are not, later looks take this many.
+_NAMES_PER_LOOK = 200
+
+
+def wanted(value: object, field: str) -> str:
+    if not (given := text.utf8(value, field, limits.NAME_BYTES)):
+        raise InvalidInput("must not be empty", field)
+    return given
+
+
+_TEXT = fields.words("The start of a name, or a whole id.", limits.NAME_BYTES)
+_TEXT = replace(_TEXT, schema=_TEXT.schema | {"minLength": 1}, read=wanted)
+
+
+@Route("GET", "search", Access.SCORES)
+class Search(RankingRead[Matches]):
+    """Find entries by the start of their name. Case, accents and outer spaces do not matter."""
+
+    q: Annotated[str, _TEXT]
+    size: Annotated[int, fields.whole("How many on a page.", 1, limits.SEARCH_SIZE)] = 20
+    cursor: Cursor = None
+
+    async def on(self, state: State, caller: Caller) -> Matches:
+        reading, owner = Reading(self, state, caller), state.record.incarnation + self.q
+        start, ids, prefix = names.fold(self.q), {self.q, self.q.strip()}, names.key_of(self.q)
+        after, first = prefix, list[Entry]()
+        if self.cursor is None:
+            (answer,) = await reading.ask(Lookup([it.encode() for it in sorted(ids)]))
+            first = reading.entries(answer)[: self.size]
+        else:
+            after = max(after, *cursors.decode(owner, self.cursor, 1))
+            await reading.ask(Lookup(()))
+
+        # By where each is filed, so that a name comes before those that only start with it.
+        found: dict[bytes, Entry] = {}
+        room, last, looked, complete = self.size - len(first), after, 0, True
+        is_more = bool(prefix)
+        while is_more and len(found) <= room and looked < limits.SEARCH_NAMES:
+            step = min(_NAMES_PER_LOOK, limits.SEARCH_NAMES - looked) if looked else room + 1
+            filed = await state.board.names(last, prefix + b"\xff", step)
+            if not (filed.complete or looked):
+                with suppress(StoreError):  # so that it gets done even where nothing tidies
+                    await state.board.file_names()
+                filed = await state.board.names(last, prefix + b"\xff", step)
+            places = {it.partition(b"\0")[2]: it for it in filed.found}
+            if places:
+                (answer,) = await reading.ask(Lookup(list(places)))
+                for it in reading.entries(answer):
+                    # A key is only the start of a long name, and a name may have changed since.
+                    if it.player not in ids and names.fold(it.name or "").startswith(start):
+                        found[places[it.player.encode()]] = it
+                last = filed.found[-1]
+            is_more, complete, looked = len(filed.found) == step, filed.complete, looked + step
+            await state.pause()
+
+        shown = sorted(found)[:room]
+        if len(found) > room:
+            is_more, last = True, shown[-1] if shown else after
+        # Among names that fold alike, the one that was typed comes first, and then the best.
+        shown.sort(
+            key=lambda at: (at.partition(b"\0")[0], found[at].name not in ids, found[at].position)
+        )
+        entries = first + [found[at] for at in shown]
+        following = cursors.encode(owner, last) if is_more else None
+        return Matches(*reading.heading(), entries, following, complete, as_of=reading.as_of)
+
+
+async def filing_step(session: Session, job: Job) -> None:
+    if await session.run_for(job, lambda state, _: state.board.file_names()) is not False:
+        await session.store.jobs.finish(job)
+    else:  # behind the other jobs, which must not wait for a large board
+        await session.store.jobs.lease(job, 0)
