@@ -9,7 +9,8 @@ from pathlib import Path
 from benchmarks.harness import Bench
 
 USUAL = ["service", "library", "scale", "boards", "chaos"]
-OTHERS = ["imports", "live", "history", "competitions", "seasons", "memory", "buckets", "soak"]
+OTHERS = ["imports", "live", "history", "competitions", "seasons", "players", "memory"]
+OTHERS += ["buckets", "soak"]
 
 
 def main():

@@ -39,6 +39,7 @@ def write(boards, clock, kind):
     if kind != "cosmos":  # which has neither leagues nor teams
         _rivals(boards, clock)
     _season(boards, clock)
+    _people(boards)
     clock.set(NOW)
     boards.get("coins").submit("cy", 5, idempotency_key="single")
     boards.get("coins").submit_many(MATCH, idempotency_key="list")
@@ -155,6 +156,17 @@ def _season(boards, clock):
     board.claim("rae", ago=1, idempotency_key="payday")
     board.feed()
     board.ban("sol")
+
+
+def _people(boards):
+    """From format 2: a locked name, an edit of metadata, and both kinds of ban."""
+    board = boards.create("people", history=True)
+    for score, name in enumerate(["uma", "vic", "wes"]):
+        board.submit(name, score, name=name.title())
+    board.edit("uma", name="Üma", lock=True, metadata={"video": 1})
+    board.ban("wes")
+    for name in ("vic", "wes", "xan"):
+        boards.ban(name)
 
 
 def _leftovers(boards):

@@ -15,7 +15,7 @@ from tests.compat.support import (
     assert_nothing_is_done_twice,
     copies,
 )
-from tests.support.checks import mentions, players, ranks, scores
+from tests.support.checks import mentions, players, ranks, scores, tidy_fully
 
 # A backup holds neither idempotency keys nor what awaits the sweep.
 STORES = "sqlite", "valkey", "cosmos"
@@ -139,6 +139,34 @@ def test_its_season_is_delivered_and_pays_nobody_again(boards, store, clock, rec
     assert board.claim("rae", ago=1, idempotency_key="payday").replayed
     receiver.deliver(store.url, clock)
     assert [it["type"] for it in receiver.taken] == ["period.final", "period.amended"]
+
+
+@copies(*STORES, "backup", samples=SAMPLES[1:])
+def test_its_locks_and_bans_from_every_board_hold(boards):
+    board = boards.get("people")
+    with pytest.raises(rankboard.PlayerBanned):
+        board.submit("xan", 1)
+    entry = board.submit("uma", 0, name="Rude").entry
+    assert (entry.name, entry.metadata, entry.rank) == ("Üma", {"video": 1}, 1)
+    assert [boards.unban(name) for name in boards.bans()] == [True] * 3
+    assert players(board.top()) == ["vic", "uma"]
+
+
+@copies(*STORES, samples=["format1"])
+@pytest.mark.parametrize("by", ["upkeep", "searching"])
+def test_its_names_become_searchable(boards, clock, monkeypatch, by):
+    for step in ("sqlite.names._PROFILES_PER_STEP", "cosmos.transfer.STEP_DOCUMENTS"):
+        monkeypatch.setattr(f"rankboard.stores.{step}", 2)
+    arcade = boards.get("arcade")
+    arcade.edit("ana", name="Zora")
+    if by == "upkeep":
+        tidy_fully(boards)
+        assert [job for job in mentions(store, "filing") if b"arcade" in job] == []
+    else:
+        assert any(arcade.search("zo").complete for _ in range(10))
+    found = arcade.search("zo")
+    assert ([it.name for it in found], found.complete) == (["Zoë", "Zora"], True)
+    assert players(arcade.search("an")) == []
 
 
 @every_kind_once

@@ -44,6 +44,13 @@ def test_a_lookup_on_many_boards_takes_them_one_turn_each(local, turn):
     assert turn(lambda boards: boards.entries("ana", names, ago=100)) < 10 * one
 
 
+def test_a_summary_works_out_each_boards_periods_in_a_turn_of_its_own(local, turn):
+    for n in range(60):
+        local.create(f"b{n}", periods=[f"cron:{n} 6 * * {day}" for day in range(4)], grace=10**6)
+    local.summary()
+    assert turn(lambda boards: boards.summary()) < 3 * calls(local.summary)
+
+
 def test_a_period_past_a_large_retain_is_refused_for_little_work(local):
     board = local.create("b", periods=CRONS, timezone="Europe/Oslo", retain=10_000)
 

@@ -71,7 +71,12 @@ class GetSummary(Request[Summary]):
     async def answer(self, session: Session, caller: Caller) -> Summary:
         size = min(self.size, limits.PAGE_SIZE // (self.top or 1))
         records, following = await visible(session, caller, self.prefix, size, self.cursor)
-        states, asked = list(map(session.remember, records)), list[Question]([Window(self.top)])
+        states, asked = list[State](), list[Question]([Window(self.top)])
+        for record in records:
+            cached = session.cached(record.name)
+            states.append(session.remember(record))
+            if states[-1] is not cached:  # working out its periods can take a millisecond
+                await session.pause()
         if self.player is not None:
             asked.append(Lookup((str(self.player).encode(),)))
 
