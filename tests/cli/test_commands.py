@@ -205,7 +205,10 @@ def test_each_command_works_on_a_server_or_is_refused_by_name(cli, server, tmp_p
     )
     writes += ["create d --announce --prizes gold:1", "submit d a/b 5", "close d", "claim d a/b"]
     reads += ["feed d", "winners d", "prize d a/b"]
-    endings = ["unban b eve", "remove b bo", "erase a/b", "close b", "delete b"]
+    writes += ["rename a/b Ana --lock", "ban-everywhere sam"]
+    reads += ["search b an", "member b a/b", "summary --player a/b", "bans-everywhere"]
+    endings = ["unban-everywhere sam"]
+    endings += ["unban b eve", "remove b bo", "erase a/b", "close b", "delete b"]
     refusals = ["serve", "demo", "worker", "check", "import b -", "backup x", "restore -", "copy x"]
     for line in writes:
         cli(line, "--store", url, stdin='[{"player": "bo", "score": 1.1}]')

@@ -154,7 +154,7 @@ def test_its_locks_and_bans_from_every_board_hold(boards):
 
 @copies(*STORES, samples=["format1"])
 @pytest.mark.parametrize("by", ["upkeep", "searching"])
-def test_its_names_become_searchable(boards, clock, monkeypatch, by):
+def test_its_names_become_searchable(boards, store, monkeypatch, by):
     for step in ("sqlite.names._PROFILES_PER_STEP", "cosmos.transfer.STEP_DOCUMENTS"):
         monkeypatch.setattr(f"rankboard.stores.{step}", 2)
     arcade = boards.get("arcade")

@@ -3,7 +3,6 @@
 import pytest
 
 from rankboard import (
-    Conflict,
     InvalidInput,
     Member,
     PlayerBanned,
@@ -54,7 +53,7 @@ def test_each_kind_of_ban_is_lifted_by_itself(boards, own_first):
     board = boards.create("b")
     board.submit("eve", 9, name="Eve")
     one, other = (board, boards) if own_first else (boards, board)
-    assert one.ban("eve") and other.ban("eve")
+    assert (one.ban("eve"), other.ban("eve")) == (True, True)
     assert board.member("eve") == Member("eve", "Eve", False, {}, True, True)
     assert board.bans().names == {"eve": "Eve"}
     assert (one.unban("eve"), one.unban("eve")) == (True, False)
@@ -105,7 +104,7 @@ def test_the_list_is_paged_and_bounded(connect, monkeypatch):
     for player in ("ø", "b", "a b", 10, "a"):
         boards.ban(player)
     assert [list(it) for it in pages(boards.bans, size=2)] == [["10", "a"], ["a b", "b"], ["ø"]]
-    with refused(Conflict, match="limit of 5"):
+    with refused(InvalidInput, match="limit of 5"):
         boards.ban("late")
     boards.unban("b")
     assert boards.ban("late")

@@ -46,18 +46,18 @@ def raced(boards, *names):
 
 @pytest.mark.parametrize("step", [(ban_list, "put"), (bans, "_ban")], ids=["listed", "half"])
 def test_upkeep_finishes_a_ban_and_a_lift(connect, clock, monkeypatch, step):
-    boards, other = connect(), connect()
+    other = connect()
     made, new = raced(other, "a", "b"), other.create("new")
     new.submit("ana", 1)
-    for verb, shown in (boards.ban, ["ana"]), (boards.unban, ["eve", "ana"]):
+    for verb, shown in ("ban", ["ana"]), ("unban", ["eve", "ana"]):
         once(monkeypatch, *step, after=die)
         with pytest.raises(Killed):
-            verb("eve")
+            getattr(connect(), verb)("eve")
         assert players(made[1].top()) != shown
         clock.advance(minutes=2)
         tidy_fully(other)
         assert [players(it.top()) for it in made] == [shown] * 2
-        if verb == boards.ban:
+        if verb == "ban":
             with refused(PlayerBanned, "player"):
                 new.submit("eve", 1)
 
@@ -113,11 +113,12 @@ def test_a_copy_carries_them_and_an_export_leaves_their_players_out(boards, monk
     board.submit("bo", 2)
     boards.ban("eve")
     files.export_file(boards, "a", file := io.BytesIO())
-    assert b"ana" in file.getvalue() and b"eve" not in file.getvalue()
+    assert [who in file.getvalue() for who in (b"ana", b"eve")] == [True, False]
     with rankboard.connect(":memory:") as target:
         files.copy(boards, target)
         assert (players(target.get("a").top()), list(target.get("a").bans())) == (["bo", "ana"], [])
-        assert target.unban("eve") and target.get("a").entry("eve").rank == 1
+        assert target.unban("eve")
+        assert target.get("a").entry("eve").rank == 1
 
 
 @pytest.mark.parametrize("mender", ["upkeep", "check"])

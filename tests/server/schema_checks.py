@@ -83,8 +83,10 @@ _admin = httpx.Client(headers=bearing(ADMIN_KEY), trust_env=False, verify=False)
 def after_call(context, case, response):
     """Undo what would leave nothing for later requests to find."""
     name = case.operation.definition.raw["operationId"]
+    _admin.base_url = case.operation.base_url
+    if response.status_code < 300 and name == "ban_everywhere":
+        _admin.delete(response.request.url)
     if response.status_code < 300 and re.fullmatch(DESTRUCTIVE, name):
-        _admin.base_url = case.operation.base_url
         fill(_admin, case.path_parameters.get("board"))
 
 

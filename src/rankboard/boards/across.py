@@ -145,7 +145,7 @@ class RenamePlayer(Request[Renamed]):
         renamed, unreadable = 0, None
         async for board in session.store.catalog.holding(who):
             if isinstance(board, Unreadable):
-                unreadable = board
+                unreadable = unreadable or board
             elif not board.settings.sorted_set:
                 with suppress(BoardNotFound, Refusal):
                     await session.run(board.name, None, lambda it: it.amend(who, (), rename))
@@ -171,7 +171,7 @@ class ErasePlayer(Request[Erased]):
         who, erased, unreadable = str(self.player).encode(), 0, None
         async for board in session.store.catalog.holding(who):
             if isinstance(board, Unreadable):
-                unreadable = board
+                unreadable = unreadable or board
             else:
                 with suppress(BoardChanged):  # it has been deleted
                     erased += await _erase(session, board, who)

@@ -17,7 +17,7 @@ from contextlib import suppress
 from rankboard.boards.session import BAN_LIST, TRIES, Session, new_record, unsettled
 from rankboard.boards.state import State
 from rankboard.model import ledger, limits
-from rankboard.model.errors import BoardNotFound, Conflict
+from rankboard.model.errors import BoardNotFound, InvalidInput
 from rankboard.model.ledger import Swap
 from rankboard.model.players import Change, Refusal
 from rankboard.model.settings import Settings
@@ -81,7 +81,7 @@ async def _put_some(state: State, players: Sequence[bytes], banned: bool) -> int
         changed = len(swaps) // 2
         tally.banned += changed if banned else -changed
         if tally.banned > limits.STORE_BANS:
-            raise Conflict(
+            raise InvalidInput(
                 f"the store has its limit of {limits.STORE_BANS:,} bans; lift some first"
             )
         if not swaps or await state.board.swap([Swap(_TALLY, stored, tally.pack()), *swaps]):

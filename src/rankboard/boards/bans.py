@@ -14,7 +14,6 @@ from rankboard.boards.state import State
 from rankboard.model import cursors, limits
 from rankboard.model.errors import (
     BoardNotFound,
-    Conflict,
     IncompatibleStore,
     OutcomeUnknown,
     PlayerNotFound,
@@ -74,7 +73,7 @@ class ListBans(BoardRequest[BanList]):
         return listed
 
 
-@Route("PUT", "/bans/{player}", Access.ADMIN, writes=True, errors=(Conflict,), headers=_CHANGED)
+@Route("PUT", "/bans/{player}", Access.ADMIN, writes=True, headers=_CHANGED)
 class BanEverywhere(Request[bool]):
     """Ban a player from every board, those made later included."""
 
@@ -177,7 +176,7 @@ async def _spread(session: Session, player: str | None) -> Unreadable | None:
             await catalog.renew([it for it in boards if isinstance(it, BoardRecord)])
     async for board in session.boards() if player is None else catalog.holding(player.encode()):
         if isinstance(board, Unreadable):
-            unreadable = board
+            unreadable = unreadable or board
         elif player is None:
             await _enforce(session, board.name)
         else:

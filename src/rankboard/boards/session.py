@@ -95,8 +95,11 @@ class Session:
             # Cruder than evicting one at a time, but safe among threads without a lock.
             self._states.clear()
         state = made or self._states.get(record.name)
-        if not (state and state.record == record and state.schedule.holds_at(self.clock())):
+        if not (state and state.record == record):
             state = self.state_of(record)
+        elif not state.schedule.holds_at(self.clock()):
+            knows_bans, state = state.knows_bans, self.state_of(record)
+            state.knows_bans = knows_bans
         self._states[record.name] = state
         return state
 

@@ -39,6 +39,8 @@ SAMPLES: dict[str, Any] = {
     "Event.id": "evt_5f0c2d1e8a7b4c3d9e6f1a2b3c4d5e6f", "prize": "gold", "WinnerPage.final": True,
     "Event.type": "period.final", "claim_prize.claimed": True, "Feed.next": "kcQIgAYv7c0R9kD0q1xN",
     "Guest.player": "guest-5f0c2d1e8a7b4c3d9e6f1a2b", "token": "eyJ...", "expires": 1804617000,
+    "q": "an", "complete": True, "Member.segments": {}, "list_bans.names": {"ana": "Ana"},
+    "BoardSummary.name": "blitz", "BoardSummary.status": "open", "BoardSummary.entry": None,
     "text/csv": f"rank,position,player,score,at,name,metadata\n1,0,ana,2140,{_NOW},Ana,\n",
     "application/jsonl": f'{{"player":"ana","rank":1,"position":0,"score":2140,"at":"{_NOW}",...',
     "text/event-stream": 'retry: 1000\ndata: {"type":"view",...',
@@ -99,7 +101,8 @@ def example(schema: Schema, route: str, name: str = "", shape: str = "") -> Any:
             return None if is_null else example(first, route)
         case {"properties": properties, "required": required, "title": title}:
             shown = (*required, *_SHOWN)
-            names = [it for it in properties if it in shown or f"{title}.{it}" in SAMPLES]
+            has_own = {it for it in properties if {f"{title}.{it}", f"{route}.{it}"} & {*SAMPLES}}
+            names = [it for it in properties if it in shown or it in has_own]
             return {each: example(properties[each], route, each, title) for each in names}
         case {"items": item}:
             return [example(item, route)]
