@@ -35,7 +35,8 @@ def searching(bench, store, url):
         turns = []
         for size in bench.choose((20_000, 1_000_000), (1_000, 10_000)):
             rows = "".join(f"{n},{name_of(n)},{n}\n" for n in range(size))
-            files.import_file(boards, f"b{size}", io.BytesIO(f"id,name,score\n{rows}".encode()))
+            source = io.BytesIO(f"player,name,score\n{rows}".encode())
+            files.import_file(boards, f"b{size}", source, options=files.ImportOptions(name="name"))
             turns.append(partial(search, boards.get(f"b{size}"), size))
         (few, *_), (many, *_) = in_turns(bench.choose(5, 3), turns)
     ratio = bench.judge(f"a search on {store}", many / few, most=2)

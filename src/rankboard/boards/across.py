@@ -100,22 +100,12 @@ class GetSummary(Request[Summary]):
 
 
 def _summary(state: State, caller: Caller, answers: list[Answer]) -> BoardSummary:
-    hidden, for_json, schedule = (
-        access.is_masked(caller, state),
-        caller is not OWNER,
-        state.schedule,
-    )
-    top, own = answers[0], answers[-1]
-    return BoardSummary(
-        state.record.name,
-        state.settings.title,
-        schedule.status,
-        schedule.current[0].id,
-        hidden,
-        state.shown_total(top.total, hidden),
-        state.entries(top, for_json),
-        state.entries(own, for_json)[0] if own is not top and own.rows else None,
-    )
+    (top, *own), hidden, schedule = answers, access.is_masked(caller, state), state.schedule
+    best, entry = state.entries(top, for_json := caller is not OWNER), None
+    if own and own[0].rows:
+        (entry,) = state.entries(own[0], for_json)
+    heading = state.record.name, state.settings.title, schedule.status, schedule.current[0].id
+    return BoardSummary(*heading, hidden, state.shown_total(top.total, hidden), best, entry)
 
 
 class Renamed(Struct):
