@@ -193,7 +193,7 @@ export class Board {
   /**
    * The entries whose name starts with `text`.
    * @param {string} text @param {T.Paging & T.Ranking} [query]
-   * @returns {Promise<T.Found>}
+   * @returns {Promise<T.Matches>}
    */
   search(text, query) {
     return this.#get(["search"], { ...query, q: text });

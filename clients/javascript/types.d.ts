@@ -163,8 +163,9 @@ export interface Page extends Reading {
   next: string | null;
 }
 
-/** A page of matches. It may be short and still have a `next`. */
-export interface Found extends Page {
+/** Entries in order of name. A page may be short and still have a `next`. */
+export interface Matches extends Page {
+  /** False while names from before an upgrade are still being indexed. */
   complete: boolean;
 }
 

@@ -1,7 +1,7 @@
 // This compiles only while each verb's reply has exactly the type that the OpenAPI document gives
 // its route, but for scores being strings. If it fails, mend clients/javascript/types.d.ts.
 
-import type { Board, Queued } from "rankboard";
+import type { Board, Boards, Queued } from "rankboard";
 
 import type { components, paths } from "./api.js";
 
@@ -35,12 +35,14 @@ true satisfies Gives<"top", Served<"/leaderboards/{board}">>;
 true satisfies Gives<"page", Served<"/leaderboards/{board}">>;
 true satisfies Gives<"around", Served<"/leaderboards/{board}/players/{player}">>;
 true satisfies Gives<"among", Served<"/leaderboards/{board}/among", "post">>;
+true satisfies Gives<"search", Served<"/leaderboards/{board}/search">>;
 true satisfies Gives<"league", Served<"/leaderboards/{board}/players/{player}/league">>;
 true satisfies Gives<"teams", Served<"/leaderboards/{board}/teams">>;
 true satisfies Gives<"team", Served<"/leaderboards/{board}/teams/{team}">>;
 true satisfies Gives<"history", Served<"/leaderboards/{board}/players/{player}/history">>;
 true satisfies Gives<"settings", Served<"/leaderboards/{board}/settings">>;
 true satisfies Gives<"view", Served<"/leaderboards/{board}/view">>;
+true satisfies Same<Reply<Boards["summary"]>, Served<"/summary">>;
 
 // The comparison notices one optional field, however deep, and one more value.
 false satisfies Same<{ list: { a: 1 }[] }, { list: { a: 1; b?: 1 }[] }>;

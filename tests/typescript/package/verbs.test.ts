@@ -28,6 +28,7 @@ test("a ranking is read by page, neighbours, friends, name and view", async () =
   assert.equal(await board.around({ player: "nobody" }), null);
   const { entries, unranked } = await board.among(new Set(["cy", "ana", "zed"]));
   assert.deepEqual([ids(entries), entries[1].rank_among, unranked], [["ana", "cy"], 2, ["zed"]]);
+  assert.deepEqual(ids((await board.search("an")).entries), ["ana", "bo/b"]);
   const view = await board.view({ top: 1, player: "cy", around: 0 });
   assert.deepEqual([ids(view.top), ids(view.around), view.total], [["ana"], ["cy"], 3]);
 });
@@ -45,6 +46,12 @@ test("teams, history, leagues and the summary are read", async () => {
   const leagues = { tiers: ["tin", "gold"], size: 3, promote: 1, relegate: 1 };
   const league = await boards.get(await trio({ periods: ["yearly"], leagues }, "menu.2")).league();
   assert.deepEqual([league.tier, league.entries[0].zone], ["tin", "promote"]);
+
+  const summary = await boards.summary({ prefix: "menu.", player: await boards.player() });
+  assert.deepEqual(
+    summary.boards.map(({ name, top, entry }) => [name, top[0].score, entry?.score]),
+    [["menu.1", "30", "15"], ["menu.2", "30", "15"]],
+  );
 });
 
 test("every digit goes both ways, and nothing else is touched", async () => {
