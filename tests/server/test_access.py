@@ -14,11 +14,11 @@ from websockets.sync.client import connect
 from rankboard.model import limits
 from rankboard.model.shapes import to_json
 from rankboard.server.openapi import document
-from tests.support.server import ADMIN_KEY, TOKEN_SECRET, WRITE_KEY, token
+from tests.support.server import ADMIN_KEY, TOKEN_SECRET, WRITE_KEY, guest_token, token
 
 SECRETS = ("731905", "leader", "Top Secret", "hush")
 DOCS = Path(__file__).parents[2] / "docs"
-ROLES = ["stranger", "player", "write", "admin"]
+ROLES = ["stranger", "guest", "player", "write", "admin"]
 ME = {"player": "me", "score": 5, "segments": {"clan": "red"}}
 EVERYTHING = {
     "history": True,
@@ -34,7 +34,8 @@ DOCUMENT = to_json(document()).decode()
 
 
 def key_of(role):
-    return {"player": token("me"), "write": WRITE_KEY, "admin": ADMIN_KEY}.get(role)
+    tokens = {"guest": guest_token("me"), "player": token("me")}
+    return {**tokens, "write": WRITE_KEY, "admin": ADMIN_KEY}.get(role)
 
 
 @pytest.fixture
@@ -182,6 +183,7 @@ def test_pending_and_void_attempts_show_only_to_keys_and_their_player(keyed_serv
         ({"exp": 2**33}, TOKEN_SECRET, "HS256"),
         ({"sub": "", "exp": 2**33}, TOKEN_SECRET, "HS256"),
         ({"sub": "ana", "exp": 2**33, "boards": "board"}, TOKEN_SECRET, "HS256"),
+        ({"sub": "ana", "exp": 2**33, "aud": "another"}, TOKEN_SECRET, "HS256"),
         ({"sub": "ana", "exp": 2**33}, "x" * 32, "HS256"),
         ({"sub": "ana", "exp": 2**33}, None, "none"),
     ],
@@ -281,7 +283,7 @@ def leaks(text):
     return found + re.findall(r'"(?:rank|score|position|percentile|buckets|count)":[\[\d]', text)
 
 
-@pytest.mark.parametrize("role", ["stranger", "player", "write"])
+@pytest.mark.parametrize("role", ["stranger", "guest", "player", "write"])
 def test_no_route_shows_a_blind_board_until_it_closes(keyed_server, admin, url, name, role):
     key = key_of(role)
     guarded_board(admin, url, blind=True)
@@ -302,9 +304,9 @@ def test_no_route_shows_a_blind_board_until_it_closes(keyed_server, admin, url, 
     assert len(revealing) >= 11
 
 
-@pytest.mark.parametrize("role", ["stranger", "player"])
+@pytest.mark.parametrize("role", ["stranger", "guest", "player"])
 def test_no_route_shows_a_private_board(keyed_server, admin, url, name, role):
-    key = token("me", boards=["another"]) if role == "player" else None
+    key = token("me", boards=["another"]) if role == "player" else key_of(role)
     guarded_board(admin, url, private=True, title="Top Secret")
     replies = list(walk(keyed_server, key, name))
     assert [(path, leaks(text)) for path, _, _, text in replies if leaks(text)] == []

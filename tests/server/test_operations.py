@@ -62,7 +62,7 @@ def test_keys_in_files_rotate_while_it_serves(tmp_path):
 
         keys.write_text("")
         secrets.unlink()
-        eventually(lambda: roles() == settled and server.log().count("stay in use") == 2)
+        eventually(lambda: roles() == settled and server.log().count("stays in use") == 2)
 
 
 def test_a_key_file_that_is_missing_at_the_start_does_not_leave_it_open(tmp_path):

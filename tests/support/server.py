@@ -14,6 +14,8 @@ from pathlib import Path
 import httpx
 import jwt
 
+from rankboard.server.callers.auth import Keys
+
 ADMIN_KEY, WRITE_KEY, TOKEN_SECRET = "test-admin", "test-write", "test-secret-" * 3
 KEYS = {
     "RANKBOARD_ADMIN_KEY": ADMIN_KEY,
@@ -31,6 +33,11 @@ RANKBOARD = [sys.executable, "-m", "rankboard"]
 
 def token(player, lasts=600, **claims):
     return jwt.encode({"sub": player, "exp": time.time() + lasts, **claims}, TOKEN_SECRET)
+
+
+def guest_token(player):
+    """As `POST /guests` would give, but for an id that the test chooses."""
+    return Keys("", "", TOKEN_SECRET).mint_guest(player)[0]
 
 
 def head(request_line, headers=()):

@@ -68,7 +68,9 @@ def serve(store: str, rank_worker: bool, **options: Any) -> None:
 
     Keys come from RANKBOARD_ADMIN_KEY, RANKBOARD_WRITE_KEY and RANKBOARD_TOKEN_SECRET, or from
     the files that those name with _FILE added. Events go to RANKBOARD_WEBHOOK_URL, signed with
-    RANKBOARD_WEBHOOK_SECRET.
+    RANKBOARD_WEBHOOK_SECRET. RANKBOARD_JWKS_URL, RANKBOARD_TOKEN_ISSUER and
+    RANKBOARD_TOKEN_AUDIENCE let in a login service's tokens, and RANKBOARD_NAME_BLOCKLIST names a
+    file of words that players may not use.
     """
     from rankboard.server import logs, webhooks
     from rankboard.server.process import runner

@@ -101,6 +101,12 @@ GUEST_WRITES_PER_MINUTE = 3_000
 # What a home is usually given.
 IPV6_PREFIX_BITS = 56
 
+KEY_SET_BYTES = 256 << 10
+KEY_SET_SECONDS = 5
+KEY_SET_PAUSE_SECONDS = 10
+KEY_SET_REFRESH_SECONDS = 600
+KEY_SET_WAITERS = 1_000
+
 # On connections, which only `serve` has charge of.
 HEAD_BYTES = 16 << 10
 HEADERS = 100

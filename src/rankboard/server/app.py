@@ -60,6 +60,10 @@ class App:
         self._boards = store if isinstance(store, AsyncBoards) else connect_async(store)
         self._backend = local_backend(self._boards, "serve")
         self._jobs = [self._keep_tidy, *jobs]
+        if door.logins:
+            self._jobs.append(door.logins.key_set.keep_fresh)
+        if door.blocklist:
+            self._backend.block_names(door.blocklist.value)
         self._loads = Loads()
         self._opening: asyncio.Task[None] | None = None
         self._open = not self._owned
@@ -90,7 +94,7 @@ class App:
                 return
             kind, call.names = routing.find(method, parts)
             route = call.route = kind.route
-            call.admit(self._door.keys.identify(auth.bearer(headers)), route)
+            call.admit(await self._door.identify(auth.bearer(headers)), route)
             given = arguments.from_query(kind, scope["query_string"])
             call.is_action = _is_action(kind, given) and call.caller.has_key
             if route.body or kind.fields_in("the body"):
@@ -123,7 +127,7 @@ class App:
         await send({"type": "websocket.accept", "subprotocol": chosen})
         try:
             credential = live.socket_credential(offered) or auth.bearer(call.headers)
-            call.admit(self._door.keys.identify(credential), kind.route)
+            call.admit(await self._door.identify(credential), kind.route)
             given = arguments.from_query(kind, scope["query_string"])
             stream = await self._run(call, kind(**names, **given))
             await stream(scope, receive, send)

@@ -168,7 +168,7 @@ def _errors_of_request(kind: Kind) -> Iterator[Error]:
 def _errors_of_server(kind: Kind, has_body: bool) -> Iterator[Error]:
     # Any route refuses a wrong key, a foreign origin and an unknown parameter.
     yield from (errors.Unauthorized, errors.Forbidden, errors.InvalidInput)
-    yield from (errors.RankboardError, problems.Overloaded)
+    yield from (errors.RankboardError, problems.Overloaded, problems.LoginUnavailable)
     if has_body:
         yield from (problems.MalformedRequest, problems.BodyTimeout, problems.BodyTooLarge)
     if kind.route.access is Access.OWN:

@@ -26,6 +26,11 @@ class Overloaded(errors.RankboardError, code="overloaded"):
     """The worker has taken on all that it may."""
 
 
+class LoginUnavailable(errors.RankboardError, code="login_unavailable"):
+    def __init__(self) -> None:
+        super().__init__("the login service's keys could not be fetched; try again")
+
+
 class RouteNotFound(errors.NotFound, code="route_not_found"):
     """No route has that path."""
 
@@ -54,6 +59,7 @@ STATUSES: dict[type, int] = {
     errors.InvalidInput: 422,
     RateLimited: 429,
     Overloaded: 503,
+    LoginUnavailable: 503,
     errors.StoreUnavailable: 503,
     # Not 503, which invites a client to send the write again.
     errors.OutcomeUnknown: 504,

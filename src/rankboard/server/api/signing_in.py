@@ -8,7 +8,8 @@ from rankboard.boards.request import Request, Route
 from rankboard.model.errors import Forbidden
 from rankboard.model.shapes import to_json
 from rankboard.server.api.handlers import handles
-from rankboard.server.callers.auth import new_guest_id
+from rankboard.server.callers.tokens import new_guest_id
+from rankboard.server.logs import log
 from rankboard.server.problems import RateLimited
 from rankboard.server.traffic.call import Call
 
@@ -33,7 +34,8 @@ async def _guest(call: Call, request: CreateGuest) -> Response:
     if call.caller.player and not call.caller.guest:
         raise Forbidden("that token is not a guest's; for a new guest, send none")
     if not call.caller.guest:
-        call.loads.new_guests.spend(1, call.address())
+        call.loads.new_guests.spend(1, address := call.address())
+        log.debug("a new guest counts against %s", address)
     player = call.caller.player or new_guest_id()
     guest = Guest(player, *call.door.keys.mint_guest(player))
     status = 200 if call.caller.guest else 201

@@ -44,9 +44,10 @@ class Proxies:
         address = _address((scope.get("client") or [""])[0])
         lines = [value for name, value in scope["headers"] if name == self._header]
         hops = b",".join(lines).decode("latin-1").split(",") if lines else []
-        if 0 < self._count <= len(hops):
+        # Proxies differ over which of several lines they add to, so then counting is no use.
+        if 0 < self._count <= len(hops) and len(lines) == 1:
             address = _address(hops[-self._count]) or address
-        elif hops and not self._trusts(address):
+        elif hops and not (self._count or self._trusts(address)):
             self._warn_of(address)
         while hops and self._trusts(address) and (earlier := _address(hops.pop())):
             address = earlier

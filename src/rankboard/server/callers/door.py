@@ -1,14 +1,20 @@
-"""All that the operator has said about callers."""
+"""Who is calling, and all that the operator has said about callers."""
 
 import os
 from collections.abc import Sequence
 
 import click
 
-from rankboard.model.errors import InvalidInput
+from rankboard.boards.access import Caller
+from rankboard.model.errors import InvalidInput, Unauthorized
+from rankboard.model.names import Blocklist
 from rankboard.server.callers.addresses import Proxies
-from rankboard.server.callers.auth import Keys
+from rankboard.server.callers.auth import ADMIN, STRANGER, Keys
+from rankboard.server.callers.logins import Logins
 from rankboard.server.callers.origins import Origins
+from rankboard.server.callers.watched import WatchedFile, text_of
+
+_BLOCKLIST = "RANKBOARD_NAME_BLOCKLIST"
 
 
 class Door:
@@ -22,7 +28,11 @@ class Door:
         trusted_proxies: Sequence[str] | str | None,
     ) -> None:
         self.keys = keys
-        self.origins = Origins(cors_origins, keyless=keys.none_set)
+        self.logins = Logins.configured()
+        self.keyless = keys.none_set and not self.logins
+        self.origins = Origins(cors_origins, keyless=self.keyless)
+        path = os.environ.get(_BLOCKLIST)
+        self.blocklist = WatchedFile(_BLOCKLIST, path, _blocklist) if path else None
         self.proxies = Proxies(trusted_proxies)
         self.takes_guests = _flag("RANKBOARD_GUESTS") if guests is None else guests
         if self.takes_guests and not keys.can_sign:
@@ -31,6 +41,26 @@ class Door:
                 " 'openssl rand -hex 32', and keep it, or every guest is forgotten",
                 "guests",
             )
+
+    async def identify(self, credential: bytes | None) -> Caller:
+        """It suspends only for a login service's key that it has not seen."""
+        if self.keyless:
+            return ADMIN
+        if credential is None:
+            return STRANGER
+        caller = self.keys.holder(credential)
+        if caller is None and credential.count(b".") == 2:
+            caller = await self.logins.player(credential) if self.logins else None
+            caller = caller or self.keys.player(credential)
+        if caller is None:
+            raise Unauthorized(
+                "that is not one of this server's keys, nor a token that it can verify"
+            )
+        return caller
+
+
+def _blocklist(saved: bytes, field: str) -> Blocklist:
+    return Blocklist(text_of(saved, field).splitlines())
 
 
 def _flag(variable: str) -> bool:

@@ -45,7 +45,7 @@ def serve(store: str, options: Options, announce: Callable[[str], None], *jobs: 
     """Serve until a signal comes. Whatever can be wrong is found first, to fail in one line."""
     logs.configure(options.log_level)
     door = Door(Keys(), options.cors_origins, options.guests, options.trusted_proxies)
-    _check(store, options, door.keys)
+    _check(store, options, door)
     wanted = WantedBoards(options.board, options.boards)
     work = partial(worker.work, partial(App, store, door, *jobs), options.log_level)
     with ExitStack() as stack:
@@ -65,8 +65,8 @@ def serve(store: str, options: Options, announce: Callable[[str], None], *jobs: 
             supervise(work, listeners)
 
 
-def _check(store: str, options: Options, keys: Keys) -> None:
-    if keys.none_set and not is_loopback(options.host):
+def _check(store: str, options: Options, door: Door) -> None:
+    if door.keyless and not is_loopback(options.host):
         raise InvalidInput(
             f"without a key, anyone who reached {options.host} would be an admin;"
             " set RANKBOARD_ADMIN_KEY, or bind 127.0.0.1",

@@ -1,0 +1,61 @@
+"""Tokens from a login service such as Firebase, Supabase or Auth0."""
+
+import os
+from typing import Self
+from urllib.parse import urlsplit
+
+import jwt
+
+from rankboard.boards.access import Caller
+from rankboard.boards.remote import address
+from rankboard.model.errors import InvalidInput
+from rankboard.server.callers import tokens
+from rankboard.server.callers.key_set import ALGORITHMS, KeySet
+from rankboard.server.callers.origins import is_loopback
+
+_URL = "RANKBOARD_JWKS_URL"
+# All are needed, since one service signs for many applications with the same keys.
+_VARIABLES = _URL, "RANKBOARD_TOKEN_ISSUER", "RANKBOARD_TOKEN_AUDIENCE"
+
+
+class Logins:
+    def __init__(self, url: str, issuer: str, audience: str) -> None:
+        usable = address.usable(url) or ""
+        # Whoever could change the keys on their way could be any player.
+        if not (usable.startswith("https:") or is_loopback(urlsplit(usable).hostname)):
+            raise InvalidInput("must be such as https://host/.well-known/jwks.json", _URL)
+        self.key_set = KeySet(usable)
+        self._issuer = issuer
+        self._audience = audience
+
+    @classmethod
+    def configured(cls) -> Self | None:
+        values = {variable: os.environ.get(variable, "").strip() for variable in _VARIABLES}
+        if not (given := [variable for variable in values if values[variable]]):
+            return None
+        for variable in values:
+            if variable not in given:
+                raise InvalidInput(f"is needed with {' and '.join(given)}", variable)
+        return cls(*values.values())
+
+    async def player(self, token: bytes) -> Caller | None:
+        """None if it is not signed in a way that a login service's is."""
+        with tokens.refusing():
+            header = jwt.get_unverified_header(token.partition(b".")[0] + b"..")
+        if header.get("alg") not in ALGORITHMS:
+            return None
+        key = await self.key_set.key(header.get("kid"))
+        with tokens.refusing():
+            if header["alg"] != key.algorithm_name:
+                raise jwt.InvalidAlgorithmError("its alg is not its key's")
+            claims = jwt.decode(
+                token,
+                key,
+                [key.algorithm_name],
+                tokens.CHECKS,
+                audience=self._audience,
+                issuer=self._issuer,
+            )
+            if tokens.is_guest_id(claims["sub"]):
+                raise jwt.InvalidTokenError("its sub has the form of a guest's id")
+            return tokens.player_in(claims)
