@@ -30,6 +30,8 @@ EVERYTHING = {
     "teams": {"by": "clan"},
 }
 PAYING = "/prize", "/claim", "/winners"
+# These show nothing unless a sample finds the board or the name, so they could pass by missing.
+FINDING = {"/summary", "/leaderboards/{board}/search"}
 DOCUMENT = to_json(document()).decode()
 
 
@@ -126,16 +128,20 @@ def test_every_route_follows_the_table_in_the_docs(keyed_server, admin, name, ro
         admin.put(url, json={setting: "x" if setting == "title" else True, **EVERYTHING})
         attempt = admin.post(f"{url}/scores", json=ME).json()["attempt"]
         if method == "delete" and "bans" in path:
-            admin.put(f"{url}/bans/me")
+            admin.put(path.format(board=board, player="me"))
         if path.endswith(PAYING):
             admin.post(f"{url}/scores?backfill=true", json={**ME, "at": "2001-07-02T00:00:00Z"})
         before = admin.get(f"{url}/view").json()
         status, text = next(calls(keyed_server, key, board, path, method, operation, attempt))
+        after = admin.get(f"{url}/view").json()
+        if path == "/bans/{player}":
+            admin.delete("/bans/me")  # or it would hold on every other test's board
+        admin.delete(url)  # or the routes that span boards would have a thousand to visit
         if allows(rules[path, method][role], setting):
             assert status < 300, (method, path, text)
         else:
             assert status in (401, 403), (method, path, text)
-            assert admin.get(f"{url}/view").json() == before
+            assert after == before
 
 
 def test_a_token_writes_only_its_own_undated_score(keyed_server, admin, url):
@@ -203,7 +209,9 @@ def test_a_private_board_opens_to_a_key_or_a_token_that_names_it(keyed_server, a
     ]:
         client = keyed_server.client(key)
         assert client.get(url).status_code == status
-        listed = [board["name"] for board in client.get("/leaderboards?size=1000").json()["boards"]]
+        listed = [
+            board["name"] for board in client.get(f"/leaderboards?prefix={name}").json()["boards"]
+        ]
         assert (name in listed) == (status == 200)
         with socket(keyed_server, f"{url}/live", key) as live:
             assert json.loads(live.recv(10))["type"] == ("view" if status == 200 else "error")
@@ -248,6 +256,7 @@ def calls(server, key, board, path, method, operation, attempt="x"):
         yield json.loads(text).get("status") if '"error"' in text else 200, text
         return
     values = {"score": "5", "percentile": "100", "boards": board, "player": "me", "teams": True}
+    values |= {"prefix": board, "q": "top"}
     named = [p["name"] for p in operation["parameters"] if p["in"] == "query"]
     query = {name: values[name] for name in named if name in values}
     query |= {"period": "366d-from-2001-07-01"} if path.endswith(PAYING) else {}
@@ -301,7 +310,8 @@ def test_no_route_shows_a_blind_board_until_it_closes(keyed_server, admin, url, 
 
     admin.post(f"{url}/close")
     revealing = {path for path, _, _, text in walk(keyed_server, key, name) if leaks(text)}
-    assert len(revealing) >= 11
+    assert len(revealing) >= 13
+    assert revealing > FINDING
 
 
 @pytest.mark.parametrize("role", ["stranger", "guest", "player"])
@@ -310,12 +320,15 @@ def test_no_route_shows_a_private_board(keyed_server, admin, url, name, role):
     guarded_board(admin, url, private=True, title="Top Secret")
     replies = list(walk(keyed_server, key, name))
     assert [(path, leaks(text)) for path, _, _, text in replies if leaks(text)] == []
+    assert [path for path, _, succeeded, text in replies if succeeded and name in text] == []
     assert {path for path, _, succeeded, _ in replies if succeeded} == {
-        *("/leaderboards", "/whoami", "/healthz", "/readyz", "/openapi.json"),
+        *("/leaderboards", "/summary", "/whoami", "/healthz", "/readyz", "/openapi.json"),
         *["/guests"] * (role != "player"),
     }
     allowed = walk(keyed_server, token("me", boards=[name]), name)
-    assert len({path for path, _, _, text in allowed if leaks(text)}) >= 11
+    revealing = {path for path, _, _, text in allowed if leaks(text)}
+    assert len(revealing) >= 13
+    assert revealing > FINDING
 
 
 @pytest.mark.parametrize("query", ["segment=x:y", "period=x"])
