@@ -24,6 +24,8 @@ BEFORE = {
     "submit_scores": ["create_board"],
     "list_bans": [*USUAL, "ban_player"],
     "unban_player": [*USUAL, "ban_player"],
+    "list_bans_everywhere": ["ban_everywhere"],
+    "unban_everywhere": ["ban_everywhere"],
 }
 # Those that need a board which has been closed, with prizes.
 ENDED = "get_feed", "get_prize", "claim_prize", "list_winners"
@@ -50,6 +52,7 @@ def own_server(tmp_path_factory):
 def server(own_server):
     yield own_server
     own_server.client(ADMIN_KEY).delete(BOARD)
+    own_server.client(ADMIN_KEY).delete("/bans/ana")
 
 
 def fits(value, schema):
@@ -141,6 +144,7 @@ def test_a_reply_that_has_not_changed_is_304_where_the_document_says(server):
     for name, operation in OPERATIONS.items():
         if operation["method"] == "get":
             call(server, "delete_board")
+            call(server, "unban_everywhere")
             prepare(server, name)
             reply = call(server, name, headers={"If-None-Match": "*"})
             assert (reply.status_code == 304) == ("304" in operation["responses"]), name
