@@ -3,7 +3,7 @@
 import os
 import secrets
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -43,11 +43,20 @@ def reply(content: object, status: int = 200) -> Response:
     return Response(rankboard.to_json(content), status, media_type="application/json")
 
 
-async def _refusal(request: Request, error: HTTPException) -> Response:
+def refusal(status: int, detail: str) -> Callable[[Request, Exception], Awaitable[Response]]:
+    """An exception handler that always says the same."""
+
+    async def refuse(request: Request, error: Exception) -> Response:
+        return reply({"detail": detail}, status)
+
+    return refuse
+
+
+async def _explain(request: Request, error: HTTPException) -> Response:
     return reply({"detail": error.detail}, error.status_code)
 
 
-ERROR_HANDLERS: dict[Any, Any] = {HTTPException: _refusal, rankboard.RankboardError: error_response}
+ERROR_HANDLERS: dict[Any, Any] = {HTTPException: _explain, rankboard.RankboardError: error_response}
 
 
 def command(build: Callable[..., ASGIApp], default_store: str) -> click.Command:

@@ -1,15 +1,14 @@
 """The game's routes and page, with rankboard mounted beside them at /boards."""
 
-import asyncio
+import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
@@ -17,10 +16,22 @@ from starlette.staticfiles import StaticFiles
 
 import rankboard
 from examples import web
-from examples.emoji.game import KEPT_SECONDS, LENGTH, PALETTE, Game, Player, board_name
+from examples.emoji.game import LENGTH, PALETTE, Game, NoSeat, NoSuchGame
 from rankboard.server import create_app
 
 STATIC = Path(__file__).with_name("static")
+NAME_CHARACTERS = 24
+
+# rankboard's own messages speak of boards, to a programmer. These are for players.
+REFUSALS = {
+    NoSuchGame: web.refusal(404, "There is no such game. It may have ended over an hour ago."),
+    NoSeat: web.refusal(401, "You have no seat in this game. Join it first."),
+    rankboard.BoardClosed: web.refusal(409, "Too late: this game is over."),
+    rankboard.PlayerBanned: web.refusal(403, "You have been banned from this game."),
+}
+
+# Random text, sent again with each try of one request. It is long, since a join's is worth a seat.
+RetryKey = Annotated[str, Meta(min_length=16, max_length=64)]
 
 
 class NewGame(Struct, forbid_unknown_fields=True):
@@ -29,15 +40,22 @@ class NewGame(Struct, forbid_unknown_fields=True):
 
 
 class NewPlayer(Struct, forbid_unknown_fields=True):
-    name: Annotated[str, Meta(max_length=24, pattern=r"\S")]
+    name: str
+    retry_key: RetryKey = field(default_factory=secrets.token_urlsafe)
+
+    def __post_init__(self) -> None:
+        self.name = " ".join(self.name.split())
+        if not 1 <= len(self.name) <= NAME_CHARACTERS:
+            raise ValueError(f"Choose a name of 1 to {NAME_CHARACTERS} characters.")
 
 
 class NewGuess(Struct, forbid_unknown_fields=True):
     emoji: list[str]
+    retry_key: RetryKey = field(default_factory=secrets.token_urlsafe)
 
     def __post_init__(self) -> None:
         if len(self.emoji) != LENGTH or not set(self.emoji) <= set(PALETTE):
-            raise ValueError(f"emoji must be {LENGTH} of {' '.join(PALETTE)}")
+            raise ValueError(f"A guess is {LENGTH} of these emoji: {' '.join(PALETTE)}")
 
 
 def build(store: str) -> Starlette:
@@ -47,7 +65,7 @@ def build(store: str) -> Starlette:
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[dict[str, object]]:
         async with boards:
-            yield {"boards": boards, "games": {}}  # each request's `state`
+            yield {"boards": boards}  # each request's `state`
 
     routes = [
         Route("/", page),
@@ -58,10 +76,11 @@ def build(store: str) -> Starlette:
         Route("/games/{id}/guesses", guess, methods=["POST"]),
         Route("/games/{id}/leaderboard", leaderboard),
         Mount("/static", StaticFiles(directory=STATIC)),
-        # Players have no key, so here they can only read, and blind boards stay blind.
+        # Players have no key, so here they can only read: never a vault, nor a blind table.
         Mount("/boards", create_app(boards, admin_key=web.admin_key())),
     ]
-    return Starlette(routes=routes, lifespan=lifespan, exception_handlers=web.ERROR_HANDLERS)
+    handlers = web.ERROR_HANDLERS | REFUSALS
+    return Starlette(routes=routes, lifespan=lifespan, exception_handlers=handlers)
 
 
 async def page(request: Request) -> Response:
@@ -70,62 +89,56 @@ async def page(request: Request) -> Response:
 
 
 async def start(request: Request) -> Response:
-    wanted, games = await web.read(request, NewGame), request.state.games
+    wanted = await web.read(request, NewGame)
     game = await Game.start(request.state.boards, wanted.seconds, wanted.blind)
-    games[game.id] = game
-    # The board deletes itself; this forgets the rest.
-    asyncio.get_running_loop().call_later(wanted.seconds + KEPT_SECONDS, games.pop, game.id)
-    return web.reply(outline(game), 201)
+    return web.reply(await outline(game), 201)
 
 
 async def describe(request: Request) -> Response:
-    return web.reply(outline(game_of(request)))
+    return web.reply(await outline(await game_of(request)))
 
 
 async def join(request: Request) -> Response:
-    game, wanted = game_of(request), await web.read(request, NewPlayer)
-    token = await game.join(wanted.name.strip())
-    return web.reply({"id": game.players[token].id, "token": token}, 201)
+    wanted, game = await web.read(request, NewPlayer), await game_of(request)
+    player, token = await game.join(wanted.name, wanted.retry_key)
+    return web.reply({"id": player, "token": token}, 201)
 
 
 async def me(request: Request) -> Response:
-    return web.reply(player_of(request))
+    game = await game_of(request)
+    return web.reply(await game.player(game.seat_of(token_of(request))))
 
 
 async def guess(request: Request) -> Response:
-    player, wanted = player_of(request), await web.read(request, NewGuess)
-    return web.reply(await game_of(request).guess(player, wanted.emoji), 201)
+    wanted, game = await web.read(request, NewGuess), await game_of(request)
+    player = game.seat_of(token_of(request))
+    return web.reply(await game.guess(player, wanted.emoji, wanted.retry_key), 201)
 
 
 async def leaderboard(request: Request) -> Response:
-    board = await request.state.boards.get(board_name(request.path_params["id"]))
+    game = await game_of(request)
     # The library sees everything. `public` asks for no more than a stranger may see.
-    return web.reply(await board.view(top=20, public=True))
+    return web.reply(await game.table.view(top=20, public=True))
 
 
-def outline(game: Game) -> dict[str, object]:
-    settings, now = game.board.settings, datetime.now(UTC)
+async def outline(game: Game) -> dict[str, object]:
+    settings, now = game.table.settings, datetime.now(UTC)
     return {
         "id": game.id,
-        "board": game.board.name,
+        "board": game.table.name,
         "blind": settings.blind,
         "seconds_left": max(0, ((settings.closes_at or now) - now).total_seconds()),
         "palette": PALETTE,
+        "secret": await game.revealed(),
     }
 
 
-def game_of(request: Request) -> Game:
-    games: dict[str, Game] = request.state.games
-    if game := games.get(request.path_params["id"]):
-        return game
-    raise HTTPException(404, "There is no such game. It may have ended long ago.")
+async def game_of(request: Request) -> Game:
+    return await Game.load(request.state.boards, request.path_params["id"])
 
 
-def player_of(request: Request) -> Player:
-    token = request.headers.get("authorization", "").removeprefix("Bearer ")
-    if player := game_of(request).players.get(token):
-        return player
-    raise HTTPException(401, "Join this game, and send its token as 'Authorization: Bearer ...'.")
+def token_of(request: Request) -> str:
+    return request.headers.get("authorization", "").removeprefix("Bearer ")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 import json
 
+import jwt
 import pytest
 from websockets.sync.client import connect
 
-from examples.emoji.game import PALETTE, score
-from tests.examples.support import Seat, example
+from examples.emoji.game import HOUSE, PALETTE, score
+from tests.examples.support import STORES, Seat, example, leaderboard, standings, start
+from tests.support import stores
 
 
 @pytest.mark.parametrize(
@@ -27,22 +29,13 @@ def test_scoring(guess, points):
     assert score("abcdef", guess) == points
 
 
-@pytest.fixture
-def server(store):
-    with example("emoji", store.url) as server:
+@pytest.fixture(scope="module", params=STORES)
+def server(request, tmp_path_factory):
+    with (
+        stores.STORES[request.param](request, tmp_path_factory.mktemp("emoji")) as store,
+        example("emoji", store.url) as server,
+    ):
         yield server
-
-
-def start(server, **settings):
-    return server.client().post("/games", json=settings).raise_for_status().json()
-
-
-def leaderboard(server, game):
-    return server.client().get(f"/games/{game['id']}/leaderboard").raise_for_status().json()
-
-
-def standings(view):
-    return [(entry["rank"], entry["name"], entry["score"]) for entry in view["top"]]
 
 
 def watching(server, game):
@@ -73,7 +66,9 @@ def test_a_game_from_joining_to_a_perfect_guess(server):
         assert ana.guess(secret) == 600
         last = until(socket, status="closed")[-1]
 
-    assert bo.send(secret).status_code == 409
+    late = bo.send(secret)
+    assert (late.status_code, late.json()) == (409, {"detail": "Too late: this game is over."})
+    assert bo.client.get(bo.path).json()["secret"] == secret
     assert server.client().post(f"{bo.path}/players", json={"name": "Cy"}).status_code == 409
     assert standings(last) == [(1, "Ana", 600), (2, "Bo", 560)]
     assert leaderboard(server, game)["top"] == last["top"]
@@ -93,7 +88,12 @@ def test_the_leaderboard_is_the_top_twenty_and_bad_input_is_not_on_it(server):
         assert (reply.status_code, "name" in reply.json()["detail"]) == (422, True)
     for body, status in [(b"{", 422), (b'{"\xff": 1}', 422), (b" " * 5000, 413)]:
         assert client.post("/games", content=body).status_code == status
-    assert client.get("/games/unknown/leaderboard").status_code == 404
+    for retry_key in ("short", "x" * 65, 7):
+        reply = seats[22].send(PALETTE[:6], retry_key=retry_key)
+        assert (reply.status_code, "retry_key" in reply.json()["detail"]) == (422, True)
+    for unknown in ("unknown/leaderboard", "not an id", "x" * 200):
+        reply = client.get(f"/games/{unknown}")
+        assert (reply.status_code, "no such game" in reply.json()["detail"]) == (404, True)
 
     view = leaderboard(server, game)
     best = sorted(range(22), key=lambda n: -scores[n])[:20]  # stable: the earlier wins a tie
@@ -101,13 +101,19 @@ def test_the_leaderboard_is_the_top_twenty_and_bad_input_is_not_on_it(server):
     assert (view["members"], view["total"], view["attempts"]) == (23, 22, 22)
 
 
-def test_nobody_sees_the_secret_or_acts_as_another(server, store):
+def test_nobody_sees_the_secret_or_acts_as_another(server):
     game = start(server)
     ana, bo = Seat(server, game, "Ana"), Seat(server, game, "Bo")
     outsider = Seat(server, start(server), "Cy")
     secret, board = ana.deduce(), f"/boards/leaderboards/{game['board']}"
 
-    for credential in (None, ana.id, "Ana", outsider.token):
+    head, _, signature = bo.token.split(".")
+    forged = [
+        ".".join([head, ana.token.split(".")[1], signature]),
+        jwt.encode({"sub": ana.id}, "another key " * 3),
+        jwt.encode({"sub": ana.id}, None, "none"),
+    ]
+    for credential in (None, ana.id, "Ana", outsider.token, *forged):
         client = server.client(credential)
         assert client.get(f"{ana.path}/me").status_code == 401
         assert client.post(f"{ana.path}/guesses", json={"emoji": secret}).status_code == 401
@@ -125,16 +131,18 @@ def test_nobody_sees_the_secret_or_acts_as_another(server, store):
             assert client.request(method, board + path, json=body).status_code == 401
     assert standings(leaderboard(server, game)) == [(1, "Ana", 420)]
 
-    assert ana.guess(secret) == 600
-    assert ana.client.get(f"{ana.path}/me").json()["guesses"][-1] == {"emoji": secret, "score": 600}
     outline = bo.client.get(bo.path).json()
-    assert outline.pop("palette") == list(PALETTE)
+    assert (outline.pop("palette"), outline["secret"]) == (list(PALETTE), None)
     seen = [outline, bo.client.get(f"{bo.path}/me").json(), leaderboard(server, game)]
     for path in ("", "/view", "/settings", f"/players/{ana.id}"):
         seen.append(server.client().get(board + path).raise_for_status().json())
-    # What the store does not hold, no route of rankboard's can give away.
-    everything = b"".join([json.dumps(seen, ensure_ascii=False).encode(), *store.contents()])
-    assert [text for text in (*PALETTE, ana.token) if text.encode() in everything] == []
+    seen.append(server.client().get("/boards/leaderboards").raise_for_status().json())
+    everything = json.dumps(seen, ensure_ascii=False)
+    assert [text for text in (*PALETTE, ana.token, "vault") if text in everything] == []
+    vault = f"/boards/leaderboards/vault-{game['id']}"
+    for client in (server.client(), bo.client):
+        for path in ("", "/view", f"/players/{HOUSE}", f"/players/{ana.id}/history"):
+            assert client.get(vault + path).status_code == 401
 
 
 def test_a_blind_game_is_revealed_when_it_is_won_or_its_time_is_up(server):
@@ -157,12 +165,5 @@ def test_a_blind_game_is_revealed_when_it_is_won_or_its_time_is_up(server):
 
     with watching(server, timed) as socket:
         assert standings(until(socket, status="closed")[-1]) == [(1, "Cy", points)]
-
-
-def test_a_restart_ends_the_game_but_keeps_its_leaderboard(store):
-    with example("emoji", store.url) as server:
-        game = start(server)
-        points = Seat(server, game, "Ana").guess([PALETTE[0]] * 6)
-    with example("emoji", store.url) as server:
-        assert server.client().get(f"/games/{game['id']}").status_code == 404
-        assert standings(leaderboard(server, game)) == [(1, "Ana", points)]
+    secret = server.client().get(f"/games/{timed['id']}").json()["secret"]
+    assert score(secret, [PALETTE[0]] * 6) == points

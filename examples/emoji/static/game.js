@@ -1,5 +1,8 @@
 // The page only asks and shows: the server holds the secret and does the scoring.
 
+import { call, pause, retryKey } from "./calls.js";
+import { explainTies } from "./ties.js";
+
 const $ = (id) => document.getElementById(id);
 const gameId = new URLSearchParams(location.search).get("game");
 const gamePath = `/games/${encodeURIComponent(gameId)}`;
@@ -7,17 +10,7 @@ const KEYS = [..."1234567890"];
 
 let slots = Array(6).fill(null);
 let table;
-
-async function call(path, body) {
-  const response = await fetch(path, {
-    method: body ? "POST" : "GET",
-    headers: { Authorization: `Bearer ${sessionStorage.getItem(gamePath)}` },
-    body: body && JSON.stringify(body),
-  });
-  const reply = await response.json();
-  if (!response.ok) throw new Error(reply.detail);
-  return reply;
-}
+let revealing;
 
 // Strings are appended as text, so nothing that a player types can become markup.
 function element(tag, properties, ...children) {
@@ -29,6 +22,8 @@ function element(tag, properties, ...children) {
 const button = (onclick, ...children) => element("button", { type: "button", onclick }, ...children);
 const count = (n, one, many) => `${n} ${n === 1 ? one : many}`;
 const report = (error) => ($("error").textContent = error.message);
+const ask = (path, body) =>
+  call(path, { body, token: localStorage.getItem(gamePath), status: $("waiting") });
 
 function onSubmit(form, action) {
   form.onsubmit = async (event) => {
@@ -82,15 +77,27 @@ function showPalette(palette) {
   };
 }
 
-function showView({ status, members, attempts, around, top: [best] }) {
+function showView({ status, members, attempts, around, top }) {
+  const [best] = top;
   const mine = around.find((entry) => entry.player === table.getAttribute("player"));
   $("rank").textContent = mine ? `Rank ${mine.rank}` : "";
   $("counts").textContent =
     `${count(members, "player", "players")}, ${count(attempts, "guess", "guesses")}`;
+  // Asking also closes a game that was won just as its process died.
+  if (status === "closed" || best?.score === "600") revealing ??= reveal().catch(report);
   if (status !== "closed") return;
   $("join").hidden = $("play").hidden = $("clock").hidden = true;
   $("over").hidden = false;
   $("outcome").textContent = best ? `🏆 ${best.name} wins with ${best.score}` : "Nobody guessed";
+  $("ties").replaceChildren(...explainTies(top).map((text) => element("p", {}, text)));
+}
+
+async function reveal() {
+  let game;
+  // The process that answers may see the end a moment after the one that told us of it.
+  while (!(game = await ask(gamePath)).secret) await pause();
+  $("secret").append(...game.secret.map((emoji) => element("span", {}, emoji)));
+  $("answer").hidden = false;
 }
 
 function runClock(secondsLeft) {
@@ -102,7 +109,7 @@ function runClock(secondsLeft) {
 }
 
 async function takeSeat() {
-  const me = await call(`${gamePath}/me`);
+  const me = await ask(`${gamePath}/me`);
   me.guesses.forEach(showGuess);
   table.setAttribute("player", me.id);
   $("join").hidden = true;
@@ -110,7 +117,7 @@ async function takeSeat() {
 }
 
 async function enterRoom() {
-  const game = await call(gamePath);
+  const game = await ask(gamePath);
   // This is all that the live table takes. It finds its server from its script's address.
   table = document.createElement("rankboard-table");
   table.setAttribute("board", game.board);
@@ -120,19 +127,27 @@ async function enterRoom() {
   $("room").hidden = false;
   showPalette(game.palette);
   runClock(game.seconds_left);
-  if (sessionStorage.getItem(gamePath)) return takeSeat();
-  $("join").hidden = false;
+  try {
+    if (localStorage.getItem(gamePath)) return await takeSeat();
+  } catch (error) {
+    if (error.status !== 401) throw error;
+    localStorage.removeItem(gamePath);
+  }
+  $("join").hidden = Boolean(game.secret) || !$("over").hidden;
   $("join").elements.player.focus();
 }
 
 onSubmit($("start"), async ({ seconds, blind }) => {
-  const game = await call("/games", { seconds: Number(seconds.value), blind: blind.checked });
+  const game = await ask("/games", { seconds: Number(seconds.value), blind: blind.checked });
   location.search = `game=${game.id}`;
 });
 
 onSubmit($("join"), async ({ player }) => {
-  const { token } = await call(`${gamePath}/players`, { name: player.value });
-  sessionStorage.setItem(gamePath, token); // per tab, so a second tab is a second player
+  // Another tab may have taken a seat since this one opened.
+  if (!localStorage.getItem(gamePath)) {
+    const seat = await ask(`${gamePath}/players`, { name: player.value, retry_key: retryKey() });
+    localStorage.setItem(gamePath, seat.token);
+  }
   await takeSeat();
 });
 
@@ -140,7 +155,7 @@ onSubmit($("play"), async () => {
   const emoji = slots;
   setSlots(slots.map(() => null)); // at once, so that a quick player can type on
   try {
-    showGuess(await call(`${gamePath}/guesses`, { emoji }));
+    showGuess(await ask(`${gamePath}/guesses`, { emoji, retry_key: retryKey() }));
   } catch (error) {
     setSlots(emoji);
     throw error;
