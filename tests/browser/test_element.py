@@ -1,45 +1,26 @@
 """<rankboard-table>, in a page on another origin that has a strict content security policy."""
 
 import re
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from rankboard.model.scores import show_number
+from tests.browser.embedding import embedded, set_attribute, site
 from tests.browser.support import MARKUP, expect_message, expect_names, ladder, part, players
-from tests.support.browser import hosted, visit
+from tests.support.browser import visit
 from tests.support.server import ADMIN_KEY, serving, token
 
 ROOT = Path(__file__).parents[2]
 
 
-def site(server, body):
-    """A game's own site, which allows no more than the manual says that the element needs."""
-    policy = (
-        f"default-src 'none'; script-src {server.url}; connect-src {server.url} {server.ws_url};"
-        " require-trusted-types-for 'script'"
-    )
-    script = f'<script type="module" src="{server.url}/static/rankboard.js"></script>'
-    return hosted(f"<!doctype html>{script}{body}", policy)
-
-
 @pytest.fixture
 def embed(browser, server):
-    @contextmanager
-    def embedded(board, attributes="", on=server, **options):
-        html = f'<rankboard-table board="{board.name}" {attributes}></rankboard-table>'
-        with site(on, html) as url, visit(browser, url, also=[on.url], **options) as page:
-            yield page.locator("rankboard-table")
-
-    return embedded
-
-
-def set_attribute(table, name, value):
-    table.evaluate("(table, [name, value]) => table.setAttribute(name, value)", [name, value])
+    return partial(embedded, browser, on=server)
 
 
 def record_slides(table):

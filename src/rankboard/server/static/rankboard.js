@@ -3,20 +3,24 @@
 import { h, setText } from "./shared/dom.js";
 import { columnsOf } from "./shared/format.js";
 import { follow } from "./table/feed.js";
-import { whyEmpty, whyFailed } from "./table/messages.js";
+import { captionOf, whyEmpty, whyFailed } from "./table/messages.js";
 import { Rows } from "./table/rows.js";
+import { sourceOf, whyIncomplete } from "./table/source.js";
 import { sheet } from "./table/style.js";
 
 class RankboardTable extends HTMLElement {
   static observedAttributes = [
     ...["board", "top", "page", "period", "ago", "segment"],
     ...["player", "around", "token", "public", "selectable"],
+    ...["league", "teams", "server"],
   ];
 
   #frame = h("div", { class: "frame" });
   #message = h("div", { class: "message", part: "message", role: "status", hidden: true });
   #status = h("div", { class: "status", part: "status", role: "status" });
   #rows = null;
+  #drawn = {};
+  #source = null;
   #stop = null;
   #restarting = false;
 
@@ -24,7 +28,9 @@ class RankboardTable extends HTMLElement {
     super();
     const root = this.attachShadow({ mode: "open" });
     root.adoptedStyleSheets = [sheet];
-    root.append(this.#frame, this.#message, this.#status);
+    root.append(this.#frame, this.#message, h("div", { class: "overlay" }, this.#status));
+    // In the next frame, since fitting changes the size that is observed.
+    new ResizeObserver(() => requestAnimationFrame(() => this.#rows?.fit())).observe(this.#frame);
   }
 
   connectedCallback() {
@@ -37,9 +43,13 @@ class RankboardTable extends HTMLElement {
 
   attributeChangedCallback(name, before, after) {
     if (before === after) return;
-    // One board's rows must not stand in for another's while it connects.
-    if (name === "board") this.#say();
-    // Nor should rows slide from one ranking into another. A new player is the same ranking.
+    const isSameRanking =
+      ["top", "page", "around", "selectable"].includes(name) ||
+      (name === "player" && !this.hasAttribute("league")) ||
+      (name === "token" && after);
+    // One ranking's rows must not stand in for another's while it connects.
+    if (!isSameRanking) this.#say();
+    // Nor should rows slide from one page into another.
     else if (name !== "player") this.#rows = null;
     this.#restart();
   }
@@ -52,51 +62,57 @@ class RankboardTable extends HTMLElement {
     this.#restarting = false;
     this.#stop?.();
     this.#stop = null;
-    if (!this.isConnected || !this.#get("board")) return this.removeAttribute("state");
-
-    const get = (name) => this.#get(name);
-    const ranking = { period: get("period"), ago: get("ago"), segment: get("segment") };
-    const viewer = { player: get("player"), around: get("around") ?? 2 };
-    if (this.hasAttribute("public")) viewer.public = true;
-    const source = { board: get("board"), token: get("token"), page: get("page"), ranking, viewer };
+    if (!this.isConnected) return this.removeAttribute("state");
+    this.#source = sourceOf(this);
+    const lack = whyIncomplete(this.#source);
+    if (lack || !this.#frame.firstChild) this.#say(...(lack ?? []));
+    if (lack) {
+      setText(this.#status, "");
+      return this.removeAttribute("state");
+    }
     this.#stop = follow(
-      { ...source, top: get("top") ?? 10 },
+      this.#source,
       (update) => this.#show(update),
-      (problem) => this.#fail(problem),
+      (problem, period) => this.#fail(problem, period),
     );
     this.#enter("connecting");
   }
 
-  #get(name) {
-    return this.getAttribute(name) || null;
-  }
-
-  #show({ view, settings, entries }) {
-    const unique = new Map([...view.around, ...entries].map((entry) => [entry.player, entry]));
-    const shown = [...unique.values()].sort((a, b) => a.position - b.position);
-    if (shown.length) {
-      this.#rowsFor(settings, settings.title ?? view.board).show(shown, this.#get("player"));
+  #show(update) {
+    const { view, settings, entries, league, teams } = update;
+    const { player } = this.#source;
+    if ((teams ?? entries).length) {
+      const rows = this.#rowsFor(update);
+      rows.describe(settings.title ?? view.board, league && captionOf(league));
+      if (teams) rows.show(teams.map(asEntry), view.around[0]?.segments?.[settings.teams.by]);
+      else rows.show(entries, player);
     } else {
-      this.#say(...whyEmpty(view));
+      this.#say(...whyEmpty(update, this.#source));
     }
     this.#enter("live");
-    this.#emit("view", { view, settings, entries: shown });
+    this.#emit("view", { ...update, settings: withNumericBounds(settings) });
   }
 
-  /** The same rows for as long as the columns are the same, which a reconnection may change. */
-  #rowsFor(settings, label) {
-    const columns = columnsOf(settings);
-    if (JSON.stringify(columns) !== JSON.stringify(this.#rows?.columns)) {
-      const select = (player) => this.#emit("select", { player });
+  /** The same rows for as long as the period and the columns are the same. */
+  #rowsFor({ view: { period }, settings, teams }) {
+    const columns = [...columnsOf(settings), ...(teams ? [{ name: "Members" }] : [])];
+    const drawn = { period, columns };
+    if (!this.#rows || JSON.stringify(drawn) !== JSON.stringify(this.#drawn)) {
+      const select = (id) => this.#emit("select", teams ? { team: id } : { player: id });
+      const who = teams ? "Team" : "Player";
       this.#say();
-      this.#rows = new Rows(columns, label, this.hasAttribute("selectable") && select);
+      this.#rows = new Rows(columns, who, this.hasAttribute("selectable") && select);
+      this.#drawn = drawn;
       this.#frame.append(this.#rows.table);
     }
     return this.#rows;
   }
 
-  #fail(problem) {
-    if (!(problem.passing && this.#rows)) this.#say(...whyFailed(problem, this.#get("token")));
+  #fail(problem, period = this.#drawn.period) {
+    const keepsRows = problem.passing && this.#rows && period === this.#drawn.period;
+    if (!keepsRows) this.#say(...whyFailed(problem, this.#source.token));
+    // To a page, a proxy's error page is one more way in which the server cannot be reached.
+    if (problem.code === "bad_reply") problem.code = "unreachable";
     this.#enter(problem.passing ? "reconnecting" : "error", problem);
   }
 
@@ -119,6 +135,16 @@ class RankboardTable extends HTMLElement {
   #emit(name, detail) {
     this.dispatchEvent(new CustomEvent(`rankboard-${name}`, { detail, bubbles: true }));
   }
+}
+
+function asEntry({ team, rank, score, members }, position) {
+  return { player: team, rank, position, members, score: [score, String(members)].flat() };
+}
+
+/** The client gives a board's bounds as text, and the element's event as numbers. */
+function withNumericBounds(settings) {
+  const revive = (key, value) => (/^(min|max)_score$/.test(key) && value ? Number(value) : value);
+  return JSON.parse(JSON.stringify(settings), revive);
 }
 
 if (!customElements.get("rankboard-table")) {

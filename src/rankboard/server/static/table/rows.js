@@ -6,28 +6,49 @@ import { showAge, showCount, showNumber } from "../shared/format.js";
 const SLIDE = { duration: 550, easing: "cubic-bezier(0.3, 0, 0.1, 1)", composite: "add" };
 // More characters than this are set tighter, so that 64 bits fit on a phone.
 const LONG_SCORE = 18;
+// A name that is cut to fewer ems than this gets a line of its own, above the scores.
+const SHORT_NAME = 8;
+const ZONES = { promote: ["▲", "Promotion zone"], relegate: ["▼", "Relegation zone"] };
 const STILL = matchMedia("(prefers-reduced-motion: reduce)");
 
 export class Rows {
   #rows = new Map();
   #onSelect;
   #body = h("tbody");
+  #caption = h("caption", { part: "caption", hidden: true }, h("strong"), h("span"));
 
   /** With `onSelect`, each name is a button. */
-  constructor(columns, label, onSelect) {
+  constructor(columns, who, onSelect) {
     this.columns = columns;
     this.#onSelect = onSelect;
     const heading = (kind, text, part) => h("th", { scope: "col", class: kind, part }, text);
     const head = h("tr", {},
       heading("rank", "Rank"),
-      heading("player", "Player"),
-      heading("age", "Reached", "age"),
+      heading("player", who),
+      who === "Player" && heading("age", "Reached", "age"),
       this.columns.map((column) => heading("score", column.name)),
     );
-    this.table = h("table", { part: "table", "aria-label": label },
+    this.table = h("table", { part: "table" },
+      this.#caption,
       h("thead", { part: "head" }, head),
       this.#body,
     );
+    this.table.style.setProperty("--columns", columns.length);
+  }
+
+  /** Names the table. A `caption` is a heading and a note, which show above it. */
+  describe(label, caption) {
+    setAttributes(this.table, { "aria-label": label });
+    this.#caption.hidden = !caption;
+    caption?.forEach((text, index) => setText(this.#caption.children[index], text));
+  }
+
+  /** Gives each row two lines if one leaves too little room for names. */
+  fit() {
+    this.table.classList.remove("stacked");
+    const least = SHORT_NAME * parseFloat(getComputedStyle(this.table).fontSize);
+    const isCut = ({ name }) => name.clientWidth < Math.min(name.scrollWidth, least);
+    this.table.classList.toggle("stacked", [...this.#rows.values()].some(isCut));
   }
 
   /** Shows `entries`, which are in order but may have gaps, with `player` marked. */
@@ -46,12 +67,13 @@ export class Rows {
       if (there !== row.element) this.#body.insertBefore(row.element, there ?? null);
     });
 
+    this.fit();
     // Moving an element takes its focus away.
     if (focused?.isConnected) focused.focus({ preventScroll: true });
     if (before.size && !STILL.matches) this.#slide(tops);
   }
 
-  #newRow({ player }) {
+  #newRow({ player, members }) {
     const select = this.#onSelect;
     const row = {
       rank: h("span", { part: "rank" }),
@@ -59,13 +81,16 @@ export class Rows {
       name: h(select ? "button" : "span", { class: "name", part: "name", dir: "auto" }),
       id: h("bdi", { class: "id", part: "id" }),
       segments: h("bdi", { class: "segments", part: "segments" }),
+      zone: h("span", { class: "zone", part: "zone", role: "img", hidden: true }),
       age: h("td", { class: "age", part: "age" }),
       scores: this.columns.map(() => h("td", { class: "score", part: "score" })),
     };
     row.element = h("tr", select ? { class: "selectable", onclick: () => select(player) } : {},
       h("td", { class: "rank" }, row.rank, row.trend),
-      h("td", { class: "player" }, h("div", {}, row.name, row.segments, row.id)),
-      row.age,
+      h("td", { class: "player" },
+        h("div", {}, h("div", { class: "who" }, row.name, row.segments, row.id), row.zone),
+      ),
+      !members && row.age,
       row.scores,
     );
     return row;
@@ -73,8 +98,11 @@ export class Rows {
 
   #fill(row, entry, current, gap) {
     const scores = [entry.score].flat();
+    const [arrow, zone] = ZONES[entry.zone] ?? [];
+    setAttributes(row.zone, { hidden: !zone, "aria-label": zone, title: zone });
+    setText(row.zone, arrow ?? "");
     setAttributes(row.element, {
-      part: current ? "row current" : "row",
+      part: ["row", current && "current", zone && entry.zone].filter(Boolean).join(" "),
       "aria-current": current && "true",
       "data-gap": gap,
       "data-medal": entry.rank <= 3 && entry.rank,
@@ -82,7 +110,9 @@ export class Rows {
     setText(row.rank, showCount(entry.rank));
     setText(row.name, entry.name || entry.player);
     setText(row.id, entry.name ? entry.player : "");
-    setText(row.segments, Object.values(entry.segments ?? {}).join(" · "));
+    const segments = { ...entry.segments };
+    if (entry.zone) delete segments.league;
+    setText(row.segments, Object.values(segments).join(" · "));
     setText(row.age, entry.at ? showAge(entry.at) : "");
     row.scores.forEach((cell, index) => {
       setText(cell, showNumber(scores[index], this.columns[index].format));
