@@ -222,7 +222,7 @@ def test_each_command_works_on_a_server_or_is_refused_by_name(cli, server, tmp_p
         assert f"{line.split()[0]} needs the store itself" in cli(line, "--store", url, status=1)
     assert list(tmp_path.iterdir()) == [file]
     tried = {line.split()[0] for line in writes + reads + endings + refusals}
-    assert set(root.commands) - tried == {"token", "watch", "webhook-test"}
+    assert set(root.commands) - tried == {"cosmos-container", "token", "watch", "webhook-test"}
 
 
 def test_watch_follows_a_server(cli, server):

@@ -20,6 +20,27 @@ from tests.support.stores import dense, sized
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 
 
+@pytest.mark.parametrize("history", [False, True])
+def test_without_ranks_the_same_is_stored_and_only_the_outcome_is_told(boards, history):
+    settings = {"periods": ["all-time", "daily"], "segments": ["c"], "history": history}
+    items = [
+        Submission(who, n, segments={"c": "x"}) for who, n in zip("abaa", (5, 7, 9, 1), strict=True)
+    ]
+    full, bare = boards.create("full", **settings), boards.create("bare", **settings)
+    told = full.submit_many(items)
+    for replayed in (False, True):
+        results = bare.submit_many(items, idempotency_key="k", ranks=False)
+        assert [it.outcome for it in results] == [it.outcome for it in told]
+        assert {(it.entry, it.previous, *it.rankings, it.replayed) for it in results} == {
+            (None, None, replayed)
+        }
+        assert {it.attempt is not None for it in results} == {history}
+    assert bare.submit_many(items, idempotency_key="k")[0].entry.rank == 1
+    for where in ({}, {"period": "daily", "segment": "c:x"}):
+        assert scores(bare.top(**where)) == scores(full.top(**where)) == [("a", 9), ("b", 7)]
+    assert bare.submit("b", 8, ranks=False).outcome == "changed"
+
+
 def test_the_reply_says_what_was_stored_and_what_was_held(boards):
     board = boards.create("b")
     first = fill(board, ana=10, bo=20)[0]

@@ -7,7 +7,8 @@ from tests.support import cosmos, stores
 def store(request):
     if "cosmos" not in stores.chosen():
         pytest.skip("RANKBOARD_TEST_STORES leaves out cosmos")
-    with cosmos.empty_store(request) as store:
+    tls = cosmos.TLS or getattr(request, "param", None) == "tls"
+    with cosmos.empty_store(request, tls=tls) as store:
         yield store
 
 

@@ -131,7 +131,7 @@ def test_a_load_that_fails_leaves_nothing(boards, store, proxy):
     # By player and not by number, since several are written at once.
     spoiled = base64.b64encode(b"p0000004")
     proxy.fault = lambda request: 403 if spoiled in request.body else None
-    with refused(StoreError, match="refused"):
+    with pytest.raises(StoreError, match="refused"):
         load_board(store.url, "b", 12)
     assert (list(boards.list()), bool(mentions(store, "p0000001"))) == ([], True)
     tidy_fully(boards)

@@ -1,8 +1,6 @@
 """The three ways to rank: what each reads, and what its replies admit."""
 
-import re
 from contextlib import suppress
-from fnmatch import fnmatch
 from itertools import count
 from random import Random
 
@@ -12,7 +10,6 @@ import rankboard
 from rankboard import StoreError, Submission, Unsupported
 from rankboard.server.problems import problem
 from rankboard.stores.cosmos import promises, tree, worker
-from rankboard.stores.cosmos.layout import INDEXING_POLICY
 from tests.support.agreement import Agreement, as_rows
 from tests.support.checks import fill, mentions, players, ranks, refused, scores, tidy_fully
 from tests.support.loading import load_board
@@ -82,27 +79,6 @@ def test_the_workers_cost_follows_what_changed(boards, store, proxy):
         tidy_fully(boards)
     assert costs[0] == costs[1]
     assert costs[0][0] == 1
-
-
-def test_every_query_stays_in_one_partition_and_on_the_index(boards, proxy, clock):
-    proxy.seen = []
-    board = boards.create("b", periods=["daily"], segments=["c"], retain=0, rank_by="cached")
-    board.submit_many([Submission(n, n, segments={"c": "x"}) for n in "123"], idempotency_key="k")
-    board.ban("3"), board.bans(), board.view(player="1"), board.page(2, 1), board.distribution()
-    boards.refresh(), board.top(segment="c:x"), boards.list(), boards.erase("1")
-    board.update(history=True, review_top=1)
-    board.accept(board.submit("4", 4).attempt), board.history("4"), boards.check()
-    board.close(), board.top(), board.update(history=False, review_top=None), boards.erase("4")
-    clock.advance(days=1)
-    boards.check(), boards.delete("b")
-    indexed = ["/id/?", *(each["path"] for each in INDEXING_POLICY["includedPaths"])]
-    queries = [seen.request for seen in proxy.seen if seen.request.kind == "query"]
-    assert len({query.json["query"] for query in queries}) > 25
-    for query in queries:
-        assert "x-ms-documentdb-partitionkey" in query.headers
-        for path in re.findall(r"c((?:\.\w+)+)", query.json["query"].partition("WHERE")[2]):
-            spelled = path.replace(".", "/") + "/?"
-            assert any(fnmatch(spelled, each.replace("/[]", "")) for each in indexed), path
 
 
 @pytest.mark.parametrize("way", COMPUTED)
@@ -200,9 +176,9 @@ def test_check_finds_and_repairs_damage(boards, store):
     board = boards.create("b", rank_by="cached")
     fill(board, ana=2, bo=1)
     boards.refresh()
-    node, player = (next(d for d in store.documents() if has in d) for has in ("node", "sort"))
+    node, player = (next(d for d in store.documents() if has in d) for has in ("node", "entries"))
     store.container.delete_item(node["id"], node["pk"])
-    store.container.upsert_item(player | {"sort": {}})
+    store.container.upsert_item(player | {"periods": []})
     assert len(boards.check().problems) == 2
     assert len(boards.check(repair=True).repaired) == 2
     boards.refresh()

@@ -13,7 +13,7 @@ from azure.cosmos import PartitionKey
 import rankboard
 from rankboard import IncompatibleStore, InvalidInput, SettingsConflict, Unsupported, files
 from rankboard.stores.cosmos import async_link, link, promises
-from rankboard.stores.cosmos.layout import INDEXING_POLICY
+from rankboard.stores.cosmos.indexes import INDEXING_POLICY
 from rankboard.stores.cosmos.url import KEY_VARIABLE
 from tests.support import cosmos
 from tests.support.checks import fill, ranks, refused, scores, unchanged
@@ -231,12 +231,11 @@ def test_the_server_runs_the_worker_and_reports_charges_and_throttling(store, pr
         assert (counted.json()["exact"], "as_of" in counted.text) == (True, False)
         view = "/leaderboards/b/view"
         assert ["as_of" in http.get(view + q).text for q in ("", "?exact=true")] == [True, False]
-        # The test server charges one unit for each request.
-        assert [float(r.headers["x-request-charge"]) for r in (estimate, counted)] == [2, 5]
+        assert [float(r.headers["x-request-charge"]) for r in (estimate, counted)] == [2, 11]
         charged = re.search(
             r"^rankboard_request_charge_total (.+)", http.get("/metrics").text, re.M
         )
-        assert float(charged[1]) >= 7
+        assert float(charged[1]) >= 13
 
         proxy.fault = lambda request: 429
         throttled = http.get(bo)

@@ -1,7 +1,8 @@
 """Cosmos DB for the tests: a local test server behind a proxy, or a real account.
 
 For a real one, set RANKBOARD_TEST_COSMOS to cosmos://HOST/DATABASE and RANKBOARD_TEST_COSMOS_KEY
-to its key. Each test then makes, and deletes, a container there.
+to its key. Each test then makes, and deletes, a container there. RANKBOARD_TEST_COSMOS_TLS=1 gives
+every test the proxy with HTTPS and session tokens, which otherwise only a few ask for.
 """
 
 import atexit
@@ -9,13 +10,16 @@ import base64
 import os
 import secrets
 import shutil
+import ssl
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+import aiohttp
 import pytest
+import trustme
 from azure.cosmos import CosmosClient
 from azure.cosmos.exceptions import CosmosResourceNotFoundError
 
@@ -27,6 +31,7 @@ from tests.support.cosmos_proxy import Proxy
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 REAL = os.environ.get("RANKBOARD_TEST_COSMOS")
+TLS = bool(os.environ.get("RANKBOARD_TEST_COSMOS_TLS"))
 KEY = os.environ["RANKBOARD_TEST_COSMOS_KEY"] if REAL else base64.b64encode(b"test").decode()
 
 # The tests of every store that this one must fail, by the promise that says why.
@@ -58,7 +63,7 @@ process.stdin.on("end", () => process.exit()).resume();
 
 
 @cache
-def _proxy():
+def _server_port():
     node = shutil.which("node") or shutil.which("node", path=TOOLS / "node/bin")
     package = TOOLS / "cosmos/node_modules/@vercel/cosmosdb-server"
     if not node or not package.exists():
@@ -66,7 +71,25 @@ def _proxy():
     pipe = subprocess.PIPE
     process = subprocess.Popen([node, "-e", _START, package], stdin=pipe, stdout=pipe)
     atexit.register(process.communicate)
-    proxy = Proxy(int(process.stdout.readline()))
+    return int(process.stdout.readline())
+
+
+@cache
+def _authority():
+    """One for the proxy's certificate, and a file of it for the clients to trust."""
+    authority, stack = trustme.CA(), ExitStack()
+    atexit.register(stack.close)
+    # It made its context when it was imported.
+    authority.configure_trust(aiohttp.connector._SSL_CONTEXT_VERIFIED)
+    return authority, stack.enter_context(authority.cert_pem.tempfile())
+
+
+@cache
+def _proxy(tls):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH) if tls else None
+    if tls:
+        _authority()[0].issue_cert("127.0.0.1").configure_cert(context)
+    proxy = Proxy(_server_port(), context)
     threading.Thread(target=proxy.serve_forever, daemon=True).start()
     return proxy
 
@@ -83,13 +106,18 @@ class CosmosUnderTest:
     slow = True
     refuses = promises.REFUSED
 
-    def __init__(self):
-        self.proxy = None if REAL else _proxy()
-        self.account = REAL or f"cosmos+http://127.0.0.1:{self.proxy.port}/tests"
+    def __init__(self, tls=False):
+        self.proxy = None if REAL else _proxy(tls)
+        scheme = "cosmos" if tls else "cosmos+http"
+        self.account = REAL or f"{scheme}://127.0.0.1:{self.proxy.port}/tests"
         self.database = _database(self.account)
         self.container = self.database.get_container_client(f"t{secrets.token_hex(6)}")
         # No settling time, since most tests hold the clock still.
         self.url = f"{self.account}/{self.container.id}?settle=0"
+
+    @property
+    def budget(self):
+        return self.proxy.budgets[f"/{self.container.container_link}"]
 
     def documents(self):
         return [
@@ -129,10 +157,15 @@ def _expect_shortfall(request):
 
 
 @contextmanager
-def empty_store(request, folder=None):
+def empty_store(request, folder=None, tls=TLS):
     _expect_shortfall(request)
-    store = CosmosUnderTest()
-    request.getfixturevalue("monkeypatch").setenv(KEY_VARIABLE, KEY)
+    setenv = request.getfixturevalue("monkeypatch").setenv
+    setenv(KEY_VARIABLE, KEY)
+    if tls and not REAL:
+        for trusted in ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"):
+            setenv(trusted, _authority()[1])
+        setenv("no_proxy", "127.0.0.1")
+    store = CosmosUnderTest(tls)
     try:
         yield store
     finally:

@@ -1,15 +1,26 @@
-"""A proxy that fills the Cosmos DB test server's gaps, notes what is read, and injects faults."""
+"""A proxy that makes the Cosmos DB test server act as the service is documented to, notes what is
+read, and injects faults."""
 
 import json
 import socket
 import socketserver
+import ssl
 import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
 from functools import cache
-from itertools import count
+from itertools import count, takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from azure.cosmos import PartitionKey
+
+# Request units: about what the service charges for a small document, and a new container's share.
+CHARGES = {"read": 1, "feed": 2, "query": 3, "write": 8, "other": 0}
+UNITS = 400
+BEHIND = 404, {"x-ms-substatus": "1002"}, b'{"message": "the read session is not available"}'
+_READS_PER_LAG = 10
 
 
 class Request(NamedTuple):
@@ -29,6 +40,19 @@ class Request(NamedTuple):
         return "read" if self.method == "GET" else "write"
 
     @property
+    def container(self):
+        return self.path.partition("/docs")[0]
+
+    @property
+    def charge(self):
+        return CHARGES[self.kind] * (len(self.json) if self.is_batch else 1)
+
+    @property
+    def session(self):
+        """The last write that the client says it has seen."""
+        return int(self.headers.get("x-ms-session-token", "#0").rpartition("#")[2])
+
+    @property
     def json(self):
         return json.loads(self.body or "{}")
 
@@ -41,40 +65,94 @@ class Seen(NamedTuple):
     request: Request
     # How many documents, or values from them, the reply held.
     documents: int
+    # The last write before the reply, as a session token counts them.
+    written: int
+
+
+class Budget:
+    """One container's request units. Unless it is `timed`, a second passes whenever a request is
+    throttled, so that each test meets throttling in the same places and none waits for it."""
+
+    def __init__(self):
+        self.timed = False
+        self.throttled = 0
+        self._left, self._second = UNITS, 0
+
+    def spend(self, units):
+        """None, or else the milliseconds to wait."""
+        second, part = divmod(time.monotonic(), 1)
+        if self.timed and second != self._second:
+            self._left, self._second = UNITS, second
+        if self._left > 0 or not units:
+            self._left -= units
+            return None
+        self.throttled += 1
+        if self.timed:
+            return int((1 - part) * 1000) + 1
+        self._left = UNITS
+        return 1
 
 
 class Proxy(socketserver.ThreadingTCPServer):
-    """`fault` sees each request first. It may give a status to answer with, "refuse" to hang up
-    at once, or "drop" to hang up after the server has acted."""
+    """`fault` sees each request that the budget allows. It may give a status or a whole reply,
+    "refuse" to hang up at once, or "drop" to hang up after the server has acted.
+
+    With `tls` it acts as an account at Session consistency: it names its regions, gives session
+    tokens, and now and then reads from a replica that is behind one.
+    """
 
     daemon_threads = True
     request_queue_size = 256
 
-    def __init__(self, server_port):
+    def __init__(self, server_port, tls=None):
         super().__init__(("127.0.0.1", 0), _Connection)
         self.port = self.server_address[1]
+        self.tls = tls
         self.fault = None
         self.seen = None
+        self.budgets = defaultdict(Budget)
         self._server_port = server_port
         self._upstream = None
         self._lock = threading.Lock()
         # For each container, its documents in the order of their last change.
         self._feeds = {}
-        self._sequence = count(1)
+        self._writes = 0
+        self._reads = count(1)
 
     def answer(self, request):
+        with self._lock:
+            if wait := self.budgets[request.container].spend(request.charge):
+                return 429, {"x-ms-retry-after-ms": wait}, b'{"message": "past the budget"}'
+            is_read = request.kind in ("read", "query")
+            if self.tls and is_read and request.session and not next(self._reads) % _READS_PER_LAG:
+                return BEHIND
         fault = self.fault and self.fault(request)
         if fault == "refuse":
             return None
         if isinstance(fault, int):
             return fault, {"x-ms-retry-after-ms": "1"}, b'{"message": "injected"}'
+        if isinstance(fault, tuple):
+            return fault
         with self._lock:
             serve = self._batch if request.is_batch else self._forward
-            reply = self._feed(request) if request.kind == "feed" else serve(request)
+            status, headers, body = (self._feed if request.kind == "feed" else serve)(request)
+            headers["x-ms-request-charge"] = request.charge
             if self.seen is not None and request.kind != "other":
-                found = request.kind == "read" and reply[0] == 200
-                self.seen.append(Seen(request, int(reply[1].get("x-ms-item-count", found))))
-        return None if fault == "drop" else reply
+                found = request.kind == "read" and status == 200
+                documents = int(headers.get("x-ms-item-count", found))
+                self.seen.append(Seen(request, documents, self._writes))
+            if self.tls and request.kind != "other":
+                headers["x-ms-session-token"] = f"0:1#{self._writes}"
+                headers["x-ms-alt-content-path"] = request.container.strip("/")
+            elif self.tls and request.path == "/":
+                body = self._as_an_account(body)
+        return None if fault == "drop" else (status, headers, body)
+
+    def _as_an_account(self, body):
+        regions = [{"name": "Here", "databaseAccountEndpoint": f"https://127.0.0.1:{self.port}/"}]
+        told = {"writableLocations": regions, "readableLocations": regions}
+        told["userConsistencyPolicy"] = {"defaultConsistencyLevel": "Session"}
+        return json.dumps(json.loads(body) | told).encode()
 
     def _forward(self, request):
         headers = dict(request.headers)
@@ -114,48 +192,53 @@ class Proxy(socketserver.ThreadingTCPServer):
             return 400, {}, b'{"message": "the test server cannot undo half of a batch"}'
         for operation, result in zip(operations, results, strict=True):
             self._written(request, operation.get("id"), result.get("resourceBody"))
-        return status, headers | {"x-ms-session-token": f"0:1#{next(self._sequence)}"}, body
+        return status, headers, body
 
     def _written(self, request, name, document):
         """Note a change for the feed. Without a document, it is a deletion."""
-        feed = self._feeds.setdefault(request.path.partition("/docs")[0], {})
+        feed = self._feeds.setdefault(request.container, {})
         partition = json.loads(request.headers["x-ms-documentdb-partitionkey"])[0]
         where = partition, document["id"] if document else name
         feed.pop(where, None)
+        self._writes += 1
         if document:
-            feed[where] = next(self._sequence), document
+            feed[where] = self._writes, document
 
     def _feed(self, request):
-        """As the service does: each document's latest version only, and no deletions."""
+        """Each document's latest version only, and no deletions. The changes of other partitions
+        that lie before the next one make an empty page."""
         headers = request.headers
         after = int(headers.get("if-none-match", "0").strip('"'))
         low, high = headers["x-ms-start-epk"], headers["x-ms-end-epk"]
-        feed = self._feeds.get(request.path.partition("/docs")[0], {})
-        found = [
-            change
-            for (partition, _), change in feed.items()
-            if change[0] > after and low <= _hashed(partition) <= high
-        ][: min(int(headers["x-ms-max-item-count"]), 200)]
-        if not found:
-            return 304, {"etag": f'"{after}"', "x-ms-request-charge": "1"}, b""
-        body = json.dumps({"Documents": [document for _, document in found]}).encode()
-        told = {"etag": f'"{found[-1][0]}"', "x-ms-item-count": str(len(found))}
-        return 200, told | {"x-ms-request-charge": "1"}, body
+        changes = [
+            (number, document, low <= _hashed(partition) <= high)
+            for (partition, _), (number, document) in self._feeds.get(request.container, {}).items()
+            if number > after
+        ]
+        if not any(is_wanted for *_, is_wanted in changes):
+            return 304, {"etag": f'"{self._writes}"'}, b""
+        page = list(takewhile(lambda change: change[2] == changes[0][2], changes))
+        page = page[: min(int(headers["x-ms-max-item-count"]), 200)]
+        found = [document for _, document, is_wanted in page if is_wanted]
+        told = {"etag": f'"{page[-1][0]}"', "x-ms-item-count": str(len(found))}
+        return 200, told, json.dumps({"Documents": found}).encode()
 
 
 class _Connection(socketserver.BaseRequestHandler):
     def handle(self):
-        with _stream(self.request) as stream:
-            try:
-                while message := _receive(stream):
-                    line, headers, body = message
-                    method, path, _ = line.split()
-                    request = Request(method, path.rstrip("/") or "/", headers, body)
-                    if (reply := self.server.answer(request)) is None:
-                        return
-                    _send(stream, f"HTTP/1.1 {reply[0]} -", *reply[1:])
-            except ConnectionError:  # the client was killed
-                pass
+        tls = self.server.tls
+        with (
+            suppress(ConnectionError, ssl.SSLError),  # the client was killed
+            tls.wrap_socket(self.request, server_side=True) if tls else self.request as connection,
+            _stream(connection) as stream,
+        ):
+            while message := _receive(stream):
+                line, headers, body = message
+                method, path, _ = line.split()
+                request = Request(method, path.rstrip("/") or "/", headers, body)
+                if (reply := self.server.answer(request)) is None:
+                    return
+                _send(stream, f"HTTP/1.1 {reply[0]} -", *reply[1:])
 
 
 @cache

@@ -13,6 +13,11 @@ _BATCH = 5_000
 class Descending:
     """The contents of a default board on which p0000000 scores 0, p0000001 scores -1, and so on."""
 
+    label = b""
+
+    def progress(self, done, total):
+        pass
+
     def __init__(self, size):
         self._size = size
         self._best = int.from_bytes(Codec(Settings()).zero + pack_time(0))

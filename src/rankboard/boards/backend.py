@@ -79,7 +79,8 @@ class LocalBackend:
         while True:
             started = time.monotonic()
             try:
-                await self.answer(Refresh(self.clock() - round(every_seconds * SECOND / 2)))
+                lately = self.clock() - round(every_seconds * SECOND / 2)
+                await self.answer(Refresh(lately, tidies=False))
             except Exception as error:
                 _warn("ranks were not refreshed", error)
             # Unevenly, so that workers which started together drift apart.

@@ -93,15 +93,19 @@ class AsyncBoard:
         idempotency_key: str | None = None,
         backfill: bool = False,
         hold: bool = False,
+        ranks: bool = True,
     ) -> Result:
         """Record a score in every ranking that it reaches, and say where it now stands.
 
         With `if_score` (None for unranked) it applies only if the player still holds that score.
         A repeat under the same `idempotency_key` within a day changes nothing. `backfill` lets a
         score into finished periods and closed boards. `hold` keeps it pending until `accept`.
+        Without `ranks` the result has only its outcome, which costs less.
         """
         item = Submission(player, score, at, name, metadata, segments, if_score, hold or None)
-        return (await self._answer(SubmitScores(self.name, item, idempotency_key, backfill)))[0]
+        return (
+            await self._answer(SubmitScores(self.name, item, idempotency_key, backfill, ranks))
+        )[0]
 
     async def submit_many(
         self,
@@ -109,12 +113,13 @@ class AsyncBoard:
         *,
         idempotency_key: str | None = None,
         backfill: bool = False,
+        ranks: bool = True,
     ) -> list[Result]:
         """Record up to 500 scores in order, all or none. Ranks are those after the whole list."""
         if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
             raise InvalidInput(f"must be a list of submissions, not {quoted(items)}", "items")
         listed = list(islice(items, limits.LIST_ITEMS + 1))
-        return await self._answer(SubmitScores(self.name, listed, idempotency_key, backfill))
+        return await self._answer(SubmitScores(self.name, listed, idempotency_key, backfill, ranks))
 
     async def entry(
         self,

@@ -13,7 +13,7 @@ from rankboard.boards.merging import signed
 from rankboard.boards.request import Ago, BoardRequest, PeriodName, Request, Route, Segment
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import fields
+from rankboard.model import fields, meter
 from rankboard.model.errors import BoardNotFound, Conflict
 from rankboard.model.keys import pack_time
 from rankboard.model.periods import ALL_TIME
@@ -22,7 +22,7 @@ from rankboard.model.schedule import Lifetime
 from rankboard.model.settings import Announcing, Settings
 from rankboard.model.shapes import Entry
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
-from rankboard.stores.contract import BoardChanged, BoardRecord, Ranking, readable
+from rankboard.stores.contract import BoardChanged, BoardRecord, Ranking, Resuming, readable
 from rankboard.stores.questions import Counters, Window
 
 S = TypeVar("S", bound=Sink)
@@ -109,9 +109,22 @@ class LookAt(BoardRequest[Seen | None]):
         return None
 
     async def on(self, state: State, caller: Caller) -> Seen:
-        (found,) = await state.board.read(state.locate()[0], Counters())
-        version, *counts = found.counts
-        return Seen(state.record, version, counts == [0, 0] and not found.total)
+        # Computed ranks are enough to show that it is in use, but not that it is empty.
+        for exact in (False, True):
+            (found,) = await state.board.read(state.locate(exact=exact)[0], Counters())
+            version, *counts = found.counts
+            is_empty = counts == [0, 0] and not found.total
+            if not is_empty or found.as_of is None:
+                break
+        return Seen(state.record, version, is_empty)
+
+
+class UnfinishedLoads(BoardRequest[list[bytes]]):
+    """The labels of those that a load of the same contents would go on from."""
+
+    async def answer(self, session: Session, caller: Caller) -> list[bytes]:
+        store = session.store
+        return await store.unfinished(self.board) if isinstance(store, Resuming) else []
 
 
 class Overtaken(Conflict):
@@ -137,10 +150,10 @@ class LoadBoard(BoardRequest[None]):
         replacing = self.replacing and (self.replacing.record, self.replacing.version)
         try:
             async with bans.enforcing(session, self.board):
-                await new.store.board(record).load(
+                made = await new.store.board(record).load(
                     new.schedule.first_chore, self.contents, replacing
                 )
-                session.remember(record)
+                session.remember(replace(record, incarnation=made))
         except BoardChanged:
             raise Overtaken(
                 f"board {self.board!r} was written to meanwhile, and was left as it is;"
@@ -158,7 +171,8 @@ async def _in_order(state: State, ranking: Ranking) -> Generator[list[Row], None
 
     copy = Snapshot(ranking.scope)
     try:
-        await state.board.dump(copy, ranking.period)
+        with meter.unhurried():
+            await state.board.dump(copy, ranking.period)
     except Exception:
         copy.close()
         raise
@@ -172,6 +186,12 @@ def scan_sorted_set(url: str, key: str) -> Iterator[tuple[bytes, float, bytes | 
     from rankboard.stores.valkey.foreign import scan
 
     return scan(url, key)
+
+
+def describe_container(url: str, resource_group: str) -> list[list[str]]:
+    from rankboard.stores.cosmos.provisioning import commands
+
+    return commands(url, resource_group)
 
 
 def copy_container(url: str, file: IO[bytes]) -> str:

@@ -152,7 +152,7 @@ class MergeScores(Request[bool], kw_only=True):
                 admitted.append(admit(state, change, backfill=True))
             except RankboardError as error:
                 return index, error
-        write = plan(state, admitted, ticket if _keeps_receipts(state) else None)
+        write = plan(state, admitted, ticket if _keeps_receipts(state) else None, ranks=False)
         try:
             await ban_list.refuse(session, state, admitted)
             changed |= amendments.changed_by(write, await state.board.write(write))
@@ -188,7 +188,7 @@ async def _require_room(state: State, totals: Contents) -> None:
         for entries in totals.entries(period):
             for start in range(0, len(entries), limits.AMONG):
                 added = {each.player: each.head for each in entries[start : start + limits.AMONG]}
-                (found,) = await state.board.read(ranking, Lookup([*added]))
+                (found,) = await state.board.read(ranking, Lookup([*added], ranked=False))
                 for row in found.rows:
                     player = codec.player(row.key)
                     try:

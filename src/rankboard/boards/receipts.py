@@ -49,7 +49,7 @@ def claim(caller: str, key: str, changes: Sequence[Change], backfill: bool) -> C
 
 
 async def replay(
-    state: State, claim: Claim, changes: Sequence[Change], receipt: Receipt
+    state: State, claim: Claim, changes: Sequence[Change], receipt: Receipt, *, ranks: bool
 ) -> list[tuple[list[Period], Outcome, list[Placed | None], bytes]]:
     """For each item: its periods, its first outcome, how it stands in each, and its key."""
     content, rest = receipt.memo[:_CONTENT_BYTES], receipt.memo[_CONTENT_BYTES:]
@@ -63,7 +63,8 @@ async def replay(
     for change, reached, key in zip(changes, rest[WORD:], keys, strict=True):
         own = _own_periods(state.schedule, change, instant)
         periods = {p: next(outcomes) for bit, p in enumerate(own) if reached >> bit & 1}
-        placed = [await _standing(state, change.player, *pair) for pair in periods.items()]
+        wanted = periods.items() if ranks and "pending" not in periods.values() else ()
+        placed = [await _standing(state, change.player, *pair) for pair in wanted]
         await state.pause()
         replayed.append((list(periods), next(iter(periods.values())), placed, key))
     return replayed

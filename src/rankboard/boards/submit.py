@@ -86,8 +86,8 @@ class _Repeat(NamedTuple):
     changes: list[Change]
     receipt: Receipt
 
-    async def replay(self, state: State, caller: Caller) -> list[Result]:
-        found = await receipts.replay(state, *self)
+    async def replay(self, state: State, caller: Caller, ranks: bool) -> list[Result]:
+        found = await receipts.replay(state, *self, ranks=ranks)
         return [replace(_result(state, caller, *each), replayed=True) for each in found]
 
 
@@ -100,6 +100,7 @@ class SubmitScores(BoardRequest[list[Result]]):
     backfill: Annotated[
         bool, fields.flag("Allow finished periods and closed boards. Admin only.")
     ] = False
+    ranks: Annotated[bool, fields.flag("False gives only outcomes, which costs less.")] = True
 
     @property
     def items(self) -> list[object]:
@@ -118,7 +119,9 @@ class SubmitScores(BoardRequest[list[Result]]):
         if isinstance(done, list):
             return done
         try:
-            return await session.run(self.board, self.guard(caller), done.replay, caller)
+            return await session.run(
+                self.board, self.guard(caller), done.replay, caller, self.ranks
+            )
         except StoreUnavailable as error:
             # That would promise that nothing was written, but this call may have been the first.
             raise OutcomeUnknown(f"it was applied, but its ranks are unknown: {error}") from error
@@ -144,7 +147,9 @@ class SubmitScores(BoardRequest[list[Result]]):
             if claim and (receipt := await state.board.receipt(claim.key)):
                 return _Repeat(claim, changes, receipt)
             raise
-        write = plan(state, admitted, claim and claim.ticket(state.schedule, admitted))
+        write = plan(
+            state, admitted, claim and claim.ticket(state.schedule, admitted), ranks=self.ranks
+        )
         try:
             announces = state.settings.announce
             written = await (
@@ -161,7 +166,7 @@ class SubmitScores(BoardRequest[list[Result]]):
                 caller,
                 change.periods,
                 it.periods[0].outcome if it.periods else "pending",
-                it.periods,
+                it.periods if self.ranks else (),
                 it.attempt,
                 it.previous,
             )
@@ -264,7 +269,9 @@ def admit(state: State, change: Change, *, backfill: bool) -> Change:
     return replace(change, periods=periods, windows=windows, hold=hold)
 
 
-def plan(state: State, changes: Sequence[Change], ticket: Ticket | None = None) -> Write:
+def plan(
+    state: State, changes: Sequence[Change], ticket: Ticket | None = None, *, ranks: bool = True
+) -> Write:
     board, schedule = state.board, state.schedule
     if not _OF_WRITES.isdisjoint(board.capabilities.refused):
         for change in changes:
@@ -278,7 +285,7 @@ def plan(state: State, changes: Sequence[Change], ticket: Ticket | None = None) 
                 if_score=change.expected is not UNSET
                 and any(c.player != change.player for c in changes),
             )
-    return Write(changes, state.rules, schedule.since, schedule.until, ticket)
+    return Write(changes, state.rules, schedule.since, schedule.until, ticket, ranks)
 
 
 def explain(refusal: Refusal, change: Change) -> RankboardError:
@@ -338,7 +345,7 @@ def _result(
     if access.is_masked(caller, state):
         return Result(ACCEPTED, None, None, False, [])
     attempt = log.attempt_id(state.record.name, key) if key else None
-    if outcome == "pending":
+    if not placed:  # it is pending, or no ranks were asked for
         return Result(outcome, None, None, False, [], attempt)
     placings = []
     for period, each in zip(periods, placed, strict=True):

@@ -19,7 +19,7 @@ from rankboard.boards.access import OWNER, Caller
 from rankboard.boards.request import BOARD, Request
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import limits
+from rankboard.model import limits, meter
 from rankboard.model.errors import BoardNotFound, IncompatibleStore
 from rankboard.model.instants import DAY, FOREVER, SECOND
 from rankboard.model.shapes import Report
@@ -43,6 +43,10 @@ class Tidy(Request[bool]):
     """Take one short step, and say whether more may remain."""
 
     async def answer(self, session: Session, caller: Caller) -> bool:
+        with meter.unhurried():
+            return await self._step(session)
+
+    async def _step(self, session: Session) -> bool:
         due, is_more = await _due(session), False
         for record in due:
             with suppress(BoardChanged):  # whoever changed it has set its next chore
@@ -84,14 +88,18 @@ class Refresh(Request[int]):
     """Bring computed ranks up to date, except where they are newer than `unless_since`."""
 
     unless_since: int | None = None
+    # False where something else does, since a sweep can take far longer than ranks may wait.
+    tidies: bool = True
 
     async def answer(self, session: Session, caller: Caller) -> int:
         if not isinstance(session.store, Precomputing):
             return 0
         try:
-            return await session.store.refresh(self.unless_since)
+            with meter.unhurried():
+                return await session.store.refresh(self.unless_since)
         finally:
-            await tidy_fully(session)
+            if self.tidies:
+                await tidy_fully(session)
 
 
 class GetWarnings(Request[list[str]]):
@@ -117,7 +125,8 @@ class Check(Request[Report]):
         repaired: list[str] = []
         for name in [only] if only else [each.name async for each in session.boards()]:
             try:
-                count, before, after = await session.run(name, None, self._audit, session)
+                with meter.unhurried():
+                    count, before, after = await session.run(name, None, self._audit, session)
             except BoardNotFound:
                 if only:
                     raise
@@ -152,7 +161,8 @@ async def tidy_fully(session: Session) -> None:
 async def clear_remains(session: Session) -> None:
     """Finish the store's own jobs, which delete what is hidden. Other upkeep may never be idle."""
     while job := await session.store.jobs.overdue(but=_STEPS):
-        await _advance(session, job)
+        with meter.unhurried():
+            await _advance(session, job)
         await session.pause()
 
 

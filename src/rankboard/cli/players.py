@@ -34,6 +34,7 @@ _profile_options = together(
 _write_options = together(
     click.option("--idempotency-key", help="Makes a repeat within a day change nothing."),
     click.option("--backfill", is_flag=True, help="Allow finished periods and closed boards."),
+    click.option("--ranks/--no-ranks", default=True, help="Without them it costs less."),
 )
 
 

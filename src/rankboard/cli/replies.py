@@ -1,5 +1,6 @@
 """Commands on one board: each returns its reply, which is printed here as JSON or for people."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, NamedTuple
@@ -225,7 +226,10 @@ def _print_results(results: list[shapes.Result], settings: Settings) -> None:
         for result in results
         for placing in result.rankings
     ]
-    if rows or not held:
+    unranked = [it.outcome for it in results if not it.rankings and it.outcome != "pending"]
+    if unranked:
+        say(", ".join(f"{outcome}: {n:,}" for outcome, n in Counter(unranked).items()))
+    if rows or not (held or unranked):
         header = ["player", "ranking", "outcome", ">score", ">rank"]
         print_table(header + ["attempt"] * settings.history, rows)
     for result in held:

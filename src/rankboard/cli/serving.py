@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import shlex
 import tempfile
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -12,12 +13,13 @@ import click
 
 import rankboard
 from rankboard.boards.backend import REFRESH_SECONDS, keep_tidy
+from rankboard.boards.bulk import describe_container
 from rankboard.boards.collection import local_backend
 from rankboard.boards.delivery import CountDeliveries
 from rankboard.cli.connecting import require_store
 from rankboard.cli.environment import empty_variables
 from rankboard.cli.options import json_option, store_option, together
-from rankboard.cli.output import report, say
+from rankboard.cli.output import print_json, report, say
 from rankboard.model import limits, text
 from rankboard.model.ledger import EventType
 
@@ -158,12 +160,12 @@ def worker(store: str, every: float, once: bool) -> None:
 
     async def work_on(boards: rankboard.AsyncBoards) -> None:
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(keep_tidy(boards.tidy))
             if has_ranks:
                 say(f"Refreshing ranks every {every:g} seconds.")
                 tasks.create_task(_keep_ranks_fresh(boards, every))
             if receiver:
                 say("Delivering webhooks.")
-                tasks.create_task(keep_tidy(boards.tidy))
                 tasks.create_task(receiver.keep_delivering(boards))
 
     async def work() -> None:
@@ -172,6 +174,20 @@ def worker(store: str, every: float, once: bool) -> None:
 
     with suppress(KeyboardInterrupt):
         asyncio.run(work())
+
+
+@click.command("cosmos-container")
+@store_option
+@click.option("--resource-group", metavar="NAME", required=True, help="The account's group.")
+@json_option
+def cosmos_container(store: str, resource_group: str, as_json: bool) -> None:
+    """Print the az commands that make the store's container, where no key may."""
+    commands = describe_container(store, resource_group)
+    if as_json:
+        print_json(commands)
+    else:
+        for command in commands:
+            say(shlex.join(command))
 
 
 @click.command("webhook-test")

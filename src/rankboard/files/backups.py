@@ -17,6 +17,7 @@ from rankboard.files.catching_up import catch_up
 from rankboard.files.importing.options import several
 from rankboard.files.source import Source, opened
 from rankboard.files.spool import Progress, Spool, Spooled, quietly
+from rankboard.model import meter
 from rankboard.model.errors import BoardNotFound, Conflict
 from rankboard.model.rulebook import Rulebook
 
@@ -32,6 +33,7 @@ class Moved(Struct):
     skipped: list[str] = []
 
 
+@meter.unhurried()
 def backup(
     boards: Boards, target: Source, *, only: Collection[str] = (), progress: Progress = quietly
 ) -> Moved:
@@ -47,6 +49,7 @@ def backup(
     return moved
 
 
+@meter.unhurried()
 def restore(
     boards: Boards,
     source: Source,
@@ -69,6 +72,7 @@ def restore(
         return _load(boards, wanted, skipped, existing, progress)
 
 
+@meter.unhurried()
 def copy(
     source: Boards,
     target: Boards,
@@ -83,7 +87,7 @@ def copy(
     names = _names(source, only := several(only))
     skipped = _taken(target, names, existing)
     ask(target, AddBans([] if only else every(source.bans)))
-    wanted = _dumped(source, sorted(set(names) - set(skipped)))
+    wanted = _dumped(source, sorted(set(names) - set(skipped)), progress)
     return _load(target, wanted, skipped, existing, progress)
 
 
@@ -99,8 +103,9 @@ def _dumped(boards: Boards, names: list[str], progress: Progress = quietly) -> I
         progress("Reading", done, len(names))
         # A board that is deleted meanwhile is rightly left out.
         with TemporaryFile() as scratch, suppress(BoardNotFound):
+            new_spool = partial(Spool, scratch, progress=progress)
             began = (clock := local(boards, "backup").clock)()
-            settings, announcing, spool = ask(boards, DumpBoard(name, partial(Spool, scratch)))
+            settings, announcing, spool = ask(boards, DumpBoard(name, new_spool))
             spool.announcing = announcing
             catch_up(spool, Rulebook(settings, clock, began, announcing))
             yield name, settings, spool

@@ -1,6 +1,7 @@
 """A whole board on disk, between the place that it comes from and the store that loads it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, count, groupby
 from operator import attrgetter
 from typing import IO, Any
@@ -26,7 +27,10 @@ def quietly(stage: str, done: int, total: int) -> None:
 class Spool:
     """A `Sink`. Records may come in any order and be repeated, unless it is told otherwise."""
 
-    def __init__(self, scratch: IO[bytes], *, ordered: bool = False) -> None:
+    def __init__(
+        self, scratch: IO[bytes], *, ordered: bool = False, progress: Progress = quietly
+    ) -> None:
+        self.progress = partial(progress, "Reading")
         self.scratch = scratch
         self.ordered = ordered
         self.counts = (0, 0)
@@ -68,7 +72,9 @@ class Spool:
 class Spooled:
     """The `Contents` of a spool."""
 
-    def __init__(self, spool: Spool, progress: Progress = quietly) -> None:
+    def __init__(self, spool: Spool, progress: Progress = quietly, label: bytes = b"") -> None:
+        self.label = label
+        self._counts_reading = True
         self._spool = spool
         self._scratch = spool.scratch
         self._progress = progress
@@ -138,6 +144,10 @@ class Spooled:
     def ledger(self) -> Iterator[Sequence[Row]]:
         return iter(self._spool.ledger_pile)
 
+    def progress(self, done: int, total: int) -> None:
+        self._counts_reading = False
+        self._progress("Writing", done, total)
+
     def loaded(self) -> None:
         """End the progress, which stops short on a store that has no use for `keys`."""
         self._progress("Writing", self._total, self._total)
@@ -167,5 +177,6 @@ class Spooled:
 
     def _counted(self, batch: list[Any]) -> list[Any]:
         self._done += len(batch)
-        self._progress("Writing", min(self._done, self._total), self._total)
+        if self._counts_reading:
+            self._progress("Writing", min(self._done, self._total), self._total)
         return batch

@@ -203,8 +203,8 @@ else:
 class Result(Struct, frozen=True, omit_defaults=True):
     """What a submission did in the first ranking that it reached, and in each of them.
 
-    `entry` is None only if it is `pending`, or in a replay for a player who has since left the
-    ranking. `attempt` is its id, on a board with history.
+    `entry` is None only if it is `pending`, if no `ranks` were asked for, or in a replay for a
+    player who has since left the ranking. `attempt` is its id, on a board with history.
     """
 
     outcome: Outcome

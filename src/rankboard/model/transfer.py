@@ -49,6 +49,9 @@ class Sink(Protocol):
 
     def log(self, batch: Sequence[Record]) -> None: ...
 
+    def progress(self, done: int, total: int) -> None:
+        """From a store on which a dump takes long."""
+
     # The library gives the rest itself, after the store's dump.
 
     def seated(self, period: str, counts: Sequence[int]) -> None: ...
@@ -67,12 +70,19 @@ class Discarding:
     members: Any = _discard
     entries: Any = _discard
     log: Any = _discard
+    progress: Any = _discard
     seated: Any = _discard
     ledger: Any = _discard
 
 
 class Contents(Protocol):
     """What a store loads a board from. Every entry's and record's player is among the members."""
+
+    # Kept with a load that can be resumed: see `Resuming`.
+    label: bytes
+
+    def progress(self, done: int, total: int) -> None:
+        """From a store that reads far ahead of what it has written."""
 
     def counters(self) -> tuple[int, int]:
         """The count of attempts, and the last stamp given to an undated score."""

@@ -116,6 +116,8 @@ class Write(Struct, frozen=True):
     since: int
     until: int
     ticket: Ticket | None = None
+    # False lets a store give each `Applied` as `unranked`.
+    ranks: bool = True
 
 
 class Placed(Struct, frozen=True, gc=False):
@@ -134,6 +136,11 @@ class Applied(Struct, frozen=True, gc=False):
     periods: list[Placed]
     # The key of its record, on a board with history.
     attempt: bytes = b""
+
+    @classmethod
+    def unranked(cls, outcomes: Sequence[Outcome], attempt: bytes) -> "Applied":
+        placed = [Placed(it, Row(b"", 0, 0), ()) for it in outcomes if it != "pending"]
+        return cls(None, placed, attempt)
 
 
 class Receipt(Struct, frozen=True):
@@ -309,11 +316,12 @@ class Transfer(Protocol):
 
     async def load(
         self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
-    ) -> None:
+    ) -> str:
         """Build the board, which is new, out of sight and in steps, then give it its name at once.
 
         The name must be free, or belong to `replacing`, a board still at that version; if not,
         this raises `BoardChanged`. A job clears away what an unfinished load leaves behind.
+        Returns the board's incarnation, which is an earlier load's if it went on from that.
         """
 
     async def audit(self, *, repair: bool = False) -> Audit:
@@ -441,3 +449,11 @@ class Precomputing(Protocol):
 
     async def refresh(self, unless_since: int | None) -> int:
         """Bring them up to date, except where they are newer than that. Counts the boards."""
+
+
+@runtime_checkable
+class Resuming(Protocol):
+    """A store where a load takes so long that a later one of the same contents goes on from it."""
+
+    async def unfinished(self, name: str) -> list[bytes]:
+        """The `Contents.label` of each such load."""

@@ -64,6 +64,8 @@ class Lookup(Struct, frozen=True):
     """Gives a row for each of the players who is ranked."""
 
     players: Sequence[bytes]
+    # False lets a store that counts slowly give only the rows' keys.
+    ranked: bool = True
 
     async def answer(self, order: Order) -> Answer:
         rows = []

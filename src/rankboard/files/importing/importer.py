@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 from msgspec.structs import asdict
 
 from rankboard.boards.blocking import Boards, ask, every, local
-from rankboard.boards.bulk import LoadBoard, LookAt, Overtaken, Seen
+from rankboard.boards.bulk import LoadBoard, LookAt, Overtaken, Seen, UnfinishedLoads
 from rankboard.boards.merging import MergeScores
 from rankboard.files.importing import inference, report
 from rankboard.files.importing.fold import Fold
@@ -18,13 +18,16 @@ from rankboard.files.importing.rows import Parser
 from rankboard.files.importing.selection import Selection
 from rankboard.files.source import Source
 from rankboard.files.spool import Progress, Spool, Spooled, quietly
+from rankboard.model import meter
 from rankboard.model.errors import BoardNotFound, Conflict, RankboardError
+from rankboard.model.keys import pack_time, unpack_time
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.settings import Settings
 
 _ATTEMPTS = 3
 
 
+@meter.unhurried()
 def import_file(
     boards: Boards,
     board: str,
@@ -65,7 +68,8 @@ def _attempt(
         settings = inference.for_new_board(given, selection)
         if "order" not in given:
             log.warnings += report.doubtful_orders(selection, settings)
-    book = Rulebook(settings, local(boards, "import").clock)
+    fingerprint = selection.fingerprint(name)
+    book = Rulebook(settings, local(boards, "import").clock, _began(boards, name, fingerprint))
     if held and not selection.dates:
         book.schedule.require_open()
     book.schedule.require_not_deleted()
@@ -86,9 +90,9 @@ def _attempt(
         if not _merge(boards, held or ask(boards, LookAt(name)), parser, fold, progress):
             outcome = "repeated"
     else:
-        contents = Spooled(spool, progress)
-        fingerprint = selection.fingerprint(name) if settings.keep == "sum" else None
-        ask(boards, LoadBoard(name, settings, contents, held, fingerprint))
+        contents = Spooled(spool, progress, fingerprint + pack_time(book.schedule.now))
+        signature = fingerprint if settings.keep == "sum" else None
+        ask(boards, LoadBoard(name, settings, contents, held, signature))
         contents.loaded()
     return Imported(
         board=name,
@@ -103,6 +107,14 @@ def _attempt(
         warnings=log.warnings,
         top=report.top(book, Spooled(spool)) if outcome == "dry-run" else [],
     )
+
+
+def _began(boards: Boards, name: str, fingerprint: bytes) -> int | None:
+    """When a load of these rows began that was cut short. Its undated rows must keep that time."""
+    for label in ask(boards, UnfinishedLoads(name)):
+        if label.startswith(fingerprint):
+            return unpack_time(label.removeprefix(fingerprint))
+    return None
 
 
 def _merge(

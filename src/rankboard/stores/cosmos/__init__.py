@@ -12,8 +12,8 @@ Invariants:
   reaches every period and segment or none, and so does a ban.
 - A log changes only in a transactional batch with its player's document, whose ETag so guards both.
   That document names the log's two ends. An erasure disowns the log there, and a job deletes it.
-- That document has one indexed property for each ranking that the player is in, holding the sort
-  key in hex. A rank is a COUNT on that property, and a page is a TOP ordered by it.
+- That document has one indexed property (indexes.py) for each ranking that the player is in, with
+  the sort key in hex. A rank is a COUNT on that property, and a page is a TOP ordered by it.
 - A player's document is emptied and never deleted, since the change feed shows no deletions.
 - The worker writes only nodes, then swaps the root in the card. It cannot touch a score.
 - Whatever is written out of sight is first noted in the card as a job, so a crash leaks nothing.

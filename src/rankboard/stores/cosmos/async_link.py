@@ -44,8 +44,8 @@ class AsyncLink(Link):
             middlewares=[_send_once],
         )
         transport = AioHttpTransport(session=await stack.enter_async_context(session))
-        options = client_options(self.address)
-        client = CosmosClient(self.address.endpoint, credential, transport=transport, **options)
+        options = client_options(self.address, transport=transport, raw_response_hook=self.note)
+        client = CosmosClient(self.address.endpoint, credential, **options)
         return await stack.enter_async_context(client)
 
     async def _next_page(self, pages: Any) -> list[Document]:

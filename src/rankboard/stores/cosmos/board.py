@@ -23,11 +23,11 @@ from rankboard.stores.contract import (
     Receipt,
     Write,
 )
-from rankboard.stores.cosmos import promises
+from rankboard.stores.cosmos import indexes, promises
 from rankboard.stores.cosmos.catalog import require_tags
 from rankboard.stores.cosmos.container import Collision
 from rankboard.stores.cosmos.jobs import ERASURE, CosmosJobs
-from rankboard.stores.cosmos.layout import NAME, BoardState, Card, PlayerDocument
+from rankboard.stores.cosmos.layout import BoardState, Card, PlayerDocument
 from rankboard.stores.cosmos.ledger import Ledger
 from rankboard.stores.cosmos.orders import Bucketed, Cached, Counted, fetch_players
 from rankboard.stores.cosmos.transfer import CosmosTransfer
@@ -47,13 +47,15 @@ class CosmosBoard(CosmosTransfer):
         live = Counted(self._catalog, card.live, settings, ranking)
         await live.meet([player for question in questions for player in _players(question)])
         if not ranking.exact and (cache := card.cache) and cache.as_of is not None:
+            # Even beside ranks that must be counted, since each would scan the whole board.
+            live.tally = cache if cache.is_tallied else None
             computed: list[tuple[Cached, Question]] = []
             for question in questions:
                 # Buckets hold no entries, so a board that ranks by them lists from the leaves.
                 ranks = isinstance(question, Lookup | Around | RankOf)
                 kind = Bucketed if ranks and settings.rank_by == "buckets" else Cached
                 order = kind(self._catalog, card.live, settings, ranking)
-                await order.start(self._ranks.tree(card), cache, live.documents)
+                await order.start(self._ranks.tree(card), cache, live)
                 computed.append((order, question))
             # A player whom the worker has yet to see is counted instead.
             if all([await order.knows(p) for order, asked in computed for p in _players(asked)]):
@@ -69,18 +71,15 @@ class CosmosBoard(CosmosTransfer):
         return [Player(it.joined, it.bans, it.profile) for it in found]
 
     async def names(self, after: bytes, before: bytes, limit: int) -> Filed:
-        board, key = await self._state(), f"c.sort.{NAME}"
-        select, where = f"TOP {limit} VALUE {key}", f"{key} > @low AND {key} < @high"
-        found = await self._container.query(
-            board.incarnation, select, where, key, low=after.hex(), high=before.hex()
-        )
+        board = await self._state()
+        index, low = indexes.own(board.incarnation, "name"), indexes.after(after.hex())
+        found = await self._container.span(index, f"VALUE {index.path}", low, before.hex(), limit)
         return Filed(list(map(bytes.fromhex, found)), board.unfiled is None)
 
     async def bans(self, after: bytes, limit: int) -> list[bytes]:
-        partition = (await self._state()).incarnation
-        select, where = f"TOP {limit} VALUE c.ban", "c.ban > @after"
-        found = await self._container.query(partition, select, where, "c.ban", after=after.hex())
-        return [bytes.fromhex(player) for player in found]
+        index, low = (await self._state()).index("ban"), indexes.after(after.hex())
+        found = await self._container.span(index, f"VALUE {index.path}", low, indexes.LAST, limit)
+        return list(map(bytes.fromhex, found))
 
     async def log(
         self, player: bytes, after: bytes, limit: int, *, backwards: bool = False
@@ -121,7 +120,7 @@ class CosmosBoard(CosmosTransfer):
     async def amend(self, amendment: Amendment) -> Amended:
         catalog, container, who = self._catalog, self._container, amendment.player
         blank = PlayerDocument.blank(self._record.incarnation, who)
-        async with container.link.turn(blank.pk, blank.id):
+        async with container.turn(blank):
             changed, board, document = await container.insist(lambda: self._try(amendment))
         if amendment.shown is None:
             return Amended(changed, None)

@@ -4,16 +4,18 @@ import secrets
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 
 from msgspec.structs import replace
 
-from rankboard.model.instants import SECOND, Clock
+from rankboard.model.instants import FOREVER, SECOND, Clock
 from rankboard.model.players import Refusal, Time
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord, Listed, readable
-from rankboard.stores.cosmos.container import Collision, Container, parse
+from rankboard.stores.cosmos import indexes
+from rankboard.stores.cosmos.container import Bound, Collision, Container, parse
+from rankboard.stores.cosmos.indexes import FIRST, LAST
 from rankboard.stores.cosmos.layout import (
-    CATALOG,
     BoardState,
     Cache,
     Card,
@@ -25,6 +27,7 @@ from rankboard.stores.cosmos.logs import Logs
 # How long work that is out of sight may go without a sign of life before it is swept.
 LEASE = 3600 * SECOND
 _REMEMBERED_BOARDS = 10_000
+_CARDS_PER_QUERY = 1_000
 # Periods that expire together share a job, which writes each player once for them all.
 _TAGS_PER_JOB = 50
 
@@ -44,25 +47,20 @@ class CosmosCatalog:
         # Each board is brought up to date as it is first used, so opening a store is quick.
         return card if card.live.format_1_revision is None else await self.edit(record, Card.derive)
 
-    async def select(self, limit: int, where: str, order: str, **values: object) -> list[Card]:
-        found = await self.container.query(CATALOG, f"TOP {limit} *", where, order, **values)
+    async def select(self, path: str, low: Bound, high: Bound, limit: int) -> list[Card]:
+        found = await self.container.span(indexes.of_cards(path), "*", low, high, limit)
         return parse(found, list[Card])
-
-    async def named_after(self, after: str, limit: int, where: str = "true") -> list[Card]:
-        where = f"c.listed > @after AND {where}"
-        return await self.select(limit, where, "c.listed", after=after.encode().hex())
 
     async def get(self, name: str) -> BoardRecord | None:
         card = await self.container.fetch(Card.blank(name))
         return readable(card.record()) if card.board else None
 
     async def page(self, after: str, limit: int) -> list[Listed]:
-        return [card.record() for card in await self.named_after(after, limit)]
+        cards = await self.select("listed", indexes.after(after.encode().hex()), LAST, limit)
+        return [card.record() for card in cards]
 
     async def due(self, now: int, limit: int) -> list[Listed]:
-        return [
-            card.record() for card in await self.select(limit, "c.due <= @now", "c.due", now=now)
-        ]
+        return [card.record() for card in await self.select("due", -FOREVER, now + 1, limit)]
 
     async def renew(self, boards: Sequence[BoardRecord]) -> None:
         async def one(record: BoardRecord) -> None:
@@ -84,10 +82,12 @@ class CosmosCatalog:
     async def delete(self, record: BoardRecord) -> None:
         await self.edit(record, self.bury)
 
-    async def every(self, where: str = "true") -> list[Card]:
-        cards: list[Card] = []
-        while more := await self.named_after(cards[-1].name if cards else "", 1000, where):
+    async def every(self, path: str = "listed") -> list[Card]:
+        """The cards that have this property, whose values are all different."""
+        cards, low = list[Card](), FIRST
+        while more := await self.select(path, low, LAST, _CARDS_PER_QUERY):
             cards += more
+            low = indexes.after(attrgetter(path)(more[-1]))
         return cards
 
     async def edit(self, record: BoardRecord, change: Callable[[Card], object]) -> Card:
@@ -122,6 +122,7 @@ class CosmosCatalog:
     def touch(self, board: BoardState, player: bytes, document: PlayerDocument) -> None:
         """Version a changed document. It holds the player's id only while it has a use for it."""
         document.player = player if document.joined or document.bans else b""
+        document.shared = board.unfiled is not None
         document.version = self.next_version(board, document.version)
 
     @contextmanager
@@ -141,8 +142,8 @@ class CosmosCatalog:
             return _remember(self._versions, board, max(self.clock(), latest + 1))
 
     async def version(self, board: BoardState) -> int:
-        latest = await self.container.query(
-            board.incarnation, "TOP 1 VALUE c.version", "c.version > 0", "c.version DESC"
+        latest = await self.container.span(
+            board.index("version"), "VALUE c.version", 1, FOREVER, 1, True
         )
         return int(max([board.version, *latest]))
 
@@ -216,9 +217,13 @@ class CosmosCatalog:
         card.jobs.append(StoredJob(kind, partition, which, self.clock() + lease))
         return card.jobs[-1]
 
+    def holds(self, lease: StoredJob) -> bool:
+        """False once it is so old that its job may have begun."""
+        return self.clock() < lease.due - self.settle
+
     def release(self, card: Card, lease: StoredJob) -> bool:
-        """Take a lease off the list, unless it is so old that its job may have begun."""
-        held = lease in card.jobs and self.clock() < lease.due - self.settle
+        """Take a lease off the list, if it still holds."""
+        held = lease in card.jobs and self.holds(lease)
         if held:
             card.jobs.remove(lease)
         return held

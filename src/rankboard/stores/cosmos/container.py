@@ -2,9 +2,11 @@
 
 import random
 import secrets
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from functools import partial
 from typing import Any, TypeVar
 
 import aiohttp
@@ -13,6 +15,7 @@ from azure.core import MatchConditions
 from azure.core.exceptions import AzureError, ClientAuthenticationError
 from azure.cosmos import PartitionKey
 
+from rankboard.model import meter
 from rankboard.model.errors import (
     IncompatibleStore,
     OutcomeUnknown,
@@ -21,27 +24,30 @@ from rankboard.model.errors import (
     StoreUnavailable,
 )
 from rankboard.model.formats import FORMAT, upgrades
-from rankboard.stores.cosmos import promises
+from rankboard.stores.cosmos import pace, promises
+from rankboard.stores.cosmos.indexes import CATALOG, INDEXING_POLICY, TIME_TO_LIVE, Index
 from rankboard.stores.cosmos.layout import (
-    CATALOG,
-    INDEXING_POLICY,
     FormatStamp,
     Operation,
     Versioned,
 )
-from rankboard.stores.cosmos.link import Call, Client, Document, Link
+from rankboard.stores.cosmos.link import Call, Client, Document, FeedPage, Link, Lock
 
 T = TypeVar("T")
 V = TypeVar("V", bound=Versioned)
+Bound = str | int
 
 # Often enough for a document that several processes fight over.
 _COLLISIONS = 60
 _SENDS = 3
 _MARKS = 8
 _PAGE = 1_000
+_IDS_PER_QUERY = 250
 # The service's status for a write that met another. The SDK does not try it again.
 _RETRY_WITH = 449
-DRIVER_ERRORS = (AzureError, aiohttp.ClientError, OSError)
+# With a 404, it says that this replica has yet to see the client's last write.
+_BEHIND_THE_SESSION = 1002
+_DRIVER_ERRORS = (AzureError, aiohttp.ClientError, OSError)
 
 
 class Collision(StoreUnavailable):
@@ -56,15 +62,31 @@ class _Lost(StoreUnavailable):
     """A request may have reached the service, but no verdict came back."""
 
 
+class _Passing(StoreUnavailable):
+    """The service did nothing, and may take the same request in a moment."""
+
+
+class _Throttled(StoreUnavailable):
+    """The store is past its throughput. Nothing was written, so a retry is safe."""
+
+
+class _Refused(StoreError):
+    """The store does not accept this key or identity."""
+
+
 def translate(error: Exception) -> StoreError:
     status = getattr(error, "status_code", None) or 0
     cause = str(error).partition("\n")[0][:300]
+    if status == 404 and getattr(error, "sub_status", None) == _BEHIND_THE_SESSION:
+        return _Passing("Cosmos DB's replica is behind this connection's own writes; try again")
     if status in (404, 409, 412):
         return _Mismatch(f"Cosmos DB lacks the database or container, or it has changed: {cause}")
-    if status in (429, _RETRY_WITH):
-        return StoreUnavailable("Cosmos DB is throttling requests; raise its throughput")
+    if status == _RETRY_WITH:
+        return _Passing("Cosmos DB met another write to the same document; try again")
+    if status == 429:
+        return _Throttled("Cosmos DB is throttling requests; raise its throughput")
     if status in (401, 403) or isinstance(error, ClientAuthenticationError):
-        return StoreError(f"Cosmos DB refused; check the key, role, firewall and quota: {cause}")
+        return _Refused(f"Cosmos DB refused; check the key, role, firewall and quota: {cause}")
     if 400 <= status < 500 and status not in (408, 410):
         return StoreError(f"Cosmos DB refused a request: {cause}")
     # The SDK's "request error" covers some faults that come after sending, so it proves nothing.
@@ -89,12 +111,10 @@ class Container:
         """Look before creating: an identity may use a container that it could not have made."""
         address = self._address
         try:
-            found = await self._send(lambda c: c.container.read())
+            found = await self.definition()
         except _Mismatch:
-            await self._send(lambda c: c.account.create_database_if_not_exists(address.database))
-            with suppress(_Mismatch):
-                await self._send(self._create)
-            found = await self._send(lambda c: c.container.read())
+            await self._create()
+            found = await self.definition()
         if found["partitionKey"]["paths"] != ["/pk"]:
             raise IncompatibleStore(f"{address!r} is another program's; import from it instead")
         await self.edit(FormatStamp(id="format", pk=CATALOG), self._make_current)
@@ -104,13 +124,23 @@ class Container:
         if stamp.format is None or upgrades(stamp.format, repr(self._address)):
             stamp.format = FORMAT
 
-    def _create(self, client: Client) -> Any:
-        return client.database.create_container(
-            self._address.container,
-            PartitionKey("/pk"),
-            indexing_policy=INDEXING_POLICY,
-            default_ttl=-1,  # only documents that ask for it expire
-        )
+    async def _create(self) -> None:
+        database, name = self._address.database, self._address.container
+        options = {"indexing_policy": INDEXING_POLICY, "default_ttl": TIME_TO_LIVE}
+        try:
+            await self._send(lambda c: c.account.create_database_if_not_exists(database))
+            with suppress(_Mismatch):
+                await self._send(
+                    lambda c: c.database.create_container(name, PartitionKey("/pk"), **options)
+                )
+        except _Refused as error:
+            raise StoreError(
+                f"there is no container {database}/{name}, and only a key may create one;"
+                f" `rankboard cosmos-container` prints how to. {error}"
+            ) from error
+
+    async def definition(self) -> Document:
+        return dict(await self._send(lambda c: c.container.read()))
 
     async def account(self) -> Any:
         # The async client has this method only under a private name; its connection's is public.
@@ -127,28 +157,78 @@ class Container:
         found = await self.read(blank.pk, blank.id)
         return parse(found, type(blank)) if found else blank
 
-    async def query(
-        self, partition: str, select: str, where: str, order: str = "", **values: object
+    async def fetch_each(self, blanks: Sequence[V]) -> list[V]:
+        """As `fetch`, for documents of one kind in one partition."""
+        if len(blanks) == 1:
+            return [await self.fetch(blanks[0])]
+        found: dict[str, V] = {}
+        for start in range(0, len(blanks), _IDS_PER_QUERY):
+            ids = {f"id{n}": it.id for n, it in enumerate(blanks[start : start + _IDS_PER_QUERY])}
+            where = f"c.id IN ({', '.join(f'@{name}' for name in ids)})"
+            for document in await self.having(blanks[0].pk, "*", where, **ids):
+                found[document["id"]] = parse(document, type(blanks[0]))
+        return [found.get(it.id, it) for it in blanks]
+
+    # Every query is made by one of these three: see indexes.py.
+
+    async def having(self, partition: str, select: str, where: str, **values: object) -> list[Any]:
+        """`where` tests only for equality."""
+        text = f"SELECT {select} FROM c WHERE c.pk = @pk{where and f' AND {where}'}"
+        return await self._query(partition, text, pk=partition, **values)
+
+    async def span(
+        self,
+        index: Index,
+        select: str,
+        low: Bound,
+        high: Bound,
+        limit: int,
+        backwards: bool = False,
     ) -> list[Any]:
-        text = f"SELECT {select} FROM c WHERE c.pk = @pk AND {where}"
-        text += f" ORDER BY {order}" if order else ""
-        given = [{"name": f"@{k}", "value": v} for k, v in {"pk": partition, **values}.items()]
+        """The first documents from `low` up to `high`, or the last."""
+        order = f" ORDER BY {index.path}{' DESC' * backwards}"
+        return (
+            await self._over(index, f"TOP {limit} {select}", low, high, order) if limit > 0 else []
+        )
+
+    async def add_up(self, index: Index, aggregate: str, low: Bound, high: Bound) -> int:
+        """The service may give an aggregate in parts, one to a page."""
+        return int(sum(filter(None, await self._over(index, f"VALUE {aggregate}", low, high))))
+
+    async def _over(
+        self, index: Index, select: str, low: Bound, high: Bound, order: str = ""
+    ) -> list[Any]:
+        where = f"{index.path} >= @low AND {index.path} < @high{order}"
+        if index.shared:
+            return await self.having(index.partition, select, where, low=low, high=high)
+        text = f"SELECT {select} FROM c WHERE {where}"
+        return await self._query(index.partition, text, low=low, high=high)
+
+    async def _query(self, partition: str, text: str, **values: object) -> list[Any]:
+        given = [{"name": f"@{name}", "value": value} for name, value in values.items()]
         options = {"parameters": given, "partition_key": partition, "max_item_count": _PAGE}
         return list(await self._send(lambda c: c.container.query_items(text, **options)))
 
-    async def add_up(self, partition: str, aggregate: str, where: str, **values: object) -> int:
-        """The service may give an aggregate in parts, one to a page."""
-        parts = await self.query(partition, f"VALUE {aggregate}", where, "", **values)
-        return int(sum(filter(None, parts)))
-
-    async def changes(self, partition: str, token: str | None) -> tuple[list[Document], str | None]:
-        """The next documents in a partition's change feed, and the token that follows them."""
+    async def changes(self, partition: str, token: str | None) -> FeedPage:
         start = {"partition_key": partition, "start_time": "Beginning"}
-        start = {"continuation": token} if token else start
-        documents, following = await self._send(
-            lambda c: c.container.query_items_change_feed(max_item_count=_PAGE, **start), feed=True
+        options = {"max_item_count": _PAGE, **({"continuation": token} if token else start)}
+        page: FeedPage = await self._send(
+            lambda c: partial(c.container.query_items_change_feed, **options), feed=True
         )
-        return documents, following if documents else token
+        return page
+
+    async def scan(self, token: str | None) -> tuple[list[Document], str | None] | None:
+        """A page of the whole container, and the token for the next. None if it is missing."""
+
+        def page(client: Client) -> tuple[list[Document], str | None]:
+            pages = client.container.read_all_items(max_item_count=_PAGE).by_page(token)
+            return list(next(pages, ())), pages.continuation_token
+
+        try:
+            documents, token = await self._send(page)
+        except _Mismatch:
+            return None
+        return documents, token
 
     async def put(self, document: Document) -> None:
         """Store a document that never changes, which makes it safe to send twice."""
@@ -209,8 +289,12 @@ class Container:
                 await self.swap(document)
             return result
 
-        async with self.link.turn(blank.pk, blank.id):
+        async with self.turn(blank):
             return await self.insist(attempt)
+
+    def turn(self, document: Versioned) -> Lock:
+        """Long work queues apart, since it may wait for minutes while it holds its turn."""
+        return self.link.turn(document.pk, document.id, str(meter.is_unhurried.get()))
 
     async def insist(
         self, attempt: Callable[[], Awaitable[T]], collision: type[Exception] = Collision
@@ -228,19 +312,27 @@ class Container:
         await self.link.sleep(random.random() * min(0.005 * 2**failures, 0.25))
 
     async def _send(self, call: Call, lost: list[_Lost] | None = None, feed: bool = False) -> Any:
-        """The SDK has waited out throttling by now. This covers what it does not try again."""
-        for failures in range(_SENDS):
+        """The SDK has tried for a few seconds if it was throttled. This covers the rest."""
+        failures, is_unhurried = 0, meter.is_unhurried.get()
+        deadline = time.monotonic() + pace.PATIENCE_SECONDS * is_unhurried
+        while True:
+            if is_unhurried and (wait := self.link.pace.turn()):
+                await self.link.sleep(wait)
             try:
                 return await (self.link.page(call) if feed else self.link.call(call))
-            except DRIVER_ERRORS as error:
-                failure, cause = translate(error), error
-                if isinstance(failure, _Lost):
-                    if lost is not None:
-                        lost.append(failure)
-                elif getattr(error, "status_code", None) != _RETRY_WITH:
+            except _DRIVER_ERRORS as error:
+                failure = translate(error)
+                if isinstance(failure, _Throttled):
+                    if time.monotonic() < deadline:
+                        continue
+                    raise StoreUnavailable(failure.reason) from error
+                if not isinstance(failure, _Lost | _Passing):
                     raise failure from error
-            await self._back_off(failures)
-        raise StoreUnavailable(failure.reason) from cause
+                if isinstance(failure, _Lost) and lost is not None:
+                    lost.append(failure)
+                if (failures := failures + 1) == _SENDS:
+                    raise StoreUnavailable(failure.reason) from error
+            await self._back_off(failures - 1)
 
 
 def _batched(operation: Operation) -> tuple[Any, ...]:

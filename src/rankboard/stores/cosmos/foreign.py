@@ -4,9 +4,10 @@ from typing import IO
 
 import msgspec
 
+from rankboard.model import meter
 from rankboard.model.errors import InvalidInput
 from rankboard.model.stepping import finish
-from rankboard.stores.cosmos.container import DRIVER_ERRORS, translate
+from rankboard.stores.cosmos.container import Container
 from rankboard.stores.cosmos.link import BlockingLink
 from rankboard.stores.cosmos.url import parse_url
 
@@ -18,17 +19,21 @@ def copy_items(url: str, file: IO[bytes]) -> str:
     """Write each item as a line of JSON, and return the container's name."""
     address = parse_url(url)
     name = f"{address.database}/{address.container}"
-    link = BlockingLink(address)
+    link, token = BlockingLink(address), None
     try:
-        for item in finish(link.client()).container.read_all_items(max_item_count=1_000):
-            own = {field: value for field, value in item.items() if field not in _SYSTEM}
-            file.write(msgspec.json.encode(own) + b"\n")
-    except DRIVER_ERRORS as error:
-        if getattr(error, "status_code", None) == 404:
-            raise InvalidInput(
-                f"there is no container {name}; give cosmos://HOST/DATABASE/CONTAINER"
-            ) from None
-        raise translate(error) from error
+        while True:
+            with meter.unhurried():
+                page = finish(Container(link).scan(token))
+            if page is None:
+                raise InvalidInput(
+                    f"there is no container {name}; give cosmos://HOST/DATABASE/CONTAINER"
+                )
+            items, token = page
+            for item in items:
+                own = {field: value for field, value in item.items() if field not in _SYSTEM}
+                file.write(msgspec.json.encode(own) + b"\n")
+            if not token:
+                break
     finally:
         finish(link.close())
     if not file.tell():

@@ -5,14 +5,17 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from rankboard.model.instants import FOREVER
 from rankboard.stores.contract import Job
+from rankboard.stores.cosmos import indexes
 from rankboard.stores.cosmos.catalog import CosmosCatalog
-from rankboard.stores.cosmos.layout import CATALOG, Card, PlayerDocument, StoredJob
+from rankboard.stores.cosmos.indexes import CATALOG
+from rankboard.stores.cosmos.layout import Card, PlayerDocument, StoredJob
 from rankboard.stores.cosmos.logs import Logs
 
 ERASURE = "log"
 STEP_DOCUMENTS = 50
-_TO_CLEAR = {"all": "true", "run": "c.run = @which"}
+_TO_CLEAR = {"all": "", "run": "c.run = @which"}
 # A write that was under way may yet leave these more to do, so they get a second look.
 _TWICE = "all", "period", ERASURE
 
@@ -52,7 +55,7 @@ class CosmosJobs:
     async def overdue(self, but: Collection[str] = ()) -> Job | None:
         now, most = self._catalog.clock(), 1
         while True:
-            cards = await self._catalog.select(most, "c.chore_due <= @now", "c.chore_due", now=now)
+            cards = await self._catalog.select("chore_due", -FOREVER, now + 1, most)
             for card in cards:
                 for job in card.queue(of_deliveries=False):
                     if job.due <= now and job.kind not in but:
@@ -62,12 +65,13 @@ class CosmosJobs:
             most *= 10
 
     async def deliveries(self, before: int, limit: int) -> list[Job]:
-        where, order = "c.sort.delivery <= @before", "c.sort.delivery"
-        cards = await self._catalog.select(limit, where, order, before=before)
+        cards = await self._catalog.select("sort.delivery", -FOREVER, before + 1, limit)
         return [_job(card, card.queue(of_deliveries=True)[0]) for card in cards]
 
     async def count_deliveries(self) -> int:
-        return await self._container.add_up(CATALOG, "COUNT(1)", "c.sort.delivery > 0")
+        return await self._container.add_up(
+            indexes.of_cards("sort.delivery"), "COUNT(1)", 1, FOREVER
+        )
 
     async def step(self, job: Job) -> None:
         container, partition, which = self._container, job.incarnation, job.subject.decode()
@@ -78,7 +82,8 @@ class CosmosJobs:
             ids = await self._some_ids(job.kind, partition, which)
             await container.link.each(clear if job.kind == "period" else delete, ids)
             if len(ids) == STEP_DOCUMENTS:
-                return  # there may be more
+                await self.lease(job, 0)  # behind the others, since a sweep can take hours
+                return
         elif replaced := await container.read(partition, which):
             await container.link.each(delete, replaced["nodes"])
             await delete(which)
@@ -90,15 +95,16 @@ class CosmosJobs:
             return await Logs(self._container, partition).erased(which, STEP_DOCUMENTS)
         if kind == "period":
             values = {f"tag{n}": tag for n, tag in enumerate(which.split())}
-            where = " OR ".join(f"ARRAY_CONTAINS(c.periods, @{name})" for name in values)
+            where = f"({' OR '.join(f'ARRAY_CONTAINS(c.periods, @{name})' for name in values)})"
         else:
             where, values = _TO_CLEAR[kind], {"which": which}
         select = f"TOP {STEP_DOCUMENTS} VALUE c.id"
-        return await self._container.query(partition, select, f"({where})", "", **values)
+        return await self._container.having(partition, select, where, **values)
 
     async def _drop_periods(self, partition: str, tags: list[str], player_id: str) -> None:
         def drop(player: PlayerDocument) -> None:
             player.entries = {tag: held for tag, held in player.entries.items() if tag not in tags}
+            player.version = max(player.version, self._catalog.clock())  # for the worker's audit
 
         await self._container.edit(PlayerDocument(id=player_id, pk=partition), drop)
 

@@ -1,10 +1,11 @@
-"""The documents, and the index over them."""
+"""The documents."""
 
 from collections.abc import Iterable
 from hashlib import blake2b
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import DecodeError, Struct, field, msgpack
+from msgspec.structs import replace
 
 from rankboard.model import names, players, segments
 from rankboard.model.errors import StoreCorrupt
@@ -13,20 +14,10 @@ from rankboard.model.ledger import claimant_of
 from rankboard.model.log import Record
 from rankboard.model.players import EVERYWHERE, HERE, Profile
 from rankboard.stores.contract import DELIVERY, FILING, Job, Listed, listed
+from rankboard.stores.cosmos import indexes
+from rankboard.stores.cosmos.indexes import CATALOG, Index
 
-CATALOG = "catalog"
-# Beside a player's sort keys, where the containers of every format index it.
-NAME = "name"
-
-_INDEXED = (
-    *("pk/?", "listed/?", "due/?", "chore_due/?", "cache/partition/?", "run/?"),
-    *("sort/*", "version/?", "attempts/?", "member/?", "ban/?", "periods/[]/?", "tickets/[]/?"),
-)
-INDEXING_POLICY = {
-    "indexingMode": "consistent",
-    "includedPaths": [{"path": f"/{path}"} for path in _INDEXED],
-    "excludedPaths": [{"path": "/*"}],
-}
+_NOT_RANKINGS = "id", "version", "attempts", "member", "ban", "name"
 
 
 class Versioned(Struct, kw_only=True, omit_defaults=True):
@@ -77,6 +68,10 @@ class Cache(Struct, frozen=True):
     as_of: int | None = None
     # The latest `PlayerDocument.moved` that it has seen.
     moved: int = 0
+    # Over the players in the tree. Format 1 kept neither, so they hold only once it `is_tallied`.
+    members: int = 0
+    attempts: int = 0
+    is_tallied: bool = True
 
 
 class BoardState(Struct, kw_only=True):
@@ -94,12 +89,19 @@ class BoardState(Struct, kw_only=True):
     # What the board was loaded with.
     attempts: int = 0
     stamp: int = 0
-    # If set, the names in documents after this id may not be indexed yet.
+    # If set, the players after this id may be indexed only as format 1 left them.
     unfiled: str | None = None
 
     def __post_init__(self) -> None:
         if self.format_1_revision is not None:
             self.revision = self.format_1_revision
+
+    def index(self, name: str) -> Index:
+        """For a ranking, or for another property that a player's document had in format 1."""
+        if self.unfiled is None:
+            return indexes.own(self.incarnation, name)
+        path = f"c.{name}" if name in _NOT_RANKINGS else f"c.sort.{name}"
+        return Index(self.incarnation, path, shared=True)
 
     def add_periods(self, periods: Iterable[str]) -> None:
         for period in periods:
@@ -133,6 +135,7 @@ class Card(Versioned, kw_only=True):
         if self.board and self.board.format_1_revision is not None:
             self.board.format_1_revision, self.board.unfiled = None, "p"
             self.jobs.append(StoredJob(FILING, self.board.incarnation, "", 0))
+            self.cache = self.cache and replace(self.cache, token=None, is_tallied=False)
         self.listed = self.name.encode().hex() if self.board else None
         self.chore_due = min((job.due for job in self.queue(False)), default=None)
         self.sort = {"delivery": waiting[0].due} if (waiting := self.queue(True)) else {}
@@ -174,12 +177,12 @@ class Part(Struct, frozen=True, omit_defaults=True):
 
 
 class LogDocument(Versioned, kw_only=True):
-    """One record. It is indexed under paths that the containers of every format have."""
+    """One record."""
 
     # Packed, since the service would round its numbers.
     record: bytes = b""
-    # `log` files it under its player, and `pending` in the queue for review.
-    sort: dict[str, str] = {}
+    # `record` puts it in order, `log` files it under its player, and `pending` in the queue.
+    sort: dict[str, dict[str, str]] = {}
     # While it is pending, the ids of its periods. None of them looks like a tag.
     periods: list[str] = []
 
@@ -205,18 +208,23 @@ class LogDocument(Versioned, kw_only=True):
         return bytes.fromhex(self.id[1:])
 
     @property
+    def filed(self) -> str:
+        return self.sort[indexes.group_of(self.pk)]["log"]
+
+    @property
     def owner(self) -> str:
         """The id of the player's document."""
-        return self.sort["log"].removesuffix(self.id[1:])
+        return self.filed.removesuffix(self.id[1:])
 
     def derive(self) -> None:
         if not self.record:  # a blank
             return
         record = self.decode(self.record)
-        self.sort = {"log": PlayerDocument.blank(self.pk, record.player).filed(record.key)}
-        self.periods = []
+        owner, key = PlayerDocument.blank(self.pk, record.player), record.key.hex()
+        own = {"record": key, "log": owner.filed(record.key)}
+        self.sort, self.periods = {indexes.group_of(self.pk): own}, []
         if record.kind == "pending":
-            self.sort["pending"], self.periods = record.key.hex(), list(record.periods)
+            own["pending"], self.periods = key, list(record.periods)
 
 
 class RowDocument(Versioned, kw_only=True):
@@ -225,13 +233,14 @@ class RowDocument(Versioned, kw_only=True):
     key: bytes
     value: bytes = b""
     # `row` puts it in order, and `claimant` files a claim under its player's document.
-    sort: dict[str, str] = {}
+    sort: dict[str, dict[str, str]] = {}
 
     @classmethod
     def of(cls, partition: str, key: bytes, value: bytes = b"") -> "RowDocument":
-        sort = {"row": key.hex()}
+        own = {"row": key.hex()}
         if player := claimant_of(key):
-            sort["claimant"] = PlayerDocument.blank(partition, player).id
+            own["claimant"] = PlayerDocument.blank(partition, player).id
+        sort = {indexes.group_of(partition): own}
         return cls(id=f"r{_digest(key)}", pk=partition, key=key, value=value, sort=sort)
 
 
@@ -258,7 +267,9 @@ class PlayerDocument(Versioned, kw_only=True):
     # When they last changed at all, and when a sort key of theirs last did.
     version: int = 0
     moved: int = 0
-    sort: dict[str, str] = {}
+    sort: dict[str, Any] = {}
+    # Whether it is also indexed where format 1 had it, as it must be while the board is upgraded.
+    shared: bool = False
     member: bool = False
     ban: str | None = None
     periods: list[str] = []
@@ -327,18 +338,30 @@ class PlayerDocument(Versioned, kw_only=True):
             self.erased, self.log_ends = self.log_ends[1], None
             self.log_edits += 1
 
-    def derive(self) -> None:
-        sort = {
-            ranking_name(tag, scope): (held.head + self.player).hex()
+    @property
+    def is_counted(self) -> bool:
+        return self.joined and not self.bans
+
+    def rankings(self) -> dict[str, bytes]:
+        """Their sort key in each that they are in."""
+        return {
+            ranking_name(tag, scope): held.head + self.player
             for tag, held in ({} if self.bans else self.entries).items()
             for scope in (segments.OVERALL, *segments.split(held.segments))
         }
-        if sort != {ranking: key for ranking, key in self.sort.items() if ranking != NAME}:
+
+    def derive(self) -> None:
+        group, keys = indexes.group_of(self.pk), {k: v.hex() for k, v in self.rankings().items()}
+        stored = self.sort.get(group, self.sort)
+        if keys != {name: key for name, key in stored.items() if name not in _NOT_RANKINGS}:
             self.moved = self.version
-        filed = names.key_of(self.name)
-        self.sort = sort | {NAME: (filed + b"\0" + self.player).hex()} if filed else sort
-        self.member = self.joined and not self.bans
-        self.ban = self.player.hex() if self.banned else None
+        self.shared |= bool(self.etag) and group not in self.sort  # format 1 wrote it
+        filed, ban = names.key_of(self.name), self.player.hex() if self.banned else None
+        name = filed and (filed + b"\0" + self.player).hex()
+        others = self.id, self.version, self.attempts, self.is_counted, ban, name
+        own = keys | {it: value for it, value in zip(_NOT_RANKINGS, others, strict=True) if value}
+        self.sort = {group: own, **(keys if self.shared else {})}
+        self.member, self.ban = (self.is_counted, ban) if self.shared else (False, None)
         self.periods = sorted(self.entries)
         self.tickets = [part.key for part in self.parts]
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from rankboard.model.ledger import Row, Swap
+from rankboard.stores.cosmos import indexes
 from rankboard.stores.cosmos.container import Collision, Container, parse
 from rankboard.stores.cosmos.layout import Operation, PlayerDocument, RowDocument
-
-_IDS_PER_QUERY = 100
 
 
 class Ledger:
@@ -16,24 +15,15 @@ class Ledger:
         self._partition = partition
 
     async def rows(self, after: bytes, before: bytes, limit: int) -> list[Row]:
-        where, bounds = "c.sort.row > @low AND c.sort.row < @high", (after.hex(), before.hex())
-        found = await self._container.query(
-            self._partition, f"TOP {limit} *", where, "c.sort.row", low=bounds[0], high=bounds[1]
-        )
+        index, low = indexes.own(self._partition, "row"), indexes.after(after.hex())
+        found = await self._container.span(index, "*", low, before.hex(), limit)
         return [(it.key, it.value) for it in parse(found, list[RowDocument])]
 
     async def documents(self, keys: Sequence[bytes]) -> list[RowDocument]:
         """With a blank for each that is missing."""
-        blanks = [RowDocument.of(self._partition, key) for key in keys]
-        if len(blanks) == 1:
-            return [await self._container.fetch(blanks[0])]
-        found: dict[str, RowDocument] = {}
-        for start in range(0, len(blanks), _IDS_PER_QUERY):
-            ids = {f"id{n}": it.id for n, it in enumerate(blanks[start : start + _IDS_PER_QUERY])}
-            where = f"c.id IN ({', '.join(f'@{name}' for name in ids)})"
-            some = await self._container.query(self._partition, "*", where, "", **ids)
-            found |= {it.id: it for it in parse(some, list[RowDocument])}
-        return [found.get(it.id, it) for it in blanks]
+        return await self._container.fetch_each(
+            [RowDocument.of(self._partition, it) for it in keys]
+        )
 
     async def swap(self, swaps: Sequence[Swap]) -> bool:
         documents = await self.documents([it.key for it in swaps])
@@ -55,9 +45,9 @@ class Ledger:
         await self._delete([RowDocument.of(self._partition, key).id for key in keys])
 
     async def drop_claims(self, player: PlayerDocument) -> None:
-        where = "c.sort.claimant = @who"
+        where = f"{indexes.own(player.pk, 'claimant').path} = @who"
         await self._delete(
-            await self._container.query(player.pk, "VALUE c.id", where, who=player.id)
+            await self._container.having(player.pk, "VALUE c.id", where, who=player.id)
         )
 
     async def _delete(self, ids: Sequence[str]) -> None:

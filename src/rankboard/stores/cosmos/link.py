@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextvars import copy_context
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
@@ -17,6 +18,7 @@ from azure.cosmos import CosmosClient
 
 from rankboard.model import meter
 from rankboard.model.stepping import finish
+from rankboard.stores.cosmos.pace import Pace
 from rankboard.stores.cosmos.url import Address
 
 
@@ -50,6 +52,14 @@ Lock = AbstractAsyncContextManager[object]
 
 AT_ONCE = 8
 
+
+class FeedPage(NamedTuple):
+    documents: list[Document]
+    token: str
+    # An empty page says nothing of this, since it may have passed over other boards' changes.
+    is_last: bool
+
+
 # The SDK starts a health check with each client, and logs a traceback if that is closed first.
 logging.getLogger("azure.cosmos._GlobalEndpointManager").addFilter(
     lambda record: "has already been closed" not in record.getMessage()
@@ -69,6 +79,7 @@ class Link(ABC):
         self._opened = AsyncExitStack()
         self._locks: WeakValueDictionary[tuple[str, ...], Lock] = WeakValueDictionary()
         self._guard = threading.Lock()
+        self.pace = Pace()
 
     def turn(self, *subject: str) -> Lock:
         """A lock, so that one process's callers queue for something instead of colliding."""
@@ -88,15 +99,30 @@ class Link(ABC):
                 self._clients[role] = Client(account, database, container)
             return self._clients[role]
 
-    async def page(self, call: Call) -> tuple[list[Document], str | None]:
-        """A page of the change feed, and its token.
+    def note(self, reply: Any) -> None:
+        """Sees each reply, also those that the SDK tries again."""
+        headers = reply.http_response.headers
+        meter.charges.get([]).append(float(headers.get("x-ms-request-charge", 0)))
+        if reply.http_response.status_code == 429:
+            self.pace.throttled(float(headers.get("x-ms-retry-after-ms", 1000)) / 1000)
 
-        The SDK takes that token from its client's last reply, so the feed has a client of its
-        own and one reader at a time.
+    async def page(self, call: Call) -> FeedPage:
+        """`call` gives the SDK's function for a change feed.
+
+        The SDK ends that on any empty page, and keeps the token only in its client's last reply.
+        So the feed has a client of its own, and one reader at a time.
         """
+        statuses = []
+
+        def note(reply: Any) -> None:
+            self.note(reply)
+            statuses.append(reply.http_response.status_code)
+
         async with self.turn("feed"):
-            pages = call(await self.client("feed")).by_page()
-            return await self._next_page(pages), pages.continuation_token
+            client = await self.client("feed")
+            documents = await self._next_page(call(client)(raw_response_hook=note).by_page())
+            token = client.account.client_connection.last_response_headers["etag"]
+            return FeedPage(documents, token, statuses[-1] == 304)
 
     async def close(self) -> None:
         self._clients.clear()
@@ -121,8 +147,8 @@ class Link(ABC):
     async def _next_page(self, pages: Any) -> list[Document]: ...
 
 
-def client_options(address: Address) -> dict[str, Any]:
-    return {
+def client_options(address: Address, **more: object) -> dict[str, Any]:
+    return more | {
         # A local server names itself by an address that may not be the one it is reached at.
         "enable_endpoint_discovery": not address.local,
         "connection_timeout": 5,
@@ -132,12 +158,7 @@ def client_options(address: Address) -> dict[str, Any]:
         "retry_read": 0,
         "retry_throttle_total": 5,
         "retry_throttle_backoff_max": 5,
-        "raw_response_hook": _note_charge,
     }
-
-
-def _note_charge(reply: Any) -> None:
-    meter.charges.get([]).append(float(reply.http_response.headers.get("x-ms-request-charge", 0)))
 
 
 class _ThreadLock:
@@ -164,8 +185,9 @@ class BlockingLink(Link):
             raise ServiceResponseError(str(error)) from error
 
     async def each(self, work: Work[T], items: Sequence[T]) -> None:
+        context = copy_context()
         with ThreadPoolExecutor(AT_ONCE) as pool:
-            list(pool.map(lambda item: finish(work(item)), items))
+            list(pool.map(lambda item: context.copy().run(finish, work(item)), items))
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251
@@ -176,8 +198,8 @@ class BlockingLink(Link):
 
             credential = stack.enter_context(DefaultAzureCredential())
         transport = RequestsTransport(use_env_settings=not self.address.local)
-        options = client_options(self.address)
-        client = CosmosClient(self.address.endpoint, credential, transport=transport, **options)
+        options = client_options(self.address, transport=transport, raw_response_hook=self.note)
+        client = CosmosClient(self.address.endpoint, credential, **options)
         return stack.enter_context(client)
 
     async def _next_page(self, pages: Any) -> list[Document]:

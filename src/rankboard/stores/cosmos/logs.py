@@ -1,19 +1,29 @@
 """Reading one board's logs. Each query seeks one indexed property of a `LogDocument`."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from rankboard.model.log import Record
+from rankboard.stores.cosmos import indexes
 from rankboard.stores.cosmos.container import Container, parse
+from rankboard.stores.cosmos.indexes import LAST, Index
 from rankboard.stores.cosmos.layout import LogDocument, PlayerDocument
 
+K = TypeVar("K")
+
 _SCAN_PAGE = 500
-_FILED = "c.sort.log > @low AND c.sort.log < @high"
+
+
+def extend(ends: dict[K, tuple[bytes, bytes]], whose: K, key: bytes) -> None:
+    """Keep the first and the last key of each log, given its keys in order."""
+    ends[whose] = ends.get(whose, (key,))[0], key
 
 
 class Logs:
     def __init__(self, container: Container, partition: str) -> None:
         self._container = container
         self._partition = partition
+        self._by_player = indexes.own(partition, "log")
 
     async def read(
         self, player: PlayerDocument, after: bytes, limit: int, backwards: bool = False
@@ -23,26 +33,24 @@ class Logs:
             return []
         low, high = player.erased, player.log_ends[1] + b"\0"
         low, high = (low, min(high, after or high)) if backwards else (max(low, after), high)
-        order = "c.sort.log DESC" if backwards else "c.sort.log"
-        bounds = {"low": player.filed(low), "high": player.filed(high)}
-        return await self._records(limit, _FILED, order, **bounds)
+        bounds = indexes.after(player.filed(low)), player.filed(high)
+        return await self._records(self._by_player, *bounds, limit, backwards)
 
     async def following(self, after: bytes, limit: int, pending: bool) -> list[Record]:
-        if pending:
-            where = "c.sort.pending > @after"
-            return await self._records(limit, where, "c.sort.pending", after=after.hex())
-        where = "c.id > @after AND c.id < 'm'"
-        return await self._records(limit, where, "c.id", after=LogDocument.id_of(after))
+        index = indexes.own(self._partition, "pending" if pending else "record")
+        return await self._records(index, indexes.after(after.hex()), LAST, limit)
 
     async def awaits_review(self, period: str) -> bool:
-        return bool(await self._records(1, "ARRAY_CONTAINS(c.periods, @period)", period=period))
+        where = "ARRAY_CONTAINS(c.periods, @period)"
+        return bool(
+            await self._container.having(self._partition, "TOP 1 c.id", where, period=period)
+        )
 
     async def erased(self, player_id: str, limit: int) -> list[str]:
         """The ids of some records that an erasure has left to be deleted."""
         player = await self._container.fetch(PlayerDocument(id=player_id, pk=self._partition))
         low, high = player.filed(b""), player.filed(player.erased + b"\0")
-        select = f"TOP {limit} VALUE c.id"
-        return await self._container.query(self._partition, select, _FILED, low=low, high=high)
+        return await self._container.span(self._by_player, "VALUE c.id", low, high, limit)
 
     async def scan(
         self, players: Sequence[PlayerDocument], take: Callable[[list[LogDocument]], None]
@@ -54,23 +62,17 @@ class Logs:
         logged = {player.id: player for player in players if player.log_ends}
         if not logged:
             return []
-        query, partition, ids = self._container.query, self._partition, list(logged)
+        container, ids = self._container, list(logged)
         low, high = ids[0], f"{ids[-1]}g"
-        while found := await query(
-            partition, f"TOP {_SCAN_PAGE} *", _FILED, "c.sort.log", low=low, high=high
-        ):
+        while found := await container.span(self._by_player, "*", low, high, _SCAN_PAGE):
             documents = parse(found, list[LogDocument])
-            low = documents[-1].sort["log"]
+            low = indexes.after(documents[-1].filed)
             take([it for it in documents if it.owner in logged and logged[it.owner].holds(it)])
-        where = "c.id >= @first AND c.id <= @last"
-        now = parse(
-            await query(partition, "*", where, first=ids[0], last=ids[-1]), list[PlayerDocument]
-        )
-        return [it for it in now if it.log_edits != logged.get(it.id, it).log_edits]
+        now = await container.fetch_each([PlayerDocument(id=it, pk=self._partition) for it in ids])
+        return [it for it in now if it.log_edits != logged[it.id].log_edits]
 
     async def _records(
-        self, limit: int, where: str, order: str = "", **values: str
+        self, index: Index, low: str, high: str, limit: int, backwards: bool = False
     ) -> list[Record]:
-        select = f"TOP {limit} VALUE c.record"
-        found = await self._container.query(self._partition, select, where, order, **values)
+        found = await self._container.span(index, "VALUE c.record", low, high, limit, backwards)
         return [LogDocument.decode(packed) for packed in parse(found, list[bytes])]

@@ -2,10 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
+from rankboard.model.instants import FOREVER
 from rankboard.model.keep import Held
 from rankboard.model.keys import END, WORD, past
 from rankboard.model.ranks import Row
@@ -17,24 +17,17 @@ from rankboard.stores.cosmos.container import Container, parse
 from rankboard.stores.cosmos.layout import BoardState, Cache, PlayerDocument, ranking_name
 from rankboard.stores.cosmos.tree import Tree
 from rankboard.stores.cosmos.worker import prefix_of
-from rankboard.stores.questions import Answer, Count, Found, Question
+from rankboard.stores.questions import Answer, Count, Found, Lookup, Question
 
-_IDS_PER_QUERY = 250
+# A few players who tie are listed rather than counted.
+_LISTED_TIES = 10
 
 
 async def fetch_players(
     container: Container, partition: str, players: Sequence[bytes]
 ) -> list[PlayerDocument]:
     """Each one's document, or a blank."""
-    blanks = [PlayerDocument.blank(partition, player) for player in players]
-    if len(blanks) == 1:
-        return [await container.fetch(blanks[0])]
-    found: dict[str, PlayerDocument] = {}
-    for start in range(0, len(blanks), _IDS_PER_QUERY):
-        ids = [blank.id for blank in blanks[start : start + _IDS_PER_QUERY]]
-        some = await container.query(partition, "*", "ARRAY_CONTAINS(@ids, c.id)", ids=ids)
-        found |= {each.id: each for each in parse(some, list[PlayerDocument])}
-    return [found.get(blank.id, blank) for blank in blanks]
+    return await container.fetch_each([PlayerDocument.blank(partition, it) for it in players])
 
 
 class Counted:
@@ -42,6 +35,8 @@ class Counted:
 
     as_of: int | None = None
     ranges: dict[bytes, tuple[int, int]] | None = None
+    # Has the worker's counts of members and attempts, if those will do.
+    tally: Cache | None = None
 
     def __init__(
         self, catalog: CosmosCatalog, board: BoardState, settings: Settings, ranking: Ranking
@@ -54,14 +49,15 @@ class Counted:
         # No document has this tag, so a period without one is empty.
         self._tag = board.tags.get(ranking.period, "none")
         self.name = ranking_name(self._tag, ranking.scope)
-        self._key = f"c.sort.{self.name}"
-        self._range = f"{self._key} >= @low AND {self._key} < @high"
+        self._index = board.index(self.name)
         self._counts = {b"": 0}
         self.documents: dict[bytes, PlayerDocument] = {}
         # For each player met in the ranking: their key now, name, metadata and segments.
         self._met: dict[bytes, tuple[bytes, str | None, bytes | None, bytes]] = {}
 
     async def answer(self, question: Question) -> Answer:
+        if isinstance(question, Lookup) and not question.ranked:
+            return Answer(0, [Row(key, 0, 0) for key in await self.meet(question.players)])
         self.total = await self.count(END)
         if isinstance(question, Count):
             await self.prepare(question.bounds)
@@ -74,18 +70,25 @@ class Counted:
             self.documents.update(zip(new, fetched, strict=True))
         keys = []
         for player in players:
-            if self.name in (document := self.documents[player]).sort:
+            if self.name in (document := self.documents[player]).rankings():
                 held = document.entries[self._tag]
                 keys.append(held.head + player)
                 self._met[player] = keys[-1], document.name, held.metadata, held.segments
         return keys
 
     async def count(self, bound: bytes) -> int:
+        """It goes on from the nearest bound below, so bounds in order pass over each key once."""
         if bound not in self._counts:
-            self._counts[bound] = await self._container.add_up(
-                self._board.incarnation, "COUNT(1)", self._range, low="", high=bound.hex()
-            )
+            low = max(known for known in self._counts if known < bound)
+            self._counts[bound] = self._counts[low] + await self._between(low, bound)
         return self._counts[bound]
+
+    async def _between(self, low: bytes, high: bytes) -> int:
+        if low == high[: self.settings.score_size]:
+            tied = await self._bare_keys(low, high, _LISTED_TIES + 1)
+            if len(tied) <= _LISTED_TIES:
+                return len(tied)
+        return await self._container.add_up(self._index, "COUNT(1)", low.hex(), high.hex())
 
     async def prepare(self, bounds: Iterable[bytes]) -> None:
         """Count many bounds. Where they lie as thick as the keys, one query settles them all."""
@@ -101,8 +104,11 @@ class Counted:
             else:
                 pending += some[: len(some) // 2 + 1], some[len(some) // 2 :]
 
-    async def prepare_to_rank(self, keys: Sequence[bytes]) -> None:
-        await self.prepare([*keys, *map(self.rank_bound, keys)])
+    async def prepare_to_rank(self, keys: Sequence[bytes], old: Sequence[bytes] = ()) -> None:
+        bounds = sorted({*keys, *map(self.rank_bound, [*keys, *old])})
+        await self.prepare(bounds)
+        for bound in bounds:
+            await self.count(bound)
 
     def rank_bound(self, key: bytes) -> bytes:
         """The rank of a key, or of a newcomer's score, is one more than the count before this."""
@@ -124,22 +130,22 @@ class Counted:
             key, position = own
             # A player who moved between two of these queries must not be listed twice.
             seen = {self._player(key)}
-            above = await self._listed(b"", key, position - start, "DESC", seen)
+            above = await self._listed(b"", key, position - start, seen, backwards=True)
             return [
                 *above,
                 key,
-                *await self._listed(key + b"\0", END, stop - position - 1, "ASC", seen),
+                *await self._listed(key + b"\0", END, stop - position - 1, seen),
             ]
         counted = sorted((count, bound) for bound, count in self._counts.items())
         before, low = max(each for each in counted if each[0] <= start)
         upto, high = next((each for each in counted if each[0] >= stop), (0, END))
         if before < start and upto == stop and stop - start == 1:
-            return await self._listed(b"", high, 1, "DESC", set())
+            return await self._listed(b"", high, 1, set(), backwards=True)
         if start - before > promises.DEEPEST:
             raise promises.refusal("deep")
         if skipped := await self._bare_keys(low, END, start - before):
             low = skipped[-1] + b"\0"
-        return await self._listed(low, high, stop - start, "ASC", set())
+        return await self._listed(low, high, stop - start, set())
 
     async def leading(self, count: int) -> list[bytes]:
         return await self._bare_keys(b"", END, count)
@@ -162,20 +168,24 @@ class Counted:
         return shown
 
     async def counters(self) -> list[int]:
-        board, add_up = self._board, self._container.add_up
-        return [
-            await self._catalog.version(board),
-            await add_up(board.incarnation, "COUNT(1)", "c.member = true"),
-            board.attempts + await add_up(board.incarnation, "SUM(c.attempts)", "c.attempts > 0"),
-        ]
+        board, container = self._board, self._container
+        version = await self._catalog.version(board)
+        if self.tally:
+            return [version, self.tally.members, board.attempts + self.tally.attempts]
+        where, index = f"{board.index('member').path} = true", board.index("attempts")
+        members = sum(await container.having(board.incarnation, "VALUE COUNT(1)", where))
+        attempts = await container.add_up(index, f"SUM({index.path})", 1, FOREVER)
+        return [version, members, board.attempts + attempts]
 
     async def _listed(
-        self, low: bytes, high: bytes, limit: int, way: str, seen: set[bytes]
+        self, low: bytes, high: bytes, limit: int, seen: set[bytes], backwards: bool = False
     ) -> list[bytes]:
         """The first or the last keys of a range, best first. Their details come with them."""
-        fields = f"{self._key} AS sorted, c.name, c.entries.{self._tag} AS held"
+        fields = f"{self._index.path} AS sorted, c.name, c.entries.{self._tag} AS held"
         keys = []
-        for row in await self._top(fields, low, high, limit, way):
+        for row in await self._container.span(
+            self._index, fields, low.hex(), high.hex(), limit, backwards
+        ):
             key, held = bytes.fromhex(row["sorted"]), parse(row["held"], Held)
             if (player := self._player(key)) not in seen:
                 self._met[player] = key, row.get("name"), held.metadata, held.segments
@@ -184,16 +194,11 @@ class Counted:
         return sorted(keys)
 
     async def _bare_keys(self, low: bytes, high: bytes, limit: int) -> list[bytes]:
-        found = await self._top(f"VALUE {self._key}", low, high, limit, "ASC")
-        return [bytes.fromhex(key) for key in found]
-
-    async def _top(self, fields: str, low: bytes, high: bytes, limit: int, way: str) -> list[Any]:
-        if limit <= 0:
-            return []
-        select, order = f"TOP {limit} {fields}", f"{self._key} {way}"
-        return await self._container.query(
-            self._board.incarnation, select, self._range, order, low=low.hex(), high=high.hex()
+        index = self._index
+        found = await self._container.span(
+            index, f"VALUE {index.path}", low.hex(), high.hex(), limit
         )
+        return list(map(bytes.fromhex, found))
 
     def _player(self, key: bytes) -> bytes:
         return key[self.settings.score_size + WORD :]
@@ -202,8 +207,9 @@ class Counted:
 class Cached(Counted):
     """Keys and counts come from the worker's tree, and all else from the players' documents."""
 
-    async def start(self, tree: Tree, cache: Cache, documents: dict[bytes, PlayerDocument]) -> None:
-        self.as_of, self._moved, self.documents = cache.as_of, cache.moved, documents
+    async def start(self, tree: Tree, cache: Cache, live: Counted) -> None:
+        self.as_of, self._moved, self.documents = cache.as_of, cache.moved, live.documents
+        self.tally = live.tally
         self._tree, self._prefix = tree, prefix_of(self.name)
         self._first = await tree.count(self._prefix)
 
@@ -214,6 +220,9 @@ class Cached(Counted):
 
     async def count(self, bound: bytes) -> int:
         return await self._tree.count(self._prefix + bound) - self._first
+
+    async def prepare_to_rank(self, keys: Sequence[bytes], old: Sequence[bytes] = ()) -> None:
+        pass
 
     async def prepare(self, bounds: Iterable[bytes]) -> None:
         pass

@@ -7,6 +7,7 @@ from itertools import count
 from rankboard.model.errors import StoreError
 from rankboard.model.instants import SECOND, Clock, system_clock
 from rankboard.stores.contract import BoardChanged, BoardRecord, Health, Read
+from rankboard.stores.cosmos import indexes, loading
 from rankboard.stores.cosmos.async_link import AsyncLink
 from rankboard.stores.cosmos.board import CosmosBoard
 from rankboard.stores.cosmos.catalog import CosmosCatalog
@@ -51,7 +52,7 @@ class CosmosStore:
         level = (account.ConsistencyPolicy or {}).get("defaultConsistencyLevel")
         if level in ("Eventual", "ConsistentPrefix"):
             found.append(f"at {level} consistency a read may miss its own write; choose Session")
-        return Health(found)
+        return Health(found + indexes.warnings(await self._container.definition()))
 
     async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
         found: list[list[Answer] | None] = [None] * len(reads)
@@ -66,6 +67,10 @@ class CosmosStore:
 
     async def refresh(self, unless_since: int | None) -> int:
         return await self._ranks.refresh_all(unless_since)
+
+    async def unfinished(self, name: str) -> list[bytes]:
+        card = await self._container.fetch(Card.blank(name))
+        return [draft.label for _, draft in loading.drafts(self.catalog, card)]
 
     async def settled(self, instant: int) -> bool:
         return self._clock() >= instant + self.catalog.settle

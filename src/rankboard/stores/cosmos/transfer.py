@@ -1,23 +1,17 @@
 """Whole boards: out, in, and checked."""
 
-import heapq
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from copy import copy
 from functools import partial
-from itertools import chain, groupby, islice
-from operator import itemgetter
-from typing import TypeVar
 
-from msgspec import to_builtins
 from msgspec.structs import astuple
 
 from rankboard.model.errors import StoreUnavailable
-from rankboard.model.keep import Held
-from rankboard.model.players import Profile
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
-from rankboard.stores.contract import Audit, BoardChanged, BoardRecord
-from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog, require
+from rankboard.stores.contract import Audit, BoardRecord
+from rankboard.stores.cosmos import indexes
+from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Collision, parse
 from rankboard.stores.cosmos.jobs import STEP_DOCUMENTS
 from rankboard.stores.cosmos.layout import (
@@ -25,17 +19,13 @@ from rankboard.stores.cosmos.layout import (
     Card,
     LogDocument,
     PlayerDocument,
-    RowDocument,
-    StoredJob,
     Versioned,
 )
-from rankboard.stores.cosmos.logs import Logs
+from rankboard.stores.cosmos.loading import Loader
+from rankboard.stores.cosmos.logs import Logs, extend
 from rankboard.stores.cosmos.worker import MissingNode, Ranks
 
-K = TypeVar("K")
-
 PAGE = 500
-_BATCH = 1_000
 
 
 class CosmosTransfer:
@@ -52,19 +42,18 @@ class CosmosTransfer:
         return (await self._catalog.card(self._record)).live
 
     async def _walk(
-        self, after: str = "p", size: int = 0
+        self, board: BoardState, after: str = "p", size: int = 0
     ) -> AsyncGenerator[list[PlayerDocument], None]:
         """Every player's document, in order of id, so that none is missed for being changed."""
-        query, partition = self._container.query, self._record.incarnation
-        select, where = f"TOP {size or PAGE} *", "c.id > @after AND c.id < 'q'"
-        while found := await query(partition, select, where, "c.id", after=after):
+        span, index = self._container.span, board.index("id")
+        while found := await span(index, "*", indexes.after(after), "q", size or PAGE):
             yield parse(found, list[PlayerDocument])
             after = found[-1]["id"]
 
     async def file_names(self) -> bool:
-        if (fence := (await self._state()).unfiled) is None:
+        if (fence := (board := await self._state()).unfiled) is None:
             return True
-        async with aclosing(self._walk(fence, STEP_DOCUMENTS)) as pages:
+        async with aclosing(self._walk(board, fence, STEP_DOCUMENTS)) as pages:
             players: list[PlayerDocument] = await anext(pages, [])
         await self._container.link.each(self._reindex, list(filter(_misindexed, players)))
         following = players[-1].id if len(players) == STEP_DOCUMENTS else None
@@ -84,7 +73,9 @@ class CosmosTransfer:
     async def dump(self, sink: Sink, period: str | None = None) -> None:
         board = await self._state()
         attempts, stamp = board.attempts, board.stamp
-        async for page in self._walk():
+        async for page in self._walk(board):
+            # Ids are digests, so they are spread evenly.
+            sink.progress(int(page[-1].id[1:5], 16), 0x10000)
             players = page if period else await self._dump_logs(page, sink)
             if not board.knows(players):  # their logs count towards the new period too
                 board = await self._surviving()
@@ -126,56 +117,8 @@ class CosmosTransfer:
 
     async def load(
         self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
-    ) -> None:
-        catalog, container, record = self._catalog, self._container, self._record
-        blank, board = Card.blank(record.name), catalog.new_board(record)
-        board.add_periods(contents.periods())
-        lease: StoredJob | None = None
-
-        def hold(card: Card) -> None:
-            if replacing:
-                require(card, replacing[0])
-            elif card.board:
-                raise BoardChanged
-            if lease and not catalog.release(card, lease):
-                raise StoreUnavailable(
-                    "the load stalled for so long that it was swept; run it again"
-                )
-
-        def renew(card: Card) -> StoredJob:
-            hold(card)
-            return catalog.leave(card, "all", record.incarnation, lease=LEASE)
-
-        def publish(card: Card) -> None:
-            hold(card)
-            if card.board:
-                catalog.bury(card)
-            catalog.install(card, record, board, due)
-            board.attempts, board.stamp = contents.counters()
-            board.version = catalog.next_version(board, replacing[1] if replacing else 0)
-
-        def abandon(card: Card) -> None:
-            """Only while the lease is there: without it, the board may have been published."""
-            if lease in card.jobs:
-                card.jobs[card.jobs.index(lease)] = StoredJob("all", record.incarnation, "", 0)
-
-        async def store(document: Versioned) -> None:
-            is_record = isinstance(document, LogDocument)
-            await (container.put(to_builtins(document)) if is_record else container.swap(document))
-
-        documents = _documents(record.incarnation, contents, board.tags, catalog.clock())
-        try:
-            while batch := list(islice(documents, _BATCH)):
-                lease = await container.edit(blank, renew)
-                await container.link.each(store, batch)
-            if replacing:
-                old = (await catalog.card(replacing[0])).live
-                if await catalog.version(old) != replacing[1]:
-                    raise BoardChanged
-            await container.edit(blank, publish)
-        except Exception:
-            await container.edit(blank, abandon)
-            raise
+    ) -> str:
+        return await Loader(self._catalog, self._record, replacing).load(due, contents)
 
     async def audit(self, *, repair: bool = False) -> Audit:
         catalog, record = self._catalog, self._record
@@ -186,8 +129,15 @@ class CosmosTransfer:
 
         card = await (catalog.edit(record, start_over) if repair else catalog.card(record))
         tags = set(card.live.tags.values())
-        entries = wrong = astray = 0
-        async for players in self._walk():
+        entries = wrong = astray = misranked = lost = 0
+        ranks = Ranks(catalog)  # which remembers no nodes, and so finds any that are missing
+        try:
+            misranked = not await ranks.is_whole(card) if card.cache else 0
+        except MissingNode:
+            lost = 1
+        async for players in self._walk(card.live):
+            if card.cache and not lost:
+                misranked += await ranks.count_astray(record.name, players)
             entries += sum(len(tags & p.entries.keys()) for p in players if not p.bans)
             for player in filter(_misindexed, players):
                 if repair:
@@ -201,13 +151,8 @@ class CosmosTransfer:
         if wrong:
             problems.append(f"{wrong:,} players are indexed differently from their entries")
         if card.cache:
-            tree = Ranks(catalog).tree(card)  # one that remembers no nodes
-            try:
-                start = 0
-                while await tree.slice(start, start + 10_000):
-                    start += 10_000
-            except MissingNode:
-                problems.append("some computed ranks are missing")
+            problems += ["some computed ranks are missing"] * bool(lost)
+            problems += ["the computed ranks do not match the entries"] * bool(misranked)
         return Audit(entries, problems)
 
     async def _audit_logs(self, players: list[PlayerDocument], repair: bool) -> int:
@@ -218,7 +163,7 @@ class CosmosTransfer:
         def note(documents: list[LogDocument]) -> None:
             misindexed.extend(filter(_misindexed, documents))
             for it in documents:
-                _extend(ends, it.owner, it.key)
+                extend(ends, it.owner, it.key)
 
         def mend(seen: PlayerDocument, player: PlayerDocument) -> None:
             if (player.log_ends, player.log_edits) == (seen.log_ends, seen.log_edits):
@@ -239,43 +184,3 @@ def _misindexed(document: Versioned) -> bool:
     derived = copy(document)
     derived.derive()
     return derived != document
-
-
-def _extend(ends: dict[K, tuple[bytes, bytes]], whose: K, key: bytes) -> None:
-    """Keep the first and the last key of each log, given its keys in order."""
-    ends[whose] = ends.get(whose, (key,))[0], key
-
-
-def _documents(
-    partition: str, contents: Contents, tags: dict[str, str], now: int
-) -> Iterator[Versioned]:
-    """The logs come first, to learn their ends. Members and each period's entries all come in
-    order of player, so they merge."""
-
-    def entries(period: str) -> Iterator[tuple[bytes, str, Held]]:
-        for entry in chain.from_iterable(contents.entries(period)):
-            yield entry.player, tags[period], Held(*astuple(entry)[1:])
-
-    def document(player: bytes) -> PlayerDocument:
-        made = PlayerDocument.blank(partition, player)
-        made.player, made.banned, made.version = player, player in banned, now
-        made.log_ends = ends.get(player)
-        return made
-
-    ends: dict[bytes, tuple[bytes, bytes]] = {}
-    for logged in chain.from_iterable(contents.log()):
-        _extend(ends, logged.player, logged.key)
-        yield LogDocument.of(partition, logged)
-    banned = set(chain.from_iterable(contents.bans()))
-    merged = groupby(heapq.merge(*map(entries, tags), key=itemgetter(0)), itemgetter(0))
-    scorer, held = next(merged, (None, iter(())))
-    for record in chain.from_iterable(contents.members()):
-        member = document(player := record.player)
-        member.joined, member.profile = True, Profile(*astuple(record)[1:])
-        if player == scorer:
-            member.entries = {tag: entry for _, tag, entry in held}
-            scorer, held = next(merged, (None, iter(())))
-        banned.discard(player)
-        yield member
-    yield from map(document, banned)
-    yield from (RowDocument.of(partition, *row) for row in chain.from_iterable(contents.ledger()))

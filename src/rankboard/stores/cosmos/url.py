@@ -31,7 +31,7 @@ class Address(NamedTuple):
         return f"{self.endpoint}/{self.database}/{self.container}"
 
 
-def parse_url(url: str, credential: object = None) -> Address:
+def parse_url(url: str, credential: object = None, *, signs_in: bool = True) -> Address:
     """No message quotes the URL, in case someone has put a key in it."""
     try:
         parts = urlsplit(url)
@@ -49,7 +49,7 @@ def parse_url(url: str, credential: object = None) -> Address:
     auth, settle = options.pop("auth", "key"), options.pop("settle", _SETTLE_SECONDS)
     if options or auth not in ("key", "azure") or not re.fullmatch("[0-9]{1,4}", settle):
         raise InvalidInput("takes only the options auth=azure and settle=SECONDS", "store")
-    if credential is None and auth == "key":
+    if credential is None and auth == "key" and signs_in:
         credential = os.environ.get(KEY_VARIABLE, "").strip()
     if isinstance(credential, str):
         _require_key(credential)

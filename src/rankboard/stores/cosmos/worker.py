@@ -1,7 +1,10 @@
 """Computed ranks: reading a board's tree, and keeping it up with the change feed."""
 
 import base64
+import logging
 import secrets
+import struct
+from collections.abc import Iterable, Sequence
 from functools import partial
 from hashlib import blake2b
 
@@ -11,16 +14,23 @@ from msgspec.structs import replace
 from rankboard.model.errors import RankboardError, StoreUnavailable
 from rankboard.stores.contract import BoardChanged
 from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog
-from rankboard.stores.cosmos.layout import NAME, Cache, Card, StoredJob
+from rankboard.stores.cosmos.container import parse
+from rankboard.stores.cosmos.layout import Cache, Card, PlayerDocument, StoredJob
 from rankboard.stores.cosmos.link import Document
 from rankboard.stores.cosmos.tree import PREFIX, Child, Edit, Node, Tree
 
 # The feed gives no old values, so the tree also files each item under its player, after this.
 _BY_PLAYER = b"\xff" * PREFIX
+_FILED_UNDER = PREFIX + 16
+# Starts an item that is only filed so: whether the player counts as a member, and their attempts.
+_TALLY, _SHARE = bytes(PREFIX), struct.Struct(">?Q")
 # How many changed players and sort keys one run holds in memory. Each window is a key more.
 RUN_SIZE = 400_000
 _REMEMBERED_NODES = 2_000
 _NODE = msgspec.msgpack.Decoder(list[Child | bytes])
+_ITEMS_PER_SLICE = 10_000
+
+log = logging.getLogger("rankboard")
 
 
 class MissingNode(StoreUnavailable):
@@ -65,7 +75,7 @@ class Ranks:
 
     async def refresh_all(self, unless_since: int | None) -> int:
         refreshed, failure = 0, None
-        for card in await self._catalog.every("c.cache.partition > ''"):
+        for card in await self._catalog.every("cache.partition"):
             as_of = card.cache.as_of if card.cache else None
             if as_of is None or unless_since is None or as_of < unless_since:
                 try:
@@ -91,26 +101,30 @@ class Ranks:
 
     async def _run(self, card: Card, old: Cache) -> bool:
         """Publish one tree, and say whether it has caught up."""
-        started, token, moved = self._catalog.clock(), old.token, old.moved
+        started, new = self._catalog.clock(), old
         players: dict[bytes, set[bytes]] = {}
         caught_up, size = False, 0
         while not caught_up and size < RUN_SIZE:
-            documents, token = await self._container.changes(card.live.incarnation, token)
-            caught_up = not documents
-            for document in documents:
-                if "moved" in document:
-                    moved = max(moved, document["moved"])
-                    items = players[bytes.fromhex(document["id"][1:])] = {
-                        prefix_of(ranking) + bytes.fromhex(key)
-                        for ranking, key in document.get("sort", {}).items()
-                        if ranking != NAME
-                    }
-                    size += 1 + len(items)
+            documents, token, caught_up = await self._container.changes(
+                card.live.incarnation, new.token
+            )
+            changed = [parse(it, PlayerDocument) for it in documents if it["id"].startswith("p")]
+            new = replace(new, token=token, moved=max([new.moved, *(it.moved for it in changed)]))
+            for player in changed:
+                items = players[_digest_of(player)] = _items_of(player)
+                size += 1 + len(items)
         tree, lease = self.tree(card), None
         if edits := await _edits(tree, players):
             await tree.apply(edits)
             lease = await self._store(card.name, old, tree)
-        new = Cache(old.partition, tree.root, token, started if caught_up else old.as_of, moved)
+        members, attempts = _tally(edits)
+        new = replace(
+            new, root=tree.root, members=old.members + members, attempts=old.attempts + attempts
+        )
+        if caught_up:
+            new = replace(new, as_of=started, is_tallied=True)
+        else:
+            log.info("the ranks of %s took in %d players, and more wait", card.name, len(players))
 
         def publish(now: Card) -> bool:
             held = lease is None or self._catalog.release(now, lease)
@@ -125,6 +139,42 @@ class Ranks:
         if not await self._container.edit(Card.blank(card.name), publish):
             raise BoardChanged
         return caught_up
+
+    async def count_astray(self, name: str, players: Sequence[PlayerDocument]) -> int:
+        """How many the tree has otherwise, though it says that it has seen their last change."""
+
+        async def attempt() -> int:
+            card, astray = await self._container.fetch(Card.blank(name)), 0
+            if not card.cache or card.cache.as_of is None or not card.cache.is_tallied:
+                return 0
+            tree, seen = self.tree(card), card.cache.as_of - self._catalog.settle
+            differing = [
+                it for it in players if await _filed(tree, _digest_of(it)) != _items_of(it)
+            ]
+            # Again, since the tree may be newer than the documents that were given.
+            for it in await self._container.fetch_each(differing):
+                astray += it.version < seen and await _filed(tree, _digest_of(it)) != _items_of(it)
+            return astray
+
+        return await self._container.insist(attempt, BoardChanged)
+
+    async def is_whole(self, card: Card) -> bool:
+        """Whether the rankings and the tally are those that the players' items make."""
+        assert card.cache
+        tree, start, balance, members, attempts = self.tree(card), 0, 0, 0, 0
+        try:
+            while items := await tree.slice(start, start + _ITEMS_PER_SLICE):
+                start += len(items)
+                for item in items:
+                    if not item.startswith(_BY_PLAYER):
+                        balance += hash(item)
+                    elif not item.startswith(_TALLY, _FILED_UNDER):
+                        balance -= hash(item[_FILED_UNDER:])
+                more = _tally((item, True) for item in items)
+                members, attempts = members + more[0], attempts + more[1]
+        except BoardChanged:  # a worker has replaced it, which proves nothing
+            return True
+        return (balance, members, attempts) == (0, card.cache.members, card.cache.attempts)
 
     async def _store(self, name: str, old: Cache, tree: Tree) -> StoredJob:
         run, container = secrets.token_hex(8), self._container
@@ -149,12 +199,39 @@ def _same(now: Cache | None, old: Cache) -> bool:
     return now is not None and replace(now, as_of=old.as_of) == old
 
 
+def _digest_of(player: PlayerDocument) -> bytes:
+    return bytes.fromhex(player.id[1:])
+
+
+def _items_of(player: PlayerDocument) -> set[bytes]:
+    items = {prefix_of(ranking) + key for ranking, key in player.rankings().items()}
+    if player.is_counted or player.attempts:
+        items.add(_TALLY + _SHARE.pack(player.is_counted, player.attempts))
+    return items
+
+
+async def _filed(tree: Tree, digest: bytes) -> set[bytes]:
+    """A player's items, as the tree has them."""
+    filed = _BY_PLAYER + digest
+    start, stop = await tree.count(filed), await tree.count(filed + _BY_PLAYER)
+    return {item[len(filed) :] for item in await tree.slice(start, stop)}
+
+
 async def _edits(tree: Tree, players: dict[bytes, set[bytes]]) -> list[Edit]:
     edits = []
     for player in sorted(players):
-        filed = _BY_PLAYER + player
-        start, stop = await tree.count(filed), await tree.count(filed + _BY_PLAYER)
-        old = {item[len(filed) :] for item in await tree.slice(start, stop)}
+        old = await _filed(tree, player)
         for item in old ^ players[player]:
-            edits += [(item, item not in old), (filed + item, item not in old)]
+            edits.append((_BY_PLAYER + player + item, item not in old))
+            edits += [] if item.startswith(_TALLY) else [(item, item not in old)]
     return edits
+
+
+def _tally(edits: Iterable[Edit]) -> tuple[int, int]:
+    """What these add to the members and the attempts."""
+    members = attempts = 0
+    for item, is_added in edits:
+        if item.startswith(_BY_PLAYER) and item.startswith(_TALLY, _FILED_UNDER):
+            sign, share = 1 if is_added else -1, _SHARE.unpack(item[-_SHARE.size :])
+            members, attempts = members + sign * share[0], attempts + sign * share[1]
+    return members, attempts

@@ -41,7 +41,7 @@ _CHECKED_SECONDS = 10
 
 async def find_parts(container: Container, partition: str, key: bytes, now: int) -> list[Part]:
     where = "ARRAY_CONTAINS(c.tickets, @ticket)"
-    found = await container.query(partition, "c.parts", where, ticket=key.hex())
+    found = await container.having(partition, "c.parts", where, ticket=key.hex())
     parts = (part for each in found for part in parse(each["parts"], list[Part]))
     return [part for part in parts if part.key == key.hex() and part.expires > now]
 
@@ -88,7 +88,7 @@ class Writer:
             self._record.incarnation, changes[0].player if changes else b""
         )
         try:
-            async with self._container.link.turn(first.pk, first.id):
+            async with self._container.turn(first):
                 while not await self._container.insist(self._try):
                     pass
             if self._parts and (not self._stored or len(self._stored) < len(changes)):
@@ -242,6 +242,11 @@ class Writer:
         write = self._write
         if not any(change.score for change in write.changes):
             return []
+        if not write.ranks:
+            return [
+                Applied.unranked(self._outcomes[n], self._attempts.get(n, b""))
+                for n in range(len(write.changes))
+            ]
         # For each ranking, the keys that this write has left in it; and those it found overall.
         new: dict[Ranking, list[bytes]] = defaultdict(list)
         old: dict[Ranking, list[bytes]] = defaultdict(list)
@@ -255,7 +260,7 @@ class Writer:
                 insort(old[Ranking(period, OVERALL)], held.head + player)
         orders = {ranking: self._order(ranking) for ranking in new}
         for ranking, order in orders.items():
-            await order.prepare_to_rank(new[ranking] + old[ranking])
+            await order.prepare_to_rank(new[ranking], old[ranking])
 
         async def previous(player: bytes, period: str) -> tuple[bytes, int] | None:
             """Their old key's rank now, with this write's keys put back as they were."""

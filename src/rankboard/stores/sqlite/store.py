@@ -216,8 +216,9 @@ class SQLiteBoard(Steps):
 
     async def load(
         self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
-    ) -> None:
+    ) -> str:
         await transfer.Loader(self.link, self.record).load(due, contents, replacing)
+        return self.record.incarnation
 
     async def audit(self, *, repair: bool = False) -> Audit:
         if repair:

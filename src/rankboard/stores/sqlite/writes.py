@@ -83,7 +83,9 @@ class Writer:
         cohorts = Cohorts(txn, self._board_id, leagues) if leagues else None
         staged = Staged(write, time, self._read, self._keys_at, cohorts)
         scored = [change for change in write.changes if change.score]
-        previous = [self._previous(change, staged.before[change.player]) for change in scored]
+        previous = [
+            self._previous(change, staged.before[change.player]) for change in scored if write.ranks
+        ]
 
         joined = sum(self._store(who, staged.before[who], it) for who, it in staged.after.items())
         for period, counts in staged.seated.items():
@@ -95,8 +97,8 @@ class Writer:
         applied = []
         for n, change in enumerate(scored):
             outcomes, key = staged.outcomes[n], staged.attempts[n] if staged.attempts else b""
-            if outcomes[0] == "pending":
-                applied.append(Applied(None, [], key))
+            if outcomes[0] == "pending" or not write.ranks:
+                applied.append(Applied.unranked(outcomes, key))
             else:
                 placed = self._placed(change, staged.after[change.player], outcomes)
                 applied.append(Applied(previous[n], placed, key))

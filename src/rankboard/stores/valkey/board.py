@@ -123,7 +123,7 @@ class ValkeyBoard(BoardKeys):
 
     async def load(
         self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
-    ) -> None:
+    ) -> str:
         catalog, job = self._catalog, job_on(self)
         async with catalog.leased(job, transfer.LEASE):
             try:
@@ -138,3 +138,4 @@ class ValkeyBoard(BoardKeys):
                 raise StoreUnavailable("the load stalled, and was given up; run it again") from None
             if not is_of(guard, self.incarnation):
                 raise BoardChanged
+        return self.incarnation

@@ -123,7 +123,7 @@ class PlainBoard(ValkeyBoard):
                 sink.members([MemberRecord(entry.player) for entry in entries])
                 sink.entries(ALL_TIME, entries)
 
-    async def load(self, due: int | None, contents: Contents, replacing: object) -> None:
+    async def load(self, due: int | None, contents: Contents, replacing: object) -> str:
         raise Unsupported("is used in place, so it cannot be loaded", "sorted_set")
 
     async def audit(self, *, repair: bool = False) -> Audit:

@@ -19,7 +19,7 @@ from rankboard.stores.valkey.scripts import COMPETING_WRITE, WRITE
 
 RECEIPT_LIFE = limits.IDEMPOTENCY_SECONDS * SECOND
 
-_TERMS, _INSTANT = struct.Struct(">ddd"), struct.Struct(">d")
+_TERMS, _INSTANT = struct.Struct(">ddd?"), struct.Struct(">d")
 _HOLDS = {True: b"y", False: b"n"}
 
 
@@ -37,7 +37,7 @@ def send(board: BoardKeys, write: Write, needed: Iterable[str]) -> Awaitable[lis
         changes.append(_pack(change, numbered(change.reached), rules))
         if change.segments and not movable:
             movable = numbered(rules.movable)
-    terms = _TERMS.pack(write.since, write.until, RECEIPT_LIFE)
+    terms = _TERMS.pack(write.since, write.until, RECEIPT_LIFE, write.ranks)
     terms += sized(rules.zero, movable, *((ticket.key, ticket.memo) if ticket else (b"", b"")))
     keys = [board.players, board.banned, board.period_ids, board.all_time, board.counter]
     keys += board.receipts, board.expiries, board.filed
@@ -91,6 +91,8 @@ def _applied(player: bytes, head_size: int, answer: list[Any], logged: bool) -> 
     attempt = answer.pop() if logged else b""
     if not answer:
         return Applied(None, [], attempt)
+    if len(answer) == 1:
+        return Applied.unranked([OUTCOMES[letter] for letter in answer[0]], attempt)
     outcomes, name, old_head, old_rank, *periods = answer
     placed = []
     for letter, (entry, position, rank, *segment_ranks) in zip(outcomes, periods, strict=True):

@@ -24,8 +24,8 @@
 local guard, version, stamp, joined, attempts, expiry =
   unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'attempts', 'expiry'))
 local PLAYERS, BANS, PERIODS, ALL_TIME, COUNTER, RECEIPTS, EXPIRIES, NAMES = unpack(KEYS, 2, 9)
-local since, till, receipt_life, zero, movable, ticket, memo, rest =
-  struct.unpack('>dddHc0Hc0Hc0Hc0', ARGV[5])
+local since, till, receipt_life, ranks, zero, movable, ticket, memo, rest =
+  struct.unpack('>dddBHc0Hc0Hc0Hc0', ARGV[5])
 -- `holds` has a letter for each change: y to hold it, n not to, and ? to leave that to `review_top`,
 -- or ! to refuse it if that would hold it.
 local LOG, review_top, holds = rest <= #ARGV[5] and KEYS[10 + 3 * (#ARGV - 6)], 0, ''
@@ -207,7 +207,7 @@ local reply = {'applied', 0}
 for n, change in ipairs(changes) do
   local first = change[1]
   change.outcomes = sub(change.outcomes, 1, change.reported)
-  reply[n + 2] = change.pending and {} or {
+  reply[n + 2] = change.pending and {} or ranks == 0 and {change.outcomes} or {
     change.outcomes, members[change.player].name, first.old and first.old.head or '',
     first.old and rank_of(first.period, '', first.old.head .. change.player) or 0, 0}
   if LOG then add_record(LOG, change.record) end
@@ -261,9 +261,9 @@ end
 
 -- After a change's outcomes, name, and previous head and rank comes a list for each period:
 -- the entry, its position, and its rank in each of its scopes. With history the attempt's key
--- comes last, and is all that a pending change has.
+-- comes last, and is all that a pending change has. Without `ranks`, only the outcomes come before it.
 for n, change in ipairs(changes) do
-  for m = 1, change.pending and 0 or change.reported do
+  for m = 1, change.pending and 0 or ranks * change.reported do
     local slot = change[m]
     local key = slot.held.head .. slot.player
     local placed = {slot.packed, position_of(slot.period, key), 0}

@@ -1,0 +1,73 @@
+"""The container's index, and the properties that queries use.
+
+The service has one index for each path, across all the boards in a physical partition. To range
+over one board in a shared path takes a composite index, which can hold no wildcard and which an
+identity may not add. So each board's documents are indexed under paths that are the board's own:
+
+    sort.b<incarnation>.<name>
+
+Then each range, order or sum is over one property, with no other filter, which the range index
+serves by itself. Every other query has only equalities, which are seeks.
+"""
+
+from typing import Any, NamedTuple
+
+CATALOG = "catalog"
+
+# Only cards have the first four of these. The last four are only ever tested for equality.
+_INDEXED = "listed/?", "due/?", "chore_due/?", "cache/partition/?", "sort/*"
+_INDEXED_FOR_EQUALITY = "pk/?", "run/?", "periods/[]/?", "tickets/[]/?"
+INDEXING_POLICY: dict[str, Any] = {
+    "indexingMode": "consistent",
+    "includedPaths": [{"path": f"/{path}"} for path in (*_INDEXED, *_INDEXED_FOR_EQUALITY)],
+    "excludedPaths": [{"path": "/*"}],
+}
+# Only documents that ask for it expire.
+TIME_TO_LIVE = -1
+
+# Bounds beyond all the text that is indexed, which is hex or an id.
+FIRST, LAST = "", "~"
+
+
+class Index(NamedTuple):
+    """One property, which no other partition's documents have unless it is `shared`."""
+
+    partition: str
+    path: str
+    shared: bool = False
+
+
+def group_of(partition: str) -> str:
+    """The key under `sort` that holds a board's own properties."""
+    return f"b{partition}"
+
+
+def own(partition: str, name: str) -> Index:
+    return Index(partition, f"c.sort.{group_of(partition)}.{name}")
+
+
+def of_cards(path: str) -> Index:
+    return Index(CATALOG, f"c.{path}")
+
+
+def after(text: str) -> str:
+    """The lowest bound that leaves this text out."""
+    return f"{text}!"
+
+
+def warnings(container: dict[str, Any]) -> list[str]:
+    """How a container that was made by hand falls short."""
+    policy, found = container.get("indexingPolicy", {}), []
+    paths = {it["path"].replace('"', "") for it in policy.get("includedPaths", ())}
+    lacking = [it["path"] for it in INDEXING_POLICY["includedPaths"] if it["path"] not in paths]
+    if policy.get("indexingMode", "").lower() != "consistent":
+        found.append("the container's indexing is not consistent, so ranks would be wrong")
+    elif "/*" in paths:
+        found.append("the container indexes every property, which makes each write cost more")
+    elif lacking:
+        found.append(f"the container does not index {', '.join(lacking)}, so queries scan or fail")
+    if (lives := container.get("defaultTtl")) is None:
+        found.append("the container's time to live is off, so idempotency keys pile up")
+    elif lives != TIME_TO_LIVE:
+        found.append(f"the container's time to live deletes any score that is {lives:,} s old")
+    return [f"{each}; see `rankboard cosmos-container`" for each in found]

@@ -1,0 +1,171 @@
+"""Loading a whole board out of sight, in steps that a later run can go on from.
+
+The draft is a job in the board's card, to be swept once its lease ends. Until then, a load of the
+very same documents takes it over.
+"""
+
+import heapq
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import blake2b
+from itertools import chain, groupby, islice
+from operator import itemgetter
+
+from msgspec import Struct, msgpack, to_builtins
+from msgspec.structs import astuple, replace
+
+from rankboard.model.errors import StoreUnavailable
+from rankboard.model.keep import Held
+from rankboard.model.players import Profile
+from rankboard.model.transfer import Contents
+from rankboard.stores.contract import BoardChanged, BoardRecord
+from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog, require
+from rankboard.stores.cosmos.container import Collision
+from rankboard.stores.cosmos.layout import (
+    Card,
+    LogDocument,
+    PlayerDocument,
+    RowDocument,
+    StoredJob,
+    Versioned,
+)
+from rankboard.stores.cosmos.logs import extend
+
+BATCH = 100
+
+
+class _Draft(Struct):
+    """A load's note on its job."""
+
+    digest: bytes
+    label: bytes
+    stored: int = 0
+
+
+def drafts(catalog: CosmosCatalog, card: Card) -> Iterator[tuple[StoredJob, _Draft]]:
+    for job in card.jobs:
+        if job.kind == "all" and job.note and catalog.holds(job):
+            yield job, msgpack.decode(job.note, type=_Draft)
+
+
+class Loader:
+    def __init__(
+        self,
+        catalog: CosmosCatalog,
+        record: BoardRecord,
+        replacing: tuple[BoardRecord, int] | None,
+    ) -> None:
+        self._catalog = catalog
+        self._container = catalog.container
+        self._record = record
+        self._replacing = replacing
+        self._lease: StoredJob | None = None
+
+    async def load(self, due: int | None, contents: Contents) -> str:
+        catalog, container, blank = self._catalog, self._container, Card.blank(self._record.name)
+        board = catalog.new_board(self._record)
+        board.add_periods(contents.periods())
+        contents.progress(0, 1)
+        digest, total = blake2b(msgpack.encode(board.tags), digest_size=16), 0
+        for document in _documents("", contents, board.tags, 0):
+            digest.update(msgpack.encode(document))
+            total += 1
+        draft = _Draft(digest.digest(), contents.label)
+        for job, found in drafts(catalog, await container.fetch(blank)):
+            if found.digest == draft.digest:
+                self._lease, draft, board.incarnation = job, found, job.partition
+
+        def renew(card: Card) -> StoredJob:
+            self._hold(card)
+            job = catalog.leave(card, "all", board.incarnation, lease=LEASE)
+            card.jobs[-1] = replace(job, note=msgpack.encode(draft))
+            return card.jobs[-1]
+
+        def publish(card: Card) -> None:
+            self._hold(card)
+            if card.board:
+                catalog.bury(card)
+            catalog.install(card, self._record, board, due)
+            board.attempts, board.stamp = contents.counters()
+            board.version = catalog.next_version(
+                board, self._replacing[1] if self._replacing else 0
+            )
+
+        documents = _documents(board.incarnation, contents, board.tags, catalog.clock())
+        documents = islice(documents, draft.stored, None)
+        try:
+            while batch := list(islice(documents, BATCH)):
+                contents.progress(draft.stored, total)
+                self._lease = await container.edit(blank, renew)
+                await container.link.each(self._store, batch)
+                draft.stored += len(batch)
+            if self._replacing:
+                old = (await catalog.card(self._replacing[0])).live
+                if await catalog.version(old) != self._replacing[1]:
+                    raise BoardChanged
+            await container.edit(blank, publish)
+        except StoreUnavailable as error:
+            done = f"{draft.stored:,} of {total:,} documents are stored"
+            raise StoreUnavailable(
+                f"{error}. {done}; run it again within an hour to go on"
+            ) from error
+        except Exception:
+            await container.edit(blank, self._abandon)
+            raise
+        return board.incarnation
+
+    async def _store(self, document: Versioned) -> None:
+        """It never overwrites a player, whom a run that took over may have published."""
+        if isinstance(document, LogDocument):
+            await self._container.put(to_builtins(document))
+        else:
+            with suppress(Collision):  # an earlier run stored it
+                await self._container.swap(document)
+
+    def _hold(self, card: Card) -> None:
+        if self._replacing:
+            require(card, self._replacing[0])
+        elif card.board:
+            raise BoardChanged
+        if self._lease and not self._catalog.release(card, self._lease):
+            raise StoreUnavailable("the load stalled for too long, or another run took it over")
+
+    def _abandon(self, card: Card) -> None:
+        """Only while the lease is there: without it, the board may have been published."""
+        if self._lease and self._lease in card.jobs:
+            card.jobs[card.jobs.index(self._lease)] = StoredJob("all", self._lease.partition, "", 0)
+
+
+def _documents(
+    partition: str, contents: Contents, tags: dict[str, str], now: int
+) -> Iterator[Versioned]:
+    """The logs come first, to learn their ends. Members and each period's entries all come in
+    order of player, so they merge."""
+
+    def entries(period: str) -> Iterator[tuple[bytes, str, Held]]:
+        for entry in chain.from_iterable(contents.entries(period)):
+            yield entry.player, tags[period], Held(*astuple(entry)[1:])
+
+    def document(player: bytes) -> PlayerDocument:
+        made = PlayerDocument.blank(partition, player)
+        made.player, made.banned, made.version = player, player in banned, now
+        made.log_ends = ends.get(player)
+        return made
+
+    ends: dict[bytes, tuple[bytes, bytes]] = {}
+    for logged in chain.from_iterable(contents.log()):
+        extend(ends, logged.player, logged.key)
+        yield LogDocument.of(partition, logged)
+    banned = set(chain.from_iterable(contents.bans()))
+    merged = groupby(heapq.merge(*map(entries, tags), key=itemgetter(0)), itemgetter(0))
+    scorer, held = next(merged, (None, iter(())))
+    for record in chain.from_iterable(contents.members()):
+        member = document(player := record.player)
+        member.joined, member.profile = True, Profile(*astuple(record)[1:])
+        if player == scorer:
+            member.entries = {tag: entry for _, tag, entry in held}
+            scorer, held = next(merged, (None, iter(())))
+        banned.discard(player)
+        yield member
+    yield from map(document, banned)
+    yield from (RowDocument.of(partition, *row) for row in chain.from_iterable(contents.ledger()))

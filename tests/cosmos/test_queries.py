@@ -1,0 +1,206 @@
+"""Every query that the store can send, held against what the service's index is said to serve."""
+
+import ast
+import re
+import traceback
+from fnmatch import fnmatch
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+import rankboard
+from rankboard import Submission, files
+from rankboard.boards.collection import local_backend
+from rankboard.boards.delivery import CountDeliveries, DueDeliveries
+from rankboard.model.stepping import finish
+from rankboard.stores import cosmos
+from rankboard.stores.cosmos.container import Container
+from rankboard.stores.cosmos.indexes import INDEXING_POLICY
+from tests.support.checks import tidy_fully
+
+SOURCE = Path(cosmos.__file__).parent
+INDEXED = [each["path"] for each in INDEXING_POLICY["includedPaths"]]
+# Only a container that format 1 made can have a board that awaits its upgrade.
+INDEXED_BY_FORMAT_1 = ["/pk/?", "/sort/*", "/version/?", "/attempts/?", "/member/?", "/ban/?"]
+
+# `own` is a board's own part of `sort`, and `X[]` stands for a range of X in order of X.
+QUERIES = """
+* WHERE pk = @pk AND id IN (@id0)
+TOP * WHERE cache.partition[]
+TOP * WHERE chore_due[]
+TOP * WHERE due[]
+TOP * WHERE listed[]
+TOP * WHERE own.id[]
+TOP * WHERE own.log[]
+TOP * WHERE own.row[]
+TOP * WHERE sort.delivery[]
+TOP VALUE id WHERE own.log[]
+TOP VALUE id WHERE pk = @pk
+TOP VALUE id WHERE pk = @pk AND (ARRAY_CONTAINS(periods, @tag0))
+TOP VALUE id WHERE pk = @pk AND run = @which
+TOP VALUE own.RANKING WHERE own.RANKING[]
+TOP VALUE own.ban WHERE own.ban[]
+TOP VALUE own.name WHERE own.name[]
+TOP VALUE record WHERE own.log[]
+TOP VALUE record WHERE own.log[] DESC
+TOP VALUE record WHERE own.pending[]
+TOP VALUE record WHERE own.record[]
+TOP VALUE version WHERE own.version[] DESC
+TOP id WHERE pk = @pk AND ARRAY_CONTAINS(periods, @period)
+TOP own.RANKING AS sorted, name, entries.RANKING AS held WHERE own.RANKING[]
+TOP own.RANKING AS sorted, name, entries.RANKING AS held WHERE own.RANKING[] DESC
+VALUE COUNT(1) WHERE own.RANKING >= @low AND own.RANKING < @high
+VALUE COUNT(1) WHERE pk = @pk AND own.member = true
+VALUE COUNT(1) WHERE sort.delivery >= @low AND sort.delivery < @high
+VALUE SUM(own.attempts) WHERE own.attempts >= @low AND own.attempts < @high
+VALUE id WHERE pk = @pk AND own.claimant = @who
+parts WHERE pk = @pk AND ARRAY_CONTAINS(tickets, @ticket)
+"""
+# These want a composite index, and without one cost more. They end with the board's upgrade.
+WHILE_UPGRADING = """
+TOP * WHERE pk = @pk AND id[]
+TOP VALUE ban WHERE pk = @pk AND ban[]
+TOP VALUE sort.RANKING WHERE pk = @pk AND sort.RANKING[]
+TOP VALUE version WHERE pk = @pk AND version[] DESC
+TOP sort.RANKING AS sorted, name, entries.RANKING AS held WHERE pk = @pk AND sort.RANKING[]
+TOP sort.RANKING AS sorted, name, entries.RANKING AS held WHERE pk = @pk AND sort.RANKING[] DESC
+VALUE COUNT(1) WHERE pk = @pk AND member = true
+VALUE COUNT(1) WHERE pk = @pk AND sort.RANKING >= @low AND sort.RANKING < @high
+VALUE SUM(attempts) WHERE pk = @pk AND attempts >= @low AND attempts < @high
+"""
+
+
+def shape(query):
+    for pattern, short in (
+        (r"SELECT | FROM c|\bc\.", ""),
+        (r"TOP \d+", "TOP"),
+        (r"sort\.b\w{16}\b", "own"),
+        (r"\bt\d+(_\w+)?|\bnone\b", "RANKING"),
+        (r"(, @id\d+)+| OR ARRAY_CONTAINS\(periods, @tag\d+\)", ""),
+        (r"(\S+) >= @low AND \1 < @high ORDER BY \1", r"\1[]"),
+    ):
+        query = re.sub(pattern, short, query)
+    return query
+
+
+def faults(query, indexed):
+    """The service seeks equalities in any number. It takes a range, an order or a sum from the
+    range index only if that one property is all that the query tests."""
+    select, _, rest = query.partition(" FROM c WHERE ")
+    where, _, order = rest.partition(" ORDER BY ")
+    equal, ranged = set(), set(re.findall(r"SUM\((\S+)\)", select) + order.split()[:1])
+    for test in re.split(" AND | OR ", where):
+        if found := re.fullmatch(r"\(?ARRAY_CONTAINS\((c\.\S+), @\w+\)+", test):
+            equal.add(f"{found[1]}.[]")
+        elif found := re.fullmatch(r"(c\.\S+) (= @\w+|= true|IN \(.+\))", test):
+            equal.add(found[1])
+        elif found := re.fullmatch(r"(c\.\S+) (>= @low|< @high)", test):
+            ranged.add(found[1])
+        else:
+            yield f"scans for {test}"
+    for path in sorted(equal | ranged):
+        if not any(fnmatch(f"{path[1:].replace('.', '/')}/?", glob(it)) for it in indexed):
+            yield f"scans for {path}"
+    if ranged and len(equal | ranged) > 1:
+        yield "wants a composite index"
+
+
+def glob(path):
+    return path.replace("[]", "[[]]").replace("?", "[?]")
+
+
+def places_that_query():
+    """Each call of the container's three ways to query, and of the catalog's way over them."""
+    for file in SOURCE.glob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            called = getattr(node, "func", None)
+            name = getattr(called, "attr", None) or getattr(called, "id", None)
+            if name in ("having", "span", "add_up", "select", "every", "_records"):
+                yield file.name, called.end_lineno
+
+
+def read_and_write(board):
+    board.submit_many([Submission(n, 5, name=f"N{n}") for n in range(12)], idempotency_key="k")
+    board.submit("ana", 1), board.ban("3"), board.bans(), board.view(player="1")
+    board.page(2, 1), board.distribution(), board.among(["1", "2"]), board.search("n")
+    board.score_at(0), board.top(segment="c:x")
+
+
+def do_everything(boards, clock, folder):
+    settings = {"periods": ["daily"], "segments": ["c"], "retain": 0, "ties": "competition"}
+    board = boards.create("b", **settings, announce=True, prizes=[{"name": "gold", "top": 1}])
+    read_and_write(board)
+    board.update(rank_by="cached"), boards.refresh(), boards.list(), boards.erase("1")
+    board.update(history=True, review_top=1)
+    held = board.submit("4", 40).attempt
+    board.pending(), board.accept(held), board.history("4"), boards.check()
+    files.backup(boards, folder / "backup")
+    board.close(), tidy_fully(boards), board.claim("4"), board.feed(), boards.erase("4")
+    for request in (DueDeliveries(1), CountDeliveries()):
+        finish(local_backend(boards._async, "test").answer(request))
+    board.update(history=False, review_top=None)
+    daily = boards.create("daily", periods=["daily"], retain=0)
+    daily.submit("ana", 1), clock.advance(days=2), tidy_fully(boards)
+    # A run of the worker that fails leaves its nodes to a job.
+    daily.update(rank_by="cached"), daily.submit("ana", 1)
+    with mock.patch.object(Container, "put", side_effect=KeyError), pytest.raises(KeyError):
+        boards.refresh()
+    clock.advance(hours=2), boards.delete("b"), tidy_fully(boards)
+
+
+@pytest.fixture
+def boards(store, clock):
+    with rankboard.connect(store.url, clock=clock) as boards:
+        yield boards
+
+
+def sent(proxy):
+    queries = [seen.request for seen in proxy.seen if seen.request.kind == "query"]
+    assert all("x-ms-documentdb-partitionkey" in query.headers for query in queries)
+    return {query.json["query"] for query in queries}
+
+
+def test_these_are_all_the_queries_and_the_index_serves_each(
+    boards, proxy, clock, tmp_path, monkeypatch
+):
+    reached, query = set(), Container._query
+
+    def noted(*arguments, **values):
+        reached.update((Path(it.filename).name, it.lineno) for it in traceback.extract_stack())
+        return query(*arguments, **values)
+
+    monkeypatch.setattr(Container, "_query", noted)
+    proxy.seen = []
+    do_everything(boards, clock, tmp_path)
+    assert sorted(set(map(shape, sent(proxy)))) == QUERIES.strip().splitlines()
+    found = {query: list(faults(query, ["/id/?", *INDEXED])) for query in sent(proxy)}
+    assert {query: each for query, each in found.items() if each} == {}
+    # The next test reaches the one place that is left.
+    assert [file for file, _ in set(places_that_query()) - reached] == ["container.py"]
+    assert sum(file.read_text().count(".query_items(") for file in SOURCE.glob("*.py")) == 1
+
+
+def test_a_board_that_awaits_its_upgrade_keeps_to_the_old_index(boards, store, proxy):
+    board = boards.create("b", segments=["c"], ties="competition")
+    (card,) = store.documents()
+    store.container.upsert_item(card | {"board": card["board"] | {"unfiled": "p"}})
+    proxy.seen = []
+    read_and_write(board), boards.check()
+    shared = {it for it in sent(proxy) if shape(it) not in QUERIES.splitlines()}
+    assert sorted(set(map(shape, shared))) == WHILE_UPGRADING.strip().splitlines()
+    found = {fault for it in shared for fault in faults(it, ["/id/?", *INDEXED_BY_FORMAT_1])}
+    assert found == {"wants a composite index"}
+
+
+@pytest.mark.parametrize(
+    ("where", "fault"),
+    [
+        ("c.pk = @pk AND c.due >= @low", "wants a composite index"),
+        ("c.pk = @pk ORDER BY c.due", "wants a composite index"),
+        ("ARRAY_CONTAINS(@ids, c.id)", "scans for ARRAY_CONTAINS(@ids, c.id)"),
+        ("c.name = @name", "scans for c.name"),
+    ],
+)
+def test_the_judge_of_queries_finds_what_the_service_warns_of(where, fault):
+    assert list(faults(f"SELECT * FROM c WHERE {where}", INDEXED)) == [fault]
