@@ -16,7 +16,7 @@ from rankboard.cli.options import (
 )
 from rankboard.cli.output import report
 from rankboard.cli.replies import Done, on_board
-from rankboard.model.documents import exact_json
+from rankboard.model.documents import exact_json, read_list
 from rankboard.model.errors import quoted
 
 _player = click.argument("player")
@@ -64,7 +64,7 @@ def submit(
 @on_board(click.argument("file", type=click.File("rb"), default="-"), _write_options)
 def submit_many(board: Board, file: BinaryIO, **options: Any) -> object:
     """Record a JSON list of scores, all or none, from a file or standard input."""
-    return {"results": board.submit_many(exact_json(file.read(), "file"), **options)}
+    return {"results": board.submit_many(read_list(file), **options)}
 
 
 @on_board(_player, _profile_options)

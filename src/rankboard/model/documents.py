@@ -1,7 +1,7 @@
 """Reading JSON without losing a digit."""
 
 from decimal import Decimal
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 
@@ -9,6 +9,15 @@ from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, RankboardError
 
 _DECODER = msgspec.json.Decoder(float_hook=Decimal)
+
+
+def read_list(file: IO[bytes]) -> Any:
+    """A file of submissions, which may be as large as a request that held them."""
+    if len(document := file.read(limits.BODY_BYTES + 1)) > limits.BODY_BYTES:
+        raise InvalidInput(
+            f"must be at most {limits.BODY_BYTES:,} bytes; import takes more", "file"
+        )
+    return exact_json(document, "file")
 
 
 def exact_json(document: bytes, field: str, malformed: type[RankboardError] = InvalidInput) -> Any:
