@@ -1,5 +1,6 @@
 """The verbs, in real processes."""
 
+import codecs
 import gzip
 import json
 import os
@@ -85,6 +86,8 @@ def test_a_killed_import_is_finished_by_a_rerun_beside_a_live_server(run, tmp_pa
 
         run("backup", "all.backup")
         over_http = server.client().get("/leaderboards/b/export").content
+        for_excel = server.client().get("/leaderboards/b/export?excel=true").content
+        assert for_excel == run("export", "b", "--excel") == codecs.BOM_UTF8 + over_http
         assert names(boards) == ["b"]
     run("restore", "all.backup", "--store", "other.db")
     assert run("export", "b", "--store", "other.db") == over_http

@@ -183,3 +183,12 @@ def test_a_stream_that_is_closed_early_lets_go_of_its_copy(memory, tmp_path):
             assert nameless_files() == before
 
     asyncio.run(main())
+
+
+def test_only_csv_is_marked_for_excel_and_it_imports_again(memory):
+    memory.create("b").submit("Zoë", 5)
+    marked = exported(memory, excel=True)
+    assert marked == exported(memory).decode().encode("utf-8-sig")
+    assert exported(memory, format="jsonl", excel=True) == exported(memory, format="jsonl")
+    load(memory, marked, "again")
+    assert exported(memory, "again") == exported(memory)

@@ -56,6 +56,7 @@ class ExportRanking(BoardRequest[WholeRanking]):
     period: PeriodName = None
     ago: Ago = 0
     segment: Segment = None
+    excel: Annotated[bool, fields.flag("Mark CSV as UTF-8, which Excel needs.")] = False
 
     async def on(self, state: State, caller: Caller) -> WholeRanking:
         found = await _in_order(state, state.locate(self.period, self.ago, self.segment)[0])

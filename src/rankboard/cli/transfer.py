@@ -96,6 +96,7 @@ def import_(board: str, file: str, store: str, as_json: bool, **options: Any) ->
 @click.command()
 @click.argument("board")
 @click.option("--format", type=click.Choice(["csv", "jsonl"]), default="csv")
+@click.option("--excel", is_flag=True, help="Mark CSV as UTF-8, which Excel needs.")
 @ranking_options
 @store_option
 def export(board: str, format: Any, store: str, **where: Any) -> None:

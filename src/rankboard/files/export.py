@@ -1,5 +1,6 @@
 """One ranking as CSV or JSON Lines, best first."""
 
+import codecs
 from collections.abc import Generator
 from contextlib import closing
 from typing import IO
@@ -21,16 +22,19 @@ def export_file(
     period: str | None = None,
     ago: int = 0,
     segment: str | None = None,
+    excel: bool = False,
 ) -> None:
-    """Write one ranking to a binary file, best first."""
-    ranking = ask(boards, ExportRanking(board, format, period, ago, segment))
-    with closing(render(ranking, format)) as chunks:
+    """Write one ranking to a binary file, best first. `excel` marks a CSV file as UTF-8."""
+    ranking = ask(boards, ExportRanking(board, format, period, ago, segment, excel))
+    with closing(render(ranking, format, excel=excel)) as chunks:
         file.writelines(chunks)
 
 
-def render(ranking: WholeRanking, format: Format) -> Generator[bytes, None, None]:
+def render(
+    ranking: WholeRanking, format: Format, *, excel: bool = False
+) -> Generator[bytes, None, None]:
     settings, batches = ranking
-    header = _csv_header(settings) if format == "csv" else b""
+    header = codecs.BOM_UTF8 * excel + _csv_header(settings) if format == "csv" else b""
     with closing(batches):
         for entries in batches:
             if format == "csv":

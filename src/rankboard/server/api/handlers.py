@@ -118,7 +118,7 @@ async def _ban(call: Call, request: BanPlayer | BanEverywhere) -> Response:
 @handles(ExportRanking, {200: " ".join(_MEDIA.values())})
 async def _export(call: Call, request: ExportRanking) -> StreamingResponse:
     call.hold(call.load.exports)
-    chunks = render(await call.answer(request), request.format)
+    chunks = render(await call.answer(request), request.format, excel=request.excel)
     # The first chunk waits for the sort, which SQLite does without the GIL.
     first = await asyncio.to_thread(next, chunks, b"")
 
