@@ -58,6 +58,7 @@ FORMS = {
     "index column": ",player,score\n0,007,1234.5\n1,NA,87.25\n2,Zoë,-3\n",
     "total row": CLEAN + "Total,1318.75\n",
     "other headers": "Pos,Who,Kills\n1,007,1234.5\n2,NA,87.25\n3,Zoë,-3\n",
+    "code fence": f"```csv\n{CLEAN}```\n",
     "no header": CLEAN.partition("\n")[2],
     "json": json.dumps(ROWS, indent=2),
     "json in utf-16": json.dumps(ROWS).encode("utf-16"),
@@ -230,8 +231,6 @@ def test_an_ambiguous_date_names_its_column_value_and_option(memory):
     [
         ("bo,DNF,2025-01-01", "column 'score': 'DNF' is not a number"),
         ("bo,NaN,2025-01-01", "'NaN' is not a number"),
-        ("bo,10²,2025-01-01", "is not a number"),
-        ("bo,1:75,2025-01-01", "column 'score'"),
         ("bo", "column 'score': is empty"),
         (",5,2025-01-01", "column 'player': must not be empty"),
         ("..,5,2025-01-01", "column 'player'"),
@@ -279,11 +278,11 @@ def test_a_bad_json_line_is_not_hidden_by_a_filter(memory, line):
         (gzip.compress(CLEAN.encode())[:-5], "cut short"),
         (workbook(GRID)[:-100], "cannot be read as a spreadsheet"),
         (json.dumps(ROWS, indent=1)[:-2], "line 13: the JSON is malformed"),
-        ("// note\n" + json.dumps(ROWS), "line 1: the JSON is malformed"),
+        ("// note\n" + json.dumps(ROWS), "under a comment"),
         (json.dumps({"men": ROWS, "women": ROWS}), "both 'men' and 'women'"),
         ('player,score,note\na,1,"oops\nb,2,\n', "line 2: a quoted cell is not closed"),
-        ("player,score\nZoë,1\nRenée,2\n".encode() + b"b\xff,3\n", "line 4 is not UTF-8"),
-        ("player,score\nИван Петров,1\n".encode("cp1251"), "--encoding"),
+        ("player,score\n山田　太郎,10\n".encode("shift_jis"), "--encoding"),
+        ("```json\n" + json.dumps(ROWS) + "\n```", "in a code fence"),
         ("name,2024\nana,5\n", "--header 1 or --header 0"),
         ("player,kills,deaths\na,1,2\n", "--score: .*'kills', 'deaths'"),
         ("id,name,score\n1,a,2\n", "--player: .*'id', 'name'"),
@@ -325,8 +324,18 @@ def test_the_encoding_is_judged_from_the_whole_file(memory, monkeypatch):
     plain = "player,score\n" + "ana,1\n" * 10
     load(memory, (plain + "Zoë,2\n").encode("cp1252"))
     assert scores(memory) == [("Zoë", 2), ("ana", 1)]
-    with pytest.raises(InvalidInput, match="line 12 is not UTF-8, though other lines are"):
+    with pytest.raises(InvalidInput, match="line 12 is not utf-8; mend it, or give --encoding"):
         load(memory, plain.replace("ana", "Zoë", 1).encode() + "Zoë,2\n".encode("cp1252"))
+
+
+@pytest.mark.parametrize("name", ["😀", "꧁༒☬ß☬༒꧂", "★彡x彡★", "€½$", "Al\xa0Ray"])
+@pytest.mark.parametrize("padding", ["", "x", "xx", "xxx"])
+def test_valid_utf8_is_utf8_however_odd_and_wherever_a_block_ends(
+    memory, monkeypatch, name, padding
+):
+    monkeypatch.setattr(text_reader, "_BLOCK", 16)
+    done = load(memory, f"player,score\n{padding}{name},1\n")
+    assert (scores(memory), done.warnings) == ([(padding + name, 1)], [])
 
 
 def test_where_comes_before_formats_and_bad_rows(memory):

@@ -46,6 +46,12 @@ _form_options = together(
     click.option("--delimiter", metavar="CHAR", help="If it is not found by itself."),
     click.option("--header", metavar="LINE", type=int, help="The header's line, or 0 for none."),
     click.option("--sheet", help="A spreadsheet's sheet, by name or number."),
+    click.option("--records", metavar="PATH", help="Where JSON has them, such as data.rows."),
+    click.option(
+        "--rounding",
+        type=click.Choice(["nearest", "down", "up"]),
+        help="For scores with more decimals than the board.",
+    ),
     click.option("--key", help="The sorted set to read, when FILE is a redis:// URL."),
 )
 _only_option = click.option("--board", "only", multiple=True, help="Only this board. Repeatable.")

@@ -68,8 +68,10 @@ IMPORT_UNPACKED_BYTES = 32 << 30
 # Real rankings shrink 3 to 30 times, so far more than that is a trap.
 IMPORT_UNPACKED_RATIO = 200
 IMPORT_COLUMNS = 16_384
+IMPORT_FIELDS = 1_000
 # The reader holds a whole sheet, from its first cell to its last, at 32 bytes a cell.
 IMPORT_SHEET_CELLS = 30_000_000
+IMPORT_SPARSE_CELLS = 5_000_000
 APPLY_BYTES = 1 << 20
 
 # The server's. Those on load are for each worker.

@@ -10,13 +10,15 @@ from rankboard.files.importing.headers import (
     SCORE_HEADERS,
     simplified,
 )
-from rankboard.files.importing.numbers import is_number
+from rankboard.files.importing.notations import is_number, is_scorelike
 from rankboard.files.importing.options import ImportOptions, split_order
 from rankboard.files.importing.table import Table
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 
 _LISTED = 30
+_ID = re.compile(r"(?i:(^|[\W_])(id|bib|no|nr|number|licen[cs]e)\W*$)|[a-z](Id|ID)$")
+_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\w+[-/.]\d{4}|\d\d?/\d\d?/\d\d")
 
 
 class Columns:
@@ -27,7 +29,7 @@ class Columns:
         # Our own exports need no options, and their text is exact.
         self.exported = {"rank", "position", "player", "at"} <= set(header)
         self._header = list(map(unguard, header)) if self.exported else header
-        self._sample = sample
+        self._sample = sample[:50]
 
         player = self._given(options.player, "--player")
         scores = [split_order(score) for score in options.score]
@@ -49,6 +51,15 @@ class Columns:
         self.orders = self.orders or [None] * len(self.scores)
         if self.player in self.scores:
             raise InvalidInput(f"{self.label(self.player)} cannot be both player and score")
+        heading = self._header[self.player]
+        # Whether two people may share a value in the player's column.
+        self.by_name = "name" in heading.lower() if player is not None else not _ID.search(heading)
+        ids = [
+            n
+            for n in self._ids()
+            if len({"".join(row[n : n + 1]) for row in sample}) == len(sample)
+        ]
+        self.unique = next((quoted(self._header[n]) for n in ids if n != self.player), None)
 
     def heading(self, column: int) -> str:
         return " ".join(self._header[column].split()) or f"column {column + 1}"
@@ -120,30 +131,53 @@ class Columns:
     def _obvious_player(self) -> int:
         free = self._free({self.at, *self.scores})
         words = [n for n in free if not self._is_numeric(n)]
-        return self._obvious("--player", [(known, free) for known in PLAYER_HEADERS], words)
+        ids = self._ids() if len(words) != 1 or self._is_dated(words[0]) else []
+        others = [*ids, *(n for n in words if n not in ids and not self._is_dated(n))]
+        return self._obvious("--player", [(known, free) for known in PLAYER_HEADERS], others)
 
     def _obvious_score(self) -> int:
         free = self._free({self.at, self.player})
-        numbers = list(filter(self._is_numeric, free))
+        undated = [n for n in free if not self._is_dated(n)]
+        numbers = [n for n in undated if self._is_numeric(n) and n not in self._ids()]
         # A column named `score` is meant whatever it holds, but `result` or `time` may not be.
         certain, likely = SCORE_HEADERS
-        return self._obvious("--score", [(certain, free), (likely, numbers)], numbers)
+        odd = [n for n in undated if any(map(is_scorelike, self._cells(n)))]
+        return self._obvious(
+            "--score", [(certain, free), (likely, numbers), (likely, odd)], numbers
+        )
 
     def _obvious(
         self, option: str, choices: Sequence[tuple[set[str], list[int]]], others: list[int]
     ) -> int:
         """The one column with a usual header, each set in turn; failing that, the one other."""
         names = [simplified(name) for name in self._header]
+        usual = [n for n, name in enumerate(names) if any(name in known for known, _ in choices)]
+        empty = [n for n in usual if self._sample and not self._cells(n)]
         for known, usable in choices:
-            found = [n for n, name in enumerate(names) if name in known]
-            if found := [n for n in found if n in usable or not self._sample]:
+            if found := [
+                n for n in usual if names[n] in known and (n in usable or not self._sample)
+            ]:
                 break
         else:
             found = [n for n in others if names[n] not in RANK_HEADERS or not any(self._header)]
+        if empty and not any(n in usual and names[n] != "team" for n in found):
+            raise InvalidInput(f"{self.label(empty[0])} is empty; fill it, or name another", option)
         if len(found) != 1:
             listed = self._list(found or range(len(self._header)))
             raise InvalidInput(f"no one column is the obvious choice; name one of {listed}", option)
         return found[0]
+
+    def _ids(self) -> list[int]:
+        return [
+            n for n, name in enumerate(self._header) if _ID.search(name) and n not in self.scores
+        ]
+
+    def _is_dated(self, column: int) -> bool:
+        named = re.search("(?i)date|datum|birth|born", self._header[column])
+        return all(
+            _DATE.match(c) or (named and c[0].isdigit() and c.count(".") == 2)
+            for c in self._cells(column)
+        )
 
     def _free(self, taken: set[int | None]) -> list[int]:
         return [n for n in range(len(self._header)) if n not in taken and self._cells(n)]

@@ -13,19 +13,18 @@ from msgspec import msgpack
 from msgspec.structs import astuple, replace
 
 from rankboard.files import scratch
+from rankboard.files.importing.doubts import SHOWN
 from rankboard.files.importing.report import Log
 from rankboard.files.importing.rows import NO_EXTRAS, Extras, Parser, Rows
 from rankboard.files.scratch import Sorter
 from rankboard.files.spool import Progress, Spool
-from rankboard.model import players
+from rankboard.model import players, segments, timeline
 from rankboard.model.errors import InvalidInput, Unsupported, quoted
 from rankboard.model.keys import WORD, pack_time, unpack_time
 from rankboard.model.players import Change, Player, Refusal, Time
 from rankboard.model.transfer import EntryRecord, MemberRecord
 
 _decode_extras = msgpack.Decoder(Extras).decode
-# Fewer rows than this are not worth taking column by column.
-_STRETCH = 8
 
 
 class Fold:
@@ -44,6 +43,8 @@ class Fold:
         self.rows = 0
         # The ordinals of rows that would take a sum beyond 64 bits.
         self.overflows: set[int] = set()
+        # The first few players to have more than one row.
+        self.repeated: list[bytes] = []
 
         # The player whose rows are being applied, and what they hold so far.
         self._who, self._player = b"", Player()
@@ -64,12 +65,11 @@ class Fold:
 
         done = 0
         for batch in sorter.batches():
-            if self._dated or self._has_extras:
-                for record in batch:
-                    self._apply(record)
-            else:
-                self._apply_plain(batch)
-            if sum(map(len, self._entries.values())) >= scratch.BATCH // 2:
+            self._apply_batch(batch)
+            # A store takes each list in a step of its own, so with many periods more are held.
+            if sum(map(len, self._entries.values())) >= scratch.BATCH * min(
+                len(self._entries) / 2, 20
+            ):
                 self._flush()
             progress("Sorting", done := done + len(batch), self.rows)
         self._next_player(b"")
@@ -95,31 +95,44 @@ class Fold:
             records = map(add, records, map(msgpack.encode, rows.extras))
         return list(records)
 
-    def _apply_plain(self, batch: list[bytes]) -> None:
-        """A player with just one row holds just that row, whatever the board keeps."""
-        head = self._book.codec.size + WORD
-        ids = list(map(itemgetter(slice(-head - WORD - 1)), batch))
+    def _apply_batch(self, batch: list[bytes]) -> None:
+        ids = list(map(itemgetter(0), map(bytes.partition, batch, repeat(b"\0"))))
         again = list(compress(count(1), map(eq, ids, ids[1:])))
         # The first and the last may have more rows in the batches beside this one.
         start = 0
         for stop in sorted({0, len(batch) - 1, *again, *(n - 1 for n in again)}):
-            if stop - start >= _STRETCH:
+            if stop > start:
                 self._next_player(b"")
-                alone = ids[start:stop]
-                heads = map(itemgetter(slice(-head, None)), batch[start:stop])
-                entries = list(map(EntryRecord, alone, heads))
-                self._members += map(MemberRecord, alone)
-                for period in chain(*self._current):
-                    self._entries[period.id] += entries
-                start = stop
-            for record in batch[start : stop + 1]:
-                self._apply(record)
+                self._add_alone(ids[start:stop], batch[start:stop])
+            self._apply(batch[stop])
             start = stop + 1
+
+    def _add_alone(self, ids: list[bytes], records: list[bytes]) -> None:
+        """A player with just one row holds just that row, whatever the board keeps."""
+        size = self._book.codec.size + WORD
+        if not (self._dated or self._has_extras):
+            entries = list(map(EntryRecord, ids, map(itemgetter(slice(-size, None)), records)))
+            self._members += map(MemberRecord, ids)
+            for period in chain(*self._current):
+                self._entries[period.id] += entries
+            return
+        for who, record in zip(ids, records, strict=True):
+            end = len(who) + 1 + WORD + size
+            head, rest = record[end - size : end], record[end:]
+            name, metadata, patch = _decode_extras(rest) if rest else NO_EXTRAS
+            at = unpack_time(head[-WORD:]) if self._dated else self._first_stamp
+            marks = timeline.pack({it[0]: [(at, it)] for it in segments.split(patch)}, 1)[1]
+            self._members.append(MemberRecord(who, name, patch, at if name else None, marks))
+            entry = EntryRecord(who, head, None, metadata, patch, marks)
+            for period in chain(*(self._parser.periods(at) if self._dated else self._current)):
+                self._entries[period.id].append(entry)
 
     def _apply(self, record: bytes) -> None:
         who, _, rest = record.partition(b"\0")
         if who != self._who:
             self._next_player(who)
+        elif len(self.repeated) < SHOWN and who not in self.repeated:
+            self.repeated.append(who)
         end = WORD + self._book.codec.size
         score, at = rest[WORD:end], unpack_time(rest[end : end + WORD])
         extras = _decode_extras(rest[end + WORD :]) if self._has_extras else NO_EXTRAS
@@ -141,9 +154,10 @@ class Fold:
         self._who, self._player = who, Player()
 
     def _flush(self) -> None:
-        if self._members:
-            self.spool.members(self._members)
+        for members in scratch.rebatched([self._members]):
+            self.spool.members(members)
         for period, entries in self._entries.items():
-            self.spool.entries(period, entries)
+            for some in scratch.rebatched([entries]):
+                self.spool.entries(period, some)
         self._members.clear()
         self._entries.clear()

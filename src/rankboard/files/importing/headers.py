@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import chain
 
-from rankboard.files.importing.numbers import is_number
+from rankboard.files.importing.notations import is_number
 from rankboard.files.importing.options import ImportOptions, split_order
 from rankboard.files.importing.table import Chunk
 from rankboard.model import limits
@@ -67,7 +67,7 @@ def _header_index(chunk: Chunk, options: ImportOptions) -> int | None:
     if not rows:
         raise InvalidInput(
             "the file has no row with both a player and a score; if it has an unusual"
-            " separator, give it with --delimiter"
+            " separator or encoding, give --delimiter or --encoding"
         )
     if options.header == 0:
         return None

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from rankboard.boards.blocking import Boards, ask, every, local
 from rankboard.boards.bulk import LoadBoard, LookAt, Overtaken, Seen, UnfinishedLoads
 from rankboard.boards.merging import MergeScores
-from rankboard.files.importing import inference, report
+from rankboard.files.importing import doubts, inference, report
 from rankboard.files.importing.fold import Fold
 from rankboard.files.importing.options import ImportOptions, split_order
 from rankboard.files.importing.readers import open_table
@@ -59,15 +59,14 @@ def _attempt(
     boards: Boards, name: str, given: Mapping[str, object], selection: Selection, progress: Progress
 ) -> Imported:
     """Check the selected rows against the board as it is now, and then write them."""
-    log = Log(skip_bad_rows=selection.options.skip_bad_rows)
+    log = Log(selection, skip_bad_rows=selection.options.skip_bad_rows)
     spool = Spool(selection.scratch, ordered=True)
     if held := ask(boards, LookAt(name)):
         settings = inference.for_existing_board(held.record.settings, given, selection)
         spool.bans([player.encode() for player in every(boards.get(name).bans)])
     else:
         settings = inference.for_new_board(given, selection)
-        if "order" not in given:
-            log.warnings += report.doubtful_orders(selection, settings)
+    log.warnings += doubts.about(selection, settings, order_is_known=bool(held or "order" in given))
     fingerprint = selection.fingerprint(name)
     book = Rulebook(settings, local(boards, "import").clock, _began(boards, name, fingerprint))
     if held and not selection.dates:
@@ -77,6 +76,9 @@ def _attempt(
     parser = Parser(book, selection, spool.banned | {it.encode() for it in every(boards.bans)})
     fold = Fold(parser, spool, log)
     fold.run(progress)
+    # Where most rows repeat a player, the file is a list of attempts.
+    if selection.columns.by_name and fold.repeated and 2 * spool.member_count > fold.rows:
+        log.warnings.append(doubts.namesakes(selection, fold.repeated))
     outcome: Outcome = "added" if held else "created"
     # A load replaces a board, and would take its events and claims with it.
     has_ledger = settings.announce or settings.prizes

@@ -1,75 +1,22 @@
 """A column of scores: how it writes its numbers, decided from all of them, and their values."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
-from decimal import Decimal
+from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_UP, Context, Decimal
 from functools import lru_cache
 
-from rankboard.files.importing.options import DecimalMark
+from rankboard.files.importing import notations
+from rankboard.files.importing.notations import EXACT, LEVEL_PAR, MARKS, UNIT, plain
+from rankboard.files.importing.options import DecimalMark, Rounding
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, InvalidScore, quoted
 from rankboard.model.scores import HIGHEST, LOWEST, Scale, parse_number
 
-# Put before a number whose point is a decimal point, whatever the rest of its column does.
-EXACT = "="
-
-_MARKS: tuple[DecimalMark, ...] = (".", ",")
-_UNIT = re.compile(r"^([-+(]?) ?([$€£¥₹]) ?| ?([$€£¥₹%])(?=\)?$)")
-_LOOKALIKES = str.maketrans("−–’", "--'")
-_SPELLED_TIME = re.compile(
-    r"(?=\d)(?!\d+ ?m$)"  # a lone 5m may as well be metres
-    r"(?:(\d+) ?h ?)?(?:(\d+) ?m(?!s)(?:in)? ?)?(?:(\d+)([.,]\d+)? ?s ?)?(?:(\d{1,3}) ?ms)?",
-    re.ASCII,
-)
-_TIME = re.compile(r"-?\d+(:\d\d){1,2}([.,]\d+)?", re.ASCII)
-_NUMBER = {
-    mark: re.compile(
-        rf"""(?P<sign>[-+]?) (?=[{mark}]?\d)
-        (?P<whole> \d* | [1-9]\d{{0,2}} (?P<gap>[{other}\ ']) \d{{3}} (?:(?P=gap)\d{{3}})*
-            | [1-9]\d? (?:[{other}]\d\d)+ [{other}]\d{{3}} )
-        (?P<fraction>[{mark}]\d*)? (?P<exponent>[eE][-+]?\d{{1,3}})?""",
-        re.ASCII | re.VERBOSE,
-    )
-    for mark, other in (".,", ",.")
-}
 _SHAPE = str.maketrans("0123456789\0", "11111111110")
-
-
-def plain(cell: str, mark: DecimalMark) -> str | None:
-    """A cell as the model reads numbers and times, or None if it is neither under this mark."""
-    text = cell.strip()
-    if not text.isascii():  # narrow spaces and full-width digits, but not 10² or ½
-        text = "".join(map(_usual_form, text)).translate(_LOOKALIKES)
-    if text.startswith(EXACT):
-        text, mark = text[1:], "."
-    if len(text) > limits.NUMBER_CHARACTERS:
-        return None
-    if _TIME.fullmatch(text):
-        return text.replace(",", ".")
-    if spelled := _SPELLED_TIME.fullmatch(text):
-        hours, minutes, seconds, fraction, milliseconds = spelled.groups("")
-        total = int(hours or 0) * 3600 + int(minutes or 0) * 60 + int(seconds or 0)
-        fraction = f".{milliseconds:0>3}" if milliseconds else fraction.replace(",", ".")
-        return f"{total // 60}:{total % 60:02}{fraction}"
-    text = _UNIT.sub(r"\1", text, count=1)
-    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
-        text = f"-{text[1:-1]}"
-    elif text.endswith("-"):
-        text = f"-{text[:-1]}"
-    if not (number := _NUMBER[mark].fullmatch(text)):
-        return None
-    whole, fraction = re.sub(r"\D", "", number["whole"]), number["fraction"] or ""
-    return number["sign"] + whole + fraction.replace(",", ".") + (number["exponent"] or "")
-
-
-def _usual_form(character: str) -> str:
-    alike = unicodedata.decomposition(character).startswith(("<wide>", "<noBreak>"))
-    return unicodedata.normalize("NFKC", character) if alike or character.isspace() else character
-
-
-def is_number(cell: str) -> bool:
-    return any(plain(cell, mark) for mark in _MARKS)
+# Digits matter in an exponent, a fraction, or what is too much for minutes or seconds.
+_PARTICULAR = re.compile(r"[\d\0][eE]|/|[:'][6-9]|\.[6-9]\d\.")
+_WIDE = Context(prec=limits.NUMBER_CHARACTERS)
+_ROUNDINGS = {"nearest": ROUND_HALF_EVEN, "down": ROUND_DOWN, "up": ROUND_UP}
 
 
 class NumberSurvey:
@@ -79,16 +26,46 @@ class NumberSurvey:
         self._column = column
         # Whether a trailing `.0` is a decimal place, and not a whole number that was once a float.
         self._padded = padded
-        self._places = dict.fromkeys(_MARKS, 0)
+        self._places = dict.fromkeys(MARKS, 0)
         # The first cell to show each trait, and where it is.
-        self._examples: dict[str, str] = {}
+        self.seen: dict[str, str] = {}
+        # The first two scores that have no sign. If there is only one, gaps may count from it.
+        self.unsigned: list[str] = []
 
     @property
     def has_times(self) -> bool:
-        return "time" in self._examples
+        return "time" in self.seen
+
+    @property
+    def has_par(self) -> bool:
+        """Elsewhere than among signed numbers, E is a grade, or an elimination."""
+        return not self.has_times and not {"plus", "minus"}.isdisjoint(self.seen)
+
+    @property
+    def has_gaps(self) -> bool:
+        return "plus" in self.seen and (self.has_times or "minus" not in self.seen)
+
+    @property
+    def unread(self) -> str | None:
+        """A cell that cannot be read, though it may be a real score, or the leader's among gaps."""
+        leaderless = self.has_gaps and not self.unsigned
+        traits = "unknown", "par" * (not self.has_par), "none" * leaderless
+        return next(filter(None, map(self.seen.get, traits)), None)
 
     def decimals(self, mark: DecimalMark) -> int:
         return min(self._places[mark], limits.DECIMALS)
+
+    def leader(self, scale: Scale) -> str | None:
+        """The one whole time of a race, if the scores with a plus are gaps to it."""
+        if not self.has_gaps or not (self.has_times or scale.order == "asc"):
+            return None
+        if len(self.unsigned) > 1 and self.has_times:
+            times = " and ".join(map(quoted, self.unsigned))
+            raise InvalidInput(
+                f"{self._column} has gaps, such as {self.seen['plus']}, but several whole times,"
+                f" such as {times}; take one race with --where"
+            )
+        return self.unsigned[0] if len(self.unsigned) == 1 else None
 
     def add(self, cells: Sequence[str], unit: str, lines: Sequence[int]) -> None:
         text = "\n" + "\n".join(cells) + "\n"
@@ -97,23 +74,26 @@ class NumberSurvey:
         if not self._padded:
             text = text.replace(".0\n", ".\n").replace(",0\n", ",\n")
         # A leading zero is kept, since 0,123 cannot be in thousands.
-        text = text.replace("\n0", "\n\0").replace("-0", "-\0")
+        text = text.replace("\n0", "\n\0").replace("-0", "-\0").replace("+0", "+\0")
         shapes = text.translate(_SHAPE).split("\n")[1:-1]
-        if "e" in text or "E" in text:  # an exponent's digits matter
-            shapes = [c if "e" in s.lower() else s for c, s in zip(cells, shapes, strict=True)]
+        if any(mark in text for mark in "eE/:'.") and _PARTICULAR.search(text):
+            shapes = [c if _PARTICULAR.search(c) else s for c, s in zip(cells, shapes, strict=True)]
+        if len(self.unsigned) < 2:
+            found = (c for c, s in zip(cells, shapes, strict=True) if "unsigned" in _study(s)[0])
+            self.unsigned = list(dict.fromkeys(map(str.strip, (*self.unsigned, *found))))[:2]
         for shape in dict.fromkeys(shapes):
             traits, places = _study(shape)
             for mark, count in places.items():
                 self._places[mark] = max(self._places[mark], count)
-            for trait in traits - self._examples.keys():
+            for trait in traits - self.seen.keys():
                 at = shapes.index(shape)
-                self._examples[trait] = f"{quoted(cells[at].lstrip(EXACT))} ({unit} {lines[at]})"
+                self.seen[trait] = f"{quoted(cells[at].lstrip(EXACT))} ({unit} {lines[at]})"
 
     def mark(
         self, given: DecimalMark | None, *, point_is_usual: bool, expecting_point: bool
     ) -> DecimalMark:
         """The column's decimal mark. Raises unless the cells, or the caller, settle it."""
-        seen = self._examples
+        seen = self.seen
         units = [example for trait, example in seen.items() if trait.startswith("unit")]
         if len(units) > 1:
             raise InvalidInput(f"{self._column} mixes units: {units[0]} and {units[1]}")
@@ -125,10 +105,10 @@ class NumberSurvey:
                 f"{self._column} has a decimal point in {seen['.']} but a decimal comma in"
                 f" {seen[',']}; {remedy}"
             )
-        for mark in _MARKS:
+        for mark in MARKS:
             if mark in seen:
                 return mark
-        doubts = [mark for mark in _MARKS if f"either {mark}" in seen]
+        doubts = [mark for mark in MARKS if f"either {mark}" in seen]
         if self.has_times and len(doubts) == 1:
             return doubts[0]  # 59.310 beside 1:02.500
         # Where every cell is like 1.234, both readings give one order, so the usual one will do.
@@ -145,32 +125,41 @@ class NumberSurvey:
 @lru_cache(maxsize=4096)
 def _study(shape: str) -> tuple[set[str], dict[DecimalMark, int]]:
     """What a cell shows of its column, and its decimal places under each mark that can read it."""
-    readings = {mark: text for mark in _MARKS if (text := plain(shape, mark))}
+    readings = {mark: text for mark in MARKS if (text := plain(shape, mark))}
     places = {
         mark: max(0, -int(Decimal(text.rpartition(":")[2]).as_tuple().exponent))
         for mark, text in readings.items()
     }
-    traits: set[str] = set()
+    if shape.strip() in LEVEL_PAR:
+        return {"par"}, places
+    if not readings:
+        return {"unknown" if notations.is_scorelike(shape) else "none"}, places
+    text = min(readings.values())
+    traits = {"plus" if "+" in shape.lstrip()[:1] else "minus" if text[0] == "-" else "unsigned"}
     if len(readings) == 1:
         traits.update(readings)
-    elif readings.get(".") != readings.get(","):
+    elif readings["."] != readings[","]:
         traits.add("either ." if "." in shape else "either ,")
-    elif readings:
-        traits.add("time" if ":" in readings["."] else "whole")
-    if readings and (unit := _UNIT.search(shape.strip())):
-        traits.add(f"unit {unit[2] or unit[3]}")
+    else:
+        traits.add("time" if ":" in text else "whole")
+    if unit := UNIT.search(shape.strip()):
+        traits.add(f"unit {(unit[2] or unit[3]).lower().rstrip('s')}")
     return traits, places
 
 
 class NumberReader:
     """Turns a column's cells into a board's units."""
 
-    def __init__(self, scale: Scale, mark: DecimalMark) -> None:
-        self._scale = scale
-        self._mark = mark
+    def __init__(
+        self, survey: NumberSurvey, scale: Scale, mark: DecimalMark, rounding: Rounding | None
+    ) -> None:
+        self._scale, self._mark, self._rounding = scale, mark, rounding
         fraction = rf"(?:[{mark}][0-9]{{1,{scale.decimals}}})?" if scale.decimals else ""
         self._simple = re.compile(rf"(?:-?[0-9]{{1,19}}{fraction}\n)*+")
         self.rounded = 0
+        self._has_par = survey.has_par
+        leader = survey.leader(scale)
+        self._leader = leader and parse_number(plain(leader, mark), "", "time")
 
     def many(self, cells: Sequence[str]) -> list[int] | None:
         """Every cell's units at once, or None if any of them needs a closer look."""
@@ -191,13 +180,21 @@ class NumberReader:
         return units if low >= LOWEST and high <= HIGHEST else None
 
     def one(self, cell: str) -> int:
-        scale, text = self._scale, plain(cell, self._mark)
+        scale = self._scale
+        text = "0" if self._has_par and cell.strip() in LEVEL_PAR else plain(cell, self._mark)
         if text is None:
-            if is_number(cell):
-                raise InvalidScore(f"{quoted(cell)} does not use {self._mark!r} for decimals")
             shown = quoted(cell.removeprefix(EXACT))
+            if notations.is_number(cell):
+                raise InvalidScore(f"{shown} does not use {self._mark!r} for decimals")
+            if re.search(r"(?i)\d ?(l|laps?|rounds?|tours?|runden?)\.?\s*$", cell):
+                raise InvalidScore(f"{shown} counts laps, which give no time; rank by place")
             raise InvalidScore(f"{shown} is not a number or a time" if cell.strip() else "is empty")
+        exact = parse_number(text, "", scale.format)
+        if self._leader and cell.lstrip().startswith("+"):
+            text = str(exact := _WIDE.add(exact, self._leader))
+        if self._rounding:
+            text = str(scale.number(scale.edge_units(text, "", _ROUNDINGS[self._rounding])))
         units = scale.units(text, "")
         scale.require_within_bounds(units, "")
-        self.rounded += scale.number(units) != parse_number(text, "", scale.format)
+        self.rounded += scale.number(units) != exact
         return units

@@ -1,14 +1,16 @@
 """What a caller can say about a file."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
+from rankboard.model.errors import InvalidInput
 from rankboard.model.text import finite
 
 DecimalMark = Literal[".", ","]
+Rounding = Literal["nearest", "down", "up"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
@@ -34,10 +36,14 @@ class ImportOptions(Struct, frozen=True, kw_only=True):
     header: int | None = None
     sheet: str | None = None
     key: str | None = None
+    records: str | None = None
+    rounding: Rounding | None = None
 
     def __post_init__(self) -> None:
         for name in ("score", "segment", "metadata", "where"):
             force_setattr(self, name, several(getattr(self, name), name))
+        if self.rounding not in (None, *get_args(Rounding)):
+            raise InvalidInput("must be nearest, down or up", "--rounding")
 
 
 def several(given: Collection[str], field: str = "only") -> Collection[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 
-from rankboard.files.importing.numbers import EXACT
+from rankboard.files.importing.notations import EXACT
 from rankboard.model.scores import Order
 from rankboard.model.settings import Ties
 

@@ -44,15 +44,19 @@ class Imported(Struct, frozen=True, kw_only=True):
 class Log:
     """Gathers an import's warnings and bad rows. Unless those are skipped, the first one raises."""
 
-    def __init__(self, *, skip_bad_rows: bool) -> None:
-        self._skip = skip_bad_rows
+    def __init__(self, selection: Selection, *, skip_bad_rows: bool) -> None:
+        self._skip, self._advice = skip_bad_rows, "Mend the row, or add --skip-bad-rows"
         self.warnings: list[str] = []
         self.bad_rows: list[str] = []
         self.skipped = 0
+        # To skip a real score would move everyone below it up.
+        for cell in filter(None, (survey.unread for survey in selection.numbers)):
+            self._advice = f"{cell} may be a real score; write it as a plain number or time"
+            self.warnings.append(f"skipped {cell}, which may be a real score, so ranks may be off")
 
     def bad_row(self, place: str, fault: str) -> None:
         if not self._skip:
-            raise InvalidInput(f"{place}: {fault}. Mend the row, or add --skip-bad-rows")
+            raise InvalidInput(f"{place}: {fault}. {self._advice}")
         self.skipped += 1
         if self.skipped <= _FAULTS_SHOWN:
             self.bad_rows.append(f"{place}: {fault}")
@@ -66,6 +70,8 @@ def understood(selection: Selection, settings: Settings) -> list[str]:
         parts = [columns.label(columns.scores[n]), winner]
         if selection.numbers[n].has_times:
             parts.append("times")
+        if leader := selection.numbers[n].leader(scale):
+            parts.append(f"gaps added to {leader}")
         if scale.decimals:
             parts.append("1 decimal" if scale.decimals == 1 else f"{scale.decimals} decimals")
             if selection.marks[n] == ",":
@@ -78,19 +84,6 @@ def understood(selection: Selection, settings: Settings) -> list[str]:
     said += [f"segment {name}: {columns.label(n)}" for name, n in columns.segments.items()]
     said += [f"metadata: {columns.label(column)}" for column in columns.metadata]
     return said
-
-
-def doubtful_orders(selection: Selection, settings: Settings) -> list[str]:
-    """Warnings for a new board that was given no order, and may be a race ranked backwards."""
-    columns = selection.columns
-    if columns.as_exported:
-        return []
-    return [
-        f"{columns.label(columns.scores[n])} holds times, and the longest wins; if the shortest"
-        " should, delete the board and import it with --order asc"
-        for n, scale in enumerate(settings.scales())
-        if selection.numbers[n].has_times and scale.order == "desc" and not columns.orders[n]
-    ]
 
 
 def top(book: Rulebook, contents: Spooled) -> list[Entry]:

@@ -5,6 +5,7 @@ unusual in it is then read cell by cell, by the same functions that check any su
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import repeat
@@ -33,9 +34,11 @@ Extras = tuple[str | None, bytes | None, bytes]
 NO_EXTRAS: Extras = (None, None, b"")
 
 # What a spreadsheet leaves of a long number, such as a Steam id. Many ids then look alike.
-_MANGLED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
-_BYTES_A_CHARACTER = 4
-_TOTAL = re.compile(rb"(?i)(grand |sub-?)?totals?:?|sum:?")
+_MANGLED = re.compile(r"\d([.,]\d+)?[eE]\+\d\d|\d{16,}\.0")
+_BYTES_A_CHARACTER, _SPANS = 4, 20_000
+_SUMS = ("total", "totals", "grand total", "subtotal", "sub-total", "sum", "summe", "gesamt")
+_CASES = (str.lower, str.upper, str.title, str.capitalize)
+_TOTALS = {case(word) + end for word in _SUMS for case in _CASES for end in ("", ":")}
 
 
 class Rows(Struct):
@@ -57,40 +60,41 @@ class Parser:
         self._refused = {b"", b".", b"..", *banned}
         self._instant = lru_cache(maxsize=4096)(self._read_instant)
         self._patch = lru_cache(maxsize=4096)(self._read_patch)
-        # The periods last found, and the span of time that they hold for.
-        self._reached: tuple[int, int, Reached] = (0, 0, ((), ()))
+        # The spans of time met so far, in order, and for each its end and its periods.
+        self._starts: list[int] = []
+        self._spans: list[tuple[int, Reached]] = []
 
     def periods(self, at: int) -> Reached:
         """Where a score of that time goes. Dated rows are a backfill, so finished periods count."""
-        start, end, reached = self._reached
-        if start <= at < end:
-            return reached
+        if (n := bisect_right(self._starts, at)) and at < self._spans[n - 1][0]:
+            return self._spans[n - 1][1]
         book = self.book
         if at > book.clock() + AHEAD:
             raise InvalidInput(f"{to_text(at)} is in the future")
         reached = book.schedule.reached_by(at, backfill=True)
         own = [kind.step.containing(at) for kind in book.schedule.kinds]
-        self._reached = (
-            max(p.start for p in own),
-            min(book.clock(), *(p.end for p in own)),
-            reached,
-        )
+        if at < book.clock() and len(self._starts) < _SPANS:
+            self._starts.insert(n, max(p.start for p in own))
+            self._spans.insert(n, (min(book.clock(), *(p.end for p in own)), reached))
         return reached
 
     def batches(self, log: Log) -> Iterator[Rows]:
         selection, scales = self.selection, self.book.codec.scales
-        readers = [NumberReader(*pair) for pair in zip(scales, selection.marks, strict=True)]
+        ways = zip(selection.numbers, scales, selection.marks, strict=True)
+        readers = [NumberReader(*way, selection.options.rounding) for way in ways]
         first = total = 0
         for cells in selection.cells:
             rows = self._parse(cells, readers, range(first, first + len(cells.lines)))
             first += len(cells.lines)
-            for index in sorted(cells.faults):
+            totals = self._totals(cells, rows, total, log)
+            for index in sorted(cells.faults.keys() - totals):
                 log.bad_row(f"{selection.table.unit} {cells.lines[index]}", cells.faults[index])
-            if cells.faults:
-                rows = _only(rows, [n for n in range(len(cells.lines)) if n not in cells.faults])
-            total += sum(rows.units[0])
-            if first == selection.rows and not selection.exact_text:
-                rows = self._without_total(rows, total, log)
+            if out := cells.faults.keys() | totals:
+                rows = _only(rows, [n for n in range(len(cells.lines)) if n not in out])
+            total += sum(units := rows.units[0])
+            timed = selection.numbers[0].has_times and first == len(cells.lines) and len(units) > 2
+            if timed and units[0] > 2 * units[-1] and units[1:] == sorted(units[1:]):
+                log.warnings.append("the times below the first may be gaps; if so, give each a +")
             if rows.players:
                 yield rows
         for reader, scale, column in zip(readers, scales, self._columns.scores, strict=True):
@@ -102,7 +106,7 @@ class Parser:
 
     def changes(self) -> Iterator[tuple[int, Change]]:
         """The good rows as submissions, each after its ordinal. `batches` has logged the bad."""
-        for rows in self.batches(Log(skip_bad_rows=True)):
+        for rows in self.batches(Log(self.selection, skip_bad_rows=True)):
             scores = map(self.book.codec.pack, zip(*rows.units, strict=True))
             times, extras = rows.at or repeat(None), rows.extras or repeat(NO_EXTRAS)
             for ordinal, player, score, at, more in zip(
@@ -121,7 +125,8 @@ class Parser:
                 except RankboardError as error:
                     results.append(None)
                     where = error.field if column is None else columns.label(column)
-                    cells.faults.setdefault(index, f"{where}: {error.reason}")
+                    blank = self.selection.table.blank * (value == "")
+                    cells.faults.setdefault(index, f"{where}: {error.reason}{blank}")
             return results
 
         players = self._players(cells.players) or each(self._player, cells.players, columns.player)
@@ -144,7 +149,7 @@ class Parser:
 
     def _players(self, cells: list[str]) -> list[bytes] | None:
         text = " ".join(cells)
-        if not text.isprintable() or "E+" in text or "e+" in text:
+        if not text.isprintable() or any(map(text.__contains__, ("E+", "e+", ".0"))):
             return None
         players = list(map(str.encode, cells))
         too_long = max(map(len, players)) > limits.PLAYER_BYTES
@@ -154,7 +159,7 @@ class Parser:
         player = player_id(cell).encode()
         if player in self._banned:
             raise InvalidInput(f"{quoted(cell)} is banned from this board")
-        if not self.selection.exact_text and _MANGLED.fullmatch(cell):
+        if not self._columns.exported and _MANGLED.fullmatch(cell):
             raise InvalidInput(f"{quoted(cell)} is an id whose digits a spreadsheet has cut off")
         return player
 
@@ -184,16 +189,21 @@ class Parser:
             fields[self._columns.heading(column)] = value
         return metadata_json(fields) if fields else None
 
-    def _without_total(self, rows: Rows, total: int, log: Log) -> Rows:
-        """A spreadsheet's last row may add up the others, and would then win."""
-        if not rows.players or not _TOTAL.fullmatch(rows.players[-1]):
-            return rows
-        place, who = self.selection.place_of(rows.ordinals[-1]), quoted(rows.players[-1].decode())
-        if 2 * rows.units[0][-1] == total and rows.ordinals[-1] > 1:
-            log.warnings.append(f"{place}: left out {who}, which is the sum of the rows above it")
-            return _only(rows, range(len(rows.players) - 1))
-        log.warnings.append(f"{place}: took {who} for a player; if it is not, use --where")
-        return rows
+    def _totals(self, cells: Cells, rows: Rows, earlier: int, log: Log) -> set[int]:
+        """A spreadsheet's row may add up the others, and would then win."""
+        found: set[int] = set()
+        if self.selection.exact_text or _TOTALS.isdisjoint(cells.players):
+            return found
+        for n, (who, units) in enumerate(zip(cells.players, rows.units[0], strict=True)):
+            said = f"took {quoted(who)} for a player; if it is not, use --where"
+            if who in _TOTALS and units == earlier and rows.ordinals[n] > 1:
+                said = f"left out {quoted(who)}, which is the sum of the rows above it"
+                found.add(n)
+            elif n not in cells.faults:
+                earlier += units
+            if who in _TOTALS and len(log.warnings) < 10:
+                log.warnings.append(f"{self.selection.table.unit} {cells.lines[n]}: {said}")
+        return found
 
 
 def _only(rows: Rows, kept: Sequence[int]) -> Rows:

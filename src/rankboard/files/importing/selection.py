@@ -11,7 +11,8 @@ from msgspec import Struct
 from rankboard.files.formulas import unguard
 from rankboard.files.importing.columns import Columns
 from rankboard.files.importing.dates import Dates
-from rankboard.files.importing.numbers import EXACT, NumberSurvey
+from rankboard.files.importing.notations import EXACT, SAME_TIME
+from rankboard.files.importing.numbers import NumberSurvey
 from rankboard.files.importing.options import DecimalMark, ImportOptions
 from rankboard.files.importing.rank_survey import RankSurvey
 from rankboard.files.importing.table import Chunk, Table, Typed
@@ -55,12 +56,13 @@ class Selection:
         self.scratch = scratch
         self.cells = Pile(scratch, Cells)
         first = next(table.chunks, Chunk([], [], 0))
-        columns = self.columns = Columns(table, [row for row in first.rows[:50] if row], options)
+        columns = self.columns = Columns(table, [row for row in first.rows if any(row)], options)
         if known.leagues and not options.segment:  # an export's cohorts are the board's to set
             columns.segments.pop(LEAGUE, None)
         self.exact_text = table.verbatim or columns.exported
         self._guarded = columns.exported and not table.verbatim
         self.rows = self.filtered = 0
+        self._above = ""
 
         self.numbers = [
             NumberSurvey(columns.label(n), padded=columns.exported) for n in columns.scores
@@ -85,8 +87,8 @@ class Selection:
         cells = hashlib.sha256()
         for raw in self.cells.raw():
             cells.update(raw)
-        reading = f"{board} {self.marks} {self.date_form}".encode()
-        return hashlib.sha256(cells.digest() + reading).digest()
+        reading = f"{board} {self.marks} {self.date_form}{self.options.rounding or ''}"
+        return hashlib.sha256(cells.digest() + reading.encode()).digest()
 
     def place_of(self, ordinal: int) -> str:
         """Where in the file the row is that came so many after the first."""
@@ -179,10 +181,16 @@ class Selection:
             kept = [
                 n
                 for n, row in enumerate(rows)
-                if "".join(row).strip()
+                if "".join(row).strip().strip("`")  # the end of a code fence is as good as blank
                 and [cell.lstrip("\ufeff").strip() for cell in row] != header
             ]
             lines, rows = [lines[n] for n in kept], [rows[n] for n in kept]
+        # Before any filter, which may take away the row that this one shares a time with.
+        above = self._above
+        if not SAME_TIME.isdisjoint(map(itemgetter(telltale), rows)):
+            for row in rows:
+                above = row[telltale] = above if row[telltale] in SAME_TIME else row[telltale]
+        self._above = rows[-1][telltale] if rows else above
         for (column, wanted), values in columns.filters.items():
             cells = map(str.strip, map(itemgetter(column), rows))
             if self._guarded:

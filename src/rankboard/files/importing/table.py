@@ -35,9 +35,14 @@ class Table(Struct, kw_only=True):
     typed: bool = False
     # Whether a program wrote the cells, so that each means just what it says.
     verbatim: bool = False
+    # What else a cell that seems empty may be.
+    blank: str = ""
     delimiter: str = ""
     # A column that is metadata without being asked for.
     metadata: str | None = None
+    # Whether it was only guessed to be Windows-1252, which any bytes can pass for.
+    western: bool = False
+    warnings: list[str] = []
 
 
 def numbered_chunks(rows: Iterator[list[str]]) -> Iterator[Chunk]:

@@ -45,4 +45,5 @@ def open_table(source: Source, options: ImportOptions, *, descending: bool) -> I
             yield read_workbook(file, options)
         else:
             text = Text(file, options.encoding)
-            yield (read_json if is_json(text) else read_delimited)(text, options)
+            table = (read_json if is_json(text) else read_delimited)(text, options)
+            yield replace(table, western=text.encoding == "cp1252" and not options.encoding)

@@ -9,9 +9,9 @@ from itertools import accumulate, islice
 
 from rankboard.files.importing import table
 from rankboard.files.importing.headers import below_header
-from rankboard.files.importing.numbers import is_number
+from rankboard.files.importing.notations import is_number
 from rankboard.files.importing.options import ImportOptions
-from rankboard.files.importing.readers.text import Text
+from rankboard.files.importing.readers.text import NOT_A_TABLE, Text
 from rankboard.files.importing.table import Chunk, Table
 from rankboard.model.errors import InvalidInput, quoted
 
@@ -22,7 +22,9 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 
 def read_delimited(text: Text, options: ImportOptions) -> Table:
-    delimiter = _delimiter(text.sample(1 << 16), options.delimiter)
+    if re.match(r"%PDF|.*\0", sample := text.sample(1 << 16)):
+        raise InvalidInput(NOT_A_TABLE)
+    delimiter = _delimiter(sample, options.delimiter)
     header, chunks, found = below_header(_chunks(text, delimiter), options)
     separator = _DELIMITERS.get(delimiter, quoted(delimiter))
     return Table(

@@ -4,10 +4,11 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import islice
 from typing import IO
+from xml.parsers import expat
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
@@ -19,10 +20,19 @@ from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.scores import show_number
 
-_CELL = re.compile(
-    rb"""<(?:\w+:)?c\s(?>[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,18})["'])[^<>]*+(?<!/)>"""
+_PLACE = re.compile(r"([A-Z]{1,9})(\d{1,18})")
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    expat.ExpatError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
 )
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
+# A time of a day or more comes as a date just after a workbook's day zero, of which there are two.
+_DAY_ZERO = {1900: "1899-12-31", 1904: "1904-01-01"}
 
 
 def read_workbook(file: IO[bytes], options: ImportOptions) -> Table:
@@ -31,6 +41,8 @@ def read_workbook(file: IO[bytes], options: ImportOptions) -> Table:
             _require_modest(file)
         book = CalamineWorkbook.from_filelike(file)
         sheet = _choose(book, options)
+    except InvalidInput:
+        raise
     except _DAMAGE as error:
         raise InvalidInput(f"the file cannot be read as a spreadsheet ({error})") from None
     header, chunks, found = below_header(numbered_chunks(_rows(sheet)), options)
@@ -43,32 +55,69 @@ def read_workbook(file: IO[bytes], options: ImportOptions) -> Table:
         size=sheet.total_height + 1,
         unit="row",
         typed=True,
+        blank=" (a formula's error, such as #DIV/0!, reads as empty)",
     )
 
 
 def _require_modest(file: IO[bytes]) -> None:
-    """Unzip it once without keeping anything, since a zip file's own sizes may be false."""
-    packed, unpacked = size_of(file), 0
+    """Go through it once without keeping anything, since a zip file's own sizes may be false.
+
+    The reader holds every cell from the first to the last, and a copy of each text that repeats.
+    """
+    packed, size, filled, shared = size_of(file), 0, 0, list[int]()
+    row = column = height = width = rows = copies = 0
+    reading = kind = ""
+
+    def start(tag: str, about: dict[str, str]) -> None:
+        nonlocal size, filled, row, column, height, width, rows, copies, reading, kind
+        reading = tag = tag.rpartition(":")[2]
+        if tag == "c":
+            place = _PLACE.match(about.get("r", "").upper())
+            row, column = (int(place[2]), _column_number(place[1])) if place else (row, column + 1)
+            kind = about.get("t", "")
+        elif tag in ("row", "table-row"):
+            rows = int(about.get("table:number-rows-repeated", 1))
+            row, column = int(about.get("r", row + rows)), 0
+        elif tag.endswith("table-cell"):
+            column += (copies := int(about.get("table:number-columns-repeated", 1)))
+            copies *= rows
+        elif tag == "si":
+            shared.append(0)
+        elif tag == "table":
+            row = height  # all of an ods file's sheets are held at once
+        size += max(copies, 0) * len(about.get("office:string-value", ""))
+        if tag in ("v", "is") or "office:value-type" in about:
+            filled, height, width = filled + 1, max(height, row), max(width, column)
+
+    def text(data: str) -> None:
+        nonlocal size
+        size += max(copies - 1, 0) * len(data)
+        if reading == "t" and shared and not row:
+            shared[-1] += len(data)
+        elif reading == "v" and kind == "s" and data.strip():
+            size += sum(shared[int(data) : int(data) + 1])
+
     with zipfile.ZipFile(file) as book:
-        for part in book.infolist():
-            height = width = 0
+        for part in sorted(book.infolist(), key=lambda it: "strings" not in it.filename.lower()):
+            row = height = width = filled = copies = 0
+            parser = expat.ParserCreate()
+            parser.StartElementHandler, parser.CharacterDataHandler = start, text
             with book.open(part) as stream:
-                block = b""
-                while more := stream.read(1 << 20):
-                    require_unpackable(packed, unpacked := unpacked + len(more))
-                    if cells := _CELL.findall(block := block[-200:] + more):
-                        height = max(height, *(int(row) for _, row in cells))
-                        width = max(width, *map(_column_number, {name for name, _ in cells}))
-            if height * width > limits.IMPORT_SHEET_CELLS:
+                while block := stream.read(1 << 20):
+                    if re.search(r"(?i)(sheet|strings|content).*xml$", part.filename):
+                        parser.Parse(block)
+                    require_unpackable(packed, size := size + len(block))
+            most = min(limits.IMPORT_SHEET_CELLS, max(limits.IMPORT_SPARSE_CELLS, 20 * filled))
+            if height * width > most:
                 raise InvalidInput(
                     f"a sheet spans {height:,} rows and {width:,} columns, past the limit of"
-                    f" {limits.IMPORT_SHEET_CELLS:,} cells; clear any stray cell, or save it as CSV"
+                    f" {most:,} cells; clear any stray cell, or save it as CSV"
                 )
     file.seek(0)
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters.upper())))
+def _column_number(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**n for n, letter in enumerate(reversed(letters)))
 
 
 def _choose(book: CalamineWorkbook, options: ImportOptions) -> CalamineSheet:
@@ -110,6 +159,10 @@ def _cell(value: object) -> str:
         case float():
             # A spreadsheet shows 15 digits. The rest is the noise of its binary arithmetic.
             return Typed(f"{value:.15g}")
+        case date(month=1) if value.year in _DAY_ZERO:
+            return _cell(
+                datetime.fromisoformat(str(value)) - datetime.fromisoformat(_DAY_ZERO[value.year])
+            )
         case date():
             return value.isoformat()
         case time():

@@ -1,0 +1,112 @@
+"""The ways in which one cell may write a score."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+from rankboard.files.importing.options import DecimalMark
+from rankboard.model import limits
+
+# Put before a number whose point is a decimal point, whatever the rest of its column does.
+EXACT = "="
+MARKS: tuple[DecimalMark, ...] = (".", ",")
+LEVEL_PAR = {"E", "EV", "Even", "EVEN", "Par", "PAR"}
+SAME_TIME = {"s.t.", "s.t", "st", "S.T.", "s/t", "m.t.", "z.t.", "same time", ",,", '"', "''"}
+UNIT = re.compile(r"^([-+(]?) ?([$€£¥₹]) ?|(?i: ?([$€£¥₹%]|pts?|points?|xp|kg|km|(?<= )m))(?=\)?$)")
+
+_LOOKALIKES = str.maketrans("−–’′″”", "--''\"\"")
+# Qualified, a record, a personal best, wind-aided, a footnote.
+_REMARKS = re.compile(r"(?<=[\d\"])(?: ?[(\[]?=?(?:[Qqw*†]|[WONACEGM]R|[PS]B|WL)[)\]]?)+$")
+_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+_FRACTIONS = {"¼": ".25", "½": ".5", "¾": ".75", "1/4": ".25", "1/2": ".5", "3/4": ".75"}
+
+
+def _time(found: re.Match[str]) -> str:
+    parts = found.groupdict()
+    total = sum(int(parts.get(unit) or 0) * size for unit, size in _SECONDS.items())
+    fraction = parts["ms"].zfill(3) if parts.get("ms") else parts.get("f")
+    return f"{total // 60}:{total % 60:02}" + (f".{fraction}" if fraction else "")
+
+
+def _mixed(found: re.Match[str]) -> str:
+    return (found[1] or "0") + _FRACTIONS[found[2]]
+
+
+_F = r"(?:[.,](?P<f>\d+))?"
+_M, _S = r"(?P<m>[0-5]\d)", r"(?P<s>[0-5]\d)"
+# An example, its pattern, and what makes it plain. Any may have a sign.
+NOTATIONS: list[tuple[str, str, Callable[[re.Match[str]], str]]] = [
+    ("1:02.50", rf"(?P<m>\d+):{_S}(?:(?:[.,]|:(?=\d{{3}}$))(?P<f>\d+))?", _time),
+    ("0 days 01:02:03", rf"(?:(?P<d>\d+)(?: ?d(?:ays?)?,? |\.))?(?P<h>\d+):{_M}:{_S}{_F}", _time),
+    ("1.02.50", rf"(?P<m>\d+)\.{_S}\.(?P<f>\d{{1,3}})", _time),
+    ("1.02.03,4", rf"(?P<h>\d+)\.{_M}\.{_S}[.,](?P<f>\d+)", _time),
+    (
+        "1'02\"50",
+        rf"(?:(?P<h>\d+) ?h ?)?(?P<m>\d+)' ?{_S}(?:(?:\"|''|[.,])(?P<f>\d+))?(?:\"|'')?",
+        _time,
+    ),
+    ('59"31', r"(?P<s>\d+)(?:\"|'')(?P<f>\d+)?", _time),
+    ("2h05", rf"(?P<h>\d+) ?h ?{_M}(?:[m:]{_S}|')?", _time),
+    (
+        "PT46M59S",
+        rf"P(?:(?P<d>\d+)D)?T(?=\d)(?:(?P<h>\d+)H)?(?:(?P<m>\d+)M)?(?:(?P<s>\d+){_F}S)?",
+        _time,
+    ),
+    (
+        "1h 37m 35s 40ms",  # but a lone 5m may as well be metres
+        r"(?=\d)(?!\d+ ?m$)(?:(?P<d>\d+) ?d(?:ays?)?,? ?)?(?:(?P<h>\d+) ?h(?:(?:ou)?rs?)?,? ?)?"
+        rf"(?:(?P<m>\d+) ?m(?:in(?:ute)?s?)?,? ?)?(?:(?P<s>\d+){_F} ?s(?:ec(?:ond)?s?)? ?)?"
+        r"(?:(?P<ms>\d{1,3}) ?ms)?",
+        _time,
+    ),
+    ("4½", r"(\d*) ?([¼½¾]|(?<=\d )(?:1/2|[13]/4))", _mixed),
+]
+_PATTERNS = [(re.compile(pattern, re.ASCII), convert) for _, pattern, convert in NOTATIONS]
+# 1,234.5 or 1.234,5, with thousands in the French, Swiss or Indian way too, or an exponent.
+_NUMBER = {
+    mark: re.compile(
+        rf"""(?P<sign>[-+]?) (?=[{mark}]?\d)
+        (?P<whole> \d* | [1-9]\d{{0,2}} (?P<gap>[{other}\ ']) \d{{3}} (?:(?P=gap)\d{{3}})*
+            | [1-9]\d? (?:[{other}]\d\d)+ [{other}]\d{{3}} )
+        (?P<fraction>[{mark}]\d*)? (?P<exponent>[eE][-+]?\d{{1,3}})?""",
+        re.ASCII | re.VERBOSE,
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+def plain(cell: str, mark: DecimalMark) -> str | None:
+    """A cell as the model reads numbers and times, or None if it is neither under this mark."""
+    text = cell.strip()
+    if not text.isascii():  # narrow spaces and full-width digits, but not 10² or ½
+        text = "".join(map(_usual_form, text)).translate(_LOOKALIKES)
+    if text.startswith(EXACT):
+        text, mark = text[1:], "."
+    if len(text) > limits.NUMBER_CHARACTERS:
+        return None
+    text = UNIT.sub(r"\1", _REMARKS.sub("", text), count=1).removeprefix("+").lstrip()
+    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
+        text = f"-{text[1:-1]}"
+    elif text.endswith("-"):
+        text = f"-{text[:-1]}"
+    for pattern, convert in _PATTERNS:
+        if found := pattern.fullmatch(text.removeprefix("-")):
+            return "-" * text.startswith("-") + convert(found)
+    if not (number := _NUMBER[mark].fullmatch(text)):
+        return None
+    whole, fraction = re.sub(r"\D", "", number["whole"]), number["fraction"] or ""
+    return number["sign"] + whole + fraction.replace(",", ".") + (number["exponent"] or "")
+
+
+def _usual_form(character: str) -> str:
+    alike = unicodedata.decomposition(character).startswith(("<wide>", "<noBreak>"))
+    return unicodedata.normalize("NFKC", character) if alike or character.isspace() else character
+
+
+def is_number(cell: str) -> bool:
+    return any(plain(cell, mark) for mark in MARKS)
+
+
+def is_scorelike(cell: str) -> bool:
+    """Whether it may be a score in some notation, and not a word for having none."""
+    return any(map(str.isnumeric, cell)) and not re.match(r"(?i)\W*(#div|dn[fsq]|ds?q|ret)", cell)
