@@ -19,6 +19,10 @@ def test_the_wheel_made_from_the_sdist_imports_serves_and_answers(tmp_path):
     shipped = [p for p in source.rglob("*") if p.is_file() and "__pycache__" not in p.parts]
     assert [p for p in shipped if not (target / p.relative_to(source.parent)).exists()] == []
 
+    viewer = target / "rankboard_swagger_ui"
+    assert "SmartBear" in (viewer / "NOTICE").read_text()
+    assert "END OF TERMS AND CONDITIONS" in (viewer / "LICENSE").read_text()
+
     env, command = {"PYTHONPATH": str(target)}, target / "bin" / "rankboard"
     where = [sys.executable, "-c", "import rankboard; print(rankboard.__file__)"]
     assert subprocess.check_output(where, env=env, text=True).startswith(str(target))
@@ -29,3 +33,5 @@ def test_the_wheel_made_from_the_sdist_imports_serves_and_answers(tmp_path):
         assert "<html" in server.client().get("/").text
         client = (ROOT / "clients/javascript/client.js").read_bytes()
         assert server.client().get("/static/client.js").content == client
+        bundle = (viewer / "swagger-ui-bundle.js").read_bytes()
+        assert server.client().get("/static/swagger-ui-bundle.js").content == bundle

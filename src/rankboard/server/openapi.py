@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from msgspec import NODEFAULT
 from msgspec.inspect import type_info
+from msgspec.structs import asdict
 
 from rankboard import __version__
 from rankboard.boards.access import Access
@@ -23,8 +24,21 @@ from rankboard.server.traffic.call import Call
 Kind = type[Request[Any]]
 Error = type[errors.RankboardError]
 
-_ABOUT = """Exact leaderboards. The length of a string is counted in UTF-8 bytes. An unknown query \
-parameter is refused, unless it starts with `_`. Every reply has an `X-Request-Id`."""
+_ABOUT = """Exact leaderboards. Send a key or a player's token as `Authorization: Bearer ...`. An \
+error's `code` is stable. A score may have more digits than a float holds.
+
+The length of a string is counted in UTF-8 bytes. An unknown query parameter is refused, unless \
+it starts with `_`. Every reply has an `X-Request-Id`."""
+# The reference's sections, in order, each with the modules that declare its routes.
+_SECTIONS = {
+    "Scores": "submit paging reads search bulk",
+    "Boards": "catalog",
+    "Live views and periods": "overview",
+    "Players": "players across signing_in",
+    "History and bans": "history bans",
+    "Leagues, teams and prizes": "leagues teams prizes feed",
+    "Server": "",
+}
 _CACHING = {"ETag": "Send it as `If-None-Match`.", "Cache-Control": "A cache must ask before use."}
 _ERROR_HEADERS = {"401": {"WWW-Authenticate": "`Bearer`."}, "default": {"Retry-After": "Seconds."}}
 
@@ -51,6 +65,7 @@ def document() -> dict[str, Any]:
         "openapi": "3.1.0",
         "info": {"title": "rankboard", "version": __version__, "description": _ABOUT},
         "servers": [{"url": "."}],
+        "tags": [{"name": name} for name in _SECTIONS],
         "paths": schemas.shared(paths, named),
         "components": {"schemas": named, "securitySchemes": {"bearer": bearer}},
     }
@@ -59,8 +74,11 @@ def document() -> dict[str, Any]:
 def _operation(kind: Kind) -> dict[str, Any]:
     summary, _, rest = (inspect.getdoc(kind) or "").partition(". ")
     open_to_all = kind.route.access in (Access.ANYONE, Access.OUTLINE, Access.SCORES)
-    body = _body(kind)
+    body, module = _body(kind), kind.__module__.rpartition(".")[2]
     return {
+        "tags": [
+            next((name for name, its in _SECTIONS.items() if module in its.split()), "Server")
+        ],
         "operationId": kind.route.name,
         "summary": summary.rstrip("."),
         "description": f"{rest}\n\nWho may: {kind.route.access.value}".strip(),
@@ -150,8 +168,15 @@ def _failures(kind: Kind, has_body: bool) -> Iterator[tuple[str, dict[str, Any]]
         codes = {"type": "string", "enum": [error.code for error in group]}
         only = {"type": "object", "properties": {"code": codes}, "required": ["code"]}
         about = ", ".join(f"`{e.code}`" + f" ({status_of(e)})" * (key == "default") for e in group)
-        content = {"application/problem+json": {"schema": {"allOf": [problems.Problem, only]}}}
-        yield key, _response(about, _ERROR_HEADERS.get(key, {}), content)
+        content = {"schema": {"allOf": [problems.Problem, only]}, "example": _sample(group[0])}
+        headers = _ERROR_HEADERS.get(key, {})
+        yield key, _response(about, headers, {"application/problem+json": content})
+
+
+def _sample(error: Error) -> dict[str, Any]:
+    status, detail = status_of(error), "the cause, in words"
+    title = HTTPStatus(status).phrase
+    return asdict(problems.Problem("about:blank", title, status, error.code, detail, None))
 
 
 def _errors_of_request(kind: Kind) -> Iterator[Error]:

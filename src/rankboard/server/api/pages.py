@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from starlette.responses import RedirectResponse, Response
@@ -13,6 +14,8 @@ from rankboard.server.api.routing import not_found
 _FOLDER = Path(__file__).parent.with_name("static")
 # A wheel has the JavaScript client in that folder. A checkout has it where npm packs it from.
 _CLIENT_SOURCE = "../../../../clients/javascript/client.js"
+# Where the build puts Swagger UI.
+_VIEWER = "rankboard_swagger_ui"
 _PAGES = {b"": b"index.html", b"docs": b"docs.html"}
 _MEDIA = {
     ".html": "text/html",
@@ -20,12 +23,14 @@ _MEDIA = {
     ".css": "text/css",
     ".svg": "image/svg+xml",
 }
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+    " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
+    " require-trusted-types-for 'script'"
+)
+# Swagger UI's style sheet holds its icons.
+_DOCS_POLICY = _POLICY.replace("img-src 'self'", "img-src 'self' data:")
 _HEADERS = {
-    "content-security-policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
-        " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
-        " require-trusted-types-for 'script'"
-    ),
     "x-content-type-options": "nosniff",
     "referrer-policy": "no-referrer",
     "cache-control": "no-cache",
@@ -44,15 +49,20 @@ def page(scope: Scope, parts: list[bytes], headers: Mapping[bytes, bytes]) -> Re
     if found is None:
         raise not_found(parts)
     body, media, tag = found
+    policy = _DOCS_POLICY if parts[0] == b"docs" else _POLICY
+    sent = {**_HEADERS, "content-security-policy": policy, "etag": tag}
     if headers.get(b"if-none-match") == tag.encode():
-        return Response(None, 304, {**_HEADERS, "etag": tag})
-    return Response(body, 200, {**_HEADERS, "etag": tag}, media)
+        return Response(None, 304, sent)
+    return Response(body, 200, sent, media)
 
 
 @cache
 def _files() -> dict[bytes, tuple[bytes, str, str]]:
     paths = {path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*")}
     paths.setdefault("client.js", _FOLDER / _CLIENT_SOURCE)
+    if viewer := find_spec(_VIEWER):  # a checkout that was never installed has none
+        for folder in viewer.submodule_search_locations or ():
+            paths |= {path.name: path for path in Path(folder).iterdir()}
     found = {}
     for name, path in paths.items():
         if path.suffix in _MEDIA:

@@ -97,7 +97,7 @@ export function follow(source, onView, onProblem) {
     // The board may yet be created, or made public. A token that was refused stays so.
     if ([403, 404].includes(error.status) || (error.status === 401 && !source.token)) {
       reader.forget?.();
-      retry = setTimeout(watch, RETRY_MILLISECONDS);
+      retry = setTimeout(watch, RETRY_MILLISECONDS * (1 - Math.random() / 3));
     }
     onProblem(error, period);
   }

@@ -83,6 +83,7 @@ sheet.replaceSync(`
   .name:focus-visible { outline: 2px solid var(--accent); outline-offset: -1px; border-radius: 2px; }
   .id, .segments, .age { display: none; color: var(--muted); }
   .id, .segments, td.age { font-size: 0.86em; flex-shrink: 100; }
+  .id { flex-shrink: 1000000; }
   .segments { padding: 0 0.4em; border-radius: 0.3em; background: var(--line); font-size: 0.76em; }
   :is(.id, .segments):empty { display: none !important; }
   .age, .score { text-align: end; }

@@ -1,0 +1,63 @@
+// Starts Swagger UI, which the build puts beside these files.
+
+/**
+ * @typedef {{ React: { createElement: (tag: unknown, props: object | null, ...children: unknown[])
+ *   => unknown } }} System
+ * @typedef {{ content: string, contentType?: string }} Body
+ */
+
+// A stream never ends, and Swagger UI shows a reply only when it has.
+const STREAMS = /\/(events|live)$/;
+
+/** @param {System} system */
+const adaptations = ({ React: { createElement } }) => ({
+  components: {
+    // Its own writes HTML, which the page's policy forbids. Our only markup is `code`.
+    Markdown: ({ source = "" }) => {
+      const runs = source.split("`").map((it, n) => (n % 2 ? createElement("code", {}, it) : it));
+      return createElement("div", { className: "markdown" }, createElement("p", null, ...runs));
+    },
+  },
+  wrapComponents: {
+    // It would round a 64-bit score in laying out JSON, so it is given text that is laid out.
+    responseBody: (/** @type {unknown} */ original) => (/** @type {Body} */ body) => {
+      const isJson = body.contentType?.includes("json") && typeof body.content === "string";
+      const text = isJson && { content: indented(body.content), contentType: "text/plain" };
+      return createElement(original, { ...body, ...text });
+    },
+  },
+  statePlugins: {
+    spec: {
+      wrapSelectors: {
+        allowTryItOutFor: () => (/** @type {unknown} */ _, /** @type {string} */ path) =>
+          !STREAMS.test(path),
+      },
+    },
+  },
+});
+
+/** JSON with every digit kept, on several lines if the browser can do that. @param {string} json */
+function indented(json) {
+  const raw = Reflect.get(JSON, "rawJSON");
+  /** @param {string} _ @param {unknown} value @param {{ source: string }} [as] */
+  const exact = (_, value, as) => (typeof value === "number" ? raw(as?.source) : value);
+  try {
+    return JSON.stringify(JSON.parse(json, exact), null, 2);
+  } catch {
+    return json;
+  }
+}
+
+const dark = matchMedia("(prefers-color-scheme: dark)");
+const theme = () => document.documentElement.classList.toggle("dark-mode", dark.matches);
+dark.addEventListener("change", theme);
+theme();
+
+Reflect.get(window, "SwaggerUIBundle")?.({
+  domNode: document.querySelector("main"),
+  url: new URL("openapi.json", location.href).href,
+  plugins: [adaptations],
+  deepLinking: true,
+  defaultModelsExpandDepth: 0,
+  validatorUrl: null,
+});
