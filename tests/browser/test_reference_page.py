@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.browser.embedding import PHONE
 from tests.support.browser import visit
 from tests.support.hosting import hosted
-from tests.support.server import ADMIN_KEY
+from tests.support.server import ADMIN_KEY, bearing
 
 
 @pytest.fixture(scope="module")
@@ -26,21 +26,13 @@ def opened(page, name):
     return route
 
 
-def tried(page, name, body=None):
-    route = opened(page, name)
-    route.get_by_role("button", name="Try it out").click()
-    if body:
-        route.locator("textarea").fill(body)
-    route.get_by_role("button", name="Execute").click()
-    return route.locator(".live-responses-table")
-
-
 def test_every_route_is_listed_with_an_example_and_its_errors(browser, url):
     paths = get(f"{url}/openapi.json").json()["paths"]
     with visit(browser, f"{url}/docs", viewport=PHONE, color_scheme="dark") as page:
         expect(page.locator(".opblock")).to_have_count(sum(map(len, paths.values())))
         route = opened(page, "get_standing")
         expect(route.locator("[data-code='200']")).to_contain_text('"player": "ana"')
+        expect(route).to_contain_text("Default value : 5")
         missing = route.locator("[data-code='404']")
         expect(missing.get_by_text("player_not_found", exact=True)).to_be_visible()
         expect(missing).to_contain_text('"code": "board_not_found"')
@@ -55,14 +47,19 @@ def test_every_route_is_listed_with_an_example_and_its_errors(browser, url):
 
 
 def test_routes_can_be_tried_with_a_key_and_keep_every_digit(browser, url):
+    httpx.put(f"{url}/leaderboards/blitz", headers=bearing(ADMIN_KEY), trust_env=False)
     with visit(browser, f"{url}/docs", tolerate="status of 401") as page:
-        expect(tried(page, "list_bans")).to_contain_text("unauthorized")
+        route = opened(page, "submit_scores")
+        route.get_by_role("button", name="Try it out").click()
+        route.locator("textarea").fill(f'{{"player": "<b>a", "score": {2**63 - 1}}}')
+        route.get_by_role("button", name="Execute").click()
+        reply = route.locator(".live-responses-table")
+        expect(reply).to_contain_text("unauthorized")
         page.get_by_role("button", name="Authorize", exact=True).click()
         page.locator(".modal-ux input").fill(ADMIN_KEY)
         page.locator(".modal-ux input").press("Enter")
         page.locator(".modal-ux .btn-done").click()
-        expect(tried(page, "create_board").locator("tbody")).to_contain_text("201")
-        reply = tried(page, "submit_scores", f'{{"player": "<b>a", "score": {2**63 - 1}}}')
+        route.get_by_role("button", name="Execute").click()
         expect(reply).to_contain_text(f'"score": {2**63 - 1}')
         expect(reply).to_contain_text('"player": "<b>a"')
         assert page.evaluate("() => localStorage.length + sessionStorage.length") == 0

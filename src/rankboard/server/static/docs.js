@@ -12,9 +12,10 @@ const STREAMS = /\/(events|live)$/;
 /** @param {System} system */
 const adaptations = ({ React: { createElement } }) => ({
   components: {
-    // Its own writes HTML, which the page's policy forbids. Our only markup is `code`.
+    // Its own writes HTML, which the page's policy forbids. Our only markup is `code`, and its is <i>.
     Markdown: ({ source = "" }) => {
-      const runs = source.split("`").map((it, n) => (n % 2 ? createElement("code", {}, it) : it));
+      const texts = source.replace(/<\/?i>/g, "").split("`");
+      const runs = texts.map((it, n) => (n % 2 ? createElement("code", {}, it) : it));
       return createElement("div", { className: "markdown" }, createElement("p", null, ...runs));
     },
   },
