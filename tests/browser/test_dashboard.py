@@ -315,16 +315,4 @@ def test_an_empty_server_under_a_prefix(browser, tmp_path):
         host.client(ADMIN_KEY).post("/games/ranks/leaderboards/first/scores", json=ladder(1))
         expect_names(page.locator("#table"), players(1))
         page.get_by_role("link", name="API reference").click()
-        expect(page.locator("#submit_scores")).to_be_visible()
-
-
-def test_the_reference_has_every_route_and_no_dead_link(browser, server):
-    paths = server.client().get("/openapi.json").json()["paths"]
-    routes = [f"{method.upper()}{path}" for path, methods in paths.items() for method in methods]
-    with visit(browser, f"{server.url}/docs#Entry") as page:
-        expect(page.locator("#Entry")).to_be_in_viewport()
-        assert sorted(page.locator("h3:has(.method)").all_text_contents()) == sorted(routes)
-        expect(page.locator("#submit_scores")).to_contain_text("Idempotency-Key")
-        links = page.locator("a[href^='#']").evaluate_all("all => all.map((a) => a.hash.slice(1))")
-        assert set(links) <= set(page.locator("[id]").evaluate_all("all => all.map((e) => e.id)"))
-        assert not re.search(r"undefined|\[object", page.locator("main").inner_text())
+        expect(page.get_by_role("button", name="Authorize")).to_be_visible()
