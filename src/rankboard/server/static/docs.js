@@ -3,7 +3,7 @@
 /**
  * @typedef {{ React: { createElement: (tag: unknown, props: object | null, ...children: unknown[])
  *   => unknown } }} System
- * @typedef {{ content: string, contentType?: string }} Body
+ * @typedef {{ content: string, contentType?: string }} Reply
  */
 
 // A stream never ends, and Swagger UI shows a reply only when it has.
@@ -21,7 +21,7 @@ const adaptations = ({ React: { createElement } }) => ({
   },
   wrapComponents: {
     // It would round a 64-bit score in laying out JSON, so it is given text that is laid out.
-    responseBody: (/** @type {unknown} */ original) => (/** @type {Body} */ body) => {
+    responseBody: (/** @type {unknown} */ original) => (/** @type {Reply} */ body) => {
       const isJson = body.contentType?.includes("json") && typeof body.content === "string";
       const text = isJson && { content: indented(body.content), contentType: "text/plain" };
       return createElement(original, { ...body, ...text });
