@@ -12,7 +12,8 @@ const STREAMS = /\/(events|live)$/;
 /** @param {System} system */
 const adaptations = ({ React: { createElement } }) => ({
   components: {
-    // Its own writes HTML, which the page's policy forbids. Our only markup is `code`, and its is <i>.
+    // Swagger UI's own writes HTML, which the page's policy forbids. This one shows `code`, which is
+    // all the markup that we use, and drops the <i> that Swagger UI puts around its labels.
     Markdown: ({ source = "" }) => {
       const texts = source.replace(/<\/?i>/g, "").split("`");
       const runs = texts.map((it, n) => (n % 2 ? createElement("code", {}, it) : it));
