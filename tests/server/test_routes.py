@@ -229,7 +229,7 @@ def test_a_ranking_downloads_whole_in_either_format(http, url, name):
     for start in range(0, 1500, 500):
         http.post(f"{url}/scores", json=scores(*((f"={n}", n) for n in range(start, start + 500))))
     table = http.get(f"{url}/export")
-    assert table.headers["content-disposition"] == f'attachment; filename="{name}.csv"'
+    assert table.headers["content-disposition"] == f'attachment; filename="{name}_all-time.csv"'
     rows = list(csv.DictReader(table.text.splitlines()))
     assert [int(row["score"]) for row in rows] == list(range(1499, -1, -1))
     assert not any(row["player"].startswith("=") for row in rows)

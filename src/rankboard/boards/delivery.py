@@ -5,17 +5,20 @@ finished while its own event waits, whatever is recorded meanwhile.
 """
 
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 from functools import partial
 from typing import Literal
 
+from msgspec import Struct
+
 from rankboard.boards import announcing, ledger
-from rankboard.boards.access import Caller
+from rankboard.boards.access import Access, Caller
 from rankboard.boards.ledger import Draft, revise
-from rankboard.boards.request import Request
+from rankboard.boards.request import BoardRequest, Request, Route
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
 from rankboard.model import limits
-from rankboard.model.instants import DAY, FOREVER, SECOND
+from rankboard.model.instants import DAY, FOREVER, SECOND, to_datetime
 from rankboard.model.ledger import Notice, Progress
 from rankboard.model.shapes import Event
 from rankboard.stores.contract import DELIVERY, Job
@@ -28,6 +31,36 @@ _PATIENCE = limits.DELIVERY_DAYS * DAY
 # For how long one try keeps other workers off.
 _TURN = 3 * limits.WEBHOOK_SECONDS * SECOND
 _LONGEST_PAUSE = 3600 * SECOND
+
+
+class Deliveries(Struct, frozen=True):
+    """How a board's webhooks stand. `waiting` counts events, and stops at 1,000.
+
+    `receiver` is whether this server has one. If it has none, a worker may still deliver.
+    """
+
+    receiver: bool
+    waiting: int
+    last_try: datetime | None
+    failing_since: datetime | None
+    next_try: datetime | None
+
+
+@Route("GET", "deliveries", Access.KEY)
+class GetDeliveries(BoardRequest[Deliveries]):
+    """Read how many of a board's events await their webhook, and whether it is failing."""
+
+    async def on(self, state: State, caller: Caller) -> Deliveries:
+        progress = await Draft(state).progress() if state.record.announcing else Progress()
+        after = max(progress.delivered, ledger.expiry(state))
+        found = (
+            await ledger.notices(state, after, limits.PAGE_SIZE) if after < progress.last else ()
+        )
+        tried, failing, retry = (
+            None if instant is None or instant == -FOREVER else to_datetime(instant)
+            for instant in (progress.tried, progress.failing_since, progress.retry_at)
+        )
+        return Deliveries(False, len(found), tried, failing, retry if found else None)
 
 
 class DueDeliveries(Request[list[Job]]):

@@ -1,19 +1,23 @@
 """The requests that take more than sending what the backend answers as JSON."""
 
 import asyncio
+import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import closing
 from itertools import chain
 from typing import Any, Literal, TypeVar
+from urllib.parse import quote
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 from starlette.responses import Response, StreamingResponse
 
 from rankboard.boards.bans import BanEverywhere, BanPlayer
 from rankboard.boards.bulk import ExportRanking
 from rankboard.boards.catalog import CreateBoard
+from rankboard.boards.delivery import Deliveries, GetDeliveries
+from rankboard.boards.overview import GetView
 from rankboard.boards.paging import GetPage
 from rankboard.boards.prizes import ClaimPrize
 from rankboard.boards.request import Request
@@ -22,6 +26,7 @@ from rankboard.files.export import render
 from rankboard.model import limits, text
 from rankboard.model.settings import Settings
 from rankboard.model.shapes import Result, to_json
+from rankboard.server import webhooks
 from rankboard.server.metrics import metrics
 from rankboard.server.traffic.call import Call
 from rankboard.server.traffic.exchange import in_pieces
@@ -115,9 +120,26 @@ async def _ban(call: Call, request: BanPlayer | BanEverywhere) -> Response:
     return Response(None, 204, {"rankboard-changed": "true" if changed else "false"})
 
 
+@handles(GetDeliveries)
+async def _deliveries(call: Call, request: GetDeliveries) -> Deliveries:
+    has_receiver = bool(os.environ.get(webhooks.URL, "").strip())
+    return replace(await call.answer(request), receiver=has_receiver)
+
+
+def _attachment(*parts: str | None, extension: str) -> str:
+    """Names a file with nothing that could end the header, or that a file system refuses."""
+    name = re.sub(r"[^\w.-]", "-", "_".join(filter(None, parts))) + f".{extension}"
+    if name.isascii():
+        return f'attachment; filename="{name}"'
+    return f"attachment; filename*=UTF-8''{quote(name)}"
+
+
 @handles(ExportRanking, {200: " ".join(_MEDIA.values())})
 async def _export(call: Call, request: ExportRanking) -> StreamingResponse:
     call.hold(call.load.exports)
+    # Fixed first, so that the file's name is true even across a reset.
+    view = await call.answer(GetView(request.board, 0, period=request.period, ago=request.ago))
+    request.period, request.ago = view.period, 0
     chunks = render(await call.answer(request), request.format, excel=request.excel)
     # The first chunk waits for the sort, which SQLite does without the GIL.
     first = await asyncio.to_thread(next, chunks, b"")
@@ -131,8 +153,9 @@ async def _export(call: Call, request: ExportRanking) -> StreamingResponse:
                 await asyncio.sleep(0)
 
     headers = {
-        # A board's name holds nothing that could end the quotes or the header.
-        "content-disposition": f'attachment; filename="{request.board}.{request.format}"',
+        "content-disposition": _attachment(
+            request.board, view.period, request.segment, extension=request.format
+        ),
         "x-content-type-options": "nosniff",
         "cache-control": "no-store",
     }
