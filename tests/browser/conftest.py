@@ -1,7 +1,9 @@
 import itertools
+from functools import partial
 
 import pytest
 
+from tests.browser.console import opened
 from tests.support.browser import chromium
 from tests.support.server import ADMIN_KEY, serving
 
@@ -34,16 +36,28 @@ def new_board(server):
     return make
 
 
+@pytest.fixture
+def dashboard(browser):
+    return partial(opened, browser)
+
+
 class Board:
     def __init__(self, server, name):
         self._server = server
         self.name = name
+        self.url = server.url
 
     def call(self, method, path, **options):
         client = self._server.client(ADMIN_KEY)
         reply = client.request(method, f"/leaderboards/{self.name}{path}", **options)
         assert reply.is_success, f"{reply.text}\n{self._server.log()}"
         return reply
+
+    def get(self, path, **query):
+        return self.call("GET", path, params=query).json()
+
+    def ranked(self, **query):
+        return {it["player"]: it["score"] for it in self.get("", **query)["entries"]}
 
     def submit(self, player, score, **more):
         self.call("POST", "/scores", json={"player": player, "score": score, **more})

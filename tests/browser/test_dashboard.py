@@ -1,17 +1,30 @@
-"""The dashboard and the reference page, as a visitor and an operator use them."""
+"""The dashboard as a visitor uses it: rankings, search, periods, leagues and teams."""
 
-import csv
+import os
 import re
+import subprocess
 import sys
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.console import (
+    PHONE,
+    REFUSED,
+    ago,
+    button,
+    card,
+    confirm,
+    enter,
+    field,
+    fill,
+    link,
+    names,
+    sign_in,
+)
 from tests.browser.support import MARKUP, expect_message, expect_names, ladder, part, players
-from tests.support.browser import visit
+from tests.support.browser import hosted, visit
 from tests.support.server import ADMIN_KEY, KEYS, RANKBOARD, WRITE_KEY, running, serving
 
 MOUNTED = """
@@ -26,41 +39,7 @@ listener = socket.create_server(("127.0.0.1", 0))
 print(f"http://127.0.0.1:{listener.getsockname()[1]}")
 uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)).run([listener])
 """
-
-
-@pytest.fixture
-def dashboard(browser, server):
-    @contextmanager
-    def opened(board, key=None, at=None, **options):
-        fragment = urlencode({"board": board.name, **(at or {})})
-        with visit(browser, f"{server.url}/#{fragment}", **options) as page:
-            if key:
-                sign_in(page, key)
-                expect(button(page, "Sign out")).to_be_visible()
-            yield page
-
-    return opened
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
-
-
-def sign_in(page, key):
-    page.locator("#sign-in").click()
-    page.get_by_label("Key or token").fill(key)
-    page.keyboard.press("Enter")
-
-
-def enter(page, label, text):
-    field = page.get_by_label(label, exact=True)
-    field.fill(text)
-    field.press("Enter")
-
-
-def confirm(page, name):
-    button(page.locator("main"), name).click()
-    button(page.get_by_role("dialog"), name).click()
+LEAGUES = {"tiers": ["low", "high"], "size": 4, "promote": 1, "relegate": 1}
 
 
 def test_the_demo_opens_on_a_board_that_moves(browser):
@@ -71,7 +50,7 @@ def test_the_demo_opens_on_a_board_that_moves(browser):
         page.get_by_role("link", name="Blitz ratings").click()
         expect(page.locator("#total")).to_have_text("5,000")
         enter(page, "Find a player", "5512")
-        expect(page.locator("#player-id")).to_have_text("5512")
+        expect(card(page, "Player").locator("header .id")).to_have_text("5512")
 
 
 def test_pages_are_live_and_have_addresses(dashboard, new_board):
@@ -84,73 +63,141 @@ def test_pages_are_live_and_have_addresses(dashboard, new_board):
         board.submit("new", 5000)
         expect_names(table, players(*range(15, 30)))
         enter(page, "Page", "99")
-        expect(page.locator("#range")).to_have_text("31–41")
+        expect(page.locator(".range")).to_have_text("31–41")
         expect(button(page, "Next page")).to_be_disabled()
+        field(page, "Page").fill("7")
         page.go_back()
+        expect(field(page, "Page")).to_have_value("2")
         page.reload()
         expect_names(table, players(*range(15, 30)))
 
 
-def test_search_gives_rank_percentile_neighbours_and_a_mark_in_the_histogram(dashboard, new_board):
+def test_search_lists_matches_from_the_whole_board_and_shows_a_standing(dashboard, new_board):
     board = new_board(ladder(40))
     with dashboard(board) as page:
-        enter(page, "Find a player", "p30")
-        expect(page.locator("#player-rank")).to_have_text("30")
-        expect(page.locator("#player-percentile")).to_have_text("25.0")
-        expect_names(page.locator("#neighbours"), players(28, 29, 30, 31, 32))
-        buckets = board.call("GET", "/distribution?buckets=28").json()["buckets"]
+        matches, standing = field(page, "Matches"), card(page, "Player")
+        field(page, "Find a player").fill("PLAYER 3")
+        expect(names(matches)).to_have_text(players(3, *range(30, 39)))
+        button(page, "Show more").click()
+        expect(names(matches)).to_have_count(11)
+        matches.get_by_text("Player 30").click()
+        expect(page.locator("#rank")).to_have_text("30")
+        expect(page.locator("#percentile")).to_have_text("25.0")
+        expect(names(standing.locator("table"))).to_have_text(players(28, 29, 30, 31, 32))
+        buckets = board.get("/distribution", buckets=28)["buckets"]
         marks = ["marked" if b["low"] <= 970 <= b["high"] else "" for b in buckets]
-        expect(page.locator("#bars > div")).to_have_class(marks)
+        expect(page.locator(".bars > div")).to_have_class(marks)
         button(page, "Show in table").click()
-        expect(page.locator("#range")).to_have_text("16–30")
+        expect(page.locator(".range")).to_have_text("16–30")
 
         board.submit("p30", 5000)
-        expect(page.locator("#player-rank")).to_have_text("1")
-        expect(page.locator("#player-percentile")).to_have_text("97.5")
-        expect(page.locator("#bars > div").last).to_have_class("marked")
+        expect(page.locator("#percentile")).to_have_text("97.5")
+        expect(page.locator(".bars > div").last).to_have_class("marked")
 
-        enter(page, "Find a player", "player 20")
-        expect(page.locator("#player-id")).to_have_text("p20")
-        enter(page, "Find a player", "nobody")
-        expect(page.locator("#player-hint")).to_contain_text("Nobody with the id “nobody”")
-        expect(page.locator("#bars .marked")).to_have_count(0)
+        enter(page, "Find a player", "p20 ")
+        expect(standing.get_by_role("heading")).to_have_text("Player 20")
+        enter(page, "Find a player", "zed")
+        expect(page.get_by_role("search")).to_contain_text("All time: nobody has that id")
+
+
+def test_questions_about_a_ranking(dashboard, new_board):
+    with dashboard(new_board(ladder(10))) as page:
+        button(page, "Look up…").click()
+        dialog = page.get_by_role("dialog")
+        for question, given, answer in [
+            ("The rank that a score would get", {"Score": "997"}, "Rank 4, ahead of 70.0%"),
+            ("The score at a percentile", {"Percentile": "50"}, "It takes 995."),
+            ("Who has a score in a range", {"From": "991", "To": "993"}, "3 players."),
+            ("How some players compare", {"Player ids": "p9, x"}, "Player 9p9991Unranked: x"),
+        ]:
+            fill(dialog, {"Question": question, **given})
+            button(dialog, "Look up").click()
+            expect(dialog.get_by_role("status")).to_contain_text(answer)
 
 
 def test_periods_with_their_countdown_and_segments(dashboard, new_board):
     last_year = datetime.now(UTC).year - 1
     scores = [
         {"player": "old", "score": 3, "at": f"{last_year}-06-01T00:00:00Z"},
-        {"player": "se", "score": 2, "segments": {"country": "SE"}},
+        {"player": "us", "score": 2, "segments": {"country": "US"}},
         {"player": "no", "score": 1, "segments": {"country": "NO", "clan": "a:b&c"}},
     ]
     board = new_board(scores, periods=["yearly", "all-time"], segments=["country", "clan"])
     reset = datetime(last_year + 2, 1, 1, tzinfo=UTC)
-    with dashboard(board, at={"segment": "planet:Mars"}) as page:
-        table, period = page.locator("#table"), page.get_by_label("Period", exact=True)
+    with dashboard(board, at={"segment": "planet:Mars"}, tolerate=REFUSED) as page:
+        table, box = page.locator("#table"), field(page, "Segment value")
         expect_message(table, "no segment 'planet'")
-        button(page, "Clear the filters").click()
-        expect_names(table, ["se", "no"])
-        for left, shown in [(93_784, "1d 02h 03m"), (65, "1m 05s")]:
-            page.clock.set_fixed_time(reset - timedelta(seconds=left))
-            expect(page.get_by_role("timer")).to_have_text(shown)
+        link(page, "Clear the filters").click()
+        expect_names(table, ["us", "no"])
+        expect(card(page, "Figures")).to_contain_text("This year2")
+        expect(card(page, "Figures")).to_contain_text("Members of the whole board3")
+        page.clock.set_fixed_time(reset - timedelta(seconds=93_784))
+        expect(page.get_by_role("timer")).to_have_text("1d 02h 03m")
 
-        period.select_option(label=str(last_year))
+        fill(page, {"Period": f"Last year, {last_year}"})
         expect_names(table, ["old"])
-        expect(page.locator("#tags")).to_have_text("Final")
-        period.select_option(label="All time")
-        expect_names(table, ["old", "se", "no"])
+        expect(page.get_by_role("timer")).to_have_text("Final")
+        fill(page, {"Period": "All time"})
+        expect_names(table, ["old", "us", "no"])
 
-        page.get_by_label("Segment value").focus()
+        box.focus()
         expect(page.locator("#segment-values option").first).to_have_attribute("value", "NO")
-        enter(page, "Segment value", "SE")
-        expect_names(table, ["se"])
-        page.get_by_label("Segment", exact=True).select_option("clan")
-        expect_names(table, ["old", "se", "no"])
+        enter(page, "Segment value", "no")
+        expect(card(page, "Ranking")).to_contain_text("Nobody has the country “no”")
+        button(page, "Show “NO”").click()
+        expect(box).to_have_value("NO")
+        expect_names(table, ["no"])
+
+        box.clear()
+        box.press("U")
+        expect_names(table, ["old", "us", "no"])
+        page.keyboard.type("S \n")
+        expect_names(table, ["us"])
+        fill(page, {"Segment": "clan"})
         enter(page, "Segment value", "a:b&c")
         expect_names(table, ["no"])
         button(page, "Embed").click()
-        snippet = f'board="{board.name}" period="all-time" segment="clan:a:b&#38;c"'
-        expect(page.get_by_label("HTML")).to_have_value(re.compile(re.escape(snippet)))
+        snippet = f'board="{board.name}" period="all-time" segment="clan:a:b&#38;c" public>'
+        expect(field(page, "HTML")).to_have_value(re.compile(re.escape(snippet)))
+
+
+def test_periods_have_dates_in_the_boards_zone_and_the_list_goes_on(dashboard, new_board):
+    scores = [{"player": f"p{n}", "score": n, "at": ago(days=n)} for n in range(1, 111)]
+    scores.append({"player": "first", "score": 1, "at": "2024-03-06T12:00:00Z"})
+    board = new_board(scores, periods=["weekly", "cron:0 6 * * *"], timezone="Asia/Tokyo")
+    with dashboard(board) as page:
+        weeks, rounds = (page.locator("optgroup").nth(n).locator("option") for n in (0, 1))
+        expect(weeks.nth(1)).to_have_text(re.compile(r"^Last week, \w+ \d+"))
+        expect(weeks.last).to_have_text(re.compile(r"^Mar 4\s–\s10, 2024$"))
+        expect(rounds).to_have_count(100)
+        fill(page, {"Period": "List earlier periods…"})
+        expect(rounds.last).to_have_text(re.compile(r"^Mar 6, 2024, 6:00\sAM\s–\sMar 7, 2024"))
+        field(page, "Period").select_option(rounds.last.get_attribute("value"))
+        expect_names(page.locator("#table"), ["first"])
+
+
+def test_leagues_with_their_zones_and_teams(dashboard, new_board):
+    settings = {"periods": ["yearly"], "segments": ["clan"], "teams": {"by": "clan"}}
+    before = f"{datetime.now(UTC).year - 1}-06-01T00:00:00Z"
+    board = new_board([{**it, "at": before} for it in ladder(16)], leagues=LEAGUES, **settings)
+    scores = [{**it, "segments": {"clan": MARKUP if it["score"] % 2 else "b"}} for it in ladder(16)]
+    board.call("POST", "/scores", json=scores)
+    with dashboard(board, at={"screen": "player", "player": "p5"}) as page:
+        link(page, "high-1").click()
+        cohort = card(page, "high-1")
+        expect(names(cohort)).to_have_text(players(1, 5, 9, 13))
+        expect(cohort.locator("td:nth-child(3)")).to_have_text(["", "", "", "▼ Down"])
+        fill(page, {"Tier": "low", "Cohort": "2"})
+        expect(names(card(page, "low-2"))).to_have_text(players(7, 8, 10, 11))
+        board.submit("p11", 5000)
+        expect(card(page, "low-2").locator("[data-zone=promote]")).to_contain_text("Player 11")
+        fill(page, {"Cohort": "9"})
+        expect(card(page, "low-9")).to_contain_text("Nobody is in this cohort")
+
+        link(page, "Teams").click()
+        expect(names(card(page, "Teams"))).to_have_text([MARKUP, "b"])
+        link(page, "b").click()
+        expect_names(page.locator("#table"), players(*range(2, 17, 2)))
 
 
 def test_the_keyboard_reaches_a_player_and_keeps_its_place_as_rows_move(dashboard, new_board):
@@ -158,147 +205,161 @@ def test_the_keyboard_reaches_a_player_and_keeps_its_place_as_rows_move(dashboar
     with dashboard(board) as page:
         table = page.locator("#table")
         expect_names(table, players(1, 2, 3))
-        expect(page.get_by_label("Period", exact=True)).to_be_visible()
-        # Skip the list of boards, then pass Embed, the period and two rows.
-        for key in ["Tab", "Enter", *["Tab"] * 5, "Enter"]:
+        # Skip the list of boards, then pass Embed, the tab, the period, the search and two rows.
+        for key in ["Tab", "Enter", *["Tab"] * 7, "Enter"]:
             page.keyboard.press(key)
         expect(table.locator("[aria-current] [part=name]")).to_have_text("Player 3")
         board.submit("p3", 5000)
         expect_names(table, players(3, 1, 2))
         expect(button(table, "Player 3")).to_be_focused()
-        page.keyboard.type("/p2\n")
-        expect(page.locator("#player-name")).to_have_text("Player 2")
+        page.keyboard.type("/pla")
+        expect(names(field(page, "Matches"))).to_have_count(3)
+        for key in ["ArrowDown", "ArrowDown", "Enter"]:
+            page.keyboard.press(key)
+        expect(card(page, "Player").get_by_role("heading")).to_have_text("Player 2")
+        expect(field(page, "Find a player")).to_be_focused()
 
 
-def test_a_phone_fits_the_longest_text_in_light_and_dark(dashboard, new_board):
-    scores = [{"player": "w" * 256, "name": "W" * 500, "score": 2**63 - 1}, *ladder(20)]
-    board = new_board(scores, title="T" * 500, segments=["country", "clan"])
-    phone = {"width": 390, "height": 740}
-    with dashboard(board, ADMIN_KEY, {"player": "w" * 256}, viewport=phone) as page:
-        expect(page.locator("#highest")).to_have_text("9,223,372,036,854,775,807")
-        assert page.locator("#table .frame").evaluate("e => e.scrollWidth - e.clientWidth") == 0
-        assert page.evaluate("document.documentElement.scrollWidth") == 390
+def test_every_screen_fits_a_phone_with_the_longest_text_as_text(dashboard, new_board):
+    who, name = "w" * 256, MARKUP + "W" * 400
+    longest = {"player": who, "name": name, "score": 2**63 - 1, "segments": {"clan": "c" * 64}}
+    settings = {"periods": ["yearly"], "segments": ["clan", "town"], "teams": {"by": "clan"}}
+    settings |= {"history": True, "announce": True, "prizes": [{"name": "p" * 64, "top": 1}]}
+    board = new_board([longest, *ladder(20)], title=name, leagues=LEAGUES, **settings)
+    board.submit(who, 1, hold=True, metadata={"note": name})
+    board.call("PUT", "/bans/p9")
+    with dashboard(board, ADMIN_KEY, {"player": who}, viewport=PHONE) as page:
+
+        def fits(text):
+            expect(page.locator(".screen")).to_contain_text(text)
+            expect(page.locator(".loading:visible")).to_have_count(0)
+            assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], text
+            assert not page.locator("main img, main b").count()
+
+        fits("9,223,372,036,854,775,807")
+        page.evaluate("scrollTo(0, 0)")
+        expect(link(page, "New board")).to_be_in_viewport(ratio=1)
+        expect(button(page, "Embed")).to_be_visible()
+        link(page, "Player's page").click()
+        fits("Pending")
+        for tab, text in {
+            "Leagues": name,
+            "Teams": "c" * 64,
+            "Prizes": "No winners yet",
+            "Review": name,
+            "Bans": "Player 9",
+            "Webhooks": "attempt.pending",
+            "Settings": "Close or delete",
+        }.items():
+            link(page, tab).click()
+            fits(text)
+        link(page, "New board").click()
+        fits("Lap time")
+        button(page, "Boards").click()
+        expect(page.get_by_role("link", name=board.name)).to_be_visible()
         light = page.evaluate("getComputedStyle(document.body).backgroundColor")
         page.emulate_media(color_scheme="dark")
         expect(page.locator("body")).not_to_have_css("background-color", light)
 
 
+def test_a_name_gets_its_room_before_a_long_id(dashboard, new_board):
+    who = "123e4567-e89b-12d3-a456-426614174000"
+    board = new_board([{"player": who, "name": "Alexandria Montgomery", "score": 1}])
+    with dashboard(board, at={"player": who}) as page:
+        field(page, "Find a player").fill("alex")
+        for name in (
+            names(field(page, "Matches")),
+            card(page, "Player").locator("h2"),
+            part(page.locator("#table"), "name"),
+        ):
+            assert name.evaluate("it => it.scrollWidth - it.clientWidth") == 0
+
+
 def test_controls_follow_the_key_which_is_kept_only_for_the_tab(dashboard, new_board):
-    with dashboard(new_board(ladder(1)), at={"player": "p1"}, tolerate="status of 401") as page:
-        controls = page.locator("[data-needs]:visible")
-        expect(page.locator("#player-rank")).to_have_text("1")
-        expect(controls).to_have_count(0)
+    with dashboard(new_board(ladder(1), history=True), tolerate="status of 401") as page:
+        tabs, controls = field(page, "Screens").locator("a"), page.locator(".masthead button")
+        expect(tabs).to_have_text(["Ranking"])
+        expect(controls).to_have_text(["Embed"])
         sign_in(page, "wrong \N{KEY}")
         expect(page.get_by_role("alert")).to_contain_text("not one of this server's")
         enter(page, "Key or token", WRITE_KEY)
-        expect(controls).to_contain_text(["New board", "Export"])
-        expect(controls).to_have_count(2)
+        expect(tabs).to_have_text(["Ranking", "Review", "Webhooks", "Settings"])
+        expect(controls).to_have_text(["Embed", "Export", "Add a score"])
+        link(page, "Settings").click()
+        expect(field(page, "Title")).to_be_disabled()
+        expect(card(page, "Close or delete").locator("button")).to_have_text(["Close the board"])
         button(page, "Sign out").click()
         sign_in(page, ADMIN_KEY)
-        expect(controls).to_have_count(5)
+        expect(field(page, "Title")).to_be_enabled()
         page.reload()
-        expect(controls).to_have_count(5)
+        expect(tabs).to_have_count(5)
         assert page.context.storage_state() == {"cookies": [], "origins": []}
         assert ADMIN_KEY not in page.url
         button(page, "Sign out").click()
-        expect(controls).to_have_count(0)
+        expect(tabs).to_have_text(["Ranking"])
         assert page.evaluate("sessionStorage.length") == 0
-
-
-def test_an_admin_creates_a_board_after_mending_a_mistake(dashboard, new_board):
-    board = new_board()
-    board.name = "laps:1"
-    with dashboard(board, ADMIN_KEY, tolerate="status of 422") as page:
-        expect_message(page.locator("#table"), "No such board")
-        button(page, "New board").click()
-        page.get_by_label("Name", exact=True).fill(board.name)
-        page.get_by_label("Title").fill(MARKUP)
-        page.get_by_label("Winner").select_option("asc")
-        page.get_by_label("Decimals").fill("3")
-        page.get_by_label("Segments").fill("country, car")
-        page.get_by_label("Weekly").check()
-        page.get_by_label("Private").check()
-        enter(page, "Time zone", "Mars/Olympus")
-        expect(page.get_by_role("alert")).to_contain_text("Mars/Olympus")
-        enter(page, "Time zone", "Europe/Oslo")
-        expect_message(page.locator("#table"), "No scores yet")
-        expect(page.locator("#title")).to_have_text(MARKUP)
-        expect(page.locator("nav [aria-current] bdi")).to_have_text(MARKUP)
-    wanted = {
-        "order": "asc",
-        "decimals": 3,
-        "segments": ["country", "car"],
-        "periods": ["all-time", "weekly"],
-        "timezone": "Europe/Oslo",
-        "private": True,
-        "blind": False,
-    }
-    settings = board.call("GET", "/settings").json()
-    assert {name: settings[name] for name in wanted} == wanted
-
-
-def test_an_admin_bans_restores_and_removes_a_player_with_any_id(dashboard, new_board):
-    odd = "../a/%2F?b#c+ <i>é"
-    board = new_board([{"player": odd, "score": 5000}, *ladder(1)])
-    # The percentile may be on its way just as the player goes.
-    with dashboard(board, ADMIN_KEY, tolerate="status of 404") as page:
-        table = page.locator("#table")
-        part(table, "name").first.click()
-        expect(page.locator("#player-percentile")).to_have_text("50.0")
-        confirm(page, "Ban")
-        expect_names(table, players(1))
-        assert board.call("GET", "/bans").json()["players"] == [odd]
-        button(page, "Bans").click()
-        button(page, "Lift ban").click()
-        expect_names(table, [odd, "Player 1"])
-        page.keyboard.press("Escape")
-        confirm(page, "Remove")
-        expect_names(table, players(1))
-        assert board.call("GET", "/bans").json()["players"] == []
-
-
-def test_export_downloads_the_ranking_on_show(dashboard, new_board):
-    scores = [{**s, "segments": {"odd": str(s["score"] % 2)}} for s in ladder(40)]
-    board = new_board(scores, segments=["odd"])
-    with dashboard(board, ADMIN_KEY, {"segment": "odd:1"}) as page:
-        button(page, "Export").click()
-        with page.expect_download() as started:
-            button(page, "Download").click()
-        assert started.value.suggested_filename.endswith(".csv")
-        rows = csv.DictReader(started.value.path().read_text("utf-8-sig").splitlines())
-        assert [row["player"] for row in rows] == [f"p{n}" for n in range(1, 41, 2)]
 
 
 @pytest.mark.parametrize(
     ("setting", "message"), [("blind", "Scores are hidden"), ("private", "This board is private")]
 )
 def test_a_guarded_board_shows_only_while_signed_in(dashboard, new_board, setting, message):
-    with dashboard(new_board(ladder(2), **{setting: True}), at={"player": "p2"}) as page:
-        table = page.locator("#table")
-        expect_message(table, message)
+    board = new_board(ladder(2), **{setting: True})
+    with dashboard(board, at={"player": "p2"}, tolerate=REFUSED) as page:
+        expect(page.get_by_text(message)).to_be_visible()
         sign_in(page, ADMIN_KEY)
-        expect_names(table, players(1, 2))
-        expect(page.locator("#bars .marked")).to_be_visible()
+        expect_names(page.locator("#table"), players(1, 2))
+        expect(page.locator(".bars .marked")).to_be_visible()
         button(page, "Sign out").click()
-        expect_message(table, message)
-        expect(page.locator("#details")).to_be_hidden()
+        expect(page.get_by_text(message)).to_be_visible()
+        expect(page.get_by_text("Player 2")).to_have_count(0)
 
 
-def test_a_long_list_of_boards_is_paged_and_filtered(browser, tmp_path):
+def test_a_server_without_keys_its_many_boards_and_its_snippets(browser, new_board, tmp_path):
     with serving(tmp_path / "boards.db") as server:
         for number in range(105):
-            server.client().put(f"/leaderboards/match-{number:03}", json={})
-        with visit(browser, server.url, tolerate="WebSocket connection|ERR_CONNECTION") as page:
-            links = page.locator("#boards a")
+            settings = {"title": "The grand final"} if number == 104 else {}
+            server.client().put(f"/leaderboards/match-{number:03}", json=settings)
+        with visit(browser, server.url) as page:
+            links = page.get_by_role("navigation", name="Boards").locator("a bdi")
             expect(links).to_have_count(100)
-            enter(page, "Filter boards", "match-104")
-            expect(page.locator("#title")).to_have_text("match-104")
-            page.get_by_label("Filter boards").fill("-10")
             button(page, "Show more").click()
+            expect(links).to_have_count(105)
+            field(page, "Filter boards").fill("match-10")
             expect(links).to_have_count(5)
-            expect(page.locator("#connection")).to_have_text("Live")
-            server.stop()
-            expect(page.locator("#connection")).to_have_text("Reconnecting…")
+            enter(page, "Filter boards", "GRAND")
+            expect(page.get_by_role("heading", level=1)).to_have_text("The grand final")
+
+            def snippet(board, given):
+                page.goto(f"{server.url}/#board={board.name}")
+                expect(page.get_by_role("heading", level=1)).to_have_text(board.name)
+                button(page, "Embed").click()
+                fill(page.get_by_role("dialog"), given)
+                return field(page, "HTML").input_value()
+
+            scores = [{**it, "segments": {"c": "x"}} for it in ladder(2)]
+            rules = {"periods": ["yearly"], "segments": ["c"], "teams": {"by": "c"}}
+            blind = new_board(scores, on=server, blind=True, **rules)
+            rivals = new_board(scores, on=server, leagues=LEAGUES, **rules)
+            html = [
+                snippet(blind, {}),
+                snippet(rivals, {"Show": "One player's league", "Player id": "p2"}),
+            ]
+            fill(page.get_by_role("dialog"), {"Show": "The teams"})
+            html.append(field(page, "HTML").input_value())
+
+        with (
+            hosted("".join(html)) as site,
+            visit(browser, site, also=[server.url], tolerate="ERR_FAILED") as page,
+        ):
+            tables = page.locator("rankboard-table")
+            expect_message(tables.nth(0), "Scores are hidden")
+            expect_names(tables.nth(1), players(1, 2))
+            expect(tables.nth(1)).to_contain_text("low")
+            expect_names(tables.nth(2), ["x"])
+            page.route("**/rankboard.js", lambda route: route.abort())
+            page.reload()
+            expect(link(tables.nth(0), "See the leaderboard")).to_be_visible()
 
 
 def test_an_empty_server_under_a_prefix(browser, tmp_path):
@@ -307,12 +368,14 @@ def test_an_empty_server_under_a_prefix(browser, tmp_path):
         running([sys.executable, "host.py"], KEYS, tmp_path) as host,
         visit(browser, f"{host.url}/games/ranks/") as page,
     ):
-        expect(page.get_by_role("heading", level=1)).to_have_text("No public boards")
+        expect(page.locator("main")).to_contain_text("No public boards")
         sign_in(page, ADMIN_KEY)
-        button(page, "Create a board").click()
+        link(page, "Create a board").click()
         enter(page, "Name", "first")
-        expect_message(page.locator("#table"), "No scores yet")
-        host.client(ADMIN_KEY).post("/games/ranks/leaderboards/first/scores", json=ladder(1))
-        expect_names(page.locator("#table"), players(1))
-        page.get_by_role("link", name="API reference").click()
-        expect(page.get_by_role("button", name="Authorize")).to_be_visible()
+        confirm(page, "Create")
+        command = card(page, "Ranking").locator("pre").inner_text()
+        settings = {"PATH": os.environ["PATH"], **KEYS}
+        subprocess.run(["sh", "-c", command], env=settings, check=True, capture_output=True)
+        expect_names(page.locator("#table"), ["Ana"])
+        link(page, "API reference").click()
+        expect(button(page, "Authorize")).to_be_visible()

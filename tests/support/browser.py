@@ -27,7 +27,7 @@ _FLAGS = [
     "--no-first-run",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
-_PATIENCE_MILLISECONDS = 20_000
+_PATIENCE_MILLISECONDS = 6_000
 
 
 @contextmanager
@@ -70,12 +70,13 @@ def hosted(html, policy=None):
 
 
 @contextmanager
-def visit(browser, url, *, also=(), tolerate=None, **options):
+def visit(browser, url, *, also=(), tolerate=None, before=None, **options):
     """A page at `url`, in a profile of its own.
 
     `also` lists the other servers that it may call. `tolerate` is a pattern for the console errors
     that the test provokes: Chromium logs one for each failed request, such as "status of 404", and
-    for each breach of a content security policy. `options` go to `new_context`.
+    for each breach of a content security policy. `before` is given the page before it loads.
+    `options` go to `new_context`.
     """
     hosts = {urlsplit(address).netloc for address in (url, *also)}
     faults = []
@@ -96,6 +97,8 @@ def visit(browser, url, *, also=(), tolerate=None, **options):
         page.on("request", called)
         page.on("websocket", called)
         try:
+            if before:
+                before(page)
             page.goto(url)
             yield page
         except Exception as error:

@@ -47,7 +47,14 @@ GAMES = {
         lambda dice, held: held + dice.randint(-24, 24),
     ),
     "arcade": Game(
-        {"title": "Arcade points", "keep": "sum", "periods": ["weekly", "daily", "all-time"]},
+        {
+            "title": "Arcade points",
+            "keep": "sum",
+            "periods": ["weekly", "daily", "all-time"],
+            "history": True,
+            "announce": True,
+            "prizes": [{"name": "gold", "top": 3}, {"name": "elite", "top": 20}],
+        },
         1500,
         lambda dice: round(dice.gammavariate(3, 90)) * 10,
         _points,
@@ -59,6 +66,8 @@ GAMES = {
             "ties": "competition",
             "decimals": 2,
             "format": "time",
+            "history": True,
+            "review_top": 1,
         },
         800,
         lambda dice: 900 + dice.gammavariate(4, 60),
@@ -115,6 +124,8 @@ def populate(store: str) -> None:
                 board = boards.create(name, **game.settings)
             except rankboard.Unsupported as error:
                 logging.getLogger("rankboard").warning("the demo leaves out %s: %s", name, error)
+                continue
+            except rankboard.SettingsConflict:  # it is there, with settings that someone changed
                 continue
             if board.view(0).attempts:
                 continue

@@ -1,0 +1,123 @@
+// Taking a ranking elsewhere: as a file, or as a table in another page.
+
+import { RankboardError } from "../../client.js";
+import { ROOT, server } from "../../shared/api.js";
+import { h } from "../../shared/dom.js";
+import { ask, mistake } from "../core/actions.js";
+import { heldKey } from "../core/key.js";
+import { linkTo, place } from "../core/place.js";
+import { field, input, select } from "../core/ui.js";
+import { rankingLabel, rankingOf } from "./filters.js";
+
+/** @import { Scope } from "../core/scope.js" */
+/** @import { LiveBoard } from "./live.js" */
+
+/** @param {Scope} parent @param {LiveBoard} board */
+export function askToExport(parent, board) {
+  const ranking = rankingOf(board);
+  ask(parent, (scope) => ({
+    title: "Export",
+    text: `${rankingLabel(board)}: every entry, best first.`,
+    fields: field(
+      "Format",
+      select("format", [
+        ["csv", "CSV"],
+        ["jsonl", "JSON Lines"],
+      ]),
+    ),
+    verb: "Download",
+    // A link cannot carry the key, so the file is fetched and then handed over.
+    async run({ format }) {
+      const call = { query: { format, ...ranking }, signal: scope.signal };
+      const reply = await scope.during(server(heldKey()).send("GET", board.path("export"), call));
+      const file = await scope.during(reply.blob()).catch(() => {
+        throw new RankboardError({ code: "unreachable", detail: "the download broke off" });
+      });
+      const [, name = ""] =
+        reply.headers.get("content-disposition")?.match(/(?:"|'')([^"]+)/) ?? [];
+      const href = URL.createObjectURL(file);
+      h("a", { href, download: decodeURIComponent(name) }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    },
+  }));
+}
+
+/** @param {Scope} parent @param {LiveBoard} board */
+export function askToEmbed(parent, board) {
+  const { settings } = board;
+  const { period, segment } = rankingOf(board);
+  /** @type {[string, string][]} */
+  const kinds = [["", "The ranking on show"]];
+  if (settings.teams) kinds.push(["teams", "The teams"]);
+  if (settings.leagues) kinds.push(["leagues", "One player's league"]);
+  const [kind, top] = [
+    select("kind", kinds, place().screen),
+    input("top", { type: "number", value: 10, min: 1, max: 100 }),
+  ];
+  const player = input("player", { value: place().player });
+  const html = h("textarea", { rows: 7, readonly: true, onfocus: () => html.select() });
+  const [rows, whose] = [field("Rows", top), field("Player id", player)];
+
+  function update() {
+    const isLeague = kind.value === "leagues";
+    [rows.hidden, whose.hidden, player.required] = [isLeague, !isLeague, isLeague];
+    const own = isLeague
+      ? { league: true, player: player.value.trim() }
+      : {
+          teams: kind.value === "teams",
+          segment: !kind.value && segment,
+          top: top.value !== "10" && top.value,
+        };
+    html.value = snippet(board, {
+      period: !isLeague && period !== settings.periods[0] && period,
+      ...own,
+      // Without it, a server that has no keys would show a blind board's scores.
+      public: true,
+      token: settings.private && "A PLAYER TOKEN",
+    });
+  }
+
+  update();
+  ask(parent, () => ({
+    title: "Embed a live table",
+    text: settings.private
+      ? "This board is private, so the page must give a player token that names it. Never use a key."
+      : "Paste this into a page or a stream overlay. It shows what a stranger may see, in the page's own font and colour.",
+    fields: [
+      h("div", { class: "fields", oninput: update }, field("Show", kind), rows, whose),
+      field("HTML", html),
+    ],
+    verb: "Copy",
+    run: () => copy(html.value),
+  }));
+}
+
+/** @param {string} text */
+export async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    throw mistake(
+      "this browser will not let the page copy, so select the text and copy it by hand",
+    );
+  }
+  return "Copied";
+}
+
+/**
+ * @param {LiveBoard} board @param {Record<string, string | boolean | null | undefined>} attributes
+ */
+function snippet({ name, settings }, attributes) {
+  const quote = (/** @type {string} */ text) =>
+    text.replace(/[&"<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+  const written = Object.entries(attributes).flatMap(([key, value]) =>
+    value === true ? [key] : value ? [`${key}="${quote(value)}"`] : [],
+  );
+  const text = `See the leaderboard${settings.title && !settings.private ? `: ${settings.title}` : ""}`;
+  return [
+    `<script type="module" src="${new URL("static/rankboard.js", ROOT)}"></script>`,
+    `<rankboard-table board="${name}" ${written.join(" ")}>`,
+    `  <a href="${quote(ROOT + linkTo({ board: name }))}">${quote(text)}</a>`,
+    "</rankboard-table>",
+  ].join("\n");
+}

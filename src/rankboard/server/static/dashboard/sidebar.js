@@ -1,0 +1,144 @@
+// The list of boards, and signing in and out. On a phone the list folds away behind a button.
+
+import { h, setAttributes } from "../shared/dom.js";
+import { tagsOf } from "./board/page.js";
+import { heldKey, useKey } from "./core/key.js";
+import { linkTo, place } from "./core/place.js";
+import { keyed, moreButton, panel } from "./core/regions.js";
+import { announce } from "./core/topics.js";
+import { button, input } from "./core/ui.js";
+
+/** @import { Settings, Status } from "../types.js" */
+/** @import { Scope } from "./core/scope.js" */
+/** @import { Viewer } from "./main.js" */
+/**
+ * @typedef {{ boards: { name: string, status: Status, settings: Settings }[], next: string | null
+ *   }} BoardList
+ */
+
+const FILTER_FROM = 9;
+const [PAGE, SEARCHED_PAGE] = [100, 1000];
+const LIST_MILLISECONDS = 10_000;
+const NAME = /^[A-Za-z0-9][\w.:-]{0,127}$/;
+
+/** @param {Scope} scope @param {Viewer} viewer */
+export function sidebar(scope, viewer) {
+  const filter = input("text", {
+    type: "search",
+    placeholder: "Filter",
+    "aria-label": "Filter boards",
+    hidden: true,
+  });
+  const text = () => filter.value.trim();
+  const list = keyed(scope, text, (own) => boards(own, text(), () => (filter.hidden = false)));
+  filter.addEventListener("input", () => announce("state"));
+  filter.addEventListener(
+    "keydown",
+    ({ key }) => key === "Enter" && list.querySelector("a")?.click(),
+  );
+
+  const fold = (/** @type {boolean} */ open) => (toggle.ariaExpanded = String(open));
+  const toggle = button("Boards", () => fold(toggle.ariaExpanded !== "true"), {
+    class: "toggle",
+    "aria-expanded": "false",
+  });
+  addEventListener("hashchange", () => fold(false), { signal: scope.signal });
+
+  return h(
+    "header",
+    { class: "sidebar" },
+    h(
+      "a",
+      { class: "brand", href: "./", "aria-label": "rankboard" },
+      h("img", { src: "static/logo.svg", alt: "", width: 26, height: 26 }),
+      h("span", {}, "rankboard"),
+    ),
+    toggle,
+    h("nav", { "aria-label": "Boards" }, h("h2", {}, "Boards"), filter, list),
+    h(
+      "div",
+      { class: "account" },
+      keyed(
+        scope,
+        () => viewer.hasKey,
+        () =>
+          viewer.hasKey &&
+          h("a", { class: "button quiet", href: linkTo({ screen: "new" }) }, "New board"),
+      ),
+      h("a", { class: "button quiet reference", href: "docs" }, "API reference"),
+      keyed(
+        scope,
+        () => viewer.role,
+        () =>
+          heldKey()
+            ? button("Sign out", () => useKey(null), { class: "quiet" })
+            : viewer.role === "stranger" && button("Sign in", viewer.signIn, { class: "quiet" }),
+      ),
+    ),
+  );
+}
+
+/** @param {Scope} scope @param {string} text @param {() => void} onMany */
+function boards(scope, text, onMany) {
+  let pages = 1;
+  const load = () => matching(scope, text, pages);
+  return panel(
+    scope,
+    load,
+    ({ boards: found, next }, own, refresh) => {
+      if (found.length >= FILTER_FROM) onMany();
+      const links = found.map(({ name, status, settings }) => {
+        const notes = [settings.title && name, ...tagsOf(status, settings)].filter(Boolean);
+        return h(
+          "a",
+          { href: linkTo({ board: name }), "data-key": name },
+          h("bdi", {}, settings.title ?? name),
+          h("small", {}, notes.join(" · ")),
+        );
+      });
+      own.follow(() => {
+        const { board } = place();
+        for (const link of links)
+          setAttributes(link, { "aria-current": link.dataset.key === board && "page" });
+      });
+      const more = () => ((pages += 1), refresh());
+      return [
+        h(
+          "ul",
+          {},
+          links.map((link) => h("li", {}, link)),
+        ),
+        text && !links.length && h("p", { class: "hint" }, "No board found."),
+        next && moreButton(text ? "Search further" : "Show more", more, "quiet"),
+      ];
+    },
+    { every: LIST_MILLISECONDS },
+  );
+}
+
+/**
+ * The server finds names by their start, however many boards there are. Titles, and the middle of
+ * a name, can only be looked for a page at a time.
+ * @param {Scope} scope @param {string} text @param {number} pages @returns {Promise<BoardList>}
+ */
+async function matching(scope, text, pages) {
+  const read = (/** @type {object} */ query) =>
+    /** @type {Promise<BoardList>} */ (scope.read("leaderboards", query));
+  const found = NAME.test(text)
+    ? (await read({ prefix: text, size: Math.min(PAGE * pages, SEARCHED_PAGE) })).boards
+    : [];
+  const [named, wanted] = [new Set(found.map(({ name }) => name)), text.toLowerCase()];
+  /** @type {string | null} */
+  let next = null;
+  for (let page = 0; page < pages && (next || !page); page++) {
+    const reply = await read({ cursor: next, size: text ? SEARCHED_PAGE : PAGE });
+    found.push(
+      ...reply.boards.filter(
+        ({ name, settings }) =>
+          !named.has(name) && `${name}\n${settings.title ?? ""}`.toLowerCase().includes(wanted),
+      ),
+    );
+    next = reply.next;
+  }
+  return { boards: found, next };
+}
