@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.browser.console import REFUSED, ago, button, card, confirm, field, fill, link, names
 from tests.browser.support import MARKUP, expect_names, ladder, part, players
-from tests.support.server import ADMIN_KEY, KEYS, serving, serving_as_on
+from tests.support.server import ADMIN_KEY, KEYS, eventually, serving, serving_as_on
 from tests.support.valkey import empty_store
 
 NEW = {"board": "", "screen": "new"}
@@ -267,7 +267,9 @@ def test_the_state_of_webhooks(dashboard, new_board, receiver, tmp_path):
         board.call("POST", "/close")
         with dashboard(board, ADMIN_KEY, {"screen": "events"}) as page:
             expect(card(page, "Events")).to_contain_text("period.finalAll time")
+            eventually(lambda: board.get("/deliveries")["failing_since"])
             expect(card(page, "Delivery")).to_contain_text("FailingEvents waiting1Failing since")
             assert receiver.url not in page.content()
             receiver.answer = lambda event, handler: 204
+            eventually(lambda: not board.get("/deliveries")["waiting"])
             expect(card(page, "Delivery")).to_contain_text("Nothing to send")
