@@ -1,7 +1,7 @@
 """A whole board on disk, between the place that it comes from and the store that loads it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, count, groupby
 from operator import attrgetter
 from typing import IO, Any
@@ -18,6 +18,8 @@ from rankboard.model.transfer import EntryRecord, MemberRecord
 
 # Told the stage that a long job is in, how much of that is done, and how much there is.
 Progress = Callable[[str, int, int], None]
+
+_scopes = lru_cache(maxsize=4096)(segments.split)
 
 
 def quietly(stage: str, done: int, total: int) -> None:
@@ -114,12 +116,7 @@ class Spooled:
             ranked = [entry for entry in batch if entry.player not in banned] if banned else batch
             overall.add([entry.head + entry.player for entry in ranked])
             scoped.add(
-                [
-                    s + e.head + e.player
-                    for e in ranked
-                    if e.segments
-                    for s in segments.split(e.segments)
-                ]
+                [s + e.head + e.player for e in ranked if e.segments for s in _scopes(e.segments)]
             )
             yield self._counted(batch)
         self._gathered = {period: (overall, scoped)}

@@ -47,6 +47,11 @@ def pack(lines: Lines, most: int) -> tuple[bytes, bytes]:
     return values, timeline
 
 
+def set_at(values: bytes, when: int) -> bytes:
+    """The timeline of values that were all set at once."""
+    return _TIME.pack(when).join([b"", *segments.split(values)])
+
+
 def timeless(scope: bytes) -> bytes:
     """A mark that is older than any other."""
     return _TIME.pack(-FOREVER) + scope

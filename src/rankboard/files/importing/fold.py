@@ -18,7 +18,7 @@ from rankboard.files.importing.report import Log
 from rankboard.files.importing.rows import NO_EXTRAS, Extras, Parser, Rows
 from rankboard.files.scratch import Sorter
 from rankboard.files.spool import Progress, Spool
-from rankboard.model import players, segments, timeline
+from rankboard.model import players, timeline
 from rankboard.model.errors import InvalidInput, Unsupported, quoted
 from rankboard.model.keys import WORD, pack_time, unpack_time
 from rankboard.model.players import Change, Player, Refusal, Time
@@ -121,7 +121,7 @@ class Fold:
             head, rest = record[end - size : end], record[end:]
             name, metadata, patch = _decode_extras(rest) if rest else NO_EXTRAS
             at = unpack_time(head[-WORD:]) if self._dated else self._first_stamp
-            marks = timeline.pack({it[0]: [(at, it)] for it in segments.split(patch)}, 1)[1]
+            marks = timeline.set_at(patch, at)
             self._members.append(MemberRecord(who, name, patch, at if name else None, marks))
             entry = EntryRecord(who, head, None, metadata, patch, marks)
             for period in chain(*(self._parser.periods(at) if self._dated else self._current)):
