@@ -42,6 +42,9 @@ WRITTEN = {
     "1:02.50Q": "62.5",
     "9.58 (WR)": "9.58",
     "10.01w q": "10.01",
+    "1:04.00 PB, SB": "64",
+    "2:05:44 h": "7544",
+    "20:05 min": "1205",
     "0 days 01:02:03": "3723",
     "1 day, 2:03:04.5": "93784.5",
     "1.02:03:04": "93784",
@@ -84,6 +87,7 @@ def test_notations(memory, cell):
         ),
         (["58,31", "+0,12"], ["58.31", "58.43"]),
         (["-2", "E", "+1"], [-2, 0, 1]),
+        (["E", "+1", "+3"], [0, 1, 3]),
         (["0", "+1", "+2"], [0, 1, 2]),
         (["-2", "3", "+1"], [-2, 3, 1]),
     ],
@@ -91,6 +95,12 @@ def test_notations(memory, cell):
 def test_gaps_and_par(memory, tiny_batches, cells, expected):
     assert load(memory, race(*cells), settings=ASC).warnings == []
     assert values(memory) == list(map(Decimal, expected))
+
+
+@pytest.mark.parametrize("cells", [("3", "+1", "+5"), ("+0.5", "+0.3", "0.1")])
+def test_bare_numbers_that_are_no_race_are_not_added_up(memory, cells):
+    assert "as it is" in warning(memory, race(*cells), settings=ASC)
+    assert values(memory) == list(map(Decimal, cells))
 
 
 def test_a_plus_among_points_is_only_a_sign(memory):
@@ -120,7 +130,7 @@ def test_gaps_that_have_no_plus_are_a_warning(memory):
     [
         (["1:30:00", "+1 lap"], "'+1 lap' counts laps"),
         (["1:30:00", "DNF", "+2 Laps"], "'+2 Laps' (line 4) may be a real score"),
-        (["-", "+0:05"], "'-' (line 2) may be a real score"),
+        (["-", "+0:05"], "'-' is not a number or a time. It may be a real score"),
         (["1:10.5", "E"], "'E' is not a number"),
         *((["5", cell], f"{cell!r} is not a") for cell in ("10²", "1:75", "4.5/9", "1.2k", "5m")),
     ],
@@ -141,7 +151,10 @@ def test_no_result_may_be_skipped(memory, cell):
 
 @pytest.mark.parametrize(
     "cells",
-    [("21:10", "00:00:00", "19:55"), ("21:10", "-1", "19:55"), ("1270", "0", "1195")],
+    [
+        *(("21:10", it, "19:55") for it in ("00:00:00", "-1", "-0:01", "PT0S")),
+        ("1270", "0", "1195"),
+    ],
     ids=lambda cells: cells[1],
 )
 def test_no_time_that_wins_is_a_warning_whose_option_drops_it(memory, cells):
@@ -168,9 +181,9 @@ def test_a_rounding_that_does_not_exist(memory):
 RUNNERS = "bib,name,time\n1,Al Ray,20:00\n2,Bo Li,21:00\n3,Al Ray,25:00\n4,Cy Wu,26:00\n"
 
 
-@pytest.mark.parametrize("player", [None, "name"])
-def test_namesakes_are_a_warning_that_names_the_unique_column(memory, player):
-    said = warning(memory, RUNNERS, settings=ASC, player=player)
+@pytest.mark.parametrize(("header", "player"), [("name", None), ("name", "name"), ("rider", "2")])
+def test_namesakes_are_a_warning_that_names_the_unique_column(memory, header, player):
+    said = warning(memory, RUNNERS.replace("name", header), settings=ASC, player=player)
     assert "'Al Ray'" in said
     assert said.endswith("--player 'bib'")
 
@@ -188,6 +201,7 @@ def test_repeated_ids_and_lists_of_attempts_are_no_namesakes(memory, text):
         ("TeamId,TeamName,SubmissionDate,Score\n7,a,2024-04-25 10:00,1", "of 'TeamId', 'TeamName'"),
         ("name,club,time\n,North,20:00\n,South,22:00", "'name' is empty; fill it, or name another"),
         ("name,team,time\n,North,20:00\n,South,22:00", "'name' is empty; fill it, or name another"),
+        ("Full Name,club,time\n,North,20:00", "'Full Name' is empty; fill it, or name another"),
         ("name,age,time\na,30,\nb,40,", "'time' is empty; fill it, or name another"),
         ("name,age,time\na,30,1~02\nb,40,1~05", "write it as a plain number or time"),
         ("bib,name,finish\n1,a,1~02\n2,b,1~05", "name one of 'bib', 'name', 'finish'"),
@@ -217,6 +231,7 @@ def test_a_date_is_neither_player_nor_score(memory, text):
         ("Québec", "Que\u0301bec"),
         ("Al Ray", "Al\xa0Ray"),
         ("Al  Ray", "Al Ray"),
+        ("Al", "\uff21\uff4c"),
         ("Al", "A\u200bl"),
     ],
 )
@@ -231,6 +246,7 @@ def test_lookalikes_are_a_warning_that_shows_both(memory, one, other):
     "text",
     [
         "player,score\n1E+18,1\n",
+        "player,score\n7.656119800000012E16,1\n",
         "player,score\n76561198000000128.0,1\n",
         '[{"player": 7.656119800000012e+16, "score": 1}]',
         '{"player": 1e18, "score": 1}\n{"player": 2, "score": 1}',
@@ -343,6 +359,25 @@ def test_a_player_called_data_is_no_wrapper(memory):
     assert dict(scores(memory)) == found
 
 
+def test_a_map_may_have_players_with_the_names_of_columns_or_with_no_score(memory):
+    found = {"ana": 5, "name": 7, "time": 3, "user": 2}
+    load(memory, json.dumps(found))
+    load(memory, '{"ana": {"score": 5}, "bo": {"score": 3}, "cy": {}}', "c", skip_bad_rows=True)
+    assert (dict(scores(memory)), scores(memory, "c")) == (found, [("ana", 5), ("bo", 3)])
+
+
+def test_a_column_that_lacks_its_path_is_shown_it(memory):
+    text = json.dumps({"edges": [{"node": row} for row in ROWS]})
+    assert "'node.name', 'node.points'" in refusal(memory, text, **NAMED)
+
+
+def test_a_trailing_comma_and_half_a_character_do_not_spoil_a_document(memory):
+    load(
+        memory, r'[{"id": "\\ud800,]", "xp": 2, "x": "\udc00"}, {"id": "\ud83d", "xp": 1},' + "\n]"
+    )
+    assert scores(memory) == [(r"\ud800,]", 2), ("\ufffd", 1)]
+
+
 def test_details_beside_a_map_are_no_players(memory):
     load(memory, json.dumps(DOCUMENTS["map among details"][0]))
     assert scores(memory) == [("1", 50), ("0", 30)]
@@ -358,6 +393,7 @@ def test_a_wrapped_map_of_scores_is_taken_with_a_warning(memory):
     ("document", "options"),
     [
         ({"men": ROWS, "women": ROWS[:1]}, {}),
+        ({"problems": ROWS, "rows": [{"party": {"handle": "cy"}, "points": 80}]}, {}),
         ({"men": {"a": {"score": 1}, "b": {"score": 1}}, "women": {"c": {"score": 1}}}, {}),
         ([{"stage": 1, "rows": ROWS}, {"stage": 2, "rows": ROWS}], NAMED),
         ({"total": 0, "page": 1, "rows": []}, {}),

@@ -18,6 +18,7 @@ from rankboard.model.errors import InvalidInput, quoted
 
 _LISTED = 30
 _ID = re.compile(r"(?i:(^|[\W_])(id|bib|no|nr|number|licen[cs]e)\W*$)|[a-z](Id|ID)$")
+_NAME = re.compile(r"(?i)name|athlete|runner|driver|rider|swimmer|competitor|participant")
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\w+[-/.]\d{4}|\d\d?/\d\d?/\d\d")
 
 
@@ -53,12 +54,10 @@ class Columns:
             raise InvalidInput(f"{self.label(self.player)} cannot be both player and score")
         heading = self._header[self.player]
         # Whether two people may share a value in the player's column.
-        self.by_name = "name" in heading.lower() if player is not None else not _ID.search(heading)
-        ids = [
-            n
-            for n in self._ids()
-            if len({"".join(row[n : n + 1]) for row in sample}) == len(sample)
-        ]
+        self.by_name = bool(player is None or _NAME.search(heading)) and not _ID.search(heading)
+        ids = (
+            n for n in self._ids() if len({str(row[n : n + 1]) for row in sample}) == len(sample)
+        )
         self.unique = next((quoted(self._header[n]) for n in ids if n != self.player), None)
 
     def heading(self, column: int) -> str:
@@ -152,11 +151,11 @@ class Columns:
         """The one column with a usual header, each set in turn; failing that, the one other."""
         names = [simplified(name) for name in self._header]
         usual = [n for n, name in enumerate(names) if any(name in known for known, _ in choices)]
-        empty = [n for n in usual if self._sample and not self._cells(n)]
+        people = [n for n, name in enumerate(names) if option == "--player" and _NAME.search(name)]
+        empty = [n for n in (*usual, *people) if self._sample and not self._cells(n)]
         for known, usable in choices:
-            if found := [
-                n for n in usual if names[n] in known and (n in usable or not self._sample)
-            ]:
+            found = [n for n in usual if names[n] in known and (n in usable or not self._sample)]
+            if found:
                 break
         else:
             found = [n for n in others if names[n] not in RANK_HEADERS or not any(self._header)]

@@ -12,7 +12,7 @@ from rankboard.model.periods import ALL_TIME
 from rankboard.model.settings import Settings
 
 SHOWN = 5
-_NO_TIME = re.compile(r" *=?(-1([.,]0*)?|0[0:.,]*) *")
+_NO_TIME = re.compile(r" *=?(-1([.,]0*)?|-.*:.*|[^+1-9]*0[^1-9]*) *")
 # Where scores are counts this small, or have signs, 0 and -1 are scores too.
 _SMALL = re.compile(r" *(\+.*|-?[2-5]|1|-[1-9]\d+) *")
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u2060\ufeff]")
@@ -44,7 +44,7 @@ def about(selection: Selection, settings: Settings, *, order_is_known: bool) -> 
             )
         if scale.order == "desc":
             continue
-        if survey.has_gaps and not survey.leader(scale):
+        if survey.has_gaps and survey.unsigned != ["0"] and not survey.leader(scale):
             yield f"{label}: took {survey.seen['plus']} as it is, with no one time to add it to"
         elif found := _placeholders(selection, n):
             heading, lines = columns.heading(columns.scores[n]), ", ".join(map(str, found))
@@ -89,5 +89,5 @@ def _lookalikes(selection: Selection, n: int) -> Iterator[tuple[str, str]]:
 
 
 def _look(text: str) -> str:
-    visible = text if text.isascii() else _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
+    visible = text if text.isascii() else _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
     return " ".join(visible.split())

@@ -10,13 +10,13 @@ from rankboard.model import limits
 # Put before a number whose point is a decimal point, whatever the rest of its column does.
 EXACT = "="
 MARKS: tuple[DecimalMark, ...] = (".", ",")
-LEVEL_PAR = {"E", "EV", "Even", "EVEN", "Par", "PAR"}
+LEVEL_PAR = {"E", "e", "EV", "Even", "EVEN", "Par", "PAR"}
 SAME_TIME = {"s.t.", "s.t", "st", "S.T.", "s/t", "m.t.", "z.t.", "same time", ",,", '"', "''"}
 UNIT = re.compile(r"^([-+(]?) ?([$€£¥₹]) ?|(?i: ?([$€£¥₹%]|pts?|points?|xp|kg|km|(?<= )m))(?=\)?$)")
 
 _LOOKALIKES = str.maketrans("−–’′″”", "--''\"\"")
 # Qualified, a record, a personal best, wind-aided, a footnote.
-_REMARKS = re.compile(r"(?<=[\d\"])(?: ?[(\[]?=?(?:[Qqw*†]|[WONACEGM]R|[PS]B|WL)[)\]]?)+$")
+_REMARKS = re.compile(r"(?<=[\d\"])(?:,? ?[(\[]?=?(?:[Qqw*†]|[WONACEGM]R|[PS]B|WL)[)\]]?)+$")
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 _FRACTIONS = {"¼": ".25", "½": ".5", "¾": ".75", "1/4": ".25", "1/2": ".5", "3/4": ".75"}
 
@@ -32,12 +32,12 @@ def _mixed(found: re.Match[str]) -> str:
     return (found[1] or "0") + _FRACTIONS[found[2]]
 
 
-_F = r"(?:[.,](?P<f>\d+))?"
+_F, _DAYS = r"(?:[.,](?P<f>\d+))?", " ?d(?:ays?)?,?"
 _M, _S = r"(?P<m>[0-5]\d)", r"(?P<s>[0-5]\d)"
 # An example, its pattern, and what makes it plain. Any may have a sign.
 NOTATIONS: list[tuple[str, str, Callable[[re.Match[str]], str]]] = [
-    ("1:02.50", rf"(?P<m>\d+):{_S}(?:(?:[.,]|:(?=\d{{3}}$))(?P<f>\d+))?", _time),
-    ("0 days 01:02:03", rf"(?:(?P<d>\d+)(?: ?d(?:ays?)?,? |\.))?(?P<h>\d+):{_M}:{_S}{_F}", _time),
+    ("1:02.50", rf"(?P<m>\d+):{_S}(?:(?:[.,]|:(?=\d{{3}}$))(?P<f>\d+))?(?: ?min)?", _time),
+    ("0 days 01:02:03", rf"(?:(?P<d>\d+)(?:{_DAYS} |\.))?(?P<h>\d+):{_M}:{_S}{_F}(?: ?h)?", _time),
     ("1.02.50", rf"(?P<m>\d+)\.{_S}\.(?P<f>\d{{1,3}})", _time),
     ("1.02.03,4", rf"(?P<h>\d+)\.{_M}\.{_S}[.,](?P<f>\d+)", _time),
     (
@@ -54,7 +54,7 @@ NOTATIONS: list[tuple[str, str, Callable[[re.Match[str]], str]]] = [
     ),
     (
         "1h 37m 35s 40ms",  # but a lone 5m may as well be metres
-        r"(?=\d)(?!\d+ ?m$)(?:(?P<d>\d+) ?d(?:ays?)?,? ?)?(?:(?P<h>\d+) ?h(?:(?:ou)?rs?)?,? ?)?"
+        rf"(?=\d)(?!\d+ ?m$)(?:(?P<d>\d+){_DAYS} ?)?(?:(?P<h>\d+) ?h(?:(?:ou)?rs?)?,? ?)?"
         rf"(?:(?P<m>\d+) ?m(?:in(?:ute)?s?)?,? ?)?(?:(?P<s>\d+){_F} ?s(?:ec(?:ond)?s?)? ?)?"
         r"(?:(?P<ms>\d{1,3}) ?ms)?",
         _time,
@@ -109,4 +109,6 @@ def is_number(cell: str) -> bool:
 
 def is_scorelike(cell: str) -> bool:
     """Whether it may be a score in some notation, and not a word for having none."""
-    return any(map(str.isnumeric, cell)) and not re.match(r"(?i)\W*(#div|dn[fsq]|ds?q|ret)", cell)
+    return any(map(str.isnumeric, cell)) and not re.match(
+        r"(?i)[{[]|\W*(#div|dn[fsq]|ds?q|ret)", cell
+    )

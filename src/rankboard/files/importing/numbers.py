@@ -43,7 +43,7 @@ class NumberSurvey:
 
     @property
     def has_gaps(self) -> bool:
-        return "plus" in self.seen and (self.has_times or "minus" not in self.seen)
+        return "plus" in self.seen and (self.has_times or {"minus", "par"}.isdisjoint(self.seen))
 
     @property
     def unread(self) -> str | None:
@@ -57,7 +57,10 @@ class NumberSurvey:
 
     def leader(self, scale: Scale) -> str | None:
         """The one whole time of a race, if the scores with a plus are gaps to it."""
-        if not self.has_gaps or not (self.has_times or scale.order == "asc"):
+        # Bare numbers may as well be over par, unless they have decimals and the leader is first.
+        leads = next((it for it in self.seen if it in ("plus", "unsigned")), None) == "unsigned"
+        is_race = self.has_times or (scale.order == "asc" and scale.decimals and leads)
+        if not (self.has_gaps and is_race):
             return None
         if len(self.unsigned) > 1 and self.has_times:
             times = " and ".join(map(quoted, self.unsigned))

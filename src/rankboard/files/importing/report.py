@@ -45,18 +45,23 @@ class Log:
     """Gathers an import's warnings and bad rows. Unless those are skipped, the first one raises."""
 
     def __init__(self, selection: Selection, *, skip_bad_rows: bool) -> None:
-        self._skip, self._advice = skip_bad_rows, "Mend the row, or add --skip-bad-rows"
-        self.warnings: list[str] = []
+        self._skip = skip_bad_rows
         self.bad_rows: list[str] = []
         self.skipped = 0
         # To skip a real score would move everyone below it up.
-        for cell in filter(None, (survey.unread for survey in selection.numbers)):
-            self._advice = f"{cell} may be a real score; write it as a plain number or time"
-            self.warnings.append(f"skipped {cell}, which may be a real score, so ranks may be off")
+        self._unread = [survey.unread for survey in selection.numbers if survey.unread]
+        self.warnings = [
+            f"skipped {cell}, which may be a real score, so ranks may be off"
+            for cell in self._unread
+        ]
 
     def bad_row(self, place: str, fault: str) -> None:
         if not self._skip:
-            raise InvalidInput(f"{place}: {fault}. {self._advice}")
+            advice = "Mend the row, or add --skip-bad-rows"
+            for cell in self._unread:
+                which = "It" if cell.endswith(f"({place})") else cell
+                advice = f"{which} may be a real score; write it as a plain number or time"
+            raise InvalidInput(f"{place}: {fault}. {advice}")
         self.skipped += 1
         if self.skipped <= _FAULTS_SHOWN:
             self.bad_rows.append(f"{place}: {fault}")

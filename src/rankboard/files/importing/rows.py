@@ -34,9 +34,9 @@ Extras = tuple[str | None, bytes | None, bytes]
 NO_EXTRAS: Extras = (None, None, b"")
 
 # What a spreadsheet leaves of a long number, such as a Steam id. Many ids then look alike.
-_MANGLED = re.compile(r"\d([.,]\d+)?[eE]\+\d\d|\d{16,}\.0")
+_MANGLED = re.compile(r"\d([.,]\d+[eE]\+?|[eE]\+)\d\d|\d{16,}\.0")
 _BYTES_A_CHARACTER, _SPANS = 4, 20_000
-_SUMS = ("total", "totals", "grand total", "subtotal", "sub-total", "sum", "summe", "gesamt")
+_SUMS = ("total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "average", "mean")
 _CASES = (str.lower, str.upper, str.title, str.capitalize)
 _TOTALS = {case(word) + end for word in _SUMS for case in _CASES for end in ("", ":")}
 
@@ -149,7 +149,7 @@ class Parser:
 
     def _players(self, cells: list[str]) -> list[bytes] | None:
         text = " ".join(cells)
-        if not text.isprintable() or any(map(text.__contains__, ("E+", "e+", ".0"))):
+        if not text.isprintable() or (any(map(text.__contains__, "+.,")) and _MANGLED.search(text)):
             return None
         players = list(map(str.encode, cells))
         too_long = max(map(len, players)) > limits.PLAYER_BYTES

@@ -164,7 +164,7 @@ class Selection:
                 )
         for n, cell in enumerate(map(itemgetter(player), rows) if table.typed else ()):
             if type(cell) is Typed and cell[0] not in "-0123456789":
-                faults[n] = f"{self.columns.label(player)}: must be text or a number"
+                faults[n] = f"{self.columns.label(player)}: {quoted(cell)} is not text or a number"
         return faults
 
     def _wanted(self, chunk: Chunk) -> tuple[Sequence[int], list[list[str]], bool]:

@@ -17,8 +17,10 @@ _Event = tuple[str, Any]
 _DEPTH = {"start_array": 1, "start_map": 1, "end_array": -1, "end_map": -1}
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _WHOLE_TOKENS = re.compile(rf'(?:{_STRING}|[^"]*[][{{}},:\s])*+')
-# Python writes NaN, which ijson refuses, and a number of thousands of digits would crash it.
-_UNFIT = re.compile(rf"({_STRING})|NaN|-?Infinity|[-+.\deE]{{101,}}")
+# ijson refuses Python's NaN and a trailing comma, and thousands of digits would crash it.
+_UNFIT = re.compile(rf"({_STRING})|,(\s*[]}}])|NaN|-?Infinity|[-+.\deE]{{101,}}")
+# Half a character, as a name that was cut short may end with. ijson garbles it, or fails.
+_HALF = re.compile(r"\\(?i:(\\|ud[89ab]..\\ud[c-f]..)|ud[89a-f]..)")
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 _SAMPLE, _OUTLINED = 20, 1_000_000
 
@@ -34,15 +36,17 @@ class Document:
         """For ijson: whole tokens only, since it would gather one of any length."""
         text = ""
         while size and not text and (text := self._held + (more := self._read(size))):
-            end = _WHOLE_TOKENS.match(text).end() if more else len(text)  # type: ignore[union-attr]
+            self.line += bool(more)
+            whole = _WHOLE_TOKENS.match(text)[0]  # type: ignore[index]
+            end = len(whole.rstrip(", \t\r\n") if more else text)
             text, self._held, self._done = text[:end], text[end:], self._done + end
             record = self._record_began and self._done - self._record_began - size
             if max(record, len(self._held)) > (most := limits.IMPORT_LINE_BYTES):
                 raise InvalidInput(f"a JSON record is past the limit of {most:,} bytes")
-        self.line += bool(text)
-        if "NaN" in text or "Infinity" in text or b"0" * 101 in text.encode().translate(_ZEROED):
-            text = _UNFIT.sub(lambda it: it[1] or f'"{it[0]}"', text)
-        return text.encode()
+        long = b"0" * 101 in text.encode().translate(_ZEROED)
+        if long or "NaN" in text or "Infinity" in text or re.search(r",\s*[]}]", text):
+            text = _UNFIT.sub(lambda it: it[1] or it[2] or f'"{it[0]}"', text)
+        return _HALF.sub(lambda it: it[0] if it[1] else "\ufffd", text).encode()
 
     def outline(self) -> list[Any]:
         """The first values, each with only the first members of its arrays and objects."""

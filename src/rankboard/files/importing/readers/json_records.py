@@ -135,10 +135,13 @@ def _find(text: Text, options: ImportOptions) -> tuple[str | None, list[str]]:
     # An object may be a record itself, or the first of many as jq prints them.
     if isinstance(tops[0], dict) and _likelihood(tops, _MAP, named) > most:
         return None, []
-    best = [path for path in found if found[path] == most]
-    best = [path for path in best if not any(other.startswith(f"{path}.") for other in best)]
     if not most:
         raise InvalidInput(_NO_RECORDS, "--records")
+    best = [path for path in found if found[path] == most]
+    best = [path for path in best if not any(other.startswith(f"{path}.") for other in best)]
+    if not named:  # usual headers are only a hint: a contest's problems have names and points too
+        lists = (path for path, it in found.items() if it[1:] > (1,) and it[2] == _LIST)
+        best += [it for it in lists if it not in best and _parent(it) == _parent(best[0])]
     if len(best) > 1:
         paths = " and ".join(quoted(path[1:]) for path in best[:5])
         raise InvalidInput(f"the JSON has records under both {paths}; name one", "--records")
@@ -151,17 +154,23 @@ def _candidates(value: Any, path: str, named: set[str]) -> Iterator[tuple[str, t
     members = {key: member for key, member in _fields(value) if member is not None}
     rows = list(members.values())
     keys = [set(row) for row in rows if isinstance(row, dict)]
-    if is_table(value) or (0 < len(keys) == len(rows) and keys[0] & keys[-1]):
+    alike = len(keys) == 1 or sum(map(len, keys)) > len(set().union(*keys))
+    if is_table(value) or (alike and len(keys) == len(rows)):
         likely = _likelihood(rows, _LIST if is_table(value) else _MAP, named)
         yield path, likely
         if len(rows) > 1 and likely[0] == len(named) and (is_table(value) or any(likely[:2])):
             return  # what lies deeper belongs to one record
     elif isinstance(value, dict) and rows and not any(isinstance(it, dict | list) for it in rows):
-        numbers = [key for key, it in members.items() if is_number(str(it)) and not is_known(key)]
-        if 2 * len(numbers) >= len(rows):
+        words = [key for key, it in members.items() if not is_number(str(it))]
+        # At the top there is nothing else that it could be, unless it is one record.
+        details = {*words, *filter(is_known, map(str, members))} if path else ()
+        if not any(map(is_known, words)) and 2 * len(details) <= len(rows):
             yield path, (0, 0, _SCORES, len(rows))
     for key, member in members.items():
-        yield from _candidates(member, f"{path}.{key}", named)
+        inner = _candidates(member, f"{path}.{key}", named)
+        # Within one of several records, an object is that record's details.
+        several = isinstance(value, list) and len(rows) > 1
+        yield from (it for it in inner if not several or it[1][2:] == (_LIST,))
 
 
 def _likelihood(rows: list[Any], shape: int, named: set[str]) -> tuple[int, ...]:
@@ -175,6 +184,10 @@ def _likelihood(rows: list[Any], shape: int, named: set[str]) -> tuple[int, ...]
     if shape == _MAP and len(rows) == 1 and not (named or {"score"}) <= columns:
         return (0, 0, _LONE) if usual else ()
     return len(named & columns), usual, shape
+
+
+def _parent(path: str) -> str:
+    return path.rpartition(".")[0]
 
 
 def _fields(value: object) -> Iterable[tuple[Any, Any]]:
