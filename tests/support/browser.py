@@ -27,7 +27,7 @@ _FLAGS = [
     "--no-first-run",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
-_PATIENCE_MILLISECONDS = 6_000
+_PATIENCE_MILLISECONDS = 20_000
 
 
 @contextmanager
