@@ -66,7 +66,7 @@ def test_routes_can_be_tried_with_a_key_and_keep_every_digit(browser, url):
 
 
 def test_a_viewer_that_fails_to_load_leaves_a_link_to_the_document(browser, url):
-    with visit(browser, f"{url}/static/logo.svg", tolerate="ERR_FAILED") as page:
+    with visit(browser, "about:blank", also=[url], tolerate="ERR_FAILED") as page:
         page.route("**/swagger-ui-bundle.js", lambda route: route.abort())
         page.goto(f"{url}/docs")
         expect(page.get_by_role("link", name="openapi.json")).to_be_visible()
