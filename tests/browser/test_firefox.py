@@ -67,7 +67,8 @@ class Firefox:
 def firefox(tmp_path):
     program = shutil.which("firefox-esr") or shutil.which("firefox")
     if not program:
-        pytest.skip("no Firefox: install firefox-esr")
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up("no Firefox: install firefox-esr")
     lines = (f'user_pref("{name}", {json.dumps(it)});\n' for name, it in PREFERENCES.items())
     (tmp_path / "user.js").write_text("".join(lines))
     command = [program, "--headless", "--profile", tmp_path, "--remote-debugging-port", "0"]
