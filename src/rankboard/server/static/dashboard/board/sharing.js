@@ -28,7 +28,8 @@ export function askToExport(parent, board) {
     verb: "Download",
     // A link cannot carry the key, so the file is fetched and then handed over.
     async run({ format }) {
-      const call = { query: { format, ...ranking }, signal: scope.signal };
+      const query = { format, excel: format === "csv", ...ranking };
+      const call = { query, signal: scope.signal };
       const reply = await scope.during(server(heldKey()).send("GET", board.path("export"), call));
       const file = await scope.during(reply.blob()).catch(() => {
         throw new RankboardError({ code: "unreachable", detail: "the download broke off" });
