@@ -11,8 +11,7 @@ import { announce } from "../core/topics.js";
 /** @import { Period } from "./periods.js" */
 
 const [FEW_PERIODS, MOST_PERIODS] = [100, 10_000];
-// A list of periods costs more than the settings, so other people's scores renew it only this
-// often.
+// A list of periods costs more than the settings, so others' scores renew it only this often.
 const PERIODS_MILLISECONDS = 10_000;
 const MISSING_MILLISECONDS = 5000;
 

@@ -94,8 +94,7 @@ export function boardPage(parent, viewer, name) {
         SCREENS.filter((it) => (it.has?.(board) ?? !it.has) && !(it.reveals && board.view.hidden));
       const current = () => offered().find((it) => it.name === place().screen) ?? SCREENS[0];
       const tabs = () => offered().filter((it) => it.label);
-      // Any screen may rest on any setting, so new ones rebuild it. The form for them has edits to
-      // keep.
+      // Any screen may rest on any setting, so new ones rebuild it. Their own form keeps its edits.
       const keyOf = () => [current().name, current().name === "settings" || board.settings];
       return [
         masthead(scope, board),

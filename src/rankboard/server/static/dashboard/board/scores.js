@@ -12,12 +12,18 @@ import { cell, field, input, playerLink, table } from "../core/ui.js";
 const columns = columnsOf;
 
 /** @param {Settings} settings @param {Score} score */
-export function showScore(settings, score) {
-  return [score]
-    .flat()
-    .map((it, index) => showNumber(it, columns(settings)[index].format))
-    .join(" · ");
-}
+const shownColumns = (settings, score) =>
+  [score].flat().map((it, index) => showNumber(it, columns(settings)[index].format));
+
+/** @param {Settings} settings @param {Score} score */
+export const showScore = (settings, score) => shownColumns(settings, score).join(" · ");
+
+/**
+ * For a row. Each column is apart, so that it can give way to the name where room is short.
+ * @param {Settings} settings @param {Score} score
+ */
+export const scoreParts = (settings, score) =>
+  shownColumns(settings, score).map((it) => h("span", { class: "column" }, it));
 
 /** @param {Settings} settings @returns {Heading} */
 export const scoreHeading = (settings) => [
@@ -28,7 +34,7 @@ export const scoreHeading = (settings) => [
 ];
 
 /** @param {Settings} settings @param {Score} score */
-export const scoreCell = (settings, score) => cell(showScore(settings, score), "number strong");
+export const scoreCell = (settings, score) => cell(scoreParts(settings, score), "number strong");
 
 /** An input for each column. @param {Settings} settings @param {Score} [score] */
 export function scoreFields(settings, score, required = true) {

@@ -1,6 +1,5 @@
 // Everything that a person sets going: a button, a form or a dialog. Each runs once at a time,
-// shows
-// that it is working, and puts a failure beside itself.
+// shows that it is working, and puts a failure beside itself.
 
 import { RankboardError } from "../../client.js";
 import { byId, h, setAttributes } from "../../shared/dom.js";

@@ -1,5 +1,4 @@
-// What a key can do to a player. Each dialog says whom it acts on, and asks how far it should
-// reach.
+// What a key can do to a player. Each dialog says whom it acts on, and asks how far to reach.
 
 import { h } from "../../shared/dom.js";
 import { chosenPeriod, periodSelect, periodsOf } from "../board/periods.js";

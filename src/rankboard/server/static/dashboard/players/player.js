@@ -1,5 +1,4 @@
-// A player's page: who they are, where they stand, what they have sent, and what can be done about
-// it.
+// A player's page: who they are, where they stand, what they have sent, and what can be done.
 
 import { h } from "../../shared/dom.js";
 import { periodPicker } from "../board/filters.js";

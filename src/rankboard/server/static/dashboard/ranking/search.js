@@ -2,7 +2,7 @@
 
 import { h } from "../../shared/dom.js";
 import { rankingLabel, rankingOf } from "../board/filters.js";
-import { showScore } from "../board/scores.js";
+import { scoreParts } from "../board/scores.js";
 import { linkTo, linkWithin, place } from "../core/place.js";
 import { keyed, moreButton, panel } from "../core/regions.js";
 import { announce } from "../core/topics.js";
@@ -126,7 +126,7 @@ function matches(scope, board, text, isEntered) {
     const items = entries.map((entry) => {
       const link = playerLink(entry, linkTo({ ...place(), player: entry.player }));
       link.prepend(h("span", { class: "rank" }, entry.rank.toLocaleString()));
-      link.append(h("span", { class: "number" }, showScore(board.settings, entry.score)));
+      link.append(h("span", { class: "number" }, scoreParts(board.settings, entry.score)));
       return h("li", {}, link);
     });
     const isCertain = entries[0]?.player === text || (entries.length === 1 && !next);

@@ -11,6 +11,7 @@ import { card, input, message, select, showMoment, tag } from "../core/ui.js";
 /** @import { League, Page, Settings } from "../../types.js" */
 /** @import { LiveBoard } from "../board/live.js" */
 /** @import { Scope } from "../core/scope.js" */
+/** @typedef {NonNullable<Settings["leagues"]>} Leagues */
 
 const ZONES = {
   promote: () => tag("▲ Up", "good"),
@@ -20,9 +21,8 @@ const ZONES = {
 
 /** @param {Scope} scope @param {LiveBoard} board */
 export function leaguesScreen(scope, board) {
-  const { tiers, size, promote, relegate } = /** @type {NonNullable<Settings["leagues"]>} */ (
-    board.settings.leagues
-  );
+  const leagues = /** @type {Leagues} */ (board.settings.leagues);
+  const { tiers } = leagues;
   // Leagues follow only the board's first kind of period.
   const [kind] = board.settings.periods;
   const period = () =>
@@ -55,7 +55,6 @@ export function leaguesScreen(scope, board) {
     shown = cohort();
   });
 
-  const rule = `Cohorts of ${size}: the first ${promote} go up, and the last ${relegate} go down.`;
   return [
     h(
       "div",
@@ -71,10 +70,19 @@ export function leaguesScreen(scope, board) {
         card(
           cohort(),
           cohortTable(own, board, period(), cohort()),
-          h("p", { class: "muted" }, rule),
+          h("p", { class: "muted" }, ruleOf(leagues, tier.value)),
         ),
     ),
   ];
+}
+
+/** Nobody leaves by the top or the bottom. @param {Leagues} leagues @param {string} tier */
+function ruleOf({ tiers, size, promote, relegate }, tier) {
+  const moves = [
+    promote > 0 && tier !== tiers.at(-1) && `${promote} up`,
+    relegate > 0 && tier !== tiers[0] && `${relegate} down`,
+  ];
+  return `Cohorts of ${size}, with ${moves.filter(Boolean).join(" and ") || "no moves"}.`;
 }
 
 /** @param {Scope} scope @param {LiveBoard} board @param {string} period @param {string} cohort */

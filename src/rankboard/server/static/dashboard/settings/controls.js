@@ -140,6 +140,8 @@ export const periods = ({ name, label, hint, value, exists }) => {
     ...kinds.filter((_, index) => boxes[index].checked),
     ...(other.value.trim() ? [other.value.trim()] : []),
   ];
+  const usual = field("Default period", first, "What a read gets unless it names one.");
+  markFixed(usual, exists);
   let isPicked = false;
 
   const node = h(
@@ -153,7 +155,7 @@ export const periods = ({ name, label, hint, value, exists }) => {
       hint && h("small", {}, hint),
     ),
     field("Another kind", other, "Such as rolling:7d, every:14d:2026-01-05 or cron:0 6 * * 1."),
-    field("Default period", first, "What a read gets unless it names one."),
+    usual,
   );
   node.addEventListener("input", (/** @type {Event} */ { target }) => {
     if (target === first) isPicked = true;
@@ -261,3 +263,8 @@ export const rows =
       read: () => [...made].map((row) => row.read()).filter(Boolean),
     };
   };
+
+/** Labels a setting that cannot be changed. @param {HTMLElement} node @param {boolean} exists */
+export function markFixed(node, exists) {
+  node.querySelector("label, legend")?.setAttribute("data-fixed", exists ? "Fixed" : "Permanent");
+}

@@ -11,6 +11,7 @@ import { linkTo } from "../core/place.js";
 import { fill } from "../core/regions.js";
 import { write } from "../core/scope.js";
 import { field, input, plural } from "../core/ui.js";
+import { markFixed } from "./controls.js";
 import { KEEPS, ORDERS, TIES, editor } from "./editor.js";
 import { lossesFrom } from "./settings.js";
 
@@ -57,7 +58,7 @@ export function newBoardPage(scope) {
     placeholder: "season-1",
   });
   const naming = field("Name", name, rule);
-  naming.querySelector("label")?.setAttribute("data-fixed", "Permanent");
+  markFixed(naming, false);
 
   return [
     h("div", { class: "masthead" }, h("h1", {}, "New board")),

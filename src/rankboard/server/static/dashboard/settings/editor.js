@@ -6,6 +6,7 @@ import {
   duration,
   flag,
   instant,
+  markFixed,
   names,
   object,
   periods,
@@ -201,10 +202,7 @@ export function editor(settings, exists) {
   function control([name, label, make, hint]) {
     const isFixed = FIXED.includes(name) || (exists && name === "teams" && Boolean(settings.teams));
     const { node, read } = make({ name, label, hint, value: valueOf(name), exists });
-    if (isFixed)
-      node
-        .querySelector("label, legend")
-        ?.setAttribute("data-fixed", exists ? "Fixed" : "Permanent");
+    if (isFixed) markFixed(node, exists);
     if (!(isFixed && exists)) return readers.set(name, read) && node;
     return h(
       "fieldset",
@@ -223,8 +221,7 @@ export function editor(settings, exists) {
   );
   const node = h("div", { class: "groups" }, groups);
   const all = () => Object.fromEntries([...readers].map(([name, read]) => [name, read()]));
-  // Held against what the inputs first gave, so that what they round off does not count as a
-  // change.
+  // Held against what the inputs first gave, so that what they round off is no change.
   const first = all();
   const changes = () =>
     Object.fromEntries(
