@@ -12,6 +12,7 @@ from tests.support.browser import visit
 from tests.support.server import eventually
 
 PHONE = {"width": 390, "height": 740}
+LEAGUES = {"tiers": ["low", "high"], "size": 4, "promote": 1, "relegate": 1}
 # Chromium logs each of these as an error. An unranked player is a 404.
 REFUSED = "status of 4"
 BROKEN = "status of [45]|ERR_|WebSocket connection"

@@ -1,5 +1,6 @@
 """The dashboard as an operator uses it. Each change is checked against the API."""
 
+import codecs
 import csv
 import re
 from datetime import UTC, datetime, timedelta
@@ -87,6 +88,7 @@ def test_settings_close_reopen_and_delete(dashboard, new_board, server):
     with dashboard(board, ADMIN_KEY, {"screen": "settings"}, tolerate=REFUSED) as page:
         expect(field(page, "Order")).to_be_disabled()
         expect(field(page, "Order")).to_have_value("asc")
+        expect(page.locator("[data-fixed=Fixed]")).to_contain_text(["Order", "Default period"])
         inputs = page.locator("[name]").evaluate_all("all => all.map((it) => it.name)")
         offered = {name.partition(".")[0] for name in inputs} | {"prizes", "columns"}
         assert set(board.get("/settings")) <= offered
@@ -246,6 +248,7 @@ def test_a_board_that_closed_weeks_ago_opens_on_its_last_ranking(dashboard, new_
         with page.expect_download() as started:
             confirm(page, "Download")
         assert started.value.suggested_filename == f"{board.name}_{week}_odd-1.csv"
+        assert started.value.path().read_bytes().startswith(codecs.BOM_UTF8)
         rows = csv.DictReader(started.value.path().read_text("utf-8-sig").splitlines())
         assert [row["player"] for row in rows] == ["p1", "p3"]
 

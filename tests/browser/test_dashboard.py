@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.console import (
+    LEAGUES,
     PHONE,
     REFUSED,
     ago,
@@ -39,7 +40,6 @@ listener = socket.create_server(("127.0.0.1", 0))
 print(f"http://127.0.0.1:{listener.getsockname()[1]}")
 uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)).run([listener])
 """
-LEAGUES = {"tiers": ["low", "high"], "size": 4, "promote": 1, "relegate": 1}
 
 
 def test_the_demo_opens_on_a_board_that_moves(browser):
@@ -187,8 +187,10 @@ def test_leagues_with_their_zones_and_teams(dashboard, new_board):
         cohort = card(page, "high-1")
         expect(names(cohort)).to_have_text(players(1, 5, 9, 13))
         expect(cohort.locator("td:nth-child(3)")).to_have_text(["", "", "", "▼ Down"])
+        expect(cohort).to_contain_text("Cohorts of 4, with 1 down.")
         fill(page, {"Tier": "low", "Cohort": "2"})
         expect(names(card(page, "low-2"))).to_have_text(players(7, 8, 10, 11))
+        expect(card(page, "low-2")).to_contain_text("Cohorts of 4, with 1 up.")
         board.submit("p11", 5000)
         expect(card(page, "low-2").locator("[data-zone=promote]")).to_contain_text("Player 11")
         fill(page, {"Cohort": "9"})
@@ -262,14 +264,18 @@ def test_every_screen_fits_a_phone_with_the_longest_text_as_text(dashboard, new_
         expect(page.locator("body")).not_to_have_css("background-color", light)
 
 
-def test_a_name_gets_its_room_before_a_long_id(dashboard, new_board):
+@pytest.mark.parametrize("viewport", [{"width": 1280, "height": 720}, PHONE], ids=["wide", "phone"])
+def test_a_name_gets_its_room_before_a_long_id_and_columns(dashboard, new_board, viewport):
     who = "123e4567-e89b-12d3-a456-426614174000"
-    board = new_board([{"player": who, "name": "Alexandria Montgomery", "score": 1}])
-    with dashboard(board, at={"player": who}) as page:
+    entry = {"player": who, "name": "Alexandria Montgomery", "segments": {"country": "NO"}}
+    columns = [{"name": "Points"}, {"name": "Time", "format": "time"}, {"name": "Deaths"}]
+    board = new_board([{**entry, "score": [125_000, 83, 2]}], columns=columns, segments=["country"])
+    with dashboard(board, at={"player": who}, viewport=viewport) as page:
         field(page, "Find a player").fill("alex")
         for name in (
             names(field(page, "Matches")),
             card(page, "Player").locator("h2"),
+            names(card(page, "Player").locator("table")),
             part(page.locator("#table"), "name"),
         ):
             assert name.evaluate("it => it.scrollWidth - it.clientWidth") == 0

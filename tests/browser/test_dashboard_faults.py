@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.browser.console import (
     BROKEN,
+    LEAGUES,
     PHONE,
     REFUSED,
     Trap,
@@ -127,7 +128,6 @@ def test_nothing_of_one_ranking_stays_under_another(dashboard, new_board):
     with dashboard(board, at={"player": "p1"}, before=no_periods, tolerate=BROKEN) as page:
         expect(page.get_by_role("alert")).to_have_text("The store is down.")
         traps[0].lift()
-        button(page, "Try again").click()
         expect(page.locator("#percentile")).to_have_text("75.0")
         expect(page.locator(".bars")).to_be_visible()
 
@@ -149,6 +149,59 @@ def test_nothing_of_one_ranking_stays_under_another(dashboard, new_board):
         expect(page.locator(".axis")).to_have_text("77")
         expect(page.get_by_role("alert")).to_have_count(0)
         expect(field(page, "Find a player")).to_have_value("")
+
+
+def test_each_screen_says_that_it_is_loading_then_why_it_failed_and_recovers(dashboard, new_board):
+    rules = {"periods": ["yearly"], "segments": ["clan"], "teams": {"by": "clan"}}
+    rules |= {"history": True, "announce": True, "prizes": [{"name": "gold", "top": 1}]}
+    scores = [{**it, "segments": {"clan": "Owls"}} for it in ladder(2)]
+    board = new_board([{**it, "at": ago(days=400)} for it in scores], leagues=LEAGUES, **rules)
+    board.call("POST", "/scores", json=scores)
+    board.submit("p2", 5, hold=True)
+    with dashboard(board, ADMIN_KEY, {"screen": "settings"}, tolerate=BROKEN) as page:
+        for screen, route, title, text in [
+            ("leagues&cohort=high-1", "league", "high-1", "Player 1"),
+            ("teams", "teams", "Teams", "Owls"),
+            ("prizes", "winners", "Winners", "Player 1"),
+            ("review", "pending", "Pending scores", "Player 2"),
+            ("player&player=p2", "history", "Attempts", "Pending"),
+            ("events", "deliveries", "Delivery", "no receiver"),
+        ]:
+            trap, shown = Trap(page, rf"/{route}(\?|$)"), card(page, title)
+            page.goto(f"{board.url}/#board={board.name}&screen={screen}")
+            trap.wait()
+            expect(shown).to_contain_text("Loading…")
+            trap.caught.pop().abort()
+            expect(shown.get_by_role("alert")).to_contain_text("cannot be reached")
+            expect(shown.locator(".message")).to_have_count(0)
+            button(shown, "Try again").click()
+            trap.release()
+            expect(shown).to_contain_text(text)
+
+
+def test_a_form_that_fails_keeps_what_was_typed(dashboard, new_board):
+    board = new_board()
+    options = {"viewport": PHONE, "tolerate": BROKEN}
+    with dashboard(board, ADMIN_KEY, {"screen": "settings"}, **options) as page:
+
+        def fails_once(verb):
+            page.route(
+                lambda url: board.name in url,
+                lambda route: route.fallback() if route.request.method == "GET" else route.abort(),
+            )
+            button(page, verb).click()
+            expect(page.get_by_role("alert")).to_be_in_viewport()
+            page.unroute_all()
+            button(page, verb).click()
+
+        fill(page, {"Title": "Saved"})
+        fails_once("Save changes")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Saved")
+        link(page, "New board").click()
+        fill(page, {"Name": f"{board.name}-next", "Title": "Created"})
+        fails_once("Review and create")
+        confirm(page, "Create")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Created")
 
 
 def test_new_settings_show_at_once(dashboard, new_board):
