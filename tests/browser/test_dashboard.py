@@ -13,6 +13,7 @@ from tests.browser.console import (
     LEAGUES,
     PHONE,
     REFUSED,
+    Trap,
     ago,
     button,
     card,
@@ -333,7 +334,10 @@ def test_a_server_without_keys_its_many_boards_and_its_snippets(browser, new_boa
             expect(links).to_have_count(105)
             field(page, "Filter boards").fill("match-10")
             expect(links).to_have_count(5)
+            slow = Trap(page, "prefix=GRAND")
             enter(page, "Filter boards", "GRAND")
+            slow.wait()
+            slow.release()
             expect(page.get_by_role("heading", level=1)).to_have_text("The grand final")
 
             def snippet(board, given):

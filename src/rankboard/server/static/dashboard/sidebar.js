@@ -30,12 +30,20 @@ export function sidebar(scope, viewer) {
     hidden: true,
   });
   const text = () => filter.value.trim();
-  const list = keyed(scope, text, (own) => boards(own, text(), () => (filter.hidden = false)));
-  filter.addEventListener("input", () => announce("state"));
-  filter.addEventListener(
-    "keydown",
-    ({ key }) => key === "Enter" && list.querySelector("a")?.click(),
+  // Enter opens the first board, and waits for the list if that is still on its way.
+  let isWaiting = false;
+  function openFirst() {
+    isWaiting = !list.querySelector("ul");
+    list.querySelector("a")?.click();
+  }
+  const list = keyed(scope, text, (own) =>
+    boards(own, text(), (count) => {
+      if (count >= FILTER_FROM) filter.hidden = false;
+      if (isWaiting) queueMicrotask(openFirst);
+    }),
   );
+  filter.addEventListener("input", () => ((isWaiting = false), announce("state")));
+  filter.addEventListener("keydown", ({ key }) => key === "Enter" && openFirst());
 
   const fold = (/** @type {boolean} */ open) => (toggle.ariaExpanded = String(open));
   const toggle = button("Boards", () => fold(toggle.ariaExpanded !== "true"), {
@@ -78,15 +86,15 @@ export function sidebar(scope, viewer) {
   );
 }
 
-/** @param {Scope} scope @param {string} text @param {() => void} onMany */
-function boards(scope, text, onMany) {
+/** @param {Scope} scope @param {string} text @param {(count: number) => void} onList */
+function boards(scope, text, onList) {
   let pages = 1;
   const load = () => matching(scope, text, pages);
   return panel(
     scope,
     load,
     ({ boards: found, next }, own, refresh) => {
-      if (found.length >= FILTER_FROM) onMany();
+      onList(found.length);
       const links = found.map(({ name, status, settings }) => {
         const notes = [settings.title && name, ...tagsOf(status, settings)].filter(Boolean);
         return h(
