@@ -54,7 +54,7 @@ def reshapings(monkeypatch):
     ids=lambda value: "-".join(value.rules) if isinstance(value, Run) else value,
 )
 def test_any_history_gives_the_answers_of_a_sorted_list(store, run, face, monkeypatch, reshapings):
-    monkeypatch.setattr(tree, "CAPACITY", 3 + run.number // 2 % 2)
+    monkeypatch.setattr(tree, "CAPACITY", 4 + run.number // 2 % 2)
     run = run._replace(crowd=sized(store, run.crowd, 3))
     usual = 2 if run.crowd > 100 or repeats_valkey(store) else sized(store, 5, 2)
     usual = 2 if face == "http" else usual

@@ -14,6 +14,7 @@ import pytest
 
 import rankboard
 from rankboard import StoreUnavailable
+from rankboard.model.stepping import loop_is_ours
 from rankboard.stores.sqlite import database, tree
 from rankboard.stores.sqlite.writes import Writer
 from tests.support import sqlite_work
@@ -197,3 +198,48 @@ def test_a_reader_that_keeps_branches_sees_each_commit(store, monkeypatch, write
             assert read.entry("last").rank == read.entry("last").rank == ahead
             written.submit(ahead, ahead, name="named" if ahead == 30 else None)
         assert [entry.name for entry in read.top(60) if entry.name] == ["named"]
+
+
+def test_a_writer_that_keeps_branches_sees_other_writers_and_forgets_a_rollback(store, monkeypatch):
+    monkeypatch.setattr(tree, "CAPACITY", 4)
+
+    def fail(*_):
+        raise RuntimeError
+
+    with rankboard.connect(store.url) as boards, rankboard.connect(store.url) as others:
+        writers = boards.create("b", ties="dense"), others.get("b")
+        for score in range(90):
+            board = writers[score // 3 % 2]
+            if score % 3 == 1:
+                with monkeypatch.context() as patch:
+                    patch.setattr(Writer, "_placed", fail)  # once the index has been changed
+                    pytest.raises(RuntimeError, board.submit, "lost", -1000)
+            assert board.submit(score, -score).entry.rank == score + 1
+        assert boards.check().ok
+
+
+def test_reads_that_share_a_transaction_hold_every_write_that_they_have_heard_of(store):
+    async def main(written):
+        loop_is_ours.set(True)
+        async with rankboard.connect_async(store.url) as boards:
+            board = await boards.get("b")
+
+            async def keep_reading():
+                while True:
+                    await board.top()
+                    await asyncio.sleep(0)
+
+            readers = [asyncio.create_task(keep_reading()) for _ in range(3)]
+            for score in range(1, 200):
+                apart = score % 2
+                await (
+                    asyncio.to_thread(written.submit, "ana", score)
+                    if apart
+                    else board.submit("ana", score)
+                )
+                assert (await board.entry("ana")).score == score
+            for reader in readers:
+                reader.cancel()
+
+    with rankboard.connect(store.url) as others:
+        asyncio.run(main(others.create("b")))

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from rankboard import StoreCorrupt
-from rankboard.stores.sqlite import tree
+from rankboard.stores.sqlite import opening, tree
 from rankboard.stores.sqlite.database import MEMORY, Database
 from rankboard.stores.sqlite.tree import Builder
 
@@ -15,12 +15,12 @@ from rankboard.stores.sqlite.tree import Builder
 def txn():
     database = Database(MEMORY)
     txn = database.try_begin()
-    database.make_current(txn)
+    opening.make_current(database, txn)
     yield txn
     database.close()
 
 
-@pytest.fixture(params=[3, 4, 9])
+@pytest.fixture(params=[4, 5, 9])
 def capacity(request, monkeypatch):
     monkeypatch.setattr(tree, "CAPACITY", request.param)
     return request.param
@@ -33,7 +33,7 @@ def random_key(random):
 
 def check(txn, keys, random):
     """What has been stored holds exactly these keys, in a balanced tree without stray blocks."""
-    txn.flush()
+    txn.forget()
     index, blocks = txn.tree(1, b""), txn.blocks
     depths, seen = set(), []
 
@@ -59,7 +59,7 @@ def check(txn, keys, random):
     start, stop = (random.randint(0, len(keys) + 2) for _ in range(2))
     assert index.slice(start, stop) == keys[start:stop]
     assert [key for leaf in index.walk() for key in leaf] == keys
-    txn.flush()
+    txn.forget()
     return max(depths, default=0)
 
 
@@ -121,7 +121,7 @@ def test_a_read_touches_only_the_blocks_on_its_path(txn):
     builder.add(txn.blocks, [n.to_bytes(4) for n in range(200_000)])
     builder.finish(txn.blocks)
     for read in (lambda t: t.find((199_999).to_bytes(4)), lambda t: t.slice(199_990, 200_000)):
-        txn.flush()
+        txn.forget()
         read(txn.tree(1, b""))
         assert len(txn.blocks) == 4
 

@@ -28,10 +28,10 @@ def number(settings: Settings, keys: Sequence[bytes], position: int, rank: int) 
     if settings.ties == "ordinal":
         return range(rank, rank + len(keys))
     size, dense = settings.score_size, settings.ties == "dense"
-    ranks = []
-    for offset, key in enumerate(keys):
-        if offset and key[:size] != keys[offset - 1][:size]:
-            rank = rank + 1 if dense else position + offset + 1
+    ranks, last = [], keys[0][:size] if keys else b""
+    for place, key in enumerate(keys, position + 1):
+        if (score := key[:size]) != last:
+            rank, last = rank + 1 if dense else place, score
         ranks.append(rank)
     return ranks
 

@@ -1,7 +1,7 @@
 """All that follows from a board's settings at one instant, and how its rows become entries."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import msgspec
@@ -45,16 +45,27 @@ class Rulebook:
     def show(self, rows: Sequence[Row], for_json: bool = False) -> list[Entry]:
         """`for_json` leaves metadata encoded. Decoding a page of it can take most of a second."""
         scores, times = self.codec.decode_all(rows)
-        start, names, entries = self.codec.size + WORD, self.settings.segments, []
+        start, groups = self.codec.size + WORD, self._groups
         decode: Callable[[bytes], Any] = msgspec.Raw if for_json else msgspec.json.decode
-        for n, row in enumerate(rows):
-            # Only another program's sorted set can hold an id that is not UTF-8.
-            player = row.key[start:].decode("utf-8", "backslashreplace")
-            metadata = decode(row.metadata) if row.metadata else None
-            groups = segments.unpack(names, row.segments) if row.segments else None
-            entries.append(
-                Entry(
-                    player, row.rank, row.position, scores[n], times[n], row.name, metadata, groups
-                )
+        return [
+            Entry(
+                # Only another program's sorted set can hold an id that is not UTF-8.
+                row.key[start:].decode("utf-8", "backslashreplace"),
+                row.rank,
+                row.position,
+                score,
+                time,
+                row.name,
+                decode(row.metadata) if row.metadata else None,
+                groups(row.segments).copy() if row.segments else None,
             )
-        return entries
+            for row, score, time in zip(rows, scores, times)  # noqa: B905  (the keyword is slow)
+        ]
+
+    @cached_property
+    def _groups(self) -> Callable[[bytes], dict[str, str]]:
+        return partial(_unpacked, tuple(self.settings.segments))
+
+
+# Many players share each country.
+_unpacked = lru_cache(1024)(segments.unpack)

@@ -1,4 +1,7 @@
-"""One worker: the application on uvicorn, until it is told to stop."""
+"""One worker: the application on uvicorn, until it is told to stop.
+
+Granian takes no less CPU a request, and cannot bound an unread reply or a WebSocket message.
+"""
 
 import gc
 import socket
@@ -9,6 +12,7 @@ from types import FrameType
 import uvicorn
 
 from rankboard.model import limits
+from rankboard.model.stepping import loop_is_ours
 from rankboard.server import logs, metrics
 from rankboard.server.app import App
 from rankboard.server.traffic import connections
@@ -55,6 +59,7 @@ def work(
     # Or the collector would walk every module's objects, holding up requests for 20 ms each time.
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    loop_is_ours.set(True)
     spares = [listener.dup() for _ in range(_SPARE_HANDLES)]
     _Server(config, app, dismissed).run([listener, *spares])
 

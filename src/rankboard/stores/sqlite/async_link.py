@@ -1,7 +1,8 @@
 """How steps reach the database from an event loop: concurrent writes share one commit.
 
 Steps run on the loop, and only the commit, which waits for the disk, goes to a thread. A step in a
-thread would hand over the GIL at every statement, and wait for it behind each request.
+thread would hand over the GIL at every statement, and wait for it behind each request. A commit
+on the loop would leave it idle while the disk works.
 """
 
 import asyncio

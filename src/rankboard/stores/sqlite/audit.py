@@ -62,7 +62,7 @@ def audit_storage(txn: Transaction) -> list[str]:
 
 def rebuild(txn: Transaction, board: BoardRecord) -> None:
     board_id, sql = txn.board_id(board), txn.sql
-    txn.flush()
+    txn.forget()
     for period_id in txn.periods(board_id).values():
         sql.execute("DELETE FROM blocks WHERE period = ?", (period_id,))
         sql.execute("DELETE FROM teams WHERE period = ?", (period_id,))
@@ -76,6 +76,7 @@ def rebuild(txn: Transaction, board: BoardRecord) -> None:
         for (scope, _), batch in groupby(enumerate(rows), lambda r: (r[1][0], r[0] // _BATCH)):
             builder.add(txn.blocks, scope, [key for _, (_, key) in batch])
         builder.finish(txn.blocks)
+        txn.forget()
         sql.execute("DROP TABLE unsorted")
     sql.execute(f"UPDATE boards SET members = ({_MEMBERS}) WHERE id = ?1", (board_id,))
     Logs.of(txn, board).rebuild_pending()

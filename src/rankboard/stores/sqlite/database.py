@@ -1,5 +1,6 @@
-"""The file: opening it, its format, the locks around it, and what its errors mean."""
+"""The connections to a file, the locks around them, and what their errors mean."""
 
+import asyncio
 import os
 import re
 import threading
@@ -7,7 +8,6 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.resources import files
 from typing import TypeVar, TypeVarTuple
 
 import apsw
@@ -19,7 +19,6 @@ from rankboard.model.errors import (
     StoreError,
     StoreUnavailable,
 )
-from rankboard.model.formats import FORMAT, upgrades
 from rankboard.model.instants import Clock, system_clock
 from rankboard.stores.sqlite.snapshot import Snapshot
 from rankboard.stores.sqlite.transaction import Transaction
@@ -27,7 +26,6 @@ from rankboard.stores.sqlite.transaction import Transaction
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
-APPLICATION_ID = int.from_bytes(b"rnkb")
 MEMORY = ":memory:"
 # How long a caller waits for its turn before it gets StoreUnavailable.
 BUSY_SECONDS = 10.0
@@ -36,6 +34,7 @@ LOG_BYTES = 32 << 20
 _LOG_WAIT_SECONDS = 0.25
 
 # No mmap: it saves little, and turns a disk's error or a truncated file into a fatal SIGBUS.
+# A larger cache is of little use, since SQLite empties a reader's at every commit.
 _PRAGMAS = f"""
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
@@ -67,6 +66,8 @@ class Database:
         self._read_lock = self.write_lock if self.in_memory else threading.Lock()
         self._reader: Snapshot | None = None
         self._writer: apsw.Cursor | None = None
+        # The next write goes on with it. One that was rolled back has unstored changes.
+        self.last_committed: Transaction | None = None
         self._turnstile: apsw.Connection | None = None
         self._closed = False
         self._stuck_log_bytes = 0
@@ -79,6 +80,28 @@ class Database:
                 return (self._reader or self._open_reader()).run(work, arguments)
             except apsw.Error as error:
                 raise self.translate(error) from error
+
+    def read_this_turn(
+        self, work: Callable[[Snapshot, *Arguments], T], *arguments: *Arguments
+    ) -> T:
+        """As `read`, in one transaction with the event loop's other tasks that are ready to run.
+
+        Each was woken before it began, so it holds every write that they can have heard of.
+        """
+        with self._read_lock:
+            try:
+                reader = self._reader or self._open_reader()
+                if not reader.is_open:
+                    asyncio.get_running_loop().call_soon(self._end_turn)
+                    reader.begin()
+                return work(reader, *arguments)
+            except apsw.Error as error:
+                raise self.translate(error) from error
+
+    def _end_turn(self) -> None:
+        with self._read_lock, suppress(apsw.Error):
+            if self._reader:
+                self._reader.end()
 
     def read_apart(self, work: Callable[[Transaction], T]) -> T:
         """Read on a connection of its own, for work so long that it would hold up others."""
@@ -112,14 +135,16 @@ class Database:
         try:
             sql = self._writer or self._open_writer()
             self._head_queue()
-            sql.execute("BEGIN IMMEDIATE")
+            version = sql.execute("BEGIN IMMEDIATE; PRAGMA data_version").get
         except apsw.BusyError:
             return None
         except apsw.Error as error:
             self.leave_queue()
             raise self.translate(error) from error
         self.leave_queue()
-        return Transaction(sql)
+        txn, self.last_committed = self.last_committed or Transaction(sql), None
+        txn.resume(version)
+        return txn
 
     def is_idle(self) -> bool:
         """Whether no process has a write under way. It waits for none, and takes nobody's turn."""
@@ -187,47 +212,6 @@ class Database:
         kind = StoreUnavailable if isinstance(error, passing) else StoreError
         return kind(f"{self.path}: {error}")
 
-    def format_of(self, txn: Transaction) -> int | None:
-        """None if the file is empty. One that is neither empty nor ours raises."""
-        application, version, tables = txn.sql.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_schema)"
-            " FROM pragma_application_id, pragma_user_version"
-        ).get
-        if (application, version, tables) == (0, 0, 0):
-            return None
-        if application != APPLICATION_ID:
-            raise IncompatibleStore(f"{self.path} is another program's database; choose a new path")
-        upgrades(version, self.path)
-        return int(version)
-
-    def make_current(self, txn: Transaction) -> None:
-        """Lay out a new file, or migrate an old one. Being atomic, it can be killed or raced."""
-        found = self.format_of(txn)
-        scripts = [f"migrations/{n}" for n in upgrades(found, self.path)] if found else ["schema"]
-        for script in scripts:
-            txn.sql.execute(files(__package__).joinpath(f"{script}.sql").read_text("utf-8"))
-        txn.sql.execute(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}")
-
-    def recognise(self) -> int | None:
-        """`format_of`, on first contact: a file that is refused must be left exactly as it was."""
-        if self.in_memory or not os.path.exists(self.path):
-            return None
-
-        def look(txn: Transaction) -> int | None:
-            # On closing, SQLite would fold the owner's log into the file.
-            logged = os.path.exists(log := f"{self.path}-wal") and os.path.getsize(log) > 0
-            txn.sql.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(logged))
-            found, page = self.format_of(txn), txn.sql.connection.pragma("page_size")
-            # SQLite would read the lost end of a last page as zeros. A log may have it whole.
-            if not logged and os.path.getsize(self.path) % page:
-                raise apsw.CorruptError("it has been cut short")
-            return found
-
-        # SQLite takes a file of one byte for an empty one.
-        if os.path.isfile(self.path) and os.path.getsize(self.path) == 1:
-            raise self.translate(apsw.NotADBError())
-        return self.read_apart(look)
-
     def close(self) -> None:
         _on_disk.discard(self)
         self._closed = True
@@ -243,7 +227,7 @@ class Database:
             sql.connection.close(force=True)
         if self._turnstile:
             self._turnstile.close(force=True)
-        self._reader = self._writer = self._turnstile = None
+        self._reader = self._writer = self._turnstile = self.last_committed = None
 
     def _resume(self) -> None:
         for lock in {self.write_lock, self._read_lock}:

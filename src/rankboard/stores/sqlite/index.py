@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from rankboard.model import segments
 from rankboard.model.keys import past
 from rankboard.model.settings import Settings
-from rankboard.stores.sqlite.tree import Blocks, Builder, Tree
+from rankboard.stores.sqlite.blocks import Blocks
+from rankboard.stores.sqlite.tree import Builder, Tree
 
 # Before a scope, it names the index of that ranking's distinct scores. No scope starts with it.
 DISTINCT = b"\xff"
@@ -24,15 +25,20 @@ class Index:
         return (self.keys.count(key) if position is None else position) + 1
 
     def insert(self, key: bytes) -> None:
-        self.keys.insert(key)
-        if self._distinct and not self._distinct.find(key[: self._size])[1]:
+        beside = self.keys.insert(key)
+        if self._distinct and not self._is_shared(key[: self._size], beside, 1):
             self._distinct.insert(key[: self._size])
 
     def remove(self, key: bytes) -> None:
-        self.keys.remove(key)
-        score = key[: self._size]
-        if self._distinct and self.keys.count(score) == self.keys.count(past(score)):
-            self._distinct.remove(score)
+        beside = self.keys.remove(key)
+        if self._distinct and not self._is_shared(key[: self._size], beside, 0):
+            self._distinct.remove(key[: self._size])
+
+    def _is_shared(self, score: bytes, beside: list[bytes], own: int) -> bool:
+        """Whether another key has the score. Its neighbours tell, unless one is in another leaf."""
+        if beside and (beside[0].startswith(score) or beside[-1].startswith(score)):
+            return True
+        return len(beside) < 2 and self.keys.count(past(score)) - self.keys.count(score) > own
 
 
 class IndexBuilder:

@@ -79,7 +79,7 @@ class SQLiteJobs(Steps):
             sweep_receipts(txn, STEP_ROWS // 10)
         # A load may have renewed its lease, or finished, since the job was found.
         elif txn.sql.execute(f"{_OVERDUE} AND {_SAME}", (txn.now, *astuple(job)[:5])).get:
-            txn.flush()  # so that no block in memory outlives its row
+            txn.forget()
             if job.kind == ERASURE:
                 logs = Logs(txn, _board_id(txn, job.incarnation), job.incarnation)
                 left = int(not logs.erase(job.subject, bytes.fromhex(job.token)))

@@ -111,7 +111,7 @@ def run(db: Database, txn: Transaction, steps: Iterable[Step[Any]]) -> list[Any]
                 results.append(step(txn))
             except REFUSALS as refusal:
                 results.append(refusal)
-        txn.flush()
+        txn.blocks.flush()
     except BaseException as error:
         roll_back(txn.sql)
         if isinstance(error, apsw.Error):
@@ -130,4 +130,5 @@ def commit(db: Database, txn: Transaction) -> None:
         raise db.translate(error) from error
     finally:
         roll_back(txn.sql)
+    db.last_committed = txn
     db.trim_log(txn.sql)

@@ -1,6 +1,7 @@
 """One ranking's order, within a read transaction. Nothing here suspends."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import apsw
 from msgspec.structs import replace
@@ -19,10 +20,9 @@ _OPEN = f"""
     FROM boards b LEFT JOIN periods p ON p.board = b.id AND p.name = ? WHERE {SAME_BOARD}
 """
 _DETAILS = """
-    SELECT c.rowid - 1, p.name, d.metadata, coalesce(d.segments, x'') FROM carray(?3) c
+    SELECT p.name, d.metadata, coalesce(d.segments, x'') FROM carray(?3) c
     LEFT JOIN profiles p ON p.board = ?1 AND p.player = c.value
     LEFT JOIN details d ON d.period = ?2 AND d.player = c.value
-    WHERE p.name IS NOT NULL OR d.player IS NOT NULL
 """
 
 
@@ -62,13 +62,15 @@ class Reader:
         return self._index.rank(key, position)
 
     async def details(self, rows: list[Row]) -> list[Row]:
-        if rows and self._has_details:
-            head_size = self.settings.score_size + WORD
-            players = apsw.carray(tuple([row.key[head_size:] for row in rows]))
-            for n, *more in self._sql.execute(_DETAILS, (self._board_id, self._period_id, players)):
-                row = rows[n]
-                rows[n] = Row(row.key, row.position, row.rank, *more)
-        return rows
+        if not (rows and self._has_details):
+            return rows
+        head_size = self.settings.score_size + WORD
+        players = apsw.carray(tuple([row.key[head_size:] for row in rows]))
+        found: Any = self._sql.execute(_DETAILS, (self._board_id, self._period_id, players))
+        return [
+            Row(row.key, row.position, row.rank, name, metadata, segments)
+            for row, (name, metadata, segments) in zip(rows, found, strict=True)
+        ]
 
     async def counters(self) -> list[int]:
         query = "SELECT version, members, attempts FROM boards WHERE id = ?"

@@ -14,37 +14,43 @@ from rankboard.stores.sqlite.transaction import Transaction, roll_back
 
 T = TypeVar("T")
 
-# Room for every branch of 20 million keys, which take about six times this once decoded.
-_BRANCH_BYTES = 12 << 20
-_READERS = 5_000
+_READERS = 2_000
 
 
 class Snapshot(Transaction):
     """With a ranking open and its branches at hand, the depth of an index costs no reads."""
 
+    # Room for every branch of 20 million keys.
+    most_branch_bytes = 12 << 20
+    is_open = False
+
     def __init__(self, sql: apsw.Cursor) -> None:
-        super().__init__(sql)
+        super().__init__(sql, only_reads=True)
         self._readers: dict[tuple[str, int, str, bytes], Reader] = {}
-        # Differs after any commit to the file.
-        self.version = (0, 0)
         self._own_changes = sql.connection.total_changes
 
     def run(self, work: Callable[..., T], arguments: tuple[object, ...] = ()) -> T:
-        sql, blocks = self.sql, self.blocks
         try:
-            # The first moves when another connection commits, and the second when this one does.
-            version = sql.execute("BEGIN; PRAGMA data_version").get, self._own_changes()
-            full = blocks.branch_bytes > _BRANCH_BYTES or len(self._readers) > _READERS
-            if full or version != self.version:
-                self._readers.clear()
-                self.flush()
-                self.version = version  # last, so that an interrupt cannot leave old blocks current
+            self.begin()
             return work(self, *arguments)
         finally:
-            # They are nearly all of an index, and seldom wanted twice.
-            while blocks.leaves:
-                blocks.pop(blocks.leaves.pop(), None)
-            roll_back(sql)
+            self.end()
+
+    def begin(self) -> None:
+        self.is_open = False
+        roll_back(self.sql)
+        # The first moves when another connection commits, and the second when this one does.
+        self.resume((self.sql.execute("BEGIN; PRAGMA data_version").get, self._own_changes()))
+        self.is_open = True
+
+    def end(self) -> None:
+        self.is_open = False
+        self.blocks.flush()
+        roll_back(self.sql)
+
+    def forget(self) -> None:
+        self._readers.clear()
+        super().forget()
 
     def answer(
         self, board: BoardRecord, ranking: Ranking, questions: Sequence[Question]
@@ -52,8 +58,11 @@ class Snapshot(Transaction):
         identity = board.incarnation, board.revision, ranking.period, ranking.scope
         reader = self._readers.get(identity)
         if reader is None:
+            if len(self._readers) > _READERS:
+                self.forget()
             kind = TeamReader if ranking.scope == segments.TEAMS else Reader
             reader = self._readers[identity] = kind(self, board, ranking)
+        self.blocks.flush()
         answers = []
         for question in questions:
             answers.append(finish(question.answer(reader)))

@@ -10,7 +10,7 @@ from rankboard.model.instants import SECOND, Clock, system_clock
 from rankboard.model.ledger import Row, Swap
 from rankboard.model.log import Record
 from rankboard.model.players import Player, Profile
-from rankboard.model.stepping import finish
+from rankboard.model.stepping import finish, loop_is_ours
 from rankboard.model.transfer import Contents, Sink
 from rankboard.stores.contract import (
     Amended,
@@ -28,7 +28,7 @@ from rankboard.stores.contract import (
     Write,
 )
 from rankboard.stores.questions import Answer, Question
-from rankboard.stores.sqlite import audit, transfer
+from rankboard.stores.sqlite import audit, opening, transfer
 from rankboard.stores.sqlite.async_link import AsyncLink
 from rankboard.stores.sqlite.catalog import SQLiteCatalog, select
 from rankboard.stores.sqlite.changes import Changes
@@ -61,11 +61,11 @@ class SQLiteStore(Steps):
         return SQLiteBoard(self.link, record)
 
     async def open(self) -> None:
-        found = await self.link.slow(self._db.recognise)
+        found = await self.link.slow(lambda: opening.recognise(self._db))
         if found == FORMAT:
             return
         try:
-            await self.link.write(self._db.make_current)
+            await self.link.write(lambda txn: opening.make_current(self._db, txn))
         except StoreUnavailable as error:
             if found is None:
                 raise
@@ -109,7 +109,9 @@ class SQLiteBoard(Steps):
         self.record = record
 
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
-        return self.link.db.read(Snapshot.answer, self.record, ranking, questions)
+        db = self.link.db
+        read = db.read_this_turn if loop_is_ours.get() and not db.in_memory else db.read
+        return read(Snapshot.answer, self.record, ranking, questions)
 
     async def periods(self) -> list[str]:
         found = list(some := await self._periods(""))

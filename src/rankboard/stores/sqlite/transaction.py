@@ -6,8 +6,11 @@ from rankboard.model.instants import SECOND
 from rankboard.model.players import HERE
 from rankboard.model.settings import Settings
 from rankboard.stores.contract import BoardChanged, BoardRecord
+from rankboard.stores.sqlite.blocks import Blocks
 from rankboard.stores.sqlite.index import DISTINCT, Index
-from rankboard.stores.sqlite.tree import Blocks, Tree
+from rankboard.stores.sqlite.tree import Tree
+
+_TREES = 2_000
 
 # The condition that the stored board is the caller's, over (incarnation, revision).
 SAME_BOARD = "b.incarnation = ? AND b.settings_revision = ? AND b.name IS NOT NULL"
@@ -27,17 +30,31 @@ MEMBER = f"""
 
 
 class Transaction:
+    """It outlasts its transaction, to keep the branches that it has read until they may be old."""
+
     # When a write's step began, by a clock that was read under the write lock.
     now: int
+    # The file's version as of what it keeps.
+    version: object = None
+    # Decoded, they take about six times this.
+    most_branch_bytes = 4 << 20
 
-    def __init__(self, sql: apsw.Cursor) -> None:
+    def __init__(self, sql: apsw.Cursor, *, only_reads: bool = False) -> None:
         self.sql = sql
-        self.blocks = Blocks(sql)
+        self.blocks = Blocks(sql, is_fixed=only_reads)
         self._noted_second = 0
         self._trees: dict[tuple[int, bytes], Tree] = {}
 
-    def flush(self) -> None:
-        self.blocks.flush()
+    def resume(self, version: object) -> None:
+        """Go on in a new transaction, which finds the file at this version."""
+        is_full = self.blocks.branch_bytes > self.most_branch_bytes or len(self._trees) > _TREES
+        if is_full or version != self.version:
+            self.forget()
+            self.version = version  # last, so that an interrupt cannot leave old blocks current
+
+    def forget(self) -> None:
+        """Store any changes, and keep nothing. For whatever builds or deletes a whole index."""
+        self.blocks.forget()
         self._trees.clear()
 
     def board_id(self, board: BoardRecord) -> int:

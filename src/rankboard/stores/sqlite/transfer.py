@@ -98,6 +98,7 @@ class Loader:
         for scope, keys in contents.keys(period):
             await self._step(lambda txn, *batch: builder.add(txn.blocks, *batch), scope, keys)
         await self._step(lambda txn: builder.finish(txn.blocks))
+        await self._step(Transaction.forget)
 
     async def _step(self, work: Callable[..., T], *arguments: object) -> T:
         def leased(txn: Transaction) -> T:

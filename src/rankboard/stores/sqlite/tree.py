@@ -8,86 +8,16 @@ path to it. A block is one row, so every operation reads O(log N) rows.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
-import apsw
-import msgspec
-
-from rankboard.model.errors import StoreCorrupt
 from rankboard.model.keys import between
+from rankboard.stores.sqlite.blocks import Block, Blocks, damaged
 
 # The most keys or children in a block. It is no part of the file format.
 CAPACITY = 64
-
-
-class Block(msgspec.Struct, array_like=True, gc=False):
-    # A leaf's keys, or a branch's fences, of which there is one fewer than children.
-    keys: list[bytes]
-    counts: list[int] = []
-    children: list[int] = []
-
-    @property
-    def total(self) -> int:
-        return sum(self.counts) if self.children else len(self.keys)
-
-    @property
-    def width(self) -> int:
-        return len(self.children or self.keys)
-
-
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(Block).decode
-
-
-def damaged() -> StoreCorrupt:
-    return StoreCorrupt("a rank index is damaged; run `rankboard check --repair`")
-
-
-class Blocks(dict[int, Block]):
-    """The blocks that have been read, by id. Changes are stored by `flush`."""
-
-    __slots__ = ("branch_bytes", "dirty", "leaves", "sql", "starts")
-
-    def __init__(self, sql: apsw.Cursor) -> None:
-        self.sql = sql
-        self.dirty: set[int] = set()
-        # For branches that have not changed since: the position of each child's first key.
-        self.starts: dict[int, list[int]] = {}
-        self.branch_bytes = 0
-        self.leaves: list[int] = []
-
-    def __missing__(self, block_id: int) -> Block:
-        body = self.sql.execute("SELECT body FROM blocks WHERE id = ?", (block_id,)).get
-        try:
-            block = self[block_id] = _decode(body)
-        except (TypeError, msgspec.DecodeError):
-            raise damaged() from None
-        if block.children:
-            self.branch_bytes += len(body)
-        else:
-            self.leaves.append(block_id)
-        return block
-
-    def store(self, period: int, block: Block, root: bytes | None = None) -> int:
-        self.sql.execute(
-            "INSERT INTO blocks VALUES (NULL, ?, ?, ?)", (period, root, _encode(block))
-        )
-        return self.sql.connection.last_insert_rowid()
-
-    def free(self, block_id: int) -> None:
-        self.sql.execute("DELETE FROM blocks WHERE id = ?", (block_id,))
-        self.pop(block_id, None)
-        self.dirty.discard(block_id)
-
-    def flush(self) -> None:
-        if rows := [(_encode(self[block_id]), block_id) for block_id in self.dirty]:
-            self.sql.executemany("UPDATE blocks SET body = ? WHERE id = ?", rows)
-        self.dirty.clear()
-        self.clear()
-        self.starts.clear()
-        self.leaves.clear()
-        self.branch_bytes = 0
+# The branches above a leaf, each with the child that leads to it.
+_Path = list[tuple[Block, int]]
 
 
 class Tree:
@@ -98,6 +28,10 @@ class Tree:
         self._period = period
         self._name = name
         self.root = root
+        # The last leaf that was reached, and the position of its first key. A read's next question
+        # is mostly about the same one.
+        self._near: list[bytes] = []
+        self._near_start = 0
 
     @property
     def total(self) -> int:
@@ -105,16 +39,19 @@ class Tree:
 
     def find(self, key: bytes) -> tuple[int, bool]:
         """How many keys come before `key`, and whether it is in the set."""
-        if self.root is None:
-            return 0, False
-        blocks = self._blocks
-        block, before = blocks[self.root], 0
-        while block.children:
-            at = bisect_right(block.keys, key)
-            before += sum(block.counts[:at])
-            block = blocks[block.children[at]]
-        at = bisect_left(block.keys, key)
-        return before + at, at < len(block.keys) and block.keys[at] == key
+        keys = self._near
+        if not (keys and keys[0] <= key <= keys[-1]):
+            if (block_id := self.root) is None:
+                return 0, False
+            blocks, starts, before = self._blocks, self._blocks.starts, 0
+            while (block := blocks[block_id]).children:
+                at = bisect_right(block.keys, key)
+                before += starts[block_id][at] if starts else sum(block.counts[:at])
+                block_id = block.children[at]
+            keys = self._near = block.keys
+            self._near_start = before
+        at = bisect_left(keys, key)
+        return self._near_start + at, at < len(keys) and keys[at] == key
 
     def count(self, bound: bytes) -> int:
         return self.find(bound)[0]
@@ -122,66 +59,75 @@ class Tree:
     def slice(self, start: int, stop: int) -> list[bytes]:
         """The keys at positions from `start` up to `stop`."""
         keys: list[bytes] = []
-        blocks, stop = self._blocks, min(stop, self.total)
         while self.root is not None and start < stop:
-            block_id, at = self.root, start
-            while (block := blocks[block_id]).children:
-                if (starts := blocks.starts.get(block_id)) is None:
-                    starts = blocks.starts[block_id] = [0, *accumulate(block.counts[:-1])]
-                child = bisect_right(starts, at) - 1
-                block_id, at = block.children[child], at - starts[child]
-            found = block.keys[at : at + stop - start]
-            if not found:
-                raise damaged()
-            keys += found
+            if not 0 <= start - self._near_start < len(self._near):
+                if start >= self.total:
+                    break
+                self._reach(self.root, start)
+            keys += (found := self._near[start - self._near_start : stop - self._near_start])
             start += len(found)
         return keys
 
-    def insert(self, key: bytes) -> None:
+    def _reach(self, block_id: int, position: int) -> None:
+        blocks, at = self._blocks, position
+        while (block := blocks[block_id]).children:
+            starts = blocks.starts.get(block_id) or block.starts()
+            child = bisect_right(starts, at) - 1
+            block_id, at = block.children[child], at - starts[child]
+        if at >= len(block.keys):
+            raise damaged()
+        self._near, self._near_start = block.keys, position - at
+
+    def insert(self, key: bytes) -> list[bytes]:
+        """Gives whichever of the two keys beside it share its leaf, as `remove` does."""
         if self.root is None:
             self.root = self._blocks.store(self._period, Block([key]), self._name)
-            return
-        path, leaf = self._descend(self.root, key, +1)
-        at = bisect_left(leaf.keys, key)
-        if leaf.keys[at : at + 1] == [key]:
+            return []
+        path, keys = self._descend(self.root, key, +1)
+        at = bisect_left(keys, key)
+        if key in (beside := keys[max(0, at - 1) : at + 1]):
             raise damaged()
-        leaf.keys.insert(at, key)
-        self._rebalance(self.root, path)
+        keys.insert(at, key)
+        if not CAPACITY // 4 < len(keys) <= CAPACITY:
+            self._rebalance(self.root, path)
+        return beside
 
-    def remove(self, key: bytes) -> None:
+    def remove(self, key: bytes) -> list[bytes]:
         if self.root is None:
             raise damaged()
-        path, leaf = self._descend(self.root, key, -1)
-        at = bisect_left(leaf.keys, key)
-        if leaf.keys[at : at + 1] != [key]:
+        path, keys = self._descend(self.root, key, -1)
+        at = bisect_left(keys, key)
+        if keys[at : at + 1] != [key]:
             raise damaged()
-        del leaf.keys[at]
-        if not at and leaf.keys:
-            _renew_fence(path, key, leaf.keys[0])
-        self._rebalance(self.root, path)
+        del keys[at]
+        beside = keys[max(0, at - 1) : at + 1]
+        if not at and keys:
+            _renew_fence(path, key, keys[0])
+        if not CAPACITY // 4 < len(keys) <= CAPACITY:
+            self._rebalance(self.root, path)
+        return beside
 
-    def _descend(self, root: int, key: bytes, by: int) -> tuple[list[tuple[Block, int]], Block]:
+    def _descend(self, root: int, key: bytes, by: int) -> tuple[_Path, list[bytes]]:
         """Walk to the key's leaf, adjusting each count on the way."""
-        blocks, block_id = self._blocks, root
-        blocks.starts.clear()
-        path: list[tuple[Block, int]] = []
+        blocks, block_id, self._near = self._blocks, root, []
+        path: _Path = []
         while True:
             block = blocks[block_id]
             blocks.dirty.add(block_id)
             if not block.children:
-                return path, block
+                return path, block.keys
             at = bisect_right(block.keys, key)
             block.counts[at] += by
             path.append((block, at))
             block_id = block.children[at]
 
-    def _rebalance(self, root_id: int, path: list[tuple[Block, int]]) -> None:
+    def _rebalance(self, root_id: int, path: _Path) -> None:
         blocks = self._blocks
         for parent, at in reversed(path):
             width = blocks[parent.children[at]].width
             if width > CAPACITY:
                 self._split(parent, at)
-            elif width < max(2, CAPACITY // 4) and parent.width > 1:
+            elif width <= CAPACITY // 4 and parent.width > 1:
                 self._merge(parent, min(at, parent.width - 2))
             else:
                 return
@@ -294,7 +240,7 @@ def _block(level: int, items: list[Any]) -> Block:
     return Block(fences[1:], counts, ids)
 
 
-def _renew_fence(path: list[tuple[Block, int]], gone: bytes, first: bytes) -> None:
+def _renew_fence(path: _Path, gone: bytes, first: bytes) -> None:
     """Keep a leaf's fence a prefix of its first key, so that none spells out an erased player."""
     for parent, at in reversed(path):
         if at:

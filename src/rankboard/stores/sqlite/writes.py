@@ -69,6 +69,7 @@ class Writer:
         self._settings = board.settings
         self._incarnation = board.incarnation
         self._period_ids: dict[str, int] = {}
+        self._indexes: dict[tuple[str, bytes], Index] = {}
         self._name_keys: dict[bytes, bytes | None] = {}
 
     @property
@@ -193,7 +194,10 @@ class Writer:
         return self._index(period).keys.slice(start, stop) if period in self._period_ids else []
 
     def _index(self, period: str, scope: bytes = segments.OVERALL) -> Index:
-        return self._txn.index(self._settings, self._period_ids[period], scope)
+        if (index := self._indexes.get((period, scope))) is None:
+            index = self._txn.index(self._settings, self._period_ids[period], scope)
+            self._indexes[period, scope] = index
+        return index
 
     def _store_receipt(self, ticket: Ticket, staged: Staged) -> None:
         expires = self._time.now + limits.IDEMPOTENCY_SECONDS * SECOND
