@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from rankboard.server.metrics import Metrics
 from tests.support.server import (
     ADMIN_KEY,
     KEYS,
@@ -136,6 +137,20 @@ def samples(server):
     text = server.client(WRITE_KEY).get("/metrics").text
     families = text_string_to_metric_families(text)
     return {(s.name, *sorted(s.labels.values())): s.value for f in families for s in f.samples}
+
+
+def test_answers_that_are_counted_together_land_in_the_same_buckets_as_one_by_one():
+    together, apart = Metrics(), Metrics()
+    seconds = [9, 0.0005, 0.25, 0.000125, 0.5, 0.001, 0.25, 0.003]
+    for each in seconds:
+        apart._seconds("rank").observe(each)
+    together.answered("rank", 200, seconds)
+
+    def buckets(metrics):
+        found = metrics._seconds("rank").collect()[0].samples
+        return [sample.value for sample in found if not sample.name.endswith("_created")]
+
+    assert buckets(together) == pytest.approx(buckets(apart))
 
 
 def test_metrics_add_up_across_workers_and_do_not_grow_with_boards(tmp_path):

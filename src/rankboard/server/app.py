@@ -156,6 +156,8 @@ class App:
         try:
             if not self._open:
                 await self._open_store()
+            # Requests that go through each stage together find its code in the processor's cache.
+            await asyncio.sleep(0)
             if request.most_rows() > limits.WIDE_READ_ROWS:
                 async with call.load.wide_reads:
                     return await handle(call, request)

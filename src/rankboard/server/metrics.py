@@ -1,12 +1,18 @@
 """Prometheus metrics. No label names a board or a player, so their number stays small."""
 
+import asyncio
+import math
 import os
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
+from rankboard.model.stepping import loop_is_ours
+
 # Where worker processes keep their counts. The client library reads it as it is first imported.
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
-_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
+_BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, math.inf)
 
 
 class Metrics:
@@ -22,7 +28,7 @@ class Metrics:
             "rankboard_request_seconds",
             "Time from a request to the start of its reply.",
             ["operation"],
-            buckets=_SECONDS,
+            buckets=_BOUNDS,
             registry=own,
         )
         # Looking up labels costs more than counting does.
@@ -45,9 +51,17 @@ class Metrics:
             "rankboard_viewers", "Live viewers.", multiprocess_mode="livesum", registry=own
         )
 
-    def answered(self, operation: str, status: int, seconds: float) -> None:
-        self._requests(operation, status).inc()
-        self._seconds(operation).observe(seconds)
+    def answered(self, operation: str, status: int, seconds: list[float]) -> None:
+        self._requests(operation, status).inc(len(seconds))
+        # The client library can only observe one at a time, at three times this cost for each.
+        histogram, below = self._seconds(operation), 0
+        histogram._sum.inc(sum(seconds))  # noqa: SLF001
+        seconds.sort()
+        while below < len(seconds):
+            bucket = bisect_left(_BOUNDS, seconds[below])
+            within = bisect_right(seconds, _BOUNDS[bucket])
+            histogram._buckets[bucket].inc(within - below)  # noqa: SLF001
+            below = within
 
     def render(self) -> bytes:
         from prometheus_client import CollectorRegistry, generate_latest, multiprocess
@@ -57,6 +71,26 @@ class Metrics:
             return generate_latest(self._registry)
         merged = multiprocess.MultiProcessCollector(CollectorRegistry(), folder)  # type: ignore[no-untyped-call]
         return generate_latest(merged)
+
+
+class Answers:
+    """Those of one turn of the event loop are counted together."""
+
+    def __init__(self) -> None:
+        self._seconds: defaultdict[tuple[str, int], list[float]] = defaultdict(list)
+
+    def count(self, operation: str, status: int, seconds: float) -> None:
+        if not loop_is_ours.get():  # another's may not have a next turn
+            metrics().answered(operation, status, [seconds])
+            return
+        if not self._seconds:
+            asyncio.get_running_loop().call_soon(self._publish)
+        self._seconds[operation, status].append(seconds)
+
+    def _publish(self) -> None:
+        while self._seconds:
+            labels, seconds = self._seconds.popitem()
+            metrics().answered(*labels, seconds)
 
 
 @cache

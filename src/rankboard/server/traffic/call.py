@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Mapping
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from starlette.types import Receive, Scope
 
@@ -23,6 +23,21 @@ T = TypeVar("T")
 _DRAINED_BYTES = 4 * limits.BODY_BYTES
 
 
+# The ASGI extension by which rankboard's own server offers a `Direct`.
+DIRECT = "rankboard.direct"
+Headers = list[tuple[bytes, bytes]]
+
+
+class Direct(Protocol):
+    """Short cuts past ASGI's messages, which would add a tenth to the cost of a request."""
+
+    def has_body(self) -> bool:
+        """Whether all of the request has arrived."""
+
+    def send_whole(self, status: int, headers: Headers, body: bytes) -> bool:
+        """False if it must go the usual way. The headers are not checked."""
+
+
 class NotRead(Exception):
     """The caller did not take what was sent in time, so there is no use in telling them."""
 
@@ -33,6 +48,7 @@ class Call:
     def __init__(self, scope: Scope, backend: LocalBackend, loads: Loads, door: Door) -> None:
         self._scope = scope
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        self._direct: Direct | None = (scope.get("extensions") or {}).get(DIRECT)
         self.backend = backend
         self.loads = loads
         self.door = door
@@ -92,16 +108,20 @@ class Call:
 
     async def read_body(self, receive: Receive) -> None:
         """Fill in `body`, with every number exact. An empty one stands for `{}`."""
+        is_here = self._direct and self._direct.has_body()
+        document = await (self._receive_all if is_here else self._wait_for_all)(receive)
+        self.body = exact_json(document or b"{}", "body", MalformedRequest)
+
+    async def _wait_for_all(self, receive: Receive) -> bytes:
         self.load.uploads.require(1, self._holder)
         self.load.uploads.add(1, self._holder)
         try:
             async with asyncio.timeout(limits.BODY_SECONDS):
-                document = await self._receive_all(receive)
+                return await self._receive_all(receive)
         except TimeoutError:
             raise BodyTimeout(f"must arrive within {limits.BODY_SECONDS} seconds", "body") from None
         finally:
             self.load.uploads.add(-1, self._holder)
-        self.body = exact_json(document or b"{}", "body", MalformedRequest)
 
     async def _receive_all(self, receive: Receive) -> bytes:
         most = limits.BODY_BYTES if self.caller.has_key else limits.BODY_BYTES_WITHOUT_KEY

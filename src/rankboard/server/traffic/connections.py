@@ -15,13 +15,18 @@ from typing import Any
 from urllib.parse import quote
 
 import httptools
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
+from uvicorn.protocols.http.httptools_impl import (
+    STATUS_LINE,
+    HttpToolsProtocol,
+    RequestResponseCycle,
+)
 from uvicorn.protocols.utils import ClientDisconnected
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.frames import Frame, Opcode
 
 from rankboard.model import limits
 from rankboard.server.problems import RateLimited
+from rankboard.server.traffic.call import DIRECT, Headers
 from rankboard.server.traffic.load import Rate
 
 # How long a viewer has to take its goodbye when the server stops.
@@ -135,10 +140,23 @@ class HttpConnection(_Watched, HttpToolsProtocol):
         super().on_body(body)
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
-        self._answering = cycle
+        self._answering, cycle.scope["extensions"] = cycle, {DIRECT: self}  # type: ignore[dict-item]
         if not self.pipeline:
             self._held_bytes = 0
         super()._start_asgi_task(cycle, app)
+
+    def has_body(self) -> bool:
+        return self._answering is not None and not self._answering.more_body
+
+    def send_whole(self, status: int, headers: Headers, body: bytes) -> bool:
+        cycle = self._answering
+        if not cycle or cycle.disconnected or not cycle.keep_alive or self.flow.write_paused:
+            return False
+        lines = b"\r\n".join(map(b": ".join, cycle.default_headers + headers))
+        self.transport.write(b"%s%s\r\n\r\n%s" % (STATUS_LINE[status], lines, body))
+        cycle.response_started = cycle.response_complete = True
+        self.on_response_complete()
+        return True
 
     def on_response_complete(self) -> None:
         if self._answering:

@@ -1,5 +1,6 @@
 """The replying side of one HTTP request: its headers, and the record that is kept of it."""
 
+import asyncio
 import logging
 import random
 import re
@@ -16,7 +17,7 @@ from rankboard.server.callers.door import Door
 from rankboard.server.logs import log
 from rankboard.server.metrics import metrics
 from rankboard.server.problems import error_response
-from rankboard.server.traffic.call import Call
+from rankboard.server.traffic.call import Call, Headers
 from rankboard.server.traffic.load import Loads
 from rankboard.server.traffic.sharing import Encoded
 
@@ -68,14 +69,21 @@ class Exchange(Call):
                     self.require_room_to_send(len(body))
                 headers.append((b"content-type", b"application/json"))
                 headers.append((b"content-length", b"%d" % len(body)))
-        await self._send(self._start(status, headers))
+        headers = self._start(status, headers)
+        # A page's reply goes through the CORS middleware, and a large one in pieces.
+        is_plain = b"origin" not in self.headers and len(body) <= limits.SMALL_REPLY_BYTES
+        if self._direct and is_plain and self._scope["method"] != "HEAD":
+            await asyncio.sleep(0)  # replies that leave together take a tenth less CPU
+            if self._direct.send_whole(status, headers, body):
+                return
+        await self._send({"type": "http.response.start", "status": status, "headers": headers})
         await self._pass_on({"type": "http.response.body", "body": body})
 
     async def fail(self, error: Exception, receive: Receive) -> None:
         metrics().errors.labels(getattr(error, "code", "error")).inc()
         await self.reply(error_response(None, error), receive)
 
-    def _start(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> Message:
+    def _start(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> Headers:
         self.started, seconds = True, time.perf_counter() - self._began
         headers = [*headers, (b"x-request-id", self._id)]
         if b"origin" not in self.headers:  # or else the CORS middleware says so
@@ -84,17 +92,19 @@ class Exchange(Call):
             headers.append((b"x-request-charge", b"%.2f" % (units := sum(self._charges))))
             metrics().charge.inc(units)
         operation = self.route.name or "other"
-        metrics().answered(operation, status, seconds)
+        self.loads.answers.count(operation, status, seconds)
         level = logging.INFO if self.is_action else logging.DEBUG
         if log.isEnabledFor(level):
             fields = {"role": self.caller.role, **self.names, "status": status}
             fields["milliseconds"] = round(seconds * 1000, 1)
             log.log(level, operation, extra={"fields": fields})
-        return {"type": "http.response.start", "status": status, "headers": headers}
+        return headers
 
     def _pass_on(self, message: Message) -> Awaitable[None]:
         if message["type"] == "http.response.start":
-            return self._send(self._start(message["status"], message["headers"]))
+            return self._send(
+                {**message, "headers": self._start(message["status"], message["headers"])}
+            )
         if (size := len(message["body"])) > limits.SMALL_REPLY_BYTES:
             return self.send_large(size, self._send_in_pieces(message))
         return self._send(message)

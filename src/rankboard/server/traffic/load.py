@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from rankboard.boards.access import Caller
 from rankboard.model import limits
+from rankboard.server.metrics import Answers
 from rankboard.server.problems import Overloaded, RateLimited
 from rankboard.server.traffic.sharing import Sharing
 
@@ -70,6 +71,7 @@ class Loads:
         keyed = Load()
         self._by_role = {"admin": keyed, "write": keyed, "player": Load(), "stranger": Load()}
         self._guests = Load()
+        self.answers = Answers()
         # Anyone can have many guests, so these count by address.
         self.new_guests = Rate(limits.GUESTS_PER_HOUR, "new guests for each address", "an hour")
         self.guest_writes = Rate(limits.GUEST_WRITES_PER_MINUTE, "guests' writes for each address")
