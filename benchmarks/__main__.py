@@ -8,9 +8,9 @@ from pathlib import Path
 
 from benchmarks.harness import Bench
 
-USUAL = ["service", "library", "scale", "boards", "chaos"]
+USUAL = ["service", "realistic", "library", "scale", "shared_ranks", "boards", "aged", "chaos"]
 OTHERS = ["imports", "live", "history", "competitions", "seasons", "players", "memory"]
-OTHERS += ["buckets", "soak"]
+OTHERS += ["cpu", "buckets", "soak"]
 
 
 def main():
@@ -22,7 +22,6 @@ def main():
         help=f"by default {', '.join(USUAL)}; there are also {', '.join(OTHERS)}",
     )
     parser.add_argument("--quick", action="store_true", help="small boards and short rounds")
-    parser.add_argument("--workers", type=int, default=1, help="for each server in `service`")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep large SQLite boards")
     parser.add_argument(
         "--seed", type=int, default=0, help="for the kills in `chaos` and `seasons`"
@@ -32,7 +31,7 @@ def main():
         parser.error(f"there is no benchmark named {name}; see --help")
 
     with tempfile.TemporaryDirectory(prefix="rankboard-bench-") as scratch:
-        bench = Bench(options.quick, options.workers, options.keep or Path(scratch), options.seed)
+        bench = Bench(options.quick, options.keep or Path(scratch), options.seed)
         bench.folder.mkdir(parents=True, exist_ok=True)
         for name in options.names or USUAL:
             benchmark = import_module(f"benchmarks.{name}")

@@ -22,7 +22,6 @@ _PAUSE = 0.01
 @dataclass
 class Bench:
     quick: bool
-    workers: int
     folder: Path
     seed: int
     missed: list[str] = field(default_factory=list)
@@ -124,8 +123,17 @@ def listening(command, env, ready, **streams):
             process.terminate()
 
 
-def serving(store, workers=1, *, ready="/readyz", env=None, **streams):
-    command = [*RANKBOARD, "serve", "--store", str(store), "--workers", str(workers)]
+def serving(
+    store,
+    workers=1,
+    *,
+    ready="/readyz",
+    env=None,
+    python=sys.executable,
+    module="rankboard",
+    **streams,
+):
+    command = [python, "-m", module, "serve", "--store", str(store), "--workers", str(workers)]
     env = env or {"RANKBOARD_WRITE_KEY": KEY, "RANKBOARD_LOG_LEVEL": "error"}
     return listening(command, env, ready, **streams)
 

@@ -1,8 +1,11 @@
 -- For wrk: makes one kind of request, and checks every reply.
--- Arguments: the kind, the board, its size, its stride (see population.py), a seed and the key.
+-- Arguments: the kind, the board, its size, stride and tie (see population.py), a seed and the key.
+-- A board with ties is the realistic one.
 
-local kind, path, size, stride, headers
+local kind, path, size, stride, tie, headers
 local ENTRY = '"player":"(%d+)","rank":(%d+)'
+local PLACED = ENTRY .. ',"position":(%d+)'
+local DETAILS = ',"name":"Player %s","segments":{"country":"C%d"},"metadata":{"level":%d,"car":"roadster"}'
 local SPACING = 1000000
 wrong, example = 0, ''
 
@@ -13,8 +16,10 @@ end
 -- Whether the entries from `from` on are the right ones for their ranks, and how many there are.
 local function are_right(body, from)
   local count = 0
-  for player, rank in body:sub(from):gmatch(ENTRY) do
-    if (rank - 1) * stride % size ~= tonumber(player) then return false end
+  for player, rank, position in body:sub(from):gmatch(tie > 1 and PLACED or ENTRY) do
+    position = position or rank - 1
+    if position * stride % size ~= tonumber(player) then return false end
+    if math.floor(position / tie) ~= rank - 1 then return false end
     count = count + 1
   end
   return true, count
@@ -58,21 +63,28 @@ local kinds = {
   -- Other writes race each one, but scores stay evenly spread, so its rank is known roughly.
   submit = {
     request = function()
-      local score = math.random(size * SPACING)
-      return 'POST', '/scores', string.format('{"player":"%s","score":%d}', anyone(), score)
+      local player, score, details = anyone(), math.random(size * SPACING), ''
+      if tie > 1 then
+        score, details = SPACING * math.random(size / tie), DETAILS:format(player, player % 50, score % 99)
+        headers['Idempotency-Key'] = string.format('match-%d-%d', math.random(2^30), math.random(2^30))
+      end
+      return 'POST', '/scores', string.format('{"player":"%s","score":%d%s}', player, score, details)
     end,
     check = function(body)
-      local rank, score = body:match('^{"outcome":"changed".-"rank":(%d+).-"score":(%d+)')
-      return rank and math.abs(size - score / SPACING - rank) < 4 * math.sqrt(size)
+      local outcome, rank, score = body:match('^{"outcome":"(%a+)".-"rank":(%d+).-"score":(%d+)')
+      if outcome ~= 'changed' and (tie == 1 or outcome ~= 'unchanged') then return false end
+      -- One shared score in fifty comes to be held by nobody.
+      local slack = 4 * math.sqrt(size) + (tie > 1 and size / tie / 40 or 0)
+      return math.abs(size / tie - score / SPACING - rank) < slack
     end,
   },
 }
 
 function init(arguments)
   kind, path = kinds[arguments[1]], '/leaderboards/' .. arguments[2]
-  size, stride = tonumber(arguments[3]), tonumber(arguments[4])
-  math.randomseed(tonumber(arguments[5]))
-  headers = {Authorization = 'Bearer ' .. arguments[6], ['Content-Type'] = 'application/json'}
+  size, stride, tie = tonumber(arguments[3]), tonumber(arguments[4]), tonumber(arguments[5])
+  math.randomseed(tonumber(arguments[6]))
+  headers = {Authorization = 'Bearer ' .. arguments[7], ['Content-Type'] = 'application/json'}
 end
 
 function request()
@@ -89,9 +101,9 @@ function setup(thread) worker = thread end
 
 function done(summary, latency)
   local errors = summary.errors
-  print(string.format('figures %f %f %f %d %s',
+  print(string.format('figures %d %f %f %d %s',
+    summary.requests,
     summary.requests / summary.duration * 1e6,
-    latency:percentile(50) / 1000,
     latency:percentile(99) / 1000,
     worker:get('wrong') + errors.connect + errors.read + errors.write + errors.timeout,
     worker:get('example')))

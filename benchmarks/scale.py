@@ -9,7 +9,7 @@ from pathlib import Path
 import rankboard
 from benchmarks import chart
 from benchmarks.harness import Http, expect, heading, in_turns, microseconds, row, serving
-from benchmarks.population import Population, into_page_cache, shown
+from benchmarks.population import AllTied, Population, into_page_cache, shown
 from benchmarks.service import drive
 from tests.support.valkey import Server
 
@@ -21,7 +21,7 @@ CHART = Path(__file__).parents[1] / "docs/images/cost-by-size.svg"
 def run(bench):
     sizes = bench.choose([20_000, 200_000, 2_000_000, 20_000_000], [2_000, 20_000, 200_000])
     spread = [Population(size) for size in sizes]
-    tied = [Population(size, tied=True) for size in (sizes[0], sizes[-1])]
+    tied = [AllTied(size) for size in (sizes[0], sizes[-1])]
 
     def file_of(people):
         return bench.folder / f"{people.name}.db"
@@ -54,7 +54,7 @@ def compare(bench, store, populations, url_of):
                 into_page_cache(url_of(people))
             boards = stack.enter_context(rankboard.connect(url_of(people)))
             reads.append((people, people.reads(boards.get(people.name))))
-        scores = "all tied" if populations[0].tied else "all different"
+        scores = "all tied" if isinstance(populations[0], AllTied) else "all different"
         for read in READS:
             turns = [partial(measure, people, *each[read]) for people, each in reads]
             figures = in_turns(bench.choose(9, 3), turns)

@@ -18,11 +18,11 @@ CONNECTIONS = 32
 WRITES_A_SECOND = 200
 # With the aims on SQLite and on Valkey. Writes come last, since they undo the known ranking.
 LOADS = {
-    "rank": ("a player's rank", 2, 2),
-    "around": ("rank with five either side", 2, 2),
-    "page": ("a random page of 50", 2, 2),
-    "submit": ("submit and get the new rank", 1, 1.5),
-    "top": (f"top 50, while {WRITES_A_SECOND} writes a second land", 4, 4),
+    "rank": ("a player's rank", 2.5, 2.5),
+    "around": ("rank with five either side", 3, 3),
+    "page": ("a random page of 50", 2.2, 2.2),
+    "submit": ("submit and get the new rank", 1, 1.8),
+    "top": (f"top 50, while {WRITES_A_SECOND} writes a second land", 5, 5),
 }
 
 _HERE = Path(__file__).parent
@@ -30,18 +30,19 @@ _leads = itertools.count(1)
 
 
 async def drive(service, people, kind, seconds):
-    """Requests a second, and the p50 and p99 in milliseconds."""
+    """Requests a second, the p99 in milliseconds, and the server's CPU for each in microseconds."""
     wrk = shutil.which("wrk") or _HERE.parent / ".tools/wrk/bin/wrk"
     options = "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", _HERE / "load.lua"
-    arguments = kind, people.name, people.size, people.stride, random.getrandbits(30), KEY
+    board = people.name, people.size, people.stride, people.tie
+    arguments, cpu = (kind, *board, random.getrandbits(30), KEY), service.cpu_seconds()
     command = map(str, (wrk, *options, f"http://{HOST}:{service.port}", "--", *arguments))
     process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
     if kind == "top":
         await keep_taking_the_lead(service, people, seconds)
     printed = (await process.communicate())[0].decode().partition("figures ")[2]
-    *figures, wrong, example = printed.split(" ", 4)
+    count, rate, p99, wrong, example = printed.split(" ", 4)
     expect(int(wrong), 0, f"wrong or lost replies to {kind}, such as {example[:300]}")
-    return tuple(map(float, figures))
+    return float(rate), float(p99), 1e6 * (service.cpu_seconds() - cpu) / int(count)
 
 
 async def keep_taking_the_lead(service, people, seconds):
@@ -79,24 +80,26 @@ def contestants(people, workers, folder):
         yield list(map(stack.enter_context, servers))
 
 
+def measure(service, people, kind, seconds):
+    return asyncio.run(drive(service, people, kind, seconds))
+
+
 def run(bench):
-    people, seconds = Population(bench.choose(1_000_000, 20_000)), bench.choose(5, 1)
-
-    def measure(service, kind, seconds):
-        return asyncio.run(drive(service, people, kind, seconds))
-
-    with contestants(people, bench.workers, bench.folder) as services:
-        for service in services:
-            measure(service, "rank", 1)  # to warm it up
-        heading("Request", "Server", "A second", "p50", "p99", "Ratio (aim)")
-        for kind, (title, *aims) in LOADS.items():
-            turns = [partial(measure, service, kind, seconds) for service in services]
-            theirs, *ours = in_turns(bench.choose(5, 3), turns)
-            row(title, "baseline", *_cells(*theirs), "")
-            for store, figures, aim in zip(("SQLite", "Valkey"), ours, aims, strict=True):
-                ratio = bench.judge(f"{title} on {store}", figures[0] / theirs[0], least=aim)
-                row("", store, *_cells(*figures), ratio)
+    people, seconds = Population(bench.choose(1_000_000, 20_000)), bench.choose(3, 1)
+    for workers, title in ((1, "one worker"), (2, "two workers")):
+        with contestants(people, workers, bench.folder) as services:
+            for service in services:
+                measure(service, people, "rank", 2)  # to warm it up
+            heading(f"With {title}", "Server", "A second", "p99", "CPU", "Ratio (aim)")
+            for kind, (what, *aims) in LOADS.items():
+                turns = [partial(measure, it, people, kind, seconds) for it in services]
+                theirs, *ours = in_turns(bench.choose(3, 1), turns)
+                row(what, "baseline", *_cells(*theirs), "")
+                for store, figures, aim in zip(("SQLite", "Valkey"), ours, aims, strict=True):
+                    ratio = figures[0] / theirs[0]
+                    judged = bench.judge(f"{what} on {store}, {title}", ratio, least=aim)
+                    row("", store, *_cells(*figures), judged)
 
 
-def _cells(rate, p50, p99):
-    return f"{rate:,.0f}", f"{p50:.1f} ms", f"{p99:.1f} ms"
+def _cells(rate, p99, cpu):
+    return f"{rate:,.0f}", f"{p99:.1f} ms", f"{cpu:.0f} µs"
