@@ -14,7 +14,7 @@ from rankboard import StoreError, StoreUnavailable, Submission, files
 from rankboard.boards.backend import Refresh
 from rankboard.boards.collection import local_backend
 from rankboard.model.stepping import finish
-from rankboard.stores.cosmos import jobs, loading, pace
+from rankboard.stores.cosmos import jobs, loading, pace, worker
 from rankboard.stores.cosmos.container import Container
 from rankboard.stores.cosmos.indexes import INDEXING_POLICY
 from rankboard.stores.cosmos.url import KEY_VARIABLE
@@ -50,6 +50,25 @@ def test_the_worker_reads_past_the_empty_pages_of_other_boards(boards, proxy):
         assert [it.documents for it in proxy.seen if it.request.kind == "feed"] == [0, 1, 0]
         top = quiet.top()
         assert (top.exact, ranks(top)[0]) == (False, (leader, 1))
+
+
+def test_a_board_that_is_never_quiet_is_refreshed_and_holds_up_no_other(own, clock, monkeypatch):
+    busy, quiet = own.create("a", rank_by="cached"), own.create("b", rank_by="cached")
+    own.refresh(), fill(busy, ana=1), fill(quiet, bo=1)
+    as_of = busy.top().as_of
+    clock.advance(seconds=1)
+    changes, writes = Container.changes, iter(range(500))
+
+    async def after_another_write(*arguments):
+        busy.submit("cy", -1000 + next(writes), ranks=False)
+        return await changes(*arguments)
+
+    monkeypatch.setattr(worker, "_CHASE_SECONDS", 0)
+    monkeypatch.setattr(Container, "changes", after_another_write)
+    assert own.refresh() == 2
+    for board, leader in (busy, "ana"), (quiet, "bo"):
+        assert (board.top().exact, ranks(board.top())[0]) == (False, (leader, 1))
+    assert busy.top().as_of == as_of < quiet.top().as_of
 
 
 def test_check_finds_ranks_that_have_frozen(own, clock, monkeypatch):

@@ -167,5 +167,5 @@ def _documents(
             scorer, held = next(merged, (None, iter(())))
         banned.discard(player)
         yield member
-    yield from map(document, banned)
+    yield from map(document, sorted(banned))
     yield from (RowDocument.of(partition, *row) for row in chain.from_iterable(contents.ledger()))

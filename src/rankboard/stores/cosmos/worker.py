@@ -4,6 +4,8 @@ import base64
 import logging
 import secrets
 import struct
+import time
+from collections import deque
 from collections.abc import Iterable, Sequence
 from functools import partial
 from hashlib import blake2b
@@ -26,6 +28,8 @@ _FILED_UNDER = PREFIX + 16
 _TALLY, _SHARE = bytes(PREFIX), struct.Struct(">?Q")
 # How many changed players and sort keys one run holds in memory. Each window is a key more.
 RUN_SIZE = 400_000
+# A busy board's feed may never end, so a run stops at a change made this long after it began.
+_CHASE_SECONDS = 5
 _REMEMBERED_NODES = 2_000
 _NODE = msgspec.msgpack.Decoder(list[Child | bytes])
 _ITEMS_PER_SLICE = 10_000
@@ -74,40 +78,47 @@ class Ranks:
         return contents
 
     async def refresh_all(self, unless_since: int | None) -> int:
-        refreshed, failure = 0, None
+        refreshed, failure, behind = 0, None, deque[str]()
         for card in await self._catalog.every("cache.partition"):
             as_of = card.cache.as_of if card.cache else None
             if as_of is None or unless_since is None or as_of < unless_since:
-                try:
-                    await self._refresh(card.name)
+                behind.append(card.name)
+        while behind:
+            try:
+                if await self._refresh(name := behind.popleft()):
                     refreshed += 1
-                except BoardChanged:
-                    pass
-                except RankboardError as error:
-                    failure = error  # one board's trouble must not leave the rest to go stale
+                else:
+                    behind.append(name)  # the others need not wait for all of its backlog
+            except BoardChanged:
+                pass
+            except RankboardError as error:
+                failure = error  # one board's trouble must not leave the rest to go stale
         if failure:
             raise failure
         return refreshed
 
     async def catch_up(self, name: str) -> None:
         """Take in every change made before now, whatever other workers are doing."""
-        await self._container.insist(partial(self._refresh, name), BoardChanged)
+        while not await self._container.insist(partial(self._refresh, name), BoardChanged):
+            pass
 
-    async def _refresh(self, name: str) -> None:
-        """As `catch_up`, but it gives way to another worker by raising `BoardChanged`."""
-        while (card := await self._container.fetch(Card.blank(name))).cache:
-            if await self._run(card, card.cache):
-                return
+    async def _refresh(self, name: str) -> bool:
+        """Publish one tree, and say whether it has got past all that was waiting.
+
+        It gives way to another worker by raising `BoardChanged`.
+        """
+        card = await self._container.fetch(Card.blank(name))
+        return await self._run(card, card.cache) if card.cache else True
 
     async def _run(self, card: Card, old: Cache) -> bool:
-        """Publish one tree, and say whether it has caught up."""
-        started, new = self._catalog.clock(), old
+        started, later, new = self._catalog.clock(), time.time() + _CHASE_SECONDS, old
         players: dict[bytes, set[bytes]] = {}
-        caught_up, size = False, 0
-        while not caught_up and size < RUN_SIZE:
+        caught_up, is_endless, size = False, False, 0
+        while not (caught_up or is_endless) and size < RUN_SIZE:
             documents, token, caught_up = await self._container.changes(
                 card.live.incarnation, new.token
             )
+            is_endless = any(it["_ts"] > later for it in documents)
             changed = [parse(it, PlayerDocument) for it in documents if it["id"].startswith("p")]
             new = replace(new, token=token, moved=max([new.moved, *(it.moved for it in changed)]))
             for player in changed:
@@ -121,6 +132,7 @@ class Ranks:
         new = replace(
             new, root=tree.root, members=old.members + members, attempts=old.attempts + attempts
         )
+        # Only the feed's end proves it, since each write moves a player's earlier ones there.
         if caught_up:
             new = replace(new, as_of=started, is_tallied=True)
         else:
@@ -138,7 +150,7 @@ class Ranks:
 
         if not await self._container.edit(Card.blank(card.name), publish):
             raise BoardChanged
-        return caught_up
+        return caught_up or is_endless
 
     async def count_astray(self, name: str, players: Sequence[PlayerDocument]) -> int:
         """How many the tree has otherwise, though it says that it has seen their last change."""
