@@ -1,6 +1,7 @@
 """A ban from every board, when its process dies or another's call comes between its steps."""
 
 import io
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -124,7 +125,16 @@ def test_a_copy_carries_them_and_an_export_leaves_their_players_out(boards, monk
 @pytest.mark.parametrize("mender", ["upkeep", "check"])
 def test_a_restore_that_dies_as_its_board_appears_is_mended(boards, clock, monkeypatch, mender):
     boards.ban("eve")
-    file = backed_up(only=["a"])
+    file, enforcing = backed_up(only=["a"]), bans.enforcing
+
+    @asynccontextmanager
+    async def outlasting_its_lease(*arguments):
+        async with enforcing(*arguments):
+            clock.advance(hours=1)
+            tidy_fully(boards)
+            yield
+
+    monkeypatch.setattr(bans, "enforcing", outlasting_its_lease)
     once(monkeypatch, bans, "_enforce", before=die)
     with pytest.raises(Killed):
         files.restore(boards, file)

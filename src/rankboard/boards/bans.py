@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from msgspec import json
+from msgspec.structs import replace
 
 from rankboard.boards import amendments, ban_list
 from rankboard.boards.access import Access, Caller
@@ -21,7 +22,7 @@ from rankboard.model.errors import (
     Unsupported,
     quoted,
 )
-from rankboard.model.instants import SECOND
+from rankboard.model.instants import DAY, SECOND
 from rankboard.model.players import EVERYWHERE, HERE
 from rankboard.model.shapes import BanList
 from rankboard.model.transfer import Discarding, MemberRecord
@@ -31,6 +32,8 @@ SPREAD = "spread"
 
 _LEASE = 60 * SECOND
 _LOAD_LEASE = 600 * SECOND
+# A load that has not ended by then is taken to have failed.
+_LONGEST_LOAD = 7 * DAY
 _CHANGED = {"Rankboard-Changed": "`true`, or `false` if they were banned already."}
 
 
@@ -162,7 +165,12 @@ def _job(holder: BoardRecord, player: str | None, board: str | None) -> Job:
 
 async def step(session: Session, job: Job) -> None:
     _, player, board = json.decode(job.subject)
-    await session.store.jobs.lease(job, _LEASE)
+    leased = await session.store.jobs.lease(job, _LEASE)
+    if board and leased.note:
+        before, until = json.decode(leased.note)
+        if await _incarnation(session, board) == before and session.clock() < until:
+            await session.store.jobs.lease(job, _LOAD_LEASE)  # it may still be loading
+            return
     await (_enforce(session, board) if board else _spread(session, player))
     await session.store.jobs.finish(job)
 
@@ -199,11 +207,17 @@ async def _follow(state: State, session: Session, who: bytes) -> None:
 async def enforcing(session: Session, board: str) -> AsyncIterator[None]:
     """Around the load of a whole board, whose members may be on the list."""
     holder, jobs = await ban_list.holder(session), session.store.jobs
-    job = holder and await jobs.lease(_job(holder, None, board), _LOAD_LEASE)
+    note = json.encode((await _incarnation(session, board), session.clock() + _LONGEST_LOAD))
+    job = holder and await jobs.lease(replace(_job(holder, None, board), note=note), _LOAD_LEASE)
     yield
     await _enforce(session, board)
     if job:
         await jobs.finish(job)
+
+
+async def _incarnation(session: Session, board: str) -> str | None:
+    record = await session.store.catalog.get(board)
+    return record.incarnation if record else None
 
 
 async def _enforce(session: Session, board: str) -> None:
