@@ -24,6 +24,8 @@ from rankboard.stores.sqlite.names import Names
 from rankboard.stores.sqlite.transaction import HELD, OWN_BAN, PROFILE, Transaction
 
 _BATCH = 5_000
+# A scope, and some of its keys.
+_Keys = tuple[bytes, Sequence[bytes]]
 # A load that makes no progress for this long is taken for dead, and cleared away.
 _LEASE = 600 * SECOND
 
@@ -95,10 +97,18 @@ class Loader:
         for entries in contents.entries(period):
             await self._step(self._add_entries, period_id, entries)
         builder = IndexBuilder(self._board.settings, period_id)
-        for scope, keys in contents.keys(period):
-            await self._step(lambda txn, *batch: builder.add(txn.blocks, *batch), scope, keys)
-        await self._step(lambda txn: builder.finish(txn.blocks))
-        await self._step(Transaction.forget)
+
+        def add(txn: Transaction, batches: list[_Keys]) -> None:
+            for scope, keys in batches:
+                builder.add(txn.blocks, scope, keys)
+
+        def finish(txn: Transaction) -> None:
+            builder.finish(txn.blocks)
+            txn.forget()
+
+        for batches in _gathered(contents.keys(period)):
+            await self._step(add, batches)
+        await self._step(finish)
 
     async def _step(self, work: Callable[..., T], *arguments: object) -> T:
         def leased(txn: Transaction) -> T:
@@ -171,3 +181,14 @@ class Loader:
             (name, due, holder[1] if holder else 0, self._id),
         )
         txn.touch(self._id, members=-banned, attempts=attempts, stamp=stamp)
+
+
+def _gathered(batches: Iterator[_Keys]) -> Iterator[list[_Keys]]:
+    """Small segments share a step, since each commit waits for the disk."""
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        if (size := size + len(batch[1])) >= _BATCH:
+            yield held
+            held, size = [], 0
+    yield held
