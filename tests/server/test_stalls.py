@@ -176,10 +176,8 @@ def test_stalled_uploads_do_not_stop_a_players_write(limited, player):
 
 def test_uploads_that_send_nothing_are_counted_too(limited):
     with limited(UPLOADS=3) as (server, begin):
-        for _ in range(3):
-            waiting = begin(f"POST {URL}/among", {"Content-Length": 9, "Expect": "100-continue"})
-            assert status(waiting) == 100
-        assert server.client().post(f"{URL}/among", json={"players": []}).status_code == 503
+        head = {"Content-Length": 9, "Expect": "100-continue"}
+        assert [status(begin(f"POST {URL}/among", head)) for _ in range(4)] == [100, 100, 100, 503]
         assert server.client(token("ana")).post(f"{URL}/scores", json=SCORE).is_success
 
 

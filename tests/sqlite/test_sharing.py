@@ -213,7 +213,8 @@ def test_a_writer_that_keeps_branches_sees_other_writers_and_forgets_a_rollback(
             if score % 3 == 1:
                 with monkeypatch.context() as patch:
                     patch.setattr(Writer, "_placed", fail)  # once the index has been changed
-                    pytest.raises(RuntimeError, board.submit, "lost", -1000)
+                    with pytest.raises(RuntimeError):
+                        board.submit("lost", -1000)
             assert board.submit(score, -score).entry.rank == score + 1
         assert boards.check().ok
 

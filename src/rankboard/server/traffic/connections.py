@@ -8,6 +8,7 @@ pipelined requests, and wait for ever on a client that does not read.
 import asyncio
 import re
 import time
+import weakref
 from collections import OrderedDict
 from collections.abc import Iterable
 from functools import lru_cache
@@ -140,7 +141,9 @@ class HttpConnection(_Watched, HttpToolsProtocol):
         super().on_body(body)
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
-        self._answering, cycle.scope["extensions"] = cycle, {DIRECT: self}  # type: ignore[dict-item]
+        self._answering = cycle
+        # Weakly, or a closed connection would wait for the garbage collector.
+        cycle.scope["extensions"] = {DIRECT: weakref.proxy(self)}
         if not self.pipeline:
             self._held_bytes = 0
         super()._start_asgi_task(cycle, app)
