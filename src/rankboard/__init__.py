@@ -1,4 +1,7 @@
-"""Exact leaderboards. Start with `connect` or `connect_async`; only these names are public."""
+"""Exact leaderboards and competitions.
+
+Start with `connect` or `connect_async`. Only these names are public.
+"""
 
 from msgspec import UNSET
 
@@ -85,7 +88,7 @@ from rankboard.model.shapes import (
     to_json,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "UNSET",

@@ -28,7 +28,7 @@ _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_
 @click.group(context_settings=_HELP)
 @click.version_option(__version__, prog_name="rankboard")
 def root() -> None:
-    """Exact leaderboards. Try `rankboard demo`.
+    """Exact leaderboards and competitions. Try `rankboard demo`.
 
     Each option is also a variable: RANKBOARD_<VERB>_<OPTION>, or for serve, RANKBOARD_<OPTION>.
     """
