@@ -405,6 +405,24 @@ def test_records_in_doubt_are_refused(memory, document, options):
     assert refusal(memory, json.dumps(document), **options).startswith("--records: ")
 
 
+@pytest.mark.parametrize(
+    ("document", "options"),
+    [
+        ({"name": {"0": "ana", "1": "bo"}, "score": {"0": 30, "1": 50}}, {}),
+        ({"name": {"7": "ana"}, "kills": {"7": 30}}, {}),
+        ({"who": ["ana", "bo"], "kills": [30, 50]}, {"player": "who", "score": "kills"}),
+    ],
+)
+def test_json_that_is_saved_by_column_is_refused_as_that(memory, document, options):
+    assert "a column under each key" in refusal(memory, json.dumps(document), **options)
+
+
+def test_players_with_numbered_rounds_are_no_columns(memory):
+    found = {"ana": 5, "user": 7, "bo": 3}
+    load(memory, json.dumps({who: {"1": 0, "2": n} for who, n in found.items()}), score="2")
+    assert dict(scores(memory)) == found
+
+
 def test_json_keeps_every_digit_and_letter_across_blocks(memory):
     name = 'a \\" NaN, ' + "1" * 101
     rows = [

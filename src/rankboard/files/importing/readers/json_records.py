@@ -81,10 +81,9 @@ def read_json(text: Text, options: ImportOptions) -> Table:
     if not names and not lists:
         raise InvalidInput(_NO_RECORDS, "--records")
     header, rows = below_header(chunks(), options)[:2] if lists else (list(names), chunks())
+    under = f", under {quoted(path[1:])}" if path else ""
     return Table(
-        description="JSON Lines"
-        if by_line
-        else f"JSON{f', under {quoted(path[1:])}' if path else ''}",
+        description="JSON Lines" if by_line else f"JSON{under}",
         header=header,
         chunks=rows,
         size=text.size,
@@ -130,6 +129,11 @@ def _find(text: Text, options: ImportOptions) -> tuple[str | None, list[str]]:
     if options.records is not None:
         return f".{options.records.strip('.')}".rstrip("."), []
     named = named_columns(options)
+    if _is_by_column(tops[0], named):
+        raise InvalidInput(
+            "the JSON holds a column under each key, not a record; save it by rows,"
+            ' as pandas does with to_json(orient="records")'
+        )
     found = dict(_candidates(tops[0], "", named))
     most = max(found.values(), default=())
     # An object may be a record itself, or the first of many as jq prints them.
@@ -147,6 +151,17 @@ def _find(text: Text, options: ImportOptions) -> tuple[str | None, list[str]]:
         raise InvalidInput(f"the JSON has records under both {paths}; name one", "--records")
     doubt = f"took the keys under {quoted(best[0][1:])} for players; if they are not, use --records"
     return best[0], [doubt] if best[0] and most[2] == _SCORES else []
+
+
+def _is_by_column(top: Any, named: set[str]) -> bool:
+    """Whether headers lead to numbered cells, as in `{"name": {"0": "ana"}, "score": {"0": 5}}`."""
+    headers = [key for key in top if is_known(str(key)) or simplified(str(key)) in named]
+    if not isinstance(top, dict) or len(headers) < min(2, len(top) / 2):
+        return False
+    columns = [dict(_fields(column)) for column in top.values()]
+    rows = {tuple(column) for column in columns}
+    nested = any(isinstance(cell, dict | list) for it in columns for cell in it.values())
+    return len(top) > len(rows) == 1 and "".join(map(str, *rows)).isdecimal() and not nested
 
 
 def _candidates(value: Any, path: str, named: set[str]) -> Iterator[tuple[str, tuple[int, ...]]]:
