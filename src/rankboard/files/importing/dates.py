@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from decimal import Decimal
+from itertools import combinations
 from typing import get_args
 
 from rankboard.files.importing.options import DateOrder
@@ -31,13 +32,8 @@ _DAY = re.compile(
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d|$)|(1[89]|2[01])\d{6}(T|$)", re.ASCII)
 _COUNT = re.compile(r"\d{4,19}(\.\d+)?", re.ASCII)
-# What a bare number counts, by the least value that is taken for it: its unit in microseconds.
-_EPOCHS = {
-    "nanoseconds since 1970": (10**17, Decimal("0.001")),
-    "microseconds since 1970": (10**14, Decimal(1)),
-    "milliseconds since 1970": (10**11, Decimal(1000)),
-    "seconds since 1970": (10**8, Decimal(SECOND)),
-}
+# From 10**8 on, a bare number counts from 1970, in a unit that shrinks with every three digits.
+_EPOCHS = [f"{unit}seconds since 1970" for unit in ("", "milli", "micro", "nano")]
 _SPREADSHEET_DAYS, _YEARS = "spreadsheet days", "years"
 
 
@@ -73,10 +69,9 @@ class Dates:
         if not days or (len(days) == len(_ORDERS) and len(set(days.values())) == 1):
             return
         self._fits.setdefault(frozenset(days), example)
-        for one in days:
-            for other in days:
-                if days[one] != days[other]:
-                    self._doubts.setdefault(frozenset((one, other)), example)
+        for one, other in combinations(days, 2):
+            if days[one] != days[other]:
+                self._doubts.setdefault(frozenset((one, other)), example)
         # No country puts the month first with dots, or a short year first without dashes.
         if "." in day:
             self._unusual.add("mdy")
@@ -126,22 +121,19 @@ class Dates:
             if count == _SPREADSHEET_DAYS:
                 elapsed = timedelta(seconds=round(Decimal(text) * 86_400))
                 return datetime(1899, 12, 30, tzinfo=self._zone) + elapsed
-            return to_datetime(int(Decimal(text) * _EPOCHS[count][1]))
+            return to_datetime(int(Decimal(text) * SECOND / 1000 ** _EPOCHS.index(count)))
         spelling, clock = _split(text)
         day = self._day(spelling, self._order)
         if day is None:
             raise ValueError
-        hour, minute, second = (int(clock.get(part) or 0) for part in ("hour", "minute", "second"))
-        if half := clock.get("half"):
+        hour = int(clock["hour"] or 0)
+        if half := clock["half"]:
             if hour > 12:
                 raise ValueError
             hour = hour % 12 + (12 if half == "p" else 0)
-        zone = UTC if clock.get("utc") else self._zone
-        if sign := clock.get("sign"):
-            offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
-            zone = timezone(-offset if sign == "-" else offset)
-        micros = int(clock.get("fraction", "")[:6].ljust(6, "0"))
-        return datetime(day.year, day.month, day.day, hour, minute, second, micros, zone)
+        rest = "{minute:0>2}:{second:0>2}.{fraction:0<6}".format_map(clock)
+        zone = "{sign}{hours:0>2}:{minutes:0>2}" if clock["sign"] else "Z" * bool(clock["utc"])
+        return datetime.fromisoformat(f"{day}T{hour:02}:{rest}{zone.format_map(clock)}")
 
     def _day(self, text: str, order: str) -> date | None:
         if not (match := _DAY.fullmatch(text)):
@@ -172,7 +164,7 @@ def _split(text: str) -> tuple[str, dict[str, str]]:
     text = _WEEKDAY.sub("", " ".join(text.lower().split()))
     clock = _CLOCK.search(text)
     if clock is None:
-        return text, {}
+        return text, dict.fromkeys(_CLOCK.groupindex, "")
     return text[: clock.start()] + (clock["year"] or ""), clock.groupdict("")
 
 
@@ -185,4 +177,4 @@ def _counted(text: str) -> str | None:
         return _YEARS
     if 20_000 <= number < 80_000:
         return _SPREADSHEET_DAYS
-    return next((name for name, (least, _) in _EPOCHS.items() if number >= least), None)
+    return _EPOCHS[(number.adjusted() - 8) // 3] if number >= 10**8 else None

@@ -31,7 +31,7 @@ class Fold:
     """Checks every row, and leaves in the spool the board that the good ones make."""
 
     def __init__(self, parser: Parser, spool: Spool, log: Log) -> None:
-        self._parser = parser
+        self.parser = parser
         self._book = parser.book
         self.spool = spool
         self.log = log
@@ -39,7 +39,8 @@ class Fold:
         self._rules = replace(self._book.rules, history=False)
         self._first_stamp = self._book.schedule.now
         self._current = self._book.schedule.reached_by(None, backfill=False)
-        self._dated = self._has_extras = False
+        self._dated = parser.selection.dates is not None
+        self._has_extras = False
         self.rows = 0
         # The ordinals of rows that would take a sum beyond 64 bits.
         self.overflows: set[int] = set()
@@ -53,23 +54,22 @@ class Fold:
 
     def run(self, progress: Progress) -> None:
         sorter, stamp = Sorter(self.spool.scratch), 0
-        for rows in self._parser.batches(self.log):
+        for rows in self.parser.batches(self.log):
             if self._book.settings.sorted_set and (rows.at or any(map(any, rows.extras or ()))):
                 raise Unsupported("a plain sorted set keeps no times, names or metadata")
-            self._dated, self._has_extras = rows.at is not None, rows.extras is not None
+            self._has_extras = rows.extras is not None
             if not self._dated:
                 stamp = self._first_stamp + rows.ordinals[-1]
             sorter.add(self._records(rows))
             self.rows += len(rows.players)
-            progress("Checking", rows.ordinals[-1] + 1, self._parser.selection.rows)
+            progress("Checking", rows.ordinals[-1] + 1, self.parser.selection.rows)
 
         done = 0
         for batch in sorter.batches():
             self._apply_batch(batch)
             # A store takes each list in a step of its own, so with many periods more are held.
-            if sum(map(len, self._entries.values())) >= scratch.BATCH * min(
-                len(self._entries) / 2, 20
-            ):
+            most = scratch.BATCH * min(len(self._entries) / 2, 20)
+            if sum(map(len, self._entries.values())) >= most:
                 self._flush()
             progress("Sorting", done := done + len(batch), self.rows)
         self._next_player(b"")
@@ -124,7 +124,7 @@ class Fold:
             marks = timeline.set_at(patch, at)
             self._members.append(MemberRecord(who, name, patch, at if name else None, marks))
             entry = EntryRecord(who, head, None, metadata, patch, marks)
-            for period in chain(*(self._parser.periods(at) if self._dated else self._current)):
+            for period in chain(*(self.parser.periods(at) if self._dated else self._current)):
                 self._entries[period.id].append(entry)
 
     def _apply(self, record: bytes) -> None:
@@ -136,7 +136,7 @@ class Fold:
         end = WORD + self._book.codec.size
         score, at = rest[WORD:end], unpack_time(rest[end : end + WORD])
         extras = _decode_extras(rest[end + WORD :]) if self._has_extras else NO_EXTRAS
-        periods, windows = self._parser.periods(at) if self._dated else self._current
+        periods, windows = self.parser.periods(at) if self._dated else self._current
         change = Change(who, score, periods, at if self._dated else None, *extras, windows=windows)
         try:
             # An undated row's time is the stamp that comes next.
@@ -144,7 +144,7 @@ class Fold:
         except Refusal:
             self.overflows.add(ordinal := int.from_bytes(rest[:WORD]))
             reason = f"would take the total of {quoted(who.decode())} beyond 64 bits"
-            self.log.bad_row(self._parser.selection.place_of(ordinal), reason)
+            self.log.bad_row(self.parser.selection.place_of(ordinal), reason)
 
     def _next_player(self, who: bytes) -> None:
         if done := self._who:

@@ -89,7 +89,7 @@ def _attempt(
         # Leagues seat players in the order of their rows, which a load does not keep.
         if not held:
             boards.create(name, **asdict(settings))
-        if not _merge(boards, held or ask(boards, LookAt(name)), parser, fold, progress):
+        if not _merge(boards, held or ask(boards, LookAt(name)), fold, progress):
             outcome = "repeated"
     else:
         contents = Spooled(spool, progress, fingerprint + pack_time(book.schedule.now))
@@ -119,11 +119,9 @@ def _began(boards: Boards, name: str, fingerprint: bytes) -> int | None:
     return None
 
 
-def _merge(
-    boards: Boards, held: Seen | None, parser: Parser, fold: Fold, progress: Progress
-) -> bool:
+def _merge(boards: Boards, held: Seen | None, fold: Fold, progress: Progress) -> bool:
     """Submit the rows to a board that is in use. False if it has had them already."""
-    selection, options = parser.selection, parser.selection.options
+    selection, options = fold.parser.selection, fold.parser.selection.options
     if held is None:
         raise Overtaken("the board was deleted")
 
@@ -141,7 +139,7 @@ def _merge(
     request = MergeScores(
         into=held.record,
         fingerprint=selection.fingerprint(held.record.name),
-        changes=parser.changes(),
+        changes=fold.parser.changes(),
         totals=Spooled(fold.spool),
         again=options.again,
         abandon=options.abandon,

@@ -23,7 +23,7 @@ def for_new_board(given: Mapping[str, object], selection: Selection) -> Settings
     for n, survey in enumerate(selection.numbers):
         seen = {
             "order": ranks.orders[n],
-            "decimals": survey.decimals(selection.marks[n]),
+            "decimals": survey.decimals(),
             "format": "time" if survey.has_times else None,
         }
         found.append({name: value for name, value in seen.items() if value and name not in given})

@@ -10,7 +10,7 @@ from rankboard.files.importing.notations import EXACT, LEVEL_PAR, MARKS, UNIT, p
 from rankboard.files.importing.options import DecimalMark, Rounding
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, InvalidScore, quoted
-from rankboard.model.scores import HIGHEST, LOWEST, Scale, parse_number
+from rankboard.model.scores import Scale, parse_number
 
 _SHAPE = str.maketrans("0123456789\0", "11111111110")
 # Digits matter in an exponent, a fraction, or what is too much for minutes or seconds.
@@ -27,6 +27,7 @@ class NumberSurvey:
         # Whether a trailing `.0` is a decimal place, and not a whole number that was once a float.
         self._padded = padded
         self._places = dict.fromkeys(MARKS, 0)
+        self.mark: DecimalMark = "."
         # The first cell to show each trait, and where it is.
         self.seen: dict[str, str] = {}
         # The first two scores that have no sign. If there is only one, gaps may count from it.
@@ -52,8 +53,8 @@ class NumberSurvey:
         traits = "unknown", "par" * (not self.has_par), "none" * leaderless
         return next(filter(None, map(self.seen.get, traits)), None)
 
-    def decimals(self, mark: DecimalMark) -> int:
-        return min(self._places[mark], limits.DECIMALS)
+    def decimals(self) -> int:
+        return min(self._places[self.mark], limits.DECIMALS)
 
     def leader(self, scale: Scale) -> str | None:
         """The one whole time of a race, if the scores with a plus are gaps to it."""
@@ -92,37 +93,30 @@ class NumberSurvey:
                 at = shapes.index(shape)
                 self.seen[trait] = f"{quoted(cells[at].lstrip(EXACT))} ({unit} {lines[at]})"
 
-    def mark(
-        self, given: DecimalMark | None, *, point_is_usual: bool, expecting_point: bool
-    ) -> DecimalMark:
-        """The column's decimal mark. Raises unless the cells, or the caller, settle it."""
+    def settle(self, given: DecimalMark | None, *, usual: bool, expected: bool) -> None:
+        """Choose the decimal mark, or raise. A point may be `usual` in the file, and `expected`."""
         seen = self.seen
         units = [example for trait, example in seen.items() if trait.startswith("unit")]
         if len(units) > 1:
             raise InvalidInput(f"{self._column} mixes units: {units[0]} and {units[1]}")
-        if given:
-            return given
+        sure = [given] if given else [mark for mark in MARKS if mark in seen]
+        doubts = [mark for mark in MARKS if f"either {mark}" in seen]
         remedy = "say which with --decimal-mark point or --decimal-mark comma"
-        if "." in seen and "," in seen:
+        if len(sure) > 1:
             raise InvalidInput(
                 f"{self._column} has a decimal point in {seen['.']} but a decimal comma in"
                 f" {seen[',']}; {remedy}"
             )
-        for mark in MARKS:
-            if mark in seen:
-                return mark
-        doubts = [mark for mark in MARKS if f"either {mark}" in seen]
-        if self.has_times and len(doubts) == 1:
-            return doubts[0]  # 59.310 beside 1:02.500
         # Where every cell is like 1.234, both readings give one order, so the usual one will do.
-        harmless = point_is_usual and "whole" not in seen
-        if not doubts or (doubts == ["."] and (harmless or expecting_point)):
-            return "."
-        raise InvalidInput(
-            f"{self._column} is ambiguous: the {'point' if doubts[-1] == '.' else 'comma'} in"
-            f" {seen[f'either {doubts[-1]}']} may mark thousands or decimals; {remedy}"
-            " (the one that marks decimals)"
-        )
+        point_will_do = doubts == ["."] and usual and (expected or "whole" not in seen)
+        if sure or (self.has_times and len(doubts) == 1):  # 59.310 beside 1:02.500
+            self.mark = (sure or doubts)[0]
+        elif doubts and not point_will_do:
+            raise InvalidInput(
+                f"{self._column} is ambiguous: the {'point' if doubts[-1] == '.' else 'comma'} in"
+                f" {seen[f'either {doubts[-1]}']} may mark thousands or decimals; {remedy}"
+                " (the one that marks decimals)"
+            )
 
 
 @lru_cache(maxsize=4096)
@@ -153,16 +147,14 @@ def _study(shape: str) -> tuple[set[str], dict[DecimalMark, int]]:
 class NumberReader:
     """Turns a column's cells into a board's units."""
 
-    def __init__(
-        self, survey: NumberSurvey, scale: Scale, mark: DecimalMark, rounding: Rounding | None
-    ) -> None:
-        self._scale, self._mark, self._rounding = scale, mark, rounding
-        fraction = rf"(?:[{mark}][0-9]{{1,{scale.decimals}}})?" if scale.decimals else ""
+    def __init__(self, survey: NumberSurvey, scale: Scale, rounding: Rounding | None) -> None:
+        self._scale, self._mark, self._rounding = scale, survey.mark, rounding
+        fraction = rf"(?:[{survey.mark}][0-9]{{1,{scale.decimals}}})?" if scale.decimals else ""
         self._simple = re.compile(rf"(?:-?[0-9]{{1,19}}{fraction}\n)*+")
         self.rounded = 0
         self._has_par = survey.has_par
         leader = survey.leader(scale)
-        self._leader = leader and parse_number(plain(leader, mark), "", "time")
+        self._leader = leader and parse_number(plain(leader, survey.mark), "", "time")
 
     def many(self, cells: Sequence[str]) -> list[int] | None:
         """Every cell's units at once, or None if any of them needs a closer look."""
@@ -174,13 +166,12 @@ class NumberReader:
             parts = [cell.partition(mark) for cell in cells]
             cells = [whole + fraction.ljust(places, "0") for whole, _, fraction in parts]
         units = list(map(int, cells))
-        low, high = min(units), max(units)
         try:
-            scale.require_within_bounds(low, "")
-            scale.require_within_bounds(high, "")
+            for end in min(units), max(units):  # what lies between two good scores is good
+                scale.require_within_bounds(scale.units(scale.number(end), ""), "")
         except InvalidScore:
             return None
-        return units if low >= LOWEST and high <= HIGHEST else None
+        return units
 
     def one(self, cell: str) -> int:
         scale = self._scale

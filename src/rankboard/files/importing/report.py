@@ -70,16 +70,16 @@ class Log:
 def understood(selection: Selection, settings: Settings) -> list[str]:
     columns = selection.columns
     said = [f"file: {selection.table.description}", f"player: {columns.label(columns.player)}"]
-    for n, scale in enumerate(settings.scales()):
-        winner = "high wins" if scale.order == "desc" else "low wins"
-        parts = [columns.label(columns.scores[n]), winner]
-        if selection.numbers[n].has_times:
+    scores = zip(columns.scores, selection.numbers, settings.scales(), strict=True)
+    for column, survey, scale in scores:
+        parts = [columns.label(column), "high wins" if scale.order == "desc" else "low wins"]
+        if survey.has_times:
             parts.append("times")
-        if leader := selection.numbers[n].leader(scale):
+        if leader := survey.leader(scale):
             parts.append(f"gaps added to {leader}")
         if scale.decimals:
             parts.append("1 decimal" if scale.decimals == 1 else f"{scale.decimals} decimals")
-            if selection.marks[n] == ",":
+            if survey.mark == ",":
                 parts.append("decimal comma")
         said.append(f"score: {', '.join(parts)}")
     if columns.at is not None and selection.dates:

@@ -80,8 +80,8 @@ class Parser:
 
     def batches(self, log: Log) -> Iterator[Rows]:
         selection, scales = self.selection, self.book.codec.scales
-        ways = zip(selection.numbers, scales, selection.marks, strict=True)
-        readers = [NumberReader(*way, selection.options.rounding) for way in ways]
+        rounding = repeat(selection.options.rounding)
+        readers = list(map(NumberReader, selection.numbers, scales, rounding))
         first = total = 0
         for cells in selection.cells:
             rows = self._parse(cells, readers, range(first, first + len(cells.lines)))
@@ -192,7 +192,8 @@ class Parser:
     def _totals(self, cells: Cells, rows: Rows, earlier: int, log: Log) -> set[int]:
         """A spreadsheet's row may add up the others, and would then win."""
         found: set[int] = set()
-        if self.selection.exact_text or _TOTALS.isdisjoint(cells.players):
+        exact = self.selection.table.verbatim or self._columns.exported
+        if exact or _TOTALS.isdisjoint(cells.players):
             return found
         for n, (who, units) in enumerate(zip(cells.players, rows.units[0], strict=True)):
             said = f"took {quoted(who)} for a player; if it is not, use --where"

@@ -1,7 +1,8 @@
 """The first pass: keep the rows and columns that are wanted, and learn how each is written."""
 
 import hashlib
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from itertools import chain
 from operator import itemgetter
 from typing import IO
@@ -13,7 +14,7 @@ from rankboard.files.importing.columns import Columns
 from rankboard.files.importing.dates import Dates
 from rankboard.files.importing.notations import EXACT, SAME_TIME
 from rankboard.files.importing.numbers import NumberSurvey
-from rankboard.files.importing.options import DecimalMark, ImportOptions
+from rankboard.files.importing.options import ImportOptions
 from rankboard.files.importing.rank_survey import RankSurvey
 from rankboard.files.importing.table import Chunk, Table, Typed
 from rankboard.files.scratch import Pile
@@ -21,6 +22,9 @@ from rankboard.files.spool import Progress
 from rankboard.model import periods
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.settings import LEAGUE, Settings
+
+# JSON can spell one, but it cannot be stored even to be reported later.
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 class Cells(Struct, array_like=True):
@@ -59,8 +63,8 @@ class Selection:
         columns = self.columns = Columns(table, [row for row in first.rows if any(row)], options)
         if known.leagues and not options.segment:  # an export's cohorts are the board's to set
             columns.segments.pop(LEAGUE, None)
-        self.exact_text = table.verbatim or columns.exported
-        self._guarded = columns.exported and not table.verbatim
+        tidied = unguard if columns.exported else str.strip
+        self._as_meant: Callable[[str], str] = str if table.verbatim else tidied
         self.rows = self.filtered = 0
         self._above = ""
 
@@ -76,7 +80,10 @@ class Selection:
             progress("Reading", chunk.done, table.size)
         if self.filtered and not self.rows:
             raise InvalidInput(f"matches none of the {self.filtered:,} rows", "--where")
-        self.marks = self._decimal_marks(known)
+        # A point before three digits is in doubt unless the file or the board expects decimals.
+        expected = columns.exported or any(scale.decimals >= 3 for scale in known.scales())
+        for survey in self.numbers:
+            survey.settle(options.decimal_mark, usual=table.delimiter != ";", expected=expected)
         if columns.exported and self.dates and not self.dates.any:
             self.dates = None  # a plain sorted set keeps no times
         # How dates are read, in words.
@@ -84,10 +91,10 @@ class Selection:
 
     def fingerprint(self, board: str) -> bytes:
         """The same for the same rows, read in the same way, for the same board."""
-        cells = hashlib.sha256()
+        cells, marks = hashlib.sha256(), [survey.mark for survey in self.numbers]
         for raw in self.cells.raw():
             cells.update(raw)
-        reading = f"{board} {self.marks} {self.date_form}{self.options.rounding or ''}"
+        reading = f"{board} {marks} {self.date_form}{self.options.rounding or ''}"
         return hashlib.sha256(cells.digest() + reading.encode()).digest()
 
     def place_of(self, ordinal: int) -> str:
@@ -98,32 +105,24 @@ class Selection:
             ordinal -= len(cells.lines)
         return f"{self.table.unit} {cells.lines[ordinal]}"
 
-    def _decimal_marks(self, known: Settings) -> list[DecimalMark]:
-        # A point before three digits is in doubt unless the file or the board expects decimals.
-        expected = self.columns.exported or any(s.decimals >= 3 for s in known.scales())
-        given, usual = self.options.decimal_mark, self.table.delimiter != ";"
-        return [
-            survey.mark(given, point_is_usual=usual, expecting_point=expected and usual)
-            for survey in self.numbers
-        ]
-
     def _add(self, chunk: Chunk) -> None:
         table, columns = self.table, self.columns
         lines, rows, overlong = self._wanted(chunk)
         if not rows:
             return
+        faults = self._faults(rows, overlong)
 
         def raw(column: int | None) -> list[str]:
-            return [] if column is None else list(map(itemgetter(column), rows))
+            cells = [] if column is None else list(map(itemgetter(column), rows))
+            if table.typed and _HALF_A_CHARACTER.search("".join(cells)):
+                for n, cell in enumerate(cells):
+                    if (valid := _HALF_A_CHARACTER.sub("?", cell)) != cell:
+                        cells[n], faults[n] = valid, f"{quoted(cell)} is not valid Unicode"
+            return cells
 
         def text(column: int | None) -> list[str]:
-            cells = list(map(str, raw(column))) if table.typed else raw(column)
-            if self.exact_text:
-                return list(map(unguard, cells)) if self._guarded else cells
-            return list(map(str.strip, cells))
-
-        def numbers(column: int) -> list[str]:
-            return list(map(_marked, raw(column))) if table.typed else raw(column)
+            cells = map(str, raw(column)) if table.typed else raw(column)
+            return list(map(self._as_meant, cells))
 
         def metadata(column: int) -> list[tuple[str, bool]]:
             return [(t, type(r) is Typed) for t, r in zip(text(column), raw(column), strict=True)]
@@ -131,18 +130,14 @@ class Selection:
         cells = Cells(
             list(lines),
             text(columns.player),
-            [numbers(column) for column in columns.scores],
+            [list(map(_marked, raw(n))) if table.typed else raw(n) for n in columns.scores],
             text(columns.at),
             text(columns.name),
             [text(column) for column in columns.segments.values()],
             [metadata(column) for column in columns.metadata],
-            self._faults(rows, overlong),
+            faults,
         )
-        try:
-            self.cells.add(cells)
-        except UnicodeEncodeError:
-            _refuse_surrogates(cells)
-            self.cells.add(cells)
+        self.cells.add(cells)
         self.rows += len(rows)
         for survey, scores in zip(self.numbers, cells.scores, strict=True):
             survey.add(scores, table.unit, lines)
@@ -192,9 +187,7 @@ class Selection:
                 above = row[telltale] = above if row[telltale] in SAME_TIME else row[telltale]
         self._above = rows[-1][telltale] if rows else above
         for (column, wanted), values in columns.filters.items():
-            cells = map(str.strip, map(itemgetter(column), rows))
-            if self._guarded:
-                cells = map(unguard, cells)
+            cells = map(self._as_meant, map(str.strip, map(itemgetter(column), rows)))
             # A row that is too long has slipped, so its cells cannot vouch for it.
             kept = [
                 n
@@ -213,17 +206,3 @@ def _overruns(row: list[str], width: int) -> bool:
 def _marked(cell: str) -> str:
     """A cell's type is lost on disk, so a typed number carries it in its text."""
     return EXACT + cell if type(cell) is Typed and "." in cell else str(cell)
-
-
-def _refuse_surrogates(cells: Cells) -> None:
-    """JSON can spell half a character, which cannot be stored even to be reported later."""
-
-    def checked(index: int, cell: str) -> str:
-        if (valid := cell.encode(errors="replace").decode()) != cell:
-            cells.faults[index] = f"{quoted(cell)} is not valid Unicode"
-        return valid
-
-    for column in (cells.players, *cells.scores, cells.at, cells.names, *cells.segments):
-        column[:] = [checked(n, cell) for n, cell in enumerate(column)]
-    for pairs in cells.metadata:
-        pairs[:] = [(checked(n, cell), is_json) for n, (cell, is_json) in enumerate(pairs)]

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 import apsw
-import msgspec
 
 from rankboard.boards.bulk import scan_sorted_set
 from rankboard.files.importing.table import Table, Typed, numbered_chunks
@@ -24,7 +23,7 @@ def open_sorted_set(url: str, key: str | None, *, descending: bool) -> Iterator[
         # The server's own order, so that tied members keep their places.
         way = "DESC" if descending else "ASC"
         found = copy.execute(f"SELECT * FROM members ORDER BY score {way}, member {way}")
-        rows = ([_text(member), _score(score), _data(data)] for member, score, data in found)
+        rows = ([_text(member), _score(score), _text(data or b"")] for member, score, data in found)
         yield Table(
             description=f"sorted set {quoted(key)}" + ", with its member_data" * bool(with_data),
             header=["member", "score", "member_data"],
@@ -43,12 +42,3 @@ def _text(raw: bytes) -> str:
 
 def _score(score: float) -> str:
     return Typed(int(score) if score.is_integer() else repr(score))
-
-
-def _data(raw: bytes | None) -> str:
-    try:
-        if raw and isinstance(msgspec.json.decode(raw), dict):
-            return Typed(raw.decode())
-    except (ValueError, RecursionError, msgspec.DecodeError):
-        pass
-    return _text(raw or b"")

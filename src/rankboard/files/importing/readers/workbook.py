@@ -145,9 +145,7 @@ def _choose(book: CalamineWorkbook, options: ImportOptions) -> CalamineSheet:
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
-    if sheet.height:
-        for row in sheet.iter_rows():
-            yield list(map(_cell, row))
+    return (list(map(_cell, row)) for row in (sheet.iter_rows() if sheet.height else ()))
 
 
 def _cell(value: object) -> str:
@@ -160,9 +158,8 @@ def _cell(value: object) -> str:
             # A spreadsheet shows 15 digits. The rest is the noise of its binary arithmetic.
             return Typed(f"{value:.15g}")
         case date(month=1) if value.year in _DAY_ZERO:
-            return _cell(
-                datetime.fromisoformat(str(value)) - datetime.fromisoformat(_DAY_ZERO[value.year])
-            )
+            zero = datetime.fromisoformat(_DAY_ZERO[value.year])
+            return _cell(datetime.fromisoformat(str(value)) - zero)
         case date():
             return value.isoformat()
         case time():
