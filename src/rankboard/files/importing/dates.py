@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from itertools import combinations
 from typing import get_args
@@ -126,14 +126,17 @@ class Dates:
         day = self._day(spelling, self._order)
         if day is None:
             raise ValueError
-        hour = int(clock["hour"] or 0)
-        if half := clock["half"]:
+        hour, minute, second = (int(clock.get(part) or 0) for part in ("hour", "minute", "second"))
+        if half := clock.get("half"):
             if hour > 12:
                 raise ValueError
             hour = hour % 12 + (12 if half == "p" else 0)
-        rest = "{minute:0>2}:{second:0>2}.{fraction:0<6}".format_map(clock)
-        zone = "{sign}{hours:0>2}:{minutes:0>2}" if clock["sign"] else "Z" * bool(clock["utc"])
-        return datetime.fromisoformat(f"{day}T{hour:02}:{rest}{zone.format_map(clock)}")
+        zone = UTC if clock.get("utc") else self._zone
+        if sign := clock.get("sign"):
+            offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
+            zone = timezone(-offset if sign == "-" else offset)
+        micros = int(clock.get("fraction", "")[:6].ljust(6, "0"))
+        return datetime(day.year, day.month, day.day, hour, minute, second, micros, zone)
 
     def _day(self, text: str, order: str) -> date | None:
         if not (match := _DAY.fullmatch(text)):
@@ -164,7 +167,7 @@ def _split(text: str) -> tuple[str, dict[str, str]]:
     text = _WEEKDAY.sub("", " ".join(text.lower().split()))
     clock = _CLOCK.search(text)
     if clock is None:
-        return text, dict.fromkeys(_CLOCK.groupindex, "")
+        return text, {}
     return text[: clock.start()] + (clock["year"] or ""), clock.groupdict("")
 
 
