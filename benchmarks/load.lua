@@ -3,8 +3,6 @@
 -- A board with ties is the realistic one.
 
 local kind, path, size, stride, tie, headers
-local ENTRY = '"player":"(%d+)","rank":(%d+)'
-local PLACED = ENTRY .. ',"position":(%d+)'
 local DETAILS = ',"name":"Player %s","segments":{"country":"C%d"},"metadata":{"level":%d,"car":"roadster"}'
 local SPACING = 1000000
 wrong, example = 0, ''
@@ -13,14 +11,27 @@ local function anyone()
   return string.format('%08d', math.random(0, size - 1))
 end
 
+-- The next number with this label, and where it ends. Patterns would take much of a core.
+local function number(body, label, from)
+  local _, at = body:find(label, from, true)
+  if not at then return end
+  local value, digit = 0, body:byte(at + 1) - 48
+  while digit >= 0 and digit <= 9 do
+    value, at = 10 * value + digit, at + 1
+    digit = body:byte(at + 1) - 48
+  end
+  return value, at
+end
+
 -- Whether the entries from `from` on are the right ones for their ranks, and how many there are.
 local function are_right(body, from)
-  local count = 0
-  for player, rank, position in body:sub(from):gmatch(tie > 1 and PLACED or ENTRY) do
-    position = position or rank - 1
-    if position * stride % size ~= tonumber(player) then return false end
+  local count, player, at = 0, number(body, 'player":"', from)
+  while player do
+    local rank = number(body, 'rank":', at)
+    local position = tie > 1 and number(body, 'position":', at) or rank - 1
+    if position * stride % size ~= player then return false end
     if math.floor(position / tie) ~= rank - 1 then return false end
-    count = count + 1
+    count, player, at = count + 1, number(body, 'player":"', at)
   end
   return true, count
 end
@@ -36,7 +47,7 @@ local kinds = {
   around = {
     request = function() return 'GET', '/players/' .. anyone() .. '?around=5' end,
     check = function(body)
-      local rank = tonumber((select(2, body:match(ENTRY))))
+      local rank = number(body, 'rank":', 1)
       local right, count = are_right(body, body:find('"around"', 1, true))
       return right and count == math.min(size, rank + 5) - math.max(1, rank - 5) + 1
     end,
@@ -52,10 +63,10 @@ local kinds = {
   top = {
     request = function() return 'GET', '?size=50' end,
     check = function(body)
-      local count, above = 0, math.huge
-      for score in body:gmatch('"score":(%d+)') do
-        if tonumber(score) > above then return false end
-        count, above = count + 1, tonumber(score)
+      local count, above, score, at = 0, math.huge, number(body, 'score":', 1)
+      while score do
+        if score > above then return false end
+        count, above, score, at = count + 1, score, number(body, 'score":', at)
       end
       return count == 50
     end,
