@@ -12,7 +12,7 @@ from rankboard.model.settings import Settings
 MILLION = 1_000_000
 
 
-class Row(Struct, frozen=True, gc=False):
+class Row(Struct, gc=False):
     """An entry as a ranking shows it, still in bytes. `segments` are the entry's own, packed."""
 
     key: bytes

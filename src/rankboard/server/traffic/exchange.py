@@ -53,7 +53,7 @@ class Exchange(Call):
         if callable(reply):
             await reply(self._scope, receive, self._pass_on)
             return
-        status, headers, body = 204, [_AS_LABELLED], b""
+        status, headers, body, is_shared = 204, [_AS_LABELLED], b"", isinstance(reply, Encoded)
         if reply is not None:
             # Rebound, so that the shape is not kept beside its JSON while a slow caller reads.
             reply = reply if isinstance(reply, Encoded) else Encoded(reply)
@@ -73,7 +73,8 @@ class Exchange(Call):
         # A page's reply goes through the CORS middleware, and a large one in pieces.
         is_plain = b"origin" not in self.headers and len(body) <= limits.SMALL_REPLY_BYTES
         if self._direct and is_plain and self._scope["method"] != "HEAD":
-            await asyncio.sleep(0)  # replies that leave together take a tenth less CPU
+            if not is_shared:
+                await asyncio.sleep(0)  # replies that leave together take a tenth less CPU
             if self._direct.send_whole(status, headers, body):
                 return
         await self._send({"type": "http.response.start", "status": status, "headers": headers})

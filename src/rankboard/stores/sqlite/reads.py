@@ -67,10 +67,9 @@ class Reader:
         head_size = self.settings.score_size + WORD
         players = apsw.carray(tuple([row.key[head_size:] for row in rows]))
         found: Any = self._sql.execute(_DETAILS, (self._board_id, self._period_id, players))
-        return [
-            Row(row.key, row.position, row.rank, name, metadata, segments)
-            for row, (name, metadata, segments) in zip(rows, found, strict=True)
-        ]
+        for row, more in zip(rows, found.fetchall(), strict=True):
+            row.name, row.metadata, row.segments = more
+        return rows
 
     async def counters(self) -> list[int]:
         query = "SELECT version, members, attempts FROM boards WHERE id = ?"
