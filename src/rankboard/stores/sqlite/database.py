@@ -30,11 +30,10 @@ MEMORY = ":memory:"
 # How long a caller waits for its turn before it gets StoreUnavailable.
 BUSY_SECONDS = 10.0
 # A write-ahead log that passes this size is emptied, if its readers move on within this time.
-LOG_BYTES = 32 << 20
+LOG_BYTES = 64 << 20
 _LOG_WAIT_SECONDS = 0.25
 
 # No mmap: it saves little, and turns a disk's error or a truncated file into a fatal SIGBUS.
-# A larger cache is of little use, since SQLite empties a reader's at every commit.
 _PRAGMAS = f"""
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
@@ -246,14 +245,16 @@ class Database:
     def _open_reader(self) -> Snapshot:
         shared = self._writer if self.in_memory else None
         self._reader = Snapshot(shared or self._connect().cursor())
+        # For pages of names. More is of little use, since every commit empties it.
+        self._reader.sql.connection.pragma("cache_size", -(48 << 10))
         return self._reader
 
     def _open_writer(self) -> apsw.Cursor:
         connection = self._connect()
         connection.pragma("journal_mode", "WAL")
         connection.pragma("journal_size_limit", LOG_BYTES)
-        # Half of LOG_BYTES. The default of 1,000 pages takes an eighth off the rate of writes.
-        connection.pragma("wal_autocheckpoint", 4000)
+        # Half of LOG_BYTES. Fewer pages slow the writes, and more make each pause longer.
+        connection.pragma("wal_autocheckpoint", 8000)
         connection.set_busy_timeout(0)  # the link waits, so that an event loop need not
         self._writer = connection.cursor()
         return self._writer
