@@ -10,7 +10,7 @@ from functools import partial
 
 import rankboard
 from benchmarks.harness import expect, heading, in_turns, microseconds, row
-from tests.support.clock import Clock
+from tests.support.clock import FrozenClock
 from tests.support.valkey import Server
 
 AIM = 1.5
@@ -60,7 +60,7 @@ def compare(bench, store, urls):
     with ExitStack() as stack:
         calls = []
         for url, times in zip(urls, (1, 10), strict=True):
-            asyncio.run(age(url, clock := Clock(), times * days, times * keys))
+            asyncio.run(age(url, clock := FrozenClock(), times * days, times * keys))
             calls.append(calls_on(stack.enter_context(rankboard.connect(url, clock=clock))))
         for call in calls[0]:
             turns = [partial(measure, *each[call]) for each in calls]
