@@ -73,7 +73,8 @@ class AsyncLink(Link):
         try:
             while True:
                 slept = time.monotonic()
-                await asyncio.sleep(next(waits))
+                # uvloop would round a shorter sleep down to none, and spin.
+                await asyncio.sleep(max(next(waits), 0.001))
                 # A loop this busy loses its place at each turn, so it must wait here to get one.
                 now = time.monotonic()
                 until = now + _PLACE_SECONDS if now - slept > _PLACE_SECONDS else now

@@ -110,8 +110,11 @@ class SQLiteBoard(Steps):
 
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
         db = self.link.db
-        read = db.read_this_turn if loop_is_ours.get() and not db.in_memory else db.read
-        return read(Snapshot.answer, self.record, ranking, questions)
+        if db.in_memory or not loop_is_ours.get():
+            return db.read(Snapshot.answer, self.record, ranking, questions)
+        answers = db.read_this_turn(Snapshot.answer, self.record, ranking, questions)
+        await self.link.pause()  # so that the turn's other reads follow while the caches are warm
+        return answers
 
     async def periods(self) -> list[str]:
         found = list(some := await self._periods(""))
