@@ -11,7 +11,7 @@ from rankboard.stores.contract import Ranking
 from rankboard.stores.questions import Answer, Question
 from rankboard.stores.valkey.layout import BoardKeys
 from rankboard.stores.valkey.link import Argument
-from rankboard.stores.valkey.records import unpack_entry, unpack_player
+from rankboard.stores.valkey.records import unpack_shown
 from rankboard.stores.valkey.router import Call
 
 
@@ -53,6 +53,6 @@ def _rows(board: BoardKeys, keys: list[bytes], places: list[int], details: Any) 
     head_size, rows = board.head_size, []
     for key, place, number, record, entry in zip(keys, positions, numbers, *details, strict=True):
         # Only a damaged index has a key without an entry, and `check` is what reports that.
-        held, name = unpack_entry(entry or key[:head_size], head_size), unpack_player(record).name
-        rows.append(Row(key, place, number, name, held.metadata, held.segments))
+        name, metadata, segments = unpack_shown(entry or key[:head_size], head_size, record)
+        rows.append(Row(key, place, number, name, metadata, segments))
     return rows

@@ -34,6 +34,8 @@ from rankboard.stores.contract import Receipt
 
 OUTCOMES: dict[int, Outcome] = {ord(outcome[0]): outcome for outcome in get_args(Outcome)}
 _FIELDS = b"\2"
+# A row's name, metadata and segments.
+_Shown = tuple[str | None, bytes | None, bytes]
 _LETTERS = {
     "accepted": b"a",
     "pending": b"p",
@@ -82,6 +84,15 @@ def unpack_player(stored: bytes | None) -> Profile:
     else:
         (segments, name), named_at, timeline, seats = _split(stored), b"", b"", b""
     return Profile(name.decode() or None, segments, _unpack_time(named_at), timeline, seats)
+
+
+def unpack_shown(entry: bytes, head_size: int, player: bytes | None) -> _Shown:
+    """Only what a page shows. Unpacking the rest as well takes twice as long."""
+    if not (entry.startswith(_FIELDS, head_size) and player and player.startswith(_FIELDS)):
+        held = unpack_entry(entry, head_size)
+        return unpack_player(player).name, held.metadata, held.segments
+    _, segments, metadata = _fields(entry[head_size:], 3)
+    return _fields(player, 2)[1].decode() or None, metadata or None, segments
 
 
 def unpack_receipt(stored: bytes) -> Receipt:
