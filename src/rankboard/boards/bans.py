@@ -206,9 +206,10 @@ async def _follow(state: State, session: Session, who: bytes) -> None:
 @asynccontextmanager
 async def enforcing(session: Session, board: str) -> AsyncIterator[None]:
     """Around the load of a whole board, whose members may be on the list."""
-    holder, jobs = await ban_list.holder(session), session.store.jobs
-    note = json.encode((await _incarnation(session, board), session.clock() + _LONGEST_LOAD))
-    job = holder and await jobs.lease(replace(_job(holder, None, board), note=note), _LOAD_LEASE)
+    job, jobs = None, session.store.jobs
+    if holder := await ban_list.holder(session):
+        note = json.encode((await _incarnation(session, board), session.clock() + _LONGEST_LOAD))
+        job = await jobs.lease(replace(_job(holder, None, board), note=note), _LOAD_LEASE)
     yield
     await _enforce(session, board)
     if job:
