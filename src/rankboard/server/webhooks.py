@@ -44,8 +44,7 @@ class Receiver:
 
     @classmethod
     def configured(cls) -> Self | None:
-        url = os.environ.get(URL, "").strip()
-        return cls(url) if url else None
+        return cls(url) if (url := receiver_url()) else None
 
     def client(self) -> httpx.AsyncClient:
         return httpx.AsyncClient(**client_options(self._url), timeout=None)
@@ -93,6 +92,11 @@ class Receiver:
         """Until cancelled; or with `once`, until nothing more is due."""
         async with self.client() as client, asyncio.TaskGroup() as tasks:
             await _Courier(self, client, local_backend(boards, "deliver")).run(tasks, once)
+
+
+def receiver_url() -> str:
+    """Empty if this process has no receiver."""
+    return os.environ.get(URL, "").strip()
 
 
 def jobs() -> list[Callable[[AsyncBoards], Coroutine[Any, Any, None]]]:

@@ -1,7 +1,6 @@
 """The requests that take more than sending what the backend answers as JSON."""
 
 import asyncio
-import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import closing
@@ -122,8 +121,7 @@ async def _ban(call: Call, request: BanPlayer | BanEverywhere) -> Response:
 
 @handles(GetDeliveries)
 async def _deliveries(call: Call, request: GetDeliveries) -> Deliveries:
-    has_receiver = bool(os.environ.get(webhooks.URL, "").strip())
-    return replace(await call.answer(request), receiver=has_receiver)
+    return replace(await call.answer(request), receiver=bool(webhooks.receiver_url()))
 
 
 def _attachment(*parts: str | None, extension: str) -> str:
