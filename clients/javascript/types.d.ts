@@ -35,6 +35,8 @@ export interface Submission {
   ifScore?: ScoreLike | null;
   /** When the score was made. It needs a key. */
   at?: Date | string;
+  /** The id of the period in which it was played, which must still be open. */
+  period?: string;
   /** Keeps it pending until an admin accepts it. It needs a key. */
   hold?: boolean;
   /** Random by default. A repeat under it within a day changes nothing. */
@@ -294,6 +296,7 @@ export interface Settings {
   private: boolean;
   player_writes: boolean;
   check_names: boolean;
+  open_teams: boolean;
   rank_by: "count" | "buckets" | "cached";
   history: boolean;
   history_days: number | null;

@@ -8,7 +8,8 @@ def test_it_prints_the_difference_with_or_without_a_dry_run(cli):
     )
     assert cli("apply -", stdin=FILE) == f"{created}Created 2, updated 0 and left 0.\n"
     assert cli("apply -", stdin=FILE) == "Created 0, updated 0 and left 2.\n"
-    assert cli("apply -", stdin='[boards.a]\nretain = 2\nperiods = ["daily"]') == (
+    assert cli("apply -", stdin="[boards.a]") == "Created 0, updated 0 and left 1.\n"
+    assert cli("apply - --reset", stdin='[boards.a]\nretain = 2\nperiods = ["daily"]') == (
         "update a\n"
         "  title: A\\x1b -> unset\n"
         "  retain: 9 -> 2 (loses data: older periods are deleted)\n"

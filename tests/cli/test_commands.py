@@ -215,7 +215,7 @@ def test_each_command_works_on_a_server_or_is_refused_by_name(cli, server, tmp_p
     for line in reads:
         assert cli(line, "--store", url) == cli(line, "--store", path)
     (held,) = cli("pending b --json --store", url)["attempts"]
-    endings[:0] = [f"accept b {held['id']}", f"void b {held['id']} --reason no"]
+    endings[:0] = [f"accept b {held['id']}", f"void b {held['id']} --reason no", "void-pending b"]
     for line in endings:
         cli(line, "--store", url)
     for line in refusals:

@@ -238,3 +238,14 @@ def test_computed_ranks_are_still_read(boards):
 def test_a_released_format_is_never_regenerated(released):
     with pytest.raises(ValueError, match="has been released"):
         regenerate.folder_to_write(released)
+
+
+@every_kind_once
+def test_its_boards_keep_what_tokens_could_do_before_the_defaults_changed(boards, store):
+    for board in boards.list():
+        assert board.settings.open_teams == board.settings.player_writes
+    arcade = boards.get("arcade")
+    assert not arcade.settings.check_names
+    assert not arcade.update(player_writes=False, open_teams=False).check_names
+    arcade.update(player_writes=True)
+    assert not boards.get("arcade").settings.open_teams

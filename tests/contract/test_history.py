@@ -18,6 +18,7 @@ from rankboard import (
     SettingsConflict,
     files,
 )
+from rankboard.model.stepping import finish
 from tests.support.checks import (
     fill,
     fill_many,
@@ -422,3 +423,19 @@ def test_a_backup_brings_back_no_discarded_period(boards, direct, clock, tmp_pat
     files.backup(direct, tmp_path / "backup")
     files.restore(direct, tmp_path / "backup", existing="replace")
     assert board.top(ago=2).total == 0
+
+
+@pytest.mark.parametrize("face", ["blocking"])
+def test_check_finds_an_entry_that_is_wholly_missing_and_rebuilds_it(boards):
+    board = boards.create("b", keep="sum", history=True)
+    fill(board, ana=3, bo=5), board.submit("ana", 4, metadata={"run": 2})
+    before = board.top(), board.view().members
+
+    async def lose(state):
+        await state.amend(b"ana", ["all-time"], lambda player, _: player.entries.clear())
+
+    finish(boards._async._backend._session.run("b", None, lose))
+    found = ["b: the entry of 'ana' in all-time is missing, though their history makes one"]
+    assert boards.check().problems == found
+    assert boards.check(repair=True).repaired == found
+    assert (board.top(), board.view().members, boards.check().problems) == (*before, [])

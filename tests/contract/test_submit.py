@@ -53,9 +53,9 @@ def test_the_reply_says_what_was_stored_and_what_was_held(boards):
     assert (worse.outcome, worse.entry, worse.previous.score) == ("unchanged", better.entry, 30)
 
 
-@pytest.mark.parametrize(("keep", "same"), [("best", 5), ("best", 4), ("latest", 5), ("sum", 0)])
-def test_a_write_that_leaves_the_score_leaves_its_time_and_metadata(boards, clock, keep, same):
-    board = boards.create("b", keep=keep)
+@pytest.mark.parametrize("same", [5, 4])
+def test_a_score_that_is_no_better_leaves_the_time_and_metadata(boards, clock, same):
+    board = boards.create("b")
     held = board.submit("ana", 5, metadata={"run": 1}).entry
     clock.advance(hours=1)
     for at in (None, clock()):
@@ -219,3 +219,16 @@ def test_if_score_is_held_against_the_whole_score_or_none(boards, store):
         with unchanged(store), refused(ScoreConflict, "if_score"):
             board.submit("ana", [1, 2], if_score=wrong, name="Not stored")
     assert board.submit("ana", [1, 2], if_score=[0, 0]).entry.score == [1, 2]
+
+
+@pytest.mark.parametrize(("keep", "again"), [("latest", 1500), ("sum", 0)])
+def test_the_newest_metadata_is_kept_though_the_score_is_unchanged(boards, clock, keep, again):
+    board = boards.create("b", keep=keep, history=True)
+    first = board.submit("ana", 1500, metadata={"games": 1}).entry
+    board.submit("bo", 1500)
+    clock.advance(hours=1)
+    second = board.submit("ana", again, metadata={"games": 2})
+    assert (second.outcome, second.entry.rank, second.entry.at) == ("unchanged", 1, first.at)
+    assert second.entry.metadata == board.entry("ana").metadata == {"games": 2}
+    board.void(second.attempt)
+    assert board.entry("ana") == first

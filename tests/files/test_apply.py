@@ -3,6 +3,7 @@ import io
 from decimal import Decimal
 
 import pytest
+from msgspec.structs import replace
 
 import rankboard
 from rankboard import files
@@ -57,7 +58,7 @@ def test_it_creates_then_updates_then_does_nothing(either):
         closes_at = 2030-01-01T12:00:00+02:00
     """
     before = everything(either)
-    planned = apply(either, text, dry_run=True)
+    planned = apply(either, text, dry_run=True, reset=True)
     assert everything(either) == before
     assert actions(planned) == {"old": "update", "new.1": "create"}
     assert planned.boards[0].changes[2:4] == [
@@ -65,7 +66,7 @@ def test_it_creates_then_updates_then_does_nothing(either):
         files.SettingChange("blind", True, False, "shows scores that were hidden"),
     ]
 
-    assert apply(either, text) == files.Applied(planned.boards, dry_run=False)
+    assert apply(either, text, reset=True) == files.Applied(planned.boards, dry_run=False)
     after = everything(either)
     assert after["other"] == before["other"]
     assert (after["old"].blind, after["old"].teams.by) == (False, "clan")
@@ -80,13 +81,24 @@ def test_it_creates_then_updates_then_does_nothing(either):
     assert either.get("old").view().version == version
 
 
+def test_what_the_file_omits_is_left_alone(either):
+    given = {"order": "asc", "timezone": "Asia/Tokyo", "history": True, "max_score": 9}
+    held = either.create("b", private=True, blind=True, **given).settings
+    apply(either, "[boards.b]\nreview_top = 3\nopens_at = 2025-01-01")
+    opens = instant("2024-12-31T15:00:00Z")
+    assert either.get("b").settings == replace(held, review_top=3, opens_at=opens)
+
+
 def test_each_store_is_checked_and_then_changed(boards):
     board = boards.create("b", history=True)
     held = board.submit("ana", 1, hold=True).attempt
-    with pytest.raises(rankboard.SettingsConflict, match=r"^boards\.b\.history: .*each first$"):
-        apply(boards, "[boards.a]\n[boards.b]")
+    with pytest.raises(rankboard.SettingsConflict, match=r"^boards\.b\.history: .*void them$"):
+        apply(boards, "[boards.a]\n[boards.b]", reset=True)
     board.void(held)
-    assert actions(apply(boards, "[boards.a]\n[boards.b]")) == {"a": "create", "b": "update"}
+    assert actions(apply(boards, "[boards.a]\n[boards.b]", reset=True)) == {
+        "a": "create",
+        "b": "update",
+    }
     assert everything(boards) == dict.fromkeys("ab", rankboard.Settings())
 
 
@@ -112,7 +124,7 @@ def test_it_never_reopens_a_board(either):
         apply(either, scheduled := f"[boards.b]\ncloses_at = 2025-03-{day}")
     assert either.get("b").settings.closes_at == instant("2025-03-20T00:00:00Z")
     either.get("b").close()
-    assert actions(apply(either, "[boards.b]")) == {"b": "none"}
+    assert actions(apply(either, "[boards.b]", reset=True)) == {"b": "none"}
     with pytest.raises(rankboard.SettingsConflict, match=r"^boards\.b\.closes_at: "):
         apply(either, scheduled)
     assert either.get("b").view().status == "closed"
@@ -140,7 +152,7 @@ def test_if_one_board_cannot_match_then_none_is_changed(either, clock, table, bl
     clock.advance(hours=1)
     before = everything(either)
     with pytest.raises(rankboard.RankboardError) as raised:
-        apply(either, f'[boards.new]\n[boards.first]\ntitle = "T"\n{table}')
+        apply(either, f'[boards.new]\n[boards.first]\ntitle = "T"\n{table}', reset=True)
     assert raised.value.field == blamed
     assert everything(either) == before
 
@@ -196,7 +208,7 @@ def test_a_failure_among_the_writes_says_how_far_they_got(memory, monkeypatch):
 def test_a_change_that_loses_data_says_so(memory, kind, old, new, loses):
     head = f'[boards.b]\nhistory = true\nperiods = ["{kind}"]\n'
     assert not any(it.warning for it in apply(memory, head + old).boards[0].changes)
-    (change,) = apply(memory, head + new).boards[0].changes
+    (change,) = apply(memory, head + new, reset=True).boards[0].changes
     assert ("loses data" in (change.warning or "")) == loses
 
 

@@ -1,13 +1,21 @@
 """The costliest legal requests hold the event loop for a bounded amount of work."""
 
 import asyncio
+from contextlib import asynccontextmanager
+from itertools import count, product
 
 import httpx
 import msgspec
+import pytest
 
 import rankboard
+from rankboard.model import limits
 from rankboard.server import create_app
-from tests.support.work import longest_turn
+from rankboard.server.openapi import document
+from rankboard.server.traffic import call
+from tests.support.checks import fill_many
+from tests.support.server import ADMIN_KEY, TOKEN_SECRET, guest_token
+from tests.support.work import calls, longest_turn
 
 HEAVY = {"a": [[]] * 1300}
 
@@ -33,3 +41,132 @@ def test_a_long_list_with_metadata_is_checked_over_many_turns():
             return await longest_turn((await boards.create("b")).submit_many(items))
 
     assert asyncio.run(turn(100)) < 2 * asyncio.run(turn(10))
+
+
+# A thousand lookups fit. To check each item of the largest body would take ten times as many.
+MOST_CALLS = 60_000
+EXPANDING = "\ufdfa" * 32
+GUESTS = 1000
+
+
+def filled(opening, item, closing):
+    """JSON that repeats an item for as long as a caller without a key may."""
+    room = limits.BODY_BYTES_WITHOUT_KEY - len((opening + closing).encode())
+    return (opening + ",".join([item] * (room // len(f"{item},".encode()))) + closing).encode()
+
+
+def costly_bodies():
+    score = {"score": 1, "name": EXPANDING, "segments": {"clan": "\ufdfa" * 21}}
+    yield from (filled("[", item, "]") for item in ("{}", "1.5", "[]"))
+    yield from (filled('{"players":[', item, "]}") for item in ("1", '"a"', f'"{EXPANDING}"'))
+    yield from (filled(f'{{"score":1,"{key}":[', "1", "]}") for key in ("score", "if_score"))
+    yield filled('{"score":1,"metadata":{"a":[', "[]", "]}}")
+    keys = {f"{n:x}": 1 for n in range(50_000)}
+    for body in [
+        keys,
+        {"score": 1, "segments": keys},
+        {"segments": keys},
+        {"name": "\ufdfa" * 80_000},
+        {"players": [f"g{n}" for n in range(limits.AMONG)]},
+        [score] * limits.LIST_ITEMS,
+        [score | {"metadata": HEAVY}] * 100,
+        {"name": EXPANDING},
+    ]:
+        yield msgspec.json.encode(body)
+
+
+def costly_queries(operation):
+    """Every number at its limit, with each costly text and list."""
+    schemas = {it["name"]: it["schema"] for it in operation["parameters"] if it["in"] == "query"}
+    most = {name: it["maximum"] for name, it in schemas.items() if "maximum" in it}
+    usual = {name: most[name] for name in most.keys() - {"ago", "page"}}
+    for q, boards in [(EXPANDING + "x", "b," * 7000 + "b"), (EXPANDING[0], "b")]:
+        given = {"q": q, "boards": boards, "score": 1, "percentile": 50, "player": "g1"}
+        yield usual | {name: given[name] for name in given.keys() & schemas}
+
+
+@asynccontextmanager
+async def crowded_server():
+    """Its board has a thousand guests, whose names all expand eighteen-fold."""
+    async with rankboard.connect_async(":memory:") as boards:
+        settings = {"segments": ["clan"], "history": True, "player_writes": True}
+        board = await boards.create("b", **settings)
+        for half in range(2):
+            ids = range(half, GUESTS, 2)
+            await board.submit_many(rankboard.Submission(f"g{n}", n, name=EXPANDING) for n in ids)
+        app = create_app(boards, admin_key=ADMIN_KEY, token_secret=TOKEN_SECRET, guests=True)
+        transport = httpx.ASGITransport(app)
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as http:
+            await http.get("/leaderboards/b/settings")
+            yield http
+
+
+@pytest.mark.parametrize("caller", ["stranger", "guest"])
+def test_no_request_without_a_key_does_much_between_two_turns(caller, monkeypatch):
+    monkeypatch.setattr(limits, "PLAYER_WRITES_PER_MINUTE", 10**6)
+    monkeypatch.setattr(limits, "GUEST_WRITES_PER_MINUTE", 10**6)
+    headers = {"authorization": f"Bearer {guest_token('g1')}"} if caller == "guest" else {}
+    bodies, answered = list(costly_bodies()), set()
+
+    async def send(http, method, path, query, body):
+        url = path.format(board="b", player="g1", attempt="x", team="red")
+        reply = await http.request(method, url, params=query, content=body, headers=headers)
+        assert reply.status_code < 500, (method, path, reply.text)
+        answered.update([path.rpartition("/")[2]] if reply.is_success else [])
+
+    async def main():
+        async with crowded_server() as http:
+            # The streams never end, and each of their frames is a view.
+            paths = {
+                k: v for k, v in document()["paths"].items() if not k.endswith(("/live", "/events"))
+            }
+            await http.get("/openapi.json")  # which is worked out once
+            for path, methods in paths.items():
+                for method, operation in methods.items():
+                    sent = bodies if "requestBody" in operation else bodies[:1]
+                    queries = list(costly_queries(operation))
+                    for query, body in [(queries[1], bodies[0]), *product(queries[:1], sent)]:
+                        work = await longest_turn(send(http, method, path, query, body))
+                        assert work < MOST_CALLS, (method, path, body[:40], work)
+
+    asyncio.run(main())
+    assert {"among", "search", "distribution", "summary"} <= answered
+    assert ("scores" in answered) == (caller == "guest")
+
+
+def test_a_list_that_is_too_long_is_refused_though_it_only_repeats_one_id():
+    async def main():
+        async with crowded_server() as http:
+            return await http.post("/leaderboards/b/among", json={"players": ["g1"] * 1001})
+
+    assert asyncio.run(main()).json()["detail"].startswith("players: must hold at most 1,000")
+
+
+def test_large_bodies_that_arrive_together_are_parsed_in_separate_turns(monkeypatch):
+    turns, parsed_in = count(), []
+
+    async def main():
+        turn, body = 0, filled('{"players":[', "1.5", "]}")
+        parse = call.exact_json
+        monkeypatch.setattr(call, "exact_json", lambda *it: parsed_in.append(turn) or parse(*it))
+        async with crowded_server() as http:
+            sending = asyncio.gather(
+                *(http.post("/leaderboards/b/among", content=body) for _ in range(5))
+            )
+            while not sending.done():
+                turn = next(turns)
+                await asyncio.sleep(0)
+
+    asyncio.run(main())
+    assert len(set(parsed_in)) == len(parsed_in) == 5
+
+
+@pytest.mark.parametrize("text", [EXPANDING + "x", EXPANDING[0]], ids=["no match", "every name"])
+def test_a_search_costs_little_more_among_names_that_expand(text):
+    def work(name, text):
+        with rankboard.connect(":memory:") as boards:
+            board = boards.create("b")
+            fill_many(board, ((n, n) for n in range(GUESTS)), name=name)
+            return calls(lambda: board.search(text))
+
+    assert work(EXPANDING, text) < 2 * work("Ana", "a")

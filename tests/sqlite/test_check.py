@@ -179,3 +179,24 @@ def test_a_damaged_page_is_reported_and_never_written_to(boards, board, store):
         assert not again.check(repair=True).ok
     with open(store.url, "rb") as file:
         assert file.read() == before
+
+
+class TestEntriesAgainstHistory:
+    @pytest.fixture
+    def board(self, boards):
+        board = boards.create("b", keep="sum", history=True, segments=["country"])
+        board.submit("ana", 3, metadata={"run": 1}, segments={"country": "NO"})
+        fill(board, ana=4, bo=5)
+        return board
+
+    @pytest.mark.parametrize(
+        "change", ["DELETE FROM entries", "UPDATE entries SET head = zeroblob(16)"]
+    )
+    def test_a_damaged_entry_is_rebuilt_from_the_attempts(self, boards, board, store, change):
+        before = board.top(), board.top(segment="country:NO")
+        inflict(store, running(f"{change} WHERE player = CAST('ana' AS BLOB)"))
+        mended = boards.check(repair=True)
+        assert (mended.problems, mended.entries) == ([], 2)
+        assert any("the entry of 'ana' in all-time" in it for it in mended.repaired)
+        assert (board.top(), board.top(segment="country:NO")) == before
+        assert boards.check().ok

@@ -10,8 +10,8 @@ def fill(board, **scores):
     return [board.submit(player, score) for player, score in scores.items()]
 
 
-def fill_many(board, pairs):
-    items = [{"player": player, "score": score} for player, score in pairs]
+def fill_many(board, pairs, **alike):
+    items = [{"player": player, "score": score, **alike} for player, score in pairs]
     for start in range(0, len(items), 100):
         board.submit_many(items[start : start + 100])
 

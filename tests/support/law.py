@@ -85,5 +85,6 @@ class Law:
             if not all(-(2**63) <= s / u < 2**63 for s, u in zip(score, self.units, strict=True)):
                 raise Refused("invalid_score")
         if score == held.score:
-            return "unchanged", held
+            newest = held if self.keep == "best" else replace(held, metadata=event.metadata)
+            return "unchanged", newest
         return "changed", replace(held, score=score, reached=at, metadata=event.metadata)

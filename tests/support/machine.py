@@ -125,10 +125,16 @@ class Machine(RuleBasedStateMachine):
         ago = 0 if kind == "all-time" else drawn[1]
         period = self.model.period(kind, ago=ago)
         if not self.model.kept(period):
-            with pytest.raises(PeriodNotFound):
-                self.board.top(period=kind, ago=ago)
+            self.check_gone(period, period=kind, ago=ago)
             return None, {}
         return period, {"period": kind, "ago": ago}
+
+    def check_gone(self, gone, **where):
+        if self.model.is_readable(gone):
+            assert self.board.top(**where).total == 0
+        else:
+            with pytest.raises(PeriodNotFound):
+                self.board.top(**where)
 
     def item(self, drawn, condition=None):
         item = drawn | {"score": self.score(drawn["score"])}
@@ -303,15 +309,13 @@ class Machine(RuleBasedStateMachine):
 
     @rule(player=players)
     def ban(self, player):
-        assert self.board.ban(player) == (player not in self.model.banned)
-        self.model.banned.add(player)
+        assert self.board.ban(player) == self.model.set_ban(player, True)
 
     @precondition(lambda self: self.model.banned)
     @rule(data=st.data())
     def unban(self, data):
         player = data.draw(st.sampled_from(sorted(self.model.banned)))
-        assert self.board.unban(player)
-        self.model.banned.remove(player)
+        assert self.board.unban(player) == self.model.set_ban(player, False)
 
     @rule(player=players)
     def erase(self, player):
@@ -336,15 +340,19 @@ class Machine(RuleBasedStateMachine):
         close=st.sampled_from([False, False, True]),
     )
     def change_settings(self, grace, retain, close):
+        self.model.note_what_is_gone()
         self.board.update(grace=grace, retain=retain, closes_at=None)
-        if close:
-            self.board.close()
         self.model.grace = timedelta(seconds=grace)
-        self.model.retain, self.model.closed = retain, self.clock() if close else None
+        self.model.retain, self.model.closed = retain, None
+        if close:
+            self.model.note_what_is_gone()
+            self.board.close()
+            self.model.closed = self.clock()
 
     @precondition(lambda self: self.model.closed)
     @rule()
     def reopen(self):
+        self.model.note_what_is_gone()
         self.board.update(closes_at=None)
         self.model.closed = None
 
@@ -361,8 +369,7 @@ class Machine(RuleBasedStateMachine):
         board, model = self.board, self.model
         for period in model.data.entries:
             if not model.kept(period):
-                with pytest.raises(PeriodNotFound):
-                    board.top(period=period.id)
+                self.check_gone(period, period=period.id)
         model.expire()
         rankings = {p: model.ranking(p) for p in [*model.current(), *model.data.entries]}
         for period, rows in rankings.items():

@@ -75,7 +75,11 @@ class Reference(Law):
         self.folded = frozenset()
         # When it closed, if it has.
         self.closed = None
+        # By kind, the start of the oldest period that no earlier settings had let go.
+        self.gone_before = {}
         self.banned = set()
+        # For each attempt that came back after a ban, the periods that were over by then.
+        self.excused = {}
         self.data = Data()
 
     # Time
@@ -98,15 +102,38 @@ class Reference(Law):
         return [self.period(kind) for kind in self.kinds]
 
     def takes_scores(self, period):
-        return period.end is None or self.clock() < period.end + self.grace
+        if period.end is None:
+            return True
+        return self.clock() < period.end + self.grace and not self._is_gone(period)
+
+    def _is_gone(self, period):
+        return period.kind in self.gone_before and period.start < self.gone_before[period.kind]
+
+    def note_what_is_gone(self):
+        """Before a change of settings, since none brings a period back."""
+        for kind in set(self.kinds) - {"all-time"} if self.data.attempts else ():
+            if self._retain(kind) is not None:
+                period = self.period(kind)
+                while self.kept(earlier := period_before(period, self.timezone)):
+                    period = earlier
+                self.gone_before[kind] = period.start
+
+    def _retain(self, kind):
+        return 1 if self.retain is None and rolls(kind) else self.retain
 
     def final(self, period):
         is_over = bool(self.closed) or not self.takes_scores(period)
-        return is_over and not any(period in event.periods for event in self.pending())
+        return is_over and not any(
+            period in event.periods and period not in self.excused.get(event.number, ())
+            for event in self.pending()
+        )
 
     def kept(self, period):
-        retain = 1 if self.retain is None and rolls(period.kind) else self.retain
-        if retain is None or self.takes_scores(period):
+        return self.is_readable(period) and not self._is_gone(period)
+
+    def is_readable(self, period):
+        retain = self._retain(period.kind)
+        if retain is None or period.end is None or self.clock() < period.end + self.grace:
             return True
         last = self.closed and self.closed - TICK
         return period.start >= self.period(period.kind, last, ago=retain).start
@@ -188,8 +215,9 @@ class Reference(Law):
         stored = [e for e in self._events(player) if e.arrived and e.number not in self.folded]
         return [e for e in stored if e.kind == "pending" or not self._has_lapsed(e)]
 
-    def pending(self):
-        held = [e for events in self.data.events.values() for e in events if e.kind == "pending"]
+    def pending(self, *, banned_too=False):
+        whose = self.data.events.keys() - (set() if banned_too else self.banned)
+        held = [e for player in whose for e in self._events(player) if e.kind == "pending"]
         return sorted(held, key=lambda event: event.arrived)
 
     def fold(self):
@@ -272,11 +300,25 @@ class Reference(Law):
 
     def remove(self, player, named):
         periods = self.onward([named]) if named else self._open_periods()
-        if not self._held(player, periods):
+        if not (self._held(player, periods) or self._could_enter(player, periods)):
             return False
         if self.history:
             self._stamp()
         self._add(player, Event("removal", tuple(periods)))
+        return True
+
+    def _could_enter(self, player, periods):
+        events = (e for period in periods for e in counting(self._events(player), period))
+        return any(e.kind in ("pending", "void") and e.number not in self.folded for e in events)
+
+    def set_ban(self, player, banned):
+        if banned == (player in self.banned):
+            return False
+        self.banned ^= {player}
+        for event in (e for e in self._events(player) if e.kind == "pending"):
+            self._stamp()
+            over = [p for p in event.periods if self.closed or not self.takes_scores(p)]
+            self.excused[event.number] = over
         return True
 
     def erase(self, player):
@@ -372,7 +414,7 @@ class Reference(Law):
         waits = item.get("hold") or any(
             rivals is not None and self._would_lead(player, entry, rivals.get(period, {}))
             for period, (outcome, entry) in after.items()
-            if period in shown and outcome in ("added", "changed")
+            if outcome in ("added", "changed")
         )
         self._add(player, event._replace(kind="pending") if waits else event)
         fresh = [period for period in periods if after[period][0] != "stale"]

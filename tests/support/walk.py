@@ -7,8 +7,6 @@ evenly and leaves some kinds out altogether, so here they are weighted, and the 
 import io
 from collections import Counter
 from contextlib import suppress
-from copy import copy
-from datetime import timedelta
 from functools import partial
 
 import rankboard
@@ -170,7 +168,8 @@ class Walk(Machine):
 
     def a_ban(self, player):
         if self.model.banned:
-            assert self.board.unban(self.model.banned.pop())
+            lifted = min(self.model.banned)
+            assert self.board.unban(lifted) == self.model.set_ban(lifted, False)
         else:
             self.ban(player)
 
@@ -188,7 +187,7 @@ class Walk(Machine):
 
     def a_switch(self, player):
         """Off for a few steps, unless that is refused because something is left pending."""
-        for event in self.model.pending() if self.maybe(0.8) else ():
+        for event in self.model.pending(banned_too=True) if self.maybe(0.8) else ():
             self.judge(event.number, self.random.choice(["accepted", "void"]))
         for _ in range(self.random.choice([0, 0, 3])):  # a log may then run out in several folds
             self.wait(30_000 + self.random.choice([0, 86_400]))
@@ -208,13 +207,7 @@ class Walk(Machine):
         self.update(history_days=days, review_top=top)
 
     def a_new_schedule(self, _):
-        """Never one that brings back a discarded period, of which history knows too much."""
-        model, later = self.model, copy(self.model)
-        grace, retain = self.any_grace(), self.random.choice([None, 0, 1, 3])
-        later.grace, later.retain, later.closed = timedelta(seconds=grace), retain, None
-        periods = {p for events in model.data.events.values() for e in events for p in e.periods}
-        if any(later.kept(period) and not model.kept(period) for period in periods):
-            return
+        model, grace, retain = self.model, self.any_grace(), self.random.choice([None, 0, 1, 3])
         self.fold()
         self.change_settings(grace, retain, close=self.maybe(0.3))
         if model.closed:
@@ -231,7 +224,7 @@ class Walk(Machine):
 
     def update(self, **changes):
         def on_model():
-            if changes.get("history") is False and self.model.pending():
+            if changes.get("history") is False and self.model.pending(banned_too=True):
                 raise Refused("settings_conflict")
             vars(self.model).update(changes)
 

@@ -10,7 +10,7 @@ from hashlib import blake2b
 from rankboard.boards import prizes
 from rankboard.boards.ledger import Draft, revise
 from rankboard.boards.state import State
-from rankboard.model import ledger, limits, log
+from rankboard.model import ledger, limits, log, review
 from rankboard.model.instants import FOREVER, to_datetime
 from rankboard.model.ledger import EventType, Notice, Progress, Seal
 from rankboard.model.periods import Period
@@ -70,9 +70,10 @@ async def record_amended(draft: Draft, periods: Sequence[str], cause: str) -> No
 
 
 def is_announceable(state: State, period: Period) -> bool:
-    if not (state.settings.announce and state.schedule.ran(period)):
+    schedule = state.schedule
+    if not (state.settings.announce and schedule.ran(period)) or schedule.was_discarded(period):
         return False
-    return _terms(state).since <= state.schedule.final_from(period) <= state.schedule.now
+    return _terms(state).since <= schedule.final_from(period) <= schedule.now
 
 
 def next_due(state: State, progress: Progress) -> int:
@@ -114,7 +115,7 @@ class _Recorder:
             return False
         if lag := state.board.capabilities.log_lag:
             before = min(before, state.clock() - lag)
-        queue = await state.board.records(progress.held, _ATTEMPTS_PER_STEP, pending=True)
+        queue = await state.board.records(progress.held, _ATTEMPTS_PER_STEP, review.USUAL)
         for it in (arrived := [it for it in queue if it.received < before]):
             attempt = log.attempt_id(state.record.name, it.key)
             self._add("attempt.pending", it.received, it.periods[0], attempt, attempt)

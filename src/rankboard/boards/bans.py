@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from msgspec import json
 from msgspec.structs import replace
 
-from rankboard.boards import amendments, ban_list
+from rankboard.boards import amendments, ban_list, shelving
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import BoardRequest, Cursor, PlayerId, Request, Route, Size
 from rankboard.boards.session import BAN_LIST, Session
@@ -43,8 +43,9 @@ class BanPlayer(BoardRequest[bool]):
 
     player: PlayerId
 
-    async def on(self, state: State, caller: Caller) -> bool:
-        return not await _ban(state, str(self.player).encode(), HERE, True) & HERE
+    async def answer(self, session: Session, caller: Caller) -> bool:
+        who = str(self.player).encode()
+        return not await session.run(self.board, None, _ban, session, who, HERE, True) & HERE
 
 
 @Route("DELETE", "bans/{player}", Access.ADMIN, writes=True, errors=(PlayerNotFound, Unsupported))
@@ -53,8 +54,12 @@ class UnbanPlayer(BoardRequest[None]):
 
     player: PlayerId
 
-    async def on(self, state: State, caller: Caller) -> None:
-        if not (before := await _ban(state, str(self.player).encode(), HERE, False)) & HERE:
+    async def answer(self, session: Session, caller: Caller) -> None:
+        who = str(self.player).encode()
+        if (
+            not (before := await session.run(self.board, None, _ban, session, who, HERE, False))
+            & HERE
+        ):
             how = "banned from every board, not by this one" if before else "not banned"
             raise PlayerNotFound(f"{quoted(self.player)} is {how}", "player")
 
@@ -129,11 +134,14 @@ def _page(owner: str, found: list[bytes], size: int) -> BanList:
     return BanList([player.decode() for player in found[:size]], following)
 
 
-async def _ban(state: State, who: bytes, kind: int, banned: bool) -> int:
+async def _ban(state: State, session: Session, who: bytes, kind: int, banned: bool) -> int:
     """Gives the kinds of ban that there were before."""
     first = [period.id for period in state.schedule.unfinished]
     periods = await amendments.entered(state, who, if_banned=not banned)
-    async with amendments.changing(state, periods) as changed:
+    async with (
+        shelving.following(session, state, who),
+        amendments.changing(state, periods) as changed,
+    ):
         before = await state.board.ban(who, kind, banned, first)
         if before == (0 if banned else kind):  # so it hid them, or brought them back
             changed |= periods
@@ -200,7 +208,7 @@ async def _follow(state: State, session: Session, who: bytes) -> None:
         (banned,) = await ban_list.has(session, [who])
         if banned == done:
             return
-        await _ban(state, who, EVERYWHERE, done := banned)
+        await _ban(state, session, who, EVERYWHERE, done := banned)
 
 
 @asynccontextmanager
@@ -225,6 +233,7 @@ async def _enforce(session: Session, board: str) -> None:
     with suppress(BoardNotFound):
         for who in await session.run(board, None, astray, session):
             await session.run(board, None, _follow, session, who)
+        await session.run(board, None, shelving.follow_all)
 
 
 async def audit(state: State, session: Session, *, repair: bool) -> list[str]:

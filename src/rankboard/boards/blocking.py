@@ -69,6 +69,7 @@ class Board:
     history = _blocking(AsyncBoard.history)
     pending = _blocking(AsyncBoard.pending)
     void = _blocking(AsyncBoard.void)
+    void_pending = _blocking(AsyncBoard.void_pending)
     accept = _blocking(AsyncBoard.accept)
     league = _blocking(AsyncBoard.league)
     teams = _blocking(AsyncBoard.teams)

@@ -94,15 +94,19 @@ class AsyncBoard:
         backfill: bool = False,
         hold: bool = False,
         ranks: bool = True,
+        period: str | None = None,
     ) -> Result:
         """Record a score in every ranking that it reaches, and say where it now stands.
 
         With `if_score` (None for unranked) it applies only if the player still holds that score.
         A repeat under the same `idempotency_key` within a day changes nothing. `backfill` lets a
         score into finished periods and closed boards. `hold` keeps it pending until `accept`.
-        Without `ranks` the result has only its outcome, which costs less.
+        Without `ranks` the result has only its outcome, which costs less. `period` is the id of the
+        period in which it was played, so that after a reset it cannot count in the next one.
         """
-        item = Submission(player, score, at, name, metadata, segments, if_score, hold or None)
+        item = Submission(
+            player, score, at, name, metadata, segments, if_score, hold or None, period
+        )
         return (
             await self._answer(SubmitScores(self.name, item, idempotency_key, backfill, ranks))
         )[0]
@@ -409,6 +413,12 @@ class AsyncBoard:
     async def void(self, attempt: str, *, reason: str | None = None) -> Attempt:
         """Make every ranking what it would be had the attempt with this id never been sent."""
         return await self._answer(history.VoidAttempt(self.name, attempt, reason))
+
+    async def void_pending(
+        self, *, period: str | None = None, ago: int = 0, reason: str | None = None
+    ) -> int:
+        """Void every pending attempt that would go to a period, and count them."""
+        return (await self._answer(history.VoidPending(self.name, period, ago, reason))).attempts
 
     async def accept(self, attempt: str) -> Attempt:
         """Approve the pending attempt with this id, or bring back a void one."""

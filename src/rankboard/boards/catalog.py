@@ -11,8 +11,15 @@ from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import BOARD, BoardRequest, Cursor, Request, Route, Size
 from rankboard.boards.session import TRIES, Session, new_record, unsettled
 from rankboard.boards.state import State
-from rankboard.model import cursors
-from rankboard.model.changing import announcing_after, require_same, switched_on, updated
+from rankboard.model import cursors, review
+from rankboard.model.changing import (
+    announcing_after,
+    require_same,
+    revived,
+    switched_on,
+    updated,
+    with_discarded,
+)
 from rankboard.model.errors import (
     BoardNotFound,
     InvalidInput,
@@ -25,7 +32,7 @@ from rankboard.model.fields import Field, Schema, flag, object_of
 from rankboard.model.instants import to_datetime
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.players import Refusal
-from rankboard.model.schedule import Lifetime
+from rankboard.model.schedule import Lifetime, Schedule
 from rankboard.model.settings import (
     FIXED,
     GROWING,
@@ -38,6 +45,7 @@ from rankboard.model.settings import (
 from rankboard.model.shapes import BoardInfo, BoardList
 from rankboard.model.text import BOARD_NAME, board_name
 from rankboard.stores.contract import BoardRecord, Unreadable
+from rankboard.stores.questions import Counters
 
 
 def _each_checked(given: object, name: str) -> Mapping[str, object]:
@@ -191,7 +199,7 @@ class GetSettings(BoardRequest[Settings]):
         return state.settings
 
 
-_STILL_PENDING = "must stay on while attempts are pending; accept or void each first"
+_STILL_PENDING = "must stay on while attempts are pending, banned players' too; accept or void them"
 _ONLY_CHECK = flag("Only check. It also refuses a change that would delete the board at once.")
 
 
@@ -205,6 +213,9 @@ class _ChangeOfSettings(BoardRequest[Settings]):
             _require_supported(state, settings)
             held, now = state.record.announcing, state.clock()
             announcing = announcing_after(held, state.settings, settings, now)
+            gone = revived(state.schedule, Schedule(settings, state.schedule.now, announcing))
+            if gone and await _was_ever_played(state):
+                announcing = with_discarded(announcing, gone)
             try:
                 return await state.store_revision(settings, announcing)
             except Refusal:
@@ -213,6 +224,14 @@ class _ChangeOfSettings(BoardRequest[Settings]):
         settings = session.remember(await session.run(self.board, None, commit)).settings
         await teams.count_current(session, self.board)
         return settings
+
+
+async def _was_ever_played(state: State) -> bool:
+    """A board that has had no score has discarded nothing, so it may still be given a past."""
+    if await state.board.periods():
+        return True
+    (found,) = await state.board.read(state.locate()[0], Counters())
+    return any(found.counts[2:])
 
 
 @Route("PATCH", "settings", Access.ADMIN, writes=True)
@@ -236,7 +255,7 @@ class UpdateSettings(_ChangeOfSettings):
         _require_supported(state, settings)
         Lifetime(settings, state.clock()).require_not_deleted()
         ends_history = state.settings.history and not settings.history
-        if ends_history and await state.board.records(b"", 1, pending=True):
+        if ends_history and any([await state.board.records(b"", 1, it) for it in review.QUEUES]):
             raise SettingsConflict(_STILL_PENDING, "history")
         return settings
 

@@ -9,7 +9,7 @@ from rankboard.boards.access import Access, Caller
 from rankboard.boards.ledger import Draft, revise
 from rankboard.boards.request import BoardRequest, Cursor, Route, Size
 from rankboard.boards.state import State
-from rankboard.model import cursors, limits
+from rankboard.model import cursors, limits, review
 from rankboard.model.errors import NoFeed
 from rankboard.model.instants import DAY, FOREVER, SECOND
 from rankboard.model.keys import WORD, pack_time, unpack_time
@@ -91,7 +91,7 @@ async def outlook(state: State) -> Outlook:
         dues.append(oldest.stamp + (limits.EVENT_DAYS + 1) * DAY)
     if not state.settings.announce:
         return Outlook(min(dues))
-    if state.settings.history and await state.board.records(progress.held, 1, pending=True):
+    if state.settings.history and await state.board.records(progress.held, 1, review.USUAL):
         dues.append(now + SECOND)
 
     awaited = await delivery.awaited(state, progress) if schedule.ever_discards else None

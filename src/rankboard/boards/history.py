@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any, cast, get_args
 
-from msgspec import Raw, json
+from msgspec import Raw, Struct, json
 from msgspec.structs import replace
 
 from rankboard.boards import amendments, leagues, logs
 from rankboard.boards.access import Access, Caller
-from rankboard.boards.request import BoardRequest, Cursor, PlayerId, Route, Size
+from rankboard.boards.request import Ago, BoardRequest, Cursor, PeriodName, PlayerId, Route, Size
+from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import cursors, fields, limits, log, replay
+from rankboard.model import cursors, fields, limits, log, replay, review
 from rankboard.model.errors import (
     AttemptFolded,
     AttemptNotFound,
@@ -29,6 +31,8 @@ from rankboard.stores.contract import Write
 
 # Without a key, a page stops short once it has passed over this many records that it may not show.
 _MOST_HIDDEN = 100
+# What a cursor into the overflow queue starts with, which no attempt's key does.
+_IN_OVERFLOW = review.OVERFLOW.encode()
 _STATES = get_args(log.AttemptState)
 _ID = replace(fields.words("An attempt's id.", 64), errors=(AttemptNotFound, AttemptFolded))
 
@@ -50,11 +54,21 @@ class _Listing(BoardRequest[AttemptList], kw_only=True):
         return b"" if self.cursor is None else cursors.decode(owner, self.cursor, 1)[0]
 
     def page(
-        self, state: State, caller: Caller, whose: str, found: list[Record], last: bytes = b""
+        self,
+        state: State,
+        caller: Caller,
+        whose: str,
+        found: list[Record],
+        last: bytes = b"",
+        queue: str = "",
     ) -> AttemptList:
         """`last` is where to go on from, if `found` does not overflow the page."""
         last = found[self.size - 1].key if found[self.size :] else last
-        following = cursors.encode(state.record.incarnation + whose, last) if last else None
+        following = (
+            cursors.encode(state.record.incarnation + whose, queue.encode() + last)
+            if last
+            else None
+        )
         return AttemptList([_shown(state, caller, it) for it in found[: self.size]], following)
 
 
@@ -89,8 +103,14 @@ class ListPending(_Listing):
 
     async def on(self, state: State, caller: Caller) -> AttemptList:
         require_history(state)
-        found = await state.board.records(self.after(state, ""), self.size + 1, pending=True)
-        return self.page(state, caller, "", found)
+        after, queue = self.after(state, ""), review.USUAL
+        if after.startswith(_IN_OVERFLOW):
+            after, queue = after.removeprefix(_IN_OVERFLOW), review.OVERFLOW
+        found = await state.board.records(after, self.size + 1, queue)
+        if not found and self.cursor is None:
+            queue = review.OVERFLOW
+            found = await state.board.records(b"", self.size + 1, queue)
+        return self.page(state, caller, "", found, queue=queue)
 
 
 class _Verdict(BoardRequest[Attempt]):
@@ -101,7 +121,7 @@ class _Verdict(BoardRequest[Attempt]):
     ) -> Attempt:
         require_history(state)
         record = await self._find(state, verdict)
-        judged = replace(record, kind=verdict, reason=reason)
+        judged = _judged(record, verdict, reason)
         if record.kind == verdict:
             judged = record
         elif record.kind != "pending":
@@ -118,7 +138,7 @@ class _Verdict(BoardRequest[Attempt]):
             (key,) = cursors.decode(state.record.name, self.attempt, 1)
         if len(key) != log.KEY_SIZE or not key[-1]:
             raise AttemptNotFound(f"{quoted(self.attempt)} is no attempt of this board", "attempt")
-        for record in await state.board.records(_just_before(key), 1):
+        for record in await state.board.records(log.just_before(key), 1):
             is_attempt = record.key == key and record.kind in _STATES
             # A verdict can put an old pending attempt past its time, and must be safe to repeat.
             if is_attempt and (record.kind == verdict or _is_kept(record, logs.kept_from(state))):
@@ -149,16 +169,17 @@ class _Verdict(BoardRequest[Attempt]):
 
 
 _REFUSALS = NoHistory, InvalidScore
+_Reason = Annotated[str | None, fields.words("Why.", limits.REASON_BYTES).in_body()]
 
 
 @Route("POST", "attempts/{attempt}/void", Access.ADMIN, True, body="Voiding", errors=_REFUSALS)
 class VoidAttempt(_Verdict):
     """Make every ranking what it would be had an attempt never been sent. It is safe to repeat."""
 
-    reason: Annotated[str | None, fields.words("Why.", limits.REASON_BYTES).in_body()] = None
+    reason: _Reason = None
 
     async def on(self, state: State, caller: Caller) -> Attempt:
-        return await self.give(state, caller, "void", self.reason or None)
+        return await self.give(state, caller, "void", self.reason)
 
 
 @Route("POST", "attempts/{attempt}/accept", Access.ADMIN, writes=True, errors=_REFUSALS)
@@ -167,6 +188,41 @@ class AcceptAttempt(_Verdict):
 
     async def on(self, state: State, caller: Caller) -> Attempt:
         return await self.give(state, caller, "accepted")
+
+
+class Voided(Struct):
+    """How many attempts were voided."""
+
+    attempts: int
+
+
+@Route("POST", "pending/void", Access.ADMIN, writes=True, body="Voiding", errors=(NoHistory,))
+class VoidPending(BoardRequest[Voided]):
+    """Void every pending attempt that would go to a period. If it fails, send it again."""
+
+    period: PeriodName = None
+    ago: Ago = 0
+    reason: _Reason = None
+
+    async def answer(self, session: Session, caller: Caller) -> Voided:
+        # Out here, since a reset or a change of settings runs the rest again.
+        period = (await session.load(self.board)).schedule.find(self.period, self.ago).id
+        voided = Voided(0)
+        await session.run(self.board, None, self._void, period, voided)
+        return voided
+
+    async def _void(self, state: State, period: str, voided: Voided) -> None:
+        require_history(state)
+        for queue in review.QUEUES:
+            async for attempts in logs.pages(state, partial(state.board.records, queue=queue)):
+                async with amendments.reviewing(state):
+                    for it in filter(lambda it: period in it.periods, attempts):
+                        voided.attempts += await _dismiss(state, _judged(it, "void", self.reason))
+                        await state.pause()
+
+
+def _judged(attempt: Record, verdict: log.AttemptState, reason: str | None) -> Record:
+    return replace(attempt, kind=verdict, reason=reason or None, waits_in=())
 
 
 async def _rework(
@@ -191,7 +247,7 @@ async def _dismiss(state: State, judged: Record) -> bool:
         if (record := player.log.get(judged.key)) and record.kind == "pending":
             replay.judge(player, judged, time)
 
-    after = _just_before(judged.key)
+    after = log.just_before(judged.key)
     return (await state.amend(judged.player, (), change, log_after=after)).changed
 
 
@@ -211,11 +267,6 @@ def _shown(state: State, caller: Caller, record: Record) -> Attempt:
 def _is_kept(record: Record, kept_from: bytes) -> bool:
     """One that is past its time is gone from here at once, though a job folds it later."""
     return record.key >= kept_from or record.kind == "pending"
-
-
-def _just_before(value: bytes) -> bytes:
-    """For an id or a key, neither of which ends in a zero or is ever followed by 0xff."""
-    return value[:-1] + bytes((value[-1] - 1, 0xFF))
 
 
 def _folded(what: str = "has been folded away, or erased with its player") -> AttemptFolded:

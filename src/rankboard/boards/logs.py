@@ -1,6 +1,6 @@
 """Work on whole logs, a page at a time: replaying one, folding the old away, and checking them."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -59,9 +59,23 @@ async def rework(
         if so_far := latest:
             if is_complete:
                 return so_far
-            async for records in _pages(state, partial(state.board.log, who), so_far.through):
+            async for records in pages(state, partial(state.board.log, who), so_far.through):
                 so_far = so_far.after(records)
     raise StoreUnavailable(f"the player's history changed {TRIES} times in a row; try again")
+
+
+async def could_enter(state: State, who: bytes, periods: Collection[str]) -> bool:
+    """Whether accepting a pending or a void attempt would rank a player in one of these periods."""
+    if "history" in state.board.capabilities.refused:
+        return False
+    reached = set[str]()
+    async for records in pages(state, partial(state.board.log, who)):
+        for record in records:
+            if record.kind in ("pending", "void"):
+                reached.update(it for it in record.periods if it in periods)
+            elif record.kind == "removal":
+                reached.difference_update(record.periods)
+    return bool(reached)
 
 
 async def fold_due(state: State) -> int | None:
@@ -80,27 +94,39 @@ async def fold_step(session: Session, job: Job) -> None:
     await session.store.jobs.finish(job)
 
 
-async def audit(state: State, *, repair: bool) -> list[str]:
-    """Hold each entry to its player's log. To repair one is to make it its own start."""
-    problems, differing = [], list[str]()
+async def audit(state: State, *, repair: bool, trusts_entries: bool) -> list[str]:
+    """Hold each entry to its player's log. A repair rebuilds one that is missing.
+
+    It also rebuilds one that differs, unless it `trusts_entries` because the rankings agreed with
+    them all. Then the log is what is damaged, and the entry becomes its own start.
+    """
+    problems, faults, schedule = [], dict[str, str](), state.schedule
+    stored = set(await state.board.periods())
 
     def compare(done: Replay, player: Player, time: Time) -> None:
-        differing[:] = done.differing(player)
-        for period in differing if repair else ():
+        lost = map(schedule.parse, stored.intersection(done.missing(player)))
+        missing = {period.id: period for period in lost if schedule.kept(period)}
+        differing = done.differing(player)
+        faults.clear()
+        faults.update(dict.fromkeys(differing, "is not what their history makes"))
+        faults.update(dict.fromkeys(sorted(missing), "is missing, though their history makes one"))
+        if not repair:
+            return
+        rebuilt = [*missing, *(() if trusts_entries else differing)]
+        replay.rewrite(player, done.only(rebuilt), missing, state.rules)
+        for period in differing if trusts_entries else ():
             player.entries[period] = replace(player.entries[period], start=b"")
 
-    async for records in _pages(state, state.board.records):
+    async for records in pages(state, state.board.records):
         for who, key in {it.player: it.key for it in reversed(records)}.items():
             if [first.key for first in await state.board.log(who, b"", 1)] != [key]:
                 continue  # an earlier page had this player
-            pages = _pages(state, partial(state.board.log, who))
-            periods = sorted({p async for page in pages for it in page for p in it.periods})
+            own = pages(state, partial(state.board.log, who))
+            periods = sorted({p async for page in own for it in page for p in it.periods})
             for start in range(0, len(periods), _PERIODS_AT_ONCE):
                 await rework(state, who, periods[start : start + _PERIODS_AT_ONCE], compare)
                 name = quoted(who.decode())
-                problems += [
-                    f"the entry of {name} in {p} is not what their history makes" for p in differing
-                ]
+                problems += [f"the entry of {name} in {p} {fault}" for p, fault in faults.items()]
     return problems
 
 
@@ -133,7 +159,7 @@ async def _fold_page(state: State, who: bytes, before: bytes) -> bytes:
     return last
 
 
-async def _pages(
+async def pages(
     state: State, read: Callable[[bytes, int], Awaitable[list[Record]]], after: bytes = b""
 ) -> AsyncIterator[list[Record]]:
     while records := await read(after, LOG_PAGE):

@@ -10,7 +10,7 @@ from rankboard.boards.reading import RankingRead, Reading
 from rankboard.boards.request import BoardRequest, Route
 from rankboard.boards.session import Guard
 from rankboard.boards.state import State
-from rankboard.model import fields, limits
+from rankboard.model import fields, limits, review
 from rankboard.model.errors import Forbidden, NoTeams
 from rankboard.model.instants import FOREVER, to_datetime
 from rankboard.model.periods import Period
@@ -67,7 +67,7 @@ class GetView(RankingRead[View]):
             board=self.board,
             period=reading.period.id,
             status=schedule.status,
-            final=reading.final,
+            final=reading.final and not state.hides_review(hidden),
             hidden=hidden,
             next_reset=to_datetime(resets) if resets < schedule.closes else None,
             members=counts[0] if counts else None,
@@ -99,9 +99,9 @@ class GetPeriods(BoardRequest[Periods]):
     limit: Annotated[int, fields.whole("How many of each kind.", 1, limits.PERIODS_BACK)] = 100
 
     async def on(self, state: State, caller: Caller) -> Periods:
-        schedule = state.schedule
-        # Within a kind, ids sort as their periods do.
-        stored = sorted(await state.board.periods(), reverse=True)
+        schedule, hides_review = state.schedule, state.hides_review(access.is_masked(caller, state))
+        # Within a kind, ids sort as their periods do. One whose scores are all held is not stored.
+        stored = [] if hides_review else sorted(await state.board.periods(), reverse=True)
         listed: list[PeriodInfo] = []
         for kind, current in zip(schedule.kinds, schedule.current, strict=True):
             most = len(listed) + self.limit
@@ -130,10 +130,13 @@ async def _describe(state: State, period: Period, *, current: bool) -> PeriodInf
 
 
 async def _with_reviews(state: State, listed: list[PeriodInfo]) -> list[PeriodInfo]:
-    """One with a pending attempt is not final. A short queue saves asking about each."""
-    queue = await state.board.records(b"", _SHORT_QUEUE, pending=True)
-    waiting = {period for attempt in queue for period in attempt.periods}
-    for it in listed if len(queue) == _SHORT_QUEUE else ():
+    """One with a pending attempt is not final. Short queues save asking about each."""
+    queues = review.USUAL, review.OVERFLOW
+    attempts = [
+        it for queue in queues for it in await state.board.records(b"", _SHORT_QUEUE, queue)
+    ]
+    waiting = {name for attempt in attempts for name in attempt.lists}
+    for it in listed if len(attempts) >= _SHORT_QUEUE else ():
         if it.final and await state.board.awaits_review(it.id):
             waiting.add(it.id)
         await state.pause()

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
-from rankboard.boards import access, amendments, ban_list, vetting
+from rankboard.boards import access, amendments, ban_list, logs, vetting
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import Ago, BoardRequest, PeriodName, PlayerId, Route
 from rankboard.boards.session import Session
@@ -82,6 +82,7 @@ class Join(BoardRequest[None]):
         if vetting.checks_names(caller, state):
             vetting.vet(given, state, session.blocklist())
         change = _profile(state, self.player, given["name"], given["segments"])
+        vetting.require_no_team(caller, state, change)
         state.schedule.require_not_closed()
         try:
             await ban_list.refuse(session, state, [change])
@@ -204,14 +205,17 @@ class RemovePlayer(BoardRequest[None]):
         periods: Sequence[Period] = state.schedule.unfinished
         if self.period is not None or self.ago:
             periods = state.schedule.onward(state.schedule.find(self.period, self.ago))
-        change = Change(str(self.player).encode(), periods=periods)
+        change, ids = Change(str(self.player).encode(), periods=periods), [p.id for p in periods]
 
-        def remove(held: Player, time: Time) -> None:
-            players.remove(held, change, state.rules, time)
+        async def remove(could_enter: bool) -> bool:
+            def apply(held: Player, time: Time) -> None:
+                players.remove(held, change, state.rules, time, could_enter=could_enter)
 
-        if not (
-            await amendments.amend(state, change.player, (p.id for p in periods), remove)
-        ).changed:
+            return (await amendments.amend(state, change.player, ids, apply)).changed
+
+        if await remove(False):
+            return
+        if not (await logs.could_enter(state, change.player, ids) and await remove(True)):
             raise PlayerNotFound.unranked(str(self.player))
 
 

@@ -178,6 +178,7 @@ async def _cutoffs(state: State, period: Period) -> _Cutoffs:
         await fix(state, period, seal)
         return seal.cutoffs
 
+    state.schedule.require_kept(period)
     return await revise(state, fixed)
 
 
@@ -202,7 +203,7 @@ async def _sweep_some(state: State, job: Job) -> int | None:
     period, board = state.schedule.parse(job.subject.decode()), state.board
     if state.schedule.kept(period):
         return None
-    # While it has entries, a higher `retain` could bring it back, and its prizes with it.
+    # The entries go first. If the clock were set back, they could win again without their claims.
     if (await board.read(overall(period), Window(0)))[0].total:
         return 5 * SECOND
     prefix = ledger.claim_key(period.id, b"")

@@ -34,7 +34,7 @@ class Reading:
         self._for_json = caller is not OWNER
 
     def of_teams(self) -> Self:
-        self.ranking = Ranking(self.period.id, segments.TEAMS)
+        self.ranking = Ranking(self.ranking.period, segments.TEAMS)
         return self
 
     async def ask(self, *questions: Question) -> Sequence[Answer]:

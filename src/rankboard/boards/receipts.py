@@ -85,8 +85,8 @@ async def _standing(state: State, player: bytes, period: Period, outcome: Outcom
 
 
 def _own_periods(schedule: Schedule, change: Change, instant: int) -> list[Period]:
-    at = instant if change.at is None else change.at
-    return [kind.nearest(at, instant) for kind in schedule.kinds]
+    at = change.dated(instant)
+    return [kind.nearest(instant if at is None else at, instant) for kind in schedule.kinds]
 
 
 def _content(change: Change) -> tuple[object, ...]:
@@ -94,7 +94,8 @@ def _content(change: Change) -> tuple[object, ...]:
     metadata = change.metadata and json.encode(json.decode(change.metadata), order="sorted")
     expected = change.expected or change.expected is None
     given = change.player, change.score, change.at, change.name, metadata, change.segments, expected
-    return (*given, "hold") if change.hold else given
+    rare = change.hold and "hold", change.played_in and change.played_in.id
+    return (*given, *filter(None, rare))
 
 
 def _digest(value: object, size: int) -> bytes:

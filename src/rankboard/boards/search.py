@@ -52,9 +52,11 @@ class Search(RankingRead[Matches]):
         # By where each is filed, so that a name comes before those that only start with it.
         found: dict[bytes, Entry] = {}
         room, last, looked, complete = self.size - len(first), after, 0, True
+        # Past the length of a key the index cannot tell names apart, and each must be read.
+        most = limits.SEARCH_NAMES if prefix == start.encode() else room + 1
         is_more = bool(prefix)
-        while is_more and len(found) <= room and looked < limits.SEARCH_NAMES:
-            step = min(_NAMES_PER_LOOK, limits.SEARCH_NAMES - looked) if looked else room + 1
+        while is_more and len(found) <= room and looked < most:
+            step = min(_NAMES_PER_LOOK, most - looked) if looked else room + 1
             filed = await state.board.names(last, prefix + b"\xff", step)
             if not (filed.complete or looked):
                 with suppress(StoreError):  # so that it gets done even where nothing tidies
@@ -63,7 +65,11 @@ class Search(RankingRead[Matches]):
             places = {it.partition(b"\0")[2]: it for it in filed.found}
             if places:
                 (answer,) = await reading.ask(Lookup(list(places)))
-                for it in reading.entries(answer):
+                for it in sorted(
+                    reading.entries(answer), key=lambda it: places[it.player.encode()]
+                ):
+                    if len(found) > room:
+                        break
                     # A key is only the start of a long name, and a name may have changed since.
                     if it.player not in ids and names.fold(it.name or "").startswith(start):
                         found[places[it.player.encode()]] = it

@@ -25,6 +25,8 @@ from rankboard.stores.contract import (
 )
 from rankboard.stores.questions import Answer
 
+_NO_PERIOD = "none"
+
 
 class State(Rulebook):
     """Good for as long as its schedule holds and the store accepts its record."""
@@ -69,7 +71,9 @@ class State(Rulebook):
             return self._usual
         found, settings = self.schedule.find(period, ago), self.settings
         scope = segments.OVERALL if segment is None else segments.parse_scope(settings, segment)
-        return Ranking(found.id, scope, exact or always_exact), found
+        # Upkeep may have yet to clear a discarded period away.
+        stored_as = _NO_PERIOD if self.schedule.was_discarded(found) else found.id
+        return Ranking(stored_as, scope, exact or always_exact), found
 
     def entries(self, answer: Answer, for_json: bool) -> list[Entry]:
         entries = self.show(answer.rows, for_json)
@@ -82,9 +86,15 @@ class State(Rulebook):
                 )
         return entries
 
+    def hides_review(self, hidden: bool) -> bool:
+        """Whether a caller from whom scores are `hidden` must also not learn if one was held.
+
+        That would tell them how it compares with the best.
+        """
+        return hidden and bool(self.settings.review_top)
+
     def shown_total(self, total: int, hidden: bool) -> int:
-        # Whether a newcomer's score was held would tell them how it compares with the best.
-        return 0 if hidden and self.settings.review_top else total
+        return 0 if self.hides_review(hidden) else total
 
     async def is_settled(self, period: Period) -> bool:
         """Whether a period that is over has every score that it will get."""
@@ -98,7 +108,7 @@ class State(Rulebook):
         old = self.record
         new = BoardRecord(old.name, old.incarnation, old.revision + 1, settings, announcing)
         due = Schedule(settings, self.clock(), announcing).first_chore
-        await self.store.catalog.update(old, new, due)
+        await self.store.catalog.update(old, new, due, self.schedule.until)
         return new
 
     async def wake(self) -> None:

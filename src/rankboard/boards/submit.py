@@ -11,7 +11,7 @@ from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import BoardRequest, Route
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import fields, limits, log, segments
+from rankboard.model import fields, limits, log, review, segments
 from rankboard.model.errors import (
     BoardBlind,
     BoardClosed,
@@ -29,6 +29,7 @@ from rankboard.model.errors import (
     ScoreConflict,
     StoreError,
     StoreUnavailable,
+    TooManyPending,
     UnknownSegment,
     Unsupported,
     quoted,
@@ -52,7 +53,7 @@ _OF_WRITES = {"idempotency_key", "at", "name", "metadata", "join", "if_score"}
 _FORMS = [
     fields.object_of("Submission", Submission),
     fields.object_of(
-        "OwnSubmission", Submission, ["score", "name", "metadata", "segments", "if_score"]
+        "OwnSubmission", Submission, ["score", "name", "metadata", "segments", "if_score", "period"]
     ),
 ]
 _LISTS = [{"type": "array", "items": form, "maxItems": limits.LIST_ITEMS} for form in _FORMS]
@@ -68,6 +69,7 @@ _SCORES = Field(
         PlayerBanned,
         BoardBlind,
         NoHistory,
+        TooManyPending,
     ),
 )
 _KEY = replace(
@@ -101,6 +103,8 @@ class SubmitScores(BoardRequest[list[Result]]):
         bool, fields.flag("Allow finished periods and closed boards. Admin only.")
     ] = False
     ranks: Annotated[bool, fields.flag("False gives only outcomes, which costs less.")] = True
+    # Where a guest calls from, which only a server can say.
+    guest_address: str | None = None
 
     @property
     def items(self) -> list[object]:
@@ -112,9 +116,6 @@ class SubmitScores(BoardRequest[list[Result]]):
     async def answer(self, session: Session, caller: Caller) -> list[Result]:
         if self.backfill:
             access.require_admin(caller, "backfill")
-        if not caller.has_key:
-            own = [vetting.own_score(caller, item) for item in self.items]
-            self.scores = own if isinstance(self.scores, list) else own[0]
         done = await session.run(self.board, self.guard(caller), self._write, caller, session)
         if isinstance(done, list):
             return done
@@ -130,7 +131,7 @@ class SubmitScores(BoardRequest[list[Result]]):
         self, state: State, caller: Caller, session: Session
     ) -> list[Result] | _Repeat:
         blocklist = session.blocklist() if vetting.checks_names(caller, state) else None
-        changes = await self._parsed(state, blocklist)
+        changes = await self._parsed(state, caller, blocklist)
         claim = None
         if self.idempotency_key is not None:
             # Each caller has keys of their own.
@@ -150,6 +151,9 @@ class SubmitScores(BoardRequest[list[Result]]):
         write = plan(
             state, admitted, claim and claim.ticket(state.schedule, admitted), ranks=self.ranks
         )
+        if caller.player and state.settings.review_top:
+            quotas = review.quotas(caller.player, self.guest_address)
+            write = replace(write, quotas=quotas, overflows=state.hides_scores)
         try:
             announces = state.settings.announce
             written = await (
@@ -179,7 +183,9 @@ class SubmitScores(BoardRequest[list[Result]]):
         except Refusal as refusal:
             raise self.blame(refusal.index, explain(refusal, changes[refusal.index])) from None
 
-    async def _parsed(self, state: State, blocklist: Blocklist | None) -> list[Change]:
+    async def _parsed(
+        self, state: State, caller: Caller, blocklist: Blocklist | None
+    ) -> list[Change]:
         items, changes = self.items, []
         if len(items) > 1 and len(items) > (most := most_items(state)):
             raise InvalidInput(
@@ -188,6 +194,8 @@ class SubmitScores(BoardRequest[list[Result]]):
                 "items",
             )
         for index, item in enumerate(items):
+            if not caller.has_key:
+                item = vetting.own_score(caller, item)
             try:
                 given = checked(item)
                 if blocklist:
@@ -209,10 +217,11 @@ class SubmitScores(BoardRequest[list[Result]]):
             try:
                 if access.is_masked(caller, state):
                     _require_no_probe(state, change)
+                vetting.require_no_team(caller, state, change)
                 admitted.append(admit(state, change, backfill=self.backfill))
             except RankboardError as error:
                 raise self.blame(index, error) from None
-        if state.settings.leagues and len({league_period(state, it) for it in changes}) > 1:
+        if state.settings.leagues and len({league_period(state, it) for it in admitted}) > 1:
             # A seating reads the last cohort as it was before the whole list.
             raise InvalidInput(
                 "must all be in one period of the league; send several lists", "items"
@@ -237,6 +246,8 @@ def checked(item: object) -> dict[str, Any]:
 def _parse(state: State, given: dict[str, Any]) -> Change:
     """Check all of a submission that does not depend on the time or a changeable bound."""
     codec, expected = state.codec, given.get("if_score", UNSET)
+    if "period" in given and "at" in given:
+        raise InvalidInput("goes instead of at, not with it", "period")
     return Change(
         given["player"].encode(),
         codec.encode(given["score"]),
@@ -247,6 +258,7 @@ def _parse(state: State, given: dict[str, Any]) -> Change:
         segments.parse_patch(state.settings, given["segments"]) if "segments" in given else b"",
         expected if expected is None or expected is UNSET else codec.encode(expected, "if_score"),
         given.get("hold", False),
+        played_in=state.schedule.named_by_score(given["period"]) if "period" in given else None,
     )
 
 
@@ -263,6 +275,9 @@ def admit(state: State, change: Change, *, backfill: bool) -> Change:
         history.require_history(state, "hold")
         if backfill:
             raise InvalidInput("cannot go with backfill, which is never held", "hold")
+    if change.played_in:
+        state.schedule.require_playable(change.played_in, backfill=backfill)
+        change = replace(change, at=change.dated(state.schedule.now))
     periods, windows = state.schedule.reached_by(change.at, backfill=backfill)
     is_reviewed = state.settings.review_top and not (backfill or change.hold)
     hold = None if is_reviewed else change.hold
@@ -297,6 +312,11 @@ def explain(refusal: Refusal, change: Change) -> RankboardError:
             return Forbidden(f"the name of {who} is locked, so this needs the admin key", "name")
         case "absent":
             return PlayerNotFound(f"{who} has no entry here; submit a score first", "player")
+        case "over quota":
+            return TooManyPending(
+                f"this score needs review, where a player may have {review.PENDING_PER_PLAYER}"
+                f" waiting, and the guests at one address {review.PENDING_PER_ADDRESS}"
+            )
         case "overflow":
             return InvalidScore(f"would take the total of {who} beyond 64 bits", "score")
         case _:

@@ -14,6 +14,7 @@ from rankboard.boards import (
     merging,
     prizes,
     search,
+    shelving,
 )
 from rankboard.boards.access import OWNER, Caller
 from rankboard.boards.request import BOARD, Request
@@ -34,6 +35,7 @@ _STEPS = {
     amendments.ANNOUNCE: amendments.step,
     prizes.SWEEP: prizes.sweep_step,
     bans.SPREAD: bans.step,
+    shelving.SHELVE: shelving.step,
     FILING: search.filing_step,
     DELIVERY: delivery.requeue,
 }
@@ -65,7 +67,7 @@ async def _do_chores(state: State) -> bool:
     if (for_feed := await feed.look_after(state)) is None:
         return True
     expired: list[str] = []
-    if schedule.expires:
+    if schedule.expires or schedule.discarded_before:
         stored = map(schedule.parse, await state.board.periods())
         expired = [period.id for period in stored if not schedule.kept(period)]
         await prizes.sweep_due(state)
@@ -144,13 +146,17 @@ class Check(Request[Report]):
         before = after = await state.board.audit()
         if before.problems and self.repair:
             after = await state.board.audit(repair=True)
-        # Only sound indexes can take the changes that mend an entry.
-        astray = [] if after.problems else await logs.audit(state, repair=self.repair)
-        astray += [] if after.problems else await bans.audit(state, session, repair=self.repair)
-        left = [] if self.repair else list(astray)
-        crowded = [] if after.problems else await leagues.audit(state)
-        left += await ledger.audit(state)
-        return after.entries, before.problems + astray, after.problems + left + crowded
+        if after.problems:  # only sound indexes can take the changes that mend an entry
+            return after.entries, before.problems, after.problems + await ledger.audit(state)
+        await shelving.follow_all(state)
+        astray = await logs.audit(state, repair=self.repair, trusts_entries=not before.problems)
+        if astray and self.repair:
+            # An entry that came back may also be all that makes its player a member.
+            after = await state.board.audit(repair=True)
+        astray += await bans.audit(state, session, repair=self.repair)
+        left = [*after.problems, *(() if self.repair else astray)]
+        left += await ledger.audit(state) + await leagues.audit(state)
+        return after.entries, before.problems + astray, left
 
 
 async def tidy_fully(session: Session) -> None:

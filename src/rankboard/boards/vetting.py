@@ -8,6 +8,8 @@ from rankboard.boards.state import State
 from rankboard.model import names, segments
 from rankboard.model.errors import Forbidden
 from rankboard.model.names import Blocklist
+from rankboard.model.players import Change
+from rankboard.model.teams import totals_of
 
 
 def own_score(caller: Caller, item: object) -> object:
@@ -18,10 +20,20 @@ def own_score(caller: Caller, item: object) -> object:
         item = {**item, "player": caller.player}
     access.require_self(caller, item["player"])
     if item.get("at") is not None:
-        raise Forbidden("a token cannot date a score; leave it out", "at")
+        raise Forbidden("a token cannot date a score; leave it out, or name its period", "at")
     if item.get("hold"):
         raise Forbidden("only a key can hold a score; leave it out", "hold")
     return item
+
+
+def require_no_team(caller: Caller, state: State, change: Change) -> None:
+    """Or a player could join the leading team, or pull it down."""
+    settings = state.settings
+    if caller.has_key or settings.open_teams or not settings.teams:
+        return
+    if totals_of(settings).place in (scope[0] for scope in segments.split(change.segments)):
+        reason = "is a player's team, which only a key can set unless the board has open_teams"
+        raise Forbidden(reason, f"segments.{settings.teams.by}")
 
 
 def checks_names(caller: Caller, state: State) -> bool:

@@ -18,12 +18,13 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("file")
 @click.option("--dry-run", is_flag=True, help="Show the difference, and write nothing.")
+@click.option("--reset", is_flag=True, help="Put what is left out back to its default.")
 @common_options
-def apply(file: str, dry_run: bool, store: str, as_json: bool) -> None:
+def apply(file: str, dry_run: bool, reset: bool, store: str, as_json: bool) -> None:
     """Create and update boards to match a TOML file, or - for standard input.
 
-    Each board is a [boards.NAME] table of settings. One that is left out goes back to its
-    default, except closes_at. If any board cannot be made to match, none is changed.
+    Each board is a [boards.NAME] table of settings. One that is left out stays as it is.
+    If any board cannot be made to match, none is changed.
     """
     from rankboard.files import applying, board_file
 
@@ -34,7 +35,7 @@ def apply(file: str, dry_run: bool, store: str, as_json: bool) -> None:
         urls = [":memory:"] if dry_run else [":memory:", store]
     for url in urls:
         with rankboard.connect(url) as boards:
-            done = applying.match(boards, wanted, dry_run=dry_run)
+            done = applying.match(boards, wanted, dry_run=dry_run, reset=reset)
     if as_json:
         print_json(done)
     else:

@@ -42,6 +42,7 @@ _write_options = together(
     _player,
     click.argument("score"),
     click.option("--at", help="When it was scored, such as 2025-03-09T18:30:00Z."),
+    click.option("--period", help="The id of the period in which it was played, if still open."),
     _profile_options,
     click.option("--metadata", metavar="JSON", help="An object to keep with the score."),
     click.option("--if-score", help="Only if the player holds this score; 'none' for unranked."),

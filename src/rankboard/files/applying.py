@@ -10,13 +10,13 @@ from msgspec.structs import asdict, replace
 from rankboard.boards.blocking import Boards, ask
 from rankboard.boards.catalog import CreateBoard, UpdateSettings
 from rankboard.files import board_file
-from rankboard.files.board_file import blaming
+from rankboard.files.board_file import Table, blaming
 from rankboard.files.source import Source
 from rankboard.model.changing import updated
 from rankboard.model.errors import BoardNotFound, Forbidden, RankboardError, SettingsConflict
 from rankboard.model.instants import to_micros
 from rankboard.model.periods import ALL_TIME, kinds
-from rankboard.model.settings import Settings
+from rankboard.model.settings import Settings, parse_settings
 
 
 class SettingChange(Struct, frozen=True):
@@ -43,21 +43,26 @@ class Applied(Struct, frozen=True):
     dry_run: bool
 
 
-def apply(boards: Boards, source: Source, *, dry_run: bool = False) -> Applied:
-    """Create and update boards to match a TOML file. If any cannot be made to, none is changed."""
-    return match(boards, board_file.read(source), dry_run=dry_run)
+def apply(boards: Boards, source: Source, *, dry_run: bool = False, reset: bool = False) -> Applied:
+    """Create and update boards to match a TOML file. If any cannot be made to, none is changed.
+
+    A setting that the file omits stays as it is, or with `reset`, goes back to its default.
+    """
+    return match(boards, board_file.read(source), dry_run=dry_run, reset=reset)
 
 
-def match(boards: Boards, wanted: Mapping[str, Settings], *, dry_run: bool) -> Applied:
+def match(
+    boards: Boards, wanted: Mapping[str, Table], *, dry_run: bool, reset: bool = False
+) -> Applied:
     plan = []
-    for name, settings in wanted.items():
+    for name, table in wanted.items():
         with blaming(name):
-            plan.append(_difference(boards, name, settings))
+            plan.append(_difference(boards, name, table, reset))
             _send(boards, plan[-1], dry_run=True)
     if not dry_run:
         # Only creating a board finds out whether its `sorted_set` is one, so those go first.
         due = [it for it in plan if it.action != "none"]
-        _write(boards, sorted(due, key=lambda it: not wanted[it.board].sorted_set))
+        _write(boards, sorted(due, key=lambda it: not wanted[it.board].get("sorted_set")))
     return Applied(plan, dry_run)
 
 
@@ -84,14 +89,15 @@ def _send(boards: Boards, change: BoardChange, *, dry_run: bool) -> None:
             raise type(error)(error.reason, change.changes[0].setting) from None
 
 
-def _difference(boards: Boards, name: str, wanted: Settings) -> BoardChange:
+def _difference(boards: Boards, name: str, table: Table, reset: bool) -> BoardChange:
     try:
         board = boards.get(name)
     except BoardNotFound:
-        stated = _changes(Settings(), wanted)
+        stated = _changes(Settings(), parse_settings(board_file.stated(table, Settings().timezone)))
         return BoardChange(name, "create", [replace(it, old=None, warning=None) for it in stated])
     held = board.settings
-    wanted = updated(held, asdict(wanted) | {"closes_at": wanted.closes_at or held.closes_at})
+    omitted = asdict(Settings(closes_at=held.closes_at)) if reset else {}
+    wanted = updated(held, omitted | board_file.stated(table, held.timezone))
     closes_later = held.closes_at and wanted.closes_at and wanted.closes_at > held.closes_at
     if closes_later and board.view(0).status == "closed":
         reason = "is later than when the board closed; leave it out, or reopen it with update"

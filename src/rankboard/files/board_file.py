@@ -12,15 +12,19 @@ from zoneinfo import ZoneInfo
 from rankboard.files.source import Source, open_path
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, RankboardError, quoted
-from rankboard.model.settings import Settings, parse_settings
+from rankboard.model.settings import parse_settings, read_fields
 from rankboard.model.text import board_name
+
+# The settings that a file states for one board.
+Table = dict[str, Any]
 
 # The only settings that are tables. Any other comes of a dot in a name.
 _TABLES = "leagues", "teams"
+_TIMES = "opens_at", "closes_at"
 
 
-def read(source: Source) -> dict[str, Settings]:
-    """Each board's settings, checked, in the file's order."""
+def read(source: Source) -> dict[str, Table]:
+    """Each board's table, in the file's order. Each setting has been checked by itself."""
     document = _parse(source)
     tables = document.pop("boards", None)
     if not isinstance(tables, dict):
@@ -30,8 +34,14 @@ def read(source: Source) -> dict[str, Settings]:
     found = {}
     for name, table in tables.items():
         with blaming(board_name(name, "a board's name")):
-            found[name] = _settings(name, table)
+            found[name] = _checked(name, table)
     return found
+
+
+def stated(table: Table, timezone: str) -> Table:
+    """A table's local dates and times are in its own zone, or else in `timezone`: the board's."""
+    zone = ZoneInfo(parse_settings({"timezone": table.get("timezone", timezone)}).timezone)
+    return table | {key: _zoned(table[key], zone) for key in _TIMES if key in table}
 
 
 @contextmanager
@@ -67,7 +77,7 @@ def _parse(source: Source) -> dict[str, Any]:
         raise InvalidInput("the file holds a number that is far too large") from None
 
 
-def _settings(name: str, table: object) -> Settings:
+def _checked(name: str, table: object) -> Table:
     if not isinstance(table, dict):
         raise InvalidInput(f"must be a table of settings, not {quoted(table)}")
     for key, value in table.items():
@@ -76,13 +86,11 @@ def _settings(name: str, table: object) -> Settings:
                 f"{quoted(key)} is a table, which only {' and '.join(_TABLES)} are; if it is part"
                 f" of the board's name, quote that, as in [boards.{quoted(f'{name}.{key}')}]"
             )
-    zone = ZoneInfo(parse_settings({"timezone": table.get("timezone")}).timezone)
-    times = {key: _zoned(table[key], zone) for key in ("opens_at", "closes_at") if key in table}
-    return parse_settings(table | times)
+    read_fields(stated(table, "UTC"))
+    return table
 
 
 def _zoned(value: object, zone: ZoneInfo) -> object:
-    """TOML's local dates and times are the board's, never the host's."""
     if isinstance(value, datetime):
         return value if value.tzinfo else value.replace(tzinfo=zone)
     return datetime.combine(value, time(), zone) if isinstance(value, date) else value

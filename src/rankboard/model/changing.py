@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rankboard.model.errors import SettingsConflict
 from rankboard.model.instants import SECOND
-from rankboard.model.schedule import Lifetime
+from rankboard.model.schedule import Lifetime, Schedule
 from rankboard.model.settings import FIXED, GROWING, Announcing, Settings, parse_settings
 
 _REOPENINGS = 8
@@ -47,6 +47,17 @@ def announcing_after(
         held = replace(held, released=min(held.released, ends_after))
         reopenings = (*reopenings, (now, ends_after))[-_REOPENINGS:]
     return held and replace(held, reopenings=reopenings)
+
+
+def revived(old: Schedule, new: Schedule) -> dict[str, int]:
+    """For each kind of which `new` would keep older periods, where the oldest in `old` starts."""
+    starts = {kind.name: old.kept_from(kind.name) for kind in old.kinds}
+    return {kind: start for kind, start in starts.items() if new.kept_from(kind) < start}
+
+
+def with_discarded(held: Announcing | None, before: Mapping[str, int]) -> Announcing:
+    held = held or Announcing()
+    return replace(held, discarded_before={**held.discarded_before, **before})
 
 
 def _leads_to(old: Settings, new: Settings, name: str) -> bool:

@@ -115,6 +115,10 @@ class NoHistory(Conflict, code="no_history"):
     """The board does not have `history`."""
 
 
+class TooManyPending(Conflict, code="too_many_pending"):
+    """The score would be held for review, and too many of this caller's await it already."""
+
+
 class NoLeagues(Conflict, code="no_leagues"):
     """The board does not have `leagues`."""
 

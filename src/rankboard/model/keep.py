@@ -60,6 +60,8 @@ def apply(
     if score == old:
         if newest is not None and newest > reached:
             held = msgspec.structs.replace(held, seen=newest)
+        if rule != "best" and metadata != held.metadata:
+            held = msgspec.structs.replace(held, metadata=metadata)
         return "unchanged", held
     seen = newest if newest is not None and newest > at else None
     return "changed", Held(score + pack_time(at), seen, metadata, held.segments, held.timeline)

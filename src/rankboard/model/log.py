@@ -27,7 +27,7 @@ FROM_NOTHING = b"\0"
 
 
 class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
-    """Only an attempt's `kind` and `reason` ever change, and each change adds a `verdict`.
+    """Only an attempt's `kind`, `reason` and `waits_in` change, and each change adds a `verdict`.
 
     Records are deleted oldest first. So a log whose two ends are as they were has not changed.
     """
@@ -41,6 +41,13 @@ class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     at: int | None = None
     metadata: bytes | None = None
     reason: str | None = None
+    # The lists of `model.review` that a pending attempt is in, unless they are the usual ones.
+    waits_in: Sequence[str] = ()
+
+    @property
+    def lists(self) -> Sequence[str]:
+        """Its queue comes first. It is in none unless it is pending."""
+        return (self.waits_in or ("", *self.periods)) if self.kind == "pending" else ()
 
     @property
     def received(self) -> int:
@@ -54,6 +61,11 @@ class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
 def key_of(stamp: int, player: bytes) -> bytes:
     """On Cosmos DB two connections can give out one stamp, so a little of a digest follows it."""
     return pack_time(stamp) + sha1(player, usedforsecurity=False).hexdigest()[:4].encode()
+
+
+def just_before(key: bytes) -> bytes:
+    """No key ends in a zero, or is ever followed by 0xff."""
+    return key[:-1] + bytes((key[-1] - 1, 0xFF))
 
 
 def attempt_id(board: str, key: bytes) -> str:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import groupby
 
 from rankboard.model import limits
@@ -26,10 +27,15 @@ _MARKS_IN_A_ROW = 6
 def fold(text: str) -> str:
     """` Zoë  B` gives `zoe b`."""
     if not (text.isascii() and text.isprintable()):
-        # Twice, since either step can give the other more to do.
-        apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-        text = "".join(filter(_is_searched, apart)).translate(_PLAIN)
+        text = "".join(map(_fold_character, text))
     return " ".join(text.lower().split())
+
+
+@lru_cache(maxsize=8192)  # one character can become 18, and a stranger may repeat it
+def _fold_character(character: str) -> str:
+    # Twice, since either step can give the other more to do.
+    apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    return "".join(filter(_is_searched, apart)).translate(_PLAIN)
 
 
 def key_of(name: str | None) -> bytes:

@@ -84,8 +84,14 @@ class Change(Struct, frozen=True, gc=False):
     expected: bytes | UnsetType | None = UNSET
     # Whether it waits for review. None leaves that to `Rules.review_top`.
     hold: bool | None = False
-    # Rolling windows that the score also goes to. They are neither reported nor reviewed.
+    # Rolling windows that the score also goes to. They are left out of the reply.
     windows: Sequence[Period] = ()
+    # The period that the caller named for it, from which the library works out `at`.
+    played_in: Period | None = None
+
+    def dated(self, now: int) -> int | None:
+        """Its `at`; or once the period that it was played in has ended, that one's last instant."""
+        return self.played_in.end - 1 if self.played_in and self.played_in.end <= now else self.at
 
     @property
     def reached(self) -> Sequence[Period]:
@@ -130,7 +136,9 @@ class Refusal(Exception):
 
     def __init__(
         self,
-        reason: Literal["banned", "unexpected", "overflow", "absent", "pending", "locked"],
+        reason: Literal[
+            "banned", "unexpected", "overflow", "absent", "pending", "over quota", "locked"
+        ],
         index: int = 0,
     ) -> None:
         self.reason = reason
@@ -231,9 +239,10 @@ def rename(player: Player, name: str | None, lock: bool | None, now: int, *, adm
     player.profile = replace(profile, name=name, named_at=FOREVER if is_locked else now)
 
 
-def remove(player: Player, change: Change, rules: Rules, time: Time) -> None:
+def remove(player: Player, change: Change, rules: Rules, time: Time, *, could_enter: bool) -> None:
+    """`could_enter` says that accepting one of their attempts would rank them in these periods."""
     # Even with history off, or a replay of older attempts would bring the entries back.
-    if player.entries and (rules.history or player.log_ends):
+    if (player.entries and rules.history) or ((player.entries or could_enter) and player.log_ends):
         player.record(change.player, time.stamp(), "removal", [p.id for p in change.periods])
     player.entries.clear()
 

@@ -77,7 +77,25 @@ class Replay:
     def differing(self, player: Player) -> list[str]:
         """The periods in which the player holds an entry, and it is not what the log makes."""
         held = {period: player.entries[period] for period in self.entries.keys() & player.entries}
-        return [p for p in sorted(held) if _like(held[p], self.entries[p]) != held[p]]
+        return [p for p in sorted(held) if not self._agrees(held[p], self.entries[p])]
+
+    def missing(self, player: Player) -> list[str]:
+        """The periods in which the log makes an entry, and the player has none."""
+        made = (period for period, held in self.entries.items() if held)
+        return [p for p in made if p not in player.entries and p not in self.overflowed]
+
+    def only(self, periods: Collection[str]) -> Self:
+        """A copy that leaves the other periods alone."""
+        some = copy(self)
+        some.entries = {period: self.entries[period] for period in periods}
+        some.overflowed = frozenset()
+        return some
+
+    def _agrees(self, held: Held, replayed: Held | None) -> bool:
+        # Formats 1 and 2 kept older metadata when a score left a `latest` or a `sum` unchanged.
+        if replayed and self._rules.keep != "best":
+            replayed = replace(replayed, metadata=held.metadata)
+        return _like(held, replayed) == held
 
 
 def judge(player: Player, judged: Record, time: Time) -> None:

@@ -58,12 +58,13 @@ class Schedule(Lifetime):
         super().__init__(settings, now)
         self._announcing = announcing
         self._released = announcing.released if announcing and settings.announce else None
+        self.discarded_before = announcing.discarded_before if announcing else {}
         self.kinds = kinds(settings.periods, settings.timezone)
         self._grace = settings.grace * SECOND
         self._retain = settings.retain
         self._has_leagues = bool(settings.leagues)
         self._history_lasts = (settings.history_days or 0) * DAY
-        self._kept_from: dict[str, int] = {}
+        self._oldest: dict[str, int] = {}
         self.current = [kind.containing(now) for kind in self.kinds]
         self.expires = any(
             self._retained(kind) is not None and period.end != FOREVER
@@ -86,7 +87,8 @@ class Schedule(Lifetime):
     def unfinished(self) -> tuple[Period, ...]:
         """Every period that a score could be dated in, were the board open."""
         first, last = self.now - self._grace, self.now + AHEAD
-        return tuple(period for kind in self.kinds for period in kind.overlapping(first, last))
+        found = (period for kind in self.kinds for period in kind.overlapping(first, last))
+        return tuple(period for period in found if not self.was_discarded(period))
 
     @cached_property
     def later_windows(self) -> tuple[Period, ...]:
@@ -128,13 +130,12 @@ class Schedule(Lifetime):
 
     def history_from(self, now: int) -> int:
         """Attempts that arrived before this are past `history_days`, or in no kept period."""
-        oldest = min(self._oldest_kept(kind.name) for kind in self.kinds)
-        by_retain = min(oldest, *(period.start for period in self.unfinished)) - AHEAD
+        by_retain = min(self.kept_from(kind.name) for kind in self.kinds) - AHEAD
         return max(by_retain, now - self._history_lasts if self._history_lasts else -FOREVER)
 
     def final_from(self, period: Period) -> int:
         """The instant from which only an admin can change the period."""
-        return min(self.closes, period.end + self._grace)
+        return min(self.closes, period.end + (0 if self.was_discarded(period) else self._grace))
 
     def reopened(self, period: Period, was_final_from: int) -> bool:
         """Whether a change of settings has since let it take scores again."""
@@ -160,7 +161,15 @@ class Schedule(Lifetime):
         return end, periods
 
     def kept(self, period: Period) -> bool:
-        return self._takes_scores(period) or period.start >= self._oldest_kept(period.kind)
+        return period.start >= self.kept_from(period.kind)
+
+    def kept_from(self, name: str) -> int:
+        """The start of the oldest period of a kind that is kept, by `retain` or by `grace`."""
+        return max(self._within_settings(name), self.discarded_before.get(name, -FOREVER))
+
+    def was_discarded(self, period: Period) -> bool:
+        """Whether it went under earlier settings, which no later ones undo. It reads as empty."""
+        return period.start < self.discarded_before.get(period.kind, -FOREVER)
 
     def find(self, period: object, ago: object = 0) -> Period:
         """The period that a caller means by an id, or by a kind and `ago`."""
@@ -175,10 +184,13 @@ class Schedule(Lifetime):
             found = self.parse(period)
             if steps:
                 raise InvalidInput("goes with a kind of period such as weekly, not an id", "ago")
-        if not self.kept(found):
-            retain = self._retained(self._kind(found.kind))
-            raise PeriodNotFound(f"{found.id} is past retain, {retain}", "period")
+        if found.start < self._within_settings(found.kind):
+            self.require_kept(found)
         return found
+
+    def require_kept(self, period: Period) -> None:
+        if not self.kept(period):
+            raise PeriodNotFound(f"{period.id} {self._why_closed(period)}", "period")
 
     def could_mean(self, period: str | None, ago: int, found: Period) -> bool:
         """Whether what a caller gives for a period meant that one, now or before a reset."""
@@ -197,6 +209,20 @@ class Schedule(Lifetime):
             f" not {quoted(period_id)}",
             "period",
         )
+
+    def named_by_score(self, period: str) -> Period | None:
+        """None for a kind, which stands for whichever period is current."""
+        is_kind = any(period in (kind.name, kind.name.partition(":")[0]) for kind in self.kinds)
+        return None if is_kind else self.parse(period)
+
+    def require_playable(self, period: Period, *, backfill: bool) -> None:
+        """Refuse a score that names this period, unless it has begun and still takes scores."""
+        if period.start > self.now:
+            raise InvalidInput(f"{period.id} has not begun; check the sender's clock", "period")
+        if not (self.kept(period) if backfill else self._takes_scores(period)):
+            raise PeriodClosed(f"{period.id} {self._why_closed(period)}", "period")
+        if period.end <= self.opens and not backfill:
+            raise PeriodClosed(f"{period.id} ended before the board opened", "period")
 
     def require_open(self) -> None:
         if self.status == "upcoming":
@@ -218,13 +244,20 @@ class Schedule(Lifetime):
                 f"is in {own[0].id}, whose leagues have not begun; leave it out", "at"
             )
         if not (reached := list(filter(takes, own))):
-            why = "past retain" if backfill else "finished; an admin can add to it with backfill"
-            raise PeriodClosed(f"{to_text(at)} is in {own[0].id}, which is {why}", "at")
+            why = self._why_closed(own[0])
+            raise PeriodClosed(f"{to_text(at)} is in {own[0].id}, which {why}", "at")
         windows = (it for kind in self.kinds if kind.step is not kind for it in kind.holding(at))
         return reached, [window for window in windows if window not in own and takes(window)]
 
     def _takes_scores(self, period: Period) -> bool:
-        return period.end + self._grace > self.now
+        return period.end + self._grace > self.now and not self.was_discarded(period)
+
+    def _why_closed(self, period: Period) -> str:
+        if self.was_discarded(period):
+            return "was past retain under earlier settings, and stays discarded"
+        if not self.kept(period):
+            return f"is past retain, {self._retained(self._kind(period.kind))}"
+        return "is finished; an admin can add to it with backfill"
 
     def _kind(self, name: str) -> Kind:
         return next(kind for kind in self.kinds if kind.name == name)
@@ -232,13 +265,19 @@ class Schedule(Lifetime):
     def _retained(self, kind: Kind) -> int | None:
         return kind.retain if self._retain is None else self._retain
 
-    def _oldest_kept(self, name: str) -> int:
-        if name not in self._kept_from:
-            kind, oldest = self._kind(name), None
-            if (retain := self._retained(kind)) is not None:
-                # The count stops at the close, or empty periods would push out the final results.
-                oldest = kind.before(kind.containing(min(self.now, self.closes - 1)), retain)
-            if oldest and self._released is not None and self._released < oldest.end:
-                oldest = kind.containing(self._released)
-            self._kept_from[name] = oldest.start if oldest else -FOREVER
-        return self._kept_from[name]
+    def _within_settings(self, name: str) -> int:
+        """The start of the oldest period of a kind that today's settings would keep."""
+        if name not in self._oldest:
+            kind = self._kind(name)
+            in_grace = kind.containing(self.now - self._grace).start
+            self._oldest[name] = min(self._oldest_retained(kind), in_grace)
+        return self._oldest[name]
+
+    def _oldest_retained(self, kind: Kind) -> int:
+        oldest = None
+        if (retain := self._retained(kind)) is not None:
+            # The count stops at the close, or empty periods would push out the final results.
+            oldest = kind.before(kind.containing(min(self.now, self.closes - 1)), retain)
+        if oldest and self._released is not None and self._released < oldest.end:
+            oldest = kind.containing(self._released)
+        return oldest.start if oldest else -FOREVER

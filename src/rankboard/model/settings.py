@@ -224,7 +224,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     teams: Annotated[Teams | None, _TEAMS] = None
     announce: Annotated[bool, switch("Record events, for the feed and for webhooks.")] = False
     prizes: Annotated[tuple[PrizeBand, ...], _PRIZES] = ()
-    check_names: Annotated[bool, switch("Check the names that tokens send, as guests'.")] = False
+    check_names: Annotated[bool, switch("Check the names that tokens send, as guests'.")] = True
+    open_teams: Annotated[bool, switch("Let a player's token choose their team.")] = False
 
     @property
     def score_size(self) -> int:
@@ -245,7 +246,8 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     def to_json(self, announcing: "Announcing | None" = None) -> str:
         """The stored form. It omits defaults, so an unused setting shuts out no older code."""
-        values = zip(self.__struct_fields__, astuple(self), astuple(_DEFAULTS), strict=True)
+        omitted = replace(_DEFAULTS, **_when_omitted(self))
+        values = zip(self.__struct_fields__, astuple(self), astuple(omitted), strict=True)
         stated = {name: v for name, v, usual in values if v != usual}
         stated |= {"announcing": announcing} if announcing else {}
         return msgspec.json.encode(stated).decode()
@@ -270,11 +272,17 @@ class Settings(Struct, frozen=True, kw_only=True):
         for names, kind in (given, Settings), *((c, Column) for c in given.get("columns", ())):
             for name in names.keys() - set(kind.__struct_fields__):
                 raise IncompatibleStore(f"has the unknown setting {name!r}")
-        return settings
+        omitted = {name: it for name, it in _when_omitted(settings).items() if name not in given}
+        return replace(settings, **omitted)
 
 
-class Announcing(Struct, frozen=True, forbid_unknown_fields=True):
-    """What events and cut-offs need to know of past settings. Stored with them, but never shown."""
+def _when_omitted(settings: Settings) -> dict[str, bool]:
+    """Where the stored form's defaults differ from a new board's, so that no old board changes."""
+    return {"check_names": False, "open_teams": settings.player_writes}
+
+
+class Announcing(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What a board needs to know of its past settings. Stored with them, but never shown."""
 
     # When `announce` was last switched on, if ever. Periods that were final by then stay silent.
     since: int = FOREVER
@@ -283,6 +291,9 @@ class Announcing(Struct, frozen=True, forbid_unknown_fields=True):
     # The last few changes that let final periods take scores again: when each was made, and the
     # instant after which those periods end.
     reopenings: tuple[tuple[int, int], ...] = ()
+    # By kind, an instant such that periods which start before it were discarded under earlier
+    # settings. They stay gone, since their claims went with them and a prize could be paid again.
+    discarded_before: dict[str, int] = {}
 
     @staticmethod
     def from_json(stored: str | bytes) -> "Announcing | None":
@@ -318,6 +329,7 @@ class Changeable(TypedDict, total=False):
     announce: bool | None
     prizes: Sequence[PrizeBand | Mapping[str, Any]] | None
     check_names: bool | None
+    open_teams: bool | None
 
 
 class AllSettings(Changeable, total=False):

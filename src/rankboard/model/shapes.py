@@ -47,11 +47,14 @@ class _Listing(Generic[T]):
 
 
 _METADATA = Field(
-    "Kept with the entry if this score is.",
+    "Stays with the entry: on `best` if this score is kept, and otherwise until the next.",
     {"type": "object", "additionalProperties": True},
     lambda value, name: Raw(metadata_json(value)),
 )
 _IF_SCORE = Field("The score that the player must still hold, or null for none.", fields.SCORE)
+_PERIOD = fields.words(
+    "The id of the period in which it was played, which must still be open.", 256
+)
 _HOLD = fields.switch("Keep it pending until an admin accepts it. It needs a key.")
 
 
@@ -66,6 +69,7 @@ class Submission(Struct, frozen=True):
     segments: Annotated[Mapping[str, str | None] | None, fields.SEGMENTS] = None
     if_score: Annotated[ScoreLike | UnsetType | None, _IF_SCORE] = UNSET
     hold: Annotated[bool | None, _HOLD] = None
+    period: Annotated[str | None, _PERIOD] = None
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):

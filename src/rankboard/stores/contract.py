@@ -19,6 +19,7 @@ from rankboard.model.keep import Outcome
 from rankboard.model.log import Record
 from rankboard.model.players import Change, Player, Rules, Time
 from rankboard.model.ranks import Row
+from rankboard.model.review import Queue, Quota
 from rankboard.model.settings import Announcing, Settings
 from rankboard.model.transfer import Contents, Sink
 from rankboard.stores.questions import Answer, Question
@@ -118,6 +119,10 @@ class Write(Struct, frozen=True):
     ticket: Ticket | None = None
     # False lets a store give each `Applied` as `unranked`.
     ranks: bool = True
+    # Each score that is held uses up one of each of these. Past any, the write is refused.
+    quotas: Sequence[Quota] = ()
+    # True puts such a score in the overflow queue instead.
+    overflows: bool = False
 
 
 class Placed(Struct, frozen=True, gc=False):
@@ -279,11 +284,11 @@ class Logs(Protocol):
     ) -> list[Record]:
         """One player's records by key, or in reverse. An empty `after` starts at that end."""
 
-    async def records(self, after: bytes, limit: int, *, pending: bool = False) -> list[Record]:
-        """Every player's records in order of key, or only those that are pending."""
+    async def records(self, after: bytes, limit: int, queue: Queue | None = None) -> list[Record]:
+        """Every player's records in order of key, or only the pending attempts in one queue."""
 
     async def awaits_review(self, period: str) -> bool:
-        """Whether a pending attempt would go to this period."""
+        """Whether a pending attempt keeps this period from being final."""
 
 
 class Ledger(Protocol):
@@ -373,8 +378,10 @@ class Catalog(Protocol):
 
     # These raise `BoardChanged` as a `StoredBoard` does.
 
-    async def update(self, board: BoardRecord, changed: BoardRecord, due: int | None) -> None:
-        """Store the next revision.
+    async def update(
+        self, board: BoardRecord, changed: BoardRecord, due: int | None, until: int
+    ) -> None:
+        """Store the next revision, or raise `OutOfTime` if the store's clock has reached `until`.
 
         Raises `Refusal` if that would switch history off while an attempt is pending.
         """

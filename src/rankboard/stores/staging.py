@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Protocol
 
-from rankboard.model import leagues, players
+from rankboard.model import leagues, players, review
 from rankboard.model.leagues import Finish, Seat
 from rankboard.model.players import Change, Player, Refusal, Rules, Time
+from rankboard.model.review import Quota
 from rankboard.stores.contract import Amendment, OutOfTime, Write
 
 
@@ -27,9 +28,11 @@ class Staged:
         time: Time,
         read: Callable[[bytes, Collection[str]], Player],
         keys_at: Callable[[str, int, int], Sequence[bytes]],
+        count_pending: Callable[[Quota], int],
         cohorts: Cohorts | None = None,
     ) -> None:
-        """`keys_at` slices a period's overall ranking. Only a change under review needs it."""
+        """`keys_at` slices a period's overall ranking, and `count_pending` says how much of a quota
+        was used before the write. Only a change under review needs them."""
         require_on_time(write, time.now)
         wanted: dict[bytes, set[str]] = {}
         for change in write.changes:
@@ -43,6 +46,7 @@ class Staged:
         self.attempts = []
         # The new counts of each period in which seats were given out.
         self.seated: dict[str, list[int]] = {}
+        held = 0
         for index, change in enumerate(write.changes):
             player = self.after[change.player]
             if change.periods and change.score is None:
@@ -54,7 +58,14 @@ class Staged:
             except Refusal as refusal:
                 raise Refusal(refusal.reason, index) from None
             if player.log:
-                self.attempts.append(next(reversed(player.log)))
+                self.attempts.append(key := next(reversed(player.log)))
+                if write.quotas and (attempt := player.log[key]).kind == "pending":
+                    if all(count_pending(it) + held < it.most for it in write.quotas):
+                        player.log[key], held = review.queued(attempt, write.quotas), held + 1
+                    elif write.overflows:
+                        player.log[key] = review.overflowed(attempt)
+                    else:
+                        raise Refusal("over quota", index)
             if cohorts and change.periods and self.outcomes[-1][0] != "pending":
                 self._seat(player, change, write.rules, cohorts)
 
@@ -75,7 +86,7 @@ class Staged:
     ) -> list[bytes]:
         """From the rankings as they were before the whole write."""
         bars, entries = [], self.before[change.player].entries
-        for period in change.periods:
+        for period in change.reached:
             own = held.head + change.player if (held := entries.get(period.id)) else None
             last_two = keys_at(period.id, rules.review_top - 1, rules.review_top + 1)
             bars.append(players.bar(last_two, own, rules))

@@ -44,8 +44,10 @@ def from_body(kind: type[Request[Any]], body: object) -> Mapping[str, Any]:
     _require_all(known, body)
     for name, value in body.items():
         # Python would take an object for a list of its keys.
-        if known[name].schema.get("type") == "array" and not isinstance(value, list):
-            raise InvalidInput(f"must be a list, not {quoted(value)}", name)
+        if known[name].schema.get("type") == "array":
+            if not isinstance(value, list):
+                raise InvalidInput(f"must be a list, not {quoted(value)}", name)
+            _counted(known[name], name, value)
     return body
 
 
@@ -62,6 +64,13 @@ def _require_all(known: Mapping[str, Field], given: Mapping[str, Any]) -> None:
             raise InvalidInput("is required", name)
 
 
+def _counted(field: Field, name: str, items: list[Any]) -> list[Any]:
+    """Before any item is checked. The library drops repeats, of which there could be any number."""
+    if len(items) > (most := field.schema["maxItems"]):
+        raise InvalidInput(f"must hold at most {most:,}, not {len(items):,}", name)
+    return items
+
+
 def _convert(field: Field, name: str, text: str) -> object:
     match field.schema.get("type"):
         case "integer":
@@ -73,5 +82,5 @@ def _convert(field: Field, name: str, text: str) -> object:
                 raise InvalidInput(f"must be true or false, not {quoted(text)}", name)
             return _FLAGS[text.lower()]
         case "array":
-            return text.split(",") if text else []
+            return _counted(field, name, text.split(",") if text else [])
     return text

@@ -88,6 +88,7 @@ async def _claim(call: Call, request: ClaimPrize) -> object:
 @handles(SubmitScores, {200: (Result, Results, Accepted, AllAccepted)})
 async def _submit(call: Call, request: SubmitScores) -> object:
     request.idempotency_key = _idempotency_key(call)
+    request.guest_address = call.address() if call.caller.guest else None
     results, listed = await call.answer(request), isinstance(request.scores, list)
     metrics().scores.inc(sum(not result.replayed for result in results))
     if results and results[0].outcome == ACCEPTED:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Mapping
+from contextlib import nullcontext
 from typing import Any, Protocol, TypeVar
 
 from starlette.types import Receive, Scope
@@ -21,6 +22,8 @@ T = TypeVar("T")
 
 # A client still sending when the reply comes sees only a broken pipe, so read on for a while.
 _DRAINED_BYTES = 4 * limits.BODY_BYTES
+# The costliest JSON of this size takes about a millisecond to parse.
+_LARGE_BODY_BYTES = 16 << 10
 
 
 # The ASGI extension by which rankboard's own server offers a `Direct`.
@@ -110,7 +113,8 @@ class Call:
         """Fill in `body`, with every number exact. An empty one stands for `{}`."""
         is_here = self._direct and self._direct.has_body()
         document = await (self._receive_all if is_here else self._wait_for_all)(receive)
-        self.body = exact_json(document or b"{}", "body", MalformedRequest)
+        async with self.load.large_bodies if len(document) > _LARGE_BODY_BYTES else nullcontext():
+            self.body = exact_json(document or b"{}", "body", MalformedRequest)
 
     async def _wait_for_all(self, receive: Receive) -> bytes:
         self.load.uploads.require(1, self._holder)

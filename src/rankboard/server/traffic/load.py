@@ -48,12 +48,28 @@ class WideReads(asyncio.Semaphore):
         raise _overloaded(limits.WIDE_READS, "wide reads at once")
 
 
+class Turns:
+    """Lets costly work run one piece at a time, and leaves the loop as long again after each."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+        self._began = 0.0
+
+    async def __aenter__(self) -> None:
+        await self._lock.acquire()
+        self._began = time.thread_time()
+
+    async def __aexit__(self, *_: object) -> None:
+        asyncio.get_running_loop().call_later(time.thread_time() - self._began, self._lock.release)
+
+
 class Load:
     """What one kind of caller may have of a worker."""
 
     def __init__(self) -> None:
         self.buffered = Allowance(limits.BUFFERED_BYTES, "bytes of request bodies")
         self.uploads = Allowance(limits.UPLOADS, "request bodies arriving at once")
+        self.large_bodies = Turns()
         self.unsent = Allowance(limits.UNSENT_BYTES, "bytes of replies that are not yet read")
         self.writes = Allowance(limits.QUEUED_WRITES, "queued writes")
         self.reads = Allowance(limits.QUEUED_READS, "queued reads")

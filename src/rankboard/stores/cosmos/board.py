@@ -9,6 +9,7 @@ from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.model.ledger import Row, Swap
 from rankboard.model.log import Record
 from rankboard.model.players import HERE, Player
+from rankboard.model.review import Queue
 from rankboard.model.segments import OVERALL
 from rankboard.stores.contract import (
     LOG_PAGE,
@@ -87,13 +88,13 @@ class CosmosBoard(CosmosTransfer):
         blank = PlayerDocument.blank((await self._state()).incarnation, player)
         return await self._logs.read(await self._container.fetch(blank), after, limit, backwards)
 
-    async def records(self, after: bytes, limit: int, *, pending: bool = False) -> list[Record]:
+    async def records(self, after: bytes, limit: int, queue: Queue | None = None) -> list[Record]:
         await self._state()
-        return await self._logs.following(after, limit, pending)
+        return await self._logs.following(after, limit, queue)
 
     async def awaits_review(self, period: str) -> bool:
         await self._state()
-        return await self._logs.awaits_review(period)
+        return await self._logs.count_pending(period, 1) > 0
 
     async def _ledger(self) -> Ledger:
         return Ledger(self._container, (await self._state()).incarnation)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from rankboard.model.instants import FOREVER, SECOND, Clock
 from rankboard.model.players import Refusal, Time
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardChanged, BoardRecord, Listed, readable
+from rankboard.stores.contract import BoardChanged, BoardRecord, Listed, OutOfTime, readable
 from rankboard.stores.cosmos import indexes
 from rankboard.stores.cosmos.container import Bound, Collision, Container, parse
 from rankboard.stores.cosmos.indexes import FIRST, LAST
@@ -168,13 +168,17 @@ class CosmosCatalog:
         card.board, card.due = board, due
         self.fit_cache(card, record.settings)
 
-    async def update(self, record: BoardRecord, changed: BoardRecord, due: int | None) -> None:
+    async def update(
+        self, record: BoardRecord, changed: BoardRecord, due: int | None, until: int
+    ) -> None:
         latest = await self.version((await self.card(record)).live)
         ends_history = record.settings.history and not changed.settings.history
-        if ends_history and await Logs(self.container, record.incarnation).following(b"", 1, True):
+        if ends_history and await Logs(self.container, record.incarnation).has_pending():
             raise Refusal("pending")
 
         def change(card: Card) -> None:
+            if (now := self.clock()) >= until:
+                raise OutOfTime(now)
             board = card.live
             board.settings, board.revision = changed.to_json(), changed.revision
             board.version, card.due = self.next_version(board, latest), due

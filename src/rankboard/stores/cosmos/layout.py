@@ -181,9 +181,9 @@ class LogDocument(Versioned, kw_only=True):
 
     # Packed, since the service would round its numbers.
     record: bytes = b""
-    # `record` puts it in order, `log` files it under its player, and `pending` in the queue.
+    # `record` puts it in order, `log` files it under its player, and `pending` in its queue.
     sort: dict[str, dict[str, str]] = {}
-    # While it is pending, the ids of its periods. None of them looks like a tag.
+    # While it is pending, the periods and the quotas that it waits in. None looks like a tag.
     periods: list[str] = []
 
     @classmethod
@@ -223,8 +223,9 @@ class LogDocument(Versioned, kw_only=True):
         owner, key = PlayerDocument.blank(self.pk, record.player), record.key.hex()
         own = {"record": key, "log": owner.filed(record.key)}
         self.sort, self.periods = {indexes.group_of(self.pk): own}, []
-        if record.kind == "pending":
-            own["pending"], self.periods = key, list(record.periods)
+        if record.lists:
+            queue, *self.periods = record.lists
+            own["pending"] = queue + key
 
 
 class RowDocument(Versioned, kw_only=True):

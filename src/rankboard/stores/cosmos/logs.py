@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from rankboard.model.log import Record
+from rankboard.model.review import Queue
 from rankboard.stores.cosmos import indexes
 from rankboard.stores.cosmos.container import Container, parse
-from rankboard.stores.cosmos.indexes import LAST, Index
+from rankboard.stores.cosmos.indexes import FIRST, LAST, Index
 from rankboard.stores.cosmos.layout import LogDocument, PlayerDocument
 
 K = TypeVar("K")
@@ -36,15 +37,19 @@ class Logs:
         bounds = indexes.after(player.filed(low)), player.filed(high)
         return await self._records(self._by_player, *bounds, limit, backwards)
 
-    async def following(self, after: bytes, limit: int, pending: bool) -> list[Record]:
-        index = indexes.own(self._partition, "pending" if pending else "record")
-        return await self._records(index, indexes.after(after.hex()), LAST, limit)
+    async def following(self, after: bytes, limit: int, queue: Queue | None) -> list[Record]:
+        index = indexes.own(self._partition, "record" if queue is None else "pending")
+        # A key in hex follows its queue's name, and no name starts with a hex digit.
+        start = queue or ""
+        return await self._records(index, indexes.after(start + after.hex()), f"{start}g", limit)
 
-    async def awaits_review(self, period: str) -> bool:
-        where = "ARRAY_CONTAINS(c.periods, @period)"
-        return bool(
-            await self._container.having(self._partition, "TOP 1 c.id", where, period=period)
-        )
+    async def has_pending(self) -> bool:
+        return bool(await self._records(indexes.own(self._partition, "pending"), FIRST, LAST, 1))
+
+    async def count_pending(self, name: str, most: int) -> int:
+        """How many attempts wait in a period's or a quota's list, up to `most`."""
+        select, where = f"TOP {most} c.id", "ARRAY_CONTAINS(c.periods, @period)"
+        return len(await self._container.having(self._partition, select, where, period=name))
 
     async def erased(self, player_id: str, limit: int) -> list[str]:
         """The ids of some records that an erasure has left to be deleted."""

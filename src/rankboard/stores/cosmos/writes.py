@@ -15,6 +15,7 @@ from rankboard.model.instants import SECOND
 from rankboard.model.keep import Held, Outcome
 from rankboard.model.players import Player, Refusal
 from rankboard.model.ranks import Row
+from rankboard.model.review import Quota
 from rankboard.model.segments import OVERALL, split
 from rankboard.stores.contract import (
     LOG_CHANGES,
@@ -30,6 +31,7 @@ from rankboard.stores.contract import (
 from rankboard.stores.cosmos.catalog import CosmosCatalog, require_tags
 from rankboard.stores.cosmos.container import Collision, Container, parse
 from rankboard.stores.cosmos.layout import BoardState, Part, PlayerDocument
+from rankboard.stores.cosmos.logs import Logs
 from rankboard.stores.cosmos.orders import Counted, fetch_players
 from rankboard.stores.staging import Staged
 
@@ -78,6 +80,7 @@ class Writer:
         self._outcomes: dict[int, list[Outcome]] = {}
         self._attempts: dict[int, bytes] = {}
         self._parts: list[Part] = []
+        self._pending: dict[Quota, int] = {}
         self._board: BoardState
         content = [(c.player, c.score, c.at, [p.id for p in c.periods]) for c in write.changes]
         self._content = blake2b(msgspec.msgpack.encode(content), digest_size=8).hexdigest()
@@ -115,6 +118,9 @@ class Writer:
         found = await fetch_players(container, partition, players)
         require_tags(self._board, found)
         documents = dict(zip(players, found, strict=True))
+        # After the players, so that another of their attempts cannot land unseen.
+        logs = Logs(container, partition)
+        self._pending = {it: await logs.count_pending(*it) for it in write.quotas}
         now = self._catalog.clock()
         if write.ticket:
             # After the players: a twin that lands from here on changes their ETags.
@@ -160,7 +166,7 @@ class Writer:
     async def _leaders(self, indexes: list[int]) -> dict[str, list[bytes]]:
         """For each period under review, its keys as far as `Staged` may ask for them."""
         changes = [self._write.changes[index] for index in indexes]
-        periods = {period.id for it in changes if it.hold is None for period in it.periods}
+        periods = {period.id for it in changes if it.hold is None for period in it.reached}
         count = self._write.rules.review_top + 1
         return {p: await self._order(Ranking(p, OVERALL)).leading(count) for p in periods}
 
@@ -182,6 +188,7 @@ class Writer:
                     at,
                     lambda who, periods: documents[who].unpack(board, periods),
                     lambda period, start, stop: leaders[period][start:stop],
+                    self._pending.__getitem__,
                 )
         except Refusal as refusal:
             raise Refusal(refusal.reason, indexes[refusal.index]) from None

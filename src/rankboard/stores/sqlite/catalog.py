@@ -6,7 +6,7 @@ from typing import Any
 import apsw
 
 from rankboard.model.players import Refusal
-from rankboard.stores.contract import BoardRecord, Job, Listed, listed, readable
+from rankboard.stores.contract import BoardRecord, Job, Listed, OutOfTime, listed, readable
 from rankboard.stores.sqlite import jobs
 from rankboard.stores.sqlite.link import Steps, reads, writes
 from rankboard.stores.sqlite.logs import Logs
@@ -54,9 +54,16 @@ class SQLiteCatalog(Steps):
 
     @writes
     def update(
-        self, txn: Transaction, board: BoardRecord, changed: BoardRecord, due: int | None
+        self,
+        txn: Transaction,
+        board: BoardRecord,
+        changed: BoardRecord,
+        due: int | None,
+        until: int,
     ) -> None:
-        if not changed.settings.history and Logs.of(txn, board).awaits_review():
+        if txn.now >= until:
+            raise OutOfTime(txn.now)
+        if not changed.settings.history and Logs.of(txn, board).has_pending():
             raise Refusal("pending")
         txn.sql.execute(
             "UPDATE boards SET settings = ?, due = ?, settings_revision = ? WHERE id = ?",

@@ -12,6 +12,7 @@ from msgspec import msgpack
 from rankboard.model.keys import END
 from rankboard.model.log import Record
 from rankboard.model.players import Player
+from rankboard.model.review import Queue, Quota
 from rankboard.stores.contract import BoardRecord, Job
 from rankboard.stores.sqlite.transaction import Transaction
 
@@ -22,6 +23,10 @@ STEP_RECORDS = 500
 _ERASED = f"SELECT max(token) FROM jobs WHERE (kind, board, incarnation) = ('{ERASURE}', '', ?)"
 _SELECT = "SELECT player, key, body FROM log"
 _OF_PLAYER = "INDEXED BY log_player WHERE board = ? AND player = ? AND key > ? AND key < ?"
+_IN_QUEUE = """
+    SELECT player, key, body FROM pending CROSS JOIN log USING (board, key)
+    WHERE board = ? AND period = ? AND key > ? ORDER BY key LIMIT ?
+"""
 _AWAIT = "INSERT INTO pending VALUES (?, ?, ?)"
 _BODY = msgpack.Decoder(list[Any])
 
@@ -49,33 +54,41 @@ class Logs:
         first = self.read(player, b"", 1)
         return (first[0].key, self.read(player, b"", 1, True)[0].key) if first else None
 
-    def following(self, after: bytes, limit: int, pending: bool) -> list[Record]:
-        source = f"{_SELECT} WHERE"
-        if pending:
-            source = "SELECT player, key, body FROM pending CROSS JOIN log USING (board, key)"
-            source += " WHERE period = '' AND"
-        return list(
-            self._records(f"{source} board = ? AND key > ? ORDER BY key LIMIT ?", after, limit)
-        )
+    def following(self, after: bytes, limit: int, queue: Queue | None) -> list[Record]:
+        if queue is None:
+            query = f"{_SELECT} WHERE board = ? AND key > ? ORDER BY key LIMIT ?"
+            return list(self._records(query, after, limit))
+        return list(self._records(_IN_QUEUE, queue, after, limit))
 
     def every(self) -> Iterator[Record]:
         erased = f"coalesce(unhex(({_ERASED} AND subject = player)), x'')"
         return self._records(f"{_SELECT} WHERE board = ? AND key > {erased}", self._incarnation)
 
-    def awaits_review(self, period: str = "") -> bool:
+    def awaits_review(self, period: str) -> bool:
         query = "SELECT 1 FROM pending WHERE board = ? AND period = ? LIMIT 1"
         return bool(self._sql.execute(query, (self._board_id, period)).get)
+
+    def has_pending(self) -> bool:
+        query = "SELECT 1 FROM pending WHERE board = ? LIMIT 1"
+        return bool(self._sql.execute(query, (self._board_id,)).get)
+
+    def count_pending(self, quota: Quota) -> int:
+        query = "SELECT count(*) FROM pending WHERE board = ? AND period = ?"
+        return int(self._sql.execute(query, (self._board_id, quota.name)).get)
 
     def change(self, before: Player, after: Player) -> None:
         new = [it for key, it in after.log.items() if before.log.get(key) != it]
         if before.log_ends:
             gone = [it for key, it in before.log.items() if key not in after.log]
-            self._delete(gone + [it for it in new if it.key <= before.log_ends[1]])
+            query = f"{_SELECT} WHERE board = ? AND key = ?"
+            older = (it.key for it in new if it.key <= before.log_ends[1])
+            self._delete(gone + [old for key in older for old in self._records(query, key)])
         self.add(new)
 
     def add(self, records: Iterable[Record]) -> None:
         for it in records:
-            body = msgpack.encode((it.kind, it.periods, it.score, it.at, it.metadata, it.reason))
+            fields = it.kind, it.periods, it.score, it.at, it.metadata, it.reason
+            body = msgpack.encode((*fields, it.waits_in) if it.waits_in else fields)
             row = self._board_id, it.key, it.player, body
             self._sql.execute("INSERT INTO log VALUES (?, ?, ?, ?)", row)
             if it.kind == "pending":
@@ -103,12 +116,11 @@ class Logs:
     def _delete(self, records: Sequence[Record]) -> None:
         keys = [(self._board_id, it.key) for it in records]
         self._sql.executemany("DELETE FROM log WHERE board = ? AND key = ?", keys)
-        if self.awaits_review():
-            query = "DELETE FROM pending WHERE (board, period, key) = (?, ?, ?)"
-            self._sql.executemany(query, self._rows(records))
+        query = "DELETE FROM pending WHERE (board, period, key) = (?, ?, ?)"
+        self._sql.executemany(query, self._rows(records))
 
     def _rows(self, records: Iterable[Record]) -> list[tuple[int, str, bytes]]:
-        return [(self._board_id, period, it.key) for it in records for period in ("", *it.periods)]
+        return [(self._board_id, name, it.key) for it in records for name in it.lists]
 
     def _records(self, query: str, *values: Any) -> Iterator[Record]:
         for player, key, body in self._sql.execute(query, (self._board_id, *values)):

@@ -129,7 +129,7 @@ CREATE TABLE log (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX log_player ON log (board, player);
 
--- For each pending attempt, a row for each of its periods, and one with an empty period.
+-- For each pending attempt, a row for each list that it is in: see model/review.py.
 CREATE TABLE pending (
     board  INTEGER NOT NULL,
     period TEXT NOT NULL,

@@ -10,6 +10,7 @@ from rankboard.model.instants import SECOND, Clock, system_clock
 from rankboard.model.ledger import Row, Swap
 from rankboard.model.log import Record
 from rankboard.model.players import Player, Profile
+from rankboard.model.review import Queue
 from rankboard.model.stepping import finish, loop_is_ours
 from rankboard.model.transfer import Contents, Sink
 from rankboard.stores.contract import (
@@ -182,9 +183,9 @@ class SQLiteBoard(Steps):
 
     @reads
     def records(
-        self, txn: Transaction, after: bytes, limit: int, *, pending: bool = False
+        self, txn: Transaction, after: bytes, limit: int, queue: Queue | None = None
     ) -> list[Record]:
-        return Logs.of(txn, self.record).following(after, limit, pending)
+        return Logs.of(txn, self.record).following(after, limit, queue)
 
     @reads
     def awaits_review(self, txn: Transaction, period: str) -> bool:

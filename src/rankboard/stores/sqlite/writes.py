@@ -13,6 +13,7 @@ from rankboard.model.keep import Held, Outcome
 from rankboard.model.ledger import claim_key
 from rankboard.model.players import NO_PROFILE, Change, Player, Profile, Time
 from rankboard.model.ranks import Row
+from rankboard.model.review import Quota
 from rankboard.model.teams import ALL_COUNTED
 from rankboard.stores.contract import (
     LOG_PAGE,
@@ -82,7 +83,7 @@ class Writer:
             return receipt
         leagues = self._settings.leagues
         cohorts = Cohorts(txn, self._board_id, leagues) if leagues else None
-        staged = Staged(write, time, self._read, self._keys_at, cohorts)
+        staged = Staged(write, time, self._read, self._keys_at, self._count_pending, cohorts)
         scored = [change for change in write.changes if change.score]
         previous = [
             self._previous(change, staged.before[change.player]) for change in scored if write.ranks
@@ -192,6 +193,9 @@ class Writer:
 
     def _keys_at(self, period: str, start: int, stop: int) -> list[bytes]:
         return self._index(period).keys.slice(start, stop) if period in self._period_ids else []
+
+    def _count_pending(self, quota: Quota) -> int:
+        return self._logs.count_pending(quota)
 
     def _index(self, period: str, scope: bytes = segments.OVERALL) -> Index:
         if (index := self._indexes.get((period, scope))) is None:

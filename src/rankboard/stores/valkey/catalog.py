@@ -30,6 +30,7 @@ from rankboard.stores.contract import (
     BoardRecord,
     Job,
     Listed,
+    OutOfTime,
     listed,
     readable,
 )
@@ -164,13 +165,18 @@ class ValkeyCatalog:
         calls = [self.keys_of(board).at_any_revision().call("renew") for board in boards]
         await self.router.evaluate_many(BOARD, calls, "repeatable")
 
-    async def update(self, board: BoardRecord, changed: BoardRecord, due: int | None) -> None:
+    async def update(
+        self, board: BoardRecord, changed: BoardRecord, due: int | None, until: int
+    ) -> None:
         held = self.keys_of(board)
         keys = [held.history] if board.settings.history and not changed.settings.history else []
-        arguments = _optional(due), *chain(*_described(changed).items())
+        arguments = _optional(due), until, *chain(*_described(changed).items())
         async with self.leased(job_on(held)):
-            if not await held.run(BOARD, "update", keys, arguments, "once"):
-                raise Refusal("pending")
+            reply = await held.run(BOARD, "update", keys, arguments, "once")
+        if isinstance(reply, list):
+            raise OutOfTime(*reply)
+        if not reply:
+            raise Refusal("pending")
 
     async def delete(self, board: BoardRecord) -> None:
         held = self.keys_of(board)

@@ -1,6 +1,7 @@
 """Reading a board's log, as the contract's `Logs`."""
 
 from rankboard.model.log import Record
+from rankboard.model.review import Queue
 from rankboard.stores.valkey.layout import BoardKeys
 from rankboard.stores.valkey.link import Argument
 from rankboard.stores.valkey.records import unpack_record
@@ -14,9 +15,11 @@ async def of_player(
 
 
 async def of_all(
-    board: BoardKeys, after: bytes, limit: int, *, pending: bool = False
+    board: BoardKeys, after: bytes, limit: int, queue: Queue | None = None
 ) -> list[Record]:
-    return await _read(board, "pending" if pending else "every", after, limit)
+    if queue is None:
+        return await _read(board, "every", after, limit)
+    return await _read(board, "queue", after, limit, queue)
 
 
 async def awaits_review(board: BoardKeys, period: str) -> bool:

@@ -17,11 +17,13 @@ A receipt is
 
     2 bytes of length | memo | the first letter of each outcome | if any, 0 and each attempt's key
 
-A log's record has these fields: its periods with spaces between, score, time, metadata, reason.
+A log's record has these fields: periods, score, time, metadata, reason, and the lists that it waits
+in. Periods have spaces between them, and each list a space after it, since one has an empty name.
 
     player | 0 | key | a letter for its kind | fields, as above
 """
 
+from collections.abc import Sequence
 from typing import Any, get_args
 
 from rankboard.model.keep import Held, Outcome
@@ -104,16 +106,22 @@ def unpack_receipt(stored: bytes) -> Receipt:
 
 def pack_record(it: Record) -> bytes:
     fields = " ".join(it.periods).encode(), it.score, _pack_time(it.at), it.metadata or b""
-    reason = sized(it.reason.encode()) if it.reason else b""
-    return it.player + b"\0" + it.key + _LETTERS[it.kind] + sized(*fields) + reason
+    rare = (it.reason or "").encode(), *([_pack_lists(it.waits_in)] if it.waits_in else [])
+    rest = sized(*fields, *(rare if it.reason or it.waits_in else ()))
+    return it.player + b"\0" + it.key + _LETTERS[it.kind] + rest
 
 
 def unpack_record(stored: bytes) -> Record:
     player, _, rest = stored.partition(b"\0")
     key, rest = rest[:KEY_SIZE], rest[KEY_SIZE:]
-    periods, score, at, metadata, reason = _fields(rest, 5)
-    fields = score, _unpack_time(at), metadata or None, reason.decode() or None
+    periods, score, at, metadata, reason, lists = _fields(rest, 6)
+    waits_in = lists.decode().split(" ")[:-1] or ()
+    fields = score, _unpack_time(at), metadata or None, reason.decode() or None, waits_in
     return Record(player, key, _KINDS[rest[:1]], periods.decode().split(), *fields)
+
+
+def _pack_lists(names: Sequence[str]) -> bytes:
+    return "".join(f"{name} " for name in names).encode()
 
 
 def _fields(packed: bytes, count: int) -> list[bytes]:

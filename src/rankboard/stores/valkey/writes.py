@@ -53,7 +53,9 @@ def send(board: BoardKeys, write: Write, needed: Iterable[str]) -> Awaitable[lis
         keys.append(board.history)
         reviewed = b"!" if rules.refuses_holds else b"?"
         holds = b"".join([reviewed if it.hold is None else _HOLDS[it.hold] for it in write.changes])
-        arguments[0] += rules.review_top.to_bytes(2) + sized(holds)
+        arguments[0] += rules.review_top.to_bytes(2) + sized(holds) + bytes([write.overflows])
+        for name, most in write.quotas:
+            arguments[0] += most.to_bytes(2) + sized(name.encode())
     if rules.leagues:
         keys.append(board.seat_counts)
     script = COMPETING_WRITE if rules.leagues or board.settings.teams else WRITE

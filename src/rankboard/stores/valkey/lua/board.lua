@@ -2,9 +2,9 @@
 --
 -- KEYS, ARGV and the reply are as each operation says, after those of script.lua.
 
--- uses writing: digits, touch, erasure_field
+-- uses writing: now, digits, touch, erasure_field
 -- uses receipts: find_receipt, sweep_receipts
--- uses log: awaits_review
+-- uses log: has_pending
 
 local guard, version = unpack(call('HMGET', ROOT, 'guard', 'version'))
 
@@ -30,10 +30,13 @@ if operation == 'purge' then
 end
 if not guarded(guard) then return false end
 
-if operation == 'update' then -- the log's key, if history is being switched off; due, the root's fields
-  if KEYS[2] and awaits_review(KEYS[2], '') then return 0 end
+if operation == 'update' then
+  -- The log's key, if history is being switched off; due, until, the root's fields.
+  -- Replies 0 if an attempt is pending, or a list of the time if it is too late.
+  if now >= tonumber(ARGV[6]) then return {now} end
+  if KEYS[2] and has_pending(KEYS[2]) then return 0 end
   set_due(ARGV[5])
-  touch(version, unpack(ARGV, 6))
+  touch(version, unpack(ARGV, 7))
 elseif operation == 'upgrade' then -- keys players, all-time entries; guard, then players and tokens
   call('HSET', ROOT, 'guard', ARGV[5], 'unfiled', '0')
   for n = 6, #ARGV, 2 do

@@ -44,8 +44,8 @@ if operation == 'after' then -- player, key, limit
   return log_after(LOG, unpack(ARGV, 5))
 elseif operation == 'before' then -- the same
   return log_before(LOG, unpack(ARGV, 5))
-elseif operation == 'every' or operation == 'pending' then -- after which key, limit
-  return listed(operation == 'every' and EVERY or pending_in(''), ARGV[5], tonumber(ARGV[6]))
+elseif operation == 'every' or operation == 'queue' then -- after which key, limit, any queue
+  return listed(operation == 'every' and EVERY or pending_in(ARGV[7]), ARGV[5], tonumber(ARGV[6]))
 elseif operation == 'awaits' then -- period -> 1 or 0
   return awaits_review(LOG, ARGV[5]) and 1 or 0
 end

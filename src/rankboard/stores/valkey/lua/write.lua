@@ -17,7 +17,7 @@
 -- uses keep: pack_time, less, apply
 -- uses timeline: REMEMBERED, FOREVER, unpack_lines, pack_lines, record
 -- uses receipts: find_receipt, sweep_receipts
--- uses records: FROM_NOTHING, key_of, start_of, pack_attempt, add_record
+-- uses records: FROM_NOTHING, key_of, start_of, pending_in, pack_attempt, add_record
 -- uses leagues: seat, unnamed, store_seated
 -- uses teams: follow_team, store_teams
 
@@ -27,9 +27,9 @@ local PLAYERS, BANS, PERIODS, ALL_TIME, COUNTER, RECEIPTS, EXPIRIES, NAMES = unp
 local since, till, receipt_life, ranks, zero, movable, ticket, memo, rest =
   struct.unpack('>dddBHc0Hc0Hc0Hc0', ARGV[5])
 -- `holds` has a letter for each change: y to hold it, n not to, and ? to leave that to `review_top`,
--- or ! to refuse it if that would hold it.
-local LOG, review_top, holds = rest <= #ARGV[5] and KEYS[10 + 3 * (#ARGV - 6)], 0, ''
-if LOG then review_top, holds = struct.unpack('>HHc0', ARGV[5], rest) end
+-- or ! to refuse it if that would hold it. The caller's quotas follow, to the end.
+local LOG, review_top, holds, overflows = rest <= #ARGV[5] and KEYS[10 + 3 * (#ARGV - 6)], 0, '', 0
+if LOG then review_top, holds, overflows, rest = struct.unpack('>HHc0B', ARGV[5], rest) end
 
 -- Before the guard, since a resent write must learn that it landed whatever has changed since.
 if ticket ~= '' then
@@ -104,7 +104,7 @@ local function try_score(change, score, reached, metadata, expected, hold)
     local outcome, kept = apply(operation, slot.held, score, at, change.dated, metadata, zero)
     if not outcome then return 'overflow' end
     slot.kept, change[#change + 1], change.outcomes = kept, slot, change.outcomes .. outcome
-    local is_reviewed = (hold == '?' or hold == '!') and #change <= change.reported
+    local is_reviewed = hold == '?' or hold == '!'
     if is_reviewed and (outcome == 'a' or outcome == 'c') and clears_bar(slot) then
       if hold == '!' then return 'pending' end
       hold = 'y'
@@ -113,12 +113,34 @@ local function try_score(change, score, reached, metadata, expected, hold)
   change.pending = hold == 'y'
 end
 
+-- The lists for a score that is held under quotas, as in model/review.py; or nil to refuse it.
+local queued = 0
+local function lists_for(ids)
+  local lists, at = ' ' .. ids .. ' ', rest
+  while at <= #ARGV[5] do
+    local most, name
+    most, name, at = struct.unpack('>HHc0', ARGV[5], at)
+    if count(LOG, pending_in(name), END) + queued >= most then
+      return overflows == 1 and 'overflow ' .. ids .. ' ' or nil
+    end
+    lists = lists .. name .. ' '
+  end
+  queued = queued + 1
+  return lists
+end
+
+-- Returns the reason for a refusal, if there is one.
 local function stage_attempt(change, score, metadata)
-  local ids = {}
+  local ids, waits_in = {}, nil
   for n, slot in ipairs(change) do ids[n] = slot.period.name end
+  ids = table.concat(ids, ' ')
+  if change.pending and rest <= #ARGV[5] then
+    waits_in = lists_for(ids)
+    if not waits_in then return 'over quota' end
+  end
   change.key = key_of(pack_time(stamp), change.player)
   change.record = pack_attempt(change.player, change.key, change.pending and 'p' or 'a',
-    table.concat(ids, ' '), score, change.dated and pack_time(change.when) or '', metadata)
+    ids, score, change.dated and pack_time(change.when) or '', metadata, waits_in)
 end
 
 -- A pending score leaves an entry as it is, but for giving it a start.
@@ -181,8 +203,8 @@ while cursor <= #ARGV[6] do
     if score ~= '' then
       local hold = sub(holds, index + 1, index + 1)
       local refusal = try_score(change, score, reached, metadata, expected, hold)
+        or LOG and stage_attempt(change, score, metadata)
       if refusal then return {refusal, index} end
-      if LOG then stage_attempt(change, score, metadata) end
       for _, slot in ipairs(change) do stage_entry(slot, member, change.pending) end
       changes[#changes + 1] = change
     end

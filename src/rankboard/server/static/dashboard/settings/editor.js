@@ -124,6 +124,7 @@ const GROUPS = [
         ]),
         "Ranks the values of one of the segments. Fixed once set.",
       ],
+      ["open_teams", "Players choose their team", flag, "Otherwise only a key can set it."],
       [
         "prizes",
         "Prizes",

@@ -58,8 +58,9 @@ local function apply(rule, held, score, at, dated, metadata, zero)
     newest = later(newest, at)
   end
   if score == old then
-    local is_seen = newest and less(reached, newest)
-    return 'u', is_seen and succeeding(held, held.head, newest, held.metadata) or held
+    if rule == 'best' then return 'u', held end
+    local seen = newest and less(reached, newest) and newest or held.seen
+    return 'u', succeeding(held, held.head, seen, metadata)
   end
   return 'c', succeeding(held, score .. at, newest and less(at, newest) and newest or '', metadata)
 end

@@ -26,6 +26,10 @@ local function awaits_review(log, period)
   return following(log, pending_in(period), '', 1)[1] ~= nil
 end
 
+local function has_pending(log)
+  return call('ZRANGE', log, '[\255', '+', 'BYLEX', 'LIMIT', 0, 1)[1] ~= nil
+end
+
 local function drop_record(log, record)
   call('ZREM', log, unpack(members_of(record)))
 end

@@ -2,14 +2,14 @@
 --
 --     player | 0 | key | the rest        a record, as records.py describes it
 --     254 | key | player                 a pointer to each record
---     255 | period | 0 | key | player    one to each that is pending: under '', and under its periods
+--     255 | list | 0 | key | player      one to each that is pending, in each list of model/review.py
 --
 -- An id is UTF-8 without a zero, so the ranges never mix.
 
 local KEY_SIZE, EVERY = 12, '\254'
 
-local function pending_in(period)
-  return '\255' .. period .. '\0'
+local function pending_in(list)
+  return '\255' .. list .. '\0'
 end
 
 -- These three are model/log.py again, with times already packed.
@@ -23,19 +23,21 @@ local function start_of(held, since)
   return since .. held.head .. (held.seen == '' and '\0\0\0\0\0\0\0\0' or held.seen) .. held.metadata
 end
 
-local function pack_attempt(player, key, kind, periods, score, at, metadata)
+local function pack_attempt(player, key, kind, periods, score, at, metadata, waits_in)
   return struct.pack('>sc12c1Hc0Hc0Hc0Hc0',
     player, key, kind, #periods, periods, #score, score, #at, at, #metadata, metadata)
+    .. (waits_in and struct.pack('>HHc0', 0, #waits_in, waits_in) or '')
 end
 
 -- A record and the pointers to it.
 local function members_of(packed)
-  local player, key, kind, periods = struct.unpack('>sc12c1Hc0', packed)
+  local player, key, kind, periods, rest = struct.unpack('>sc12c1Hc0', packed)
   local members = {packed, EVERY .. key .. player}
   if kind == 'p' then
-    members[3] = pending_in('') .. key .. player
-    for period in periods:gmatch('[^ ]+') do
-      members[#members + 1] = pending_in(period) .. key .. player
+    rest = select(4, struct.unpack('>Hc0Hc0Hc0', packed, rest))
+    local waits_in = rest < #packed and select(2, struct.unpack('>Hc0Hc0', packed, rest))
+    for list in (waits_in or ' ' .. periods .. ' '):gmatch('([^ ]*) ') do
+      members[#members + 1] = pending_in(list) .. key .. player
     end
   end
   return members
