@@ -2,7 +2,7 @@
 
 from rankboard.model.errors import IncompatibleStore
 
-FORMAT = 2
+FORMAT = 3
 
 
 def upgrades(found: object, what: str) -> range:

@@ -25,6 +25,8 @@ class Held(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     timeline: bytes = b""
     # What it was before the player's log, as `model.log` packs it.
     start: bytes = b""
+    # True keeps it out of every ranking, as a ban does.
+    hidden: bool = False
 
 
 def apply(

@@ -1,36 +1,21 @@
-"""A board's ledger: its events, each finished period's cut-offs, and the claims on its prizes.
+"""The rows that hold a board's events, each final period's cut-offs, and the claims on prizes.
 
-A store keeps it as a map in order of key, and looks inside neither. Keys are text without
-control characters. Values are MessagePack, and a row that is missing reads as empty.
-
-    c<period> <player>   `Claim`
-    e<stamp, in hex>     `Notice`
-    p                    `Progress`
-    s<period>            `Seal`
+Each value is MessagePack, and a row that is missing reads as its defaults.
 """
 
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 from msgspec import Struct, msgpack
 
+from rankboard.model import rows
 from rankboard.model.instants import FOREVER
-from rankboard.model.keys import pack_time
 
 EventType = Literal["period.final", "period.amended", "attempt.pending"]
-Row = tuple[bytes, bytes]
-
-CLAIMS, NOTICES, PROGRESS, SEALS = b"c", b"e", b"p", b"s"
-
-
-class Swap(NamedTuple):
-    key: bytes
-    old: bytes
-    new: bytes
 
 
 class Value(Struct, omit_defaults=True):
     @classmethod
-    def of(cls, stored: bytes) -> Self:
+    def of(cls, stored: bytes | None) -> Self:
         return msgpack.decode(stored, type=cls) if stored else cls()
 
     def pack(self) -> bytes:
@@ -48,8 +33,6 @@ class Progress(Value):
     unreviewed: dict[str, int] = {}
     # When the last reopening was made that `through` has gone back for.
     reopened: int = -FOREVER
-    # The key of the last pending attempt that was announced.
-    held: bytes = b""
     # The stamps of the last notice, and of the last that was delivered or given up.
     last: int = -FOREVER
     delivered: int = -FOREVER
@@ -85,8 +68,6 @@ class Seal(Value):
     announced: int | None = None
     # The stamp of its `period.final`.
     notice: int = -FOREVER
-    # The tokens of the last few changes that were announced, so that no rerun repeats one.
-    causes: list[str] = []
     fixed: int | None = None
     # Each prize, best first, with the bound that a winner's sort key comes before.
     cutoffs: list[tuple[str, bytes]] = []
@@ -98,19 +79,20 @@ class Claim(Value):
     key: bytes = b""
 
 
-KINDS: dict[bytes, type[Value]] = {CLAIMS: Claim, NOTICES: Notice, PROGRESS: Progress, SEALS: Seal}
-
-
-def claim_key(period: str, player: bytes) -> bytes:
-    return b"%b%b %b" % (CLAIMS, period.encode(), player)
+KINDS: dict[bytes, type[Value]] = {
+    rows.CLAIMS: Claim,
+    rows.EVENTS: Notice,
+    rows.PROGRESS: Progress,
+    rows.RESULTS: Seal,
+}
 
 
 def notice_key(stamp: int) -> bytes:
-    return NOTICES + pack_time(stamp).hex().encode()
+    return rows.EVENTS + rows.time_in_hex(stamp)
 
 
 def seal_key(period: str) -> bytes:
-    return SEALS + period.encode()
+    return rows.RESULTS + period.encode()
 
 
 def period_of(key: bytes) -> str:
@@ -118,16 +100,6 @@ def period_of(key: bytes) -> str:
     return key[1:].partition(b" ")[0].decode()
 
 
-def claimant_of(key: bytes) -> bytes:
-    """Empty unless it is a claim's."""
-    return key.partition(b" ")[2]
-
-
-def beyond(prefix: bytes) -> bytes:
-    """A bound after every key that starts so."""
-    return prefix[:-1] + bytes((prefix[-1] + 1,))
-
-
-def unpack(row: Row) -> Value:
+def unpack(row: rows.Row) -> Value:
     """Raises a ValueError or a LookupError if the row is none of these."""
     return msgpack.decode(row[1], type=KINDS[row[0][:1]])

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
-from rankboard.model import keep, log, segments, timeline
+from rankboard.model import keep, log, names, segments, timeline
 from rankboard.model.instants import FOREVER
 from rankboard.model.keep import Held, Outcome
 from rankboard.model.keys import END, WORD, past
@@ -18,8 +18,8 @@ from rankboard.model.log import Record
 from rankboard.model.periods import Period
 from rankboard.model.settings import Keep, Leagues
 
-# The kinds of ban, as bits: a board's own, and the store's.
-HERE, EVERYWHERE = 1, 2
+# The kinds of ban, as bits: a board's own, the store's, and one that lasts while they are erased.
+HERE, EVERYWHERE, ERASING = 1, 2, 4
 
 
 class Profile(Struct, frozen=True, gc=False):
@@ -32,6 +32,11 @@ class Profile(Struct, frozen=True, gc=False):
     timeline: bytes = b""
     # As `model.leagues` packs them.
     seats: bytes = b""
+    # What the name was indexed under. It is kept, since a later Unicode may fold it otherwise.
+    name_key: bytes = b""
+
+    def named(self, name: str | None, at: int) -> "Profile":
+        return replace(self, name=name or None, named_at=at, name_key=names.key_of(name))
 
     @property
     def is_locked(self) -> bool:
@@ -45,13 +50,13 @@ class Player(Struct):
     """A player on one board, with their entries in the periods that a write concerns."""
 
     joined: bool = False
-    # The kinds of ban that hide them.
+    # The kinds of ban on them. Any refuses their scores, and leaves them out of the count.
     banned: int = 0
     profile: Profile = NO_PROFILE
     entries: dict[str, Held] = {}
     # By key, the part of their log that was asked for, and whatever is added to it.
     log: dict[bytes, Record] = {}
-    # The first and the last key of the whole log, if it has any. Only an amendment is told.
+    # The first and the last key of the whole log, if it has any. Only a rare write is told.
     log_ends: tuple[bytes, bytes] | None = None
 
     def copy(self) -> "Player":
@@ -63,14 +68,11 @@ class Player(Struct):
         self.log[key] = Record(who, key, *fields)
 
 
-class Change(Struct, frozen=True, gc=False):
-    """One player's part of a write. Without a score it sets only their profile.
-
-    With a period but no score, it only seats a member in that period's league, even if banned.
-    """
+class Score(Struct, frozen=True, gc=False):
+    """One player's part of a submission."""
 
     player: bytes
-    score: bytes | None = None
+    packed: bytes
     # The periods that the score goes to. The first is the one that `expected` is held against.
     periods: Sequence[Period] = ()
     # None asks for the store's stamp.
@@ -86,6 +88,9 @@ class Change(Struct, frozen=True, gc=False):
     hold: bool | None = False
     # Rolling windows that the score also goes to. They are left out of the reply.
     windows: Sequence[Period] = ()
+    # The name that the whole store has locked for the player, which they get if they are new to
+    # the board. It is "" for none, and None if there is no lock.
+    locked_name: str | None = None
     # The period that the caller named for it, from which the library works out `at`.
     played_in: Period | None = None
 
@@ -98,25 +103,35 @@ class Change(Struct, frozen=True, gc=False):
         return (*self.periods, *self.windows) if self.windows else self.periods
 
 
+class Edit(Struct, frozen=True):
+    """A change to a member's segments, and to the entries that they hold in some periods."""
+
+    player: bytes
+    # None leaves each of these as it is.
+    score: bytes | None = None
+    metadata: bytes | None = None
+    # A patch, as `model.segments` packs it.
+    segments: bytes = b""
+    periods: Sequence[Period] = ()
+
+
 class Rules(Struct, frozen=True):
     """What a write needs to know of its board."""
 
     keep: Keep
     # The packed score of nothing, for sums.
     zero: bytes
-    # The periods whose entries can follow a player into another segment, besides a change's own.
+    # The periods whose entries can follow a player into another segment, besides a score's own.
     movable: Sequence[Period] = ()
     history: bool = False
     review_top: int = 0
     # Whether to tie with the last of those is to be among them.
     ties_share: bool = False
     leagues: Leagues | None = None
-    # The kind of period that has them. If a change reaches one, that is its first.
+    # The kind of period that has them. If a score reaches one, that is its first.
     league_kind: str = ""
     # The id of its period before the current one, where most players' last cohorts are.
     last_league: str = ""
-    # Whether to refuse what `review_top` would hold, so that the library can first prepare for it.
-    refuses_holds: bool = False
 
 
 class Time(Struct):
@@ -132,13 +147,11 @@ class Time(Struct):
 
 
 class Refusal(Exception):
-    """The change at `index` cannot be applied, so none was."""
+    """The score at `index` cannot be applied, so none was."""
 
     def __init__(
         self,
-        reason: Literal[
-            "banned", "unexpected", "overflow", "absent", "pending", "over quota", "locked"
-        ],
+        reason: Literal["banned", "unexpected", "overflow", "absent", "over quota", "locked"],
         index: int = 0,
     ) -> None:
         self.reason = reason
@@ -146,24 +159,22 @@ class Refusal(Exception):
 
 
 def submit(
-    player: Player, change: Change, rules: Rules, time: Time, bars: Sequence[bytes] = ()
+    player: Player, score: Score, rules: Rules, time: Time, bars: Sequence[bytes] = ()
 ) -> list[Outcome]:
-    """Apply a score or a join, and give each period's outcome. A refusal changes nothing.
+    """Apply a score, and give each period's outcome. A refusal changes nothing.
 
-    A score is held if its new key in any period would come before that period's `bar`.
+    The score is held if its new key in any period would come before that period's `bar`.
     """
     if player.banned:
         raise Refusal("banned")
-    kept = [] if change.score is None else _kept(player, change, change.score, rules, time)
-    pending = change.hold or (bars and _clears(kept, bars, change.player))
-    if pending and bars and rules.refuses_holds:
-        raise Refusal("pending")
-    player.joined = True
-    if rules.history and kept:
-        stamp = time.last_stamp if change.at is None else time.stamp()
-        fields = [period.id for period in change.reached], change.score, change.at, change.metadata
-        player.record(change.player, stamp, "pending" if pending else "accepted", *fields)
-    for period, (_, held) in zip(change.reached, kept, strict=True):
+    kept = _kept(player, score, rules, time)
+    pending = score.hold or (bars and _clears(kept, bars, score.player))
+    _enter(player, score.locked_name)
+    if rules.history:
+        stamp = time.last_stamp if score.at is None else time.stamp()
+        fields = [period.id for period in score.reached], score.packed, score.at, score.metadata
+        player.record(score.player, stamp, "pending" if pending else "accepted", *fields)
+    for period, (_, held) in zip(score.reached, kept, strict=True):
         if old := player.entries.get(period.id):
             held = old if pending else held
         elif pending:
@@ -175,14 +186,30 @@ def submit(
             held = replace(held, start=start)
         elif held.start:  # the log no longer has all that went into it
             held = replace(held, start=b"")
-        player.entries[period.id] = held
+        # It is still hidden only if a ban is being lifted in steps.
+        player.entries[period.id] = replace(held, hidden=False) if held.hidden else held
     outcomes = [outcome for outcome, _ in kept]
-    if outcomes[:1] == ["stale"]:
-        fresh = (p for p, each in zip(change.reached, outcomes, strict=True) if each != "stale")
-        _move(player, change, fresh, time.now)
-    elif change.name is not None or change.segments:
-        _set_profile(player, change, rules, time.now)
-    return ["pending"] * len(change.periods) if pending else outcomes[: len(change.periods)]
+    if outcomes[0] == "stale":
+        fresh = (p for p, each in zip(score.reached, outcomes, strict=True) if each != "stale")
+        _move(player, score.segments, score.at, fresh, time.now)
+    elif score.name is not None or score.segments:
+        _set_profile(player, score.name, score.segments, score.at, score.reached, rules, time.now)
+    return ["pending"] * len(score.periods) if pending else outcomes[: len(score.periods)]
+
+
+def join(
+    player: Player, name: str | None, patch: bytes, locked_name: str | None, rules: Rules, now: int
+) -> None:
+    if player.banned:
+        raise Refusal("banned")
+    _enter(player, locked_name)
+    _set_profile(player, name, patch, None, (), rules, now)
+
+
+def _enter(player: Player, locked_name: str | None) -> None:
+    if locked_name is not None and not player.joined:
+        player.profile = player.profile.named(locked_name, FOREVER)
+    player.joined = True
 
 
 def bar(last_two: Sequence[bytes], own: bytes | None, rules: Rules) -> bytes:
@@ -198,21 +225,23 @@ def bar(last_two: Sequence[bytes], own: bytes | None, rules: Rules) -> bytes:
 
 def entering(player: Player, held: Held, period: Period) -> Held:
     """A first entry, with the segments that the player had as its period ended."""
+    if player.banned:
+        held = replace(held, hidden=True)
     if not (player.profile.timeline or player.profile.segments):
         return held
     lines = timeline.unpack(player.profile.segments, player.profile.timeline)
     return _placed(held, timeline.before(lines, period.end))
 
 
-def edit(player: Player, change: Change, rules: Rules, time: Time) -> None:
-    """Set a member's profile as of now, and overwrite the entries that they hold in its periods."""
+def edit(player: Player, change: Edit, rules: Rules, time: Time) -> None:
+    """Set a member's segments as of now, and overwrite the entries that they hold in its periods."""
     if player.banned:
         raise Refusal("banned")
     holding = [period.id for period in change.periods if period.id in player.entries]
     score, metadata = change.score or b"", change.metadata
     if not player.joined or ((score or metadata) and not holding):
         raise Refusal("absent")
-    _set_profile(player, change, rules, time.now)
+    _set_profile(player, None, change.segments, None, change.periods, rules, time.now)
     is_logged = rules.history or player.log_ends
     differs = any(player.entries[period].head[:-WORD] != score for period in holding)
     if not (metadata or (score and (differs or is_logged))):
@@ -236,14 +265,16 @@ def rename(player: Player, name: str | None, lock: bool | None, now: int, *, adm
         raise Refusal("locked")
     name = profile.name if name is None else name or None
     is_locked = profile.is_locked if lock is None else lock
-    player.profile = replace(profile, name=name, named_at=FOREVER if is_locked else now)
+    player.profile = profile.named(name, FOREVER if is_locked else now)
 
 
-def remove(player: Player, change: Change, rules: Rules, time: Time, *, could_enter: bool) -> None:
+def remove(
+    player: Player, who: bytes, periods: Sequence[str], rules: Rules, time: Time, *, could_enter: bool
+) -> None:
     """`could_enter` says that accepting one of their attempts would rank them in these periods."""
     # Even with history off, or a replay of older attempts would bring the entries back.
     if (player.entries and rules.history) or ((player.entries or could_enter) and player.log_ends):
-        player.record(change.player, time.stamp(), "removal", [p.id for p in change.periods])
+        player.record(who, time.stamp(), "removal", periods)
     player.entries.clear()
 
 
@@ -254,54 +285,61 @@ def _clears(kept: list[tuple[Outcome, Held]], bars: Sequence[bytes], who: bytes)
     )
 
 
-def _kept(
-    player: Player, change: Change, score: bytes, rules: Rules, time: Time
-) -> list[tuple[Outcome, Held]]:
-    if change.expected is not UNSET:
-        held = player.entries.get(change.periods[0].id)
-        if (held.head[:-WORD] if held else None) != change.expected:
+def _kept(player: Player, score: Score, rules: Rules, time: Time) -> list[tuple[Outcome, Held]]:
+    if score.expected is not UNSET:
+        held = player.entries.get(score.periods[0].id)
+        if (held.head[:-WORD] if held else None) != score.expected:
             raise Refusal("unexpected")
-    at = time.stamp() if change.at is None else change.at
+    at = time.stamp() if score.at is None else score.at
     try:
         return [
             keep.apply(
                 rules.keep,
                 player.entries.get(period.id),
-                score,
+                score.packed,
                 at,
-                dated=change.at is not None,
-                metadata=change.metadata,
+                dated=score.at is not None,
+                metadata=score.metadata,
                 zero=rules.zero,
             )
-            for period in change.reached
+            for period in score.reached
         ]
     except OverflowError:
         raise Refusal("overflow") from None
 
 
-def _set_profile(player: Player, change: Change, rules: Rules, now: int) -> None:
-    profile, dated = player.profile, change.at is not None
-    at = now if change.at is None else change.at
-    outdated = dated and profile.named_at is not None and at < profile.named_at
-    if change.name is not None and not (outdated or profile.is_locked):
-        profile = replace(profile, name=change.name or None, named_at=at)
-    if change.segments:
+def _set_profile(
+    player: Player,
+    name: str | None,
+    patch: bytes,
+    at: int | None,
+    own: Sequence[Period],
+    rules: Rules,
+    now: int,
+) -> None:
+    """As of `at`, or else now. The entries in `own` follow, as do those that are still open."""
+    profile, when = player.profile, now if at is None else at
+    outdated = at is not None and profile.named_at is not None and at < profile.named_at
+    if name is not None and not (outdated or profile.is_locked):
+        is_same = name == profile.name  # which saves folding it
+        profile = replace(profile, named_at=when) if is_same else profile.named(name, when)
+    if patch:
         lines = timeline.unpack(profile.segments, profile.timeline)
-        timeline.record(lines, segments.split(change.segments), at, dated=dated)
+        timeline.record(lines, segments.split(patch), when, dated=at is not None)
         values, marks = timeline.pack(lines, timeline.REMEMBERED)
         profile = replace(profile, segments=values, timeline=marks)
-        _move(player, change, (*change.reached, *(p for p in rules.movable if at < p.end)), now)
+        _move(player, patch, at, (*own, *(p for p in rules.movable if when < p.end)), now)
     player.profile = profile
 
 
-def _move(player: Player, change: Change, periods: Iterable[Period], now: int) -> None:
-    if not change.segments:
+def _move(player: Player, patch: bytes, at: int | None, periods: Iterable[Period], now: int) -> None:
+    if not patch:
         return
-    scopes, at = segments.split(change.segments), now if change.at is None else change.at
+    scopes, when = segments.split(patch), now if at is None else at
     for period in player.entries.keys() & {period.id for period in periods}:
         held = player.entries[period]
         lines = timeline.unpack(held.segments, held.timeline)
-        timeline.record(lines, scopes, at, dated=change.at is not None)
+        timeline.record(lines, scopes, when, dated=at is not None)
         player.entries[period] = _placed(held, lines)
 
 

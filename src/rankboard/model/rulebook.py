@@ -40,7 +40,7 @@ class Rulebook:
         last = kind.before(current, 1) if settings.leagues else None
         leagues = settings.leagues, kind.name, (last or current).id
         basics = settings.keep, self.codec.zero, self.schedule.movable
-        return Rules(*basics, *reviews, *leagues, refuses_holds=settings.announce)
+        return Rules(*basics, *reviews, *leagues)
 
     def show(self, rows: Sequence[Row], for_json: bool = False) -> list[Entry]:
         """`for_json` leaves metadata encoded. Decoding a page of it can take most of a second."""

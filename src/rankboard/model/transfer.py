@@ -4,13 +4,13 @@ Records come in batches of a few thousand, because millions of them pass through
 them as arrays, so a new field goes last, with a default.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
 
-from rankboard.model.ledger import Row
 from rankboard.model.log import Record
+from rankboard.model.rows import Row
 
 
 class MemberRecord(Struct, array_like=True, gc=False):
@@ -22,10 +22,12 @@ class MemberRecord(Struct, array_like=True, gc=False):
     named_at: int | None = None
     timeline: bytes = b""
     seats: bytes = b""
+    # `Contents` gives it. A dump may leave it out.
+    name_key: bytes = b""
 
 
 class EntryRecord(Struct, array_like=True, gc=False):
-    """A player, then the fields of `keep.Held`."""
+    """A player, then the fields of `keep.Held`. Whether it is hidden follows from the bans."""
 
     player: bytes
     head: bytes
@@ -41,22 +43,17 @@ class Sink(Protocol):
 
     def counters(self, attempts: int, stamp: int) -> None: ...
 
-    def bans(self, players: Sequence[bytes]) -> None: ...
+    def bans(self, kinds: Mapping[bytes, int]) -> None:
+        """By player, as `Player.banned`."""
 
     def members(self, batch: Sequence[MemberRecord]) -> None: ...
 
     def entries(self, period: str, batch: Sequence[EntryRecord]) -> None: ...
 
-    def log(self, batch: Sequence[Record]) -> None: ...
+    def rows(self, batch: Sequence[Row]) -> None: ...
 
     def progress(self, done: int, total: int) -> None:
         """From a store on which a dump takes long."""
-
-    # The library gives the rest itself, after the store's dump.
-
-    def seated(self, period: str, counts: Sequence[int]) -> None: ...
-
-    def ledger(self, rows: Sequence[Row]) -> None: ...
 
 
 class Discarding:
@@ -69,16 +66,14 @@ class Discarding:
     bans: Any = _discard
     members: Any = _discard
     entries: Any = _discard
-    log: Any = _discard
+    rows: Any = _discard
     progress: Any = _discard
-    seated: Any = _discard
-    ledger: Any = _discard
 
 
 class Contents(Protocol):
     """What a store loads a board from. Every entry's and record's player is among the members."""
 
-    # Kept with a load that can be resumed: see `Resuming`.
+    # Kept with a load that can be resumed: see `Store.unfinished`.
     label: bytes
 
     def progress(self, done: int, total: int) -> None:
@@ -87,7 +82,8 @@ class Contents(Protocol):
     def counters(self) -> tuple[int, int]:
         """The count of attempts, and the last stamp given to an undated score."""
 
-    def bans(self) -> Iterator[Sequence[bytes]]: ...
+    def bans(self) -> Mapping[bytes, int]:
+        """By player, as `Player.banned`. Their entries are hidden. Not all need be members."""
 
     def members(self) -> Iterator[Sequence[MemberRecord]]:
         """In order of player."""
@@ -100,11 +96,8 @@ class Contents(Protocol):
     def keys(self, period: str) -> Iterator[tuple[bytes, Sequence[bytes]]]:
         """Scopes, each with a batch of its unbanned sort keys, in order of scope and key."""
 
-    def seated(self, period: str) -> Sequence[int]:
-        """How many seats each tier has given out; or nothing, for a period without leagues."""
+    def rows(self) -> Iterator[Sequence[Row]]:
+        """Every row once, the indexes' too, in order of key. It is cheapest after `members`."""
 
     def log(self) -> Iterator[Sequence[Record]]:
-        """All the players' records, in order of key."""
-
-    def ledger(self) -> Iterator[Sequence[Row]]:
-        """Each row once, in any order."""
+        """The records among those rows, in order of arrival, for a store that keeps them apart."""

@@ -1,105 +1,145 @@
-"""Works out a whole write in memory, so that a refusal comes before anything is stored."""
+"""Works out a whole submission in memory, so that a refusal comes before anything is stored.
 
-from collections.abc import Callable, Collection, Sequence
+A store fetches `wanted(write)`, finds any `receipt`, makes a `Staged`, and stores its `changes`.
+The Valkey store repeats all this in Lua.
+"""
+
+from collections.abc import Sequence
 from functools import partial
 from typing import Protocol
 
-from rankboard.model import leagues, players, review
+from rankboard.model import leagues, limits, players, review, rows
+from rankboard.model.instants import SECOND
+from rankboard.model.keep import Outcome
 from rankboard.model.leagues import Finish, Seat
-from rankboard.model.players import Change, Player, Refusal, Rules, Time
-from rankboard.model.review import Quota
-from rankboard.stores.contract import Amendment, OutOfTime, Write
+from rankboard.model.players import Player, Refusal, Score, Time
+from rankboard.model.rows import Receipt, Span
+from rankboard.stores.messages import Changes, Commit, Fetched, Job, OutOfTime, Wanted, Write
+
+# Each write under a ticket deletes this many expired receipts, so that they never pile up.
+_RECEIPTS_SWEPT = 2
 
 
-class Cohorts(Protocol):
-    """What a seating needs to know."""
+class Rankings(Protocol):
+    """What review and seating need to know of the rankings, as they were before the write."""
 
-    def seated(self, period: str) -> list[int]: ...
+    def keys_at(self, period: str, start: int, stop: int) -> Sequence[bytes]:
+        """A slice of a period's overall ranking."""
 
     def finish(self, who: bytes, seat: Seat) -> Finish: ...
 
 
-class Staged:
-    """The players that a write touches, before and after it."""
+def wanted(write: Write) -> Wanted:
+    """Its spans are one for each quota, and then with a ticket, the first receipts to expire."""
+    rules, periods, keys = write.rules, dict[bytes, set[str]](), set[bytes]()
+    for score in write.scores:
+        reached = (*score.reached, *rules.movable) if score.segments else score.reached
+        periods.setdefault(score.player, set()).update([period.id for period in reached])
+        if rules.leagues and score.periods[0].kind == rules.league_kind:
+            keys.add(rows.seats_key(score.periods[0].id))
+    spans: list[Span] = [rows.under(rows.list_of(name), most) for name, most in write.quotas]
+    if write.ticket:
+        keys.add(rows.receipt_key(write.ticket.key))
+        spans.append(rows.under(rows.EXPIRIES, _RECEIPTS_SWEPT))
+    return Wanted(periods, keys, spans)
 
-    def __init__(
-        self,
-        write: Write,
-        time: Time,
-        read: Callable[[bytes, Collection[str]], Player],
-        keys_at: Callable[[str, int, int], Sequence[bytes]],
-        count_pending: Callable[[Quota], int],
-        cohorts: Cohorts | None = None,
-    ) -> None:
-        """`keys_at` slices a period's overall ranking, and `count_pending` says how much of a quota
-        was used before the write. Only a change under review needs them."""
+
+def receipt(write: Write, found: Fetched, now: int) -> Receipt | None:
+    stored = found.values.get(rows.receipt_key(write.ticket.key)) if write.ticket else None
+    return it if stored and (it := rows.unpack_receipt(stored)).expires > now else None
+
+
+def require_on_time(planned: Write | Commit, now: int) -> None:
+    if not planned.since <= now < planned.until:
+        raise OutOfTime(now)
+
+
+class Staged:
+    """A write's effect on its players and on the rows."""
+
+    def __init__(self, write: Write, found: Fetched, time: Time, rankings: Rankings) -> None:
         require_on_time(write, time.now)
-        wanted: dict[bytes, set[str]] = {}
-        for change in write.changes:
-            periods = (*change.reached, *write.rules.movable) if change.segments else change.reached
-            wanted.setdefault(change.player, set()).update([period.id for period in periods])
-        self.time = time
-        self.before = {who: read(who, periods) for who, periods in wanted.items()}
+        self._write, self._found, self._time, self._rankings = write, found, time, rankings
+        self.before = found.players
         self.after = {who: player.copy() for who, player in self.before.items()}
-        self.outcomes = []
-        # For each scored change on a board with history, the key of its record.
-        self.attempts = []
+        self.outcomes: list[list[Outcome]] = []
+        # For each score on a board with history, the key of its record.
+        self.attempts: list[bytes] = []
         # The new counts of each period in which seats were given out.
-        self.seated: dict[str, list[int]] = {}
-        held = 0
-        for index, change in enumerate(write.changes):
-            player = self.after[change.player]
-            if change.periods and change.score is None:
-                self._seat(player, change, write.rules, cohorts)
-                continue
-            bars = self._bars(change, write.rules, keys_at) if change.hold is None else ()
+        self._seated: dict[str, list[int]] = {}
+        # How many of its scores have used up a place in each quota.
+        self._queued = 0
+        for index, score in enumerate(write.scores):
             try:
-                self.outcomes.append(players.submit(player, change, write.rules, time, bars))
+                self._apply(score, self.after[score.player])
             except Refusal as refusal:
                 raise Refusal(refusal.reason, index) from None
-            if player.log:
-                self.attempts.append(key := next(reversed(player.log)))
-                if write.quotas and (attempt := player.log[key]).kind == "pending":
-                    if all(count_pending(it) + held < it.most for it in write.quotas):
-                        player.log[key], held = review.queued(attempt, write.quotas), held + 1
-                    elif write.overflows:
-                        player.log[key] = review.overflowed(attempt)
-                    else:
-                        raise Refusal("over quota", index)
-            if cohorts and change.periods and self.outcomes[-1][0] != "pending":
-                self._seat(player, change, write.rules, cohorts)
 
-    def _seat(self, player: Player, change: Change, rules: Rules, cohorts: Cohorts | None) -> None:
-        period = change.periods[0]
-        if cohorts and rules.leagues and player.joined and period.kind == rules.league_kind:
+    def changes(self, previous: Sequence[tuple[bytes, int] | None]) -> tuple[Changes, list[Job]]:
+        """`previous` has each score's `Applied.previous`, or is empty if no ranks were asked for."""
+        write, changed, jobs = self._write, rows.RowChanges(), []
+        for who, after in self.after.items():
+            changed |= rows.changed(who, self.before[who], after)
+            if watch := write.watch:
+                occurred = rows.occurred(self.before[who], after, watch.final, watch.cause)
+                changed, jobs = changed | occurred, [watch.job] if occurred else jobs
+        for period, counts in self._seated.items():
+            changed[rows.seats_key(period)] = rows.pack_seats(counts)
+        if write.ticket:
+            changed |= self._receipt_rows(write.ticket.key, write.ticket.memo, previous)
+            jobs += [] if self._found.spans[-1] else [write.ticket.job]
+        return Changes(self.after, changed), jobs
 
-            def seated() -> list[int]:
-                if period.id not in self.seated:
-                    self.seated[period.id] = cohorts.seated(period.id)
-                return self.seated[period.id]
+    def _apply(self, score: Score, player: Player) -> None:
+        rules = self._write.rules
+        bars = self._bars(score) if score.hold is None else ()
+        self.outcomes.append(outcomes := players.submit(player, score, rules, self._time, bars))
+        if player.log:
+            self.attempts.append(next(reversed(player.log)))
+        if outcomes[0] == "pending":
+            self._queue(player, self.attempts[-1])
+        elif rules.leagues and (period := score.periods[0]).kind == rules.league_kind:
+            finish_of = partial(self._rankings.finish, score.player)
+            counts = partial(self._seat_counts, period.id, len(rules.leagues.tiers))
+            leagues.seat(player, period.id, rules.leagues, finish_of, counts)
 
-            finish_of = partial(cohorts.finish, change.player)
-            leagues.seat(player, period.id, rules.leagues, finish_of, seated)
-
-    def _bars(
-        self, change: Change, rules: Rules, keys_at: Callable[[str, int, int], Sequence[bytes]]
-    ) -> list[bytes]:
-        """From the rankings as they were before the whole write."""
-        bars, entries = [], self.before[change.player].entries
-        for period in change.reached:
-            own = held.head + change.player if (held := entries.get(period.id)) else None
-            last_two = keys_at(period.id, rules.review_top - 1, rules.review_top + 1)
+    def _bars(self, score: Score) -> list[bytes]:
+        rules, bars, entries = self._write.rules, [], self.before[score.player].entries
+        for period in score.reached:
+            held = entries.get(period.id)
+            own = held.head + score.player if held and not held.hidden else None
+            last_two = self._rankings.keys_at(period.id, rules.review_top - 1, rules.review_top + 1)
             bars.append(players.bar(last_two, own, rules))
         return bars
 
+    def _queue(self, player: Player, key: bytes) -> None:
+        if not (quotas := self._write.quotas):
+            return
+        used = zip(quotas, self._found.spans, strict=False)
+        if all(len(waiting) + self._queued < quota.most for quota, waiting in used):
+            player.log[key] = review.queued(player.log[key], quotas)
+            self._queued += 1
+        elif self._write.overflows:
+            player.log[key] = review.overflowed(player.log[key])
+        else:
+            raise Refusal("over quota")
 
-def amended(amendment: Amendment, before: Player, time: Time) -> Player:
-    require_on_time(amendment, time.now)
-    after = before.copy()
-    amendment.change(after, time)
-    return after
+    def _seat_counts(self, period: str, tiers: int) -> list[int]:
+        if period not in self._seated:
+            stored = self._found.values.get(rows.seats_key(period))
+            self._seated[period] = rows.unpack_seats(stored, tiers)
+        return self._seated[period]
 
-
-def require_on_time(planned: Write | Amendment, now: int) -> None:
-    if not planned.since <= now < planned.until:
-        raise OutOfTime(now)
+    def _receipt_rows(
+        self, digest: bytes, memo: bytes, previous: Sequence[tuple[bytes, int] | None]
+    ) -> rows.RowChanges:
+        now, key, changed = self._time.now, rows.receipt_key(digest), rows.RowChanges()
+        for expiry, _ in self._found.spans[-1]:
+            if expiry < rows.expired(now, 0).before:
+                changed[expiry] = changed[rows.receipt_pointed_to(expiry)] = None
+        if lapsed := self._found.values.get(key):
+            changed |= dict.fromkeys(it for it, _ in rows.indexes_of((key, lapsed)))
+        letters = "".join([outcome[0] for each in self.outcomes for outcome in each])
+        expires = now + limits.IDEMPOTENCY_SECONDS * SECOND
+        new = Receipt(expires, memo, letters, b"".join(self.attempts), list(previous))
+        return changed | dict(rows.of_receipt(digest, new))

@@ -1,0 +1,242 @@
+"""What the library and a store say to each other. `contract` has the calls."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from rankboard.model import limits, ranks
+from rankboard.model.errors import IncompatibleStore, Unsupported
+from rankboard.model.instants import FOREVER
+from rankboard.model.keep import Outcome
+from rankboard.model.players import Player, Rules, Score, Time
+from rankboard.model.review import Quota
+from rankboard.model.rows import Row, RowChanges, Span
+from rankboard.model.settings import Announcing, Settings
+
+# The most rows that one commit changes, leaving aside indexes and occurrences.
+ROWS_PER_COMMIT = 96
+
+Queue = Literal["upkeep", "delivery", "failed", "upgrade"]
+
+
+class BoardRecord(Struct, frozen=True):
+    name: str
+    # Random, and new each time that the name is created.
+    incarnation: str
+    # Goes up by one with each `Changes.record`, and each `Catalog.renew`.
+    revision: int
+    settings: Settings
+    announcing: Announcing | None = None
+
+    def to_json(self) -> str:
+        """The last two fields, as `listed` reads them."""
+        return self.settings.to_json(self.announcing)
+
+
+class Unreadable(Struct, frozen=True):
+    """A board with settings from a newer rankboard. It is listed so as not to stop the others."""
+
+    name: str
+    incarnation: str
+    error: IncompatibleStore
+
+
+Listed = BoardRecord | Unreadable
+
+
+def listed(name: str, incarnation: str, revision: int, stored: str | bytes) -> Listed:
+    try:
+        settings = Settings.from_json(stored, name)
+        return BoardRecord(name, incarnation, revision, settings, Announcing.from_json(stored))
+    except IncompatibleStore as error:
+        return Unreadable(name, incarnation, error)
+
+
+def readable(board: Listed) -> BoardRecord:
+    if isinstance(board, Unreadable):
+        raise board.error
+    return board
+
+
+class Capabilities(Struct, frozen=True):
+    """Where a store falls short on one board. The library refuses, so the store need not."""
+
+    # Why not, for each setting, field or verb that it cannot honour.
+    refused: Mapping[str, str] = {}
+    estimates_members: bool = False
+    # For how many microseconds a write may still land after its board's revision has moved on.
+    write_lag: int = 0
+    # A prize's `top` beyond this is refused under that name.
+    deepest: int = limits.PRIZE_TOP
+    # In how many periods one commit may want a player's entries.
+    entries_per_commit: int = 100
+    # False if it answers for the indexes of `model.rows` by itself, and ignores changes to them.
+    stores_indexes: bool = True
+
+    def require(self, **asked: object) -> None:
+        for name, is_asked in asked.items():
+            if is_asked and name in self.refused:
+                raise Unsupported(self.refused[name], name)
+
+
+class Ranking(Struct, frozen=True):
+    period: str
+    scope: bytes
+    # False lets a store answer from ranks that it computed ahead.
+    exact: bool = True
+
+
+class Job(Struct, frozen=True):
+    """A reason to look at a board. It says nothing that is not in the board itself, so it does no
+    harm to run one twice, or for a write that never landed.
+
+    A job that goes with a write is queued in the same step. A store that cannot do that queues it
+    first, due no sooner than in a minute, and brings it forward once the write has landed.
+    """
+
+    queue: Queue
+    board: str
+    incarnation: str
+    # The library's own text. With the fields above, it identifies the job.
+    task: str
+    due: int = -FOREVER
+
+
+class Wanted(Struct, frozen=True):
+    """What to fetch."""
+
+    # Each player, whether or not they have joined, with the periods whose entries are wanted.
+    players: Mapping[bytes, Collection[str]] = {}
+    keys: Collection[bytes] = ()
+    spans: Sequence[Span] = ()
+    # Whether to list, for each of the players, every period in which they have an entry.
+    lists_periods: bool = False
+
+
+class Fetched(Struct, frozen=True):
+    # Without their logs, which are rows.
+    players: dict[bytes, Player]
+    # By key, for those that exist.
+    values: dict[bytes, bytes]
+    # One for each span. Fewer rows than its limit means that there are no more.
+    spans: list[list[Row]]
+    # If they were wanted. In any order, and without those that have been discarded.
+    periods: dict[bytes, list[str]] = {}
+
+
+class Changes(Struct):
+    """All of it is stored, or none."""
+
+    # Players who were fetched, as they now are, with entries only in the periods that were wanted.
+    # An entry is ranked unless it is hidden, and a member is counted unless they are banned.
+    # The board's version moves if there are any, even if they are as they were.
+    players: dict[bytes, Player] = {}
+    rows: RowChanges = {}
+    # The board's next revision. That moves its version too, and goes with no players or rows.
+    record: BoardRecord | None = None
+    # Up to 100 periods to drop at once, leaving their data to `collect`. It goes with no players.
+    discarded: Sequence[str] = ()
+    job: Job | None = None
+
+
+class Commit(Struct, frozen=True):
+    """A rare write. If another comes between the fetch and the storing, it starts again.
+
+    So only the last call of `change` counts. That must not alter what it is given, but it may take
+    stamps from the `Time`. If it raises, nothing is stored and the caller gets the exception.
+    """
+
+    wanted: Wanted
+    change: Callable[[Fetched, Time], Changes]
+    # The store's clock must be in [since, until), or it raises `OutOfTime`.
+    since: int = -FOREVER
+    until: int = FOREVER
+
+
+class Ticket(Struct, frozen=True):
+    """An idempotency key's digest, and a memo to keep under it for a day."""
+
+    key: bytes
+    memo: bytes
+    # Queued if the board had no receipts, to clear this one away should no later write do so.
+    # A store may lose it to a kill.
+    job: Job
+
+
+class Watch(Struct, frozen=True):
+    """For a board that announces: what makes a write leave rows of `rows.occurred`."""
+
+    # Those of the write's periods that are final.
+    final: Collection[str]
+    cause: bytes
+    # Queued if it leaves any.
+    job: Job
+
+
+class Write(Struct, frozen=True):
+    """Scores to apply in order, all or none."""
+
+    scores: Sequence[Score]
+    rules: Rules
+    # As in `Commit`.
+    since: int
+    until: int
+    ticket: Ticket | None = None
+    # False lets a store give each `Applied` as `unranked`.
+    ranks: bool = True
+    # Each score that is held uses up one of each of these. Past any, the write is refused.
+    quotas: Sequence[Quota] = ()
+    # True puts such a score in the overflow queue instead.
+    overflows: bool = False
+    watch: Watch | None = None
+
+
+class Placed(Struct, frozen=True, gc=False):
+    """A score's effect on one period, with the ranks as they stand after the whole write."""
+
+    outcome: Outcome
+    row: ranks.Row
+    # One for each scope in `row.segments`.
+    segment_ranks: Sequence[int]
+
+
+class Applied(Struct, frozen=True, gc=False):
+    # The packed score and the rank held in the score's first period before the whole write.
+    previous: tuple[bytes, int] | None
+    # One for each of `Score.periods`. Empty if the score is pending, as is `previous`.
+    periods: list[Placed]
+    # The key of its record, on a board with history.
+    attempt: bytes = b""
+
+    @classmethod
+    def unranked(cls, outcomes: Sequence[Outcome], attempt: bytes) -> "Applied":
+        placed = [Placed(it, ranks.Row(b"", 0, 0), ()) for it in outcomes if it != "pending"]
+        return cls(None, placed, attempt)
+
+
+class Audit(Struct, frozen=True):
+    entries: int
+    problems: list[str]
+
+
+class Health(Struct, frozen=True):
+    # What, in the store's own configuration, could lose boards.
+    warnings: list[str] = []
+    # Damage that lies beneath any one board, or configuration under which writes are refused.
+    problems: list[str] = []
+
+
+class BoardChanged(Exception):
+    """The board was deleted, recreated or given another revision."""
+
+
+class OutOfTime(Exception):
+    """The store's clock is outside the span that the write was planned for."""
+
+    def __init__(self, now: int) -> None:
+        self.now = now
+
+
+class Uncounted(Exception):
+    """The period has entries that are not yet in their teams' totals: see `count_teams`."""
