@@ -1,55 +1,55 @@
 """Recording events, each once, whoever gets to it first.
 
-That a period is final, or an attempt pending, can be read off the board at any time. So nothing
-need be running when it happens: `catch_up` compares the board with the ledger's `Progress`.
+That a period is final can be read off the board at any time, so nothing need be running at a
+reset: `catch_up` compares the board with the ledger's `Progress`. A write that holds a score, or
+alters a final period, leaves an *occurrence* in its own commit, which becomes its event here.
 """
 
-from collections.abc import Sequence
 from hashlib import blake2b
+from typing import NamedTuple
 
-from rankboard.boards import prizes
-from rankboard.boards.ledger import Draft, revise
+from rankboard.boards import following, prizes
+from rankboard.boards.ledger import Ledger, revise
 from rankboard.boards.state import State
-from rankboard.model import ledger, limits, log, review
+from rankboard.model import ledger, limits, log, rows
 from rankboard.model.instants import FOREVER, to_datetime
+from rankboard.model.keys import WORD, unpack_time
 from rankboard.model.ledger import EventType, Notice, Progress, Seal
 from rankboard.model.periods import Period
 from rankboard.model.settings import Announcing
 from rankboard.model.shapes import Event
 from rankboard.stores.questions import Window
 
-# With two rows for each period, these keep a step within `LEDGER_CHANGES`.
-_RESETS_PER_STEP = 10
-PERIODS_PER_STEP = 40
-_ATTEMPTS_PER_STEP = 15
-_CAUSES = 8
+# A period takes two rows and an occurrence three, so these keep a step within one commit.
+_RESETS_PER_STEP = 6
+_OCCURRENCES_PER_STEP = 15
 
 
 def event_of(state: State, it: Notice) -> Event:
     return Event(it.id, it.type, to_datetime(it.at), state.record.name, it.period, it.attempt)
 
 
-async def catch_up(state: State, cause: str = "") -> None:
-    """`cause` is the token of a change that has just been made, which a new event then covers."""
-    while await revise(state, lambda draft: record_some(draft, cause)):
+async def catch_up(state: State) -> None:
+    while await revise(state, record_some):
         await state.pause()
 
 
-async def record_some(draft: Draft, cause: str = "") -> bool:
+async def record_some(draft: Ledger) -> bool:
     """Draft the next few events, in the order that they happened. True if there may be more."""
     state, schedule = draft.state, draft.state.schedule
-    if not state.settings.announce:
+    if not state.settings.announce or await following.is_unfinished(state):
         return False
-    recorder = await _Recorder.on(draft, cause)
-    progress = recorder.progress
+    progress = await draft.progress()
+    found = await state.rows(rows.under(rows.OCCURRENCES, _OCCURRENCES_PER_STEP))
+    recorder = _Recorder(draft, progress, list(map(_Occurrence.of, found)))
     for reopened, ends_after in _terms(state).reopenings:
         if reopened > progress.reopened:
             progress.reopened, progress.through = reopened, min(progress.through, ends_after)
     for _ in range(_RESETS_PER_STEP):
         end, periods, at = _next_ending(state, progress)
-        if await recorder.attempts(before=at if at <= schedule.now else FOREVER):
+        if await recorder.occurrences(before=at if at <= schedule.now else FOREVER):
             return True
-        if at > schedule.now or not await state.store.settled(at):
+        if at > schedule.now or not await state.has_landed(at):
             return await recorder.reviewed()
         for period in periods:
             await recorder.period(period)
@@ -57,23 +57,9 @@ async def record_some(draft: Draft, cause: str = "") -> bool:
             progress.closed = schedule.closes
         else:
             progress.through = end
+        if found and not recorder.has_occurrences:
+            break  # there may be more, from before the next reset
     return True
-
-
-async def record_amended(draft: Draft, periods: Sequence[str], cause: str) -> None:
-    state, recorder = draft.state, await _Recorder.on(draft, cause)
-    for period in map(state.schedule.parse, periods):
-        # If it is not settled, it has yet to be announced at all.
-        final_from = state.schedule.final_from(period)
-        if is_announceable(state, period) and await state.store.settled(final_from):
-            await recorder.period(period, is_changed=True)
-
-
-def is_announceable(state: State, period: Period) -> bool:
-    schedule = state.schedule
-    if not (state.settings.announce and schedule.ran(period)) or schedule.was_discarded(period):
-        return False
-    return _terms(state).since <= schedule.final_from(period) <= schedule.now
 
 
 def next_due(state: State, progress: Progress) -> int:
@@ -97,78 +83,88 @@ def _terms(state: State) -> Announcing:
     return state.record.announcing
 
 
-class _Recorder:
-    def __init__(self, draft: Draft, progress: Progress, cause: str) -> None:
-        self.progress = progress
-        self._draft = draft
-        self._state = draft.state
-        self._cause = cause
+class _Occurrence(NamedTuple):
+    row: rows.Row
+    # An attempt's key, if that was held.
+    cause: bytes
+    at: int
+    period: str
 
     @classmethod
-    async def on(cls, draft: Draft, cause: str) -> "_Recorder":
-        return cls(draft, await draft.progress(), cause)
+    def of(cls, row: rows.Row) -> "_Occurrence":
+        written, _, period = row[0][1:].partition(rows.SEPARATOR)
+        cause = bytes.fromhex(written.decode())
+        return cls(row, cause, unpack_time(cause[:WORD]), period.decode())
 
-    async def attempts(self, before: int) -> bool:
-        """Record some that are pending and had arrived by then, and say if there were any."""
-        state, progress = self._state, self.progress
-        if not state.settings.history:
-            return False
-        if lag := state.board.capabilities.log_lag:
-            before = min(before, state.clock() - lag)
-        queue = await state.board.records(progress.held, _ATTEMPTS_PER_STEP, review.USUAL)
-        for it in (arrived := [it for it in queue if it.received < before]):
-            attempt = log.attempt_id(state.record.name, it.key)
-            self._add("attempt.pending", it.received, it.periods[0], attempt, attempt)
-            progress.held = it.key
-        return bool(arrived)
+
+class _Recorder:
+    def __init__(self, draft: Ledger, progress: Progress, waiting: list[_Occurrence]) -> None:
+        self._progress = progress
+        self._draft = draft
+        self._state = draft.state
+        self._waiting = waiting
+
+    @property
+    def has_occurrences(self) -> bool:
+        return bool(self._waiting)
+
+    async def occurrences(self, before: int) -> bool:
+        """Record those that happened before an instant, and say if there were any."""
+        state, count = self._state, len(self._waiting)
+        while self._waiting and (it := self._waiting[0]).at < before:
+            self._draft.delete(self._waiting.pop(0).row)
+            if it.row[1] == rows.HELD:
+                attempt = log.attempt_id(state.record.name, it.cause)
+                self._add("attempt.pending", it.at, it.period, attempt, attempt)
+            else:
+                await self.period(state.schedule.parse(it.period), changed_at=it.at)
+        return len(self._waiting) < count
 
     async def reviewed(self) -> bool:
         """Record some periods whose last pending attempt has gone, and say if there were any."""
         state, found = self._state, 0
-        for period in map(state.schedule.parse, list(self.progress.unreviewed)):
-            if found < _RESETS_PER_STEP // 2 and not await self._awaits_review(period):
+        for period in map(state.schedule.parse, list(self._progress.unreviewed)):
+            if found < _RESETS_PER_STEP // 2 and not await state.awaits_review(period.id):
                 found += 1
                 await self.period(period)
             await state.pause()
         return found > 0
 
-    async def period(self, period: Period, *, is_changed: bool = False) -> None:
+    async def period(self, period: Period, changed_at: int | None = None) -> None:
         """Say that it is final, or amended if it has been changed or reopened since that."""
-        state, progress, cause = self._state, self.progress, self._cause
-        was_unreviewed = period.id in progress.unreviewed
-        if is_announceable(state, period) and await self._awaits_review(period):
+        state, progress = self._state, self._progress
+        if state.is_announceable(period) and await state.awaits_review(period.id):
             progress.unreviewed[period.id] = period.end
             return
-        if is_announceable(state, period):
+        if state.is_announceable(period):
             seal = await self._draft.get(ledger.seal_key(period.id), Seal)
-            is_late = is_changed or was_unreviewed
-            at = state.clock() if is_late else state.schedule.final_from(period)
+            late_at = changed_at or (state.clock() if period.id in progress.unreviewed else None)
+            at = late_at or state.schedule.final_from(period)
             if seal.announced is None:
                 if (await state.board.read(prizes.overall(period), Window(0)))[0].total:
                     seal.notice = self._add("period.final", at, period.id)
                     await self._seal(period, seal)
-            elif state.schedule.reopened(period, seal.announced) or (
-                is_late and cause not in seal.causes
-            ):
-                self._add("period.amended", at, period.id, cause or str(progress.last))
+            elif late_at or state.schedule.reopened(period, seal.announced):
+                self._add("period.amended", at, period.id, str(progress.last))
                 await self._seal(period, seal)
-        # Last, so that its own event holds it back.
+        # Remove it last, so that `retain` cannot delete the period before its event is sent.
         progress.unreviewed.pop(period.id, None)
 
     async def _seal(self, period: Period, seal: Seal) -> None:
+        """After its event, which also stands for each change to it that has happened so far."""
+        await self._state.keep_final(period)
         seal.announced = self._state.schedule.final_from(period)
-        if self._cause:
-            seal.causes = [*seal.causes, self._cause][-_CAUSES:]
         await prizes.fix(self._state, period, seal)
-
-    async def _awaits_review(self, period: Period) -> bool:
-        return self._state.settings.history and await self._state.board.awaits_review(period.id)
+        for it in list(self._waiting):
+            if (it.period, it.row[1]) == (period.id, rows.CHANGED):
+                self._waiting.remove(it)
+                self._draft.delete(it.row)
 
     def _add(
         self, kind: EventType, at: int, period: str, which: str = "", attempt: str | None = None
     ) -> int:
         """Gives its stamp. Its id follows from what happened, so a copy would give the same."""
-        state, progress = self._state, self.progress
+        state, progress = self._state, self._progress
         stamp = progress.last = max(state.clock(), progress.last + 1)
         what = f"{state.record.name} {_terms(state).since} {kind} {period} {which}"
         event_id = f"evt_{blake2b(what.encode(), digest_size=16).hexdigest()}"

@@ -1,37 +1,44 @@
 """A stored board as one call sees it."""
 
-from collections.abc import Awaitable, Callable, Iterable
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from functools import cached_property
-from typing import cast
 
 from msgspec.structs import replace
 
-from rankboard.model import segments
-from rankboard.model.instants import Clock, to_datetime
+from rankboard.boards import jobs
+from rankboard.model import rows, segments
+from rankboard.model.errors import NoHistory
+from rankboard.model.instants import FOREVER, Clock, to_datetime
+from rankboard.model.keys import pack_time
 from rankboard.model.periods import Period
-from rankboard.model.players import Player, Time
+from rankboard.model.players import Player
+from rankboard.model.rows import Row, Span
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.schedule import Schedule
 from rankboard.model.settings import Announcing, Settings
 from rankboard.model.shapes import Entry
-from rankboard.stores.contract import (
-    Amended,
-    Amendment,
+from rankboard.stores.contract import Store, StoredBoard
+from rankboard.stores.messages import (
+    BoardChanged,
     BoardRecord,
-    Competing,
+    Changes,
+    Commit,
+    Fetched,
+    Job,
     Ranking,
-    Store,
-    StoredBoard,
+    Wanted,
 )
 from rankboard.stores.questions import Answer
 
 _NO_PERIOD = "none"
+_ROWS_PER_PAGE = 500
 
 
 class State(Rulebook):
     """Good for as long as its schedule holds and the store accepts its record."""
 
-    # Whether the session has read the store's bans since this revision: see `ban_list`.
+    # Whether the session has read the store's bans since this revision: see `store_lists`.
     knows_bans = False
 
     def __init__(
@@ -53,10 +60,7 @@ class State(Rulebook):
     def board(self) -> StoredBoard:
         return self.store.board(self.record)
 
-    @property
-    def competing(self) -> Competing:
-        """For a board with leagues or teams, which only such a store would have taken."""
-        return cast(Competing, self.board)
+    # Rankings
 
     def locate(
         self,
@@ -96,38 +100,103 @@ class State(Rulebook):
     def shown_total(self, total: int, hidden: bool) -> int:
         return 0 if self.hides_review(hidden) else total
 
-    async def is_settled(self, period: Period) -> bool:
-        """Whether a period that is over has every score that it will get."""
-        if not await self.store.settled(self.schedule.final_from(period)):
-            return False
-        return not (self.settings.history and await self.board.awaits_review(period.id))
-
-    async def store_revision(
-        self, settings: Settings, announcing: Announcing | None
-    ) -> BoardRecord:
-        old = self.record
-        new = BoardRecord(old.name, old.incarnation, old.revision + 1, settings, announcing)
-        due = Schedule(settings, self.clock(), announcing).first_chore
-        await self.store.catalog.update(old, new, due, self.schedule.until)
-        return new
-
-    async def wake(self) -> None:
-        """Have upkeep look at the board now."""
-        await self.store.catalog.discard(self.record, (), self.clock())
-
     async def count_teams(self, period: str) -> None:
-        while not await self.competing.count_teams(period):
+        while not await self.board.count_teams(period):
             await self.pause()
 
-    async def amend(
+    # Players and rows
+
+    async def members(self, players: Sequence[bytes]) -> list[Player]:
+        """Each of up to 1,000, whether or not they have joined, without their entries."""
+        found = await self.board.fetch(Wanted(dict.fromkeys(players, ())))
+        return [found.players[who] for who in players]
+
+    async def values(self, keys: Sequence[bytes]) -> list[bytes | None]:
+        found = await self.board.fetch(Wanted(keys=keys))
+        return list(map(found.values.get, keys))
+
+    async def rows(self, span: Span) -> list[Row]:
+        return (await self.board.fetch(Wanted(spans=[span]))).spans[0]
+
+    async def pages(self, prefix: bytes) -> AsyncIterator[list[Row]]:
+        """All the rows whose keys start so."""
+        span = rows.under(prefix, _ROWS_PER_PAGE)
+        while found := await self.rows(span):
+            yield found
+            if len(found) < span.limit:
+                return
+            span = span._replace(after=found[-1][0])
+            await self.pause()
+
+    def require_history(self, field: str | None = None) -> None:
+        if not self.settings.history:
+            name = self.record.name
+            raise NoHistory(f"board {name!r} keeps no history; switch it on first", field)
+
+    # Final periods
+
+    async def awaits_review(self, period: str) -> bool:
+        """Whether a pending attempt keeps the period from being final."""
+        return self.settings.history and bool(await self.rows(rows.under(rows.list_of(period), 1)))
+
+    async def has_landed(self, instant: int) -> bool:
+        """Whether every write that had to land before an instant has, or never will."""
+        is_fenced = instant <= self.schedule.final_through and not self.board.capabilities.write_lag
+        return is_fenced or await self.store.settled(instant)
+
+    async def is_settled(self, period: Period) -> bool:
+        """Whether a period that is over has every score that it will get."""
+        has_landed = await self.has_landed(self.schedule.final_from(period))
+        return has_landed and not await self.awaits_review(period.id)
+
+    async def keep_final(self, period: Period) -> None:
+        """Before a period is announced or paid: see to it that no clock can reopen it.
+
+        If that takes a new revision, this raises `BoardChanged`, so the call is planned again.
+        """
+        if self.schedule.final_from(period) > self.schedule.final_through:
+            past = replace(self.record.announcing or Announcing(), final_through=self.schedule.since)
+            await self.revise(self.settings, past, wakes=False)
+            raise BoardChanged
+
+    def is_announceable(self, period: Period) -> bool:
+        schedule, past = self.schedule, self.record.announcing
+        if not (past and self.settings.announce) or schedule.was_discarded(period):
+            return False
+        return past.since <= schedule.final_from(period) <= schedule.now and schedule.ran(period)
+
+    def announceable(self, periods: Iterable[str]) -> list[str]:
+        return [it for it in periods if self.is_announceable(self.schedule.parse(it))]
+
+    def new_cause(self) -> bytes:
+        """For `rows.occurrence_key`."""
+        return pack_time(max(self.clock(), self.schedule.now)) + secrets.token_bytes(4)
+
+    # Its record
+
+    def first_job(self) -> Job | None:
+        """For a board that is new, or whose settings are."""
+        return jobs.wake(self.record, self.clock()) if self.schedule.needs_upkeep else None
+
+    async def revise(
         self,
-        player: bytes,
-        periods: Iterable[str],
-        change: Callable[[Player, Time], None],
+        settings: Settings,
+        past: Announcing | None,
         *,
-        shown: str | None = None,
-        log_after: bytes | None = None,
-    ) -> Amended:
-        """Commit a rare write, which `model` works out."""
-        ids, span = list(dict.fromkeys(periods)), (self.schedule.since, self.schedule.until)
-        return await self.board.amend(Amendment(player, ids, change, *span, shown, log_after))
+        wakes: bool = True,
+        check: Callable[[Fetched], None] | None = None,
+        wanted: Wanted | None = None,
+    ) -> BoardRecord:
+        """Store the next revision, unless `check` raises on what is `wanted`."""
+        old, schedule = self.record, Schedule(settings, self.clock(), past)
+        new = BoardRecord(old.name, old.incarnation, old.revision + 1, settings, past)
+        job = jobs.wake(new, self.clock()) if wakes and schedule.needs_upkeep else None
+
+        def change(found: Fetched, _: object) -> Changes:
+            if check:
+                check(found)
+            return Changes(record=new, job=job)
+
+        # Later than that, a period that these settings keep may have been discarded.
+        await self.board.commit(Commit(wanted or Wanted(), change, -FOREVER, self.schedule.until))
+        return new

@@ -1,0 +1,114 @@
+"""Rare writes: read, work it out in memory, commit.
+
+Whatever follows from a change goes into the same commit: the rows of the indexes, an occurrence
+for each final period that it alters, and a job to announce that.
+"""
+
+from collections.abc import Callable, Collection
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from rankboard.boards import jobs
+from rankboard.boards.state import State
+from rankboard.model import rows
+from rankboard.model.instants import FOREVER
+from rankboard.model.players import Player, Time
+from rankboard.model.rows import Row
+from rankboard.stores.messages import Changes, Commit, Fetched, Job, Wanted
+
+T = TypeVar("T")
+
+LOG_PAGE = 200
+
+_NOTHING_ELSE = Wanted()
+
+
+class Draft:
+    """What a rare write has read, to alter in memory."""
+
+    def __init__(self, found: Fetched, time: Time) -> None:
+        self.time = time
+        # Alter `players`. `before` has them as they were read.
+        self.before = {who: player.copy() for who, player in found.players.items()}
+        self.players = {who: player.copy() for who, player in found.players.items()}
+        # By key, the rows that were asked for and exist. Set or delete one to change it.
+        self.values = dict(found.values)
+        self.spans = found.spans
+        self.periods = found.periods
+        self.job: Job | None = None
+        self._stored = found.values
+        self._deleted: list[Row] = []
+
+    def delete(self, row: Row) -> None:
+        """For a row that was read in a span."""
+        self._deleted.append(row)
+
+    def changes(self, state: State) -> Changes:
+        changes, announces = Changes(job=self.job), state.settings.announce
+        for who, after in self.players.items():
+            if after != (before := self.before[who]):
+                changes.players[who] = after
+                changes.rows |= rows.changed(who, before, after)
+                if announces:
+                    final = state.announceable(before.entries | after.entries)
+                    changes.rows |= rows.occurred(before, after, final, state.new_cause())
+        # When an attempt leaves a period's list, that period may have become final.
+        if announces and any(key[:1] in (rows.OCCURRENCES, rows.LISTS) for key in changes.rows):
+            changes.job = self.job or jobs.wake(state.record, state.clock())
+        old, new = self._stored.items(), self.values.items()
+        for row in (*self._deleted, *(old - new)):
+            changes.rows |= dict.fromkeys(key for key, _ in (row, *rows.indexes_of(row)))
+        for row in new - old:
+            changes.rows.update([row, *rows.indexes_of(row)])
+        return changes
+
+
+async def commit(state: State, wanted: Wanted, change: Callable[[Draft], T]) -> T:
+    """Store what `change` does to a draft, and give what it returns. It may be called again."""
+    results: list[T] = []
+
+    def drafted(found: Fetched, time: Time) -> Changes:
+        results[:] = [change(draft := Draft(found, time))]
+        return draft.changes(state)
+
+    # What may happen to a player depends on which periods are open.
+    span = state.schedule.span if wanted.players else (-FOREVER, FOREVER)
+    await state.board.commit(Commit(wanted, drafted, *span))
+    return results[0]
+
+
+async def amend(
+    state: State,
+    who: bytes,
+    periods: Collection[str],
+    change: Callable[[Player, Draft], T],
+    *,
+    log_after: bytes | None = None,
+    attempt: bytes = b"",
+    also: Wanted = _NOTHING_ELSE,
+) -> T:
+    """A commit for one player, who comes with the ends of their log.
+
+    `log_after` also gives them a page of it, from after that key. `attempt` is the key of a record
+    that `change` may replace, whether or not it is in that page.
+    """
+    log, page = rows.log_of(who), 0 if log_after is None else LOG_PAGE
+    ends = rows.under(log, 1), rows.under(log, 1, backwards=True)
+    spans = [*also.spans, *ends, rows.under(log, page, rows.in_hex(log_after or b""))]
+    key = rows.record_key(who, attempt)
+    keys = [*also.keys, key] if attempt else also.keys
+
+    def with_log(draft: Draft) -> T:
+        player, before = draft.players[who], draft.before[who]
+        first, last, some = (list(map(rows.unpack_record, it)) for it in draft.spans[-3:])
+        before.log_ends = player.log_ends = (first[0].key, last[0].key) if first else None
+        before.log = {record.key: record for record in some}
+        player.log = dict(before.log)
+        result = change(player, draft)
+        if attempt in player.log and attempt not in before.log and key in draft.values:
+            before.log[attempt] = rows.unpack_record((key, draft.values[key]))
+        return result
+
+    players = {who: list(dict.fromkeys(periods))}
+    return await commit(state, replace(also, players=players, keys=keys, spans=spans), with_log)
