@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import stat
 import threading
 import time
 import weakref
@@ -32,6 +33,8 @@ BUSY_SECONDS = 10.0
 # A write-ahead log that passes this size is emptied, if its readers move on within this time.
 LOG_BYTES = 64 << 20
 _LOG_WAIT_SECONDS = 0.25
+# The mode of a new store. SQLite gives the -wal and -shm files whatever mode the store has.
+_OWNER_ONLY = 0o600
 
 # No mmap: it saves little, and turns a disk's error or a truncated file into a fatal SIGBUS.
 _PRAGMAS = f"""
@@ -50,6 +53,18 @@ def parse_path(url: str) -> str:
         raise InvalidInput("must be a file's path, sqlite:///path or :memory:", "store")
     # Symbolic links are resolved so that every process finds the same turnstile.
     return path if path == MEMORY else os.path.realpath(os.path.expanduser(path))
+
+
+# Closing any descriptor of a file drops all of this process's locks on it. So no thread may open
+# a new file with SQLite until the thread that created it has closed its descriptor.
+_creating = threading.Lock()
+
+
+def _create(path: str, mode: int) -> None:
+    """Make an empty file with just this mode, unless there is one. SQLite reports any failure."""
+    with _creating, suppress(OSError):
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
+        os.chmod(path, mode)  # the umask may have taken some of it away
 
 
 class Database:
@@ -235,6 +250,8 @@ class Database:
     def _connect(self) -> apsw.Connection:
         if self._closed:
             raise StoreError("the store has been closed; connect again")
+        if not self.in_memory:
+            _create(self.path, _OWNER_ONLY)
         connection = apsw.Connection(self.path)
         connection.set_busy_timeout(int(BUSY_SECONDS * 1000))
         # Or SQLite would compile many statements again for each new value that they are given.
@@ -260,6 +277,9 @@ class Database:
         return self._writer
 
     def _open_turnstile(self) -> apsw.Connection:
+        # Whoever may write to the store must be able to queue for it.
+        with suppress(OSError):
+            _create(f"{self.path}-lock", stat.S_IMODE(os.stat(self.path).st_mode))
         turnstile = apsw.Connection(f"{self.path}-lock")
         turnstile.pragma("journal_mode", "OFF")
         self._turnstile = turnstile
@@ -278,9 +298,11 @@ def _before_fork() -> None:
     _suspended.extend(_on_disk)
     for database in _suspended:
         database._suspend()
+    _creating.acquire()
 
 
 def _after_fork() -> None:
+    _creating.release()
     while _suspended:
         _suspended.pop()._resume()
     _forking.release()
