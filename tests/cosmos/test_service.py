@@ -249,9 +249,7 @@ def test_an_account_without_keys_is_told_how_to_make_its_container(store, proxy,
     [
         ({"includedPaths": [{"path": "/*"}]}, -1, "indexes every property"),
         ({"includedPaths": INDEXING_POLICY["includedPaths"][1:]}, -1, "does not index /listed/?"),
-        ({"indexingMode": "none"}, -1, "is not consistent"),
         ({}, None, "time to live is off"),
-        ({}, 3600, "deletes any score that is 3,600 s old"),
     ],
 )
 def test_a_container_that_differs_is_warned_of(store, policy, lives, warning):

@@ -148,6 +148,12 @@ class Proxy(socketserver.ThreadingTCPServer):
                 body = self._as_an_account(body)
         return None if fault == "drop" else (status, headers, body)
 
+    def with_fields(self, request, fields):
+        """For a `fault`: the server's reply, but with these fields in its JSON."""
+        with self._lock:
+            status, headers, body = self._forward(request)
+        return status, headers, json.dumps(json.loads(body) | fields).encode()
+
     def _as_an_account(self, body):
         regions = [{"name": "Here", "databaseAccountEndpoint": f"https://127.0.0.1:{self.port}/"}]
         told = {"writableLocations": regions, "readableLocations": regions}

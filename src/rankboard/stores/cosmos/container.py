@@ -24,7 +24,8 @@ from rankboard.model.errors import (
     StoreUnavailable,
 )
 from rankboard.model.formats import FORMAT, upgrades
-from rankboard.stores.cosmos import pace, promises
+from rankboard.stores.contract import Health
+from rankboard.stores.cosmos import hazards, indexes, pace, promises
 from rankboard.stores.cosmos.indexes import CATALOG, INDEXING_POLICY, TIME_TO_LIVE, Index
 from rankboard.stores.cosmos.layout import (
     FormatStamp,
@@ -42,16 +43,23 @@ _COLLISIONS = 60
 _SENDS = 3
 _MARKS = 8
 _PAGE = 1_000
+_ALSO = ". Also, "
 _IDS_PER_QUERY = 250
 # The service's status for a write that met another. The SDK does not try it again.
 _RETRY_WITH = 449
 # With a 404, it says that this replica has yet to see the client's last write.
 _BEHIND_THE_SESSION = 1002
+# How often the settings in Azure are read again. The service allows few such requests.
+SURVEY_SECONDS = 30
 _DRIVER_ERRORS = (AzureError, aiohttp.ClientError, OSError)
 
 
 class Collision(StoreUnavailable):
     """What an attempt read is out of date, so it must look again."""
+
+
+class TokenRefused(StoreError):
+    """A change feed's token is not this container's: the documents were restored from another."""
 
 
 class _Mismatch(StoreError):
@@ -106,23 +114,46 @@ class Container:
     def __init__(self, link: Link) -> None:
         self.link = link
         self._address = link.address
+        self._health, self._survey_due = Health(), 0.0
 
     async def open(self) -> None:
         """Look before creating: an identity may use a container that it could not have made."""
-        address = self._address
+        address, account = self._address, await self.account()
         try:
             found = await self.definition()
         except _Mismatch:
+            _require_fit_for_new_store(hazards.of_account(account))
             await self._create()
             found = await self.definition()
         if found["partitionKey"]["paths"] != ["/pk"]:
             raise IncompatibleStore(f"{address!r} is another program's; import from it instead")
+        self._note_health(account, found)
         await self.edit(FormatStamp(id="format", pk=CATALOG), self._make_current)
 
     def _make_current(self, stamp: FormatStamp) -> None:
         """Format 2 only adds to documents, which gain their fields as they are next written."""
+        if stamp.format is None:
+            _require_fit_for_new_store(self._health.problems)
         if stamp.format is None or upgrades(stamp.format, repr(self._address)):
             stamp.format = FORMAT
+
+    async def health(self, *, fresh: bool = False) -> Health:
+        """What the settings in Azure could do to boards, as of at most `SURVEY_SECONDS` ago."""
+        if fresh or time.monotonic() >= self._survey_due:
+            # At once, so that other callers go by the last answer instead of all asking. If this
+            # fails, that answer stands until the next time.
+            self._survey_due = time.monotonic() + SURVEY_SECONDS
+            self._note_health(await self.account(), await self.definition())
+        return self._health
+
+    def _note_health(self, account: Any, container: Document) -> None:
+        problems = hazards.of_account(account) + hazards.of_container(container)
+        self._health = Health(indexes.warnings(container), problems)
+        self._survey_due = time.monotonic() + SURVEY_SECONDS
+
+    async def _require_no_hazard(self) -> None:
+        if problems := (await self.health()).problems:
+            raise StoreUnavailable(f"writes are refused: {_ALSO.join(problems)}")
 
     async def _create(self) -> None:
         database, name = self._address.database, self._address.container
@@ -212,9 +243,14 @@ class Container:
     async def changes(self, partition: str, token: str | None) -> FeedPage:
         start = {"partition_key": partition, "start_time": "Beginning"}
         options = {"max_item_count": _PAGE, **({"continuation": token} if token else start)}
-        page: FeedPage = await self._send(
-            lambda c: partial(c.container.query_items_change_feed, **options), feed=True
-        )
+        try:
+            page: FeedPage = await self._send(
+                lambda c: partial(c.container.query_items_change_feed, **options), feed=True
+            )
+        except ValueError as error:  # the SDK's word for a token that it will not send
+            if not token:
+                raise
+            raise TokenRefused(f"Cosmos DB cannot go on with a change feed: {error}") from error
         return page
 
     async def scan(self, token: str | None) -> tuple[list[Document], str | None] | None:
@@ -232,9 +268,11 @@ class Container:
 
     async def put(self, document: Document) -> None:
         """Store a document that never changes, which makes it safe to send twice."""
+        await self._require_no_hazard()
         await self._send(lambda c: c.container.upsert_item(document))
 
     async def delete(self, partition: str, name: str, etag: str | None = None) -> None:
+        await self._require_no_hazard()
         with suppress(_Mismatch):
             await self._send(lambda c: c.container.delete_item(name, partition, **_only_if(etag)))
 
@@ -244,6 +282,9 @@ class Container:
 
         Its ETag lets only one of several sendings land, and its mark tells whether one did.
         """
+        # An older store must still open, so that it can be copied elsewhere.
+        if not isinstance(document, FormatStamp):
+            await self._require_no_hazard()
         document.derive()
         mark = secrets.token_hex(4)
         document.writes += 1
@@ -333,6 +374,11 @@ class Container:
                 if (failures := failures + 1) == _SENDS:
                     raise StoreUnavailable(failure.reason) from error
             await self._back_off(failures - 1)
+
+
+def _require_fit_for_new_store(problems: list[str]) -> None:
+    if problems:
+        raise StoreError(f"no new store is made here: {_ALSO.join(problems)}")
 
 
 def _batched(operation: Operation) -> tuple[Any, ...]:

@@ -56,18 +56,14 @@ def after(text: str) -> str:
 
 
 def warnings(container: dict[str, Any]) -> list[str]:
-    """How a container that was made by hand falls short."""
+    """How a container that was made by hand costs more than it should."""
     policy, found = container.get("indexingPolicy", {}), []
     paths = {it["path"].replace('"', "") for it in policy.get("includedPaths", ())}
     lacking = [it["path"] for it in INDEXING_POLICY["includedPaths"] if it["path"] not in paths]
-    if policy.get("indexingMode", "").lower() != "consistent":
-        found.append("the container's indexing is not consistent, so ranks would be wrong")
-    elif "/*" in paths:
+    if "/*" in paths:
         found.append("the container indexes every property, which makes each write cost more")
     elif lacking:
         found.append(f"the container does not index {', '.join(lacking)}, so queries scan or fail")
-    if (lives := container.get("defaultTtl")) is None:
+    if container.get("defaultTtl") is None:
         found.append("the container's time to live is off, so idempotency keys pile up")
-    elif lives != TIME_TO_LIVE:
-        found.append(f"the container's time to live deletes any score that is {lives:,} s old")
     return [f"{each}; see `rankboard cosmos-container`" for each in found]

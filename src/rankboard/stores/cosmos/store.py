@@ -7,7 +7,7 @@ from itertools import count
 from rankboard.model.errors import StoreError
 from rankboard.model.instants import SECOND, Clock, system_clock
 from rankboard.stores.contract import BoardChanged, BoardRecord, Health, Read
-from rankboard.stores.cosmos import indexes, loading
+from rankboard.stores.cosmos import loading
 from rankboard.stores.cosmos.async_link import AsyncLink
 from rankboard.stores.cosmos.board import CosmosBoard
 from rankboard.stores.cosmos.catalog import CosmosCatalog
@@ -46,13 +46,7 @@ class CosmosStore:
         await self._link.close()
 
     async def health(self, *, thorough: bool) -> Health:
-        account, found = await self._container.account(), []
-        if len(account.WritableLocations) > 1:
-            found.append("the account has several write regions, which can overwrite each other")
-        level = (account.ConsistencyPolicy or {}).get("defaultConsistencyLevel")
-        if level in ("Eventual", "ConsistentPrefix"):
-            found.append(f"at {level} consistency a read may miss its own write; choose Session")
-        return Health(found + indexes.warnings(await self._container.definition()))
+        return await self._container.health(fresh=thorough)
 
     async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
         found: list[list[Answer] | None] = [None] * len(reads)

@@ -14,9 +14,9 @@ import msgspec
 from msgspec.structs import replace
 
 from rankboard.model.errors import RankboardError, StoreUnavailable
-from rankboard.stores.contract import BoardChanged
+from rankboard.stores.contract import BoardChanged, readable
 from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog
-from rankboard.stores.cosmos.container import parse
+from rankboard.stores.cosmos.container import TokenRefused, parse
 from rankboard.stores.cosmos.layout import Cache, Card, PlayerDocument, StoredJob
 from rankboard.stores.cosmos.link import Document
 from rankboard.stores.cosmos.tree import PREFIX, Child, Edit, Node, Tree
@@ -110,14 +110,35 @@ class Ranks:
         card = await self._container.fetch(Card.blank(name))
         return await self._run(card, card.cache) if card.cache else True
 
+    async def _start_over(self, name: str, old: Cache) -> None:
+        """Replace a tree that can take in no more changes with an empty one.
+
+        Reading the feed from its start into the old tree would not do: a restore may have copied
+        the nodes and the players at different moments.
+        """
+
+        def renew(card: Card) -> None:
+            if _same(card.cache, old):
+                self._catalog.drop_cache(card)
+                self._catalog.fit_cache(card, readable(card.record()).settings)
+
+        log.warning("the ranks of %s are from another container, and are computed afresh", name)
+        await self._container.edit(Card.blank(name), renew)
+
     async def _run(self, card: Card, old: Cache) -> bool:
         started, later, new = self._catalog.clock(), time.time() + _CHASE_SECONDS, old
         players: dict[bytes, set[bytes]] = {}
         caught_up, is_endless, size = False, False, 0
         while not (caught_up or is_endless) and size < RUN_SIZE:
-            documents, token, caught_up = await self._container.changes(
-                card.live.incarnation, new.token
-            )
+            try:
+                documents, token, caught_up = await self._container.changes(
+                    card.live.incarnation, new.token
+                )
+            except TokenRefused:
+                if new.token != old.token:
+                    raise  # this container has just given it, so starting over would not help
+                await self._start_over(card.name, old)
+                return False
             is_endless = any(it["_ts"] > later for it in documents)
             changed = [parse(it, PlayerDocument) for it in documents if it["id"].startswith("p")]
             new = replace(new, token=token, moved=max([new.moved, *(it.moved for it in changed)]))
@@ -171,8 +192,14 @@ class Ranks:
         return await self._container.insist(attempt, BoardChanged)
 
     async def is_whole(self, card: Card) -> bool:
-        """Whether the rankings and the tally are those that the players' items make."""
+        """Whether the rankings and the tally are those that the players' items make, and the
+        worker can go on from them."""
         assert card.cache
+        try:
+            if card.cache.token:
+                await self._container.changes(card.live.incarnation, card.cache.token)
+        except TokenRefused:
+            return False
         tree, start, balance, members, attempts = self.tree(card), 0, 0, 0, 0
         try:
             while items := await tree.slice(start, start + _ITEMS_PER_SLICE):
