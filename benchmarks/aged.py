@@ -10,8 +10,8 @@ from functools import partial
 
 import rankboard
 from benchmarks.harness import expect, heading, in_turns, microseconds, row
+from benchmarks.valkey_server import Server
 from tests.support.clock import FrozenClock
-from tests.support.valkey import Server
 
 AIM = 1.5
 PLAYERS = [f"p{n}" for n in range(1_000)]

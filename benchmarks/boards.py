@@ -9,7 +9,7 @@ from functools import partial
 
 import rankboard
 from benchmarks.harness import expect, heading, in_turns, microseconds, row, serving
-from tests.support.valkey import Server
+from benchmarks.valkey_server import Server
 
 AIM = 1.5
 PLAYERS = [f"p{n}" for n in range(10)]

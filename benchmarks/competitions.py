@@ -12,8 +12,8 @@ from functools import partial
 import rankboard
 from benchmarks.harness import alongside, expect, heading, in_turns, microseconds, row
 from benchmarks.memory import bytes_in_file, bytes_used
+from benchmarks.valkey_server import Server
 from rankboard import Submission, files
-from tests.support.valkey import Server
 
 NOW = datetime(2026, 3, 4, 12, tzinfo=UTC)
 WEEK = timedelta(weeks=1)

@@ -12,7 +12,7 @@ from benchmarks.harness import heading, row, serving
 from benchmarks.population import Population, Realistic
 from benchmarks.sampled import OTHER_THREADS
 from benchmarks.service import measure
-from tests.support.valkey import Server
+from benchmarks.valkey_server import Server
 
 # A function belongs to the last part that it matches.
 PARTS = {

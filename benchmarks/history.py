@@ -13,8 +13,8 @@ from pathlib import Path
 import rankboard
 from benchmarks.harness import alongside, expect, heading, in_turns, microseconds, row
 from benchmarks.memory import bytes_in_file, bytes_used
+from benchmarks.valkey_server import Server
 from rankboard import Submission
-from tests.support.valkey import Server
 
 LIST = 500
 # A list holds this many attempts of each of its players, which fills a board far sooner than one.

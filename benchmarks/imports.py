@@ -15,7 +15,7 @@ from datetime import UTC, datetime, timedelta
 
 import rankboard
 from benchmarks.harness import RANKBOARD, expect, heading, row
-from tests.support.valkey import Server
+from benchmarks.valkey_server import Server
 
 # A child's peak starts at its parent's size, so the parent must be small.
 _WEIGH = """

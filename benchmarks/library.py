@@ -7,7 +7,8 @@ import redis
 import rankboard
 from benchmarks.harness import expect, heading, in_turns, microseconds, row
 from benchmarks.population import REACH, Population, into_page_cache
-from tests.support.valkey import HOST, Server
+from benchmarks.valkey_server import Server
+from tests.support.valkey import HOST
 
 # How many times as fast as the bare commands, on SQLite and on Valkey.
 AIMS = {"rank": (3, 0.5), "around": (3, 1)}

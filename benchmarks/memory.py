@@ -11,7 +11,7 @@ import apsw
 import rankboard
 from benchmarks.harness import heading, row
 from benchmarks.population import Population
-from tests.support.valkey import Server
+from benchmarks.valkey_server import Server
 
 LIST = 500
 

@@ -10,8 +10,9 @@ from functools import partial
 
 import rankboard
 from benchmarks.harness import KEY, Http, expect, heading, in_turns, microseconds, row, serving
+from benchmarks.valkey_server import Server
 from rankboard import files
-from tests.support.valkey import HOST, Server
+from tests.support.valkey import HOST
 
 TRACKS, RACERS, FOUND = 200, 100, 10
 

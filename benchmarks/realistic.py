@@ -14,7 +14,7 @@ from benchmarks.harness import expect, heading, in_turns, row, serving
 from benchmarks.memory import bytes_in_file, bytes_used
 from benchmarks.population import Population, Realistic
 from benchmarks.service import LOADS, WRITES_A_SECOND, drive, measure
-from tests.support.valkey import Server
+from benchmarks.valkey_server import Server
 
 # Times the first release's rate, on SQLite.
 AIMS = {"rank": 1.6, "page": 1.6, "submit": 1.8}

@@ -11,7 +11,7 @@ from benchmarks import chart
 from benchmarks.harness import Http, expect, heading, in_turns, microseconds, row, serving
 from benchmarks.population import AllTied, Population, into_page_cache, shown
 from benchmarks.service import drive
-from tests.support.valkey import Server
+from benchmarks.valkey_server import Server
 
 AIM = 2
 READS = ("rank", "around", "last page")

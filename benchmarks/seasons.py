@@ -10,11 +10,11 @@ from pathlib import Path
 
 import rankboard
 from benchmarks.harness import KEY, Http, alongside, expect, heading, in_turns, row, serving
+from benchmarks.valkey_server import Server
 from tests.support.killable import killable
 from tests.support.loading import load_board
 from tests.support.payday import Payday
 from tests.support.receiver import receiving
-from tests.support.valkey import Server
 
 PRIZES = [{"name": "gold", "top": 3}, {"name": "elite", "top_percent": 10}]
 PRIZES += [{"name": "half", "top_percent": 50}]

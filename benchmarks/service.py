@@ -12,7 +12,8 @@ from pathlib import Path
 
 from benchmarks.harness import KEY, Http, expect, heading, in_turns, listening, row, serving
 from benchmarks.population import Population
-from tests.support.valkey import HOST, Server
+from benchmarks.valkey_server import Server
+from tests.support.valkey import HOST
 
 CONNECTIONS = 32
 WRITES_A_SECOND = 200

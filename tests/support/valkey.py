@@ -51,7 +51,10 @@ def until(condition, seconds=30):
 
 
 class Server:
-    """One server process. Each of `config` is a line of its configuration file."""
+    """One server process. Each of `config` is a line of its configuration file.
+
+    It has an append-only file, without which rankboard would make no store on it.
+    """
 
     def __init__(
         self, *config, kind="valkey", sentinel=False, clustered=False, password=None, tls=False
@@ -85,7 +88,7 @@ class Server:
         )
         lines = [f"port {self.port}", f"bind {HOST}", "logfile log"]
         if "--sentinel" not in self._command:
-            lines += ['save ""', "repl-diskless-sync-delay 0"]
+            lines += ['save ""', "appendonly yes", "repl-diskless-sync-delay 0"]
         if self._clustered:
             lines += ["cluster-enabled yes", f"cluster-port {self.bus_port}"]
         if self._tls:

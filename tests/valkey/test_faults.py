@@ -148,7 +148,6 @@ def test_http_says_when_to_retry_and_resumes(server):
     with serving(server.url + IMPATIENT) as served:
         http, score = served.client(), {"player": "ana", "score": 1}
         http.put("/leaderboards/coins", json={"keep": "sum"}).raise_for_status()
-        assert "appendonly is off" in served.log()
         server.client.save()
         server.kill()
         reply = http.post("/leaderboards/coins/scores", json=score)

@@ -101,7 +101,7 @@ def test_warnings():
         with rankboard.connect(url) as boards:
             return " | ".join(boards.check().warnings)
 
-    with Server("appendonly yes", "maxmemory 1gb", "maxmemory-policy volatile-lru") as server:
+    with Server("maxmemory 1gb", "maxmemory-policy volatile-lru") as server:
         assert warned(server.url) == ""
         assert "wait for 1 replicas, but a primary has 0" in warned(server.url + "?replicas=1")
         with replica_of(server) as replica:
@@ -109,20 +109,11 @@ def test_warnings():
             assert "?replicas=1" in warned(server.url)
             assert warned(server.url + "?replicas=1") == ""
             assert "is a replica" in warned(replica.url)
-        server.client.config_set("maxmemory-policy", "allkeys-lru", "appendonly", "no")
-        assert re.search("allkeys-lru.*appendonly is off", warned(server.url))
+        server.client.config_set("appendonly", "no")
+        assert "appendonly is off" in warned(server.url)
+        assert warned(server.url + "?durable=no") == ""
         server.run("ACL", "SETUSER", "default", "-info")
         assert "settings are unknown" in warned(server.url)
-
-
-def test_any_primary_of_a_cluster_can_cause_a_warning(store):
-    last = store.servers.primaries()[-1].client
-    last.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lfu")
-    try:
-        with rankboard.connect(store.url) as boards:
-            assert sum("allkeys-lfu" in line for line in boards.check().warnings) == 1
-    finally:
-        last.config_set("maxmemory", 0, "maxmemory-policy", "noeviction")
 
 
 def test_each_call_is_one_round_trip(proxy, opening):

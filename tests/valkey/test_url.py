@@ -43,6 +43,7 @@ def test_sentinels_and_servers_each_get_their_own_password():
     ("url", "remedy"),
     [
         ("valkey://:hunter2@", "needs a host"),
+        ("valkey://h?durable=hunter2", "durable must be yes or no"),
         ("valkey://:hunter2", "needs a host"),
         ("valkey://:hunter2@h:70000", "needs a host"),
         ("valkey://u:12/hunter2@h", "%2F"),

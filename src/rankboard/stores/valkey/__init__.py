@@ -14,7 +14,8 @@ owner does not (catalog.py).
 Invariants. A ranking's keys are exactly those of its unbanned entries, unless a job is under way
 for that player. A member has a record in `players` or an all-time entry, and the root counts the
 unbanned ones. Every incarnation that has keys is in the catalog. A script checks everything before
-its first write, since nothing is rolled back. No key has a TTL, so `volatile-*` evicts none.
+its first write, since nothing is rolled back. No key has a TTL, so `volatile-*` evicts none; under
+any other policy that evicts, writes are refused (eviction.py).
 
 Rejected. The score as the set's score: a double has 53 bits, and ties would order by id. A set for
 each segment: a write could not name the keys that a player is leaving. A record for every member:

@@ -1,10 +1,18 @@
 """What INFO says about a server: whether it will do, and how it could lose boards."""
 
+from functools import partial
+
 from rankboard.model.errors import IncompatibleStore, StoreError, StoreUnavailable
+from rankboard.stores.contract import Health
+from rankboard.stores.valkey import eviction
 from rankboard.stores.valkey.router import Router
+from rankboard.stores.valkey.url import Target
+
+Info = dict[str, str]
 
 
 async def require_suitable(router: Router) -> None:
+    """Refuse a server that cannot run the store. If it may evict keys, refuse only writes."""
     try:
         info = _fields(await router.send(0, (b"INFO", b"server")))
     except StoreUnavailable:
@@ -17,35 +25,93 @@ async def require_suitable(router: Router) -> None:
     mode = info.get("server_mode") or info.get("redis_mode")
     if mode in ("cluster", "sentinel") and router.target.topology == "standalone":
         raise StoreError(f"the server is in {mode} mode; use valkey+{mode}://")
+    await survey(router)
 
 
-async def warnings(router: Router) -> list[str]:
+async def require_fit_for_new_store(router: Router) -> None:
+    """Refuse unless every primary keeps its keys, both when it is full and when it restarts."""
+    if not router.target.durable:
+        return
     try:
-        replies = await router.ask_primaries((b"INFO",))
+        primaries = await _ask_primaries(router)
+    except StoreUnavailable:
+        raise
     except StoreError as error:
-        return [f"the server's eviction and persistence settings are unknown: {error}"]
-    found = [line for reply in replies for line in _judge(_fields(reply), router.target.replicas)]
-    return list(dict.fromkeys(found))
-
-
-def _judge(info: dict[str, str], waited_for: int) -> list[str]:
-    found = []
-    policy, replicas = info.get("maxmemory_policy", ""), int(info.get("connected_slaves", 0))
-    if policy.startswith("allkeys") and info.get("maxmemory") != "0":
-        found.append(
-            f"maxmemory-policy is {policy}, so a full server will evict parts of boards;"
-            " set it to noeviction"
+        raise StoreError(
+            "no new store is made on a server that does not say whether it keeps its data;"
+            f" allow this user INFO, {eviction.OPT_OUT} ({error})"
+        ) from None
+    reasons = _note_evictions(router, primaries)
+    if any(map(_has_only_memory, primaries)):
+        reasons.append(
+            "the server has neither an append-only file nor a replica, so a restart would lose"
+            f" scores; set appendonly to yes or add a replica, {eviction.OPT_OUT}"
         )
-    if info.get("aof_enabled") == "0":
+    if reasons:
+        raise StoreError(f"no new store is made here: {'. Also, '.join(reasons)}")
+
+
+async def survey(router: Router) -> Health:
+    """Ask every primary. After a problem is found, writes are refused until it is put right."""
+    try:
+        primaries = await _ask_primaries(router)
+    except StoreError as error:
+        return Health([f"the server's eviction and persistence settings are unknown: {error}"])
+    warnings = [line for info in primaries for line in _warnings(info, router.target)]
+    return Health(list(dict.fromkeys(warnings)), _note_evictions(router, primaries))
+
+
+async def problems_of_plain_set(router: Router, key: bytes) -> list[str]:
+    """Another program's key may have a TTL, which leaves it open to any eviction policy."""
+    if not router.target.durable or await router.call(b"PTTL", key) < 0:
+        return []
+    try:
+        policy = eviction.policy_in_force(_fields(await router.send(router.slot(key), (b"INFO",))))
+    except StoreError:
+        return []  # `survey` warns that the settings are unknown
+    return [eviction.of_expiring_set(policy)] if policy else []
+
+
+def _note_evictions(router: Router, primaries: list[Info]) -> list[str]:
+    """A problem for each policy that may evict boards. While there is one, writes ask again first.
+
+    A write's script also asks for itself, but a host may not let a script call INFO.
+    """
+    policies = filter(None, map(eviction.policy_in_force, primaries))
+    harmful = {it for it in policies if not eviction.spares_lasting_keys(it)}
+    problems = list(map(eviction.of_boards, sorted(harmful))) if router.target.durable else []
+    router.before_write = partial(_require_no_eviction, router) if problems else None
+    return problems
+
+
+async def _require_no_eviction(router: Router) -> None:
+    if problems := _note_evictions(router, await _ask_primaries(router)):
+        raise StoreUnavailable(problems[0])
+
+
+def _has_only_memory(info: Info) -> bool:
+    is_replicated = info.get("role") == "slave" or info.get("connected_slaves", "0") != "0"
+    return info.get("aof_enabled") == "0" and not is_replicated
+
+
+def _warnings(info: Info, target: Target) -> list[str]:
+    found = []
+    replicas = int(info.get("connected_slaves", 0))
+    if target.durable and not {"maxmemory_policy", "aof_enabled"} <= info.keys():
+        found.append(
+            "the server's eviction or persistence settings are unknown, since INFO leaves them"
+            " out; ask its host whether it keeps its data"
+        )
+    if target.durable and info.get("aof_enabled") == "0":
         found.append(
             "appendonly is off, so a restart loses every write since the last snapshot, if any;"
             " set appendonly yes"
         )
     if info.get("role") == "slave":
         found.append("the server is a replica, so it takes no writes and its reads may lag")
-    elif replicas < waited_for:
-        found.append(f"writes wait for {waited_for} replicas, but a primary has {replicas}")
-    elif replicas and not waited_for:
+    elif replicas < target.replicas:
+        found.append(f"writes wait for {target.replicas} replicas, but a primary has {replicas}")
+    elif target.durable and replicas and not target.replicas:
         found.append(
             "writes do not wait for replicas, so a failover can lose acknowledged ones;"
             " add ?replicas=1 to the store's URL"
@@ -53,5 +119,9 @@ def _judge(info: dict[str, str], waited_for: int) -> list[str]:
     return found
 
 
-def _fields(reply: bytes) -> dict[str, str]:
+async def _ask_primaries(router: Router) -> list[Info]:
+    return list(map(_fields, await router.ask_primaries((b"INFO",))))
+
+
+def _fields(reply: bytes) -> Info:
     return dict(line.partition(":")[::2] for line in reply.decode(errors="replace").splitlines())

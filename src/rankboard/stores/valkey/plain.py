@@ -23,7 +23,7 @@ from rankboard.stores.contract import (
     Write,
 )
 from rankboard.stores.questions import Answer, Counters, Lookup, Question
-from rankboard.stores.valkey import reads, writes
+from rankboard.stores.valkey import health, reads, writes
 from rankboard.stores.valkey.board import ValkeyBoard
 from rankboard.stores.valkey.layout import BATCH
 from rankboard.stores.valkey.link import Argument
@@ -127,7 +127,8 @@ class PlainBoard(ValkeyBoard):
         raise Unsupported("is used in place, so it cannot be loaded", "sorted_set")
 
     async def audit(self, *, repair: bool = False) -> Audit:
-        return Audit((await self.read(_WHOLE, Counters()))[0].total, [])
+        (found,) = await self.read(_WHOLE, Counters())
+        return Audit(found.total, await health.problems_of_plain_set(self.router, self._key))
 
     async def _run(
         self, script: Script, operation: str, arguments: Sequence[Argument], effect: Effect

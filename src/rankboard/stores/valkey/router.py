@@ -6,13 +6,15 @@ This is the one place where the driver's errors become rankboard's, and where an
 import math
 import time
 from collections import defaultdict
-from collections.abc import Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, cast
 
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
-from redis.exceptions import AskError, AuthenticationError, ResponseError
+from redis.exceptions import AuthenticationError, ResponseError
 
 from rankboard.model.errors import IncompatibleStore, OutcomeUnknown, StoreError, StoreUnavailable
+from rankboard.stores.valkey import eviction
+from rankboard.stores.valkey.error_codes import code_of
 from rankboard.stores.valkey.link import Argument, Command, Link, NotSent, ReplyLost, pack_command
 from rankboard.stores.valkey.scripts import Effect, Script
 from rankboard.stores.valkey.url import Address, Target
@@ -38,6 +40,8 @@ _PASSING = {
 _DEPOSED = ("READONLY", "MASTERDOWN", "CLUSTERDOWN", "NOREPLICAS")
 # A former primary answers reads as if nothing had happened, so only a new connection can leave it.
 _RECONNECT_SECONDS = 30
+# The writes that are refused on a server that may evict them.
+_CHECKED = ("repeatable", "once")
 _AT_ONCE, _NEVER = -math.inf, math.inf
 
 
@@ -52,6 +56,8 @@ class Router:
         # When to find the primaries again. A sign that one has changed brings it forward.
         self._stale_at = _AT_ONCE
         self._closed = False
+        # While it is set, this runs before each write but an upgrade, and may refuse it.
+        self.before_write: Callable[[], Awaitable[None]] | None = None
 
     async def close(self) -> None:
         self._closed = True
@@ -68,15 +74,23 @@ class Router:
     def evaluate(
         self, script: Script, keys: Sequence[bytes], arguments: Sequence[Argument], effect: Effect
     ) -> Coroutine[Any, Any, Any]:
-        text, digest = script.reading if effect == "read" else script.writing
+        text, digest = self._form_of(script, effect)
         command = b"EVALSHA", digest, len(keys), *keys, *arguments
         return self.send(self.slot(keys[0]), command, effect, text)
+
+    def _form_of(self, script: Script, effect: Effect) -> tuple[bytes, bytes]:
+        if effect == "read":
+            return script.reading
+        is_checked = self.target.durable and effect in _CHECKED
+        return script.checked_writing if is_checked else script.writing
 
     async def send(
         self, slot: int, command: Command, effect: Effect = "read", script: bytes = b""
     ) -> Any:
         """The reply of the server that holds a slot, trying again for a while if that is safe."""
         writes = effect != "read"
+        if self.before_write and effect in _CHECKED:
+            await self.before_write()
         started, patience = time.monotonic(), self.target.retry_seconds
         asked: Address | None = None
         tries, unknown = 0, False
@@ -99,11 +113,17 @@ class Router:
                     if writes and self.target.replicas:
                         self._require_replicas(replies[-1])
                     return reply
-                if reply.status_code == "NOSCRIPT" and script and command[0] != b"EVAL":
+                code = code_of(reply)
+                if code == "NOSCRIPT" and script and command[0] != b"EVAL":
                     command = (b"EVAL", script, *command[2:])
                     continue
+                if explain := eviction.REFUSALS.get(code):
+                    trouble = f"on {_named(address)}, {explain(str(reply).split()[1])}"
+                    if not unknown:
+                        raise StoreUnavailable(trouble)
+                    break
                 trouble, asked = self._refused(address, reply)
-                if reply.status_code in ("ASK", "TRYAGAIN"):
+                if code in ("ASK", "TRYAGAIN"):
                     patience = max(patience, self.target.timeout_seconds)
             tries += 1
             elapsed = time.monotonic() - started
@@ -124,7 +144,7 @@ class Router:
         self, script: Script, calls: Sequence[Call], effect: Effect
     ) -> list[Any]:
         """The script must be safe to repeat."""
-        text, digest = script.reading if effect == "read" else script.writing
+        text, digest = self._form_of(script, effect)
         commands = [
             (self.slot(keys[0]), (b"EVALSHA", digest, len(keys), *keys, *arguments))
             for keys, arguments in calls
@@ -135,6 +155,8 @@ class Router:
         self, commands: Sequence[tuple[int, Command]], effect: Effect = "read", script: bytes = b""
     ) -> list[Any]:
         """In one round trip for each server. Any that fails is then sent by itself."""
+        if self.before_write and effect in _CHECKED:
+            await self.before_write()
         replies: dict[int, Any] = {}
         batches, writes = defaultdict[Address, list[int]](list), effect != "read"
         try:
@@ -216,7 +238,7 @@ class Router:
 
     def _refused(self, address: Address, error: ResponseError) -> tuple[str, Address | None]:
         """What is wrong for now, and where to ask instead. Raises if it will not pass."""
-        code, server = error.status_code or "", _named(address)
+        code, server = code_of(error), _named(address)
         if code == "WRONGTYPE":
             raise IncompatibleStore(f"a key of this board on {server} holds another type of value")
         if code == "NOPERM":
@@ -224,16 +246,18 @@ class Router:
         if code not in _PASSING:
             raise StoreError(f"{server} refused a command: {error}")
         trouble = f"{server} {_PASSING[code]}"
-        if not isinstance(error, AskError):
+        if code not in ("ASK", "MOVED"):
             if code in _DEPOSED:
                 self._stale_at = _AT_ONCE
             return trouble, None
         if not self.clustered:
             raise StoreError(f"{server} is a node of a Cluster; use valkey+cluster://")
-        holder = error.host or address[0], error.port
+        *_, slot, location = str(error).split()  # as in MOVED 3999 10.0.0.2:6379
+        host, _, port = location.rpartition(":")
+        holder = host or address[0], int(port)
         if code == "ASK":
             return trouble, holder
-        self._owners[error.slot_id] = holder
+        self._owners[int(slot)] = holder
         return trouble, None
 
     def _require_replicas(self, confirmed: int | ResponseError) -> None:

@@ -10,17 +10,28 @@ from hashlib import sha1
 from importlib.resources import files
 from typing import Literal
 
-# What may be done when a reply is lost. Reads and repeatable writes are sent again.
-Effect = Literal["read", "repeatable", "once"]
+# What may be done when a reply is lost. Reads and repeatable writes are sent again. An upgrade is
+# a repeatable write that reading depends on, so it runs even on a server that may evict keys.
+Effect = Literal["read", "repeatable", "upgrade", "once"]
 
 USES = re.compile(r"^-- uses (\w+): (.*)", re.MULTILINE)
+_EVICTION_CHECK = """do
+{lib}
+local refusal = eviction_refusal({foreign_key})
+if refusal then return refusal end
+end
+"""
 
 
 class Script:
-    def __init__(self, name: str, flags: str = "", **stand_ins: str) -> None:
+    def __init__(self, name: str, flags: str = "", foreign_key: str = "", **stand_ins: str) -> None:
+        """`foreign_key` is the Lua for a key of another program's that it stores scores in."""
         body = "\n".join(assemble(source(name), stand_ins))
         # Its text and digest, as it is sent to read and as it is sent to write.
         self.reading, self.writing = _flagged(body, "no-writes"), _flagged(body, flags)
+        # The same write, which first makes sure that the server will not evict it.
+        check = _EVICTION_CHECK.format(lib=source("lib/eviction"), foreign_key=foreign_key)
+        self.checked_writing = _flagged(check + body, flags)
 
 
 def _flagged(body: str, flags: str) -> tuple[bytes, bytes]:
@@ -51,7 +62,7 @@ COMPETING_WRITE = Script("write")
 TOTALS = Script("totals")
 BUILD = Script("build")
 PLAIN_READ = Script("read", ranking="plain", players="plain")
-PLAIN_WRITE = Script("plain_write")
+PLAIN_WRITE = Script("plain_write", foreign_key="KEYS[2]")
 # These are how room is made on a full server, so they must run on one.
 PLAIN_REMOVE = Script("plain_write", "allow-oom")
 MODERATE = Script("moderate", "allow-oom")

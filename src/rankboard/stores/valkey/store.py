@@ -42,7 +42,7 @@ class ValkeyStore:
         await self._router.close()
 
     async def health(self, *, thorough: bool) -> Health:
-        return Health(await health.warnings(self._router))
+        return await health.survey(self._router)
 
     async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
         boards = [cast(ValkeyBoard, board) for board, _, _ in reads]

@@ -19,7 +19,7 @@ _TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 _TLS_OPTIONS = (*_TLS_FILES, "ssl_check_hostname", "ssl_cert_reqs")
 _YES, _NO = ("true", "t", "yes", "y", "on", "1"), ("false", "f", "no", "n", "off", "0")
 _SENTINEL_OPTIONS = ("sentinel_username", "sentinel_password")
-OPTIONS = ("prefix", "replicas", "timeout", "retry", *_TLS_OPTIONS, *_SENTINEL_OPTIONS)
+OPTIONS = ("prefix", "durable", "replicas", "timeout", "retry", *_TLS_OPTIONS, *_SENTINEL_OPTIONS)
 
 
 class Target(Struct, frozen=True):
@@ -28,6 +28,8 @@ class Target(Struct, frozen=True):
     seeds: list[Address]
     service: str
     prefix: bytes
+    # False accepts a server that may evict the boards, or lose them when it restarts.
+    durable: bool
     replicas: int
     timeout_seconds: float
     retry_seconds: float
@@ -88,11 +90,14 @@ def parse_url(url: str) -> Target:
         raise _invalid("prefix must be 1 to 64 of A-Z a-z 0-9 _ . : / -")
     if not re.fullmatch(r"[0-9]{1,2}", replicas := options.get("replicas", "0")):
         raise _invalid("replicas must be a whole number from 0 to 99")
+    if (durable := options.get("durable", "yes").lower()) not in _YES + _NO:
+        raise _invalid("durable must be yes or no")
     return Target(
         topology,
         seeds,
         service,
         prefix.encode(),
+        durable in _YES,
         int(replicas),
         _seconds(options.get("timeout", "5"), "timeout", 0.01),
         _seconds(options.get("retry", "1"), "retry", 0),
@@ -146,6 +151,9 @@ def _tls(family: str, options: dict[str, str]) -> dict[str, Any] | None:
         raise _invalid("ssl_check_hostname must be true or false")
     if check in _YES and not verify:
         raise _invalid("ssl_cert_reqs=none checks no name; leave out ssl_check_hostname")
+    if "ssl_certfile" in given:
+        # Unless it is told where the key is, redis-py 5's async client sends no certificate.
+        given.setdefault("ssl_keyfile", given["ssl_certfile"])
     return given | {
         "ssl_cert_reqs": "required" if verify else "none",
         "ssl_check_hostname": check in _YES,
