@@ -6,7 +6,7 @@ import pytest
 
 import rankboard
 from rankboard.stores.valkey import changes
-from tests.support.valkey import until
+from tests.support.valkey import Server, ValkeyUnderTest, until
 
 
 @pytest.fixture(autouse=True)
@@ -120,3 +120,72 @@ def test_a_user_who_may_not_use_channels_still_writes_and_watches(server):
             assert (await anext(views)).total == total
 
     watching(server.url.replace("://", "://mute:pw@"), script)
+
+
+def connections_while_polling(url, server, monkeypatch, polls):
+    """How many a process opens while it polls three boards, and still shows their changes."""
+    monkeypatch.setattr(changes, "POLL_SECONDS", 0.005)
+    opened = []
+
+    def count(stat, section):
+        return server.client.info(section)[stat]
+
+    async def script(boards):
+        watched = [await boards.create(name) for name in "abc"]
+        views = [board.watch() for board in watched]
+        for view in views:
+            await anext(view)
+        server.client.config_resetstat()
+        for total in (1, 2):
+            for board, view in zip(watched, views, strict=True):
+                await board.submit(total, 1)
+                assert (await anext(view)).total == total
+        # Each poll reads its board's settings.
+        await asyncio.to_thread(
+            until, lambda: count("cmdstat_hmget", "commandstats")["calls"] > 3 * polls
+        )
+        opened.append(count("total_connections_received", "stats"))
+
+    watching(url, script)
+    return opened[0]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        'rename-command SSUBSCRIBE ""',
+        "user default on nopass ~* &* +@all -ssubscribe",
+        "user default on nopass ~* resetchannels &rankboard:{a} +@all",
+    ],
+    ids=["unknown command", "denied command", "some channels denied"],
+)
+def test_a_server_that_refuses_subscriptions_is_polled_on_the_same_connections(
+    refusal, monkeypatch
+):
+    with Server(refusal) as server:
+        assert connections_while_polling(server.url, server, monkeypatch, 200) < 10
+
+
+def test_a_server_that_hangs_up_on_subscriptions_is_tried_ever_less_often(
+    server, proxy, monkeypatch
+):
+    proxy.loses = lambda request: b"SSUBSCRIBE" in request
+    assert connections_while_polling(proxy.url, server, monkeypatch, 200) < 15
+
+
+def test_subscribing_resumes_once_it_is_allowed(server, monkeypatch):
+    monkeypatch.setattr(changes, "LONGEST_WAIT_SECONDS", 0.1)
+    server.run("ACL", "SETUSER", "default", "-ssubscribe")
+
+    async def script(boards):
+        views = (await boards.create("b")).watch()
+        await anext(views)
+        await asyncio.to_thread(
+            until, lambda: any(it["object"] == "ssubscribe" for it in server.client.acl_log())
+        )
+        server.run("ACL", "SETUSER", "default", "+ssubscribe")
+        await subscribed(ValkeyUnderTest(server), "b")
+        await (await boards.get("b")).submit("ana", 1)
+        assert (await anext(views)).total == 1
+
+    watching(server.url, script)

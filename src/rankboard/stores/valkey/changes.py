@@ -2,16 +2,22 @@
 
 Pub/sub may lose messages, so each listener also goes round a loop: find the board's server,
 subscribe, and only then call back. That one loop is the start, the recovery and the backstop.
+Where a server takes no subscription, the same loop polls, and connects again only now and then.
 """
 
 import asyncio
+import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from redis.exceptions import ResponseError
+
 from rankboard.model.errors import StoreError
 from rankboard.stores.valkey.async_link import connect
 from rankboard.stores.valkey.catalog import ValkeyCatalog
+from rankboard.stores.valkey.error_codes import code_of
 from rankboard.stores.valkey.layout import root_key
 from rankboard.stores.valkey.link import FAULTS, NotSent, pack_command
 from rankboard.stores.valkey.url import Address, Target
@@ -19,6 +25,36 @@ from rankboard.stores.valkey.url import Address, Target
 BACKSTOP_SECONDS = 5.0
 # The pace without a subscription, and for a plain sorted set, whose other writers publish nothing.
 POLL_SECONDS = 0.4
+# The wait before connecting again to a server that took no subscription doubles between these.
+SHORTEST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 300.0
+# Errors that say nothing of whether a server allows subscriptions.
+_PASSING = ("MOVED", "ASK", "TRYAGAIN", "CLUSTERDOWN", "MASTERDOWN", "BUSY")
+
+
+class _Backoff:
+    """When one server may next be asked for a subscription."""
+
+    def __init__(self) -> None:
+        self._wait_seconds = 0.0
+        self._until = 0.0
+
+    @property
+    def is_waiting(self) -> bool:
+        return time.monotonic() < self._until
+
+    def subscribed(self) -> None:
+        self._wait_seconds = 0.0
+
+    def failed(self) -> None:
+        """The connection ended before any subscription was confirmed."""
+        self._wait(min(2 * self._wait_seconds or SHORTEST_WAIT_SECONDS, LONGEST_WAIT_SECONDS))
+
+    def refused(self) -> None:
+        """The server said no, which only a change to its configuration can alter."""
+        self._wait(LONGEST_WAIT_SECONDS)
+
+    def _wait(self, seconds: float) -> None:
+        self._wait_seconds, self._until = seconds, time.monotonic() + seconds
 
 
 class _Listener:
@@ -34,7 +70,9 @@ class _Listener:
 class _Subscriber:
     """One connection. It ends at its first fault, or when its last listener leaves."""
 
-    def __init__(self, target: Target, address: Address) -> None:
+    def __init__(self, target: Target, address: Address, backoff: _Backoff) -> None:
+        self._backoff = backoff
+        self._is_confirmed = False
         self._listeners: dict[bytes, set[_Listener]] = {}
         self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
         self.ended = False
@@ -58,6 +96,8 @@ class _Subscriber:
         if not self.ended:
             self.ended = True
             self.task.cancel()
+            if self._listeners and not (self._is_confirmed or self._backoff.is_waiting):
+                self._backoff.failed()
             for channel in self._listeners:
                 self._stir(channel, subscribed=False)
 
@@ -81,7 +121,15 @@ class _Subscriber:
 
     async def _receive(self, connection: Any) -> None:
         while True:
-            kind, channel, _ = await connection.read_response(disconnect_on_error=False)
+            try:
+                kind, channel, _ = await connection.read_response(disconnect_on_error=False)
+            except ResponseError as error:
+                if code_of(error) not in _PASSING:
+                    self._backoff.refused()
+                raise
+            if kind == b"ssubscribe":
+                self._is_confirmed = True
+                self._backoff.subscribed()
             if kind == b"smessage":
                 for listener in tuple(self._listeners.get(channel, ())):
                     listener.changed()
@@ -101,6 +149,7 @@ class Changes:
         self._catalog = catalog
         # By server and the link's generation, so that listeners move when commands do.
         self._subscribers: dict[tuple[Address, int], _Subscriber] = {}
+        self._backoffs: defaultdict[Address, _Backoff] = defaultdict(_Backoff)
 
     async def close(self) -> None:
         subscribers = list(self._subscribers.values())
@@ -135,8 +184,10 @@ class Changes:
         key = address, router.link.generation
         subscriber = self._subscribers.get(key)
         if subscriber is None or subscriber.ended:
+            if (backoff := self._backoffs[address]).is_waiting:
+                return
             self._subscribers = {k: s for k, s in self._subscribers.items() if not s.task.done()}
-            subscriber = self._subscribers[key] = _Subscriber(target, address)
+            subscriber = self._subscribers[key] = _Subscriber(target, address, backoff)
         if listener.subscriber and listener.subscriber is not subscriber:
             listener.subscriber.remove(listener)
         listener.subscriber, listener.subscribed = subscriber, False
