@@ -119,8 +119,9 @@ class _Lane:
             connection = await self._take_idle(generation)
             if connection is None:
                 connection = await connect(self._link.target, self._address)
-            elif await connection.can_read():
-                # It would make a write's outcome unknown for nothing.
+            elif await connection.read_response(timeout=0) is not None:
+                # That raises if the server has closed an idle connection, which would make a
+                # write's outcome unknown for nothing. A server speaks unasked only before it does.
                 raise ConnectionResetError("the server closed the connection")
             calls = [call for call in calls if not call[1].cancelled()]
             sent = True
