@@ -1,4 +1,4 @@
-"""rankboard installs beside the packages that its users have, and on the machines that they have."""
+"""rankboard installs beside the packages that its users have, and on their machines."""
 
 import tomllib
 from pathlib import Path
