@@ -143,10 +143,22 @@ def test_it_names_its_store_and_no_password(tmp_path, closed_port, store, name):
         assert not re.search("word|but empty", server.log())
 
 
-@pytest.mark.parametrize("variable", ["RANKBOARD_STORE", "RANKBOARD_SERVE_STORE"])
-def test_an_empty_store_variable_gets_a_warning(tmp_path, variable):
-    with running([*RANKBOARD, "serve", "--port", 0], {variable: ""}, tmp_path) as server:
-        assert f'"warning", "message": "{variable} is set but empty' in server.log()
+@pytest.mark.parametrize(
+    ("variable", "line"),
+    [
+        ("RANKBOARD_STORE", "serve --port 0"),
+        ("RANKBOARD_SERVE_STORE", "serve --port 0"),
+        ("RANKBOARD_STORE", "worker --once"),
+        ("RANKBOARD_STORE", "create b"),
+    ],
+)
+def test_an_empty_store_variable_is_refused_and_makes_no_file(tmp_path, variable, line):
+    command, env = [*RANKBOARD, *line.split()], os.environ | {variable: ""}
+    done = subprocess.run(
+        command, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=20
+    )
+    assert done.stderr.startswith(f"error: {variable}: is set but empty")
+    assert (done.returncode, list(tmp_path.iterdir())) == (1, [])
 
 
 @pytest.mark.parametrize("system", AS_ON)

@@ -5,6 +5,8 @@ import os
 import click
 from click.core import ParameterSource
 
+from rankboard.model.errors import InvalidInput
+
 
 class _Lines(click.types.StringParamType):
     # Click would split a repeated option's variable at spaces, which cron lines and headers have.
@@ -26,13 +28,18 @@ def with_variables(command: click.Command) -> click.Command:
     return command
 
 
-def empty_variables(name: str) -> list[str]:
-    """An option's variables that are set but empty, if that left it with its default."""
-    context = click.get_current_context()
-    if context.get_parameter_source(name) is not ParameterSource.DEFAULT:
-        return []
-    (option,) = (each for each in context.command.params if each.name == name)
-    return [variable for variable in option.envvar or () if os.environ.get(variable) == ""]
+def refuse_empty_variable(context: click.Context, option: click.Parameter, value: str) -> str:
+    """An option's callback. Click takes an empty variable for an unset one, and uses the default.
+
+    But it is usually a reference to another variable that was never filled in.
+    """
+    if context.get_parameter_source(option.name or "") is ParameterSource.DEFAULT:
+        for variable in option.envvar or ():
+            if variable in os.environ:
+                raise InvalidInput(
+                    f"is set but empty; give it a value, or unset it to use {value}", variable
+                )
+    return value
 
 
 def _variable(name: str) -> str:

@@ -7,6 +7,7 @@ import click
 
 import rankboard
 from rankboard.boards.connecting import DEFAULT_STORE
+from rankboard.cli.environment import refuse_empty_variable
 from rankboard.model.errors import InvalidInput, quoted
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,6 +19,7 @@ store_option = click.option(
     "--store",
     metavar="URL",
     default=DEFAULT_STORE,
+    callback=refuse_empty_variable,
     help="A SQLite file, or a store's or a server's URL. Also RANKBOARD_STORE.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")

@@ -17,7 +17,6 @@ from rankboard.boards.bulk import describe_container
 from rankboard.boards.collection import local_backend
 from rankboard.boards.delivery import CountDeliveries
 from rankboard.cli.connecting import require_store
-from rankboard.cli.environment import empty_variables
 from rankboard.cli.options import json_option, store_option, together
 from rankboard.cli.output import print_json, report, say
 from rankboard.model import limits, text
@@ -74,13 +73,10 @@ def serve(store: str, rank_worker: bool, **options: Any) -> None:
     RANKBOARD_TOKEN_AUDIENCE let in a login service's tokens, and RANKBOARD_NAME_BLOCKLIST names a
     file of words that players may not use.
     """
-    from rankboard.server import logs, webhooks
+    from rankboard.server import webhooks
     from rankboard.server.process import runner
 
     require_store(store, "serve")
-    logs.configure(options["log_level"])
-    for variable in empty_variables("store"):
-        logs.log.warning("%s is set but empty, so the store is the default, %s", variable, store)
     jobs = webhooks.jobs() + [_keep_ranks_fresh] * rank_worker
     runner.serve(
         store, runner.Options(**options), lambda url: click.echo(f"Serving at {url}"), *jobs
