@@ -148,6 +148,7 @@ REFUSED = {
     "part of the issuer": signed(iss=ISSUER[:-1]),
     "no issuer": signed(iss=None),
     "expired": signed(exp=1),
+    "a start that is no time": signed(nbf="soon"),
     "no expiry": signed(exp=None),
     "no player": signed(sub=None),
     "too long a player": signed(sub="x" * 257),
@@ -204,6 +205,29 @@ def play(scenario):
 def test_a_server_with_only_a_login_is_not_keyless(service):
     async def scenario(status):
         assert [await status(key) for key in (None, token("ana"), signed())] == [401, 401, 200]
+
+    play(scenario)
+
+
+def test_a_signers_clock_may_be_a_little_ahead_but_no_token_outlives_its_expiry(server):
+    def statuses(**offsets):
+        claims = {name: int(time.time()) + seconds for name, seconds in offsets.items()}
+        keys = signed(**claims), token("ana", **claims)
+        return [server.client(key).get("/whoami").status_code for key in keys]
+
+    assert statuses(nbf=45) == [200, 200]
+    assert statuses(nbf=3000) == statuses(exp=-1) == [401, 401]
+
+
+def test_several_issuers_and_audiences_may_be_given(service, monkeypatch):
+    monkeypatch.setenv("RANKBOARD_TOKEN_ISSUER", f"{ISSUER},login.example")
+    monkeypatch.setenv("RANKBOARD_TOKEN_AUDIENCE", "web, ios\nandroid,")
+
+    async def scenario(status):
+        for issuer in (ISSUER, "login.example"):
+            keys = [signed(iss=issuer, aud=it) for it in ("web", "ios", "android", "we", [""])]
+            assert [await status(key) for key in keys] == [200, 200, 200, 401, 401]
+        assert [await status(signed(iss=it, aud="web")) for it in ("login", "")] == [401, 401]
 
     play(scenario)
 
@@ -319,6 +343,7 @@ def test_keys_that_are_unfit_are_passed_over(service):
         ("RANKBOARD_JWKS_URL", "http://login.example/jwks.json"),
         ("RANKBOARD_TOKEN_ISSUER", ""),
         ("RANKBOARD_TOKEN_AUDIENCE", " "),
+        ("RANKBOARD_TOKEN_AUDIENCE", ","),
     ],
 )
 def test_an_unsafe_configuration_is_refused(service, monkeypatch, variable, value):

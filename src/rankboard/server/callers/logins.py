@@ -1,6 +1,7 @@
 """Tokens from a login service such as Firebase, Supabase or Auth0."""
 
 import os
+import re
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -14,19 +15,22 @@ from rankboard.server.callers.key_set import ALGORITHMS, KeySet
 from rankboard.server.callers.origins import is_loopback
 
 _URL = "RANKBOARD_JWKS_URL"
+_ISSUER = "RANKBOARD_TOKEN_ISSUER"
+_AUDIENCE = "RANKBOARD_TOKEN_AUDIENCE"
 # All are needed, since one service signs for many applications with the same keys.
-_VARIABLES = _URL, "RANKBOARD_TOKEN_ISSUER", "RANKBOARD_TOKEN_AUDIENCE"
+_VARIABLES = _URL, _ISSUER, _AUDIENCE
 
 
 class Logins:
-    def __init__(self, url: str, issuer: str, audience: str) -> None:
+    def __init__(self, url: str, issuers: str, audiences: str) -> None:
         usable = address.usable(url) or ""
         # Whoever could change the keys on their way could be any player.
         if not (usable.startswith("https:") or is_loopback(urlsplit(usable).hostname)):
             raise InvalidInput("must be such as https://host/.well-known/jwks.json", _URL)
         self.key_set = KeySet(usable)
-        self._issuer = issuer
-        self._audience = audience
+        # Google writes its name in two ways, and a game has an audience for each platform.
+        self._issuers = _listed(issuers, _ISSUER)
+        self._audiences = _listed(audiences, _AUDIENCE)
 
     @classmethod
     def configured(cls) -> Self | None:
@@ -53,9 +57,15 @@ class Logins:
                 key,
                 [key.algorithm_name],
                 tokens.CHECKS,
-                audience=self._audience,
-                issuer=self._issuer,
+                audience=self._audiences,
+                issuer=self._issuers,
             )
             if tokens.is_guest_id(claims["sub"]):
                 raise jwt.InvalidTokenError("its sub has the form of a guest's id")
             return tokens.player_in(claims)
+
+
+def _listed(text: str, variable: str) -> list[str]:
+    if values := [value.strip() for value in re.split("[,\n]", text) if value.strip()]:
+        return values
+    raise InvalidInput("must be one value, or several separated by commas", variable)

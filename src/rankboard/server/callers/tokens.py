@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -10,11 +11,13 @@ import jwt
 import msgspec
 
 from rankboard.boards.access import Caller
+from rankboard.model import limits
 from rankboard.model.errors import Unauthorized
 from rankboard.model.text import player_id
 
-# The signer's clock may be ahead of ours, so `iat` is not checked.
-CHECKS: Any = {"require": ["exp", "sub"], "verify_iat": False}
+# The signer's clock may be ahead of ours, so `iat` is not checked, and `player_in` checks `nbf`.
+# PyJWT's own leeway would also let every token outlive its `exp`.
+CHECKS: Any = {"require": ["exp", "sub"], "verify_iat": False, "verify_nbf": False}
 
 _GUEST_ID = re.compile("guest-[0-9a-f]{24}")
 
@@ -28,6 +31,8 @@ def is_guest_id(player: str) -> bool:
 
 
 def player_in(claims: Mapping[str, Any], *, guest: bool = False) -> Caller:
+    if int(claims.get("nbf", 0)) > time.time() + limits.CLOCK_SKEW_SECONDS:
+        raise jwt.ImmatureSignatureError("it is not valid yet (nbf)")
     boards = msgspec.convert(claims.get("boards", []), frozenset[str])
     return Caller("player", player_id(claims["sub"]), boards, float(claims["exp"]), guest)
 
