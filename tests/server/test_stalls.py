@@ -201,7 +201,7 @@ def test_a_viewer_who_sends_too_much_is_cut_off_before_it_ends(limited, sent):
 
 def test_whoever_stops_sending_is_cut_off_but_a_quiet_viewer_is_not(limited):
     with (
-        limited(STALL_SECONDS=2) as (server, begin),
+        limited(STALL_SECONDS=2, IDLE_SECONDS=2) as (server, begin),
         connect(f"{server.ws_url}{URL}/live?top=0", proxy=None) as quiet,
         connect(f"{server.ws_url}{URL}/live?top=0", proxy=None) as fragmenting,
     ):
@@ -228,6 +228,23 @@ def test_whoever_stops_sending_is_cut_off_but_a_quiet_viewer_is_not(limited):
             fragmenting.recv(10)
         quiet.send('{"type": "refresh"}')
         assert json.loads(quiet.recv(10))["type"] == "view"
+
+
+def test_an_idle_connection_outlasts_a_stalled_one_and_a_routers_patience(limited):
+    with limited(STALL_SECONDS=1) as (server, begin):
+        unused, used = begin(None), begin("HEAD /healthz")
+        refused = begin(f"POST {URL}/scores", {"Content-Length": 2})
+        assert [it.recv(4096)[9:12] for it in (used, refused)] == [b"200", b"401"]
+        refused.sendall(b"{}")
+        stalled = [begin(f"POST {URL}/scores", {"Content-Length": 2}), begin("HEAD /healthz")]
+        assert [status(it) for it in stalled] == [401, 200]
+        stalled[1].sendall(b"GET /hea")
+        eventually(lambda: not any(is_held(server, it) for it in stalled))
+
+        assert [is_held(server, it) for it in (unused, used, refused)] == [True] * 3
+        used.sendall(head("GET /healthz"))
+        assert status(used) == 200
+    assert limits.IDLE_SECONDS > 900  # Cloudflare's, which is longer than Heroku's or Google's
 
 
 def test_too_many_waiting_connections_cost_the_longest_its_place(limited):

@@ -50,8 +50,8 @@ class Waiting:
     def end(self, transport: asyncio.Transport) -> None:
         self._since.pop(transport, None)
 
-    def cut_overdue(self) -> None:
-        overdue = time.monotonic() - limits.STALL_SECONDS
+    def cut_after(self, seconds: float) -> None:
+        overdue = time.monotonic() - seconds
         while self._since and next(iter(self._since.values())) < overdue:
             self._cut_longest()
 
@@ -60,7 +60,8 @@ class Waiting:
         self._since.popitem(last=False)[0].abort()
 
 
-_to_hear, _to_be_read = Waiting(), Waiting()
+# For a request to begin, for the rest of what was begun, and for the client to read.
+_idle, _to_hear, _to_be_read = Waiting(), Waiting(), Waiting()
 
 
 def cut_stalled(transports: Iterable[asyncio.Transport]) -> None:
@@ -68,8 +69,9 @@ def cut_stalled(transports: Iterable[asyncio.Transport]) -> None:
     for transport in transports:
         if transport.is_closing():  # and yet still here, so its last bytes are unread
             _to_be_read.begin(transport, limits.UNREAD_CONNECTIONS)
-    _to_hear.cut_overdue()
-    _to_be_read.cut_overdue()
+    _idle.cut_after(limits.IDLE_SECONDS)
+    _to_hear.cut_after(limits.STALL_SECONDS)
+    _to_be_read.cut_after(limits.STALL_SECONDS)
 
 
 class _Watched(asyncio.Protocol):
@@ -84,6 +86,7 @@ class _Watched(asyncio.Protocol):
         super().resume_writing()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        _idle.end(self.transport)
         _to_hear.end(self.transport)
         _to_be_read.end(self.transport)
         super().connection_lost(exc)
@@ -96,12 +99,14 @@ class HttpConnection(_Watched, HttpToolsProtocol):
     # Bytes that no handler has been given: an unfinished head, or requests that wait their turn.
     _held_bytes = 0
     _listening = True
+    # From a request's first byte to the last of its body.
+    _is_mid_request = False
     # uvicorn's `cycle` is the last request to arrive, which is another if they are pipelined.
     _answering: RequestResponseCycle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._wait_to_hear()
+        self._wait_for_client()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._drop_pipelined()  # or the request being answered would not be told
@@ -128,6 +133,28 @@ class HttpConnection(_Watched, HttpToolsProtocol):
                 or len(self.pipeline) > limits.PIPELINED_REQUESTS
             ):
                 self._refuse()
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self._is_mid_request = True
+        self._wait_for_client()
+
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        if not self.parser.should_upgrade():
+            self._is_mid_request = False
+            self._wait_for_client()  # it may have been refused before its body came
+
+    def _wait_for_client(self) -> None:
+        """Start the clock that fits, unless it is the client who is waiting for us."""
+        if self._answering:
+            return
+        if self._is_mid_request:
+            _idle.end(self.transport)
+            self._wait_to_hear()
+        else:
+            _to_hear.end(self.transport)
+            _idle.begin(self.transport, limits.IDLE_CONNECTIONS)
 
     def on_headers_complete(self) -> None:
         if len(self.headers) > limits.HEADERS:
@@ -172,7 +199,7 @@ class HttpConnection(_Watched, HttpToolsProtocol):
             if self.pipeline:
                 self._start_asgi_task(*self.pipeline.pop())
             else:
-                self._wait_to_hear()
+                self._wait_for_client()
 
     def _should_upgrade(self) -> bool:
         """uvicorn then leaves every request with an `Upgrade` header to `_upgrade`."""
