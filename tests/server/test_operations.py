@@ -20,6 +20,7 @@ from tests.support.server import (
     RANKBOARD,
     TOKEN_SECRET,
     WRITE_KEY,
+    after,
     eventually,
     running,
     serving,
@@ -118,6 +119,24 @@ def test_each_admin_action_is_one_line_with_its_request_id(tmp_path):
     assert lines[3]["request_id"] == refused.headers["x-request-id"] != "not usable"
 
 
+def test_no_line_of_an_erasure_names_the_player_however_it_ends(tmp_path):
+    program = after(
+        "import rankboard\n"
+        "from rankboard.boards import upkeep\n"
+        "errors = [rankboard.StoreError('no ' + 'zel' + 'da'), KeyError('zel' + 'da')]\n"
+        "async def fail_twice(session):\n"
+        "    if errors: raise errors.pop()\n"
+        "upkeep.clear_remains = fail_twice"
+    )
+    with running([*program, "serve", "--port", 0, "--log-level", "debug"], KEYS, tmp_path) as it:
+        keys = None, WRITE_KEY, ADMIN_KEY, ADMIN_KEY, ADMIN_KEY
+        statuses = [it.client(key).delete("/players/zelda").status_code for key in keys]
+        logged = [line["status"] for line in lines_of(it) if line["message"] == "erase_player"]
+        assert statuses == logged == [401, 403, 500, 500, 200]
+        assert "zelda" not in it.log()
+        assert all(cause in it.log() for cause in ("KeyError", "StoreError", "fail_twice"))
+
+
 def test_no_secret_reaches_a_log_an_error_or_a_metric(tmp_path, closed_port):
     store, players = f"valkey://user:store-password@127.0.0.1:{closed_port}", token("ana")
     with serve_with(tmp_path, RANKBOARD_STORE=store, RANKBOARD_LOG_LEVEL="debug", **KEYS) as server:
@@ -183,8 +202,8 @@ def test_metrics_add_up_across_workers_and_do_not_grow_with_boards(tmp_path):
         for pid in killed:
             os.kill(pid, signal.SIGKILL)
         eventually(lambda: len(set(server.workers()) - set(killed)) == 2 and server.answers())
-        after = samples(server)
-        assert (after[("rankboard_viewers",)], after[("rankboard_scores_total",)]) == (0, 80)
+        later = samples(server)
+        assert (later[("rankboard_viewers",)], later[("rankboard_scores_total",)]) == (0, 80)
 
 
 def test_a_read_can_be_revalidated_and_is_never_stale(keyed_server, url):

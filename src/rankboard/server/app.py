@@ -8,6 +8,7 @@ from typing import Any
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rankboard.boards.access import Access
+from rankboard.boards.across import ErasePlayer
 from rankboard.boards.backend import keep_tidy
 from rankboard.boards.bulk import ExportRanking
 from rankboard.boards.collection import AsyncBoards, connect_async, local_backend
@@ -16,6 +17,7 @@ from rankboard.boards.request import Request
 from rankboard.model import limits
 from rankboard.model.errors import RankboardError, StoreUnavailable
 from rankboard.server import (
+    logs,
     openapi,  # noqa: F401  (importing a module of routes registers them)
     webhooks,
 )
@@ -94,6 +96,7 @@ class App:
                 return
             kind, call.names = routing.find(method, parts)
             route = call.route = kind.route
+            logs.erasing.set(kind is ErasePlayer)
             call.admit(await self._door.identify(auth.bearer(headers)), route)
             given = arguments.from_query(kind, scope["query_string"])
             call.is_action = _is_action(kind, given) and call.caller.has_key

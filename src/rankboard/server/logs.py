@@ -2,12 +2,15 @@
 
 import json
 import logging
+import traceback
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
 log = logging.getLogger("rankboard")
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+# True while a request erases a player, whose id must not then be left in the log.
+erasing = ContextVar("erasing", default=False)
 
 
 class JsonLines(logging.Formatter):
@@ -31,3 +34,8 @@ def configure(level: str) -> None:
     handler.setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     log.setLevel(level.upper())
+
+
+def without_text(error: BaseException) -> str:
+    """An error's class and where it was raised. Its text may quote what it was working on."""
+    return f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}"

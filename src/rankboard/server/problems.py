@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from rankboard.model import errors
 from rankboard.model.shapes import to_json
+from rankboard.server import logs
 from rankboard.server.logs import log
 
 
@@ -85,15 +86,26 @@ def status_of(kind: type[errors.RankboardError]) -> int:
 
 def problem(error: Exception) -> Problem:
     """What the caller is told. Whatever is the operator's business goes to the log instead."""
+    _log_cause(error)
     if not isinstance(error, errors.RankboardError):
-        log.error("a request failed", exc_info=error)
         error = errors.RankboardError("the server failed; its log has the cause")
     status = status_of(type(error))
     title, detail = HTTPStatus(status).phrase, str(error)
     if isinstance(error, errors.StoreError):
-        log.warning("%s: %s", error.code, error)
         detail = type(error).__doc__ or title  # its own text names paths and hosts
     return Problem("about:blank", title, status, error.code, detail, error.field)
+
+
+def _log_cause(error: Exception) -> None:
+    is_bug = not isinstance(error, errors.RankboardError)
+    if not (is_bug or isinstance(error, errors.StoreError)):
+        return
+    if logs.erasing.get():
+        log.error("an erasure failed with %s", logs.without_text(error))
+    elif isinstance(error, errors.StoreError):
+        log.warning("%s: %s", error.code, error)
+    else:
+        log.error("a request failed", exc_info=error)
 
 
 def error_response(request: object, error: Exception) -> Response:

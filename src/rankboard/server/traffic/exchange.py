@@ -96,7 +96,8 @@ class Exchange(Call):
         self.loads.answers.count(operation, status, seconds)
         level = logging.INFO if self.is_action else logging.DEBUG
         if log.isEnabledFor(level):
-            fields = {"role": self.caller.role, **self.names, "status": status}
+            names = {} if logs.erasing.get() else self.names
+            fields = {"role": self.caller.role, **names, "status": status}
             fields["milliseconds"] = round(seconds * 1000, 1)
             log.log(level, operation, extra={"fields": fields})
         return headers
