@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -9,6 +10,7 @@ from contextlib import ExitStack
 
 import jwt
 import pytest
+from prometheus_client import CollectorRegistry, Histogram, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
@@ -24,6 +26,7 @@ from tests.support.server import (
     eventually,
     running,
     serving,
+    serving_as_on,
     token,
 )
 
@@ -158,18 +161,41 @@ def samples(server):
     return {(s.name, *sorted(s.labels.values())): s.value for f in families for s in f.samples}
 
 
-def test_answers_that_are_counted_together_land_in_the_same_buckets_as_one_by_one():
-    together, apart = Metrics(), Metrics()
-    seconds = [9, 0.0005, 0.25, 0.000125, 0.5, 0.001, 0.25, 0.003]
-    for each in seconds:
-        apart._seconds("rank").observe(each)
-    together.answered("rank", 200, seconds)
+def test_times_land_in_the_buckets_that_the_prometheus_client_would_choose():
+    from rankboard.server.counts import Table
 
-    def buckets(metrics):
-        found = metrics._seconds("rank").collect()[0].samples
-        return [sample.value for sample in found if not sample.name.endswith("_created")]
+    table, registry = Table(), CollectorRegistry()
+    ours, bounds = Metrics(table, [table]), (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1)
+    name = "rankboard_request_seconds"
+    theirs = Histogram(name, "", ["operation"], buckets=(*bounds, 0.25, 1, 5), registry=registry)
+    for seconds in (9, 0.0005, 0.25, 0.000125, 0.5, 0.001, 0.25, 0.003):
+        theirs.labels("rank").observe(seconds)
+        ours.time_request("rank", seconds)
 
-    assert buckets(together) == pytest.approx(buckets(apart))
+    def lines(text):
+        return {line for line in text.decode().splitlines() if line.startswith(name)}
+
+    wanted = {line for line in lines(generate_latest(registry)) if "_created" not in line}
+    assert lines(ours.render(0)) == wanted
+    assert len(wanted) == 14
+
+
+@pytest.mark.parametrize("system", ["linux", "macos"])
+def test_emptying_the_temporary_directory_loses_no_count_and_stops_no_worker(tmp_path, system):
+    (temporary := tmp_path / "tmp").mkdir()
+    with serving_as_on(system, tmp_path / "b.db", KEYS | {"TMPDIR": str(temporary)}) as server:
+        writer = server.client(WRITE_KEY)
+        writer.put(URL)
+        writer.post(f"{URL}/scores", json=ONE)
+        shutil.rmtree(temporary)
+        assert writer.get("/metrics").status_code == 200
+
+        writer.close()
+        (worker,) = server.workers()
+        os.kill(worker, signal.SIGKILL)
+        eventually(lambda: server.workers() not in ([], [worker]) and server.answers())
+        server.client(WRITE_KEY).post(f"{URL}/scores", json=ONE)
+        assert samples(server)[("rankboard_scores_total",)] == 2
 
 
 def test_metrics_add_up_across_workers_and_do_not_grow_with_boards(tmp_path):

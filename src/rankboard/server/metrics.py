@@ -1,103 +1,128 @@
 """Prometheus metrics. No label names a board or a player, so their number stays small."""
 
-import asyncio
 import math
-import os
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from functools import cache
-from pathlib import Path
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
-from rankboard.model.stepping import loop_is_ours
+from rankboard.server.counts import Series, Table, totals
 
-# Where worker processes keep their counts. The client library reads it as it is first imported.
-SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+_REQUEST_SECONDS = "rankboard_request_seconds"
 _BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, math.inf)
+_BUCKETS = [*(str(float(bound)) for bound in _BOUNDS[:-1]), "+Inf"]
+
+
+class Count:
+    """A metric that is summed over the workers. It is a gauge if it can fall."""
+
+    def __init__(
+        self, table: Table, name: str, about: str, *labels: str, can_fall: bool = False
+    ) -> None:
+        self._table = table
+        self._name = name
+        self._about = about
+        self._labels = labels
+        self._can_fall = can_fall
+        if can_fall:
+            table.clear((name,))  # what a dead worker left
+        if not labels:
+            self.inc(0)  # so that it is shown from the start
+
+    def inc(self, amount: float, *label_values: str) -> None:
+        self._table.add((self._name, *label_values), amount)
+
+    def collect(self, counted: Mapping[Series, float]) -> "Metric":
+        from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+
+        kind = GaugeMetricFamily if self._can_fall else CounterMetricFamily
+        family = kind(self._name, self._about, labels=self._labels)
+        for (name, *label_values), value in counted.items():
+            if name == self._name:
+                family.add_metric(label_values, value)
+        return family
 
 
 class Metrics:
-    def __init__(self) -> None:
-        from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+    """Counts in its own table, and reports the sum of them all."""
 
-        # Not the default registry, which belongs to whoever mounts the application.
-        self._registry = own = CollectorRegistry()
-        requests = Counter(
-            "rankboard_requests", "Requests answered.", ["operation", "status"], registry=own
+    def __init__(self, own: Table, tables: list[Table]) -> None:
+        self._own = own
+        self._tables = tables
+        self.requests = Count(
+            own, "rankboard_requests", "Requests answered.", "operation", "status"
         )
-        seconds = Histogram(
-            "rankboard_request_seconds",
-            "Time from a request to the start of its reply.",
-            ["operation"],
-            buckets=_BOUNDS,
-            registry=own,
+        self.errors = Count(own, "rankboard_errors", "Errors sent.", "code")
+        self.scores = Count(own, "rankboard_scores", "Scores accepted.")
+        self.charge = Count(own, "rankboard_request_charge", "Request units the store charged.")
+        self.webhooks = Count(own, "rankboard_webhooks", "Tries to deliver an event.", "outcome")
+        self.restarts = Count(
+            own, "rankboard_task_restarts", "Times that a background task died.", "task"
         )
-        # Looking up labels costs more than counting does.
-        self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
-        self.errors = Counter("rankboard_errors", "Errors sent.", ["code"], registry=own)
-        self.scores = Counter("rankboard_scores", "Scores accepted.", registry=own)
-        self.charge = Counter(
-            "rankboard_request_charge", "Request units that the store charged.", registry=own
-        )
-        self.webhooks = Counter(
-            "rankboard_webhooks", "Tries to deliver an event.", ["outcome"], registry=own
-        )
-        self.waiting = Gauge(
+        self.viewers = Count(own, "rankboard_viewers", "Live viewers.", can_fall=True)
+
+    def time_request(self, operation: str, seconds: float) -> None:
+        self._own.add((_REQUEST_SECONDS, operation, "sum"), seconds)
+        self._own.add((_REQUEST_SECONDS, operation, _BUCKETS[bisect_left(_BOUNDS, seconds)]), 1)
+
+    def render(self, webhooks_waiting: int | None) -> bytes:
+        """`webhooks_waiting` is the store's own count, or None if the store did not answer."""
+        from prometheus_client import generate_latest
+        from prometheus_client.core import GaugeMetricFamily
+
+        counted = totals(self._tables)
+        counts = [each for each in vars(self).values() if isinstance(each, Count)]
+        waiting = GaugeMetricFamily(
             "rankboard_webhooks_waiting",
             "Boards with events that have not been delivered.",
-            multiprocess_mode="mostrecent",
-            registry=own,
+            webhooks_waiting,
         )
-        self.viewers = Gauge(
-            "rankboard_viewers", "Live viewers.", multiprocess_mode="livesum", registry=own
-        )
-
-    def answered(self, operation: str, status: int, seconds: list[float]) -> None:
-        self._requests(operation, status).inc(len(seconds))
-        # The client library can only observe one at a time, at three times this cost for each.
-        histogram, below = self._seconds(operation), 0
-        histogram._sum.inc(sum(seconds))  # noqa: SLF001
-        seconds.sort()
-        while below < len(seconds):
-            bucket = bisect_left(_BOUNDS, seconds[below])
-            within = bisect_right(seconds, _BOUNDS[bucket])
-            histogram._buckets[bucket].inc(within - below)  # noqa: SLF001
-            below = within
-
-    def render(self) -> bytes:
-        from prometheus_client import CollectorRegistry, generate_latest, multiprocess
-
-        folder = os.environ.get(SHARED_FOLDER)
-        if not folder:
-            return generate_latest(self._registry)
-        merged = multiprocess.MultiProcessCollector(CollectorRegistry(), folder)  # type: ignore[no-untyped-call]
-        return generate_latest(merged)
+        families = [*(count.collect(counted) for count in counts), _histogram(counted), waiting]
+        return generate_latest(_Collected(families))
 
 
 class Answers:
-    """Those of one turn of the event loop are counted together."""
-
-    def __init__(self) -> None:
-        self._seconds: defaultdict[tuple[str, int], list[float]] = defaultdict(list)
+    """Counts and times the requests that a server has answered."""
 
     def count(self, operation: str, status: int, seconds: float) -> None:
-        if not loop_is_ours.get():  # another's may not have a next turn
-            metrics().answered(operation, status, [seconds])
-            return
-        if not self._seconds:
-            asyncio.get_running_loop().call_soon(self._publish)
-        self._seconds[operation, status].append(seconds)
-
-    def _publish(self) -> None:
-        while self._seconds:
-            labels, seconds = self._seconds.popitem()
-            metrics().answered(*labels, seconds)
+        _metrics.requests.inc(1, operation, str(status))
+        _metrics.time_request(operation, seconds)
 
 
-@cache
+class _Collected:
+    """A collector, as the Prometheus client takes one."""
+
+    def __init__(self, families: list["Metric"]) -> None:
+        self._families = families
+
+    def collect(self) -> Iterator["Metric"]:
+        return iter(self._families)
+
+
+def _histogram(counted: Mapping[Series, float]) -> "Metric":
+    from prometheus_client.core import HistogramMetricFamily
+
+    about = "Time from a request to the start of its reply."
+    family = HistogramMetricFamily(_REQUEST_SECONDS, about, labels=["operation"])
+    for operation in sorted({series[1] for series in counted if series[0] == _REQUEST_SECONDS}):
+        within = accumulate(counted.get((_REQUEST_SECONDS, operation, it), 0) for it in _BUCKETS)
+        total = counted[_REQUEST_SECONDS, operation, "sum"]
+        family.add_metric([operation], list(zip(_BUCKETS, within, strict=True)), total)
+    return family
+
+
+_alone = Table()
+_metrics = Metrics(_alone, [_alone])
+
+
 def metrics() -> Metrics:
-    return Metrics()
+    return _metrics
 
 
-def forget_worker(pid: int | None) -> None:
-    """One that has died has no viewers."""
-    Path(os.environ[SHARED_FOLDER], f"gauge_livesum_{pid}.db").unlink(missing_ok=True)
+def count_as_worker(number: int, tables: list[Table]) -> None:
+    """Until this is called, a process counts and reports only for itself."""
+    global _metrics
+    _metrics = Metrics(tables[number], tables)

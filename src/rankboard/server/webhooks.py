@@ -148,7 +148,7 @@ class _Courier:
             log.warning("an event of %r must wait: %s", job.board, error, exc_info=traced)
             await asyncio.sleep(_POLL_SECONDS)
         if outcome:
-            metrics().webhooks.labels(outcome).inc()
+            metrics().webhooks.inc(1, outcome)
         else:  # the job may still seem due, by a clock that is ahead of the store's
             await asyncio.sleep(_POLL_SECONDS / 10)
         if outcome == "abandoned":

@@ -132,13 +132,14 @@ async def _viewing(
     await call.answer(GetSettings(request.board))
     call.hold(call.load.viewers)
     with (
-        metrics().viewers.track_inprogress(),
         call.backend.hub.viewer(request, call.caller) as viewer,
     ):
         watcher = asyncio.create_task(watch_client())
+        metrics().viewers.inc(1)
         try:
             yield viewer
         finally:
+            metrics().viewers.inc(-1)
             watcher.cancel()
             await asyncio.gather(watcher, return_exceptions=True)
 

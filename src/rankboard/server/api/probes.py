@@ -60,8 +60,9 @@ async def _probe(call: Call, request: IsAlive | IsReady) -> Health:
 
 @handles(GetMetrics, {200: "text/plain"})
 async def _metrics(call: Call, request: GetMetrics) -> Response:
+    waiting = None
     # The rest matter most while the store is down.
     with suppress(RankboardError, TimeoutError):
         async with asyncio.timeout(_COUNT_SECONDS):
-            metrics().waiting.set(await call.backend.answer(CountDeliveries()))
-    return Response(metrics().render(), media_type="text/plain; version=0.0.4")
+            waiting = await call.backend.answer(CountDeliveries())
+    return Response(metrics().render(waiting), media_type="text/plain; version=0.0.4")

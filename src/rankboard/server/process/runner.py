@@ -4,7 +4,6 @@ import os
 import re
 import socket
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -15,7 +14,7 @@ from rankboard.boards.blocking import ask, local
 from rankboard.boards.connecting import file_of
 from rankboard.boards.upkeep import GetWarnings
 from rankboard.model.errors import InvalidInput, StoreUnavailable
-from rankboard.server import logs, metrics
+from rankboard.server import logs
 from rankboard.server.app import App, Job
 from rankboard.server.callers.auth import Keys
 from rankboard.server.callers.door import Door
@@ -60,8 +59,6 @@ def serve(store: str, options: Options, announce: Callable[[str], None], *jobs: 
         else:
             from rankboard.server.process.supervisor import supervise  # needs `fork` and SIGHUP
 
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rankboard-metrics-"))
-            os.environ[metrics.SHARED_FOLDER] = folder
             supervise(work, listeners)
 
 

@@ -14,6 +14,7 @@ from multiprocessing.context import ForkContext, SpawnContext
 from multiprocessing.process import BaseProcess
 
 from rankboard.server import metrics
+from rankboard.server.counts import SharedTables
 from rankboard.server.logs import log
 from rankboard.server.process.worker import FINISH_SECONDS
 
@@ -32,19 +33,21 @@ def supervise(work: Work, listeners: list[socket.socket]) -> None:
     """A socket stays open between its workers, so callers wait for the next and are not refused."""
     context = ForkContext() if _FORKS else SpawnContext()
     lifeline, held_end = context.Pipe(duplex=False)
+    counts = SharedTables.for_workers(len(listeners))
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
 
-    def start(listener: socket.socket) -> tuple[BaseProcess, float]:
+    def start(n: int) -> tuple[BaseProcess, float]:
+        listener = listeners[n]
         others = [held_end, *(other for other in listeners if other is not listener)]
-        process = context.Process(target=_run, args=(work, listener, lifeline, others))
+        process = context.Process(target=_run, args=(work, listener, lifeline, others, counts, n))
         process.start()
         return process, time.monotonic()
 
     workers: list[tuple[BaseProcess, float]] = []
     try:
-        workers.extend(map(start, listeners))
+        workers.extend(map(start, range(len(listeners))))
         while not {signal.SIGINT, signal.SIGTERM}.intersection(signals):
             if signal.SIGHUP in signals:
                 signals.remove(signal.SIGHUP)
@@ -53,8 +56,7 @@ def supervise(work: Work, listeners: list[socket.socket]) -> None:
             for n, (process, started) in enumerate(workers):
                 if not process.is_alive() and time.monotonic() - started > _RESTART_SECONDS:
                     log.warning("a worker ended with status %s, and is replaced", process.exitcode)
-                    metrics.forget_worker(process.pid)
-                    workers[n] = start(listeners[n])
+                    workers[n] = start(n)
             time.sleep(_LOOK_SECONDS)
     finally:
         held_end.close()
@@ -72,7 +74,10 @@ def _run(
     listener: socket.socket,
     lifeline: Connection,
     others: list[Connection | socket.socket],
+    counts: SharedTables,
+    number: int,
 ) -> None:
     for inherited in others:
         inherited.close()
+    metrics.count_as_worker(number, counts.tables())
     work(listener, lambda: bool(wait([lifeline], 0)))

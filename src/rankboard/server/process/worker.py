@@ -13,7 +13,7 @@ import uvicorn
 
 from rankboard.model import limits
 from rankboard.model.stepping import loop_is_ours
-from rankboard.server import logs, metrics
+from rankboard.server import logs
 from rankboard.server.app import App
 from rankboard.server.traffic import connections
 
@@ -35,7 +35,6 @@ def work(
 ) -> None:
     """Serve until a signal comes, or `dismissed` says so."""
     logs.configure(log_level)
-    metrics.metrics()
     app = new_app()
     config = uvicorn.Config(
         app,

@@ -12,6 +12,7 @@ from starlette.types import Message, Receive, Scope, Send
 from rankboard.boards.backend import LocalBackend
 from rankboard.boards.request import Request
 from rankboard.model import limits, meter
+from rankboard.model.errors import RankboardError
 from rankboard.server import logs
 from rankboard.server.callers.door import Door
 from rankboard.server.logs import log
@@ -81,7 +82,7 @@ class Exchange(Call):
         await self._pass_on({"type": "http.response.body", "body": body})
 
     async def fail(self, error: Exception, receive: Receive) -> None:
-        metrics().errors.labels(getattr(error, "code", "error")).inc()
+        metrics().errors.inc(1, error.code if isinstance(error, RankboardError) else "error")
         await self.reply(error_response(None, error), receive)
 
     def _start(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> Headers:
