@@ -153,3 +153,25 @@ def test_a_viewer_who_comes_as_a_server_stops_is_not_left_waiting(run):
         board = await viewing.create("b")
         viewing._backend.hub.shut()
         assert [view async for view in board.watch()] == []
+
+
+def test_views_go_on_after_the_stores_listener_dies(run, monkeypatch, caplog):
+    @run
+    async def _(viewing, writing):
+        store, may_die = viewing._backend._session.store, asyncio.Event()
+
+        async def die(*_):
+            await may_die.wait()
+            monkeypatch.undo()
+            raise ZeroDivisionError
+
+        monkeypatch.setattr(type(store), "listen", die)
+        board = await writing.create("b")
+        views = (await viewing.get("b")).watch()
+        assert (await anext(views)).total == 0
+        may_die.set()
+        for total, player in enumerate(["ana", "bo"], 1):
+            await board.submit(player, 1)
+            assert (await anext(views)).total == total
+
+    assert "ZeroDivisionError" in caplog.text

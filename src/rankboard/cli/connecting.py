@@ -19,8 +19,12 @@ def require_store(store: str, verb: str) -> None:
         local_backend(rankboard.connect_async(store), verb)
 
 
-def connect_existing(store: str) -> rankboard.Boards:
-    """Connect, but do not let a mistyped path leave a new, empty file behind."""
+def require_existing(store: str) -> None:
+    """Do not let a mistyped path leave a new, empty file behind."""
     if is_missing_file(store):
         raise InvalidInput(f"there is no {quoted(store)}; create or import a board first", "store")
+
+
+def connect_existing(store: str) -> rankboard.Boards:
+    require_existing(store)
     return rankboard.connect(store)

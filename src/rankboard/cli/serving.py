@@ -6,6 +6,7 @@ import shlex
 import tempfile
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,7 +17,8 @@ from rankboard.boards.backend import REFRESH_SECONDS, keep_tidy
 from rankboard.boards.bulk import describe_container
 from rankboard.boards.collection import local_backend
 from rankboard.boards.delivery import CountDeliveries
-from rankboard.cli.connecting import require_store
+from rankboard.boards.upkeep import TidyFully
+from rankboard.cli.connecting import require_existing, require_store
 from rankboard.cli.options import json_option, store_option, together
 from rankboard.cli.output import print_json, report, say
 from rankboard.model import limits, text
@@ -77,9 +79,9 @@ def serve(store: str, rank_worker: bool, **options: Any) -> None:
     from rankboard.server.process import runner
 
     require_store(store, "serve")
-    jobs = webhooks.jobs() + [_keep_ranks_fresh] * rank_worker
+    tasks = {**webhooks.tasks(), **({"ranks": _keep_ranks_fresh} if rank_worker else {})}
     runner.serve(
-        store, runner.Options(**options), lambda url: click.echo(f"Serving at {url}"), *jobs
+        store, runner.Options(**options), lambda url: click.echo(f"Serving at {url}"), tasks
     )
 
 
@@ -101,7 +103,7 @@ def demo(store: str | None, host: str, port: int) -> None:
             url,
             runner.Options(host, port, log_level="warning"),
             lambda address: click.echo(simulation.welcome(address, url)),
-            simulation.play,
+            {"demo": simulation.play},
         )
 
 
@@ -134,35 +136,37 @@ def token(player: str, lasts: int, boards: list[str], as_json: bool) -> None:
 )
 @click.option("--once", is_flag=True, help="Do what is due and stop, as from a timer.")
 def worker(store: str, every: float, once: bool) -> None:
-    """Deliver webhooks, and keep Cosmos DB's cached and buckets ranks fresh, until Ctrl-C."""
-    from rankboard.server import logs, webhooks
+    """Do upkeep, deliver webhooks and keep Cosmos DB's ranks fresh, until Ctrl-C."""
+    from rankboard.server import background, logs, webhooks
 
     require_store(store, "worker")
+    require_existing(store)
+    logs.configure("info")
     receiver = webhooks.Receiver.configured()
     has_ranks = store.lower().startswith(("cosmos:", "cosmos+"))
-    if not (receiver or has_ranks):
-        reason = f"only Cosmos DB needs a worker; this one is exact, and {webhooks.URL} is not set"
-        raise rankboard.Unsupported(reason, "store")
-    if receiver:
-        logs.configure("info")
 
     async def work_once(boards: rankboard.AsyncBoards) -> None:
-        if has_ranks:
+        backend = local_backend(boards, "worker")
+        if has_ranks:  # a refresh ends with upkeep
             say(f"Boards refreshed: {await boards.refresh():,}.")
         if receiver:
             await receiver.do_all_due(boards)
-            waiting = await local_backend(boards, "worker").answer(CountDeliveries())
+            waiting = await backend.answer(CountDeliveries())
             say(f"Boards with events still to deliver: {waiting:,}.")
+        elif not has_ranks:
+            await backend.answer(TidyFully())
+            say("Upkeep is done.")
 
     async def work_on(boards: rankboard.AsyncBoards) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(keep_tidy(boards.tidy))
-            if has_ranks:
-                say(f"Refreshing ranks every {every:g} seconds.")
-                tasks.create_task(_keep_ranks_fresh(boards, every))
-            if receiver:
-                say("Delivering webhooks.")
-                tasks.create_task(receiver.keep_delivering(boards))
+        say("Doing upkeep.")
+        tasks: dict[str, background.Task] = {"upkeep": lambda boards: keep_tidy(boards.tidy)}
+        if has_ranks:
+            say(f"Refreshing ranks every {every:g} seconds.")
+            tasks["ranks"] = partial(_keep_ranks_fresh, every=every)
+        if receiver:
+            say("Delivering webhooks.")
+            tasks["webhooks"] = receiver.keep_delivering
+        await asyncio.gather(*(background.keep_running(*each, boards) for each in tasks.items()))
 
     async def work() -> None:
         async with rankboard.connect_async(store) as boards:

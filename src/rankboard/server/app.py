@@ -2,10 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from rankboard.boards.access import Access
 from rankboard.boards.across import ErasePlayer
@@ -23,6 +24,7 @@ from rankboard.server import (
 )
 from rankboard.server.api import arguments, live, pages, probes, routing, signing_in  # noqa: F401
 from rankboard.server.api.handlers import HANDLERS
+from rankboard.server.background import Task, Tasks, keep_running
 from rankboard.server.callers import auth
 from rankboard.server.callers.auth import Keys
 from rankboard.server.callers.door import Door
@@ -30,9 +32,6 @@ from rankboard.server.logs import log
 from rankboard.server.traffic.call import Call, NotRead
 from rankboard.server.traffic.exchange import Exchange
 from rankboard.server.traffic.load import Loads
-
-# Work beside the requests. It must cope with a store that is down.
-Job = Callable[[AsyncBoards], Coroutine[Any, Any, None]]
 
 
 def create_app(
@@ -44,38 +43,70 @@ def create_app(
     cors_origins: Sequence[str] | None = None,
     guests: bool | None = None,
     trusted_proxies: Sequence[str] | str | None = None,
-) -> ASGIApp:
+) -> "App":
     """The whole server, for a store's URL or for boards that the caller opens and closes.
 
     An option that is not given comes from its environment variable. With no key at all, the
     application answers only callers on its own machine.
+
+    Upkeep and webhooks run while boards that you pass are open. If you pass a URL and mount the
+    application inside another, give that one this one's `lifespan`.
     """
     keys = Keys(admin_key, write_key, token_secret)
-    return App(store, Door(keys, cors_origins, guests, trusted_proxies), *webhooks.jobs())
+    return App(store, Door(keys, cors_origins, guests, trusted_proxies), webhooks.tasks())
 
 
 class App:
-    def __init__(self, store: AsyncBoards | str | os.PathLike[str], door: Door, *jobs: Job) -> None:
+    def __init__(self, store: AsyncBoards | str | os.PathLike[str], door: Door, tasks: Tasks) -> None:
         self._door = door
         self._cors = door.origins.around(self._http)
         self._owned = not isinstance(store, AsyncBoards)
         self._boards = store if isinstance(store, AsyncBoards) else connect_async(store)
         self._backend = local_backend(self._boards, "serve")
-        self._jobs = [self._keep_tidy, *jobs]
+        self._unstarted: dict[str, Task] = {"upkeep": self._keep_tidy, **tasks}
         if door.logins:
-            self._jobs.append(door.logins.key_set.keep_fresh)
+            self._unstarted["login_keys"] = door.logins.key_set.keep_fresh
         if door.blocklist:
             self._backend.block_names(door.blocklist.value)
         self._loads = Loads()
         self._opening: asyncio.Task[None] | None = None
         self._open = not self._owned
+        if not self._owned:
+            self._backend.when_open(self._start_tasks)
+
+    @asynccontextmanager
+    async def lifespan(self, host: object = None) -> AsyncIterator[None]:
+        """Open the store and do the background work. It fits Starlette's and FastAPI's `lifespan`.
+
+        They pass no start or stop on to an application that is mounted inside them.
+        """
+        try:
+            try:
+                if not self._open:
+                    await self._open_store()
+            except StoreUnavailable as error:
+                log.warning("the store is unavailable, and each request will try it: %s", error)
+            self._start_tasks()
+            yield
+        finally:
+            if self._owned:
+                await self._boards.close()
+
+    def _start_tasks(self) -> None:
+        while self._unstarted:
+            self._backend.spawn(keep_running(*self._unstarted.popitem(), self._boards))
 
     def end_views(self) -> None:
         self._backend.hub.shut()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        while self._jobs:  # here, since a mounted application gets no lifespan events
-            self._backend.spawn(self._jobs.pop()(self._boards))
+        if self._unstarted and scope["type"] != "lifespan":
+            if self._owned:
+                log.warning(
+                    "upkeep and webhooks waited for this first request; to start them with your"
+                    " application, give it the lifespan of the one that create_app returned"
+                )
+            self._start_tasks()
         if scope["type"] == "http":
             # The middleware takes a tenth of a rank's time, so only a page's calls go through it.
             from_page = b"origin" in dict(scope["headers"])
@@ -185,18 +216,14 @@ class App:
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
-        try:
-            if not self._open:
-                await self._open_store()
-        except StoreUnavailable as error:
-            log.warning("the store is unavailable, and each request will try it again: %s", error)
-        except RankboardError as error:
-            await send({"type": "lifespan.startup.failed", "message": str(error)})
-            return
-        await send({"type": "lifespan.startup.complete"})
-        await receive()
-        if self._owned:
-            await self._boards.close()
+        async with AsyncExitStack() as running:
+            try:
+                await running.enter_async_context(self.lifespan())
+            except RankboardError as error:
+                await send({"type": "lifespan.startup.failed", "message": str(error)})
+                return
+            await send({"type": "lifespan.startup.complete"})
+            await receive()
         await send({"type": "lifespan.shutdown.complete"})
 
 

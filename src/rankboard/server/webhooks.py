@@ -5,9 +5,8 @@ import base64
 import hmac
 import os
 import time
-from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any, Self
+from typing import Self
 
 import httpx
 
@@ -20,6 +19,7 @@ from rankboard.boards.upkeep import TidyFully
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, RankboardError
 from rankboard.model.shapes import Event, to_json
+from rankboard.server.background import Tasks
 from rankboard.server.callers.keys import Secret
 from rankboard.server.logs import log
 from rankboard.server.metrics import metrics
@@ -90,8 +90,8 @@ class Receiver:
 
     async def keep_delivering(self, boards: AsyncBoards, *, once: bool = False) -> None:
         """Until cancelled; or with `once`, until nothing more is due."""
-        async with self.client() as client, asyncio.TaskGroup() as tasks:
-            await _Courier(self, client, local_backend(boards, "deliver")).run(tasks, once)
+        async with self.client() as client, asyncio.TaskGroup() as group:
+            await _Courier(self, client, local_backend(boards, "deliver")).run(group, once)
 
 
 def receiver_url() -> str:
@@ -99,9 +99,9 @@ def receiver_url() -> str:
     return os.environ.get(URL, "").strip()
 
 
-def jobs() -> list[Callable[[AsyncBoards], Coroutine[Any, Any, None]]]:
+def tasks() -> Tasks:
     """What a server runs beside its requests, if it has a receiver."""
-    return [receiver.keep_delivering] if (receiver := Receiver.configured()) else []
+    return {"webhooks": receiver.keep_delivering} if (receiver := Receiver.configured()) else {}
 
 
 class _Courier:
@@ -116,12 +116,12 @@ class _Courier:
         self._busy: dict[str, asyncio.Task[None]] = {}
         self._is_open = False
 
-    async def run(self, tasks: asyncio.TaskGroup, once: bool) -> None:
+    async def run(self, group: asyncio.TaskGroup, once: bool) -> None:
         most = limits.WEBHOOKS_AT_ONCE
         while True:
             for job in await self._due(most):
                 if job.board not in self._busy and len(self._busy) < most:
-                    self._busy[job.board] = tasks.create_task(self._deliver(job))
+                    self._busy[job.board] = group.create_task(self._deliver(job))
             if self._busy:
                 under_way = self._busy.values()
                 await asyncio.wait(under_way, timeout=_POLL_SECONDS, return_when="FIRST_COMPLETED")

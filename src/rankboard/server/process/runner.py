@@ -15,7 +15,8 @@ from rankboard.boards.connecting import file_of
 from rankboard.boards.upkeep import GetWarnings
 from rankboard.model.errors import InvalidInput, StoreUnavailable
 from rankboard.server import logs
-from rankboard.server.app import App, Job
+from rankboard.server.app import App
+from rankboard.server.background import Tasks
 from rankboard.server.callers.auth import Keys
 from rankboard.server.callers.door import Door
 from rankboard.server.callers.origins import is_loopback
@@ -40,13 +41,13 @@ class Options(NamedTuple):
     boards: str | None = None
 
 
-def serve(store: str, options: Options, announce: Callable[[str], None], *jobs: Job) -> None:
+def serve(store: str, options: Options, announce: Callable[[str], None], tasks: Tasks) -> None:
     """Serve until a signal comes. Whatever can be wrong is found first, to fail in one line."""
     logs.configure(options.log_level)
     door = Door(Keys(), options.cors_origins, options.guests, options.trusted_proxies)
     _check(store, options, door)
     wanted = WantedBoards(options.board, options.boards)
-    work = partial(worker.work, partial(App, store, door, *jobs), options.log_level)
+    work = partial(worker.work, partial(App, store, door, tasks), options.log_level)
     with ExitStack() as stack:
         listeners = [stack.enter_context(each) for each in _listen(options)]
         _prepare(store, wanted)
