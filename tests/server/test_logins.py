@@ -20,7 +20,7 @@ import rankboard
 from rankboard.model import limits
 from rankboard.server import create_app
 from rankboard.server.callers.tokens import new_guest_id
-from tests.support.server import ADMIN_KEY, AS_ON, KEYS, bearing, guest_token, running, token
+from tests.support.server import ADMIN_KEY, AS_ON, KEYS, after, bearing, guest_token, running, token
 
 ISSUER, AUDIENCE = "https://login.example/", "game"
 SIGNERS = {
@@ -259,6 +259,21 @@ def test_a_withdrawn_key_stops_working_by_itself(service, monkeypatch):
         assert await status(signed("rsa")) == 200
 
     play(scenario)
+
+
+def test_a_live_view_ends_when_the_service_withdraws_its_tokens_key(service, tmp_path):
+    program = after("from rankboard.model import limits; limits.KEY_SET_REFRESH_SECONDS = 0.1")
+    with running([*program, "serve", "--port", 0, "--board", "b"], service.env, tmp_path) as it:
+        address = f"{it.ws_url}/leaderboards/b/live"
+        with (
+            connect(address, additional_headers=bearing(signed("ec")), proxy=None) as ending,
+            connect(address, additional_headers=bearing(signed("rsa")), proxy=None) as staying,
+        ):
+            assert [json.loads(live.recv(10))["type"] for live in (ending, staying)] == ["view"] * 2
+            service.publish(public("rsa"))
+            assert json.loads(ending.recv(20))["status"] == 401
+            staying.send('{"type": "refresh"}')
+            assert json.loads(staying.recv(10))["type"] == "view"
 
 
 def test_a_slow_service_holds_up_only_a_few_tokens_with_unknown_keys(service, monkeypatch):

@@ -65,9 +65,10 @@ def test_keys_in_files_rotate_while_it_serves(tmp_path):
         settled = [None, "admin", None, "player", "stranger"]
         eventually(lambda: roles() == settled)
 
-        keys.write_text("")
-        secrets.unlink()
-        eventually(lambda: roles() == settled and server.log().count("stays in use") == 2)
+        keys.unlink()
+        secrets.write_text("")
+        causes = "KEY_FILE: cannot be read", "SECRET_FILE: names an empty file"
+        eventually(lambda: roles() == settled and all(it in server.log() for it in causes))
 
 
 def test_a_key_file_that_is_missing_at_the_start_does_not_leave_it_open(tmp_path):

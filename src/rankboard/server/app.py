@@ -64,6 +64,7 @@ class App:
         self._boards = store if isinstance(store, AsyncBoards) else connect_async(store)
         self._backend = local_backend(self._boards, "serve")
         self._unstarted: dict[str, Task] = {"upkeep": self._keep_tidy, **tasks}
+        self._unstarted["key_checks"] = door.keep_checking_views
         if door.logins:
             self._unstarted["login_keys"] = door.logins.key_set.keep_fresh
         if door.blocklist:
@@ -146,7 +147,6 @@ class App:
 
     async def _websocket(self, scope: Scope, receive: Receive, send: Send) -> None:
         call, parts = Call(scope, self._backend, self._loads, self._door), routing.path_parts(scope)
-        offered = [p.strip() for listed in scope.get("subprotocols", ()) for p in listed.split(",")]
         await receive()
         try:
             self._door.origins.check(scope.get("client"), call.headers)
@@ -157,11 +157,10 @@ class App:
         except RankboardError:
             await send({"type": "websocket.close"})
             return
-        chosen = live.SUBPROTOCOL if live.SUBPROTOCOL in offered else None
+        chosen = live.SUBPROTOCOL if live.SUBPROTOCOL in live.subprotocols(scope) else None
         await send({"type": "websocket.accept", "subprotocol": chosen})
         try:
-            credential = live.socket_credential(offered) or auth.bearer(call.headers)
-            call.admit(await self._door.identify(credential), kind.route)
+            call.admit(await self._door.identify(live.credential(scope)), kind.route)
             given = arguments.from_query(kind, scope["query_string"])
             stream = await self._run(call, kind(**names, **given))
             await stream(scope, receive, send)

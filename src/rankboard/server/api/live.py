@@ -16,6 +16,7 @@ from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, RankboardError, Unauthorized
 from rankboard.model.shapes import View, to_json
 from rankboard.server.api.handlers import handles
+from rankboard.server.callers import auth
 from rankboard.server.metrics import metrics
 from rankboard.server.problems import BodyTooLarge, Problem, problem
 from rankboard.server.traffic.call import Call
@@ -41,7 +42,7 @@ async def _events(call: Call, request: StreamEvents) -> ASGIApp:
             while (await receive())["type"] != "http.disconnect":
                 pass
 
-        async with _viewing(call, request, until_gone) as viewer:
+        async with _viewing(call, scope, request, until_gone) as viewer:
             first = await anext(viewer, None)  # an error here is still an ordinary reply
             call.require_room_to_send(len(first.json) if first else 0)
             await send({"type": "http.response.start", "status": 200, "headers": _EVENT_HEADERS})
@@ -80,7 +81,7 @@ async def _socket(call: Call, request: StreamSocket) -> ASGIApp:
                 _require_refresh(message.get("bytes") or (message.get("text") or "").encode())
                 viewer.refresh()
 
-        async with _viewing(call, request, until_gone) as viewer:
+        async with _viewing(call, scope, request, until_gone) as viewer:
             async for frame in viewer:
                 call.require_room_to_send(size := len(frame.json))
                 sending = send({"type": "websocket.send", "text": frame.json})
@@ -92,15 +93,19 @@ async def _socket(call: Call, request: StreamSocket) -> ASGIApp:
     return stream
 
 
-def socket_credential(offered: list[str]) -> bytes | None:
+def subprotocols(scope: Scope) -> list[str]:
+    return [each.strip() for listed in scope.get("subprotocols", ()) for each in listed.split(",")]
+
+
+def credential(scope: Scope) -> bytes | None:
     """Browsers cannot set a header, and URLs get logged, so a key may ride as a subprotocol."""
-    for protocol in offered:
+    for protocol in subprotocols(scope):
         if protocol.startswith("bearer."):
             try:
                 return base64.urlsafe_b64decode(protocol.removeprefix("bearer.") + "==")
             except ValueError:
                 raise Unauthorized("what follows 'bearer.' must be the key in base64url") from None
-    return None
+    return auth.bearer(dict(scope["headers"]))
 
 
 async def close_with(error: RankboardError, send: Send) -> None:
@@ -112,9 +117,9 @@ async def close_with(error: RankboardError, send: Send) -> None:
 
 @asynccontextmanager
 async def _viewing(
-    call: Call, request: GetView, until_gone: Callable[[Viewer], Awaitable[None]]
+    call: Call, scope: Scope, request: GetView, until_gone: Callable[[Viewer], Awaitable[None]]
 ) -> AsyncIterator[Viewer]:
-    """A viewer that stops when the client leaves, and fails when their token runs out."""
+    """A viewer that stops when the client leaves, and fails when their key or token does."""
 
     async def watch_client() -> None:
         lasts = call.caller.expires and call.caller.expires - time.time()
@@ -133,6 +138,7 @@ async def _viewing(
     call.hold(call.load.viewers)
     with (
         call.backend.hub.viewer(request, call.caller) as viewer,
+        call.door.open_views.holding(credential(scope), call.caller, viewer.offer),
     ):
         watcher = asyncio.create_task(watch_client())
         metrics().viewers.inc(1)

@@ -30,14 +30,19 @@ class Keys:
     def __init__(
         self, admin: str | None = None, write: str | None = None, token_secret: str | None = None
     ) -> None:
-        self._admin = Secret("RANKBOARD_ADMIN_KEY", admin)
-        self._write = Secret("RANKBOARD_WRITE_KEY", write)
+        self._admin = Secret("RANKBOARD_ADMIN_KEY", admin, may_be_emptied=True)
+        self._write = Secret("RANKBOARD_WRITE_KEY", write, may_be_emptied=True)
+        # Not this one: an empty file would make every guest's game throw their token away.
         self._signing = Secret("RANKBOARD_TOKEN_SECRET", token_secret, _TOKEN_SECRET_BYTES)
         if set(self._admin.values()) & set(self._write.values()):
             raise InvalidInput("must differ from the admin key", "RANKBOARD_WRITE_KEY")
         self.can_sign = bool(self._signing.values())
         # Settled at the start, so that nothing that happens to a file can open the server.
         self.none_set = not any(s.values() for s in (self._admin, self._write, self._signing))
+
+    def in_force(self) -> list[list[bytes]]:
+        """Every key and secret, from the files as they are now."""
+        return [secret.values() for secret in (self._admin, self._write, self._signing)]
 
     def holder(self, credential: bytes) -> Caller | None:
         for secret, caller in ((self._write, WRITER), (self._admin, ADMIN)):

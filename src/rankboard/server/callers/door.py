@@ -1,5 +1,6 @@
 """Who is calling, and all that the operator has said about callers."""
 
+import asyncio
 import os
 from collections.abc import Sequence
 
@@ -11,8 +12,9 @@ from rankboard.model.names import Blocklist
 from rankboard.server.callers.addresses import Proxies
 from rankboard.server.callers.auth import ADMIN, STRANGER, Keys
 from rankboard.server.callers.logins import Logins
+from rankboard.server.callers.open_views import OpenViews
 from rankboard.server.callers.origins import Origins
-from rankboard.server.callers.watched import WatchedFile, text_of
+from rankboard.server.callers.watched import RECHECK_SECONDS, WatchedFile, text_of
 
 _BLOCKLIST = "RANKBOARD_NAME_BLOCKLIST"
 
@@ -33,6 +35,7 @@ class Door:
         self.origins = Origins(cors_origins, keyless=self.keyless)
         path = os.environ.get(_BLOCKLIST)
         self.blocklist = WatchedFile(_BLOCKLIST, path, _blocklist) if path else None
+        self.open_views = OpenViews()
         self.proxies = Proxies(trusted_proxies)
         self.takes_guests = _flag("RANKBOARD_GUESTS") if guests is None else guests
         if self.takes_guests and not keys.can_sign:
@@ -57,6 +60,13 @@ class Door:
                 "that is not one of this server's keys, nor a token that it can verify"
             )
         return caller
+
+    async def keep_checking_views(self, _: object) -> None:
+        """Until cancelled. It ends each live view whose key, or whose token's key, is withdrawn."""
+        while True:
+            await asyncio.sleep(RECHECK_SECONDS)
+            in_force = self.keys.in_force(), self.logins and self.logins.key_set.document
+            await self.open_views.check(in_force, self.identify)
 
 
 def _blocklist(saved: bytes, field: str) -> Blocklist:

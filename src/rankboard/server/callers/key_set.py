@@ -33,6 +33,8 @@ class KeySet:
     def __init__(self, url: str) -> None:
         self._url = url
         self._keys: dict[str | None, jwt.PyJWK] = {}
+        # What the keys were read from. It changes whenever they do.
+        self.document = b""
         self._fetching: asyncio.Task[None] | None = None
         self._fetched_at = -math.inf
         self._failure = ""
@@ -70,7 +72,9 @@ class KeySet:
         failure = ""
         try:
             async with asyncio.timeout(limits.KEY_SET_SECONDS):
-                self._keys = await asyncio.to_thread(_usable_keys, await self._download())
+                document = await self._download()
+                self._keys = await asyncio.to_thread(_usable_keys, document)
+                self.document = document
         except TimeoutError:
             failure = f"did not answer within {limits.KEY_SET_SECONDS} s"
         except _NotFetched as error:

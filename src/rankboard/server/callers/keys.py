@@ -24,6 +24,8 @@ class Secret:
         given: str | None = None,
         least_bytes: int = 1,
         decode: Callable[[bytes, str], bytes] | None = None,
+        *,
+        may_be_emptied: bool = False,
     ) -> None:
         self._decode = decode
         self._least_bytes = least_bytes
@@ -32,7 +34,8 @@ class Secret:
         text = os.environ.get(variable, "") if given is None else given
         if path and text:
             raise InvalidInput(f"is set, and so is {in_file}; keep one", variable)
-        self._file = WatchedFile(in_file, path, self._parse_file) if path else None
+        if_emptied: list[bytes] | None = [] if may_be_emptied else None
+        self._file = WatchedFile(in_file, path, self._parse_file, if_emptied) if path else None
         self._values = self._parse(os.fsencode(text), variable)
 
     def values(self) -> list[bytes]:

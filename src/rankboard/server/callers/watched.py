@@ -1,5 +1,6 @@
 """A file of the operator's that may change while the server runs."""
 
+import codecs
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,28 +12,32 @@ from rankboard.server.logs import log
 T = TypeVar("T")
 
 SAVE_AS_UTF8 = "save it as plain UTF-8 text, not as UTF-16, which Windows PowerShell writes"
-_RECHECK_SECONDS = 1
+RECHECK_SECONDS = 1
 
 
 class WatchedFile(Generic[T]):
     """`parse` takes the file's bytes, and the variable to blame for them.
 
+    With `if_emptied`, that is the value once the file is found empty twice running. Once is not
+    enough, since a file is empty for a moment whenever it is rewritten.
+
     On macOS a worker gets this object pickled, so `parse` cannot be a lambda.
     """
 
-    def __init__(self, variable: str, path: str, parse: Callable[[bytes, str], T]) -> None:
+    def __init__(self, variable: str, path: str, parse: Callable[[bytes, str], T], if_emptied: T | None = None) -> None:
         self._variable = variable
         self._path = Path(path)
         self._parse = parse
+        self._if_emptied = if_emptied
+        self._was_empty = False
         self._failure = ""
         self._saved = self._read()
         self._value = parse(self._saved, variable)
 
     def value(self) -> T:
-        if time.monotonic() - self._read_at >= _RECHECK_SECONDS:
+        if time.monotonic() - self._read_at >= RECHECK_SECONDS:
             try:
-                if (saved := self._read()) != self._saved:
-                    self._saved, self._value = saved, self._parse(saved, self._variable)
+                self._take(self._read())
                 self._failure = ""
             except InvalidInput as error:
                 # It may be half written, and to do without it would be no safer.
@@ -40,6 +45,17 @@ class WatchedFile(Generic[T]):
                     log.warning("%s; what was last read stays in use", error)
                 self._failure = str(error)
         return self._value
+
+    def _take(self, saved: bytes) -> None:
+        is_empty = not saved.removeprefix(codecs.BOM_UTF8).strip()
+        was_empty, self._was_empty = self._was_empty, is_empty
+        if saved == self._saved:
+            return
+        if not is_empty or self._if_emptied is None:
+            self._saved, self._value = saved, self._parse(saved, self._variable)
+        elif was_empty:
+            log.warning("%s names an empty file, so what it held is withdrawn", self._variable)
+            self._saved, self._value = saved, self._if_emptied
 
     def _read(self) -> bytes:
         self._read_at = time.monotonic()

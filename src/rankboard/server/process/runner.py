@@ -60,7 +60,8 @@ def serve(store: str, options: Options, announce: Callable[[str], None], tasks: 
         else:
             from rankboard.server.process.supervisor import supervise  # needs `fork` and SIGHUP
 
-            supervise(work, listeners)
+            # Or a new worker that could not read a key's file would go back to the first keys.
+            supervise(work, listeners, door.keys.in_force)
 
 
 def _check(store: str, options: Options, door: Door) -> None:

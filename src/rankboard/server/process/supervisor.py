@@ -29,8 +29,11 @@ _RESTART_SECONDS = 1
 _LOOK_SECONDS = 0.1
 
 
-def supervise(work: Work, listeners: list[socket.socket]) -> None:
-    """A socket stays open between its workers, so callers wait for the next and are not refused."""
+def supervise(work: Work, listeners: list[socket.socket], refresh: Callable[[], object]) -> None:
+    """A socket stays open between its workers, so callers wait for the next and are not refused.
+
+    `refresh` is called often, to keep up to date what a new worker starts from.
+    """
     context = ForkContext() if _FORKS else SpawnContext()
     lifeline, held_end = context.Pipe(duplex=False)
     counts = SharedTables.for_workers(len(listeners))
@@ -53,6 +56,7 @@ def supervise(work: Work, listeners: list[socket.socket]) -> None:
                 signals.remove(signal.SIGHUP)
                 for process, _ in workers:
                     process.terminate()
+            refresh()
             for n, (process, started) in enumerate(workers):
                 if not process.is_alive() and time.monotonic() - started > _RESTART_SECONDS:
                     log.warning("a worker ended with status %s, and is replaced", process.exitcode)
