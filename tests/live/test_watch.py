@@ -165,7 +165,7 @@ def test_views_go_on_after_the_stores_listener_dies(run, monkeypatch, caplog):
             monkeypatch.undo()
             raise ZeroDivisionError
 
-        monkeypatch.setattr(type(store), "listen", die)
+        monkeypatch.setattr(store, "listen", die)
         board = await writing.create("b")
         views = (await viewing.get("b")).watch()
         assert (await anext(views)).total == 0

@@ -82,7 +82,9 @@ def test_a_live_view_ends_when_its_key_or_its_tokens_secret_is_taken_out(tmp_pat
 
         def watch(key):
             address = f"{server.ws_url}{url}/live"
-            live = stack.enter_context(connect(address, additional_headers=bearing(key), proxy=None))
+            live = stack.enter_context(
+                connect(address, additional_headers=bearing(key), proxy=None)
+            )
             assert json.loads(live.recv(10))["type"] == "view"
             return live
 

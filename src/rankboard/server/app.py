@@ -57,7 +57,9 @@ def create_app(
 
 
 class App:
-    def __init__(self, store: AsyncBoards | str | os.PathLike[str], door: Door, tasks: Tasks) -> None:
+    def __init__(
+        self, store: AsyncBoards | str | os.PathLike[str], door: Door, tasks: Tasks
+    ) -> None:
         self._door = door
         self._cors = door.origins.around(self._http)
         self._owned = not isinstance(store, AsyncBoards)

@@ -23,8 +23,8 @@ _TABLE_BYTES = _ROWS * (_VALUE_BYTES + _NAME_BYTES)
 class Table:
     """One worker's counts. Only it writes here, so there is no lock.
 
-    The memory holds each row's value, and then each row's series. Rows are filled in order and never
-    move. A worker that replaces a dead one goes on with its table, so no count falls.
+    The memory holds each row's value, and then each row's series. Rows are filled in order, and
+    never move. A worker that replaces a dead one goes on with its table, so no count falls.
     """
 
     def __init__(self, memory: memoryview | None = None) -> None:

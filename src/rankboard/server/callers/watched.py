@@ -24,7 +24,13 @@ class WatchedFile(Generic[T]):
     On macOS a worker gets this object pickled, so `parse` cannot be a lambda.
     """
 
-    def __init__(self, variable: str, path: str, parse: Callable[[bytes, str], T], if_emptied: T | None = None) -> None:
+    def __init__(
+        self,
+        variable: str,
+        path: str,
+        parse: Callable[[bytes, str], T],
+        if_emptied: T | None = None,
+    ) -> None:
         self._variable = variable
         self._path = Path(path)
         self._parse = parse
