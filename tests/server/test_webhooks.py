@@ -3,10 +3,12 @@
 import threading
 import time
 from datetime import UTC, datetime, timedelta
+from email.utils import formatdate
 
 import pytest
 
 import rankboard
+from rankboard.boards import delivery
 from rankboard.model import limits
 from rankboard.server import create_app
 from rankboard.server.webhooks import SECRET, URL
@@ -30,7 +32,7 @@ def close_boards(url, names, clock=None):
             board.close()
 
 
-def test_case_17_two_servers_deliver_what_happened_while_none_ran(store, receiver):
+def test_two_servers_deliver_what_happened_while_none_ran(store, receiver):
     past = FrozenClock(datetime.now(UTC) - timedelta(days=3))
     with rankboard.connect(store.url, clock=past) as boards:
         board, days = boards.create("b", periods=["daily"], announce=True), []
@@ -55,7 +57,8 @@ def test_case_17_two_servers_deliver_what_happened_while_none_ran(store, receive
     assert receiver.url not in logged
 
 
-def test_it_backs_off_gives_up_after_three_days_and_goes_on(path, clock, receiver):
+def test_it_backs_off_gives_up_after_three_days_and_goes_on(path, clock, receiver, monkeypatch):
+    monkeypatch.setattr(delivery, "_JITTER", 0)
     with rankboard.connect(path, clock=clock) as boards:
         board = boards.create("b", announce=True, history=True)
         board.submit("ana", 1, hold=True)
@@ -76,6 +79,74 @@ def test_it_backs_off_gives_up_after_three_days_and_goes_on(path, clock, receive
         assert tried == [0, 1, 2, 4, 8, 600, 1200, 9000, 12_600, 259_199, 262_799, 262_799]
         assert [it["id"] for it in receiver.taken] == [second]
         assert len(board.feed()) == 2
+
+
+def test_a_receiver_has_as_long_to_answer_as_the_standard_advises():
+    assert 15 <= limits.WEBHOOK_SECONDS <= 30
+
+
+def test_boards_that_fail_together_are_not_tried_again_together(path, clock, receiver):
+    close_boards(path, map(str, range(40)), clock)
+    receiver.answer = lambda event, handler: 500
+    counts = []
+    # By the second try each pause is between 45 minutes and an hour.
+    for minutes in (0, 120, 44, 8, 8):
+        clock.advance(minutes=minutes)
+        receiver.deliver(path, clock)
+        counts.append(len(receiver.tries))
+    assert counts[:3] == [40, 80, 80]
+    assert 80 < counts[3] < counts[4] == 120
+
+
+def asking_to_wait(value):
+    def answer(event, handler):
+        handler.send_response(429)
+        handler.send_header("retry-after", value)
+        handler.send_header("content-length", "0")
+        handler.end_headers()
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("form", "hours"), [("7200", 2), ("a date", 2), ("9" * 400, 24), ("soon", 0), ("-5", 0)]
+)
+def test_retry_after_is_heeded_up_to_a_day(path, clock, receiver, form, hours):
+    close_boards(path, "b", clock)
+    value = formatdate(time.time() + 7200, usegmt=True) if form == "a date" else form
+    receiver.answer = asking_to_wait(value)
+    began, counts = clock(), []
+    for after in (timedelta(), timedelta(hours=hours) * 0.9, timedelta(hours=hours, seconds=1)):
+        clock.set(began + after)
+        receiver.deliver(path, clock)
+        counts.append(len(receiver.tries))
+    assert counts == [1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "answer", [asking_to_wait("60"), lambda event, handler: 410], ids=["Retry-After", "410"]
+)
+def test_a_receiver_that_asks_for_no_more_is_spared_other_boards_and_loses_none(
+    path, clock, receiver, monkeypatch, answer
+):
+    monkeypatch.setattr(limits, "WEBHOOKS_AT_ONCE", 1)
+    close_boards(path, "abc", clock)
+    receiver.answer = answer
+    receiver.deliver(path, clock)
+    assert len(receiver.tries) == 1
+    receiver.answer = lambda event, handler: 204
+    clock.advance(seconds=60)
+    receiver.deliver(path, clock)
+    assert sorted(it["board"] for it in receiver.taken) == ["a", "b", "c"]
+
+
+def test_a_server_stops_sending_at_410_and_says_so(path, receiver):
+    close_boards(path, "b")
+    receiver.answer = lambda event, handler: 410
+    with serving_as_on("linux", path, receiver.env) as server:
+        eventually(lambda: "no more webhooks are sent" in server.log() or len(receiver.tries) > 1)
+        assert len(receiver.tries) == 1
+        assert "rankboard_webhooks_waiting 1" in server.client().get("/metrics").text
 
 
 def dribble(event, handler):
@@ -169,6 +240,7 @@ def test_a_secret_in_a_file_rotates_while_the_server_runs(path, tmp_path, receiv
         ("http://127.0.0.1:9/hush", "", SECRET),
         ("http://127.0.0.1:9/hush", "hush hush hush hush hush hush hush hush!", SECRET),
         ("http://127.0.0.1:9/hush", "whsec_hush", SECRET),
+        ("", FIRST, URL),
         ("127.0.0.1:9/hush", FIRST, URL),
         ("ftp://127.0.0.1/hush", FIRST, URL),
     ],

@@ -4,6 +4,7 @@ A board with events to deliver has a job, named for the last one that was delive
 finished while its own event waits, whatever is recorded meanwhile.
 """
 
+import random
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import partial
@@ -29,8 +30,17 @@ Outcome = Literal["delivered", "failed", "abandoned"]
 
 _PATIENCE = limits.DELIVERY_DAYS * DAY
 # For how long one try keeps other workers off.
-_TURN = 3 * limits.WEBHOOK_SECONDS * SECOND
+_TURN = 2 * limits.WEBHOOK_SECONDS * SECOND
 _LONGEST_PAUSE = 3600 * SECOND
+# A pause is cut by a random share up to this, so that boards which failed together drift apart.
+_JITTER = 0.25
+
+
+class Undelivered(Struct, frozen=True):
+    """Why the receiver did not take an event, and how long it asked to be left alone."""
+
+    reason: str
+    retry_after_seconds: float = 0
 
 
 class Deliveries(Struct, frozen=True):
@@ -79,8 +89,8 @@ class Deliver(Request[Outcome | None]):
     """Try a board's next event, unless it has none or it is not the time. None if so."""
 
     job: Job
-    # Says whether the receiver took it.
-    send: Callable[[Event], Awaitable[bool]]
+    # Gives None if the receiver took it.
+    send: Callable[[Event], Awaitable[Undelivered | None]]
 
     async def answer(self, session: Session, caller: Caller) -> Outcome | None:
         outcome = None
@@ -149,16 +159,17 @@ async def _take(draft: Draft) -> tuple[Notice, Event] | None:
     return notice, announcing.event_of(state, notice)
 
 
-async def _conclude(notice: Notice, is_taken: bool, draft: Draft) -> Outcome:
+async def _conclude(notice: Notice, failure: Undelivered | None, draft: Draft) -> Outcome:
     progress, now = await draft.progress(), draft.state.clock()
-    outcome: Outcome = "delivered" if is_taken else "failed"
+    outcome: Outcome = "failed" if failure else "delivered"
     if progress.delivered >= notice.stamp:  # this try outlasted its turn, and another succeeded
         return outcome
-    progress.failing_since = None if is_taken else progress.failing_since or now
-    if is_taken or now >= _waiting_since(progress, notice) + _PATIENCE:
+    progress.failing_since = (progress.failing_since or now) if failure else None
+    if not failure or now >= _waiting_since(progress, notice) + _PATIENCE:
         progress.delivered, progress.retry_at = notice.stamp, -FOREVER
-        return outcome if is_taken else "abandoned"
+        return "abandoned" if failure else outcome
     # To wait as long again as it has been failing doubles the pause each time.
     pause = min(max(SECOND, now - _waiting_since(progress, notice)), _LONGEST_PAUSE)
-    progress.retry_at = now + pause
+    jittered = pause * random.uniform(1 - _JITTER, 1)
+    progress.retry_at = now + round(max(jittered, failure.retry_after_seconds * SECOND))
     return outcome

@@ -16,7 +16,7 @@ import rankboard
 from rankboard.boards.backend import REFRESH_SECONDS, keep_tidy
 from rankboard.boards.bulk import describe_container
 from rankboard.boards.collection import local_backend
-from rankboard.boards.delivery import CountDeliveries
+from rankboard.boards.delivery import CountDeliveries, Undelivered
 from rankboard.boards.upkeep import TidyFully
 from rankboard.cli.connecting import require_existing, require_store
 from rankboard.cli.options import json_option, store_option, together
@@ -153,6 +153,8 @@ def worker(store: str, every: float, once: bool) -> None:
             await receiver.do_all_due(boards)
             waiting = await backend.answer(CountDeliveries())
             say(f"Boards with events still to deliver: {waiting:,}.")
+            if receiver.is_gone:
+                raise click.ClickException(f"the receiver is gone; set another {webhooks.URL}")
         elif not has_ranks:
             await backend.answer(TidyFully())
             say("Upkeep is done.")
@@ -216,12 +218,12 @@ def webhook_test(kind: EventType, board: str, period: str, as_json: bool) -> Non
         "sample" if kind == "attempt.pending" else None,
     )
 
-    async def post() -> str | None:
+    async def post() -> Undelivered | None:
         async with receiver.client() as client:
             return await receiver.post(client, event)
 
-    if trouble := asyncio.run(post()):
-        raise click.ClickException(f"the receiver {trouble}")
+    if failure := asyncio.run(post()):
+        raise click.ClickException(f"the receiver {failure.reason}")
     report(as_json, event, f"The receiver took {event.id}.")
 
 

@@ -38,7 +38,9 @@ EVENT_DAYS = 30
 DELIVERY_DAYS = 3
 # With this many periods awaiting review, later ones are not announced until there are fewer.
 UNREVIEWED_PERIODS = 1_000
-WEBHOOK_SECONDS = 10
+WEBHOOK_SECONDS = 30
+# Well within DELIVERY_DAYS, so that an event is not given up for want of a try.
+WEBHOOK_RETRY_AFTER_SECONDS = 86_400
 WEBHOOK_REPLY_BYTES = 64 << 10
 WEBHOOKS_AT_ONCE = 16
 

@@ -6,18 +6,21 @@ import hmac
 import os
 import time
 from contextlib import suppress
+from http import HTTPStatus
 from typing import Self
 
 import httpx
 
 from rankboard.boards.backend import LocalBackend
 from rankboard.boards.collection import AsyncBoards, local_backend
-from rankboard.boards.delivery import Deliver, Due, DueDeliveries
+from rankboard.boards.delivery import Deliver, Due, DueDeliveries, Undelivered
 from rankboard.boards.remote import address
+from rankboard.boards.remote.replies import retry_after_seconds
 from rankboard.boards.remote.wire import client_options
 from rankboard.boards.upkeep import TidyFully
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, RankboardError
+from rankboard.model.instants import FOREVER, SECOND
 from rankboard.model.shapes import Event, to_json
 from rankboard.server.background import Tasks
 from rankboard.server.callers.keys import Secret
@@ -38,18 +41,25 @@ class Receiver:
         if not (usable := address.usable(url)):
             raise InvalidInput("must be such as https://host/path", URL)
         self._url = usable
+        # It has answered 410, which asks for no more webhooks.
+        self.is_gone = False
         self._secret = Secret(SECRET, decode=_key_of)
         if not self._secret.values():
             raise InvalidInput(f"is needed with {URL}; {_AN_EXAMPLE}", SECRET)
 
     @classmethod
     def configured(cls) -> Self | None:
-        return cls(url) if (url := receiver_url()) else None
+        if url := receiver_url():
+            return cls(url)
+        if URL in os.environ and Secret(SECRET).values():
+            # Most likely it was never filled in, and events would expire with nobody told.
+            raise InvalidInput(f"is set but empty, though {SECRET} is given; fill it in", URL)
+        return None
 
     def client(self) -> httpx.AsyncClient:
         return httpx.AsyncClient(**client_options(self._url), timeout=None)
 
-    async def post(self, client: httpx.AsyncClient, event: Event) -> str | None:
+    async def post(self, client: httpx.AsyncClient, event: Event) -> Undelivered | None:
         """Why the receiver did not take it, or None if it did."""
         body, sent, status = to_json(event), str(int(time.time())), 0
         signed = f"{event.id}.{sent}.".encode() + body
@@ -77,9 +87,13 @@ class Receiver:
         except (httpx.HTTPError, httpx.InvalidURL, OSError):
             trouble = "broke off, or does not speak HTTP"
         if not status:
-            return trouble
+            return Undelivered(trouble)
+        if status // 100 == 2:
+            return None
+        self.is_gone |= status == HTTPStatus.GONE
         advice = ", and redirects are not followed" * (status // 100 == 3)
-        return None if status // 100 == 2 else f"answered {status}{advice}"
+        wait = min(retry_after_seconds(reply.headers), limits.WEBHOOK_RETRY_AFTER_SECONDS)
+        return Undelivered(f"answered {status}{advice}", wait)
 
     async def do_all_due(self, boards: AsyncBoards) -> None:
         """Upkeep records events, and afterwards discards what was waiting for their delivery."""
@@ -89,9 +103,11 @@ class Receiver:
         await backend.answer(TidyFully())
 
     async def keep_delivering(self, boards: AsyncBoards, *, once: bool = False) -> None:
-        """Until cancelled; or with `once`, until nothing more is due."""
+        """Until cancelled, or the receiver is gone; or with `once`, until nothing more is due."""
         async with self.client() as client, asyncio.TaskGroup() as group:
             await _Courier(self, client, local_backend(boards, "deliver")).run(group, once)
+        if self.is_gone:
+            log.error("the receiver answered 410, so no more webhooks are sent until a restart")
 
 
 def receiver_url() -> str:
@@ -115,10 +131,12 @@ class _Courier:
         self._backend = backend
         self._busy: dict[str, asyncio.Task[None]] = {}
         self._is_open = False
+        # Every board has the same receiver, so its Retry-After holds them all back.
+        self._resume_at = -FOREVER
 
     async def run(self, group: asyncio.TaskGroup, once: bool) -> None:
         most = limits.WEBHOOKS_AT_ONCE
-        while True:
+        while not self._receiver.is_gone:
             for job in await self._due(most):
                 if job.board not in self._busy and len(self._busy) < most:
                     self._busy[job.board] = group.create_task(self._deliver(job))
@@ -131,6 +149,8 @@ class _Courier:
                 await asyncio.sleep(_POLL_SECONDS)
 
     async def _due(self, most: int) -> list[Due]:
+        if self._backend.clock() < self._resume_at:
+            return []
         # Upkeep, which runs beside this, reports a store that is down.
         with suppress(RankboardError):
             if not self._is_open:
@@ -155,12 +175,13 @@ class _Courier:
             log.error("an event of %r failed for days, and is left in its feed", job.board)
         del self._busy[job.board]
 
-    async def _send(self, event: Event) -> bool:
-        if trouble := await self._receiver.post(self._client, event):
-            log.warning(
-                "%s of %r was not delivered: the receiver %s", event.id, event.board, trouble
-            )
-        return not trouble
+    async def _send(self, event: Event) -> Undelivered | None:
+        if failure := await self._receiver.post(self._client, event):
+            message = "%s of %r was not delivered: the receiver %s"
+            log.warning(message, event.id, event.board, failure.reason)
+            asked = self._backend.clock() + round(failure.retry_after_seconds * SECOND)
+            self._resume_at = max(self._resume_at, asked)
+        return failure
 
 
 def _key_of(secret: bytes, field: str) -> bytes:

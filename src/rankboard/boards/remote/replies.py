@@ -1,6 +1,9 @@
 """What came back, as a shape or an error. Whatever answered may not be rankboard at all."""
 
+import time
 from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from functools import cache
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -36,6 +39,17 @@ _BY_STATUS: dict[int, type[RankboardError]] = {
 }
 
 
+def retry_after_seconds(headers: Mapping[str, str]) -> float:
+    """How long a reply asks us to wait, in seconds or until a date. 0 if it does not."""
+    asked = headers.get("retry-after", "")
+    if asked.isdecimal():
+        return float(asked)
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(asked):
+            return max(0, mktime_tz(date) - time.time())
+    return 0
+
+
 class Reply(NamedTuple):
     status: int
     headers: Mapping[str, str]
@@ -43,8 +57,7 @@ class Reply(NamedTuple):
 
     @property
     def wait_seconds(self) -> float:
-        asked = self.headers.get("retry-after", "")
-        return float(asked) if asked.isdecimal() else 0
+        return retry_after_seconds(self.headers)
 
     def is_stream_of(self, media: str) -> bool:
         return self.status == 200 and self.headers.get("content-type", "").startswith(media)
