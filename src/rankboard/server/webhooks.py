@@ -16,7 +16,7 @@ from rankboard.boards.collection import AsyncBoards, local_backend
 from rankboard.boards.delivery import Deliver, Due, DueDeliveries, Undelivered
 from rankboard.boards.remote import address
 from rankboard.boards.remote.replies import retry_after_seconds
-from rankboard.boards.remote.wire import client_options
+from rankboard.boards.remote.wire import UNREACHABLE, new_client, require_usable_environment
 from rankboard.boards.upkeep import TidyFully
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, RankboardError
@@ -46,6 +46,7 @@ class Receiver:
         self._secret = Secret(SECRET, decode=_key_of)
         if not self._secret.values():
             raise InvalidInput(f"is needed with {URL}; {_AN_EXAMPLE}", SECRET)
+        require_usable_environment(usable)
 
     @classmethod
     def configured(cls) -> Self | None:
@@ -57,7 +58,7 @@ class Receiver:
         return None
 
     def client(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(**client_options(self._url), timeout=None)
+        return new_client(httpx.AsyncClient, self._url)
 
     async def post(self, client: httpx.AsyncClient, event: Event) -> Undelivered | None:
         """Why the receiver did not take it, or None if it did."""
@@ -82,7 +83,7 @@ class Receiver:
                         break
         except TimeoutError:
             trouble = f"did not answer within {limits.WEBHOOK_SECONDS} s"
-        except httpx.ConnectError as error:
+        except UNREACHABLE as error:
             trouble = f"cannot be reached: {error}"
         except (httpx.HTTPError, httpx.InvalidURL, OSError):
             trouble = "broke off, or does not speak HTTP"

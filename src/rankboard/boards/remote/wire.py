@@ -7,34 +7,57 @@ import time
 from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import aclosing, closing, contextmanager
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx
+from socksio import SOCKSError
 
 from rankboard.boards.remote import address
 from rankboard.boards.remote.messages import Message
 from rankboard.boards.remote.replies import Failure, Reply, require_bounded
-from rankboard.model.errors import StoreError, StoreUnavailable
+from rankboard.model.errors import InvalidInput, StoreError, StoreUnavailable
 
 CONNECT_SECONDS = 5
 # httpx's pool does work for each waiting request at each step, so a crowd waits outside it.
 _CALLS_AT_ONCE = 32
 # Sooner than a server drops an idle connection, so that no write is sent into a closing one.
 _IDLE_SECONDS = 2
-_UNSENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
+# Nothing has been sent. httpx does not translate the error for a SOCKS proxy that talks nonsense.
+UNREACHABLE = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError)
 
 
-def client_options(url: str) -> dict[str, Any]:
-    return {
-        # Uncompressed, so that the bound on a reply's size is one on memory.
-        "headers": {b"accept-encoding": b"identity"},
-        "limits": httpx.Limits(max_connections=None, keepalive_expiry=_IDLE_SECONDS),
+Client = TypeVar("Client", httpx.Client, httpx.AsyncClient)
+
+
+def new_client(kind: type[Client], url: str, headers: dict[bytes, bytes] | None = None) -> Client:
+    """A client for this URL, with no timeout, and the environment's proxies and certificates."""
+    try:
         # Loading certificates is slow, and plain HTTP has no use for them.
-        "verify": url.startswith("https:") and httpx.create_ssl_context(),
-        # A proxy that the environment names would take this host for its own.
-        "trust_env": httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1"),
-        "follow_redirects": False,
-    }
+        verify = url.startswith("https:") and httpx.create_ssl_context()
+    except OSError as error:
+        raise InvalidInput(f"names no certificates: {error.strerror}", "SSL_CERT_FILE") from None
+    try:
+        return kind(
+            # Uncompressed, so that the bound on a reply's size is one on memory.
+            headers={b"accept-encoding": b"identity", **(headers or {})},
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=_IDLE_SECONDS),
+            verify=verify,
+            # A proxy that the environment names would take this host for its own.
+            trust_env=httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1"),
+            follow_redirects=False,
+            timeout=None,
+        )
+    except (ValueError, httpx.InvalidURL):
+        # Not its own text, which may quote a proxy's password.
+        raise InvalidInput(
+            "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http, https, socks5 or socks5h URL,"
+            " or NO_PROXY is not a list of hosts; mend it, or set NO_PROXY=* to use no proxy"
+        ) from None
+
+
+def require_usable_environment(url: str) -> None:
+    """Refuse at the start what `new_client` would refuse later, in the background."""
+    new_client(httpx.Client, url).close()
 
 
 class _Wire:
@@ -43,8 +66,7 @@ class _Wire:
     def __init__(self, url: str, key: object) -> None:
         self.url = address.base_url(url)
         self.closed = False
-        self._options = client_options(self.url)
-        self._options["headers"] |= address.authorization(key)
+        self._authorization = address.authorization(key)
 
     def require_open(self) -> None:
         if self.closed:
@@ -63,7 +85,7 @@ class _Wire:
     def translating(self) -> Iterator[None]:
         try:
             yield
-        except _UNSENT as error:
+        except UNREACHABLE as error:
             reason = f"cannot reach {self.url}: {str(error) or 'no answer'}"
             raise Failure(StoreUnavailable(reason), "unsent") from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
@@ -78,7 +100,11 @@ class BlockingWire(_Wire):
 
     def __init__(self, url: str, key: object) -> None:
         super().__init__(url, key)
-        self._client, self._pid = httpx.Client(**self._options), os.getpid()
+        self._start_client()
+
+    def _start_client(self) -> None:
+        self._client = new_client(httpx.Client, self.url, self._authorization)
+        self._pid = os.getpid()
 
     async def exchange(self, message: Message, seconds: float) -> Reply:
         body = bytearray()
@@ -95,7 +121,7 @@ class BlockingWire(_Wire):
         self.require_open()
         if self._pid != os.getpid():
             # The parent goes on using its connections, and one of its threads may hold their lock.
-            self._client, self._pid = httpx.Client(**self._options), os.getpid()
+            self._start_client()
         arguments = self._arguments(message, seconds)
         _thread.deadline = time.monotonic() + seconds
         with (
@@ -139,7 +165,7 @@ def _bound_reads(event: str, details: dict[str, Any]) -> None:
 class AsyncWire(_Wire):
     def __init__(self, url: str, key: object) -> None:
         super().__init__(url, key)
-        self._client = httpx.AsyncClient(**self._options)
+        self._client = new_client(httpx.AsyncClient, self.url, self._authorization)
         self._turns = asyncio.Semaphore(_CALLS_AT_ONCE)
 
     async def exchange(self, message: Message, seconds: float) -> Reply:

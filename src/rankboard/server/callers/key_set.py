@@ -10,7 +10,7 @@ import httpx
 import jwt
 import msgspec
 
-from rankboard.boards.remote.wire import client_options
+from rankboard.boards.remote.wire import new_client, require_usable_environment
 from rankboard.model import limits
 from rankboard.model.errors import Unauthorized
 from rankboard.server.logs import log
@@ -31,6 +31,7 @@ class KeySet:
     """A token whose key is known never waits. When a fetch fails, the keys at hand stay in use."""
 
     def __init__(self, url: str) -> None:
+        require_usable_environment(url)
         self._url = url
         self._keys: dict[str | None, jwt.PyJWK] = {}
         # What the keys were read from. It changes whenever they do.
@@ -88,11 +89,9 @@ class KeySet:
         self._fetched_at, self._failure = time.monotonic(), failure
 
     async def _download(self) -> bytes:
-        options = await asyncio.to_thread(client_options, self._url)  # which loads certificates
-        async with (
-            httpx.AsyncClient(**options, timeout=None) as client,
-            client.stream("GET", self._url) as reply,
-        ):
+        # In a thread, since it loads certificates.
+        client = await asyncio.to_thread(lambda: new_client(httpx.AsyncClient, self._url))
+        async with client, client.stream("GET", self._url) as reply:
             if reply.status_code != 200:
                 raise _NotFetched(f"answered {reply.status_code}")
             body = bytearray()
