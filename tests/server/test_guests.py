@@ -1,14 +1,18 @@
 """Guests: their tokens, their names, and the limits that they share with their address."""
 
+import asyncio
 import itertools
 import json
+import subprocess
 import time
 from contextlib import ExitStack
 
+import httpx
 import jwt
 import pytest
 from websockets.sync.client import connect
 
+import rankboard
 from rankboard import InvalidInput
 from rankboard.model import limits
 from rankboard.server import create_app
@@ -18,6 +22,7 @@ from rankboard.server.traffic.load import Rate
 from tests.support.server import (
     ADMIN_KEY,
     KEYS,
+    RANKBOARD,
     TOKEN_SECRET,
     after,
     bearing,
@@ -116,14 +121,84 @@ def test_an_address_has_only_so_many_new_guests_but_may_renew_them(server):
     assert stranger.post("/guests", headers=elsewhere()).status_code == 201
 
 
-def test_by_default_no_forwarded_address_is_believed_and_the_log_says_so(tmp_path):
-    program = after("from rankboard.model import limits; limits.GUESTS_PER_HOUR = 2")
-    with running(
-        [*program, "serve", "--port", 0], KEYS | {"RANKBOARD_GUESTS": "1"}, tmp_path
-    ) as it:
-        replies = [it.client().post("/guests", headers=elsewhere()) for _ in range(3)]
-        assert [reply.status_code for reply in replies] == [201, 201, 429]
+def test_behind_a_proxy_that_was_not_stated_new_guests_are_refused_but_old_ones_play(tmp_path):
+    command = [*RANKBOARD, "serve", "--port", 0, "--board", "b"]
+    with running(command, KEYS | {"RANKBOARD_GUESTS": "1"}, tmp_path) as it:
+        for _ in range(2):
+            refused = it.client().post("/guests", headers=elsewhere())
+            assert refused.status_code == 403
+            assert "--trusted-proxies" in refused.json()["detail"]
+        guest = it.client(it.client().post("/guests").json()["token"])
+        assert guest.post("/guests", headers=elsewhere()).status_code == 200
+        score = guest.post("/leaderboards/b/scores", json={"score": 1}, headers=elsewhere())
+        assert score.status_code == 200
         assert it.log().count("--trusted-proxies") == 1
+
+
+def test_a_public_server_with_guests_must_be_told_of_its_proxies(tmp_path):
+    # A path that cannot be opened, so that whatever happens it serves nobody.
+    options = ["--guests", "--store", "no/folder/b.db", "--port", "0"]
+    # Stands for a public address, while the test binds only loopback.
+    program = after(
+        "from rankboard.server.process import runner; runner.is_loopback = lambda host: False"
+    )
+
+    def error(*more):
+        command = [*program, "serve", *options, *more]
+        return subprocess.run(command, env=KEYS, cwd=tmp_path, capture_output=True).stderr.decode()
+
+    assert error().startswith("error: --trusted-proxies: is needed with --guests")
+    assert "b.db" in error("--trusted-proxies", "0")
+
+
+GUEST, EDGE, INSIDE = "192.0.2.1", "198.51.100.1", "10.0.0.1"
+XFF, CLOUDFLARE, FLY = "X-Forwarded-For", "CF-Connecting-IP", "Fly-Client-IP"
+ON_FLY = {XFF: f"{GUEST}, {EDGE}", FLY: GUEST}
+BEHIND_CLOUDFLARE = {XFF: f"{GUEST}, {EDGE}", CLOUDFLARE: GUEST}
+BOTH = {XFF: f"{GUEST}, {EDGE}, 203.0.113.1", CLOUDFLARE: GUEST, FLY: EDGE}
+# What the operator said, where the connection is from, its headers, and a word of the refusal.
+SETUPS = {
+    "direct": ("", GUEST, {}, None),
+    "direct, with forged headers ignored": ("0", GUEST, {XFF: EDGE, CLOUDFLARE: EDGE}, None),
+    "resolved by the host's own server": ("", GUEST, {XFF: GUEST}, None),
+    "an unstated proxy": ("", INSIDE, {"X-Real-IP": GUEST}, "not trusted"),
+    "a Unix socket": ("", None, {}, "no address"),
+    "Cloudflare, unstated": ("", EDGE, {XFF: GUEST, CLOUDFLARE: GUEST}, "not trusted"),
+    "Cloudflare, not counted": ("1", INSIDE, BEHIND_CLOUDFLARE, f"header:{CLOUDFLARE}"),
+    "Cloudflare before nginx": (INSIDE, INSIDE, {XFF: EDGE, CLOUDFLARE: GUEST}, CLOUDFLARE),
+    "Cloudflare, counted": ("2", INSIDE, BEHIND_CLOUDFLARE, None),
+    "Cloudflare, by its header": (f"header:{CLOUDFLARE}", INSIDE, BOTH, None),
+    "Cloudflare before Fly": (f"header:{FLY}", INSIDE, BOTH, CLOUDFLARE),
+    "another CDN before Fly": ("3", INSIDE, {XFF: BOTH[XFF], FLY: EDGE}, None),
+    "Fly, as if it were Heroku": ("1", INSIDE, ON_FLY, f"header:{FLY}"),
+    "Fly, by its header": (f"header:{FLY}", INSIDE, ON_FLY, None),
+    "a header that is absent": ("header:X-Real-IP", INSIDE, {XFF: GUEST}, "x-real-ip"),
+    "too many proxies": ("2", INSIDE, {XFF: GUEST}, "no address"),
+    "too few proxies": ("1", INSIDE, {XFF: f"{GUEST}, 10.0.0.2"}, "internal proxy"),
+    "a school's proxy before Heroku": ("1", INSIDE, {XFF: f"192.168.0.9, {GUEST}"}, None),
+    "a listed proxy that says nothing": (INSIDE, INSIDE, {}, "no address"),
+    "a proxy that is not listed": (INSIDE, "10.0.0.2", {XFF: GUEST}, "not trusted"),
+    "a guest on the proxy's own network": ("10.0.0.0/8", INSIDE, {XFF: "10.0.0.9"}, None),
+}
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_no_guest_is_made_while_their_address_seems_to_be_a_proxys(setup):
+    trusted, peer, headers, refusal = SETUPS[setup]
+
+    async def new_guest():
+        async with rankboard.connect_async(":memory:") as boards:
+            app = create_app(
+                boards, token_secret=TOKEN_SECRET, guests=True, trusted_proxies=trusted
+            )
+            # The addresses are only labels here: this transport opens no socket.
+            transport = httpx.ASGITransport(app, client=peer and (peer, 1))
+            async with httpx.AsyncClient(transport=transport) as http:
+                return await http.post("http://localhost/guests", headers=headers)
+
+    reply = asyncio.run(new_guest())
+    assert reply.status_code == (403 if refusal else 201)
+    assert (refusal or "token") in reply.text
 
 
 def test_a_stock_of_guests_shares_one_limit_on_writes(server, board):

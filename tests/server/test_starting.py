@@ -29,7 +29,8 @@ def test_the_one_command_serves_a_game_and_a_restart_forgets_nobody():
             assert first.json()["outcome"] == "added"
             assert "--trusted-proxies" not in server.log()
         with running(shell, env) as server:
-            entry = server.client(guest["token"]).post(scores, json={"score": 5}).json()["entry"]
+            again = server.client(guest["token"]).post(scores, json={"score": 5}, headers=proxied)
+            entry = again.json()["entry"]
             assert (entry["player"], entry["score"]) == (guest["player"], 7)
 
 

@@ -50,7 +50,8 @@ _address_options = together(
     "--trusted-proxies",
     metavar="PROXIES",
     help="Whose word to take for a guest's address: addresses and networks, separated by commas;"
-    " or how many proxies there are; or header:NAME.",
+    " or how many proxies there are, 0 for none; or header:NAME. --guests needs it, except on"
+    " loopback.",
 )
 @click.option(
     "--board",

@@ -6,16 +6,36 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+from typing import NamedTuple
 
 from starlette.types import Scope
 
 from rankboard.model import limits
-from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.errors import Forbidden, InvalidInput, quoted
+from rankboard.server.callers.origins import FORWARDING
 from rankboard.server.logs import log
 
 Address = IPv4Address | IPv6Address
 
 _WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([\d.]+):\d+")
+_FORWARDED_FOR = b"x-forwarded-for"
+# More than any real chain of proxies. A caller can list thousands, and each is slow to parse.
+_MOST_HOPS = 16
+# Where hosts and CDNs name their own caller, outermost first. Anyone can send these, so they can
+# only cast doubt on an address, and never supply one.
+_HOSTS_HEADERS = "CF-Connecting-IP", "True-Client-IP", "Fastly-Client-IP", "Fly-Client-IP"
+_INTERNAL_NETWORKS = [
+    *map(IPv4Network, ["10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16"]),
+    *map(IPv4Network, ["172.16.0.0/12", "192.168.0.0/16"]),
+    *map(IPv6Network, ["::1/128", "fc00::/7"]),
+]
+
+
+class _Found(NamedTuple):
+    """The furthest address that can be believed, and any sign that it is only a proxy's."""
+
+    address: Address | None
+    doubt: str | None = None
 
 
 class Proxies:
@@ -28,10 +48,13 @@ class Proxies:
         if trusted is None:
             trusted = os.environ.get("RANKBOARD_TRUSTED_PROXIES", "")
         text = trusted if isinstance(trusted, str) else " ".join(map(str, trusted))
-        self._header, self._count = b"x-forwarded-for", 0
+        words = text.replace(",", " ").split()
+        self.are_stated = bool(words)
+        self._header = _FORWARDED_FOR
+        self._count: int | None = None
         self._networks: list[IPv4Network | IPv6Network] = []
-        self._has_warned = False
-        match text.replace(",", " ").split():
+        self._logged_doubts: set[str] = set()
+        match words:
             case [count] if re.fullmatch("[0-9]", count):
                 self._count = int(count)
             case [header] if re.fullmatch("header:[A-Za-z0-9-]+", header):
@@ -40,32 +63,101 @@ class Proxies:
                 self._networks = [_network(each) for each in networks]
 
     def origin(self, scope: Scope) -> str:
-        """The caller's address; or with IPv6 their network, since they have all of it."""
-        address = _address((scope.get("client") or [""])[0])
-        lines = [value for name, value in scope["headers"] if name == self._header]
-        hops = b",".join(lines).decode("latin-1").split(",") if lines else []
-        # Proxies differ over which of several lines they add to, so then counting is no use.
-        if 0 < self._count <= len(hops) and len(lines) == 1:
-            address = _address(hops[-self._count]) or address
-        elif hops and not (self._count or self._trusts(address)):
-            self._warn_of(address)
-        while hops and self._trusts(address) and (earlier := _address(hops.pop())):
-            address = earlier
+        """The caller's address; or with IPv6 their network, since they have all of it.
+
+        If it is in doubt, a proxy's address stands in, so that no guest's score is turned away.
+        """
+        address = self._find(scope).address
         if isinstance(address, IPv6Address):
             return str(IPv6Network((int(address), limits.IPV6_PREFIX_BITS), strict=False))
         return str(address or "an unknown address")
 
-    def _trusts(self, address: Address | None) -> bool:
-        return address is not None and any(address in network for network in self._networks)
+    def require_known(self, scope: Scope) -> None:
+        """For a new guest. The operator's first try then fails, and not their launch day."""
+        if doubt := self._find(scope).doubt:
+            raise Forbidden(_explained(doubt))
 
-    def _warn_of(self, proxy: Address | None) -> None:
-        if not (self._has_warned or (proxy and proxy.is_global)):
-            self._has_warned = True
-            log.warning(
-                "%s forwards guests, and all count as one address; if it is your proxy,"
-                " give --trusted-proxies",
-                proxy or "a local socket",
-            )
+    def _find(self, scope: Scope) -> _Found:
+        peer = _address((scope.get("client") or [""])[0])
+        if self._count == 0:
+            return _Found(peer)
+        if self._count:
+            found = self._counted(scope, self._count, peer)
+        elif peer and self._trusts(peer):
+            found = self._beyond_own_networks(scope, peer)
+        else:
+            found = _unproxied(scope, peer)
+        if not found.doubt and found.address:
+            found = _Found(found.address, _sign_of_another_proxy(scope, found.address))
+        if found.doubt and found.doubt not in self._logged_doubts:
+            self._logged_doubts.add(found.doubt)
+            log.error("new guests are refused, unless this was forged: %s", _explained(found.doubt))
+        return found
+
+    def _counted(self, scope: Scope, count: int, peer: Address | None) -> _Found:
+        hops = _hops(scope, self._header)
+        # Proxies differ over which of several lines they add to, so then counting is no use.
+        if len(_lines(scope, self._header)) == 1 and count <= len(hops) and hops[-count]:
+            return _Found(hops[-count])
+        return _Found(peer, f"{self._header.decode()} has no address in the place that was given")
+
+    def _beyond_own_networks(self, scope: Scope, peer: Address) -> _Found:
+        address, hops = peer, _hops(scope, _FORWARDED_FOR)
+        for hop in reversed(hops or [None]):
+            if not hop:
+                return _Found(address, "a trusted proxy gave no address in X-Forwarded-For")
+            if not self._trusts(address := hop):
+                break
+        return _Found(address)
+
+    def _trusts(self, address: Address) -> bool:
+        return any(address in network for network in self._networks)
+
+
+def _unproxied(scope: Scope, peer: Address | None) -> _Found:
+    if not scope.get("client"):
+        return _Found(None, "the connection has no address")
+    is_forwarded = any(name in FORWARDING for name, _ in scope["headers"])
+    # The server that a mounted application runs on may have read the header for us.
+    if is_forwarded and not (peer and peer in _hops(scope, _FORWARDED_FOR)):
+        return _Found(peer, "the request came through a proxy that is not trusted")
+    return _Found(peer)
+
+
+def _sign_of_another_proxy(scope: Scope, address: Address) -> str | None:
+    hops = _hops(scope, _FORWARDED_FOR)
+    for header in _HOSTS_HEADERS:
+        if named := _hops(scope, header.lower().encode()):
+            # To the left of that host's caller, it comes from a proxy that stands further out.
+            further_out = hops[: hops.index(named[-1])] if named[-1] in hops else []
+            if address == named[-1] or address in further_out:
+                return None
+            return f"{header} has another address, so perhaps header:{header} is meant"
+    if address in hops and address != hops[0] and _is_internal(address):
+        return "the address is that of an internal proxy, which names another before it"
+    return None
+
+
+def _is_internal(address: Address) -> bool:
+    return any(address in network for network in _INTERNAL_NETWORKS)
+
+
+def _explained(doubt: str) -> str:
+    return (
+        f"the server cannot tell a guest's address, since {doubt};"
+        " correct its --trusted-proxies, which is 0 if it has no proxy"
+    )
+
+
+def _lines(scope: Scope, header: bytes) -> list[bytes]:
+    return [value for name, value in scope["headers"] if name == header]
+
+
+def _hops(scope: Scope, header: bytes) -> list[Address | None]:
+    """The addresses in a header, with None for whatever is not one."""
+    lines = _lines(scope, header)
+    listed = [hop for line in lines for hop in line.decode("latin-1").split(",")]
+    return list(map(_address, listed[-_MOST_HOPS:]))
 
 
 def _address(text: str) -> Address | None:

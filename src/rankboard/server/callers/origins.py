@@ -14,7 +14,7 @@ from rankboard.model.errors import Forbidden, InvalidInput, quoted
 _LOOPBACK_ORIGIN = r"https?://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?"
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+")
 _EXPOSED = ["content-disposition", "etag", "retry-after", "x-request-charge", "x-request-id"]
-_FORWARDING = frozenset(
+FORWARDING = frozenset(
     [
         *(b"forwarded", b"via", b"x-real-ip", b"cf-connecting-ip", b"true-client-ip"),
         *(b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-forwarded-port"),
@@ -56,7 +56,7 @@ class Origins:
             and is_loopback(client[0])
             and _names_loopback(b"//" + headers.get(b"host", b""))
             and _names_loopback(headers.get(b"origin", b"//localhost"))
-            and _FORWARDING.isdisjoint(headers)
+            and FORWARDING.isdisjoint(headers)
         ):
             raise Forbidden(
                 "this server has no keys, so it answers only direct calls from its own machine;"

@@ -71,6 +71,12 @@ def _check(store: str, options: Options, door: Door) -> None:
             " set RANKBOARD_ADMIN_KEY, or bind 127.0.0.1",
             "host",
         )
+    if door.takes_guests and not (door.proxies.are_stated or is_loopback(options.host)):
+        raise InvalidInput(
+            f"is needed with --guests on {options.host}, since guests are limited by address;"
+            " give 0 if callers connect directly, 1 on Heroku, or header:Fly-Client-IP on Fly",
+            "--trusted-proxies",
+        )
     if options.workers > 1 and _ONE_PROCESS:
         raise InvalidInput("must be 1 on Windows; for more, run servers on other ports", "workers")
     if options.workers > 1 and store.endswith(":memory:"):
