@@ -101,7 +101,7 @@ class Server:
         for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
             with suppress(FileNotFoundError, ProcessLookupError):  # it has only just died
                 # Python may start a tracker of its own beside them.
-                if b"tracker" not in Path(f"/proc/{child}/cmdline").read_bytes():
+                if b"resource_tracker" not in Path(f"/proc/{child}/cmdline").read_bytes():
                     found.append(int(child))
         return found
 
