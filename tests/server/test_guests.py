@@ -309,3 +309,14 @@ def test_a_blocklist_that_cannot_be_read_is_refused(tmp_path, monkeypatch, saved
     monkeypatch.setenv("RANKBOARD_NAME_BLOCKLIST", str(tmp_path / "list"))
     with pytest.raises(InvalidInput, match=f"RANKBOARD_NAME_BLOCKLIST: .*{cause}"):
         create_app(":memory:")
+
+
+def test_a_proxy_that_adds_no_header_is_known_by_its_old_protocol(open_server, keyed_server):
+    def status(server, line, version):
+        request = f"{line} HTTP/{version}\r\nHost: 127.0.0.1:{server.port}\r\n\r\n"
+        with server.begin(None, (), request.encode()) as held:
+            return int(held.recv(12)[-3:])
+
+    # Without keys, it would make an admin of everyone who reached the proxy.
+    assert [status(open_server, "GET /bans", it) for it in ("1.1", "1.0")] == [200, 403]
+    assert [status(keyed_server, "POST /guests", it) for it in ("1.1", "1.0")] == [201, 403]

@@ -124,7 +124,7 @@ class App:
         headers, parts = call.headers, routing.path_parts(scope)
         method = "GET" if scope["method"] == "HEAD" else scope["method"]
         try:
-            self._door.origins.check(scope.get("client"), headers)
+            self._door.origins.check(scope, headers)
             if method == "GET" and pages.is_page(parts):
                 await call.reply(pages.page(scope, parts, headers), receive)
                 return
@@ -151,7 +151,7 @@ class App:
         call, parts = Call(scope, self._backend, self._loads, self._door), routing.path_parts(scope)
         await receive()
         try:
-            self._door.origins.check(scope.get("client"), call.headers)
+            self._door.origins.check(scope, call.headers)
             self._door.origins.check_socket(call.headers)
             kind, names = routing.find("GET", parts)
             if kind is not StreamSocket:

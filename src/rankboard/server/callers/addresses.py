@@ -12,7 +12,7 @@ from starlette.types import Scope
 
 from rankboard.model import limits
 from rankboard.model.errors import Forbidden, InvalidInput, quoted
-from rankboard.server.callers.origins import FORWARDING
+from rankboard.server.callers.origins import is_forwarded
 from rankboard.server.logs import log
 
 Address = IPv4Address | IPv6Address
@@ -24,7 +24,7 @@ _MOST_HOPS = 16
 # Where hosts and CDNs name their own caller, outermost first. Anyone can send these, so they can
 # only cast doubt on an address, and never supply one.
 _HOSTS_HEADERS = "CF-Connecting-IP", "True-Client-IP", "Fastly-Client-IP", "Fly-Client-IP"
-_INTERNAL_NETWORKS = [
+_INTERNAL_NETWORKS: list[IPv4Network | IPv6Network] = [
     *map(IPv4Network, ["10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16"]),
     *map(IPv4Network, ["172.16.0.0/12", "192.168.0.0/16"]),
     *map(IPv6Network, ["::1/128", "fc00::/7"]),
@@ -117,9 +117,8 @@ class Proxies:
 def _unproxied(scope: Scope, peer: Address | None) -> _Found:
     if not scope.get("client"):
         return _Found(None, "the connection has no address")
-    is_forwarded = any(name in FORWARDING for name, _ in scope["headers"])
     # The server that a mounted application runs on may have read the header for us.
-    if is_forwarded and not (peer and peer in _hops(scope, _FORWARDED_FOR)):
+    if is_forwarded(scope) and not (peer and peer in _hops(scope, _FORWARDED_FOR)):
         return _Found(peer, "the request came through a proxy that is not trusted")
     return _Found(peer)
 

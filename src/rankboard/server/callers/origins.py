@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
 from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Scope
 
 from rankboard.model.errors import Forbidden, InvalidInput, quoted
 
 _LOOPBACK_ORIGIN = r"https?://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?"
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+")
 _EXPOSED = ["content-disposition", "etag", "retry-after", "x-request-charge", "x-request-id"]
-FORWARDING = frozenset(
+_FORWARDING = frozenset(
     [
         *(b"forwarded", b"via", b"x-real-ip", b"cf-connecting-ip", b"true-client-ip"),
         *(b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-forwarded-port"),
@@ -49,14 +49,14 @@ class Origins:
             expose_headers=_EXPOSED,
         )
 
-    def check(self, client: Sequence[str] | None, headers: Mapping[bytes, bytes]) -> None:
+    def check(self, scope: Scope, headers: Mapping[bytes, bytes]) -> None:
         """Without keys, only this machine may call: not a proxy, nor a page from elsewhere."""
         if self._keyless and not (
-            client
+            (client := scope.get("client"))
             and is_loopback(client[0])
             and _names_loopback(b"//" + headers.get(b"host", b""))
             and _names_loopback(headers.get(b"origin", b"//localhost"))
-            and FORWARDING.isdisjoint(headers)
+            and not is_forwarded(scope)
         ):
             raise Forbidden(
                 "this server has no keys, so it answers only direct calls from its own machine;"
@@ -69,6 +69,11 @@ class Origins:
         own = origin.partition("://")[2] == headers.get(b"host", b"").decode("latin-1")
         if origin and not (own or "*" in self._allowed or origin in self._allowed):
             raise Forbidden("pages from that origin may not call this server")
+
+
+def is_forwarded(scope: Scope) -> bool:
+    """A bare `proxy_pass` in nginx adds no header, but speaks HTTP/1.0, as no browser does."""
+    return scope.get("http_version") == "1.0" or not _FORWARDING.isdisjoint(dict(scope["headers"]))
 
 
 def is_loopback(host: str | None) -> bool:
