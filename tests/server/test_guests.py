@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import os
 import subprocess
 import time
 from contextlib import ExitStack
@@ -145,7 +146,8 @@ def test_a_public_server_with_guests_must_be_told_of_its_proxies(tmp_path):
 
     def error(*more):
         command = [*program, "serve", *options, *more]
-        return subprocess.run(command, env=KEYS, cwd=tmp_path, capture_output=True).stderr.decode()
+        done = subprocess.run(command, env=os.environ | KEYS, cwd=tmp_path, capture_output=True)
+        return done.stderr.decode()
 
     assert error().startswith("error: --trusted-proxies: is needed with --guests")
     assert "b.db" in error("--trusted-proxies", "0")
