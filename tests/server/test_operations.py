@@ -102,6 +102,13 @@ def test_origins_are_a_setting(tmp_path, keyed_server):
             connect(f"{server.ws_url}{URL}/live", origin="https://any.example", proxy=None)
 
 
+def test_a_page_may_read_whether_a_ban_changed_anything(keyed_server, url):
+    admin = keyed_server.client(ADMIN_KEY)
+    admin.put(url)
+    reply = admin.put(f"{url}/bans/eve", headers={"Origin": "https://tools.example"})
+    assert "rankboard-changed" in reply.headers["access-control-expose-headers"]
+
+
 def test_each_admin_action_is_one_line_with_its_request_id(tmp_path):
     with serving(tmp_path / "b.db", keys=True) as server:
         admin = server.client(ADMIN_KEY)

@@ -13,7 +13,10 @@ from rankboard.model.errors import Forbidden, InvalidInput, quoted
 
 _LOOPBACK_ORIGIN = r"https?://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?"
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+")
-_EXPOSED = ["content-disposition", "etag", "retry-after", "x-request-charge", "x-request-id"]
+_EXPOSED = [
+    *("content-disposition", "etag", "rankboard-changed", "retry-after"),
+    *("x-request-charge", "x-request-id"),
+]
 _FORWARDING = frozenset(
     [
         *(b"forwarded", b"via", b"x-real-ip", b"cf-connecting-ip", b"true-client-ip"),
