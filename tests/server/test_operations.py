@@ -15,6 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from rankboard.server.counts import Table
 from rankboard.server.metrics import Metrics
 from tests.support.server import (
     ADMIN_KEY,
@@ -170,8 +171,6 @@ def samples(server):
 
 
 def test_times_land_in_the_buckets_that_the_prometheus_client_would_choose():
-    from rankboard.server.counts import Table
-
     table, registry = Table(), CollectorRegistry()
     ours, bounds = Metrics(table, [table]), (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1)
     name = "rankboard_request_seconds"
