@@ -38,7 +38,9 @@ EVENT_DAYS = 30
 DELIVERY_DAYS = 3
 # With this many periods awaiting review, later ones are not announced until there are fewer.
 UNREVIEWED_PERIODS = 1_000
-WEBHOOK_SECONDS = 10
+WEBHOOK_SECONDS = 30
+# Well within DELIVERY_DAYS, so that an event is not given up for want of a try.
+WEBHOOK_RETRY_AFTER_SECONDS = 86_400
 WEBHOOK_REPLY_BYTES = 64 << 10
 WEBHOOKS_AT_ONCE = 16
 
@@ -103,6 +105,7 @@ GUEST_WRITES_PER_MINUTE = 3_000
 # What a home is usually given.
 IPV6_PREFIX_BITS = 56
 
+CLOCK_SKEW_SECONDS = 60
 KEY_SET_BYTES = 256 << 10
 KEY_SET_SECONDS = 5
 KEY_SET_PAUSE_SECONDS = 10
@@ -114,6 +117,8 @@ HEAD_BYTES = 16 << 10
 HEADERS = 100
 PIPELINED_REQUESTS = 16
 STALL_SECONDS = 30
+# Longer than proxies keep an idle connection: Heroku 90 s, Google Cloud 600, Cloudflare 900.
+IDLE_SECONDS = 920
 IDLE_CONNECTIONS = 10_000
 UNREAD_CONNECTIONS = 1_000
 VIEWER_BUFFER_BYTES = 4096

@@ -4,7 +4,6 @@ import os
 import re
 import socket
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -15,8 +14,9 @@ from rankboard.boards.blocking import ask, local
 from rankboard.boards.connecting import file_of
 from rankboard.boards.upkeep import GetWarnings
 from rankboard.model.errors import InvalidInput, StoreUnavailable
-from rankboard.server import logs, metrics
-from rankboard.server.app import App, Job
+from rankboard.server import logs
+from rankboard.server.app import App
+from rankboard.server.background import Tasks
 from rankboard.server.callers.auth import Keys
 from rankboard.server.callers.door import Door
 from rankboard.server.callers.origins import is_loopback
@@ -41,13 +41,13 @@ class Options(NamedTuple):
     boards: str | None = None
 
 
-def serve(store: str, options: Options, announce: Callable[[str], None], *jobs: Job) -> None:
+def serve(store: str, options: Options, announce: Callable[[str], None], tasks: Tasks) -> None:
     """Serve until a signal comes. Whatever can be wrong is found first, to fail in one line."""
     logs.configure(options.log_level)
     door = Door(Keys(), options.cors_origins, options.guests, options.trusted_proxies)
     _check(store, options, door)
     wanted = WantedBoards(options.board, options.boards)
-    work = partial(worker.work, partial(App, store, door, *jobs), options.log_level)
+    work = partial(worker.work, partial(App, store, door, tasks), options.log_level)
     with ExitStack() as stack:
         listeners = [stack.enter_context(each) for each in _listen(options)]
         _prepare(store, wanted)
@@ -60,9 +60,8 @@ def serve(store: str, options: Options, announce: Callable[[str], None], *jobs: 
         else:
             from rankboard.server.process.supervisor import supervise  # needs `fork` and SIGHUP
 
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rankboard-metrics-"))
-            os.environ[metrics.SHARED_FOLDER] = folder
-            supervise(work, listeners)
+            # Or a new worker that could not read a key's file would go back to the first keys.
+            supervise(work, listeners, door.keys.in_force)
 
 
 def _check(store: str, options: Options, door: Door) -> None:
@@ -71,6 +70,12 @@ def _check(store: str, options: Options, door: Door) -> None:
             f"without a key, anyone who reached {options.host} would be an admin;"
             " set RANKBOARD_ADMIN_KEY, or bind 127.0.0.1",
             "host",
+        )
+    if door.takes_guests and not (door.proxies.are_stated or is_loopback(options.host)):
+        raise InvalidInput(
+            f"is needed with --guests on {options.host}, since guests are limited by address;"
+            " give 0 if callers connect directly, 1 on Heroku, or header:Fly-Client-IP on Fly",
+            "--trusted-proxies",
         )
     if options.workers > 1 and _ONE_PROCESS:
         raise InvalidInput("must be 1 on Windows; for more, run servers on other ports", "workers")
