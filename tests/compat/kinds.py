@@ -111,6 +111,10 @@ def load_cosmos(file, store):
     rankboard.connect(store.url).close()  # which makes the container
     held = cosmos_documents(store)
     for document in read_lines(file):
+        # A sample stands for a store that stayed in its container, but a change feed's token is
+        # good only in the one that gave it.
+        if cache := document.get("cache"):
+            cache["token"] = None
         if document not in held:
             store.container.upsert_item(document)
 

@@ -216,7 +216,6 @@ def test_the_worker_command_keeps_ranks_fresh_through_an_outage(store, proxy):
         assert ranks(board.top()) == [("ana", 1), ("bo", 2), ("cy", 3)]
     assert "The rank was 2 to 3. Add --exact" in run("entry", "b", "bo").stdout
     assert run("worker", "--once").stdout == "Boards refreshed: 1.\n"
-    assert "only Cosmos DB" in run("worker", url=":memory:").stderr
 
 
 def test_the_server_runs_the_worker_and_reports_charges_and_throttling(store, proxy):

@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from typing import Protocol, TypeVar
 
 from rankboard.boards import access
@@ -49,11 +50,28 @@ class LocalBackend:
         self.clock = session.clock
         self.spawn = session.spawn
         self.hub = Hub(session)
+        self._opened_on: asyncio.AbstractEventLoop | None = None
+        self._once_open: list[Callable[[], None]] = []
 
     async def open(self) -> None:
         await self._session.store.open()
+        with suppress(RuntimeError):  # the blocking face has no event loop
+            self._opened_on = asyncio.get_running_loop()
+        self._start_waiting()
+
+    def when_open(self, start: Callable[[], None]) -> None:
+        """Call `start` on the store's event loop, as soon as the store is open. Async only."""
+        self._once_open.append(start)
+        if self._opened_on and self._opened_on.is_running():
+            self._opened_on.call_soon_threadsafe(self._start_waiting)
+
+    def _start_waiting(self) -> None:
+        while self._once_open:
+            self._once_open.pop()()
 
     async def close(self) -> None:
+        self._opened_on = None
+        self._once_open.clear()
         self.hub.dismiss()
         await self._session.close()
 

@@ -5,6 +5,7 @@ one frame, the latest, so one who stalls holds nothing up and costs nothing more
 """
 
 import asyncio
+import logging
 import time
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +25,7 @@ from rankboard.model.shapes import View, to_json
 # The least time between two reads of one view. Changes within it are sent as one.
 PACE_SECONDS = 0.05
 _RETRY_SECONDS = 0.5
+_RELISTEN_SECONDS = 1
 
 
 class Frame:
@@ -156,7 +158,7 @@ class _Watched:
         self.feeds: dict[Hashable, _Feed] = {}
         # Those that have read since the last change, in order. A change need tell no others.
         self.current: dict[_Feed, None] = {}
-        self._listener = session.spawn(session.store.listen(name, self._mark_stale))
+        self._listener = session.spawn(self._keep_listening())
         self._alarm: asyncio.Task[None] | None = None
         self._changes_at = FOREVER
 
@@ -170,6 +172,17 @@ class _Watched:
         self._listener.cancel()
         if self._alarm:
             self._alarm.cancel()
+
+    async def _keep_listening(self) -> None:
+        """If the store's listener died unnoticed, the board's views would stand still for good."""
+        while True:
+            try:
+                return await self.session.store.listen(self.name, self._mark_stale)
+            except Exception:
+                message = "listening to %r failed, and starts again"
+                logging.getLogger("rankboard").exception(message, self.name)
+            await asyncio.sleep(_RELISTEN_SECONDS)
+            self._mark_stale()
 
     async def _watch_clock(self) -> None:
         while (left := self._changes_at - self.session.clock()) > 0:  # noqa: ASYNC110

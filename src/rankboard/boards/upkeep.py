@@ -21,7 +21,7 @@ from rankboard.boards.request import BOARD, Request
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
 from rankboard.model import limits, meter
-from rankboard.model.errors import BoardNotFound, IncompatibleStore
+from rankboard.model.errors import BoardNotFound, IncompatibleStore, StoreUnavailable
 from rankboard.model.instants import DAY, FOREVER, SECOND
 from rankboard.model.shapes import Report
 from rankboard.stores.contract import DELIVERY, FILING, BoardChanged, BoardRecord, Job, Precomputing
@@ -108,7 +108,16 @@ class GetWarnings(Request[list[str]]):
     """What, in the store's own configuration, could lose boards."""
 
     async def answer(self, session: Session, caller: Caller) -> list[str]:
-        return (await session.store.health(thorough=False)).warnings
+        health = await session.store.health(thorough=False)
+        return health.problems + health.warnings
+
+
+class RequireWritable(Request[None]):
+    """Fail if the store's own configuration is one under which writes are refused."""
+
+    async def answer(self, session: Session, caller: Caller) -> None:
+        if problems := (await session.store.health(thorough=False)).problems:
+            raise StoreUnavailable(problems[0])
 
 
 class Check(Request[Report]):

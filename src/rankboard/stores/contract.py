@@ -214,7 +214,7 @@ class Audit(Struct, frozen=True):
 class Health(Struct, frozen=True):
     # What, in the store's own configuration, could lose boards.
     warnings: list[str] = []
-    # Damage that lies beneath any one board.
+    # Damage that lies beneath any one board, or configuration under which writes are refused.
     problems: list[str] = []
 
 

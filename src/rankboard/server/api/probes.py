@@ -11,6 +11,7 @@ from rankboard.boards.access import Access, Caller
 from rankboard.boards.catalog import ListBoards
 from rankboard.boards.delivery import CountDeliveries
 from rankboard.boards.request import Request, Route
+from rankboard.boards.upkeep import RequireWritable
 from rankboard.model.errors import RankboardError
 from rankboard.server.api.handlers import handles
 from rankboard.server.metrics import metrics
@@ -37,7 +38,7 @@ class IsAlive(Request[Health]):
 
 @Route("GET", "/readyz", Access.ANYONE)
 class IsReady(Request[Health]):
-    """Succeed if the store answers."""
+    """Succeed if the store answers, and is set up to keep what is written."""
 
 
 @Route("GET", "/metrics", Access.KEY, uses_store=False)
@@ -55,6 +56,7 @@ async def _who(call: Call, request: WhoAmI) -> Caller:
 async def _probe(call: Call, request: IsAlive | IsReady) -> Health:
     if request.route.uses_store:
         await call.backend.answer(ListBoards(1))
+        await call.backend.answer(RequireWritable())
     return Health("ok")
 
 

@@ -34,6 +34,7 @@ async def _guest(call: Call, request: CreateGuest) -> Response:
     if call.caller.player and not call.caller.guest:
         raise Forbidden("that token is not a guest's; for a new guest, send none")
     if not call.caller.guest:
+        call.require_known_address()
         call.loads.new_guests.spend(1, address := call.address())
         log.debug("a new guest counts against %s", address)
     player = call.caller.player or new_guest_id()

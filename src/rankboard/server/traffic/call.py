@@ -72,6 +72,9 @@ class Call:
     def address(self) -> str:
         return self.door.proxies.origin(self._scope)
 
+    def require_known_address(self) -> None:
+        self.door.proxies.require_known(self._scope)
+
     def spend_writes(self, count: int) -> None:
         """The player's own limit comes first, so that one runaway game spares its neighbours."""
         if self.caller.player:

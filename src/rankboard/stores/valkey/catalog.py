@@ -145,7 +145,7 @@ class ValkeyCatalog:
             # Each board is brought up to date as it is first met, so opening a store is quick.
             if isinstance(record, BoardRecord) and b" format" not in guard:
                 jobs = map(unpack_job, await self.router.call(b"ZRANGE", self._jobs, 0, -1))
-                await self.lease(Job(FILING, name, record.incarnation), 0)
+                await self.lease(Job(FILING, name, record.incarnation), 0, "upgrade")
                 await migrations.from_format_1(self.keys_of(record), guard, jobs)
         return records
 
@@ -210,9 +210,9 @@ class ValkeyCatalog:
         with suppress(StoreError):
             await self.finish(job, likely)
 
-    async def lease(self, job: Job, lasts: int) -> Job:
+    async def lease(self, job: Job, lasts: int, effect: Effect = "repeatable") -> Job:
         try:
-            return replace(job, note=await self._run("lease", job, lasts, job.note))
+            return replace(job, note=await self._run("lease", job, lasts, job.note, effect=effect))
         except OutcomeUnknown as unknown:
             raise StoreUnavailable(f"nothing was changed, because {unknown}") from None
 
