@@ -167,6 +167,7 @@ class ErasePlayer(Request[Erased]):
                     erased += await _erase(session, board, who)
         # Deleted boards and discarded periods may still hold them.
         await upkeep.clear_remains(session)
+        await session.store.scrub()
         if unreadable:
             raise IncompatibleStore(f"the player was erased elsewhere, but {unreadable.error}")
         return Erased(erased)

@@ -56,7 +56,7 @@ class Deliveries(Struct, frozen=True):
     next_try: datetime | None
 
 
-@Route("GET", "deliveries", Access.KEY)
+@Route("GET", "deliveries", Access.KEY_SCORES)
 class GetDeliveries(BoardRequest[Deliveries]):
     """Read how many of a board's events await their webhook, and whether it is failing."""
 

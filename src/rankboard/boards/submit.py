@@ -314,8 +314,8 @@ def explain(refusal: Refusal, change: Change) -> RankboardError:
             return PlayerNotFound(f"{who} has no entry here; submit a score first", "player")
         case "over quota":
             return TooManyPending(
-                f"this score needs review, where a player may have {review.PENDING_PER_PLAYER}"
-                f" waiting, and the guests at one address {review.PENDING_PER_ADDRESS}"
+                f"this score needs review, where a player may have {limits.PENDING_PER_PLAYER}"
+                f" waiting, and the guests at one address {limits.PENDING_PER_ADDRESS}"
             )
         case "overflow":
             return InvalidScore(f"would take the total of {who} beyond 64 bits", "score")

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from rankboard.model import limits
 from rankboard.model.log import Record
 
 # The usual queue; attempts past a quota that a blind board could not refuse; and banned players'.
@@ -19,9 +20,6 @@ USUAL: Queue = ""
 OVERFLOW: Queue = "overflow"
 SHELVED: Queue = "shelved"
 QUEUES = USUAL, OVERFLOW, SHELVED
-
-PENDING_PER_PLAYER = 10
-PENDING_PER_ADDRESS = 100
 
 
 class Quota(NamedTuple):
@@ -32,10 +30,10 @@ class Quota(NamedTuple):
 
 
 def quotas(player: str, guest_address: str | None) -> list[Quota]:
-    found = [Quota(f"player:{_digest(player, 8)}", PENDING_PER_PLAYER)]
+    found = [Quota(f"player:{_digest(player, 8)}", limits.PENDING_PER_PLAYER)]
     if guest_address is not None:
         # So short that many addresses share it, and the store does not learn anyone's.
-        found.append(Quota(f"address:{_digest(guest_address, 3)}", PENDING_PER_ADDRESS))
+        found.append(Quota(f"address:{_digest(guest_address, 3)}", limits.PENDING_PER_ADDRESS))
     return found
 
 

@@ -433,6 +433,9 @@ class Store(Protocol):
 
     async def health(self, *, thorough: bool) -> Health: ...
 
+    async def scrub(self) -> None:
+        """After an erasure, get rid of the store's own copies of what was deleted."""
+
     async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
         """Of overall rankings, in as few trips as can be. None is for a board that has changed."""
 

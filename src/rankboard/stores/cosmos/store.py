@@ -48,6 +48,9 @@ class CosmosStore:
     async def health(self, *, thorough: bool) -> Health:
         return await self._container.health(fresh=thorough)
 
+    async def scrub(self) -> None:
+        pass
+
     async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
         found: list[list[Answer] | None] = [None] * len(reads)
 

@@ -199,6 +199,19 @@ class Database:
             if size > self._stuck_log_bytes + LOG_BYTES:
                 self._stuck_log_bytes = 0 if self._empty_log(sql.connection) else size
 
+    def empty_log(self) -> bool:
+        """Move the log into the file, and leave it empty. False if a long read is in the way."""
+        if self.in_memory:
+            return True
+        if not self.wait_for_write_lock():
+            return False
+        try:
+            return self._empty_log((self._writer or self._open_writer()).connection)
+        except apsw.Error as error:
+            raise self.translate(error) from error
+        finally:
+            self.write_lock.release()
+
     def _empty_log(self, connection: apsw.Connection) -> bool:
         until = time.monotonic() + _LOG_WAIT_SECONDS
         try:

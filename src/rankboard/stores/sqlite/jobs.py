@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import astuple, replace
 
-from rankboard.model.instants import FOREVER
+from rankboard.model.instants import FOREVER, SECOND
 from rankboard.stores.contract import DELIVERY, Job
 from rankboard.stores.sqlite.link import Steps, reads, writes
 from rankboard.stores.sqlite.logs import ERASURE, Logs
@@ -40,6 +40,8 @@ _DELIVERIES = f"INDEXED BY deliveries_due WHERE kind = '{DELIVERY}'"
 _EXPIRED = "SELECT board, key FROM receipts WHERE expires <= ? LIMIT ?"
 # It needs no row, since the receipts' own index says when it is due.
 _EXPIRY = Job("receipts", "", "")
+# Left by an erasure that a long read kept from emptying the write-ahead log.
+SCRUB = Job("scrub", "", "")
 
 
 class SQLiteJobs(Steps):
@@ -73,8 +75,20 @@ class SQLiteJobs(Steps):
     def count_deliveries(self, txn: Transaction) -> int:
         return int(txn.sql.execute(f"SELECT count(*) FROM jobs {_DELIVERIES}").get)
 
+    async def scrub(self) -> None:
+        """Deleted rows are overwritten, but their old pages last until the log is emptied."""
+        if await self.link.slow(self.link.db.empty_log):
+            if await self.find(SCRUB):
+                await self.finish(SCRUB)
+                await self.scrub()  # for an erasure that left the same job meanwhile
+        else:
+            await self.lease(SCRUB, SECOND)
+
+    async def step(self, job: Job) -> None:
+        await (self.scrub() if job == SCRUB else self._step(job))
+
     @writes
-    def step(self, txn: Transaction, job: Job) -> None:
+    def _step(self, txn: Transaction, job: Job) -> None:
         if job == _EXPIRY:
             sweep_receipts(txn, STEP_ROWS // 10)
         # A load may have renewed its lease, or finished, since the job was found.

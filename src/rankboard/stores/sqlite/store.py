@@ -1,6 +1,7 @@
 """The store contract, as steps for a read or a write transaction."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -35,7 +36,7 @@ from rankboard.stores.sqlite.catalog import SQLiteCatalog, select
 from rankboard.stores.sqlite.changes import Changes
 from rankboard.stores.sqlite.cohorts import Cohorts
 from rankboard.stores.sqlite.database import Database, parse_path
-from rankboard.stores.sqlite.jobs import SQLiteJobs
+from rankboard.stores.sqlite.jobs import SCRUB, SQLiteJobs
 from rankboard.stores.sqlite.ledger import Ledger
 from rankboard.stores.sqlite.link import Link, Steps, reads, writes
 from rankboard.stores.sqlite.logs import Logs
@@ -79,6 +80,9 @@ class SQLiteStore(Steps):
 
     async def health(self, *, thorough: bool) -> Health:
         return Health(problems=await self.link.read_apart(audit.audit_storage) if thorough else [])
+
+    async def scrub(self) -> None:
+        await self.jobs.scrub()
 
     async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
         def answer(txn: Snapshot, board: Any, *asked: Any) -> list[Answer] | None:
@@ -219,6 +223,7 @@ class SQLiteBoard(Steps):
 
     async def dump(self, sink: Sink, period: str | None = None) -> None:
         await self.link.read_apart(lambda txn: transfer.dump(txn, self.record, sink, period))
+        await self._scrub_if_held_up()
 
     async def load(
         self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
@@ -230,4 +235,12 @@ class SQLiteBoard(Steps):
         if repair:
             step = partial(audit.rebuild, board=self.record)
             await self.link.slow(lambda: finish(Link(self.link.db).write(step)))
-        return await self.link.read_apart(partial(audit.audit, board=self.record))
+        found = await self.link.read_apart(partial(audit.audit, board=self.record))
+        await self._scrub_if_held_up()
+        return found
+
+    async def _scrub_if_held_up(self) -> None:
+        """After a long read, which may have been all that an erasure was waiting for."""
+        with suppress(StoreUnavailable):
+            if await (jobs := SQLiteJobs(self.link)).find(SCRUB):
+                await jobs.scrub()

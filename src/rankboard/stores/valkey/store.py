@@ -44,6 +44,9 @@ class ValkeyStore:
     async def health(self, *, thorough: bool) -> Health:
         return await health.survey(self._router)
 
+    async def scrub(self) -> None:
+        pass
+
     async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
         boards = [cast(ValkeyBoard, board) for board, _, _ in reads]
         calls = {
