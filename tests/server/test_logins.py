@@ -20,7 +20,7 @@ import rankboard
 from rankboard.model import limits
 from rankboard.server import create_app
 from rankboard.server.callers.tokens import new_guest_id
-from tests.support.server import ADMIN_KEY, AS_ON, KEYS, bearing, guest_token, running, token
+from tests.support.server import ADMIN_KEY, AS_ON, KEYS, after, bearing, guest_token, running, token
 
 ISSUER, AUDIENCE = "https://login.example/", "game"
 SIGNERS = {
@@ -148,6 +148,7 @@ REFUSED = {
     "part of the issuer": signed(iss=ISSUER[:-1]),
     "no issuer": signed(iss=None),
     "expired": signed(exp=1),
+    "a start that is no time": signed(nbf="soon"),
     "no expiry": signed(exp=None),
     "no player": signed(sub=None),
     "too long a player": signed(sub="x" * 257),
@@ -208,6 +209,29 @@ def test_a_server_with_only_a_login_is_not_keyless(service):
     play(scenario)
 
 
+def test_a_signers_clock_may_be_a_little_ahead_but_no_token_outlives_its_expiry(server):
+    def statuses(**offsets):
+        claims = {name: int(time.time()) + seconds for name, seconds in offsets.items()}
+        keys = signed(**claims), token("ana", **claims)
+        return [server.client(key).get("/whoami").status_code for key in keys]
+
+    assert statuses(nbf=45) == [200, 200]
+    assert statuses(nbf=3000) == statuses(exp=-1) == [401, 401]
+
+
+def test_several_issuers_and_audiences_may_be_given(service, monkeypatch):
+    monkeypatch.setenv("RANKBOARD_TOKEN_ISSUER", f"{ISSUER},login.example")
+    monkeypatch.setenv("RANKBOARD_TOKEN_AUDIENCE", "web, ios\nandroid,")
+
+    async def scenario(status):
+        for issuer in (ISSUER, "login.example"):
+            keys = [signed(iss=issuer, aud=it) for it in ("web", "ios", "android", "we", [""])]
+            assert [await status(key) for key in keys] == [200, 200, 200, 401, 401]
+        assert [await status(signed(iss=it, aud="web")) for it in ("login", "")] == [401, 401]
+
+    play(scenario)
+
+
 def test_made_up_kids_share_a_fetch_and_a_real_new_one_is_found(service, monkeypatch):
     monkeypatch.setattr(limits, "KEY_SET_PAUSE_SECONDS", 3600)
 
@@ -235,6 +259,21 @@ def test_a_withdrawn_key_stops_working_by_itself(service, monkeypatch):
         assert await status(signed("rsa")) == 200
 
     play(scenario)
+
+
+def test_a_live_view_ends_when_the_service_withdraws_its_tokens_key(service, tmp_path):
+    program = after("from rankboard.model import limits; limits.KEY_SET_REFRESH_SECONDS = 0.1")
+    with running([*program, "serve", "--port", 0, "--board", "b"], service.env, tmp_path) as it:
+        address = f"{it.ws_url}/leaderboards/b/live"
+        with (
+            connect(address, additional_headers=bearing(signed("ec")), proxy=None) as ending,
+            connect(address, additional_headers=bearing(signed("rsa")), proxy=None) as staying,
+        ):
+            assert [json.loads(live.recv(10))["type"] for live in (ending, staying)] == ["view"] * 2
+            service.publish(public("rsa"))
+            assert json.loads(ending.recv(20))["status"] == 401
+            staying.send('{"type": "refresh"}')
+            assert json.loads(staying.recv(10))["type"] == "view"
 
 
 def test_a_slow_service_holds_up_only_a_few_tokens_with_unknown_keys(service, monkeypatch):
@@ -319,6 +358,7 @@ def test_keys_that_are_unfit_are_passed_over(service):
         ("RANKBOARD_JWKS_URL", "http://login.example/jwks.json"),
         ("RANKBOARD_TOKEN_ISSUER", ""),
         ("RANKBOARD_TOKEN_AUDIENCE", " "),
+        ("RANKBOARD_TOKEN_AUDIENCE", ","),
     ],
 )
 def test_an_unsafe_configuration_is_refused(service, monkeypatch, variable, value):

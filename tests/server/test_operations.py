@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -9,10 +10,12 @@ from contextlib import ExitStack
 
 import jwt
 import pytest
+from prometheus_client import CollectorRegistry, Histogram, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from rankboard.server.counts import Table
 from rankboard.server.metrics import Metrics
 from tests.support.server import (
     ADMIN_KEY,
@@ -20,9 +23,11 @@ from tests.support.server import (
     RANKBOARD,
     TOKEN_SECRET,
     WRITE_KEY,
+    after,
     eventually,
     running,
     serving,
+    serving_as_on,
     token,
 )
 
@@ -61,9 +66,10 @@ def test_keys_in_files_rotate_while_it_serves(tmp_path):
         settled = [None, "admin", None, "player", "stranger"]
         eventually(lambda: roles() == settled)
 
-        keys.write_text("")
-        secrets.unlink()
-        eventually(lambda: roles() == settled and server.log().count("stays in use") == 2)
+        keys.unlink()
+        secrets.write_text("")
+        causes = "KEY_FILE: cannot be read", "SECRET_FILE: names an empty file"
+        eventually(lambda: roles() == settled and all(it in server.log() for it in causes))
 
 
 def test_a_key_file_that_is_missing_at_the_start_does_not_leave_it_open(tmp_path):
@@ -97,6 +103,13 @@ def test_origins_are_a_setting(tmp_path, keyed_server):
             connect(f"{server.ws_url}{URL}/live", origin="https://any.example", proxy=None)
 
 
+def test_a_page_may_read_whether_a_ban_changed_anything(keyed_server, url):
+    admin = keyed_server.client(ADMIN_KEY)
+    admin.put(url)
+    reply = admin.put(f"{url}/bans/eve", headers={"Origin": "https://tools.example"})
+    assert "rankboard-changed" in reply.headers["access-control-expose-headers"]
+
+
 def test_each_admin_action_is_one_line_with_its_request_id(tmp_path):
     with serving(tmp_path / "b.db", keys=True) as server:
         admin = server.client(ADMIN_KEY)
@@ -116,6 +129,24 @@ def test_each_admin_action_is_one_line_with_its_request_id(tmp_path):
     assert [line["player"] for line in lines[2:]] == ['"}\u2028', "a\nb"]
     assert lines[2]["request_id"] == banned.headers["x-request-id"] == "ticket-7"
     assert lines[3]["request_id"] == refused.headers["x-request-id"] != "not usable"
+
+
+def test_no_line_of_an_erasure_names_the_player_however_it_ends(tmp_path):
+    program = after(
+        "import rankboard\n"
+        "from rankboard.boards import upkeep\n"
+        "errors = [rankboard.StoreError('no ' + 'zel' + 'da'), KeyError('zel' + 'da')]\n"
+        "async def fail_twice(session):\n"
+        "    if errors: raise errors.pop()\n"
+        "upkeep.clear_remains = fail_twice"
+    )
+    with running([*program, "serve", "--port", 0, "--log-level", "debug"], KEYS, tmp_path) as it:
+        keys = None, WRITE_KEY, ADMIN_KEY, ADMIN_KEY, ADMIN_KEY
+        statuses = [it.client(key).delete("/players/zelda").status_code for key in keys]
+        logged = [line["status"] for line in lines_of(it) if line["message"] == "erase_player"]
+        assert statuses == logged == [401, 403, 500, 500, 200]
+        assert "zelda" not in it.log()
+        assert all(cause in it.log() for cause in ("KeyError", "StoreError", "fail_twice"))
 
 
 def test_no_secret_reaches_a_log_an_error_or_a_metric(tmp_path, closed_port):
@@ -139,18 +170,39 @@ def samples(server):
     return {(s.name, *sorted(s.labels.values())): s.value for f in families for s in f.samples}
 
 
-def test_answers_that_are_counted_together_land_in_the_same_buckets_as_one_by_one():
-    together, apart = Metrics(), Metrics()
-    seconds = [9, 0.0005, 0.25, 0.000125, 0.5, 0.001, 0.25, 0.003]
-    for each in seconds:
-        apart._seconds("rank").observe(each)
-    together.answered("rank", 200, seconds)
+def test_times_land_in_the_buckets_that_the_prometheus_client_would_choose():
+    table, registry = Table(), CollectorRegistry()
+    ours, bounds = Metrics(table, [table]), (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1)
+    name = "rankboard_request_seconds"
+    theirs = Histogram(name, "", ["operation"], buckets=(*bounds, 0.25, 1, 5), registry=registry)
+    for seconds in (9, 0.0005, 0.25, 0.000125, 0.5, 0.001, 0.25, 0.003):
+        theirs.labels("rank").observe(seconds)
+        ours.time_request("rank", seconds)
 
-    def buckets(metrics):
-        found = metrics._seconds("rank").collect()[0].samples
-        return [sample.value for sample in found if not sample.name.endswith("_created")]
+    def lines(text):
+        return {line for line in text.decode().splitlines() if line.startswith(name)}
 
-    assert buckets(together) == pytest.approx(buckets(apart))
+    wanted = {line for line in lines(generate_latest(registry)) if "_created" not in line}
+    assert lines(ours.render(0)) == wanted
+    assert len(wanted) == 14
+
+
+@pytest.mark.parametrize("system", ["linux", "macos"])
+def test_emptying_the_temporary_directory_loses_no_count_and_stops_no_worker(tmp_path, system):
+    (temporary := tmp_path / "tmp").mkdir()
+    with serving_as_on(system, tmp_path / "b.db", KEYS | {"TMPDIR": str(temporary)}) as server:
+        writer = server.client(WRITE_KEY)
+        writer.put(URL)
+        writer.post(f"{URL}/scores", json=ONE)
+        shutil.rmtree(temporary)
+        assert writer.get("/metrics").status_code == 200
+
+        writer.close()
+        (worker,) = server.workers()
+        os.kill(worker, signal.SIGKILL)
+        eventually(lambda: server.workers() not in ([], [worker]) and server.answers())
+        server.client(WRITE_KEY).post(f"{URL}/scores", json=ONE)
+        assert samples(server)[("rankboard_scores_total",)] == 2
 
 
 def test_metrics_add_up_across_workers_and_do_not_grow_with_boards(tmp_path):
@@ -183,8 +235,8 @@ def test_metrics_add_up_across_workers_and_do_not_grow_with_boards(tmp_path):
         for pid in killed:
             os.kill(pid, signal.SIGKILL)
         eventually(lambda: len(set(server.workers()) - set(killed)) == 2 and server.answers())
-        after = samples(server)
-        assert (after[("rankboard_viewers",)], after[("rankboard_scores_total",)]) == (0, 80)
+        later = samples(server)
+        assert (later[("rankboard_viewers",)], later[("rankboard_scores_total",)]) == (0, 80)
 
 
 def test_a_read_can_be_revalidated_and_is_never_stale(keyed_server, url):

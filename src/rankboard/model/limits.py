@@ -27,6 +27,9 @@ SEASON_DAYS = 366
 DURATION_SECONDS = 10 * 366 * 86_400
 HISTORY_DAYS = 3_660
 REVIEW_TOP = 1_000
+PENDING_PER_PLAYER = 10
+# For the guests at one address together.
+PENDING_PER_ADDRESS = 100
 TIERS = 32
 COHORT_SIZE = 100
 TEAM_TOP = 100
@@ -38,7 +41,9 @@ EVENT_DAYS = 30
 DELIVERY_DAYS = 3
 # With this many periods awaiting review, later ones are not announced until there are fewer.
 UNREVIEWED_PERIODS = 1_000
-WEBHOOK_SECONDS = 10
+WEBHOOK_SECONDS = 30
+# Well within DELIVERY_DAYS, so that an event is not given up for want of a try.
+WEBHOOK_RETRY_AFTER_SECONDS = 86_400
 WEBHOOK_REPLY_BYTES = 64 << 10
 WEBHOOKS_AT_ONCE = 16
 
@@ -103,6 +108,7 @@ GUEST_WRITES_PER_MINUTE = 3_000
 # What a home is usually given.
 IPV6_PREFIX_BITS = 56
 
+CLOCK_SKEW_SECONDS = 60
 KEY_SET_BYTES = 256 << 10
 KEY_SET_SECONDS = 5
 KEY_SET_PAUSE_SECONDS = 10
@@ -114,6 +120,8 @@ HEAD_BYTES = 16 << 10
 HEADERS = 100
 PIPELINED_REQUESTS = 16
 STALL_SECONDS = 30
+# Longer than proxies keep an idle connection: Heroku 90 s, Google Cloud 600, Cloudflare 900.
+IDLE_SECONDS = 920
 IDLE_CONNECTIONS = 10_000
 UNREAD_CONNECTIONS = 1_000
 VIEWER_BUFFER_BYTES = 4096

@@ -2,12 +2,14 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from rankboard.boards.access import Access
+from rankboard.boards.across import ErasePlayer
 from rankboard.boards.backend import keep_tidy
 from rankboard.boards.bulk import ExportRanking
 from rankboard.boards.collection import AsyncBoards, connect_async, local_backend
@@ -16,11 +18,13 @@ from rankboard.boards.request import Request
 from rankboard.model import limits
 from rankboard.model.errors import RankboardError, StoreUnavailable
 from rankboard.server import (
+    logs,
     openapi,  # noqa: F401  (importing a module of routes registers them)
     webhooks,
 )
 from rankboard.server.api import arguments, live, pages, probes, routing, signing_in  # noqa: F401
 from rankboard.server.api.handlers import HANDLERS
+from rankboard.server.background import Task, Tasks, keep_running
 from rankboard.server.callers import auth
 from rankboard.server.callers.auth import Keys
 from rankboard.server.callers.door import Door
@@ -28,9 +32,6 @@ from rankboard.server.logs import log
 from rankboard.server.traffic.call import Call, NotRead
 from rankboard.server.traffic.exchange import Exchange
 from rankboard.server.traffic.load import Loads
-
-# Work beside the requests. It must cope with a store that is down.
-Job = Callable[[AsyncBoards], Coroutine[Any, Any, None]]
 
 
 def create_app(
@@ -42,38 +43,73 @@ def create_app(
     cors_origins: Sequence[str] | None = None,
     guests: bool | None = None,
     trusted_proxies: Sequence[str] | str | None = None,
-) -> ASGIApp:
+) -> "App":
     """The whole server, for a store's URL or for boards that the caller opens and closes.
 
     An option that is not given comes from its environment variable. With no key at all, the
     application answers only callers on its own machine.
+
+    Upkeep and webhooks run while boards that you pass are open. If you pass a URL and mount the
+    application inside another, give that one this one's `lifespan`.
     """
     keys = Keys(admin_key, write_key, token_secret)
-    return App(store, Door(keys, cors_origins, guests, trusted_proxies), *webhooks.jobs())
+    return App(store, Door(keys, cors_origins, guests, trusted_proxies), webhooks.tasks())
 
 
 class App:
-    def __init__(self, store: AsyncBoards | str | os.PathLike[str], door: Door, *jobs: Job) -> None:
+    def __init__(
+        self, store: AsyncBoards | str | os.PathLike[str], door: Door, tasks: Tasks
+    ) -> None:
         self._door = door
         self._cors = door.origins.around(self._http)
         self._owned = not isinstance(store, AsyncBoards)
         self._boards = store if isinstance(store, AsyncBoards) else connect_async(store)
         self._backend = local_backend(self._boards, "serve")
-        self._jobs = [self._keep_tidy, *jobs]
+        self._unstarted: dict[str, Task] = {"upkeep": self._keep_tidy, **tasks}
+        self._unstarted["key_checks"] = door.keep_checking_views
         if door.logins:
-            self._jobs.append(door.logins.key_set.keep_fresh)
+            self._unstarted["login_keys"] = door.logins.key_set.keep_fresh
         if door.blocklist:
             self._backend.block_names(door.blocklist.value)
         self._loads = Loads()
         self._opening: asyncio.Task[None] | None = None
         self._open = not self._owned
+        if not self._owned:
+            self._backend.when_open(self._start_tasks)
+
+    @asynccontextmanager
+    async def lifespan(self, host: object = None) -> AsyncIterator[None]:
+        """Open the store and do the background work. It fits Starlette's and FastAPI's `lifespan`.
+
+        They pass no start or stop on to an application that is mounted inside them.
+        """
+        try:
+            try:
+                if not self._open:
+                    await self._open_store()
+            except StoreUnavailable as error:
+                log.warning("the store is unavailable, and each request will try it: %s", error)
+            self._start_tasks()
+            yield
+        finally:
+            if self._owned:
+                await self._boards.close()
+
+    def _start_tasks(self) -> None:
+        while self._unstarted:
+            self._backend.spawn(keep_running(*self._unstarted.popitem(), self._boards))
 
     def end_views(self) -> None:
         self._backend.hub.shut()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        while self._jobs:  # here, since a mounted application gets no lifespan events
-            self._backend.spawn(self._jobs.pop()(self._boards))
+        if self._unstarted and scope["type"] != "lifespan":
+            if self._owned:
+                log.warning(
+                    "upkeep and webhooks waited for this first request; to start them with your"
+                    " application, give it the lifespan of the one that create_app returned"
+                )
+            self._start_tasks()
         if scope["type"] == "http":
             # The middleware takes a tenth of a rank's time, so only a page's calls go through it.
             from_page = b"origin" in dict(scope["headers"])
@@ -88,12 +124,13 @@ class App:
         headers, parts = call.headers, routing.path_parts(scope)
         method = "GET" if scope["method"] == "HEAD" else scope["method"]
         try:
-            self._door.origins.check(scope.get("client"), headers)
+            self._door.origins.check(scope, headers)
             if method == "GET" and pages.is_page(parts):
                 await call.reply(pages.page(scope, parts, headers), receive)
                 return
             kind, call.names = routing.find(method, parts)
             route = call.route = kind.route
+            logs.erasing.set(kind is ErasePlayer)
             call.admit(await self._door.identify(auth.bearer(headers)), route)
             given = arguments.from_query(kind, scope["query_string"])
             call.is_action = _is_action(kind, given) and call.caller.has_key
@@ -112,10 +149,9 @@ class App:
 
     async def _websocket(self, scope: Scope, receive: Receive, send: Send) -> None:
         call, parts = Call(scope, self._backend, self._loads, self._door), routing.path_parts(scope)
-        offered = [p.strip() for listed in scope.get("subprotocols", ()) for p in listed.split(",")]
         await receive()
         try:
-            self._door.origins.check(scope.get("client"), call.headers)
+            self._door.origins.check(scope, call.headers)
             self._door.origins.check_socket(call.headers)
             kind, names = routing.find("GET", parts)
             if kind is not StreamSocket:
@@ -123,11 +159,10 @@ class App:
         except RankboardError:
             await send({"type": "websocket.close"})
             return
-        chosen = live.SUBPROTOCOL if live.SUBPROTOCOL in offered else None
+        chosen = live.SUBPROTOCOL if live.SUBPROTOCOL in live.subprotocols(scope) else None
         await send({"type": "websocket.accept", "subprotocol": chosen})
         try:
-            credential = live.socket_credential(offered) or auth.bearer(call.headers)
-            call.admit(await self._door.identify(credential), kind.route)
+            call.admit(await self._door.identify(live.credential(scope)), kind.route)
             given = arguments.from_query(kind, scope["query_string"])
             stream = await self._run(call, kind(**names, **given))
             await stream(scope, receive, send)
@@ -182,18 +217,14 @@ class App:
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
-        try:
-            if not self._open:
-                await self._open_store()
-        except StoreUnavailable as error:
-            log.warning("the store is unavailable, and each request will try it again: %s", error)
-        except RankboardError as error:
-            await send({"type": "lifespan.startup.failed", "message": str(error)})
-            return
-        await send({"type": "lifespan.startup.complete"})
-        await receive()
-        if self._owned:
-            await self._boards.close()
+        async with AsyncExitStack() as running:
+            try:
+                await running.enter_async_context(self.lifespan())
+            except RankboardError as error:
+                await send({"type": "lifespan.startup.failed", "message": str(error)})
+                return
+            await send({"type": "lifespan.startup.complete"})
+            await receive()
         await send({"type": "lifespan.shutdown.complete"})
 
 
