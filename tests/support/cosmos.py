@@ -105,6 +105,7 @@ class CosmosUnderTest:
     # Each request takes milliseconds, and the test server scans on every query.
     slow = True
     refuses = promises.REFUSED
+    lacks = promises.REFUSED.keys() | promises.WEAKER.keys()
 
     def __init__(self, tls=False):
         self.proxy = None if REAL else _proxy(tls)

@@ -180,25 +180,45 @@ class Proxy(socketserver.ThreadingTCPServer):
         return status, reply_headers, body
 
     def _batch(self, request):
-        """The test server stops at an operation that fails, and undoes nothing. That is as good as
-        atomic while only the first can fail, so any other failure is made loud."""
+        """The test server stops at an operation that fails, and undoes nothing. So a batch that
+        would fail is answered here, and any other failure is made loud."""
         key = {"partitionKey": request.headers["x-ms-documentdb-partitionkey"]}
         operations = [operation | key for operation in request.json]
         if len(operations) > 100 or len(request.body) > 2 << 20:
             return 400, {}, b'{"message": "the batch is too large"}'
+        if refusal := self._refusal(request):
+            return 207, {"content-type": "application/json"}, json.dumps(refusal).encode()
         status, headers, body = self._forward(
             request._replace(body=json.dumps(operations).encode())
         )
         if status >= 300:
             return status, headers, body
         results = json.loads(body)
-        if results[0]["statusCode"] >= 400:
-            return 207, headers, body
         if results[-1]["statusCode"] >= 400:
             return 400, {}, b'{"message": "the test server cannot undo half of a batch"}'
         for operation, result in zip(operations, results, strict=True):
             self._written(request, operation.get("id"), result.get("resourceBody"))
         return status, headers, body
+
+    def _refusal(self, request):
+        """Each operation's result, if one of them would fail."""
+        partition = json.loads(request.headers["x-ms-documentdb-partitionkey"])[0]
+        stored, etags = self._feeds.get(request.container, {}), {}
+        for index, operation in enumerate(request.json):
+            verb, name = operation["operationType"], operation.get("id")
+            name = name or operation["resourceBody"]["id"]
+            etag = etags.get(name, stored.get((partition, name), (0, {}))[1].get("_etag"))
+            failures = {
+                409: verb == "Create" and etag,
+                404: verb in ("Replace", "Delete") and not etag,
+                412: operation.get("ifMatch", etag) != etag,
+            }
+            for status in filter(failures.get, failures):
+                return [
+                    {"statusCode": status if n == index else 424} for n in range(len(request.json))
+                ]
+            etags[name] = None if verb == "Delete" else "new"
+        return None
 
     def _written(self, request, name, document):
         """Note a change for the feed. Without a document, it is a deletion."""

@@ -1,4 +1,4 @@
-"""The catalog's cards, one for each name: its board, with settings and periods, and its jobs."""
+"""The catalog's cards, one for each name: its board, with settings and periods, and its sweeps."""
 
 import secrets
 import threading
@@ -9,27 +9,27 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from rankboard.model.instants import FOREVER, SECOND, Clock
-from rankboard.model.players import Refusal, Time
+from rankboard.model.players import Time
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardChanged, BoardRecord, Listed, OutOfTime, readable
 from rankboard.stores.cosmos import indexes
-from rankboard.stores.cosmos.container import Bound, Collision, Container, parse
+from rankboard.stores.cosmos.container import Bound, Container, parse
 from rankboard.stores.cosmos.indexes import FIRST, LAST
 from rankboard.stores.cosmos.layout import (
     BoardState,
     Cache,
     Card,
     PlayerDocument,
-    StoredJob,
+    Sweep,
+    queueing,
 )
-from rankboard.stores.cosmos.logs import Logs
+from rankboard.stores.messages import BoardChanged, BoardRecord, Job, Listed, OutOfTime, readable
 
 # How long work that is out of sight may go without a sign of life before it is swept.
 LEASE = 3600 * SECOND
 _REMEMBERED_BOARDS = 10_000
 _CARDS_PER_QUERY = 1_000
-# Periods that expire together share a job, which writes each player once for them all.
-_TAGS_PER_JOB = 50
+# Periods that expire together share a sweep, which writes each player once for them all.
+_TAGS_PER_SWEEP = 50
 
 
 class CosmosCatalog:
@@ -43,12 +43,10 @@ class CosmosCatalog:
         self._giving = threading.Lock()
 
     async def card(self, record: BoardRecord) -> Card:
-        card = require(await self.container.fetch(Card.blank(record.name)), record)
-        # Each board is brought up to date as it is first used, so opening a store is quick.
-        return card if card.live.format_1_revision is None else await self.edit(record, Card.derive)
+        return require(await self.container.fetch(Card.blank(record.name)), record)
 
     async def select(self, path: str, low: Bound, high: Bound, limit: int) -> list[Card]:
-        found = await self.container.span(indexes.of_cards(path), "*", low, high, limit)
+        found = await self.container.span(indexes.of_catalog(path), "*", low, high, limit)
         return parse(found, list[Card])
 
     async def get(self, name: str) -> BoardRecord | None:
@@ -58,9 +56,6 @@ class CosmosCatalog:
     async def page(self, after: str, limit: int) -> list[Listed]:
         cards = await self.select("listed", indexes.after(after.encode().hex()), LAST, limit)
         return [card.record() for card in cards]
-
-    async def due(self, now: int, limit: int) -> list[Listed]:
-        return [card.record() for card in await self.select("due", -FOREVER, now + 1, limit)]
 
     async def renew(self, boards: Sequence[BoardRecord]) -> None:
         async def one(record: BoardRecord) -> None:
@@ -90,12 +85,14 @@ class CosmosCatalog:
             low = indexes.after(attrgetter(path)(more[-1]))
         return cards
 
-    async def edit(self, record: BoardRecord, change: Callable[[Card], object]) -> Card:
+    async def edit(
+        self, record: BoardRecord, change: Callable[[Card], object], job: Job | None = None
+    ) -> Card:
         def checked(card: Card) -> Card:
             change(require(card, record))
             return card
 
-        return await self.container.edit(Card.blank(record.name), checked)
+        return await self.container.edit(Card.blank(record.name), checked, queueing(job))
 
     async def tagging(
         self, record: BoardRecord, board: BoardState, periods: Iterable[str]
@@ -107,22 +104,10 @@ class CosmosCatalog:
             return replace(now, tags=now.tags | board.tags)
         return board
 
-    async def edit_player(
-        self, board: BoardState, player: bytes, change: Callable[[PlayerDocument], bool]
-    ) -> tuple[bool, PlayerDocument]:
-        """`change` says whether it did anything. Gives that, and the document as it was left."""
-
-        def versioned(document: PlayerDocument) -> tuple[bool, PlayerDocument]:
-            if changed := change(document):
-                self.touch(board, player, document)
-            return changed, document
-
-        return await self.container.edit(PlayerDocument.blank(board.incarnation, player), versioned)
-
     def touch(self, board: BoardState, player: bytes, document: PlayerDocument) -> None:
         """Version a changed document. It holds the player's id only while it has a use for it."""
-        document.player = player if document.joined or document.bans else b""
-        document.shared = board.unfiled is not None
+        is_needed = document.joined or document.bans or document.entries
+        document.player = player if is_needed else b""
         document.version = self.next_version(board, document.version)
 
     @contextmanager
@@ -147,14 +132,14 @@ class CosmosCatalog:
         )
         return int(max([board.version, *latest]))
 
-    async def create(self, record: BoardRecord, due: int | None) -> BoardRecord:
+    async def create(self, record: BoardRecord, job: Job | None) -> BoardRecord:
         def claim(card: Card) -> BoardRecord:
             if card.board:
                 return readable(card.record())
-            self.install(card, record, self.new_board(record), due)
+            self.install(card, record, self.new_board(record))
             return record
 
-        return await self.container.edit(Card.blank(record.name), claim)
+        return await self.container.edit(Card.blank(record.name), claim, queueing(job))
 
     def new_board(self, record: BoardRecord) -> BoardState:
         return BoardState(
@@ -164,27 +149,18 @@ class CosmosCatalog:
             version=self.clock(),
         )
 
-    def install(self, card: Card, record: BoardRecord, board: BoardState, due: int | None) -> None:
-        card.board, card.due = board, due
+    def install(self, card: Card, record: BoardRecord, board: BoardState) -> None:
+        card.board = board
         self.fit_cache(card, record.settings)
 
-    async def update(
-        self, record: BoardRecord, changed: BoardRecord, due: int | None, until: int
-    ) -> None:
-        latest = await self.version((await self.card(record)).live)
-        ends_history = record.settings.history and not changed.settings.history
-        if ends_history and await Logs(self.container, record.incarnation).has_pending():
-            raise Refusal("pending")
-
-        def change(card: Card) -> None:
-            if (now := self.clock()) >= until:
-                raise OutOfTime(now)
-            board = card.live
-            board.settings, board.revision = changed.to_json(), changed.revision
-            board.version, card.due = self.next_version(board, latest), due
-            self.fit_cache(card, changed.settings)
-
-        await self.edit(record, change)
+    def revise(self, card: Card, changed: BoardRecord, version: int, until: int) -> None:
+        """Give the board its next revision, and a version after this one."""
+        if (now := self.clock()) >= until:
+            raise OutOfTime(now)
+        board = card.live
+        board.settings, board.revision = changed.to_json(), changed.revision
+        board.version = self.next_version(board, version)
+        self.fit_cache(card, changed.settings)
 
     def fit_cache(self, card: Card, settings: Settings) -> None:
         """Give the board computed ranks, or take them away, as its `rank_by` asks."""
@@ -199,37 +175,33 @@ class CosmosCatalog:
             card.cache = None
 
     def bury(self, card: Card) -> None:
-        """Free the name, and leave the board's documents to a job."""
+        """Free the name, and leave the board's documents and jobs to a sweep."""
         self.leave(card, "all", card.live.incarnation)
-        card.board = card.due = None
+        card.board = None
         self.drop_cache(card)
 
-    async def discard(self, record: BoardRecord, periods: Sequence[str], due: int | None) -> None:
-        def change(card: Card) -> None:
-            card.due = due
-            tags = [tag for period in periods if (tag := card.live.tags.pop(period, None))]
-            for start in range(0, len(tags), _TAGS_PER_JOB):
-                which = " ".join(tags[start : start + _TAGS_PER_JOB])
-                self.leave(card, "period", record.incarnation, which)
-
-        await self.edit(record, change)
+    def discard(self, card: Card, periods: Sequence[str]) -> None:
+        tags = [tag for period in periods if (tag := card.live.tags.pop(period, None))]
+        for start in range(0, len(tags), _TAGS_PER_SWEEP):
+            which = " ".join(tags[start : start + _TAGS_PER_SWEEP])
+            self.leave(card, "period", card.live.incarnation, which)
 
     def leave(
         self, card: Card, kind: str, partition: str, which: str = "", lease: int = 0
-    ) -> StoredJob:
-        """Put a job on the list, for anyone to do once the lease has ended."""
-        card.jobs.append(StoredJob(kind, partition, which, self.clock() + lease))
-        return card.jobs[-1]
+    ) -> Sweep:
+        """Put a sweep on the list, for anyone to do once the lease has ended."""
+        card.sweeps.append(Sweep(kind, partition, which, self.clock() + lease))
+        return card.sweeps[-1]
 
-    def holds(self, lease: StoredJob) -> bool:
-        """False once it is so old that its job may have begun."""
+    def holds(self, lease: Sweep) -> bool:
+        """False once it is so old that its sweep may have begun."""
         return self.clock() < lease.due - self.settle
 
-    def release(self, card: Card, lease: StoredJob) -> bool:
+    def release(self, card: Card, lease: Sweep) -> bool:
         """Take a lease off the list, if it still holds."""
-        held = lease in card.jobs and self.holds(lease)
+        held = lease in card.sweeps and self.holds(lease)
         if held:
-            card.jobs.remove(lease)
+            card.sweeps.remove(lease)
         return held
 
 
@@ -238,12 +210,6 @@ def _remember(highest: dict[str, int], board: BoardState, number: int) -> int:
         highest.clear()
     highest[board.incarnation] = number
     return number
-
-
-def require_tags(board: BoardState, documents: Iterable[PlayerDocument]) -> None:
-    """An entry in a period that is newer than `board` would go unseen, and be overwritten."""
-    if not board.knows(documents):
-        raise Collision("the board has gained a period since it was read")
 
 
 def require(card: Card, record: BoardRecord) -> Card:

@@ -3,8 +3,8 @@
 import random
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import partial
 from typing import Any, TypeVar
@@ -23,16 +23,11 @@ from rankboard.model.errors import (
     StoreError,
     StoreUnavailable,
 )
-from rankboard.model.formats import FORMAT, upgrades
-from rankboard.stores.contract import Health
 from rankboard.stores.cosmos import hazards, indexes, pace, promises
-from rankboard.stores.cosmos.indexes import CATALOG, INDEXING_POLICY, TIME_TO_LIVE, Index
-from rankboard.stores.cosmos.layout import (
-    FormatStamp,
-    Operation,
-    Versioned,
-)
+from rankboard.stores.cosmos.indexes import INDEXING_POLICY, TIME_TO_LIVE, Index
+from rankboard.stores.cosmos.layout import Operation, Versioned
 from rankboard.stores.cosmos.link import Call, Client, Document, FeedPage, Link, Lock
+from rankboard.stores.messages import Health
 
 T = TypeVar("T")
 V = TypeVar("V", bound=Versioned)
@@ -122,20 +117,12 @@ class Container:
         try:
             found = await self.definition()
         except _Mismatch:
-            _require_fit_for_new_store(hazards.of_account(account))
+            require_fit_for_new_store(hazards.of_account(account))
             await self._create()
             found = await self.definition()
         if found["partitionKey"]["paths"] != ["/pk"]:
             raise IncompatibleStore(f"{address!r} is another program's; import from it instead")
         self._note_health(account, found)
-        await self.edit(FormatStamp(id="format", pk=CATALOG), self._make_current)
-
-    def _make_current(self, stamp: FormatStamp) -> None:
-        """Format 2 only adds to documents, which gain their fields as they are next written."""
-        if stamp.format is None:
-            _require_fit_for_new_store(self._health.problems)
-        if stamp.format is None or upgrades(stamp.format, repr(self._address)):
-            stamp.format = FORMAT
 
     async def health(self, *, fresh: bool = False) -> Health:
         """What the settings in Azure could do to boards, as of at most `SURVEY_SECONDS` ago."""
@@ -189,16 +176,16 @@ class Container:
         return parse(found, type(blank)) if found else blank
 
     async def fetch_each(self, blanks: Sequence[V]) -> list[V]:
-        """As `fetch`, for documents of one kind in one partition."""
+        """As `fetch`, for documents in one partition."""
         if len(blanks) == 1:
             return [await self.fetch(blanks[0])]
-        found: dict[str, V] = {}
+        found: dict[str, Document] = {}
         for start in range(0, len(blanks), _IDS_PER_QUERY):
             ids = {f"id{n}": it.id for n, it in enumerate(blanks[start : start + _IDS_PER_QUERY])}
             where = f"c.id IN ({', '.join(f'@{name}' for name in ids)})"
             for document in await self.having(blanks[0].pk, "*", where, **ids):
-                found[document["id"]] = parse(document, type(blanks[0]))
-        return [found.get(it.id, it) for it in blanks]
+                found[document["id"]] = document
+        return [parse(found[it.id], type(it)) if it.id in found else it for it in blanks]
 
     # Every query is made by one of these three: see indexes.py.
 
@@ -230,8 +217,6 @@ class Container:
         self, index: Index, select: str, low: Bound, high: Bound, order: str = ""
     ) -> list[Any]:
         where = f"{index.path} >= @low AND {index.path} < @high{order}"
-        if index.shared:
-            return await self.having(index.partition, select, where, low=low, high=high)
         text = f"SELECT {select} FROM c WHERE {where}"
         return await self._query(index.partition, text, low=low, high=high)
 
@@ -266,10 +251,10 @@ class Container:
             return None
         return documents, token
 
-    async def put(self, document: Document) -> None:
-        """Store a document that never changes, which makes it safe to send twice."""
+    async def put(self, document: Document | Versioned) -> None:
+        """Store a document whatever it replaces. That must be safe to do twice."""
         await self._require_no_hazard()
-        await self._send(lambda c: c.container.upsert_item(document))
+        await self._send(lambda c: c.container.upsert_item(msgspec.to_builtins(document)))
 
     async def delete(self, partition: str, name: str, etag: str | None = None) -> None:
         await self._require_no_hazard()
@@ -282,9 +267,7 @@ class Container:
 
         Its ETag lets only one of several sendings land, and its mark tells whether one did.
         """
-        # An older store must still open, so that it can be copied elsewhere.
-        if not isinstance(document, FormatStamp):
-            await self._require_no_hazard()
+        await self._require_no_hazard()
         document.derive()
         mark = secrets.token_hex(4)
         document.writes += 1
@@ -304,22 +287,35 @@ class Container:
             return client.container.create_item(body)
 
         lost: list[_Lost] = []
-        try:
+        with _unknown_if(lost):
             with suppress(_Mismatch):
                 await self._send(store, lost)
                 return
             stored = await self.read(document.pk, document.id)
-        except StoreError as error:
-            if lost:
-                raise OutcomeUnknown(f"a write's reply was lost: {error}") from error
-            raise
         if stored and mark in stored.get("marks", ()):
             return
         if lost and not (stored and 0 <= stored.get("writes", 0) - document.writes < _MARKS):
             raise OutcomeUnknown("a write's reply was lost, and later writes hide its fate")
         raise Collision("another write to a document came first; try again")
 
-    async def edit(self, blank: V, change: Callable[[V], T]) -> T:
+    async def transact(self, operations: Sequence[Operation]) -> None:
+        """Do all of these in one partition, or none and raise `Collision`.
+
+        If the first creates or replaces a document, that one is marked as in `swap`.
+        """
+        verb, first = operations[0]
+        if verb in ("create", "replace"):
+            return await self.swap(first, operations[1:])
+        # No document is left with a mark, so a lost reply cannot be asked after.
+        await self._require_no_hazard()
+        lost: list[_Lost] = []
+        with _unknown_if(lost):
+            try:
+                await self._send(lambda c: c.batch(first.pk, list(map(_batched, operations))), lost)
+            except _Mismatch as error:
+                raise Collision("another write to a document came first; try again") from error
+
+    async def edit(self, blank: V, change: Callable[[V], T], along: Sequence[Operation] = ()) -> T:
         """Store what `change` does to a document, if anything, and give what it returns."""
 
         async def attempt() -> T:
@@ -327,7 +323,7 @@ class Container:
             document = deepcopy(stored)
             result = change(document)
             if document != stored:
-                await self.swap(document)
+                await self.swap(document, along)
             return result
 
         async with self.turn(blank):
@@ -376,18 +372,28 @@ class Container:
             await self._back_off(failures - 1)
 
 
-def _require_fit_for_new_store(problems: list[str]) -> None:
+def require_fit_for_new_store(problems: list[str]) -> None:
     if problems:
         raise StoreError(f"no new store is made here: {_ALSO.join(problems)}")
+
+
+@contextmanager
+def _unknown_if(lost: list[_Lost]) -> Iterator[None]:
+    """Once a reply to a write has been lost, no error proves that it was not stored."""
+    try:
+        yield
+    except StoreError as error:
+        if lost:
+            raise OutcomeUnknown(f"a write's reply was lost: {error}") from error
+        raise
 
 
 def _batched(operation: Operation) -> tuple[Any, ...]:
     verb, document = operation
     body = msgspec.to_builtins(document)
     etag = body.pop("_etag", None)
-    if verb == "replace":
-        return verb, (document.id, body), {"if_match_etag": etag}
-    return verb, (document.id if verb == "delete" else body,)
+    arguments = {"replace": (document.id, body), "delete": (document.id,)}.get(verb, (body,))
+    return verb, arguments, {"if_match_etag": etag} if etag else {}
 
 
 def _only_if(etag: str | None) -> dict[str, Any]:

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 CATALOG = "catalog"
 
-# Only cards have the first four of these. The last four are only ever tested for equality.
-_INDEXED = "listed/?", "due/?", "chore_due/?", "cache/partition/?", "sort/*"
+# Only cards have the first three of these. The last four are only ever tested for equality.
+_INDEXED = "listed/?", "chore_due/?", "cache/partition/?", "sort/*"
 _INDEXED_FOR_EQUALITY = "pk/?", "run/?", "periods/[]/?", "tickets/[]/?"
 INDEXING_POLICY: dict[str, Any] = {
     "indexingMode": "consistent",
@@ -30,11 +30,15 @@ FIRST, LAST = "", "~"
 
 
 class Index(NamedTuple):
-    """One property, which no other partition's documents have unless it is `shared`."""
+    """One property, which no other partition's documents have."""
 
     partition: str
     path: str
-    shared: bool = False
+
+    def value_in(self, document: Any) -> str:
+        for name in self.path.split(".")[1:]:
+            document = document[name]
+        return str(document)
 
 
 def group_of(partition: str) -> str:
@@ -46,7 +50,7 @@ def own(partition: str, name: str) -> Index:
     return Index(partition, f"c.sort.{group_of(partition)}.{name}")
 
 
-def of_cards(path: str) -> Index:
+def of_catalog(path: str) -> Index:
     return Index(CATALOG, f"c.{path}")
 
 

@@ -7,17 +7,20 @@ from typing import Any, Literal
 from msgspec import DecodeError, Struct, field, msgpack
 from msgspec.structs import replace
 
-from rankboard.model import names, players, segments
+from rankboard.model import names, rows, segments
 from rankboard.model.errors import StoreCorrupt
+from rankboard.model.instants import SECOND
 from rankboard.model.keep import Held, Outcome
-from rankboard.model.ledger import claimant_of
+from rankboard.model.keys import unpack_time
 from rankboard.model.log import Record
-from rankboard.model.players import EVERYWHERE, HERE, Profile
-from rankboard.stores.contract import DELIVERY, FILING, Job, Listed, listed
+from rankboard.model.players import ERASING, EVERYWHERE, HERE, Player, Profile
 from rankboard.stores.cosmos import indexes
 from rankboard.stores.cosmos.indexes import CATALOG, Index
+from rankboard.stores.messages import Job, Listed, Queue, listed
 
 _NOT_RANKINGS = "id", "version", "attempts", "member", "ban", "name"
+# Between a name's key and its player, in the index of names.
+NAME_END = b"\0"
 
 
 class Versioned(Struct, kw_only=True, omit_defaults=True):
@@ -38,23 +41,20 @@ class Versioned(Struct, kw_only=True, omit_defaults=True):
 Operation = tuple[Literal["create", "upsert", "replace", "delete"], Versioned]
 
 
-class FormatStamp(Versioned, kw_only=True):
-    format: int | None = None
+class Sweep(Struct, frozen=True):
+    """Something to delete from a partition, once it is `due`. Until then it is a lease.
 
-
-class StoredJob(Struct, frozen=True):
-    """A job, as its board's card holds it. `due` is when its lease ends.
-
-    The store's own delete from a partition: `all` of it; each `period` whose tag is in `which`,
-    from each player; an erased player's `log`; the nodes that a failed `run` of the worker wrote;
-    or the nodes that a successful one `replaced`.
+    Its kind says what: `all` of the partition; each `period` whose tag is in `which`, from each
+    player; the nodes that a failed `run` of the worker wrote; or those that a run `replaced`.
     """
 
     kind: str
     partition: str
     which: str
     due: int
+    # True if it has been done once, and this is the second look.
     again: bool = False
+    # For a load that is under way, how far it has got.
     note: bytes = b""
 
 
@@ -68,18 +68,14 @@ class Cache(Struct, frozen=True):
     as_of: int | None = None
     # The latest `PlayerDocument.moved` that it has seen.
     moved: int = 0
-    # Over the players in the tree. Format 1 kept neither, so they hold only once it `is_tallied`.
+    # Over the players in the tree.
     members: int = 0
     attempts: int = 0
-    is_tallied: bool = True
 
 
 class BoardState(Struct, kw_only=True):
     incarnation: str
-    revision: int = field(default=0, name="settings_revision")
-    # Where format 1 had that. Once it is null, a format 1 process that is still running fails on
-    # this board, instead of writing its players back without the fields that it does not know.
-    format_1_revision: int | None = field(default=None, name="revision")
+    revision: int
     # As JSON text, since the service would round its numbers.
     settings: str
     version: int
@@ -89,19 +85,9 @@ class BoardState(Struct, kw_only=True):
     # What the board was loaded with.
     attempts: int = 0
     stamp: int = 0
-    # If set, the players after this id may be indexed only as format 1 left them.
-    unfiled: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.format_1_revision is not None:
-            self.revision = self.format_1_revision
 
     def index(self, name: str) -> Index:
-        """For a ranking, or for another property that a player's document had in format 1."""
-        if self.unfiled is None:
-            return indexes.own(self.incarnation, name)
-        path = f"c.{name}" if name in _NOT_RANKINGS else f"c.sort.{name}"
-        return Index(self.incarnation, path, shared=True)
+        return indexes.own(self.incarnation, name)
 
     def add_periods(self, periods: Iterable[str]) -> None:
         for period in periods:
@@ -117,33 +103,22 @@ class BoardState(Struct, kw_only=True):
 class Card(Versioned, kw_only=True):
     """A name: the board that has it, if any, and what its past holders have left to clear."""
 
-    name: str
+    # Older formats require `name`, so a process that knows only those fails on every card.
+    name: str = field(name="board_name")
     board: BoardState | None = None
-    due: int | None = None
     cache: Cache | None = None
-    jobs: list[StoredJob] = field(default_factory=list, name="chores")
+    sweeps: list[Sweep] = field(default_factory=list, name="chores")
     listed: str | None = None
-    chore_due: int | None = None
-    # When its first delivery is due, under a path that the containers of every format index.
-    sort: dict[str, int] = {}
+    # The property's name is fixed by the indexing policy of existing containers.
+    sweep_due: int | None = field(default=None, name="chore_due")
 
     @classmethod
     def blank(cls, name: str) -> "Card":
         return cls(id=f"b{_digest(name.encode())}", pk=CATALOG, name=name)
 
     def derive(self) -> None:
-        if self.board and self.board.format_1_revision is not None:
-            self.board.format_1_revision, self.board.unfiled = None, "p"
-            self.jobs.append(StoredJob(FILING, self.board.incarnation, "", 0))
-            self.cache = self.cache and replace(self.cache, token=None, is_tallied=False)
         self.listed = self.name.encode().hex() if self.board else None
-        self.chore_due = min((job.due for job in self.queue(False)), default=None)
-        self.sort = {"delivery": waiting[0].due} if (waiting := self.queue(True)) else {}
-
-    def queue(self, of_deliveries: bool) -> list[StoredJob]:
-        """Soonest first."""
-        jobs = (job for job in self.jobs if (job.kind == DELIVERY) == of_deliveries)
-        return sorted(jobs, key=lambda job: job.due)
+        self.sweep_due = min((sweep.due for sweep in self.sweeps), default=None)
 
     @property
     def live(self) -> BoardState:
@@ -154,12 +129,37 @@ class Card(Versioned, kw_only=True):
         board = self.live
         return listed(self.name, board.incarnation, board.revision, board.settings)
 
-    def strike(self, job: Job) -> StoredJob | None:
-        """Take a job off the list, and give it as it stood there."""
-        name = job.kind, job.incarnation, job.subject.decode()
-        struck = [each for each in self.jobs if (each.kind, each.partition, each.which) == name]
-        self.jobs = [each for each in self.jobs if each not in struck]
-        return struck[0] if struck else None
+
+class JobDocument(Versioned, kw_only=True):
+    """One job. It shares the cards' partition, so that one batch can store both."""
+
+    queue: Queue
+    board: str
+    task: str
+    # `incarnation` files it under its board, and `due_<queue>` has its time, in hex.
+    sort: dict[str, str]
+
+    @classmethod
+    def of(cls, job: Job) -> "JobDocument":
+        identity = _digest(msgpack.encode((job.queue, job.board, job.incarnation, job.task)))
+        sort = {"incarnation": job.incarnation, f"due_{job.queue}": time_as_text(job.due)}
+        return cls(
+            id=f"j{identity}",
+            pk=CATALOG,
+            queue=job.queue,
+            board=job.board,
+            task=job.task,
+            sort=sort,
+        )
+
+    def job(self) -> Job:
+        due = unpack_time(bytes.fromhex(self.sort[f"due_{self.queue}"]))
+        return Job(self.queue, self.board, self.sort["incarnation"], self.task, due)
+
+
+def queueing(job: Job | None) -> list[Operation]:
+    """What to store along with a card."""
+    return [("upsert", JobDocument.of(job))] if job else []
 
 
 class Part(Struct, frozen=True, omit_defaults=True):
@@ -168,12 +168,34 @@ class Part(Struct, frozen=True, omit_defaults=True):
     key: str
     memo: bytes
     expires: int
-    # A digest of the whole write, and how many changes it has.
+    # A digest of the whole write, and how many scores it has.
     content: str
     size: int
-    # By the index of the change.
+    # By the index of the score.
     outcomes: list[tuple[int, list[Outcome]]]
     attempts: list[tuple[int, bytes]] = []
+    previous: list[tuple[int, tuple[bytes, int] | None]] = []
+
+
+class ReceiptDocument(Versioned, kw_only=True):
+    """A part that is in no player's document. The service deletes it after `ttl` seconds."""
+
+    parts: list[Part]
+    ttl: int
+    tickets: list[str] = []
+    sort: dict[str, dict[str, str]] = {}
+
+    @classmethod
+    def of(cls, partition: str, part: Part, now: int) -> "ReceiptDocument":
+        name = f"r{part.key}-{part.outcomes[0][0] if part.outcomes else 0}-{part.expires}"
+        seconds = max(0, part.expires - now) // SECOND + 1
+        document = cls(id=name, pk=partition, parts=[part], ttl=seconds)
+        document.derive()
+        return document
+
+    def derive(self) -> None:
+        self.tickets = [part.key for part in self.parts]
+        self.sort = {indexes.group_of(self.pk): {"receipt": self.id}}
 
 
 class LogDocument(Versioned, kw_only=True):
@@ -208,6 +230,10 @@ class LogDocument(Versioned, kw_only=True):
         return bytes.fromhex(self.id[1:])
 
     @property
+    def row(self) -> rows.Row:
+        return next(rows.of_record(self.decode(self.record)))
+
+    @property
     def filed(self) -> str:
         return self.sort[indexes.group_of(self.pk)]["log"]
 
@@ -229,7 +255,7 @@ class LogDocument(Versioned, kw_only=True):
 
 
 class RowDocument(Versioned, kw_only=True):
-    """One row of a ledger."""
+    """One row of any kind but the log and the receipts."""
 
     key: bytes
     value: bytes = b""
@@ -239,10 +265,14 @@ class RowDocument(Versioned, kw_only=True):
     @classmethod
     def of(cls, partition: str, key: bytes, value: bytes = b"") -> "RowDocument":
         own = {"row": key.hex()}
-        if player := claimant_of(key):
-            own["claimant"] = PlayerDocument.blank(partition, player).id
+        if key.startswith(rows.CLAIMS):
+            own["claimant"] = PlayerDocument.blank(partition, key.partition(b" ")[2]).id
         sort = {indexes.group_of(partition): own}
         return cls(id=f"r{_digest(key)}", pk=partition, key=key, value=value, sort=sort)
+
+    @property
+    def row(self) -> rows.Row:
+        return self.key, self.value
 
 
 class PlayerDocument(Versioned, kw_only=True):
@@ -251,28 +281,23 @@ class PlayerDocument(Versioned, kw_only=True):
     joined: bool = False
     banned: bool = False
     banned_everywhere: bool = False
+    erasing: bool = False
     name: str | None = None
     segments: bytes = b""
     named_at: int | None = None
     timeline: bytes = b""
-    # By the period's tag.
+    # By the period's tag. None is stored as hidden, since that follows from the bans.
     entries: dict[str, Held] = {}
     parts: list[Part] = []
     log_ends: tuple[bytes, bytes] | None = None
     # How often the log has changed other than by growing.
     log_edits: int = 0
-    # The last key of a log that was erased. Records up to it only await a job.
-    erased: bytes = b""
     attempts: int = 0
     stamp: int = 0
     # When they last changed at all, and when a sort key of theirs last did.
     version: int = 0
     moved: int = 0
     sort: dict[str, Any] = {}
-    # Whether it is also indexed where format 1 had it, as it must be while the board is upgraded.
-    shared: bool = False
-    member: bool = False
-    ban: str | None = None
     periods: list[str] = []
     tickets: list[str] = []
 
@@ -282,11 +307,18 @@ class PlayerDocument(Versioned, kw_only=True):
 
     @property
     def bans(self) -> int:
-        return HERE * self.banned | EVERYWHERE * self.banned_everywhere
+        return HERE * self.banned | EVERYWHERE * self.banned_everywhere | ERASING * self.erasing
+
+    @bans.setter
+    def bans(self, kinds: int) -> None:
+        self.banned, self.banned_everywhere = bool(kinds & HERE), bool(kinds & EVERYWHERE)
+        self.erasing = bool(kinds & ERASING)
 
     @property
     def profile(self) -> Profile:
-        return Profile(self.name, self.segments, self.named_at, self.timeline)
+        """The name's key is not stored, since each write indexes the name afresh."""
+        name_key = names.key_of(self.name)
+        return Profile(self.name, self.segments, self.named_at, self.timeline, name_key=name_key)
 
     @profile.setter
     def profile(self, profile: Profile) -> None:
@@ -294,50 +326,26 @@ class PlayerDocument(Versioned, kw_only=True):
         self.name, self.segments = profile.name, profile.segments
         self.named_at, self.timeline = profile.named_at, profile.timeline
 
-    def unpack(self, board: BoardState, periods: Iterable[str]) -> players.Player:
+    def unpack(self, board: BoardState, periods: Iterable[str]) -> Player:
         held = {period: self.entries.get(board.tags.get(period, "")) for period in periods}
-        entries = {period: entry for period, entry in held.items() if entry}
-        return players.Player(self.joined, self.bans, self.profile, entries, {}, self.log_ends)
+        entries = {period: replace(it, hidden=bool(self.bans)) for period, it in held.items() if it}
+        return Player(self.joined, self.bans, self.profile, entries)
 
-    def take(
-        self, board: BoardState, before: players.Player, after: players.Player
-    ) -> list[Operation]:
-        """Take on the changes that were made to what `unpack` gave, for a board that `knows` this
-        document. Returns those to the log, which must be stored with it."""
-        self.joined, self.profile = after.joined, after.profile
-        # Entries in discarded periods go too, which saves their job a write.
+    def take(self, board: BoardState, before: Player, after: Player) -> None:
+        """Take on the changes to what `unpack` gave, for a board that `knows` this document."""
+        self.joined, self.bans, self.profile = after.joined, after.banned, after.profile
+        # Entries in discarded periods go too, which saves their sweep a write.
         untouched = {tag for period, tag in board.tags.items() if period not in before.entries}
         self.entries = {tag: held for tag, held in self.entries.items() if tag in untouched}
-        self.entries |= {board.tags[period]: held for period, held in after.entries.items()}
-        return self._take_log(before.log, after.log)
-
-    def _take_log(self, before: dict[bytes, Record], after: dict[bytes, Record]) -> list[Operation]:
-        last, gone = self.log_ends[1] if self.log_ends else b"", before.keys() - after.keys()
-        operations: list[Operation] = [
-            # Creating fails, as it should, if another player's record happens to have the key.
-            ("create" if key > last else "upsert", LogDocument.of(self.pk, record))
-            for key, record in after.items()
-            if record != before.get(key)
-        ]
-        operations += [("delete", LogDocument.of(self.pk, before[key])) for key in gone]
-        self.log_edits += any(verb != "create" for verb, _ in operations)
-        # Less than a page is ever deleted, so `after` has the first of those that are left.
-        keys = {*(self.log_ends or ()), *after} - gone
-        self.log_ends = (min(keys), max(keys)) if keys else None
-        return operations
+        for period, held in after.entries.items():
+            self.entries[board.tags[period]] = replace(held, hidden=False)
 
     def filed(self, key: bytes) -> str:
         """Where a record of theirs with this key stands in the index of all logs."""
         return self.id + key.hex()
 
     def holds(self, record: LogDocument) -> bool:
-        return self.log_ends is not None and self.erased < record.key <= self.log_ends[1]
-
-    def erase(self) -> None:
-        self.joined, self.profile, self.entries = False, players.NO_PROFILE, {}
-        if self.log_ends:
-            self.erased, self.log_ends = self.log_ends[1], None
-            self.log_edits += 1
+        return self.log_ends is not None and self.log_ends[0] <= record.key <= self.log_ends[1]
 
     @property
     def is_counted(self) -> bool:
@@ -353,16 +361,14 @@ class PlayerDocument(Versioned, kw_only=True):
 
     def derive(self) -> None:
         group, keys = indexes.group_of(self.pk), {k: v.hex() for k, v in self.rankings().items()}
-        stored = self.sort.get(group, self.sort)
+        stored = self.sort.get(group, {})
         if keys != {name: key for name, key in stored.items() if name not in _NOT_RANKINGS}:
             self.moved = self.version
-        self.shared |= bool(self.etag) and group not in self.sort  # format 1 wrote it
-        filed, ban = names.key_of(self.name), self.player.hex() if self.banned else None
-        name = filed and (filed + b"\0" + self.player).hex()
+        name_key, ban = names.key_of(self.name), self.player.hex() if self.bans else None
+        name = name_key and (name_key + NAME_END + self.player).hex()
         others = self.id, self.version, self.attempts, self.is_counted, ban, name
         own = keys | {it: value for it, value in zip(_NOT_RANKINGS, others, strict=True) if value}
-        self.sort = {group: own, **(keys if self.shared else {})}
-        self.member, self.ban = (self.is_counted, ban) if self.shared else (False, None)
+        self.sort = {group: own}
         self.periods = sorted(self.entries)
         self.tickets = [part.key for part in self.parts]
 
@@ -370,6 +376,11 @@ class PlayerDocument(Versioned, kw_only=True):
 def ranking_name(tag: str, scope: bytes) -> str:
     """The property under `sort`. No user's text is in it, so it can stand in a query."""
     return f"{tag}_{_digest(scope)}" if scope else tag
+
+
+def time_as_text(instant: int) -> str:
+    """In order of time. As a number, the service would round it."""
+    return rows.time_in_hex(instant).decode()
 
 
 def _digest(value: bytes) -> str:

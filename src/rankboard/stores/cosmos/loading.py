@@ -1,7 +1,7 @@
 """Loading a whole board out of sight, in steps that a later run can go on from.
 
-The draft is a job in the board's card, to be swept once its lease ends. Until then, a load of the
-very same documents takes it over.
+The draft is a sweep in the board's card, which is done once its lease ends. Until then, a load
+of the very same documents takes it over.
 """
 
 import heapq
@@ -11,41 +11,45 @@ from hashlib import blake2b
 from itertools import chain, groupby, islice
 from operator import itemgetter
 
-from msgspec import Struct, msgpack, to_builtins
+from msgspec import Struct, msgpack
 from msgspec.structs import astuple, replace
 
+from rankboard.model import rows
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.keep import Held
 from rankboard.model.players import Profile
 from rankboard.model.transfer import Contents
-from rankboard.stores.contract import BoardChanged, BoardRecord
+from rankboard.stores.cosmos import receipts
 from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog, require
 from rankboard.stores.cosmos.container import Collision
 from rankboard.stores.cosmos.layout import (
     Card,
     LogDocument,
     PlayerDocument,
+    ReceiptDocument,
     RowDocument,
-    StoredJob,
+    Sweep,
     Versioned,
+    queueing,
 )
 from rankboard.stores.cosmos.logs import extend
+from rankboard.stores.messages import BoardChanged, BoardRecord, Job
 
 BATCH = 100
 
 
 class _Draft(Struct):
-    """A load's note on its job."""
+    """A load's note on its sweep."""
 
     digest: bytes
     label: bytes
     stored: int = 0
 
 
-def drafts(catalog: CosmosCatalog, card: Card) -> Iterator[tuple[StoredJob, _Draft]]:
-    for job in card.jobs:
-        if job.kind == "all" and job.note and catalog.holds(job):
-            yield job, msgpack.decode(job.note, type=_Draft)
+def drafts(catalog: CosmosCatalog, card: Card) -> Iterator[tuple[Sweep, _Draft]]:
+    for sweep in card.sweeps:
+        if sweep.kind == "all" and sweep.note and catalog.holds(sweep):
+            yield sweep, msgpack.decode(sweep.note, type=_Draft)
 
 
 class Loader:
@@ -59,9 +63,9 @@ class Loader:
         self._container = catalog.container
         self._record = record
         self._replacing = replacing
-        self._lease: StoredJob | None = None
+        self._lease: Sweep | None = None
 
-    async def load(self, due: int | None, contents: Contents) -> str:
+    async def load(self, job: Job | None, contents: Contents) -> str:
         catalog, container, blank = self._catalog, self._container, Card.blank(self._record.name)
         board = catalog.new_board(self._record)
         board.add_periods(contents.periods())
@@ -71,21 +75,21 @@ class Loader:
             digest.update(msgpack.encode(document))
             total += 1
         draft = _Draft(digest.digest(), contents.label)
-        for job, found in drafts(catalog, await container.fetch(blank)):
+        for lease, found in drafts(catalog, await container.fetch(blank)):
             if found.digest == draft.digest:
-                self._lease, draft, board.incarnation = job, found, job.partition
+                self._lease, draft, board.incarnation = lease, found, lease.partition
 
-        def renew(card: Card) -> StoredJob:
+        def renew(card: Card) -> Sweep:
             self._hold(card)
-            job = catalog.leave(card, "all", board.incarnation, lease=LEASE)
-            card.jobs[-1] = replace(job, note=msgpack.encode(draft))
-            return card.jobs[-1]
+            lease = catalog.leave(card, "all", board.incarnation, lease=LEASE)
+            card.sweeps[-1] = replace(lease, note=msgpack.encode(draft))
+            return card.sweeps[-1]
 
         def publish(card: Card) -> None:
             self._hold(card)
             if card.board:
                 catalog.bury(card)
-            catalog.install(card, self._record, board, due)
+            catalog.install(card, self._record, board)
             board.attempts, board.stamp = contents.counters()
             board.version = catalog.next_version(
                 board, self._replacing[1] if self._replacing else 0
@@ -103,7 +107,8 @@ class Loader:
                 old = (await catalog.card(self._replacing[0])).live
                 if await catalog.version(old) != self._replacing[1]:
                     raise BoardChanged
-            await container.edit(blank, publish)
+            job = job and replace(job, incarnation=board.incarnation)
+            await container.edit(blank, publish, queueing(job))
         except StoreUnavailable as error:
             done = f"{draft.stored:,} of {total:,} documents are stored"
             raise StoreUnavailable(
@@ -116,8 +121,8 @@ class Loader:
 
     async def _store(self, document: Versioned) -> None:
         """It never overwrites a player, whom a run that took over may have published."""
-        if isinstance(document, LogDocument):
-            await self._container.put(to_builtins(document))
+        if isinstance(document, LogDocument | ReceiptDocument):
+            await self._container.put(document)
         else:
             with suppress(Collision):  # an earlier run stored it
                 await self._container.swap(document)
@@ -132,8 +137,8 @@ class Loader:
 
     def _abandon(self, card: Card) -> None:
         """Only while the lease is there: without it, the board may have been published."""
-        if self._lease and self._lease in card.jobs:
-            card.jobs[card.jobs.index(self._lease)] = StoredJob("all", self._lease.partition, "", 0)
+        if self._lease and self._lease in card.sweeps:
+            card.sweeps[card.sweeps.index(self._lease)] = Sweep("all", self._lease.partition, "", 0)
 
 
 def _documents(
@@ -148,7 +153,7 @@ def _documents(
 
     def document(player: bytes) -> PlayerDocument:
         made = PlayerDocument.blank(partition, player)
-        made.player, made.banned, made.version = player, player in banned, now
+        made.player, made.bans, made.version = player, bans.pop(player, 0), now
         made.log_ends = ends.get(player)
         return made
 
@@ -156,7 +161,7 @@ def _documents(
     for logged in chain.from_iterable(contents.log()):
         extend(ends, logged.player, logged.key)
         yield LogDocument.of(partition, logged)
-    banned = set(chain.from_iterable(contents.bans()))
+    bans = dict(contents.bans())
     merged = groupby(heapq.merge(*map(entries, tags), key=itemgetter(0)), itemgetter(0))
     scorer, held = next(merged, (None, iter(())))
     for record in chain.from_iterable(contents.members()):
@@ -165,7 +170,10 @@ def _documents(
         if player == scorer:
             member.entries = {tag: entry for _, tag, entry in held}
             scorer, held = next(merged, (None, iter(())))
-        banned.discard(player)
         yield member
-    yield from map(document, sorted(banned))
-    yield from (RowDocument.of(partition, *row) for row in chain.from_iterable(contents.ledger()))
+    yield from map(document, sorted(bans))
+    for key, value in chain.from_iterable(contents.rows()):
+        if key.startswith(rows.RECEIPTS):
+            yield ReceiptDocument.of(partition, receipts.part_of((key, value)), now)
+        elif not (rows.is_index(key) or key.startswith(rows.LOG)):
+            yield RowDocument.of(partition, key, value)

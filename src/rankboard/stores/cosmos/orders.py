@@ -10,13 +10,13 @@ from rankboard.model.keep import Held
 from rankboard.model.keys import END, WORD, past
 from rankboard.model.ranks import Row
 from rankboard.model.settings import Settings
-from rankboard.stores.contract import Ranking
 from rankboard.stores.cosmos import promises
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Container, parse
 from rankboard.stores.cosmos.layout import BoardState, Cache, PlayerDocument, ranking_name
 from rankboard.stores.cosmos.tree import Tree
 from rankboard.stores.cosmos.worker import prefix_of
+from rankboard.stores.messages import Ranking
 from rankboard.stores.questions import Answer, Count, Found, Lookup, Question
 
 # A few players who tie are listed rather than counted.

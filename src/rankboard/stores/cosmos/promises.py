@@ -1,12 +1,14 @@
-"""What this store refuses to do. The docs and the tests are both held to this."""
+"""Where this store falls short. The docs and the tests are both held to this."""
 
 from rankboard.model.errors import Unsupported
-from rankboard.stores.contract import Capabilities
+from rankboard.stores.messages import Capabilities
 
 # How many entries a page number or a percentile may skip when ranks are counted.
 DEEPEST = 1_000
 # The service's limit is 2 MB, with its own properties, for a document and for a batch.
 DOCUMENT_BYTES = 1_900_000
+# The service's limit for a transactional batch.
+BATCH_OPERATIONS = 100
 
 REFUSED = {
     "dense": "Dense ranks need a count of distinct scores, which is a scan. Use"
@@ -26,6 +28,31 @@ REFUSED = {
     " at most. Send less metadata, or set `retain` to keep fewer periods and let upkeep run.",
 }
 
+# What works, but promises less than on the other stores.
+WEAKER = {
+    "list": "A list is checked whole, then stored player by player. If it is cut short it fails as"
+    " `outcome_unknown`, and a retry under its idempotency key stores the rest.",
+    "snapshot": "A read is several queries, so a write that lands between them can show in one part"
+    " of the reply and not in another.",
+    "consistency": "Below the account's Strong level, a process may briefly miss what another"
+    " wrote, be it a score, a ban, a setting or an idempotency key.",
+    "arrival": "Between connections, their clocks decide which undated score came first, and a"
+    " view's `version` may stay as it was after a change.",
+    "settling": "A write already under way may land just after a close, a change of settings or an"
+    " import that replaces the board. `final` waits 60 seconds for it.",
+    "review": "A score is held against the leaders as they were just before its write. One that is"
+    " held just as `history` is switched off stays pending, out of sight until `history` is on"
+    " again.",
+    "events": "A change is stored with what it must announce, up to 100 documents in all. If a ban"
+    " or an erasure alters more final periods than fit, the rest are stored straight after it, and"
+    " a crash in between loses their `period.amended`.",
+    "receipts": "Expired idempotency keys are deleted by the service's time to live. Two writes"
+    " that race under one key for different players may both apply. A backup or a copy leaves out"
+    " the key of a list that was cut short.",
+    "erasure": "Erasing leaves a stub with a digest of the id, a count of attempts and the time of"
+    " the last. What a crashed worker had copied is swept an hour later.",
+}
+
 
 def refusal(name: str) -> Unsupported:
     return Unsupported(f"on Cosmos DB: {REFUSED[name].replace('`', '')}")
@@ -41,5 +68,9 @@ _BY_FIELD = {
     "top_percent": "deep-prizes",
 }
 CAPABILITIES = Capabilities(
-    {field: refusal(name).reason for field, name in _BY_FIELD.items()}, deepest=DEEPEST
+    {field: refusal(name).reason for field, name in _BY_FIELD.items()},
+    deepest=DEEPEST,
+    # More than a document can hold, and all of a player's entries are in one.
+    entries_per_commit=1_000_000,
+    stores_indexes=False,
 )

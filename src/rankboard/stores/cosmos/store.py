@@ -4,19 +4,22 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 
+from rankboard.model import meter
 from rankboard.model.errors import StoreError
 from rankboard.model.instants import SECOND, Clock, system_clock
-from rankboard.stores.contract import BoardChanged, BoardRecord, Health, Read
-from rankboard.stores.cosmos import loading
+from rankboard.stores.contract import Read
+from rankboard.stores.cosmos import loading, upgrade
 from rankboard.stores.cosmos.async_link import AsyncLink
 from rankboard.stores.cosmos.board import CosmosBoard
-from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Container
 from rankboard.stores.cosmos.jobs import CosmosJobs
 from rankboard.stores.cosmos.layout import Card
 from rankboard.stores.cosmos.link import BlockingLink
+from rankboard.stores.cosmos.old_formats import ReadOnlyContainer
+from rankboard.stores.cosmos.sweeps import Sweeper
 from rankboard.stores.cosmos.url import parse_url
 from rankboard.stores.cosmos.worker import Ranks
+from rankboard.stores.messages import BoardChanged, BoardRecord, Health
 from rankboard.stores.questions import Answer
 
 POLL_SECONDS = 0.5
@@ -31,9 +34,13 @@ class CosmosStore:
         address = parse_url(url, credential)
         self._link = BlockingLink(address) if blocking else AsyncLink(address)
         self._clock = clock or system_clock
-        self._container = Container(self._link)
-        self.catalog = CosmosCatalog(self._container, self._clock, address.settle_seconds * SECOND)
-        self.jobs = CosmosJobs(self.catalog)
+        self._use(Container(self._link))
+
+    def _use(self, container: Container) -> None:
+        settle = self._link.address.settle_seconds * SECOND
+        self._container = container
+        self.catalog = upgrade.UpgradingCatalog(container, self._clock, settle)
+        self.jobs = CosmosJobs(container)
         self._ranks = Ranks(self.catalog)
 
     def board(self, record: BoardRecord) -> CosmosBoard:
@@ -41,6 +48,8 @@ class CosmosStore:
 
     async def open(self) -> None:
         await self._container.open()
+        if not await upgrade.make_current(self.catalog):
+            self._use(ReadOnlyContainer(self._link, await self._container.health()))
 
     async def close(self) -> None:
         await self._link.close()
@@ -48,8 +57,16 @@ class CosmosStore:
     async def health(self, *, thorough: bool) -> Health:
         return await self._container.health(fresh=thorough)
 
-    async def scrub(self) -> None:
-        pass
+    async def collect(self) -> bool:
+        return await Sweeper(self.catalog).step()
+
+    async def scrub(self, boards: Sequence[BoardRecord]) -> None:
+        """Computed ranks hold the id, and so do their nodes until those are swept."""
+        for board in boards:
+            await self._ranks.catch_up(board.name)
+        with meter.unhurried():
+            while await self.collect():
+                pass
 
     async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
         found: list[list[Answer] | None] = [None] * len(reads)

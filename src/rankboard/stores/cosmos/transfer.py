@@ -1,29 +1,31 @@
 """Whole boards: out, in, and checked."""
 
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Collection
 from copy import copy
 from functools import partial
+from typing import TypeVar
 
 from msgspec.structs import astuple
 
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
-from rankboard.stores.contract import Audit, BoardRecord
-from rankboard.stores.cosmos import indexes
+from rankboard.stores.cosmos import indexes, logs, receipts
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Collision, parse
-from rankboard.stores.cosmos.jobs import STEP_DOCUMENTS
 from rankboard.stores.cosmos.layout import (
     BoardState,
     Card,
     LogDocument,
     PlayerDocument,
+    ReceiptDocument,
+    RowDocument,
     Versioned,
 )
 from rankboard.stores.cosmos.loading import Loader
-from rankboard.stores.cosmos.logs import Logs, extend
 from rankboard.stores.cosmos.worker import MissingNode, Ranks
+from rankboard.stores.messages import Audit, BoardRecord, Job
+
+V = TypeVar("V", bound=Versioned)
 
 PAGE = 500
 
@@ -36,57 +38,45 @@ class CosmosTransfer:
         self._container = catalog.container
         self._ranks = ranks
         self._record = record
-        self._logs = Logs(self._container, record.incarnation)
 
     async def _state(self) -> BoardState:
         return (await self._catalog.card(self._record)).live
 
-    async def _walk(
-        self, board: BoardState, after: str = "p", size: int = 0
-    ) -> AsyncGenerator[list[PlayerDocument], None]:
-        """Every player's document, in order of id, so that none is missed for being changed."""
-        span, index = self._container.span, board.index("id")
-        while found := await span(index, "*", indexes.after(after), "q", size or PAGE):
-            yield parse(found, list[PlayerDocument])
-            after = found[-1]["id"]
+    async def _walk(self, name: str, kind: type[V]) -> AsyncIterator[list[V]]:
+        """Every document that has this indexed property. It never changes, so none is missed."""
+        partition, low = self._record.incarnation, indexes.FIRST
+        index = indexes.own(partition, name)
+        while found := await self._container.span(index, "*", low, indexes.LAST, PAGE):
+            yield parse(found, list[kind])  # type: ignore[valid-type]
+            low = indexes.after(index.value_in(found[-1]))
 
-    async def file_names(self) -> bool:
-        if (fence := (board := await self._state()).unfiled) is None:
-            return True
-        async with aclosing(self._walk(board, fence, STEP_DOCUMENTS)) as pages:
-            players: list[PlayerDocument] = await anext(pages, [])
-        await self._container.link.each(self._reindex, list(filter(_misindexed, players)))
-        following = players[-1].id if len(players) == STEP_DOCUMENTS else None
-
-        def move_on(card: Card) -> None:
-            if card.live.unfiled == fence:
-                card.live.unfiled = following
-
-        await self._catalog.edit(self._record, move_on)
-        return following is None
-
-    async def _reindex(self, player: PlayerDocument) -> None:
-        await self._container.edit(
-            PlayerDocument(id=player.id, pk=player.pk), PlayerDocument.derive
-        )
-
-    async def dump(self, sink: Sink, period: str | None = None) -> None:
-        board = await self._state()
+    async def dump(self, sink: Sink, periods: Collection[str] | None = None) -> None:
+        board, is_whole = await self._state(), periods is None
         attempts, stamp = board.attempts, board.stamp
-        async for page in self._walk(board):
+        gathered = receipts.Gatherer(self._container, board.incarnation, self._catalog.clock())
+        async for page in self._walk("id", PlayerDocument):
             # Ids are digests, so they are spread evenly.
             sink.progress(int(page[-1].id[1:5], 16), 0x10000)
-            players = page if period else await self._dump_logs(page, sink)
+            players = await self._dump_logs(page, sink) if is_whole else page
             if not board.knows(players):  # their logs count towards the new period too
                 board = await self._surviving()
             attempts += sum(player.attempts for player in players)
             stamp = max(stamp, *(player.stamp for player in players))
-            sink.bans([p.player for p in players if (p.bans if period else p.banned)])
+            sink.bans({p.player: p.bans for p in players if p.bans})
             sink.members([MemberRecord(p.player, *astuple(p.profile)) for p in players if p.joined])
-            for each, tag in board.tags.items():
+            for period, tag in board.tags.items():
                 held = [(p.player, p.entries[tag]) for p in players if tag in p.entries]
-                if held and period in (None, each):
-                    sink.entries(each, [EntryRecord(who, *astuple(entry)) for who, entry in held])
+                if held and (periods is None or period in periods):
+                    sink.entries(period, [EntryRecord(who, *astuple(it)[:-1]) for who, it in held])
+            if is_whole:
+                sink.rows(gathered.add(part for player in players for part in player.parts))
+        if is_whole:
+            # After the players, since a part moves from their documents to one of its own.
+            async for shed in self._walk("receipt", ReceiptDocument):
+                sink.rows(gathered.add(part for document in shed for part in document.parts))
+            sink.rows(await gathered.finish())
+            async for documents in self._walk("row", RowDocument):
+                sink.rows([it.row for it in documents])
         sink.counters(attempts, stamp)
         await self._surviving()
 
@@ -103,22 +93,22 @@ class CosmosTransfer:
         latest = {player.id: player for player in players}
 
         def give(documents: list[LogDocument]) -> None:
-            sink.log([LogDocument.decode(it.record) for it in documents])
+            sink.rows([it.row for it in documents])
 
         async def again(name: str) -> None:
-            for edited in await self._logs.scan([latest[name]], give):
+            for edited in await logs.scan(self._container, [latest[name]], give):
                 latest[name] = edited
                 raise Collision("the log changed while it was being read")
 
-        for edited in await self._logs.scan(players, give):
+        for edited in await logs.scan(self._container, players, give):
             latest[edited.id] = edited
             await self._container.insist(partial(again, edited.id))
         return list(latest.values())
 
     async def load(
-        self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
+        self, job: Job | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
     ) -> str:
-        return await Loader(self._catalog, self._record, replacing).load(due, contents)
+        return await Loader(self._catalog, self._record, replacing).load(job, contents)
 
     async def audit(self, *, repair: bool = False) -> Audit:
         catalog, record = self._catalog, self._record
@@ -135,13 +125,14 @@ class CosmosTransfer:
             misranked = not await ranks.is_whole(card) if card.cache else 0
         except MissingNode:
             lost = 1
-        async for players in self._walk(card.live):
+        async for players in self._walk("id", PlayerDocument):
             if card.cache and not lost:
                 misranked += await ranks.count_astray(record.name, players)
             entries += sum(len(tags & p.entries.keys()) for p in players if not p.bans)
             for player in filter(_misindexed, players):
                 if repair:
-                    await self._reindex(player)
+                    blank = PlayerDocument(id=player.id, pk=player.pk)
+                    await self._container.edit(blank, PlayerDocument.derive)
                 else:
                     wrong += 1
             astray += await self._audit_logs(players, repair)
@@ -163,13 +154,13 @@ class CosmosTransfer:
         def note(documents: list[LogDocument]) -> None:
             misindexed.extend(filter(_misindexed, documents))
             for it in documents:
-                extend(ends, it.owner, it.key)
+                logs.extend(ends, it.owner, it.key)
 
         def mend(seen: PlayerDocument, player: PlayerDocument) -> None:
             if (player.log_ends, player.log_edits) == (seen.log_ends, seen.log_edits):
                 player.log_ends = ends.get(player.id)
 
-        edited = {player.id for player in await self._logs.scan(players, note)}
+        edited = {player.id for player in await logs.scan(self._container, players, note)}
         cut = [it for it in players if it.log_ends != ends.get(it.id) and it.id not in edited]
         if not repair:
             return len({it.id for it in cut} | {it.owner for it in misindexed})

@@ -14,12 +14,12 @@ import msgspec
 from msgspec.structs import replace
 
 from rankboard.model.errors import RankboardError, StoreUnavailable
-from rankboard.stores.contract import BoardChanged, readable
 from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog
 from rankboard.stores.cosmos.container import TokenRefused, parse
-from rankboard.stores.cosmos.layout import Cache, Card, PlayerDocument, StoredJob
+from rankboard.stores.cosmos.layout import Cache, Card, PlayerDocument, Sweep
 from rankboard.stores.cosmos.link import Document
 from rankboard.stores.cosmos.tree import PREFIX, Child, Edit, Node, Tree
+from rankboard.stores.messages import BoardChanged, readable
 
 # The feed gives no old values, so the tree also files each item under its player, after this.
 _BY_PLAYER = b"\xff" * PREFIX
@@ -155,7 +155,7 @@ class Ranks:
         )
         # Only the feed's end proves it, since each write moves a player's earlier ones there.
         if caught_up:
-            new = replace(new, as_of=started, is_tallied=True)
+            new = replace(new, as_of=started)
         else:
             log.info("the ranks of %s took in %d players, and more wait", card.name, len(players))
 
@@ -166,7 +166,7 @@ class Ranks:
                 now.cache = new
             if lease:
                 kind = "replaced" if won else "run"
-                now.jobs.append(replace(lease, kind=kind, due=started))
+                now.sweeps.append(replace(lease, kind=kind, due=started))
             return won
 
         if not await self._container.edit(Card.blank(card.name), publish):
@@ -178,7 +178,7 @@ class Ranks:
 
         async def attempt() -> int:
             card, astray = await self._container.fetch(Card.blank(name)), 0
-            if not card.cache or card.cache.as_of is None or not card.cache.is_tallied:
+            if not card.cache or card.cache.as_of is None:
                 return 0
             tree, seen = self.tree(card), card.cache.as_of - self._catalog.settle
             differing = [
@@ -215,10 +215,10 @@ class Ranks:
             return True
         return (balance, members, attempts) == (0, card.cache.members, card.cache.attempts)
 
-    async def _store(self, name: str, old: Cache, tree: Tree) -> StoredJob:
+    async def _store(self, name: str, old: Cache, tree: Tree) -> Sweep:
         run, container = secrets.token_hex(8), self._container
 
-        def announce(card: Card) -> StoredJob:
+        def announce(card: Card) -> Sweep:
             if not _same(card.cache, old):
                 raise BoardChanged
             return self._catalog.leave(card, "run", old.partition, run, LEASE)

@@ -1,0 +1,115 @@
+"""The ranks in the reply to a submission.
+
+They are counted after the write where they can be, to keep the time from reading a player to
+storing them short.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+from rankboard.model.keep import Held, Outcome
+from rankboard.model.keys import WORD
+from rankboard.model.players import Player, Score
+from rankboard.model.ranks import Row
+from rankboard.model.segments import OVERALL, split
+from rankboard.stores.cosmos.orders import Counted
+from rankboard.stores.messages import Applied, Placed, Ranking
+
+# For each ranking, some sort keys in order.
+_Keys = dict[Ranking, list[bytes]]
+
+
+class Placing:
+    def __init__(self, scores: Sequence[Score], order: Callable[[Ranking], Counted]) -> None:
+        self._scores = scores
+        self._new_order = order
+        # Each player as they were before the write, and as it has left those whom it has stored.
+        self._before: dict[bytes, Player] = {}
+        self._after: dict[bytes, Player] = {}
+        # The counts that still hold, and the rank that each old key had in its period.
+        self._orders: dict[Ranking, Counted] = {}
+        self._old_ranks: dict[tuple[str, bytes], int] = {}
+
+    def meet(self, players: Mapping[bytes, Player]) -> None:
+        """Note the players as one try has read them, unless an earlier try has stored them."""
+        self._before |= {who: it for who, it in players.items() if who not in self._after}
+
+    def stored(self, who: bytes, after: Player) -> None:
+        earlier = self._after.get(who, self._before[who])
+        for period, held in after.entries.items():
+            if period not in earlier.entries or earlier.entries[period].head != held.head:
+                self._orders.pop(Ranking(period, OVERALL), None)
+        # If they have needed more than one batch, the last may have fewer periods.
+        after.entries = earlier.entries | after.entries
+        self._after[who] = after
+
+    async def count_previous(self) -> None:
+        """Rank each old key as it would be with the keys that this write has moved put back."""
+        old, put_back, moved = (
+            self._keys(players)
+            for players in (self._before, {it: self._before[it] for it in self._after}, self._after)
+        )
+        for period in {score.periods[0].id for score in self._scores}:
+            ranking = Ranking(period, OVERALL)
+            keys = [key for key in old[ranking] if (period, key) not in self._old_ranks]
+            await (order := self._order(ranking)).prepare_to_rank([], keys)
+            for key in keys:
+                bound = order.rank_bound(key)
+                passed_by = bisect_left(moved[ranking], bound) - bisect_left(
+                    put_back[ranking], bound
+                )
+                self._old_ranks[period, key] = max(1, await order.rank_of(key) - passed_by)
+
+    def previous(self, index: int, outcomes: Sequence[Outcome]) -> tuple[bytes, int] | None:
+        """A score's `Applied.previous`, once that has been counted."""
+        who, period = self._scores[index].player, self._scores[index].periods[0].id
+        held = self._before[who].entries.get(period)
+        if not held or outcomes[0] == "pending":
+            return None
+        return held.head[:-WORD], self._old_ranks[period, held.head + who]
+
+    async def applied(self, done: Sequence[tuple[Sequence[Outcome], bytes]]) -> list[Applied]:
+        """Once all are stored, given each score's outcomes and its attempt."""
+        before = self._keys(self._before)
+        for ranking, keys in self._keys(self._after).items():
+            old = before[ranking] if ranking.scope == OVERALL else []
+            uncounted = [key for key in old if (ranking.period, key) not in self._old_ranks]
+            await self._order(ranking).prepare_to_rank(keys, uncounted)
+        await self.count_previous()
+        applied = []
+        for index, (score, (outcomes, attempt)) in enumerate(zip(self._scores, done, strict=True)):
+            pairs = () if outcomes[0] == "pending" else zip(score.periods, outcomes, strict=True)
+            placed = [await self._placed(score.player, period.id, it) for period, it in pairs]
+            applied.append(Applied(self.previous(index, outcomes), placed, attempt))
+        return applied
+
+    async def _placed(self, who: bytes, period: str, outcome: Outcome) -> Placed:
+        player = self._after[who]
+        held = player.entries[period]
+        key, orders = held.head + who, list(map(self._order, _rankings(period, held)))
+        rank, *segment_ranks = [await order.rank_of(key) for order in orders]
+        position = await orders[0].count(key)
+        row = Row(key, position, rank, player.profile.name, held.metadata, held.segments)
+        return Placed(outcome, row, segment_ranks)
+
+    def _keys(self, players: Mapping[bytes, Player]) -> _Keys:
+        """Not in the later windows, which would each cost queries for ranks that no reply shows."""
+        found: _Keys = defaultdict(list)
+        reported = {period.id for score in self._scores for period in score.periods}
+        for who, player in players.items():
+            for period in reported & player.entries.keys():
+                for ranking in _rankings(period, held := player.entries[period]):
+                    found[ranking].append(held.head + who)
+        for keys in found.values():
+            keys.sort()
+        return found
+
+    def _order(self, ranking: Ranking) -> Counted:
+        if ranking not in self._orders:
+            self._orders[ranking] = self._new_order(ranking)
+        return self._orders[ranking]
+
+
+def _rankings(period: str, held: Held) -> list[Ranking]:
+    return [Ranking(period, scope) for scope in (OVERALL, *split(held.segments))]
