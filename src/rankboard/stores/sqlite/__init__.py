@@ -1,14 +1,12 @@
-"""The embedded store: every board in one SQLite file.
+"""The embedded store: every board in one SQLite file. `stores.sql` has what is not SQLite's own.
 
-Layout (schema.sql). `entries` maps a period and a player to their sort key. Each ranking also
-has a counted index (tree.py) in `blocks`, changed in the same transaction as the entry.
+Layout. schema.sql has the tables. database.py connects and locks, the links run steps in
+transactions, transaction.py and bulk.py are the SQL behind `stores.sql`, and reads.py answers from
+rankings. upgrade.py brings an older file up to date before anything else may use it.
 
-Invariants. A ranking's index holds exactly the keys of its unbanned entries. On a dense board a
-second index per ranking holds each distinct score once. `boards.members` counts unbanned members.
-A board or period without a name is invisible, and has a job. What a connection keeps
-in memory (transaction.py) is dropped as soon as another commits.
+Invariants. A board or period without a name is invisible, and is listed in `cleanup`. What a
+connection keeps in memory is dropped as soon as another commits.
 
-Rejected. `COUNT(*) WHERE key < ?` walks the index, so it is O(N). A whole index in memory needs a
-warm-up, and is wrong as soon as a second process writes. A row per key and per fence needs a
-statement for each level of each step, where a row per block lets a group of writes share them.
+Rejected. Fetching a write's paths through the indexes in batches: a read here is a function call,
+so walking each path twice costs more than it saves.
 """

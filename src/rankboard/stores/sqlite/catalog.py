@@ -5,26 +5,26 @@ from typing import Any
 
 import apsw
 
-from rankboard.model.players import Refusal
-from rankboard.stores.contract import BoardRecord, Job, Listed, OutOfTime, listed, readable
-from rankboard.stores.sqlite import jobs
+from rankboard.stores.messages import BoardRecord, Job, Listed, listed, readable
+from rankboard.stores.sqlite import cleanup
 from rankboard.stores.sqlite.link import Steps, reads, writes
-from rankboard.stores.sqlite.logs import Logs
 from rankboard.stores.sqlite.transaction import Transaction
 
 _BOARDS_PER_STEP = 2_000
-_HOLDS = """id > ?1 AND id <= ?2 AND +name NOT NULL AND (
-    EXISTS (SELECT 1 FROM members WHERE board = id AND player = ?3)
-    OR EXISTS (SELECT 1 FROM bans WHERE board = id AND player = ?3)
-)"""
+_HOLDS = """
+    id > ? AND id <= ? AND +name NOT NULL
+    AND EXISTS (SELECT 1 FROM players WHERE board = id AND player = ?)
+"""
 
 
 class SQLiteCatalog(Steps):
     @writes
-    def create(self, txn: Transaction, board: BoardRecord, due: int | None) -> BoardRecord:
+    def create(self, txn: Transaction, board: BoardRecord, job: Job | None) -> BoardRecord:
         if existing := select(txn, "name = ?", board.name):
             return readable(existing[0])
-        insert(txn, board, board.name, due)
+        insert(txn, board, board.name)
+        if job:
+            txn.put_job(job)
         return board
 
     @reads
@@ -35,13 +35,9 @@ class SQLiteCatalog(Steps):
     def page(self, txn: Transaction, after: str, limit: int) -> list[Listed]:
         return select(txn, "name > ? ORDER BY name LIMIT ?", after, limit)
 
-    @reads
-    def due(self, txn: Transaction, now: int, limit: int) -> list[Listed]:
-        return select(txn, "due <= ? AND name IS NOT NULL ORDER BY due LIMIT ?", now, limit)
-
     @writes
     def renew(self, txn: Transaction, boards: Sequence[BoardRecord]) -> None:
-        query = "UPDATE boards SET settings_revision = settings_revision + 1 WHERE incarnation = ?"
+        query = "UPDATE boards SET record_revision = record_revision + 1 WHERE incarnation = ?"
         txn.sql.executemany(query, [(board.incarnation,) for board in boards])
 
     async def holding(self, player: bytes) -> AsyncIterator[Listed]:
@@ -53,40 +49,8 @@ class SQLiteCatalog(Steps):
             await self.link.pause()
 
     @writes
-    def update(
-        self,
-        txn: Transaction,
-        board: BoardRecord,
-        changed: BoardRecord,
-        due: int | None,
-        until: int,
-    ) -> None:
-        if txn.now >= until:
-            raise OutOfTime(txn.now)
-        if not changed.settings.history and Logs.of(txn, board).has_pending():
-            raise Refusal("pending")
-        txn.sql.execute(
-            "UPDATE boards SET settings = ?, due = ?, settings_revision = ? WHERE id = ?",
-            (changed.to_json(), due, changed.revision, board_id := txn.board_id(board)),
-        )
-        txn.touch(board_id)
-        # To the microsecond, so that a board is final as soon as `close` returns.
-        txn.sql.execute("UPDATE last_write SET at = ? WHERE rowid = 1", (txn.now,))
-
-    @writes
     def delete(self, txn: Transaction, board: BoardRecord) -> None:
         hide(txn, board)
-
-    @writes
-    def discard(
-        self, txn: Transaction, board: BoardRecord, periods: Sequence[str], due: int | None
-    ) -> None:
-        board_id = txn.board_id(board)
-        query = "UPDATE periods SET name = NULL WHERE board = ? AND name = ? RETURNING id"
-        for period in periods:
-            if period_id := txn.sql.execute(query, (board_id, period)).get:
-                jobs.put(txn, Job("period", "", board.incarnation, b"%d" % period_id))
-        txn.sql.execute("UPDATE boards SET due = ? WHERE id = ?", (due, board_id))
 
 
 def _last_of_step(txn: Transaction, after: int) -> Any:
@@ -94,18 +58,21 @@ def _last_of_step(txn: Transaction, after: int) -> Any:
     return txn.sql.execute(query, (after, _BOARDS_PER_STEP)).get
 
 
-def insert(txn: Transaction, board: BoardRecord, name: str | None, due: int | None) -> int:
+def insert(txn: Transaction, board: BoardRecord, name: str | None) -> int:
     txn.sql.execute(
-        "INSERT INTO boards (name, incarnation, settings_revision, settings, due, version)"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        (name, board.incarnation, board.revision, board.to_json(), due, txn.now),
+        "INSERT INTO boards (name, incarnation, record_revision, settings, version)"
+        " VALUES (?, ?, ?, ?, ?)",
+        (name, board.incarnation, board.revision, board.to_json(), txn.now),
     )
     return txn.sql.connection.last_insert_rowid()
 
 
 def hide(txn: Transaction, board: BoardRecord) -> None:
-    txn.sql.execute("UPDATE boards SET name = NULL WHERE id = ?", (txn.board_id(board),))
-    jobs.put(txn, Job("board", "", board.incarnation))
+    """Free its name, and leave its data to be collected. Its jobs are seldom too many to go now."""
+    board_id = txn.board_id(board)
+    txn.sql.execute("UPDATE boards SET name = NULL WHERE id = ?", (board_id,))
+    cleanup.schedule(txn, "board", board_id)
+    cleanup.delete_jobs(txn, board.incarnation)
 
 
 def versions(txn: Transaction, names: Sequence[str]) -> dict[str, tuple[int, int]]:
@@ -117,5 +84,5 @@ def versions(txn: Transaction, names: Sequence[str]) -> dict[str, tuple[int, int
 
 
 def select(txn: Transaction, where: str, *values: str | bytes | int) -> list[Listed]:
-    query = f"SELECT name, incarnation, settings_revision, settings FROM boards WHERE {where}"
+    query = f"SELECT name, incarnation, record_revision, settings FROM boards WHERE {where}"
     return [listed(*row) for row in txn.sql.execute(query, values)]

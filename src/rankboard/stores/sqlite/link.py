@@ -8,7 +8,7 @@ import apsw
 
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
 from rankboard.model.players import Refusal
-from rankboard.stores.contract import BoardChanged, OutOfTime
+from rankboard.stores.messages import BoardChanged, OutOfTime
 from rankboard.stores.sqlite import database
 from rankboard.stores.sqlite.database import Database
 from rankboard.stores.sqlite.transaction import Transaction, roll_back
@@ -111,7 +111,7 @@ def run(db: Database, txn: Transaction, steps: Iterable[Step[Any]]) -> list[Any]
                 results.append(step(txn))
             except REFUSALS as refusal:
                 results.append(refusal)
-        txn.blocks.flush()
+        txn.indexes.blocks.flush()
     except BaseException as error:
         roll_back(txn.sql)
         if isinstance(error, apsw.Error):

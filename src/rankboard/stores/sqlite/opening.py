@@ -8,6 +8,7 @@ import apsw
 from rankboard.model.errors import IncompatibleStore
 from rankboard.model.formats import FORMAT, upgrades
 from rankboard.stores.sqlite.database import Database
+from rankboard.stores.sqlite.link import Link
 from rankboard.stores.sqlite.transaction import Transaction
 
 _APPLICATION_ID = int.from_bytes(b"rnkb")
@@ -34,6 +35,11 @@ def make_current(db: Database, txn: Transaction) -> None:
     for script in scripts:
         txn.sql.execute(files(__package__).joinpath(f"{script}.sql").read_text("utf-8"))
     txn.sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT}")
+
+
+async def open_file(link: Link) -> None:
+    if await link.slow(lambda: recognise(link.db)) != FORMAT:
+        await link.write(lambda txn: make_current(link.db, txn))
 
 
 def recognise(db: Database) -> int | None:

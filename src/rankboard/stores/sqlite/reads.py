@@ -6,30 +6,27 @@ from typing import Any
 import apsw
 from msgspec.structs import replace
 
-from rankboard.model.keys import WORD
 from rankboard.model.ranks import Row
 from rankboard.model.teams import totals_of
-from rankboard.stores.contract import BoardChanged, BoardRecord, Ranking, Uncounted
+from rankboard.stores.messages import BoardChanged, BoardRecord, Ranking, Uncounted
 from rankboard.stores.questions import Found
+from rankboard.stores.sql import records
 from rankboard.stores.sqlite.transaction import SAME_BOARD, Transaction
 
 _OPEN = f"""
-    SELECT b.id, coalesce(p.id, 0), p.id NOT NULL AND p.counted IS NOT x'ff',
-        EXISTS (SELECT 1 FROM profiles WHERE board = b.id)
-        OR EXISTS (SELECT 1 FROM details WHERE period = p.id)
+    SELECT b.id, coalesce(p.id, -1), p.id NOT NULL AND p.counted IS NOT x'ff', has_details
     FROM boards b LEFT JOIN periods p ON p.board = b.id AND p.name = ? WHERE {SAME_BOARD}
 """
-_DETAILS = """
-    SELECT p.name, d.metadata, coalesce(d.segments, x'') FROM carray(?3) c
-    LEFT JOIN profiles p ON p.board = ?1 AND p.player = c.value
-    LEFT JOIN details d ON d.period = ?2 AND d.player = c.value
+_HEAD = "SELECT substr(record, 1, ?) FROM players WHERE board = ? AND period = ? AND player = ?"
+_DETAILS = f"""
+    SELECT m.record, substr(e.record, ?1 + 1) FROM carray(?4) c
+    LEFT JOIN players m ON m.board = ?2 AND m.player = c.value AND m.period = {records.MEMBER}
+    LEFT JOIN players e ON e.board = ?2 AND e.player = c.value AND e.period = ?3
 """
 
 
 class Reader:
     """An `Order` that is good until the file changes."""
-
-    _HEAD = "SELECT head FROM entries WHERE period = ? AND player = ?"
 
     def __init__(self, txn: Transaction, board: BoardRecord, ranking: Ranking) -> None:
         found = txn.sql.execute(_OPEN, (ranking.period, board.incarnation, board.revision)).get
@@ -37,7 +34,8 @@ class Reader:
             raise BoardChanged
         self._board_id, self._period_id, self._is_uncounted, self._has_details = found
         self._sql = txn.sql
-        self._index = txn.index(board.settings, self._period_id, ranking.scope)
+        self._head_size = records.head_size(board.settings)
+        self._index = txn.indexes.index(board.settings, self._period_id, ranking.scope)
         self._keys = self._index.keys
         self.settings = board.settings
         self.total = self._keys.total
@@ -48,9 +46,9 @@ class Reader:
     async def find(self, players: Sequence[bytes]) -> list[Found]:
         found = []
         for player in players:
-            if head := self._sql.execute(self._HEAD, (self._period_id, player)).get:
+            if head := self._head(player):
                 position, present = self._keys.find(key := head + player)
-                # A banned player, or one in another segment, has an entry but no key here.
+                # An entry that is hidden, or in another segment, has no key here.
                 if present:
                     found.append((key, position))
         return found
@@ -64,20 +62,25 @@ class Reader:
     async def details(self, rows: list[Row]) -> list[Row]:
         if not (rows and self._has_details):
             return rows
-        head_size = self.settings.score_size + WORD
-        players = apsw.carray(tuple([row.key[head_size:] for row in rows]))
-        found: Any = self._sql.execute(_DETAILS, (self._board_id, self._period_id, players))
-        for row, more in zip(rows, found.fetchall(), strict=True):
-            row.name, row.metadata, row.segments = more
+        size = self._head_size
+        players = apsw.carray(tuple([row.key[size:] for row in rows]))
+        found: Any = self._sql.execute(_DETAILS, (size, self._board_id, self._period_id, players))
+        for row, (member, packed) in zip(rows, found.fetchall(), strict=True):
+            row.name = records.unpack_member(member).name
+            details = records.unpack_details(packed)
+            row.metadata, row.segments = details.metadata, details.segments
         return rows
 
     async def counters(self) -> list[int]:
         query = "SELECT version, members, attempts FROM boards WHERE id = ?"
         return list(self._sql.execute(query, (self._board_id,)).get)
 
+    def _head(self, player: bytes) -> Any:
+        values = self._head_size, self._board_id, self._period_id, player
+        return self._sql.execute(_HEAD, values).get
+
 
 class TeamReader(Reader):
-    _HEAD = "SELECT head FROM teams WHERE period = ? AND team = ?"
     _MEMBERS = "SELECT members FROM carray(?2) CROSS JOIN teams ON period = ?1 AND team = value"
 
     def __init__(self, txn: Transaction, board: BoardRecord, ranking: Ranking) -> None:
@@ -95,3 +98,7 @@ class TeamReader(Reader):
             replace(row, metadata=b"%d" % count)
             for row, (count,) in zip(rows, counts, strict=False)
         ]
+
+    def _head(self, player: bytes) -> Any:
+        query = "SELECT head FROM teams WHERE period = ? AND team = ?"
+        return self._sql.execute(query, (self._period_id, player)).get

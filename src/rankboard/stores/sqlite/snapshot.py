@@ -7,7 +7,7 @@ import apsw
 
 from rankboard.model import segments
 from rankboard.model.stepping import finish
-from rankboard.stores.contract import BoardRecord, Ranking
+from rankboard.stores.messages import BoardRecord, Ranking
 from rankboard.stores.questions import Answer, Question
 from rankboard.stores.sqlite.reads import Reader, TeamReader
 from rankboard.stores.sqlite.transaction import Transaction, roll_back
@@ -45,7 +45,7 @@ class Snapshot(Transaction):
 
     def end(self) -> None:
         self.is_open = False
-        self.blocks.flush()
+        self.indexes.blocks.flush()
         roll_back(self.sql)
 
     def forget(self) -> None:
@@ -62,7 +62,7 @@ class Snapshot(Transaction):
                 self.forget()
             kind = TeamReader if ranking.scope == segments.TEAMS else Reader
             reader = self._readers[identity] = kind(self, board, ranking)
-        self.blocks.flush()
+        self.indexes.blocks.flush()
         answers = []
         for question in questions:
             answers.append(finish(question.answer(reader)))

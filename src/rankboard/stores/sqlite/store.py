@@ -1,88 +1,84 @@
 """The store contract, as steps for a read or a write transaction."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from rankboard.model.errors import StoreUnavailable
-from rankboard.model.formats import FORMAT
 from rankboard.model.instants import SECOND, Clock, system_clock
-from rankboard.model.ledger import Row, Swap
-from rankboard.model.log import Record
-from rankboard.model.players import Player, Profile
-from rankboard.model.review import Queue
+from rankboard.model.rows import Receipt
 from rankboard.model.stepping import finish, loop_is_ours
 from rankboard.model.transfer import Contents, Sink
-from rankboard.stores.contract import (
-    Amended,
-    Amendment,
+from rankboard.stores.contract import Read, Store
+from rankboard.stores.messages import (
     Applied,
     Audit,
     BoardChanged,
     BoardRecord,
     Capabilities,
-    Filed,
+    Commit,
+    Fetched,
     Health,
+    Job,
     Ranking,
-    Read,
-    Receipt,
+    Wanted,
     Write,
 )
 from rankboard.stores.questions import Answer, Question
-from rankboard.stores.sqlite import audit, opening, transfer
+from rankboard.stores.sql.audit import audit, rebuild
+from rankboard.stores.sql.dump import dump
+from rankboard.stores.sql.teams import Teams
+from rankboard.stores.sql.writer import Writer
+from rankboard.stores.sqlite import loading, opening
 from rankboard.stores.sqlite.async_link import AsyncLink
-from rankboard.stores.sqlite.catalog import SQLiteCatalog, select
-from rankboard.stores.sqlite.changes import Changes
-from rankboard.stores.sqlite.cohorts import Cohorts
+from rankboard.stores.sqlite.bulk import Bulk, check_file
+from rankboard.stores.sqlite.catalog import SQLiteCatalog
+from rankboard.stores.sqlite.cleanup import Cleanup
 from rankboard.stores.sqlite.database import Database, parse_path
-from rankboard.stores.sqlite.jobs import SCRUB, SQLiteJobs
-from rankboard.stores.sqlite.ledger import Ledger
+from rankboard.stores.sqlite.jobs import SQLiteJobs
 from rankboard.stores.sqlite.link import Link, Steps, reads, writes
-from rankboard.stores.sqlite.logs import Logs
-from rankboard.stores.sqlite.names import Names
+from rankboard.stores.sqlite.listening import Listeners
 from rankboard.stores.sqlite.snapshot import Snapshot
-from rankboard.stores.sqlite.teams import Teams
-from rankboard.stores.sqlite.transaction import MEMBER, OWN_BAN, Transaction
-from rankboard.stores.sqlite.writes import Writer, find_receipt
+from rankboard.stores.sqlite.transaction import Transaction
 
 # No write takes this long from reading the clock to committing.
 _LONGEST_COMMIT = 60 * SECOND
 _ROWS_PER_STEP = 2_000
 
 
-class SQLiteStore(Steps):
+class SQLiteStore(Store):
     def __init__(self, url: str, clock: Clock | None, *, blocking: bool) -> None:
         self._db = Database(parse_path(url), clock or system_clock)
         self.link = Link(self._db) if blocking else AsyncLink(self._db)
-        self.listen = Changes(self._db).listen
-        self.catalog, self.jobs = SQLiteCatalog(self.link), SQLiteJobs(self.link)
+        self._listeners = Listeners(self._db)
         self._settled = 0
+
+    @property
+    def catalog(self) -> SQLiteCatalog:
+        return SQLiteCatalog(self.link)
+
+    @property
+    def jobs(self) -> SQLiteJobs:
+        return SQLiteJobs(self.link)
 
     def board(self, record: BoardRecord) -> "SQLiteBoard":
         return SQLiteBoard(self.link, record)
 
     async def open(self) -> None:
-        found = await self.link.slow(lambda: opening.recognise(self._db))
-        if found == FORMAT:
-            return
-        try:
-            await self.link.write(lambda txn: opening.make_current(self._db, txn))
-        except StoreUnavailable as error:
-            if found is None:
-                raise
-            raise StoreUnavailable(
-                f"a file in format {found} must be upgraded even to be read, but {error}"
-            ) from error
+        await opening.open_file(self.link)
 
     async def close(self) -> None:
         await self.link.close()
 
     async def health(self, *, thorough: bool) -> Health:
-        return Health(problems=await self.link.read_apart(audit.audit_storage) if thorough else [])
+        return Health(problems=await self.link.read_apart(check_file) if thorough else [])
 
-    async def scrub(self) -> None:
-        await self.jobs.scrub()
+    async def listen(self, name: str, changed: Callable[[], None]) -> None:
+        await self._listeners.listen(name, changed)
+
+    async def collect(self) -> bool:
+        return await Cleanup(self.link).collect()
+
+    async def scrub(self, boards: Sequence[BoardRecord]) -> None:
+        await Cleanup(self.link).empty_log()
 
     async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
         def answer(txn: Snapshot, board: Any, *asked: Any) -> list[Answer] | None:
@@ -135,112 +131,37 @@ class SQLiteBoard(Steps):
         return [name for (name,) in found]
 
     @reads
-    def members(self, txn: Transaction, players: Sequence[bytes]) -> list[Player]:
-        board_id = txn.board_id(self.record)
-        found = (txn.sql.execute(MEMBER, (board_id, player)).get for player in players)
-        return [Player(bool(joined), kinds, Profile(*rest)) for joined, kinds, *rest, _ in found]
+    def fetch(self, txn: Transaction, wanted: Wanted) -> Fetched:
+        return Writer(txn, self.record).fetch(wanted)
 
-    @reads
-    def bans(self, txn: Transaction, after: bytes, limit: int) -> list[bytes]:
-        query = f"SELECT player FROM bans WHERE board = ? AND player > ? AND {OWN_BAN}"
-        values = txn.board_id(self.record), after, limit
-        return [it for (it,) in txn.sql.execute(f"{query} ORDER BY player LIMIT ?", values)]
-
-    @reads
-    def names(self, txn: Transaction, after: bytes, before: bytes, limit: int) -> Filed:
-        return Names(txn, txn.board_id(self.record)).find(after, before, limit)
+    async def commit(self, commit: Commit) -> None:
+        error = await self.link.write(lambda txn: Writer(txn, self.record).commit(commit))
+        if error is not None:
+            raise error
 
     @writes
-    def file_names(self, txn: Transaction) -> bool:
-        return Names(txn, txn.board_id(self.record)).file_some()
-
-    @writes
-    def write(self, txn: Transaction, write: Write) -> list[Applied] | Receipt:
-        return Writer(txn, self.record).write(write)
-
-    @reads
-    def receipt(self, txn: Transaction, key: bytes) -> Receipt | None:
-        return find_receipt(txn, txn.board_id(self.record), key, self.link.db.clock())
-
-    @writes
-    def amend(self, txn: Transaction, amendment: Amendment) -> Amended:
-        return Writer(txn, self.record).amend(amendment)
-
-    @writes
-    def ban(
-        self, txn: Transaction, player: bytes, kind: int, banned: bool, first: Sequence[str]
-    ) -> int:
-        return Writer(txn, self.record).ban(player, kind, banned)
-
-    @writes
-    def erase(self, txn: Transaction, player: bytes) -> bool:
-        for board in select(txn, "incarnation = ? AND +name NOT NULL", self.record.incarnation):
-            if isinstance(board, BoardRecord):
-                return Writer(txn, board).erase(player)
-        raise BoardChanged
-
-    @reads
-    def log(
-        self, txn: Transaction, player: bytes, after: bytes, limit: int, *, backwards: bool = False
-    ) -> list[Record]:
-        return Logs.of(txn, self.record).read(player, after, limit, backwards)
-
-    @reads
-    def records(
-        self, txn: Transaction, after: bytes, limit: int, queue: Queue | None = None
-    ) -> list[Record]:
-        return Logs.of(txn, self.record).following(after, limit, queue)
-
-    @reads
-    def awaits_review(self, txn: Transaction, period: str) -> bool:
-        return Logs.of(txn, self.record).awaits_review(period)
-
-    @reads
-    def rows(self, txn: Transaction, after: bytes, before: bytes, limit: int) -> list[Row]:
-        return Ledger(txn, txn.board_id(self.record)).rows(after, before, limit)
-
-    @reads
-    def values(self, txn: Transaction, keys: Sequence[bytes]) -> list[bytes]:
-        return Ledger(txn, txn.board_id(self.record)).values(keys)
-
-    @writes
-    def swap(self, txn: Transaction, swaps: Sequence[Swap]) -> bool:
-        return Ledger(txn, txn.board_id(self.record)).swap(swaps)
-
-    @writes
-    def drop(self, txn: Transaction, keys: Sequence[bytes]) -> None:
-        Ledger(txn, txn.board_id(self.record)).drop(keys)
-
-    @reads
-    def seated(self, txn: Transaction, period: str) -> list[int]:
-        assert self.record.settings.leagues
-        return Cohorts(txn, txn.board_id(self.record), self.record.settings.leagues).seated(period)
+    def submit(self, txn: Transaction, write: Write) -> list[Applied] | Receipt:
+        return Writer(txn, self.record).submit(write)
 
     @writes
     def count_teams(self, txn: Transaction, period: str) -> bool:
         period_id = txn.period_id(txn.board_id(self.record), period)
         return not period_id or Teams(txn, self.record.settings, period_id).count_some()
 
-    async def dump(self, sink: Sink, period: str | None = None) -> None:
-        await self.link.read_apart(lambda txn: transfer.dump(txn, self.record, sink, period))
-        await self._scrub_if_held_up()
+    async def dump(self, sink: Sink, periods: Collection[str] | None = None) -> None:
+        await self.link.read_apart(lambda txn: dump(Bulk(txn), self.record, sink, periods))
+        await Cleanup(self.link).after_long_read()
 
     async def load(
-        self, due: int | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
+        self, job: Job | None, contents: Contents, replacing: tuple[BoardRecord, int] | None
     ) -> str:
-        await transfer.Loader(self.link, self.record).load(due, contents, replacing)
+        await loading.load(self.link, self.record, job, contents, replacing)
         return self.record.incarnation
 
     async def audit(self, *, repair: bool = False) -> Audit:
         if repair:
-            step = partial(audit.rebuild, board=self.record)
-            await self.link.slow(lambda: finish(Link(self.link.db).write(step)))
-        found = await self.link.read_apart(partial(audit.audit, board=self.record))
-        await self._scrub_if_held_up()
+            write = Link(self.link.db).write
+            await self.link.slow(lambda: finish(write(lambda it: rebuild(Bulk(it), self.record))))
+        found = await self.link.read_apart(lambda txn: audit(Bulk(txn), self.record))
+        await Cleanup(self.link).after_long_read()
         return found
-
-    async def _scrub_if_held_up(self) -> None:
-        """After a long read, which may have been all that an erasure was waiting for."""
-        with suppress(StoreUnavailable):
-            if await (jobs := SQLiteJobs(self.link)).find(SCRUB):
-                await jobs.scrub()

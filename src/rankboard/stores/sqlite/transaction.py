@@ -1,32 +1,50 @@
-"""What reads and writes share within one SQLite transaction."""
+"""The SQL of a request: `sql.tables.Tables`, on one connection."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 import apsw
 
-from rankboard.model.instants import SECOND
-from rankboard.model.players import HERE
-from rankboard.model.settings import Settings
-from rankboard.stores.contract import BoardChanged, BoardRecord
-from rankboard.stores.sqlite.blocks import Blocks
-from rankboard.stores.sqlite.index import DISTINCT, Index
-from rankboard.stores.sqlite.tree import Tree
-
-_TREES = 2_000
+from rankboard.model.instants import FOREVER, SECOND
+from rankboard.model.rows import Row, RowChanges, Span
+from rankboard.stores.messages import BoardChanged, BoardRecord, Job
+from rankboard.stores.sql.index import Indexes
+from rankboard.stores.sql.records import MEMBER
+from rankboard.stores.sql.tables import PlayerChange, Team
 
 # The condition that the stored board is the caller's, over (incarnation, revision).
-SAME_BOARD = "b.incarnation = ? AND b.settings_revision = ? AND b.name IS NOT NULL"
+SAME_BOARD = "b.incarnation = ? AND b.record_revision = ? AND b.name IS NOT NULL"
 
-# The fields of `Held`, from entries and details; and of `Profile`, from profiles.
-HELD = "head, seen, metadata, ifnull(segments, x''), ifnull(timeline, x''), ifnull(start, x'')"
-PROFILE = "name, ifnull(segments, x''), named_at, ifnull(timeline, x''), ifnull(seats, x'')"
-OWN_BAN = f"ifnull(kinds, {HERE}) & {HERE}"
-# The first fields of `Player`, and the key that their name is filed under, over (board, player).
-MEMBER = f"""
-    SELECT
-        EXISTS (SELECT 1 FROM members WHERE board = ?1 AND player = ?2),
-        ifnull((SELECT ifnull(kinds, {HERE}) FROM bans WHERE board = ?1 AND player = ?2), 0),
-        {PROFILE}, name_key
-    FROM (SELECT 1) LEFT JOIN profiles ON board = ?1 AND player = ?2
+_FIND_BOARD = f"SELECT id, stamp FROM boards b WHERE {SAME_BOARD}"
+_TOUCH = """
+    UPDATE boards SET version = max(?, version + 1), members = members + ?, attempts = attempts + ?,
+        stamp = max(stamp, ?), has_details = has_details OR ?
+    WHERE id = ?
 """
+_MEMBER = f"""
+    SELECT ?2, '', period, record FROM players WHERE board = ?1 AND player = ?2 AND period = {MEMBER}
+"""
+_MEMBER_AND_ENTRIES = f"""{_MEMBER}
+    UNION ALL SELECT ?2, p.name, p.id, record FROM carray(?3) c
+    CROSS JOIN periods p ON p.board = ?1 AND p.name = c.value
+    LEFT JOIN players e ON e.board = ?1 AND player = ?2 AND period = p.id
+"""
+_PERIODS_HELD = """
+    SELECT name FROM players e CROSS JOIN periods p ON p.id = e.period
+    WHERE e.board = ? AND player = ? AND name NOT NULL
+"""
+_VALUES = (
+    "SELECT key, r.value FROM carray(?2) c CROSS JOIN board_rows r ON board = ?1 AND key = c.value"
+)
+_SPAN = "SELECT key, value FROM board_rows WHERE board = ? AND key > ? AND key < ? ORDER BY key"
+_SPANS = {False: f"{_SPAN} LIMIT ?", True: f"{_SPAN} DESC LIMIT ?"}
+# These two write no page if nothing differs, and then the commit does not wait for the disk.
+_PUT_ROW = """
+    INSERT INTO board_rows VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = ?3 WHERE value != ?3
+"""
+_PUT_JOB = (
+    "INSERT INTO jobs VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET due = ?5 WHERE due != ?5"
+)
 
 
 class Transaction:
@@ -41,68 +59,157 @@ class Transaction:
 
     def __init__(self, sql: apsw.Cursor, *, only_reads: bool = False) -> None:
         self.sql = sql
-        self.blocks = Blocks(sql, is_fixed=only_reads)
+        self.indexes = Indexes(_BlockTable(sql), is_fixed=only_reads)
         self._noted_second = 0
-        self._trees: dict[tuple[int, bytes], Tree] = {}
 
     def resume(self, version: object) -> None:
         """Go on in a new transaction, which finds the file at this version."""
-        is_full = self.blocks.branch_bytes > self.most_branch_bytes or len(self._trees) > _TREES
-        if is_full or version != self.version:
+        if version != self.version or self.indexes.holds_more_than(self.most_branch_bytes):
             self.forget()
             self.version = version  # last, so that an interrupt cannot leave old blocks current
 
     def forget(self) -> None:
-        """Store any changes, and keep nothing. For whatever builds or deletes a whole index."""
-        self.blocks.forget()
-        self._trees.clear()
+        self.indexes.forget()
 
-    def board_id(self, board: BoardRecord) -> int:
-        found: int | None = self.sql.execute(
-            f"SELECT id FROM boards b WHERE {SAME_BOARD}", (board.incarnation, board.revision)
-        ).get
+    # Boards and periods
+
+    def find_board(self, board: BoardRecord) -> tuple[int, int]:
+        found: Any = self.sql.execute(_FIND_BOARD, (board.incarnation, board.revision)).get
         if found is None:
             raise BoardChanged
-        return found
+        return found  # type: ignore[no-any-return]
 
-    def touch(self, board_id: int, *, members: int = 0, attempts: int = 0, stamp: int = 0) -> None:
-        """Record that the board changed."""
-        self.sql.execute(
-            "UPDATE boards SET version = max(?, version + 1), members = members + ?,"
-            " attempts = attempts + ?, stamp = max(stamp, ?) WHERE id = ?",
-            (self.now, members, attempts, stamp, board_id),
-        )
+    def board_id(self, board: BoardRecord) -> int:
+        return self.find_board(board)[0]
+
+    def touch(
+        self, board: int, members: int = 0, attempts: int = 0, stamp: int = 0, details: bool = False
+    ) -> None:
+        self.sql.execute(_TOUCH, (self.now, members, attempts, stamp, details, board))
         # Periods end on whole seconds, so one more page to write in each second is enough.
         if self._noted_second != (second := self.now // SECOND):
             query = f"UPDATE last_write SET at = ? WHERE rowid = 1 AND at / {SECOND} != ?"
             self.sql.execute(query, (self.now, second))
             self._noted_second = second
 
-    def add_period(self, board_id: int, period: str, fence: bytes | None = None) -> int:
-        query = "INSERT INTO periods (board, name, counted) VALUES (?, ?, ?)"
-        self.sql.execute(query, (board_id, period, fence))
+    def set_stamp(self, board: int, stamp: int) -> None:
+        self.sql.execute("UPDATE boards SET stamp = ? WHERE id = ?", (stamp, board))
+
+    def revise(self, board: int, record: BoardRecord) -> None:
+        query = "UPDATE boards SET settings = ?, record_revision = ? WHERE id = ?"
+        self.sql.execute(query, (record.to_json(), record.revision, board))
+        self.touch(board)
+        # To the microsecond, so that a board is final as soon as `close` returns.
+        self.sql.execute("UPDATE last_write SET at = ? WHERE rowid = 1", (self.now,))
+
+    def put_job(self, job: Job) -> None:
+        self.sql.execute(_PUT_JOB, (job.incarnation, job.queue, job.board, job.task, job.due))
+
+    def add_period(self, board: int, name: str, counted: bytes | None = None) -> int:
+        self.sql.execute("INSERT INTO periods VALUES (NULL, ?, ?, ?)", (board, name, counted))
         return self.sql.connection.last_insert_rowid()
 
-    def period_id(self, board_id: int, period: str) -> int:
-        """0 if it has none."""
+    def period_id(self, board: int, name: str) -> int | None:
         query = "SELECT id FROM periods WHERE board = ? AND name = ?"
-        return self.sql.execute(query, (board_id, period)).get or 0
+        return self.sql.execute(query, (board, name)).get  # type: ignore[no-any-return]
 
-    def periods(self, board_id: int) -> dict[str, int]:
-        query = "SELECT name, id FROM periods WHERE board = ? AND name IS NOT NULL"
-        return dict(self.sql.execute(query, (board_id,)))
+    def discard_period(self, board: int, name: str, head_size: int) -> None:
+        if period := self.period_id(board, name):
+            self.sql.execute("UPDATE periods SET name = NULL WHERE id = ?", (period,))
+            query = "INSERT INTO cleanup VALUES ('period', ?, ?, ?)"
+            self.sql.execute(query, (period, -FOREVER, head_size))
 
-    def tree(self, period_id: int, name: bytes) -> Tree:
-        tree = self._trees.get((period_id, name))
-        if tree is None:
-            query = "SELECT id FROM blocks WHERE period = ? AND root = ?"
-            root = self.sql.execute(query, (period_id, name)).get
-            tree = self._trees[period_id, name] = Tree(self.blocks, period_id, name, root)
-        return tree
+    # Players
 
-    def index(self, settings: Settings, period_id: int, scope: bytes) -> Index:
-        distinct = self.tree(period_id, DISTINCT + scope) if settings.ties == "dense" else None
-        return Index(settings, self.tree(period_id, scope), distinct)
+    def read_players(
+        self, board: int, wanted: Mapping[bytes, Collection[str]]
+    ) -> Iterable[tuple[bytes, str, int, bytes | None]]:
+        found: list[Any] = []
+        for who, periods in wanted.items():
+            if periods:
+                names = apsw.carray(tuple(periods))
+                found += self.sql.execute(_MEMBER_AND_ENTRIES, (board, who, names))
+            else:
+                found += self.sql.execute(_MEMBER, (board, who))
+        return found
+
+    def periods_held(self, board: int, players: Iterable[bytes]) -> dict[bytes, list[str]]:
+        execute = self.sql.execute
+        return {who: [name for (name,) in execute(_PERIODS_HELD, (board, who))] for who in players}
+
+    def write_players(self, board: int, changes: Iterable[PlayerChange]) -> None:
+        for who, period, record in changes:
+            if record is None:
+                query = "DELETE FROM players WHERE board = ? AND player = ? AND period = ?"
+                self.sql.execute(query, (board, who, period))
+            else:
+                query = "REPLACE INTO players VALUES (?, ?, ?, ?)"
+                self.sql.execute(query, (board, who, period, record))
+
+    # Rows
+
+    def read_values(self, board: int, keys: Collection[bytes]) -> dict[bytes, bytes]:
+        return dict(self.sql.execute(_VALUES, (board, apsw.carray(tuple(keys)))))
+
+    def read_spans(self, board: int, spans: Sequence[Span]) -> list[list[Row]]:
+        return [
+            list(self.sql.execute(_SPANS[backwards], (board, after, before, limit)))
+            for after, before, limit, backwards in spans
+        ]
+
+    def write_rows(self, board: int, changes: RowChanges) -> None:
+        for key, value in changes.items():
+            if value is None:
+                self.sql.execute("DELETE FROM board_rows WHERE board = ? AND key = ?", (board, key))
+            else:
+                self.sql.execute(_PUT_ROW, (board, key, value))
+
+    # Teams
+
+    def read_team(self, period: int, name: bytes) -> Team | None:
+        query = "SELECT head, members FROM teams WHERE period = ? AND team = ?"
+        return self.sql.execute(query, (period, name)).get  # type: ignore[no-any-return]
+
+    def write_team(self, period: int, name: bytes, team: Team | None) -> None:
+        if team:
+            self.sql.execute("REPLACE INTO teams VALUES (?, ?, ?, ?)", (period, name, *team))
+        else:
+            self.sql.execute("DELETE FROM teams WHERE period = ? AND team = ?", (period, name))
+
+    def teams_counted(self, period: int) -> bytes:
+        return self.sql.execute("SELECT counted FROM periods WHERE id = ?", (period,)).get or b""
+
+    def set_teams_counted(self, period: int, counted: bytes) -> None:
+        self.sql.execute("UPDATE periods SET counted = ? WHERE id = ?", (counted, period))
+
+    def index_names(self, period: int, first: bytes, stop: bytes, limit: int | None) -> list[bytes]:
+        query = "SELECT root FROM blocks WHERE period = ? AND root >= ? AND root < ? ORDER BY root"
+        found = self.sql.execute(f"{query} LIMIT ifnull(?, -1)", (period, first, stop, limit))
+        return [name for (name,) in found]
+
+
+class _BlockTable:
+    """`sql.blocks.BlockTable`."""
+
+    def __init__(self, sql: apsw.Cursor) -> None:
+        self._sql = sql
+
+    def find_root(self, period: int, name: bytes) -> Any:
+        query = "SELECT id FROM blocks WHERE period = ? AND root = ?"
+        return self._sql.execute(query, (period, name)).get
+
+    def read(self, block: int) -> Any:
+        return self._sql.execute("SELECT body FROM blocks WHERE id = ?", (block,)).get
+
+    def insert(self, period: int, root: bytes | None, body: bytes) -> int:
+        self._sql.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?)", (period, root, body))
+        return self._sql.connection.last_insert_rowid()
+
+    def update(self, bodies: Iterable[tuple[bytes, int]]) -> None:
+        self._sql.executemany("UPDATE blocks SET body = ? WHERE id = ?", bodies)
+
+    def delete(self, block: int) -> None:
+        self._sql.execute("DELETE FROM blocks WHERE id = ?", (block,))
 
 
 def roll_back(sql: apsw.Cursor) -> None:

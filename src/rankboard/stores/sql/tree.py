@@ -1,9 +1,9 @@
 """The counted index: an ordered set of keys that can count those before any bytes.
 
 Keys lie in order in leaf blocks. A branch block has, for each child, the number of keys beneath
-it, and between each two children a *fence*: bytes above every key on its left, and not above any
-on its right. The count before a key is the sum, level by level, of the counts to the left of the
-path to it. A block is one row, so every operation reads O(log N) rows.
+it, and between each two children a *separator*: bytes above every key on its left, and not above
+any on its right. The count before a key is the sum, level by level, of the counts to the left of
+the path to it. A block is one row, so every operation reads O(log N) rows.
 """
 
 from bisect import bisect_left, bisect_right
@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any
 
 from rankboard.model.keys import between
-from rankboard.stores.sqlite.blocks import Block, Blocks, damaged
+from rankboard.stores.sql.blocks import Block, Blocks, damaged
 
 # The most keys or children in a block. It is no part of the file format.
 CAPACITY = 64
@@ -102,7 +102,7 @@ class Tree:
         del keys[at]
         beside = keys[max(0, at - 1) : at + 1]
         if not at and keys:
-            _renew_fence(path, key, keys[0])
+            _renew_separator(path, key, keys[0])
         if not CAPACITY // 4 < len(keys) <= CAPACITY:
             self._rebalance(self.root, path)
         return beside
@@ -149,9 +149,9 @@ class Tree:
         half = left.width // 2
         right = Block(left.keys[half:], left.counts[half:], left.children[half:])
         del left.keys[half:], left.counts[half:], left.children[half:]
-        fence = left.keys.pop() if left.children else between(left.keys[-1], right.keys[0])
+        separator = left.keys.pop() if left.children else between(left.keys[-1], right.keys[0])
         blocks.dirty.add(parent.children[at])
-        parent.keys.insert(at, fence)
+        parent.keys.insert(at, separator)
         parent.counts[at : at + 1] = left.total, right.total
         parent.children.insert(at + 1, blocks.store(self._period, right))
 
@@ -159,8 +159,8 @@ class Tree:
         """Join children `at` and `at + 1`, and share them out again if that is too many."""
         blocks = self._blocks
         left_id, right_id = parent.children[at], parent.children.pop(at + 1)
-        left, right, fence = blocks[left_id], blocks[right_id], parent.keys.pop(at)
-        left.keys += [fence, *right.keys] if left.children else right.keys
+        left, right, separator = blocks[left_id], blocks[right_id], parent.keys.pop(at)
+        left.keys += [separator, *right.keys] if left.children else right.keys
         left.counts += right.counts
         left.children += right.children
         parent.counts[at : at + 2] = [left.total]
@@ -199,7 +199,7 @@ class Builder:
         self._period = period
         self._name = name
         self._last = b""
-        # What has no block yet: keys, and at each level above, stored blocks as (fence, count, id).
+        # What has no parent yet: keys, and at each level above, blocks as (separator, count, id).
         self._levels: list[list[Any]] = [[]]
 
     def add(self, blocks: Blocks, keys: Iterable[bytes]) -> None:
@@ -224,24 +224,26 @@ class Builder:
             items = waiting[start:stop]
             block = _block(level, items)
             if level:
-                fence = items[0][0]
+                separator = items[0][0]
             else:
-                fence, self._last = between(self._last, items[0]), items[-1]
+                separator, self._last = between(self._last, items[0]), items[-1]
             if waiting is self._levels[-1]:
                 self._levels.append([])
-            self._levels[level + 1].append((fence, block.total, blocks.store(self._period, block)))
+            self._levels[level + 1].append(
+                (separator, block.total, blocks.store(self._period, block))
+            )
         del waiting[:stop]
 
 
 def _block(level: int, items: list[Any]) -> Block:
     if not level:
         return Block(items)
-    fences, counts, ids = map(list, zip(*items, strict=True))
-    return Block(fences[1:], counts, ids)
+    separators, counts, ids = map(list, zip(*items, strict=True))
+    return Block(separators[1:], counts, ids)
 
 
-def _renew_fence(path: _Path, gone: bytes, first: bytes) -> None:
-    """Keep a leaf's fence a prefix of its first key, so that none spells out an erased player."""
+def _renew_separator(path: _Path, gone: bytes, first: bytes) -> None:
+    """Keep a leaf's separator a prefix of its first key, so that it names no erased player."""
     for parent, at in reversed(path):
         if at:
             if not first.startswith(parent.keys[at - 1]):

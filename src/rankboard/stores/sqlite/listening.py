@@ -11,7 +11,7 @@ from rankboard.stores.sqlite.snapshot import Snapshot
 _POLL_SECONDS = 0.02
 
 
-class Changes:
+class Listeners:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._listeners: dict[str, list[Callable[[], None]]] = {}

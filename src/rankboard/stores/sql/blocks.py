@@ -1,15 +1,16 @@
 """The rows that counted indexes (tree.py) are made of, and a connection's copies of them."""
 
+from collections.abc import Iterable
 from itertools import accumulate
+from typing import Protocol
 
-import apsw
 import msgspec
 
 from rankboard.model.errors import StoreCorrupt
 
 
 class Block(msgspec.Struct, array_like=True, gc=False):
-    # A leaf's keys, or a branch's fences, of which there is one fewer than children.
+    # A leaf's keys, or a branch's separators, of which there is one fewer than children.
     keys: list[bytes]
     counts: list[int] = []
     children: list[int] = []
@@ -35,13 +36,34 @@ def damaged() -> StoreCorrupt:
     return StoreCorrupt("a rank index is damaged; run `rankboard check --repair`")
 
 
+def decode(body: bytes) -> Block:
+    try:
+        return _decode(body)
+    except msgspec.DecodeError:
+        raise damaged() from None
+
+
+class BlockTable(Protocol):
+    """Where a driver keeps blocks. The top block of an index is stored with that index's name."""
+
+    def find_root(self, period: int, name: bytes) -> int | None: ...
+
+    def read(self, block: int) -> bytes | None: ...
+
+    def insert(self, period: int, root: bytes | None, body: bytes) -> int: ...
+
+    def update(self, bodies: Iterable[tuple[bytes, int]]) -> None: ...
+
+    def delete(self, block: int) -> None: ...
+
+
 class Blocks(dict[int, Block]):
     """The blocks that have been read, by id. Changes are stored by `flush`."""
 
-    __slots__ = ("branch_bytes", "dirty", "is_fixed", "leaves", "sql", "starts")
+    __slots__ = ("branch_bytes", "dirty", "is_fixed", "leaves", "starts", "table")
 
-    def __init__(self, sql: apsw.Cursor, *, is_fixed: bool = False) -> None:
-        self.sql = sql
+    def __init__(self, table: BlockTable, *, is_fixed: bool = False) -> None:
+        self.table = table
         self.is_fixed = is_fixed
         self.dirty: set[int] = set()
         # Each branch's `starts`, if no block can change.
@@ -50,11 +72,8 @@ class Blocks(dict[int, Block]):
         self.leaves: list[int] = []
 
     def __missing__(self, block_id: int) -> Block:
-        body = self.sql.execute("SELECT body FROM blocks WHERE id = ?", (block_id,)).get
-        try:
-            block = self[block_id] = _decode(body)
-        except (TypeError, msgspec.DecodeError):
-            raise damaged() from None
+        body = self.table.read(block_id) or b""
+        block = self[block_id] = decode(body)
         if not block.children:
             self.leaves.append(block_id)
             return block
@@ -64,21 +83,17 @@ class Blocks(dict[int, Block]):
         return block
 
     def store(self, period: int, block: Block, root: bytes | None = None) -> int:
-        self.sql.execute(
-            "INSERT INTO blocks VALUES (NULL, ?, ?, ?)", (period, root, _encode(block))
-        )
-        return self.sql.connection.last_insert_rowid()
+        return self.table.insert(period, root, _encode(block))
 
     def free(self, block_id: int) -> None:
-        self.sql.execute("DELETE FROM blocks WHERE id = ?", (block_id,))
+        self.table.delete(block_id)
         self.pop(block_id, None)
         self.dirty.discard(block_id)
 
     def flush(self) -> None:
         """Store the changes, and let go of the leaves, which are many and seldom wanted twice."""
         if self.dirty:
-            rows = [(_encode(self[block_id]), block_id) for block_id in sorted(self.dirty)]
-            self.sql.executemany("UPDATE blocks SET body = ? WHERE id = ?", rows)
+            self.table.update([(_encode(self[it]), it) for it in sorted(self.dirty)])
             self.dirty.clear()
         while self.leaves:
             self.pop(self.leaves.pop(), None)

@@ -1,18 +1,36 @@
-"""One ranking's indexes, and the tie rules that are counted from them."""
+"""A period's indexes: which there are, the tie rules that are counted from them, and building them."""
 
 from collections.abc import Sequence
 
 from rankboard.model import segments
+from rankboard.model.keep import Held
 from rankboard.model.keys import past
 from rankboard.model.settings import Settings
-from rankboard.stores.sqlite.blocks import Blocks
-from rankboard.stores.sqlite.tree import Builder, Tree
+from rankboard.stores.sql.blocks import Blocks, BlockTable
+from rankboard.stores.sql.records import Details
+from rankboard.stores.sql.tree import Builder, Tree
 
 # Before a scope, it names the index of that ranking's distinct scores. No scope starts with it.
 DISTINCT = b"\xff"
+# In place of a scope, it names the index of a period's hidden entries.
+HIDDEN = b"\xfd"
+
+_MOST_TREES = 2_000
+
+
+def scopes_of(entry: Held | Details) -> Sequence[bytes]:
+    """Those whose indexes hold its key."""
+    return (HIDDEN,) if entry.hidden else (segments.OVERALL, *segments.split(entry.segments))
+
+
+def is_dense(settings: Settings, scope: bytes) -> bool:
+    """Whether the scope also has an index of distinct scores."""
+    return settings.ties == "dense" and scope != HIDDEN
 
 
 class Index:
+    """One ranking."""
+
     def __init__(self, settings: Settings, keys: Tree, distinct: Tree | None) -> None:
         self.keys = keys
         self._distinct = distinct
@@ -41,6 +59,33 @@ class Index:
         return len(beside) < 2 and self.keys.count(past(score)) - self.keys.count(score) > own
 
 
+class Indexes:
+    """Those that a connection has opened. They are good until someone else changes the store."""
+
+    def __init__(self, table: BlockTable, *, is_fixed: bool = False) -> None:
+        self.blocks = Blocks(table, is_fixed=is_fixed)
+        self._trees: dict[tuple[int, bytes], Tree] = {}
+
+    def tree(self, period: int, name: bytes) -> Tree:
+        tree = self._trees.get((period, name))
+        if tree is None:
+            root = self.blocks.table.find_root(period, name)
+            tree = self._trees[period, name] = Tree(self.blocks, period, name, root)
+        return tree
+
+    def index(self, settings: Settings, period: int, scope: bytes) -> Index:
+        distinct = self.tree(period, DISTINCT + scope) if is_dense(settings, scope) else None
+        return Index(settings, self.tree(period, scope), distinct)
+
+    def holds_more_than(self, branch_bytes: int) -> bool:
+        return self.blocks.branch_bytes > branch_bytes or len(self._trees) > _MOST_TREES
+
+    def forget(self) -> None:
+        """Store any changes, and keep nothing. For whatever builds or deletes a whole index."""
+        self.blocks.forget()
+        self._trees.clear()
+
+
 class IndexBuilder:
     """Writes all of a period's indexes, from keys that come in order of scope and key."""
 
@@ -60,7 +105,7 @@ class IndexBuilder:
             self.finish(blocks)
             self._start(scope)
         self._keys.add(blocks, keys)
-        if self._settings.ties == "dense":
+        if is_dense(self._settings, scope):
             size = self._settings.score_size
             scores = [s for s in dict.fromkeys(key[:size] for key in keys) if s != self._score]
             self._distinct.add(blocks, scores)

@@ -1,0 +1,179 @@
+"""Filling a new board, which nobody can see yet, in short transactions."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import Any, Protocol, TypeVar
+
+from rankboard.model.settings import Settings
+from rankboard.model.transfer import Contents
+from rankboard.stores.sql import records
+from rankboard.stores.sql.index import HIDDEN, IndexBuilder
+from rankboard.stores.sql.records import Details, Member
+from rankboard.stores.sql.tables import BulkTables
+
+T = TypeVar("T")
+
+# About how many records or keys one step stores.
+_STEP = 10_000
+# How many periods are read side by side. Each holds a batch in memory.
+_PERIODS_AT_ONCE = 16
+
+# A scope, and some of its keys.
+_Keys = tuple[bytes, Sequence[bytes]]
+# Some players in order, and a record for each.
+_Batch = tuple[list[bytes], list[bytes]]
+
+
+class RunStep(Protocol):
+    async def __call__(self, work: Callable[..., T], /, *arguments: Any) -> T:
+        """Call `work` in a transaction of its own, with `BulkTables` and then the arguments."""
+
+
+class Loader:
+    def __init__(
+        self, step: RunStep, board_id: int, settings: Settings, contents: Contents
+    ) -> None:
+        self._step = step
+        self._board_id = board_id
+        self._settings = settings
+        self._contents = contents
+        self._bans = contents.bans()
+        self._banned_members: set[bytes] = set()
+        self._members = 0
+        self._has_details = False
+        # By period's id, the keys of the entries that are hidden.
+        self._hidden = defaultdict[int, list[bytes]](list)
+
+    async def fill(self) -> None:
+        contents, names = self._contents, self._contents.periods()
+        streams = {records.MEMBER: self._member_records()}
+        for start in range(0, max(1, len(names)), _PERIODS_AT_ONCE):
+            periods = await self._step(self._add_periods, names[start : start + _PERIODS_AT_ONCE])
+            streams |= {it: self._entry_records(it, name) for it, name in periods.items()}
+            for batches in _side_by_side(streams):
+                await self._step(self._add_players, batches)
+            for period_id, name in periods.items():
+                await self._build_indexes(period_id, name)
+            streams = {}
+        for batches in _side_by_side({records.MEMBER: self._banned_strangers()}):
+            await self._step(self._add_players, batches)
+        for rows in contents.rows():
+            await self._step(lambda bulk, some: bulk.add_rows(self._board_id, some), rows)
+
+    def finish(self, bulk: BulkTables) -> None:
+        """Set the board's counts, in the step that gives it its name."""
+        attempts, stamp = self._contents.counters()
+        members = self._members - len(self._banned_members)
+        bulk.tables.touch(self._board_id, members, attempts, stamp, self._has_details)
+
+    def _member_records(self) -> Iterator[_Batch]:
+        for batch in self._contents.members():
+            players = [it.player for it in batch]
+            self._members += len(batch)
+            self._has_details = self._has_details or any(it.name for it in batch)
+            self._banned_members |= (banned := self._bans.keys() & players)
+            packed = [
+                records.pack(
+                    Member(
+                        it.name,
+                        it.name_key,
+                        it.named_at,
+                        it.segments,
+                        it.timeline,
+                        it.seats,
+                        self._bans.get(it.player, 0),
+                    )
+                )
+                if banned or it.name or it.segments or it.named_at or it.timeline or it.seats
+                else b""
+                for it in batch
+            ]
+            yield players, packed
+
+    def _banned_strangers(self) -> Iterator[_Batch]:
+        players = sorted(self._bans.keys() - self._banned_members)
+        yield players, [records.pack(Member(banned=self._bans[it], joined=False)) for it in players]
+
+    def _entry_records(self, period_id: int, name: str) -> Iterator[_Batch]:
+        for batch in self._contents.entries(name):
+            players = [it.player for it in batch]
+            if banned := self._bans.keys() & players:
+                self._hidden[period_id] += [e.head + e.player for e in batch if e.player in banned]
+            is_shown = any(it.metadata or it.segments for it in batch)
+            self._has_details |= is_shown
+            if not (
+                banned
+                or is_shown
+                or any(e.seen is not None or e.start or e.timeline for e in batch)
+            ):
+                yield players, [it.head for it in batch]
+                continue
+            details = (
+                Details(
+                    it.metadata, it.segments, it.timeline, it.seen, it.start, it.player in banned
+                )
+                for it in batch
+            )
+            yield players, [e.head + records.pack(d) for e, d in zip(batch, details, strict=True)]
+
+    def _add_periods(self, bulk: BulkTables, names: Sequence[str]) -> dict[int, str]:
+        return {bulk.tables.add_period(self._board_id, name): name for name in names}
+
+    def _add_players(self, bulk: BulkTables, batches: dict[int, _Batch]) -> None:
+        for period_id, batch in batches.items():
+            bulk.add_players(self._board_id, period_id, *batch)
+
+    async def _build_indexes(self, period_id: int, name: str) -> None:
+        builder = IndexBuilder(self._settings, period_id)
+
+        def add(bulk: BulkTables, batches: list[_Keys]) -> None:
+            for scope, keys in batches:
+                builder.add(bulk.tables.indexes.blocks, scope, keys)
+
+        def finish(bulk: BulkTables) -> None:
+            builder.finish(bulk.tables.indexes.blocks)
+            bulk.tables.indexes.forget()
+
+        hidden = sorted(self._hidden.pop(period_id, ()))
+        unranked = ((HIDDEN, hidden[n : n + _STEP]) for n in range(0, len(hidden), _STEP))
+        for batches in _gathered(chain(self._contents.keys(name), unranked)):
+            await self._step(add, batches)
+        await self._step(finish)
+
+
+def _side_by_side(streams: dict[int, Iterator[_Batch]]) -> Iterator[dict[int, _Batch]]:
+    """Cut streams that are in order of player into steps that each cover one range of players.
+
+    A player's records are stored together, so one stream after another would rewrite every page
+    once for each.
+    """
+    waiting: dict[int, _Batch] = {period: ([], []) for period in streams}
+    while True:
+        for period in [it for it, (players, _) in waiting.items() if not players]:
+            if batch := next((it for it in streams[period] if it[0]), None):
+                waiting[period] = batch
+            else:
+                del waiting[period]
+        if not waiting:
+            return
+        share = _STEP // len(waiting)
+        last = min(players[:share][-1] for players, _ in waiting.values())
+        step = {}
+        for period, (players, packed) in waiting.items():
+            if cut := bisect_right(players, last):
+                step[period] = players[:cut], packed[:cut]
+                del players[:cut], packed[:cut]
+        yield step
+
+
+def _gathered(batches: Iterator[_Keys]) -> Iterator[list[_Keys]]:
+    """Small segments share a step, since each commit waits for the disk."""
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        if (size := size + len(batch[1])) >= _STEP:
+            yield held
+            held, size = [], 0
+    yield held

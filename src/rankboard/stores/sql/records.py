@@ -1,0 +1,91 @@
+"""A player as stored: one record for the member, and one for each entry.
+
+    member   empty for one who has only joined; or else `Member`
+    entry    the head of its sort key, and then `Details` unless they are all defaults
+
+Both structs are MessagePack arrays that leave out trailing defaults, so a new field goes last.
+"""
+
+from msgspec import Struct, msgpack
+
+from rankboard.model.keep import Held
+from rankboard.model.keys import WORD
+from rankboard.model.players import Player, Profile
+from rankboard.model.settings import Settings
+
+# In place of a period's id, for the member's own record. It sorts before their entries.
+MEMBER = 0
+
+
+class Member(Struct, array_like=True, omit_defaults=True, gc=False):
+    name: str | None = None
+    name_key: bytes = b""
+    named_at: int | None = None
+    segments: bytes = b""
+    timeline: bytes = b""
+    seats: bytes = b""
+    banned: int = 0
+    # Someone can be banned without having joined.
+    joined: bool = True
+
+
+class Details(Struct, array_like=True, omit_defaults=True, gc=False):
+    metadata: bytes | None = None
+    segments: bytes = b""
+    timeline: bytes = b""
+    seen: int | None = None
+    start: bytes = b""
+    hidden: bool = False
+
+
+_encode = msgpack.Encoder().encode
+_decode_member = msgpack.Decoder(Member).decode
+_decode_details = msgpack.Decoder(Details).decode
+_PLAIN_MEMBER, _NO_DETAILS, _NOBODY = Member(), Details(), Member(joined=False)
+
+
+def head_size(settings: Settings) -> int:
+    """Where the player starts in a sort key, and the details in an entry's record."""
+    return settings.score_size + WORD
+
+
+def pack(fields: Member | Details) -> bytes:
+    return b"" if fields in (_PLAIN_MEMBER, _NO_DETAILS) else _encode(fields)
+
+
+def unpack_member(record: bytes) -> Member:
+    return _decode_member(record) if record else _PLAIN_MEMBER
+
+
+def unpack_details(packed: bytes) -> Details:
+    return _decode_details(packed) if packed else _NO_DETAILS
+
+
+def pack_player(player: Player) -> bytes | None:
+    """The member's record, or None if the board has nothing to say of them."""
+    it = player.profile
+    fields = it.name, it.name_key, it.named_at, it.segments, it.timeline, it.seats
+    member = Member(*fields, player.banned, player.joined)
+    return None if member == _NOBODY else pack(member)
+
+
+def unpack_player(record: bytes) -> Player:
+    """Without their entries."""
+    if not record:
+        return Player(True)
+    it = _decode_member(record)
+    profile = Profile(it.name, it.segments, it.named_at, it.timeline, it.seats, it.name_key)
+    return Player(it.joined, it.banned, profile)
+
+
+def pack_entry(it: Held) -> bytes:
+    details = Details(it.metadata, it.segments, it.timeline, it.seen, it.start, it.hidden)
+    return it.head + pack(details)
+
+
+def unpack_entry(record: bytes, head_size: int) -> Held:
+    if len(record) == head_size:
+        return Held(record)
+    it = _decode_details(record[head_size:])
+    head = record[:head_size]
+    return Held(head, it.seen, it.metadata, it.segments, it.timeline, it.start, it.hidden)

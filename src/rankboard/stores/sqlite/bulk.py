@@ -1,0 +1,95 @@
+"""The SQL of an audit, a dump and a load: `sql.tables.BulkTables`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import apsw
+
+from rankboard.model.rows import Row
+from rankboard.stores.sql.records import MEMBER
+from rankboard.stores.sql.tables import IndexKey, PlayerRecord, Team
+from rankboard.stores.sqlite.transaction import Transaction
+
+# It steps from each player to the next, over all of their entries.
+_MEMBERS = f"""
+    WITH RECURSIVE everyone (who) AS (
+        SELECT min(player) FROM players WHERE board = ?1
+        UNION ALL SELECT (SELECT min(player) FROM players WHERE board = ?1 AND player > who)
+        FROM everyone WHERE who NOT NULL
+    )
+    SELECT player, period, record FROM everyone
+    CROSS JOIN players ON board = ?1 AND player = who AND period = {MEMBER}
+"""
+_ENTRIES = """
+    SELECT player, period, record FROM carray(?3)
+    CROSS JOIN players ON board = ?1 AND player = value AND period = ?2
+"""
+# Each value is a record of ?3 bytes, and then its player.
+_ADD_JOINED = """
+    INSERT INTO players SELECT ?1, substr(value, ?3 + 1), ?2, substr(value, 1, ?3) FROM carray(?4)
+"""
+
+
+class Bulk:
+    def __init__(self, txn: Transaction) -> None:
+        self.tables = txn
+        # Each statement gets a cursor of its own, since others run while it is being read.
+        self._db = txn.sql.connection
+
+    def counters(self, board: int) -> Any:
+        return self._db.execute("SELECT members, attempts FROM boards WHERE id = ?", (board,)).get
+
+    def periods(self, board: int) -> dict[int, str]:
+        query = "SELECT id, name FROM periods WHERE board = ? AND name NOT NULL"
+        return dict(self._db.execute(query, (board,)))
+
+    def all_players(self, board: int) -> Iterator[PlayerRecord]:
+        query = "SELECT player, period, record FROM players WHERE board = ? ORDER BY player, period"
+        return self._db.execute(query, (board,))
+
+    def all_members(self, board: int) -> Iterator[PlayerRecord]:
+        return self._db.execute(_MEMBERS, (board,))
+
+    def entries_of(self, board: int, period: int, players: Sequence[bytes]) -> list[PlayerRecord]:
+        return list(self._db.execute(_ENTRIES, (board, period, apsw.carray(tuple(players)))))
+
+    def all_rows(self, board: int, first: bytes) -> Iterator[Row]:
+        query = "SELECT key, value FROM board_rows WHERE board = ? AND key >= ? ORDER BY key"
+        return self._db.execute(query, (board, first))
+
+    def all_teams(self, period: int) -> dict[bytes, Team]:
+        rows = self._db.execute("SELECT team, head, members FROM teams WHERE period = ?", (period,))
+        return {team: (head, members) for team, head, members in rows}
+
+    def add_players(
+        self, board: int, period: int, players: Sequence[bytes], records: Sequence[bytes]
+    ) -> None:
+        # One statement over an array costs a third as much as one for each value.
+        if len(sizes := set(map(len, records))) == 1:
+            joined = apsw.carray(tuple(map(bytes.__add__, records, players)))
+            self._db.execute(_ADD_JOINED, (board, period, sizes.pop(), joined))
+        else:
+            query = f"INSERT INTO players VALUES ({board}, ?, {period}, ?)"
+            self._db.executemany(query, zip(players, records, strict=True))
+
+    def add_rows(self, board: int, rows: Iterable[Row]) -> None:
+        self._db.executemany(f"REPLACE INTO board_rows VALUES ({board}, ?, ?)", rows)
+
+    def drop_indexes(self, period: int) -> None:
+        self._db.execute("DELETE FROM blocks WHERE period = ?", (period,))
+        self._db.execute("DELETE FROM teams WHERE period = ?", (period,))
+        self._db.execute("UPDATE periods SET counted = NULL WHERE id = ?", (period,))
+
+    def in_order(self, keys: Iterable[IndexKey]) -> Iterator[IndexKey]:
+        self._db.execute("CREATE TEMP TABLE unsorted (period INTEGER, name BLOB, key BLOB)")
+        self._db.executemany("INSERT INTO unsorted VALUES (?, ?, ?)", keys)
+        yield from self._db.execute("SELECT * FROM unsorted ORDER BY period, name, key")
+        self._db.execute("DROP TABLE unsorted")
+
+
+def check_file(txn: Transaction) -> list[str]:
+    """Damage that lies beneath any one board."""
+    try:
+        return [line for (line,) in txn.sql.execute("PRAGMA integrity_check(10)") if line != "ok"]
+    except apsw.CorruptError as error:  # too damaged for SQLite to say where
+        return [f"the file is damaged ({error}); restore it from a backup"]

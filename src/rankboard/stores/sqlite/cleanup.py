@@ -1,0 +1,146 @@
+"""The store's own work: deleting what has lost its name, a little at a time, and emptying the
+write-ahead log after an erasure."""
+
+from contextlib import suppress
+from typing import Any, Literal
+
+import apsw
+
+from rankboard.model.errors import StoreCorrupt, StoreUnavailable
+from rankboard.model.instants import FOREVER, SECOND
+from rankboard.stores.sql import blocks
+from rankboard.stores.sqlite.link import Steps, reads, writes
+from rankboard.stores.sqlite.transaction import Transaction
+
+Kind = Literal["board", "period", "log"]
+
+# A step deletes about this many small rows, which holds the write lock for a few milliseconds.
+STEP_ROWS = 2_000
+# How many small rows it costs to delete a block; and one entry, which has a page to itself.
+_BLOCK_COST, _ENTRY_COST = 10, 4
+# For each table that is deleted from in order: its owner's column, its key, and the cost of a row.
+_TABLES = {
+    "jobs": ("incarnation", "queue, board, task", 2),
+    "players": ("board", "player, period", 1),
+    "board_rows": ("board", "key", 4),
+    "teams": ("period", "team", 1),
+}
+_NEXT = "SELECT kind, id, head_size FROM cleanup WHERE due <= ? ORDER BY due LIMIT 1"
+_DELETE_ENTRIES = "DELETE FROM players WHERE board = ? AND player IN carray(?) AND period = ?"
+
+
+class Cleanup(Steps):
+    async def collect(self) -> bool:
+        if (found := await self._next()) is None:
+            return False
+        await (self.empty_log() if found[0] == "log" else self._delete_some())
+        return True
+
+    async def empty_log(self) -> None:
+        """Deleted rows are overwritten, but their old pages last until the log is emptied."""
+        if not await self.link.slow(self.link.db.empty_log):
+            await self.link.write(lambda txn: schedule(txn, "log", 0, txn.now + SECOND))
+        elif await self._awaits_log():
+            await self.link.write(lambda txn: cancel(txn, "log", 0))
+            await self.empty_log()  # for an erasure that was held up meanwhile
+
+    async def after_long_read(self) -> None:
+        """That read may have been all that an erasure was waiting for."""
+        with suppress(StoreUnavailable):
+            if await self._awaits_log():
+                await self.empty_log()
+
+    @reads
+    def _awaits_log(self, txn: Transaction) -> bool:
+        return bool(txn.sql.execute("SELECT 1 FROM cleanup WHERE kind = 'log'").get)
+
+    @reads
+    def _next(self, txn: Transaction) -> Any:
+        return txn.sql.execute(_NEXT, (self.link.db.clock(),)).get
+
+    @writes
+    def _delete_some(self, txn: Transaction) -> None:
+        # It looks again, since a load may have renewed its lease, or finished, meanwhile.
+        match txn.sql.execute(_NEXT, (txn.now,)).get:
+            case "board", board, _:
+                txn.forget()
+                schedule(txn, "board", board)  # which ends any lease for good
+                _delete_board(txn, board)
+            case "period", period, head_size:
+                txn.forget()
+                _delete_period(txn, period, head_size, STEP_ROWS)
+
+
+def schedule(txn: Transaction, kind: Kind, subject: int, due: int = -FOREVER) -> None:
+    query = "INSERT INTO cleanup VALUES (?, ?, ?, NULL) ON CONFLICT DO UPDATE SET due = ?3"
+    txn.sql.execute(query, (kind, subject, due))
+
+
+def reschedule(txn: Transaction, board: int, due: int) -> bool:
+    """Change when a load is given up. False if it has been published, or is being deleted."""
+    query = f"UPDATE cleanup SET due = ? WHERE kind = 'board' AND id = ? AND due > {-FOREVER}"
+    txn.sql.execute(query, (due, board))
+    return bool(txn.sql.connection.changes())
+
+
+def cancel(txn: Transaction, kind: Kind, subject: int) -> None:
+    txn.sql.execute("DELETE FROM cleanup WHERE kind = ? AND id = ?", (kind, subject))
+
+
+def delete_jobs(txn: Transaction, incarnation: str, budget: int = STEP_ROWS) -> int:
+    return _delete_rows(txn, "jobs", incarnation, budget)
+
+
+def _delete_board(txn: Transaction, board: int) -> None:
+    sql = txn.sql
+    incarnation = sql.execute("SELECT incarnation FROM boards WHERE id = ?", (board,)).get
+    budget = delete_jobs(txn, incarnation)
+    for table in "players", "board_rows":
+        budget = _delete_rows(txn, table, board, budget)
+    periods = "SELECT id FROM periods WHERE board = ? LIMIT 1"
+    while budget > 0 and (period := sql.execute(periods, (board,)).get):
+        budget = _delete_period(txn, period, None, budget)
+    if budget > 0:
+        sql.execute("DELETE FROM boards WHERE id = ?", (board,))
+        cancel(txn, "board", board)
+
+
+def _delete_period(txn: Transaction, period: int, head_size: int | None, budget: int) -> int:
+    """Without `head_size` its entries are gone already. Returns what is left of the budget.
+
+    Each entry has a key in some leaf, so the leaves say whose entries to delete, in whatever order
+    they are taken. A team's key, or a second key of one entry, just finds nothing.
+    """
+    sql = txn.sql
+    board = sql.execute("SELECT board FROM periods WHERE id = ?", (period,)).get
+    budget = _delete_rows(txn, "teams", period, budget)
+    first = "SELECT id, body FROM blocks WHERE period = ? LIMIT 1"
+    while budget > 0 and (block := sql.execute(first, (period,)).get):
+        if head_size and (players := _players_in(block[1], head_size)):
+            sql.execute(_DELETE_ENTRIES, (board, apsw.carray(players), period))
+            budget -= len(players) * _ENTRY_COST
+        sql.execute("DELETE FROM blocks WHERE id = ?", (block[0],))
+        budget -= _BLOCK_COST
+    if budget > 0:
+        sql.execute("DELETE FROM periods WHERE id = ?", (period,))
+        cancel(txn, "period", period)
+    return budget - _BLOCK_COST
+
+
+def _players_in(body: bytes, head_size: int) -> tuple[bytes, ...]:
+    try:
+        block = blocks.decode(body)
+    except StoreCorrupt:  # which must not stop the cleanup for good
+        return ()
+    return () if block.children else tuple(filter(None, [key[head_size:] for key in block.keys]))
+
+
+def _delete_rows(txn: Transaction, table: str, owner: int | str, budget: int) -> int:
+    """Returns what is left of the budget. If that is above 0, the owner has no rows left."""
+    if budget <= 0:
+        return budget
+    column, key, cost = _TABLES[table]
+    rows = f"SELECT {key} FROM {table} WHERE {column} = ?1 LIMIT ?2"
+    query = f"DELETE FROM {table} WHERE {column} = ?1 AND ({key}) IN ({rows})"
+    txn.sql.execute(query, (owner, budget // cost + 1))
+    return budget - txn.sql.connection.changes() * cost
