@@ -7,20 +7,23 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from rankboard.boards import access, amendments, upkeep
+from rankboard.boards import access, following, store_lists, upkeep
 from rankboard.boards.access import OWNER, Access, Caller
 from rankboard.boards.catalog import Prefix, visible
+from rankboard.boards.commit import Draft, amend
 from rankboard.boards.players import CLEARABLE_NAME, LOCK
 from rankboard.boards.reads import GetEntry
 from rankboard.boards.request import BOARD, Ago, Cursor, Exact, PeriodName, PlayerId, Request, Route
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
+from rankboard.boards.store_lists import LOCKS
 from rankboard.model import fields, limits, players
 from rankboard.model.errors import BoardNotFound, Forbidden, IncompatibleStore
-from rankboard.model.players import Player, Refusal, Time
+from rankboard.model.players import Player, Refusal
 from rankboard.model.shapes import BoardSummary, Entry, Summary
 from rankboard.model.text import Player as Id
-from rankboard.stores.contract import BoardChanged, BoardRecord, Read, Unreadable
+from rankboard.stores.contract import Read
+from rankboard.stores.messages import BoardRecord, Unreadable
 from rankboard.stores.questions import Answer, Lookup, Question, Window
 
 _BOARDS = fields.distinct("Their names, with commas between.", BOARD, limits.BOARDS_PER_LOOKUP)
@@ -126,11 +129,17 @@ class RenamePlayer(Request[Renamed]):
         if self.lock:
             access.require_admin(caller, "locking a name")
         who, is_admin = str(self.player).encode(), caller.role == "admin"
+        if self.lock:
+            await store_lists.create(session)
+            await store_lists.put(session, LOCKS, {who: self.name or ""})
+            await store_lists.renew_boards(session)
+        elif is_admin:
+            await store_lists.put(session, LOCKS, {who: None})
 
-        def rename(player: Player, time: Time) -> None:
+        def rename(player: Player, draft: Draft) -> None:
             if not player.joined:
                 raise Refusal("absent")
-            players.rename(player, self.name, bool(self.lock), time.now, admin=is_admin)
+            players.rename(player, self.name, bool(self.lock), draft.time.now, admin=is_admin)
 
         renamed, unreadable = 0, None
         async for board in session.store.catalog.holding(who):
@@ -138,7 +147,7 @@ class RenamePlayer(Request[Renamed]):
                 unreadable = unreadable or board
             elif not board.settings.sorted_set:
                 with suppress(BoardNotFound, Refusal):
-                    await session.run(board.name, None, lambda it: it.amend(who, (), rename))
+                    await session.run(board.name, None, amend, who, (), rename)
                     renamed += 1
         if unreadable:
             raise IncompatibleStore(f"the player was renamed elsewhere, but {unreadable.error}")
@@ -158,28 +167,29 @@ class ErasePlayer(Request[Erased]):
     player: PlayerId
 
     async def answer(self, session: Session, caller: Caller) -> Erased:
-        who, erased, unreadable = str(self.player).encode(), 0, None
+        who, erased, unreadable = str(self.player).encode(), list[BoardRecord](), None
+        await store_lists.put(session, LOCKS, {who: None})
         async for board in session.store.catalog.holding(who):
             if isinstance(board, Unreadable):
                 unreadable = unreadable or board
-            else:
-                with suppress(BoardChanged):  # it has been deleted
-                    erased += await _erase(session, board, who)
+            elif await _erase(session, board, who):
+                erased.append(board)
         # Deleted boards and discarded periods may still hold them.
-        await upkeep.clear_remains(session)
-        await session.store.scrub()
+        await upkeep.collect_fully(session)
+        await session.store.scrub(erased)
         if unreadable:
             raise IncompatibleStore(f"the player was erased elsewhere, but {unreadable.error}")
-        return Erased(erased)
+        return Erased(len(erased))
 
 
 async def _erase(session: Session, board: BoardRecord, who: bytes) -> bool:
-    periods, state = set[str](), session.state_of(board)
-    if board.settings.announce:
-        with suppress(BoardNotFound):
-            entered = partial(amendments.entered, who=who, if_banned=False)
-            periods = await session.run(board.name, None, entered)
-    async with amendments.changing(state, periods) as changed:
-        held = await state.board.erase(who)
-        changed |= periods
-    return held
+    """True if the board held them."""
+    try:
+        before, is_finished = await session.run(board.name, None, following.erase, who)
+    except BoardNotFound:
+        if session.state_of(board).schedule.deleted:  # but upkeep has yet to get to it
+            await session.delete(board)
+        return False
+    if not is_finished:
+        await following.finish(session, board.name, who)
+    return bool(before.joined or before.entries or before.log_ends)

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Protocol, TypeVar
 
-from rankboard.boards import access
+from rankboard.boards import access, upgrading
 from rankboard.boards.access import OWNER, Caller
 from rankboard.boards.live import Hub
 from rankboard.boards.overview import GetView
@@ -55,6 +55,7 @@ class LocalBackend:
 
     async def open(self) -> None:
         await self._session.store.open()
+        await upgrading.finish(self._session)
         with suppress(RuntimeError):  # the blocking face has no event loop
             self._opened_on = asyncio.get_running_loop()
         self._start_waiting()

@@ -1,18 +1,20 @@
 """Bans: a board's own, and the store's, which each board that holds the player must follow."""
 
 import secrets
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 
-from msgspec import json
+from msgspec import Struct
 from msgspec.structs import replace
 
-from rankboard.boards import amendments, ban_list, shelving
+from rankboard.boards import following, jobs, ledger, logs, store_lists
 from rankboard.boards.access import Access, Caller
+from rankboard.boards.members import listed_members
 from rankboard.boards.request import BoardRequest, Cursor, PlayerId, Request, Route, Size
-from rankboard.boards.session import BAN_LIST, Session
+from rankboard.boards.session import STORE_BOARD, Session
 from rankboard.boards.state import State
-from rankboard.model import cursors, limits
+from rankboard.boards.store_lists import BANS, LOCKS
+from rankboard.model import cursors, review, rows
 from rankboard.model.errors import (
     BoardNotFound,
     IncompatibleStore,
@@ -22,18 +24,15 @@ from rankboard.model.errors import (
     Unsupported,
     quoted,
 )
-from rankboard.model.instants import DAY, SECOND
-from rankboard.model.players import EVERYWHERE, HERE
+from rankboard.model.instants import SECOND
+from rankboard.model.players import ERASING, EVERYWHERE, HERE
 from rankboard.model.shapes import BanList
-from rankboard.model.transfer import Discarding, MemberRecord
-from rankboard.stores.contract import BoardRecord, Job, Unreadable
+from rankboard.stores.messages import BoardRecord, Job, Unreadable
 
 SPREAD = "spread"
 
-_LEASE = 60 * SECOND
-_LOAD_LEASE = 600 * SECOND
-# A load that has not ended by then is taken to have failed.
-_LONGEST_LOAD = 7 * DAY
+# For how long the boards are left to whoever changed the list.
+_OWN_TIME = 60 * SECOND
 _CHANGED = {"Rankboard-Changed": "`true`, or `false` if they were banned already."}
 
 
@@ -45,7 +44,7 @@ class BanPlayer(BoardRequest[bool]):
 
     async def answer(self, session: Session, caller: Caller) -> bool:
         who = str(self.player).encode()
-        return not await session.run(self.board, None, _ban, session, who, HERE, True) & HERE
+        return not await _ban(session, self.board, who, HERE, True) & HERE
 
 
 @Route("DELETE", "bans/{player}", Access.ADMIN, writes=True, errors=(PlayerNotFound, Unsupported))
@@ -56,10 +55,7 @@ class UnbanPlayer(BoardRequest[None]):
 
     async def answer(self, session: Session, caller: Caller) -> None:
         who = str(self.player).encode()
-        if (
-            not (before := await session.run(self.board, None, _ban, session, who, HERE, False))
-            & HERE
-        ):
+        if not (before := await _ban(session, self.board, who, HERE, False)) & HERE:
             how = "banned from every board, not by this one" if before else "not banned"
             raise PlayerNotFound(f"{quoted(self.player)} is {how}", "player")
 
@@ -72,10 +68,16 @@ class ListBans(BoardRequest[BanList]):
     cursor: Cursor = None
 
     async def on(self, state: State, caller: Caller) -> BanList:
-        owner = state.record.incarnation
-        found = await state.board.bans(_after(owner, self.cursor), self.size + 1)
+        owner, found = state.record.incarnation, list[bytes]()
+        span = rows.under(rows.BANS, self.size + 1, _after(owner, self.cursor))
+        while len(found) <= self.size and (some := await state.rows(span)):
+            found += [key[1:] for key, kinds in some if int(kinds) & HERE]
+            if len(some) < span.limit:
+                break
+            span = span._replace(after=some[-1][0])
+            await state.pause()
         listed = _page(owner, found, self.size)
-        members = await state.board.members(found) if found else []
+        members = await state.members(found[: self.size]) if found else []
         for player, member in zip(listed.players, members, strict=False):
             listed.names.update({player: name} if (name := member.profile.name) else {})
         return listed
@@ -88,7 +90,7 @@ class BanEverywhere(Request[bool]):
     player: PlayerId
 
     async def answer(self, session: Session, caller: Caller) -> bool:
-        return await _change(session, await ban_list.create(session), [str(self.player)], True)
+        return await _change(session, await store_lists.create(session), str(self.player), True)
 
 
 @Route("DELETE", "/bans/{player}", Access.ADMIN, writes=True, errors=(PlayerNotFound,))
@@ -98,8 +100,8 @@ class UnbanEverywhere(Request[None]):
     player: PlayerId
 
     async def answer(self, session: Session, caller: Caller) -> None:
-        holder = await ban_list.holder(session)
-        if not (holder and await _change(session, holder, [str(self.player)], False)):
+        holder = await store_lists.holder(session)
+        if not (holder and await _change(session, holder, str(self.player), False)):
             raise PlayerNotFound(f"{quoted(self.player)} is not banned from every board", "player")
 
 
@@ -111,18 +113,38 @@ class ListBansEverywhere(Request[BanList]):
     cursor: Cursor = None
 
     async def answer(self, session: Session, caller: Caller) -> BanList:
-        found = await ban_list.page(session, _after(BAN_LIST, self.cursor), self.size + 1)
-        return _page(BAN_LIST, found, self.size)
+        found = await store_lists.page(
+            session, BANS, _after(STORE_BOARD, self.cursor), self.size + 1
+        )
+        return _page(STORE_BOARD, list(found), self.size)
 
 
-class AddBans(Request[None]):
-    """Another store's bans from every board."""
+class StoreLists(Struct):
+    """By player: the bans from every board, each with an empty name, and the locked names."""
 
-    players: Sequence[str]
+    bans: Mapping[bytes, str] = {}
+    locks: Mapping[bytes, str] = {}
+
+
+class GetStoreLists(Request[StoreLists]):
+    async def answer(self, session: Session, caller: Caller) -> StoreLists:
+        return StoreLists(*[await store_lists.whole(session, which) for which in (BANS, LOCKS)])
+
+
+class AddToStoreLists(Request[None]):
+    """Add another store's. A locked name goes only to boards that its player has yet to join."""
+
+    lists: StoreLists
 
     async def answer(self, session: Session, caller: Caller) -> None:
-        if self.players:
-            await _change(session, await ban_list.create(session), sorted({*self.players}), True)
+        if self.lists.bans or self.lists.locks:
+            holder = await store_lists.create(session)
+            await session.store.jobs.put(
+                job := spread_job(holder, None, session.clock() + _OWN_TIME)
+            )
+            await store_lists.put(session, BANS, self.lists.bans)
+            await store_lists.put(session, LOCKS, self.lists.locks)
+            await _finish_spreading(session, job)
 
 
 def _after(owner: str, cursor: str | None) -> bytes:
@@ -134,138 +156,106 @@ def _page(owner: str, found: list[bytes], size: int) -> BanList:
     return BanList([player.decode() for player in found[:size]], following)
 
 
-async def _ban(state: State, session: Session, who: bytes, kind: int, banned: bool) -> int:
+async def _ban(session: Session, board: str, who: bytes, kind: int, banned: bool) -> int:
     """Gives the kinds of ban that there were before."""
-    first = [period.id for period in state.schedule.unfinished]
-    periods = await amendments.entered(state, who, if_banned=not banned)
-    async with (
-        shelving.following(session, state, who),
-        amendments.changing(state, periods) as changed,
-    ):
-        before = await state.board.ban(who, kind, banned, first)
-        if before == (0 if banned else kind):  # so it hid them, or brought them back
-            changed |= periods
-    return before
+    outcome = await session.run(board, None, following.set_ban, who, kind, banned)
+    if not outcome.is_finished:
+        await following.finish(session, board, who)
+    return outcome.before.banned & (HERE | EVERYWHERE)
 
 
-async def _change(session: Session, holder: BoardRecord, players: list[str], banned: bool) -> bool:
-    """Change the list, and then the boards. Says if the list was otherwise."""
-    only, jobs = players[0] if len(players) == 1 else None, session.store.jobs
-    job = await jobs.lease(_job(holder, only, None), _LEASE)
-    changed = await ban_list.put(session, [player.encode() for player in players], banned)
+async def _change(session: Session, holder: BoardRecord, player: str, banned: bool) -> bool:
+    """Change the list, and then the boards. True if the list changed."""
+    await session.store.jobs.put(job := spread_job(holder, player, session.clock() + _OWN_TIME))
+    changed = await store_lists.put(session, BANS, {player.encode(): "" if banned else None})
+    await _finish_spreading(session, job)
+    return bool(changed)
+
+
+def spread_job(holder: BoardRecord, player: str | None, due: int) -> Job:
+    """To make the boards follow the list: for one player, or given None, for all."""
+    return jobs.of(holder, SPREAD, f"{secrets.token_hex(8)} {player or ''}", due)
+
+
+async def spread_step(session: Session, job: Job) -> list[Job]:
+    await _spread(session, job)
+    return []
+
+
+async def _finish_spreading(session: Session, job: Job) -> None:
     try:
-        unreadable = await _spread(session, only)
+        unreadable = await _spread(session, job)
         # Where a write can still land after its board has changed, the job looks again later.
-        lag = session.store.board(holder).capabilities.log_lag
-        await (jobs.lease(job, lag) if lag and banned else jobs.finish(job))
+        if lag := (await session.load(STORE_BOARD)).board.capabilities.write_lag:
+            await session.store.jobs.put(replace(job, due=session.clock() + lag))
+        else:
+            await session.store.jobs.remove(job)
     except StoreUnavailable as error:
         raise OutcomeUnknown(f"it was begun, and will be finished later: {error}") from error
     if unreadable:
         raise IncompatibleStore(f"the other boards were changed, but {unreadable.error}")
-    return bool(changed)
 
 
-def _job(holder: BoardRecord, player: str | None, board: str | None) -> Job:
-    """For one player, one board, or with neither, all of both."""
-    subject = json.encode((secrets.token_hex(8), player, board))
-    return Job(SPREAD, holder.name, holder.incarnation, subject)
-
-
-async def step(session: Session, job: Job) -> None:
-    _, player, board = json.decode(job.subject)
-    leased = await session.store.jobs.lease(job, _LEASE)
-    if board and leased.note:
-        before, until = json.decode(leased.note)
-        if await _incarnation(session, board) == before and session.clock() < until:
-            await session.store.jobs.lease(job, _LOAD_LEASE)  # it may still be loading
-            return
-    await (_enforce(session, board) if board else _spread(session, player))
-    await session.store.jobs.finish(job)
-
-
-async def _spread(session: Session, player: str | None) -> Unreadable | None:
-    """Make the boards follow the list. Gives one that had to be left alone, if any."""
-    catalog, unreadable = session.store.catalog, None
-    if player is None or all(await ban_list.has(session, [player.encode()])):
-        # First, so that a player who is on no board yet can no longer get on one.
-        async for boards in session.pages():
-            await catalog.renew([it for it in boards if isinstance(it, BoardRecord)])
-    async for board in session.boards() if player is None else catalog.holding(player.encode()):
+async def _spread(session: Session, job: Job) -> Unreadable | None:
+    """Gives a board that had to be left alone, if any."""
+    who, unreadable = jobs.argument_of(job).partition(" ")[2].encode(), None
+    if not who or all(await store_lists.banned(session, [who])):
+        await store_lists.renew_boards(session)
+    async for board in session.store.catalog.holding(who) if who else session.boards():
         if isinstance(board, Unreadable):
             unreadable = unreadable or board
-        elif player is None:
-            await _enforce(session, board.name)
-        else:
+        elif "ban" not in session.store.board(board).capabilities.refused:
             with suppress(BoardNotFound):
-                await session.run(board.name, None, _follow, session, player.encode())
+                for each in [who] if who else await _not_following(session, board.name):
+                    await _follow(session, board.name, each)
     return unreadable
 
 
-async def _follow(state: State, session: Session, who: bytes) -> None:
+async def _follow(session: Session, board: str, who: bytes) -> None:
     """It reads the list again after each write, so of a ban and a lift that race, the last wins."""
     done = None
-    while "ban" not in state.board.capabilities.refused:
-        (banned,) = await ban_list.has(session, [who])
-        if banned == done:
-            return
-        await _ban(state, session, who, EVERYWHERE, done := banned)
+    while (banned := all(await store_lists.banned(session, [who]))) != done:
+        await _ban(session, board, who, EVERYWHERE, done := banned)
 
 
-@asynccontextmanager
-async def enforcing(session: Session, board: str) -> AsyncIterator[None]:
-    """Around the load of a whole board, whose members may be on the list."""
-    job, jobs = None, session.store.jobs
-    if holder := await ban_list.holder(session):
-        note = json.encode((await _incarnation(session, board), session.clock() + _LONGEST_LOAD))
-        job = await jobs.lease(replace(_job(holder, None, board), note=note), _LOAD_LEASE)
-    yield
-    await _enforce(session, board)
-    if job:
-        await jobs.finish(job)
-
-
-async def _incarnation(session: Session, board: str) -> str | None:
-    record = await session.store.catalog.get(board)
-    return record.incarnation if record else None
-
-
-async def _enforce(session: Session, board: str) -> None:
+async def settle_loaded(session: Session, board: str) -> None:
+    """Hold a board to any ban or lift that came while it was being loaded."""
     with suppress(BoardNotFound):
-        for who in await session.run(board, None, astray, session):
-            await session.run(board, None, _follow, session, who)
-        await session.run(board, None, shelving.follow_all)
+        await audit(session, board, repair=True)
+        await session.run(board, None, realign_attempts)
+        await session.run(board, None, ledger.delete, [(rows.LOADED, b"")])
 
 
-async def audit(state: State, session: Session, *, repair: bool) -> list[str]:
-    found = await astray(state, session)
+async def realign_attempts(state: State) -> None:
+    """For pending attempts that were stored under other bans than their players now have."""
+    for queue in review.QUEUES if state.settings.history else ():
+        async for attempts in logs.pages_of_all(state, queue):
+            one_each = {it.player: it for it in attempts}
+            members = await state.members(list(one_each))
+            for attempt, member in zip(one_each.values(), members, strict=True):
+                if review.is_misplaced(attempt, bool(member.banned)):
+                    await following.realign(state, attempt.player)
+
+
+async def audit(session: Session, board: str, *, repair: bool) -> list[str]:
+    found = await _not_following(session, board)
     for who in found if repair else ():
-        await _follow(state, session, who)
+        await _follow(session, board, who)
     return [f"{len(found):,} of its players do not follow the store's bans"] if found else []
 
 
-async def astray(state: State, session: Session) -> list[bytes]:
-    """Those whom the board shows though they are on the list, or hides though they are not."""
-    if "ban" in state.board.capabilities.refused or not await ban_list.holder(session):
+async def _not_following(session: Session, board: str) -> list[bytes]:
+    """The members whom a board shows though they are on the list, or hides though they are not."""
+    state = await session.load(board)
+    if "ban" in state.board.capabilities.refused or not await store_lists.holder(session):
         return []
-    suspects = _Suspects(await ban_list.copy(session))
-    await state.board.dump(suspects, "no period")
-    players, found = sorted(suspects.found), list[bytes]()
-    for start in range(0, len(players), limits.PAGE_SIZE):
-        some = players[start : start + limits.PAGE_SIZE]
-        both = zip(
-            some, await state.board.members(some), await ban_list.has(session, some), strict=True
-        )
-        found += [who for who, it, is_listed in both if bool(it.banned & EVERYWHERE) != is_listed]
-    return found
-
-
-class _Suspects(Discarding):
-    def __init__(self, listed: set[bytes]) -> None:
-        self._listed = listed
-        self.found: set[bytes] = set()
-
-    def bans(self, players: Sequence[bytes]) -> None:
-        self.found.update(players)
-
-    def members(self, batch: Sequence[MemberRecord]) -> None:
-        self.found.update(it.player for it in batch if it.player in self._listed)
+    known, found = await store_lists.known(session), set[bytes]()
+    async for some in listed_members(session, board, lambda it: it.player in known):
+        # A ban of the board's own on someone who never joined says nothing of the store's.
+        suspects = [it.player for it in some if not it.banned or it.banned & EVERYWHERE]
+        players = await session.run(board, None, State.members, suspects)
+        listed = await store_lists.banned(session, suspects)
+        for who, player, is_listed in zip(suspects, players, listed, strict=True):
+            if bool(player.banned & EVERYWHERE) != is_listed and not player.banned & ERASING:
+                found.add(who)
+    return sorted(found)

@@ -1,28 +1,31 @@
 """Requests on whole rankings and whole boards, from which `files` makes its verbs."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import IO, Annotated, Generic, Literal, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from rankboard.boards import bans, leagues, ledger, teams, upkeep
+from rankboard.boards import bans, jobs, teams, upkeep
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.catalog import new_board
 from rankboard.boards.merging import signed
 from rankboard.boards.request import Ago, BoardRequest, PeriodName, Request, Route, Segment
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import fields, meter
+from rankboard.model import fields, ledger, meter, rows
 from rankboard.model.errors import BoardNotFound, Conflict
+from rankboard.model.instants import FOREVER, SECOND
 from rankboard.model.keys import pack_time
+from rankboard.model.ledger import Progress, Seal
 from rankboard.model.periods import ALL_TIME
+from rankboard.model.players import EVERYWHERE
 from rankboard.model.ranks import Row
 from rankboard.model.schedule import Lifetime
 from rankboard.model.settings import Announcing, Settings
 from rankboard.model.shapes import Entry
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
-from rankboard.stores.contract import BoardChanged, BoardRecord, Ranking, Resuming, readable
+from rankboard.stores.messages import BoardChanged, BoardRecord, Ranking, readable
 from rankboard.stores.questions import Counters, Window
 
 S = TypeVar("S", bound=Sink)
@@ -32,6 +35,9 @@ Format = Literal["csv", "jsonl"]
 BATCH = 500
 # A microsecond for each member that a sorted set can hold, so that no time is in the future.
 _SET_AGE = 2**32
+_OCCURRENCES_KEPT = 1_000
+# For how long a loaded board is left to whoever loaded it.
+_OWN_TIME = 60 * SECOND
 
 
 class NameBoards(Request[list[str]]):
@@ -39,7 +45,11 @@ class NameBoards(Request[list[str]]):
 
     async def answer(self, session: Session, caller: Caller) -> list[str]:
         found = [readable(board) async for board in session.boards()]
-        return [it.name for it in found if not Lifetime(it.settings, session.clock()).deleted]
+        return [
+            it.name
+            for it in found
+            if not Lifetime(it.settings, session.clock(), it.announcing).deleted
+        ]
 
 
 class WholeRanking(NamedTuple):
@@ -63,7 +73,7 @@ class ExportRanking(BoardRequest[WholeRanking]):
 
         def batches() -> Generator[list[Entry], None, None]:
             with closing(found):
-                yield from (state.show(rows, for_json=caller.over_http) for rows in found)
+                yield from (state.show(some, for_json=caller.over_http) for some in found)
 
         return WholeRanking(state.settings, batches())
 
@@ -75,22 +85,47 @@ class DumpBoard(BoardRequest[tuple[Settings, Announcing | None, S]], Generic[S])
     async def on(self, state: State, caller: Caller) -> tuple[Settings, Announcing | None, S]:
         sink = self.new_sink()
         if not state.settings.sorted_set:
-            # First, since upkeep may make a new revision during a long dump.
-            await ledger.dump(state, sink)
-            await state.board.dump(sink)
-            # Last, so that they cover every seat that was dumped.
-            for period in leagues.among(state, await state.board.periods()):
-                sink.seated(period, await state.competing.seated(period))
+            # These first, so that whatever is announced during the dump is announced by the copy.
+            sink.rows(await state.rows(rows.under(rows.OCCURRENCES, _OCCURRENCES_KEPT)))
+            (progress,) = await state.values([rows.PROGRESS])
+            sink.rows([(rows.PROGRESS, progress)] if progress else [])
+            await state.board.dump(_Portable(sink, Progress.of(progress).last))
             return state.settings, state.record.announcing, sink
         # Another program's sorted set stays where it is. Its copy is an ordinary board, whose times
         # keep tied players in their places.
         first = state.clock() - _SET_AGE
-        for rows in await _in_order(state, state.locate()[0]):
-            players = [state.codec.player(row.key) for row in rows]
-            heads = [row.key[: state.codec.size] + pack_time(first + row.position) for row in rows]
+        for some in await _in_order(state, state.locate()[0]):
+            players = [state.codec.player(row.key) for row in some]
+            heads = [row.key[: state.codec.size] + pack_time(first + row.position) for row in some]
             sink.members(list(map(MemberRecord, players)))
             sink.entries(ALL_TIME, list(map(EntryRecord, players, heads)))
         return replace(state.settings, sorted_set=None), None, sink
+
+
+class _Portable:
+    """A `Sink` that passes on what belongs in a backup, with the events up to a given one."""
+
+    def __init__(self, sink: Sink, last_event: int) -> None:
+        self._sink, self._last_event = sink, last_event
+        self.counters, self.members, self.entries = sink.counters, sink.members, sink.entries
+        self.progress = sink.progress
+
+    def bans(self, kinds: Mapping[bytes, int]) -> None:
+        """The store's own bans are the receiving store's affair."""
+        self._sink.bans({who: own for who, it in kinds.items() if (own := it & ~EVERYWHERE)})
+
+    def rows(self, batch: Sequence[rows.Row]) -> None:
+        self._sink.rows([(key, self._value(key, it)) for key, it in batch if self._is_kept(key)])
+
+    def _is_kept(self, key: bytes) -> bool:
+        is_later = key.startswith(rows.EVENTS) and key > ledger.notice_key(self._last_event)
+        return not (is_later or rows.is_index(key) or key in (rows.PROGRESS, rows.LOADED))
+
+    def _value(self, key: bytes, stored: bytes) -> bytes:
+        if not key.startswith(rows.RESULTS) or (seal := Seal.of(stored)).notice <= self._last_event:
+            return stored
+        seal.announced, seal.notice = None, -FOREVER  # so the copy announces it, under the same id
+        return seal.pack()
 
 
 class Seen(NamedTuple):
@@ -124,8 +159,7 @@ class UnfinishedLoads(BoardRequest[list[bytes]]):
     """The labels of those that a load of the same contents would go on from."""
 
     async def answer(self, session: Session, caller: Caller) -> list[bytes]:
-        store = session.store
-        return await store.unfinished(self.board) if isinstance(store, Resuming) else []
+        return await session.store.unfinished(self.board)
 
 
 class Overtaken(Conflict):
@@ -149,35 +183,36 @@ class LoadBoard(BoardRequest[None]):
         if held and session.state_of(held).schedule.deleted:
             await session.delete(held)
         replacing = self.replacing and (self.replacing.record, self.replacing.version)
+        job = jobs.wake(record, session.clock() + _OWN_TIME)
         try:
-            async with bans.enforcing(session, self.board):
-                made = await new.store.board(record).load(
-                    new.schedule.first_chore, self.contents, replacing
-                )
-                session.remember(replace(record, incarnation=made))
+            made = await new.store.board(record).load(job, self.contents, replacing)
         except BoardChanged:
             raise Overtaken(
                 f"board {self.board!r} was written to meanwhile, and was left as it is;"
                 " stop those writes, and run this again"
             ) from None
+        session.remember(replace(record, incarnation=made))
+        await bans.settle_loaded(session, self.board)
+        job = replace(job, incarnation=made, due=session.clock())
         await teams.count_current(session, self.board)
-        await upkeep.step(session)
+        await upkeep.run(session, job)
+        await session.store.collect()
 
 
 async def _in_order(state: State, ranking: Ranking) -> Generator[list[Row], None, None]:
     (top,) = await state.board.read(ranking, Window(BATCH))
     if top.total <= BATCH:
-        return (rows for rows in [list(top.rows)])
+        return (some for some in [list(top.rows)])
     from rankboard.boards.snapshot import Snapshot
 
     copy = Snapshot(ranking.scope)
     try:
         with meter.unhurried():
-            await state.board.dump(copy, ranking.period)
+            await state.board.dump(copy, [ranking.period])
     except Exception:
         copy.close()
         raise
-    return copy.rows(state.settings, BATCH)
+    return copy.ranked(state.settings, BATCH)
 
 
 # Other programs' data, for which each store has the driver.

@@ -6,12 +6,12 @@ from typing import Annotated, NamedTuple
 
 from msgspec.structs import replace
 
-from rankboard.boards import access, teams, upkeep
+from rankboard.boards import access, announcing, jobs, teams
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import BOARD, BoardRequest, Cursor, Request, Route, Size
 from rankboard.boards.session import TRIES, Session, new_record, unsettled
 from rankboard.boards.state import State
-from rankboard.model import cursors, review
+from rankboard.model import cursors, rows
 from rankboard.model.changing import (
     announcing_after,
     require_same,
@@ -31,7 +31,6 @@ from rankboard.model.errors import (
 from rankboard.model.fields import Field, Schema, flag, object_of
 from rankboard.model.instants import to_datetime
 from rankboard.model.periods import ALL_TIME
-from rankboard.model.players import Refusal
 from rankboard.model.schedule import Lifetime, Schedule
 from rankboard.model.settings import (
     FIXED,
@@ -44,7 +43,7 @@ from rankboard.model.settings import (
 )
 from rankboard.model.shapes import BoardInfo, BoardList
 from rankboard.model.text import BOARD_NAME, board_name
-from rankboard.stores.contract import BoardRecord, Unreadable
+from rankboard.stores.messages import BoardRecord, Fetched, Job, Unreadable, Wanted
 from rankboard.stores.questions import Counters
 
 
@@ -94,7 +93,8 @@ class ListBoards(Request[BoardList]):
         found, following = await visible(session, caller, self.prefix, self.size, self.cursor)
         now = session.clock()
         listed = [
-            BoardInfo(it.name, Lifetime(it.settings, now).status, it.settings) for it in found
+            BoardInfo(it.name, Lifetime(it.settings, now, it.announcing).status, it.settings)
+            for it in found
         ]
         return BoardList(listed, following)
 
@@ -116,7 +116,10 @@ async def visible(
                 # Nobody can tell who may see an unreadable board; `check` names it.
                 if isinstance(it, Unreadable) or not access.may_see(caller, it.name, it.settings):
                     continue
-                if it.settings.delete_after is None or not Lifetime(it.settings, now).deleted:
+                if (
+                    it.settings.delete_after is None
+                    or not Lifetime(it.settings, now, it.announcing).deleted
+                ):
                     if len(found) == size:
                         return found, cursors.encode("boards", found[-1].name.encode())
                     found.append(it)
@@ -146,8 +149,7 @@ class CreateBoard(BoardRequest[Created]):
                 return self._found((await session.load(self.board)).record, new)
             return Created(new.settings, True)
         for _ in range(TRIES):
-            due = new.schedule.first_chore if new.settings.announce else new.schedule.next_chore()
-            stored = await session.store.catalog.create(new.record, due)
+            stored = await session.store.catalog.create(new.record, _first_job(new))
             if not session.remember(stored, new).schedule.deleted:
                 return self._found(stored, new)
             await session.delete(stored)
@@ -159,12 +161,18 @@ class CreateBoard(BoardRequest[Created]):
         return Created(stored.settings, stored.incarnation == new.record.incarnation)
 
 
+def _first_job(new: State) -> Job | None:
+    if new.settings.announce:
+        return jobs.wake(new.record, new.clock())
+    return next(iter(jobs.look_at(new.record, new.schedule.next_chore())), None)
+
+
 def new_board(
-    session: Session, name: str, settings: Settings, announcing: Announcing | None = None
+    session: Session, name: str, settings: Settings, past: Announcing | None = None
 ) -> State:
     """A board that is yet to be stored, if the store can hold it."""
-    announcing = announcing or switched_on(settings, session.clock())
-    state = session.state_of(new_record(name, settings, announcing))
+    past = past or switched_on(settings, session.clock())
+    state = session.state_of(new_record(name, settings, past))
     _require_supported(state, settings)
     return state
 
@@ -199,7 +207,7 @@ class GetSettings(BoardRequest[Settings]):
         return state.settings
 
 
-_STILL_PENDING = "must stay on while attempts are pending, banned players' too; accept or void them"
+_ANY_PENDING = Wanted(spans=[rows.under(rows.LISTS, 1)])
 _ONLY_CHECK = flag("Only check. It also refuses a change that would delete the board at once.")
 
 
@@ -211,19 +219,31 @@ class _ChangeOfSettings(BoardRequest[Settings]):
         async def commit(state: State) -> BoardRecord:
             settings = self.changed(state)
             _require_supported(state, settings)
-            held, now = state.record.announcing, state.clock()
-            announcing = announcing_after(held, state.settings, settings, now)
-            gone = revived(state.schedule, Schedule(settings, state.schedule.now, announcing))
+            if state.settings.announce and not settings.announce:
+                await announcing.catch_up(state)
+            past = announcing_after(
+                state.record.announcing, state.settings, settings, state.clock()
+            )
+            gone = revived(state.schedule, Schedule(settings, state.schedule.now, past))
             if gone and await _was_ever_played(state):
-                announcing = with_discarded(announcing, gone)
-            try:
-                return await state.store_revision(settings, announcing)
-            except Refusal:
-                raise SettingsConflict(_STILL_PENDING, "history") from None
+                past = with_discarded(past, gone)
+            if not _ends_history(state, settings):
+                return await state.revise(settings, past)
+            return await state.revise(settings, past, wanted=_ANY_PENDING, check=_require_none)
 
         settings = session.remember(await session.run(self.board, None, commit)).settings
         await teams.count_current(session, self.board)
         return settings
+
+
+def _ends_history(state: State, settings: Settings) -> bool:
+    return state.settings.history and not settings.history
+
+
+def _require_none(pending: Fetched) -> None:
+    if pending.spans[0]:
+        reason = "must stay on while attempts are pending, banned players' too; accept or void them"
+        raise SettingsConflict(reason, "history")
 
 
 async def _was_ever_played(state: State) -> bool:
@@ -254,9 +274,8 @@ class UpdateSettings(_ChangeOfSettings):
         settings = self.changed(state)
         _require_supported(state, settings)
         Lifetime(settings, state.clock()).require_not_deleted()
-        ends_history = state.settings.history and not settings.history
-        if ends_history and any([await state.board.records(b"", 1, it) for it in review.QUEUES]):
-            raise SettingsConflict(_STILL_PENDING, "history")
+        if _ends_history(state, settings):
+            _require_none(await state.board.fetch(_ANY_PENDING))
         return settings
 
 
@@ -265,7 +284,10 @@ class CloseBoard(_ChangeOfSettings):
     """Close a board now, which makes its ranks final."""
 
     def changed(self, state: State) -> Settings:
-        settings, now = state.settings, to_datetime(state.clock())
+        settings, now = (
+            state.settings,
+            to_datetime(max(state.clock(), state.schedule.final_through)),
+        )
         if state.schedule.status == "closed":
             return settings
         opens_at = settings.opens_at and min(settings.opens_at, now)
@@ -279,4 +301,4 @@ class DeleteBoard(BoardRequest[None]):
     async def answer(self, session: Session, caller: Caller) -> None:
         await session.run(self.board, None, lambda state: state.store.catalog.delete(state.record))
         session.forget(self.board)
-        await upkeep.step(session)  # which is all that a small board needs
+        await session.store.collect()  # which is all that a small board needs

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterable
 from contextlib import suppress
 from typing import Any, Self, Unpack
 
-from rankboard.boards import across, bans, catalog, upkeep
+from rankboard.boards import across, bans, catalog, checking, upkeep
 from rankboard.boards.backend import Backend, LocalBackend
 from rankboard.boards.board import AsyncBoard
 from rankboard.boards.connecting import DEFAULT_STORE, StoreURL, UserClock, backend_for
@@ -126,7 +126,7 @@ class AsyncBoards:
 
     async def check(self, name: str | None = None, *, repair: bool = False) -> Report:
         """Finish all tidying, then audit each index against its entries. `repair` rebuilds it."""
-        return await local_backend(self, "check").answer(upkeep.Check(name, repair))
+        return await local_backend(self, "check").answer(checking.Check(name, repair))
 
     async def list(
         self, size: int = 100, *, cursor: str | None = None, prefix: str = ""

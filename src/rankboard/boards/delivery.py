@@ -12,9 +12,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rankboard.boards import announcing, ledger
+from rankboard.boards import announcing, jobs, ledger
 from rankboard.boards.access import Access, Caller
-from rankboard.boards.ledger import Draft, revise
+from rankboard.boards.ledger import Ledger, revise
 from rankboard.boards.request import BoardRequest, Request, Route
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
@@ -22,7 +22,7 @@ from rankboard.model import limits
 from rankboard.model.instants import DAY, FOREVER, SECOND, to_datetime
 from rankboard.model.ledger import Notice, Progress
 from rankboard.model.shapes import Event
-from rankboard.stores.contract import DELIVERY, Job
+from rankboard.stores.messages import Job
 
 # A board that has events to deliver.
 Due = Job
@@ -61,7 +61,7 @@ class GetDeliveries(BoardRequest[Deliveries]):
     """Read how many of a board's events await their webhook, and whether it is failing."""
 
     async def on(self, state: State, caller: Caller) -> Deliveries:
-        progress = await Draft(state).progress() if state.record.announcing else Progress()
+        progress = await Ledger(state).progress() if state.record.announcing else Progress()
         after = max(progress.delivered, ledger.expiry(state))
         found = (
             await ledger.notices(state, after, limits.PAGE_SIZE) if after < progress.last else ()
@@ -77,12 +77,7 @@ class DueDeliveries(Request[list[Job]]):
     most: int
 
     async def answer(self, session: Session, caller: Caller) -> list[Job]:
-        return await session.store.jobs.deliveries(session.clock(), self.most)
-
-
-class CountDeliveries(Request[int]):
-    async def answer(self, session: Session, caller: Caller) -> int:
-        return await session.store.jobs.count_deliveries()
+        return await session.store.jobs.due("delivery", session.clock(), self.most)
 
 
 class Deliver(Request[Outcome | None]):
@@ -107,19 +102,22 @@ async def queue(state: State) -> Job | None:
     progress = await revise(state, _skip_expired)
     if progress.delivered == progress.last:
         return None
-    job = Job(DELIVERY, state.record.name, state.record.incarnation, b"%d" % progress.delivered)
-    return await state.store.jobs.lease(job, max(0, progress.retry_at - state.clock()))
+    board, due = state.record, max(progress.retry_at, state.clock())
+    job = Job("delivery", board.name, board.incarnation, str(progress.delivered), due)
+    await state.store.jobs.put(job)
+    return job
 
 
 async def requeue(session: Session, job: Job) -> None:
-    async def following(state: State, job: Job) -> Job | None:
+    async def is_unchanged(state: State, job: Job) -> bool:
+        is_same = (queued := await queue(state)) is not None and queued.task == job.task
         # Its periods, or the board itself, may have been waiting for a delivery.
-        if (queued := await queue(state)) != job and state.schedule.ever_discards:
-            await state.wake()
-        return queued
+        if not is_same and state.schedule.ever_discards:
+            await state.store.jobs.put(jobs.wake(state.record, state.clock()))
+        return is_same
 
-    if await session.run_for(job, following) != job:
-        await session.store.jobs.finish(job)
+    if not await session.run_for(job, is_unchanged):
+        await session.store.jobs.remove(job)
 
 
 async def awaited(state: State, progress: Progress) -> Notice | None:
@@ -144,13 +142,13 @@ async def _next(state: State, progress: Progress, after: int = -FOREVER) -> Noti
     return found[0] if found else None
 
 
-async def _skip_expired(draft: Draft) -> Progress:
+async def _skip_expired(draft: Ledger) -> Progress:
     if (progress := await draft.progress()).last <= ledger.expiry(draft.state):
         progress.delivered = progress.last
     return progress
 
 
-async def _take(draft: Draft) -> tuple[Notice, Event] | None:
+async def _take(draft: Ledger) -> tuple[Notice, Event] | None:
     state, progress = draft.state, await draft.progress()
     if progress.retry_at > state.clock() or not (notice := await _next(state, progress)):
         return None
@@ -159,7 +157,7 @@ async def _take(draft: Draft) -> tuple[Notice, Event] | None:
     return notice, announcing.event_of(state, notice)
 
 
-async def _conclude(notice: Notice, failure: Undelivered | None, draft: Draft) -> Outcome:
+async def _conclude(notice: Notice, failure: Undelivered | None, draft: Ledger) -> Outcome:
     progress, now = await draft.progress(), draft.state.clock()
     outcome: Outcome = "failed" if failure else "delivered"
     if progress.delivered >= notice.stamp:  # this try outlasted its turn, and another succeeded

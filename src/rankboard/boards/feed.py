@@ -1,21 +1,19 @@
 """A board's feed: reading it, and its part in upkeep, where `retain` and deletion wait for it."""
 
-from typing import NamedTuple
-
 from msgspec.structs import replace
 
 from rankboard.boards import announcing, delivery, ledger
 from rankboard.boards.access import Access, Caller
-from rankboard.boards.ledger import Draft, revise
+from rankboard.boards.ledger import Ledger, revise
 from rankboard.boards.request import BoardRequest, Cursor, Route, Size
 from rankboard.boards.state import State
-from rankboard.model import cursors, limits, review
+from rankboard.model import cursors, limits, rows
 from rankboard.model.errors import NoFeed
 from rankboard.model.instants import DAY, FOREVER, SECOND
 from rankboard.model.keys import WORD, pack_time, unpack_time
 from rankboard.model.ledger import notice_key
 from rankboard.model.shapes import Feed
-from rankboard.stores.contract import LEDGER_CHANGES
+from rankboard.stores.messages import ROWS_PER_COMMIT
 
 
 @Route("GET", "feed", Access.KEY_SCORES, errors=(NoFeed,))
@@ -44,65 +42,47 @@ class GetFeed(BoardRequest[Feed], kw_only=True):
         return Feed([announcing.event_of(state, it) for it in found], following)
 
 
-class Outlook(NamedTuple):
-    # When upkeep should next look at the board.
-    due: int
-    # What `Announcing.released` can be.
-    released: int = -FOREVER
-    # Whether `delete_after` has passed, and has nothing left to wait for.
-    may_delete: bool = False
-
-
 async def look_after(state: State) -> int | None:
-    """Take a step. Says when the next is due, or None if this one changed the board's record."""
-    if not (terms := state.record.announcing):
+    """Take a step. Says when the next is due, or None if that is at once."""
+    terms, schedule = state.record.announcing, state.schedule
+    if not terms or terms.since == FOREVER:
         return FOREVER
-    await revise(state, announcing.record_some)
-    oldest = await ledger.notices(state, -FOREVER, 1)
-    if oldest and oldest[0].stamp <= (expiry := ledger.expiry(state)):
-        rows = await state.board.rows(notice_key(-FOREVER), notice_key(expiry + 1), LEDGER_CHANGES)
-        await state.board.drop([key for key, _ in rows])
+    if await revise(state, announcing.record_some) or await _drop_old(state):
+        return None
     await delivery.queue(state)
-    ahead = await outlook(state)
-    if ahead.may_delete:
-        await state.store.catalog.delete(state.record)
-    elif ahead.released > terms.released:
-        await state.store_revision(state.settings, replace(terms, released=ahead.released))
-    else:
-        return ahead.due
-    return None
-
-
-async def outlook(state: State) -> Outlook:
-    """It only reads."""
-    schedule, now, draft = state.schedule, state.clock(), Draft(state)
-    if not (terms := state.record.announcing):
-        return Outlook(FOREVER)
-    await announcing.record_some(draft)
-    if draft.swaps():
-        return Outlook(now)
-    progress = await draft.progress()
-    # One that is past is waiting for the store to settle.
-    dues = [
-        final if (final := announcing.next_due(state, progress)) > schedule.now else now + SECOND
-    ]
     # A day late, so that events expire in batches.
-    for oldest in await ledger.notices(state, -FOREVER, 1):
-        dues.append(oldest.stamp + (limits.EVENT_DAYS + 1) * DAY)
+    oldest = await ledger.notices(state, -FOREVER, 1)
+    dues = [FOREVER, *(it.stamp + (limits.EVENT_DAYS + 1) * DAY for it in oldest)]
     if not state.settings.announce:
-        return Outlook(min(dues))
-    if state.settings.history and await state.board.records(progress.held, 1, review.USUAL):
-        dues.append(now + SECOND)
+        return min(dues)
 
+    progress, now = await Ledger(state).progress(), state.clock()
+    # If the period is over, check again in a second for writes in flight.
+    final = announcing.next_due(state, progress)
+    dues.append(final if final > schedule.now else (now // SECOND + 1) * SECOND)
     awaited = await delivery.awaited(state, progress) if schedule.ever_discards else None
     if awaited:
         dues.append(delivery.awaited_until(progress, awaited))
-    released = awaited.holds if awaited else progress.releasable()
-    released = released if schedule.expires else -FOREVER
     is_told = progress.closed == schedule.closes and not (awaited or progress.unreviewed)
-    may_delete = is_told and schedule.deletable <= now
-    if may_delete or released > terms.released:
-        dues.append(now)
-    elif schedule.deletable > now:
-        dues.append(schedule.deletable)
-    return Outlook(min(dues), released, may_delete)
+    released = awaited.holds if awaited else progress.releasable()
+    if is_told and schedule.deletable <= now:
+        await state.store.catalog.delete(state.record)
+    elif schedule.expires and released > terms.released:
+        await state.revise(state.settings, replace(terms, released=released), wakes=False)
+    else:
+        return min(*dues, schedule.deletable if schedule.deletable > now else FOREVER)
+    return None
+
+
+async def _drop_old(state: State) -> bool:
+    """Delete some events that have had their time, and say if there were any.
+
+    So too any occurrences that landed just as `announce` was switched off.
+    """
+    expired = rows.Span(rows.EVENTS, notice_key(ledger.expiry(state) + 1), ROWS_PER_COMMIT)
+    found = await state.rows(expired)
+    if not (found or state.settings.announce):
+        found = await state.rows(rows.under(rows.OCCURRENCES, ROWS_PER_COMMIT))
+    if found:
+        await ledger.delete(state, found)
+    return bool(found)

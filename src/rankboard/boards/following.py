@@ -5,24 +5,22 @@ leaves a row of `rows.UNFINISHED` and a job, and further commits bring the rest 
 by the player's bans as it finds them, so of a ban and a lift that race, the last one wins.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from rankboard.boards import jobs
 from rankboard.boards.commit import LOG_PAGE, Draft, amend
-from rankboard.boards.session import Session
+from rankboard.boards.session import TRIES, Session, unsettled
 from rankboard.boards.state import State
 from rankboard.model import ledger, replay, review, rows
 from rankboard.model.errors import BoardNotFound, OutcomeUnknown, StoreUnavailable
 from rankboard.model.instants import SECOND
-from rankboard.model.players import ERASING, NO_PROFILE, Player
+from rankboard.model.players import ERASING, NO_PROFILE, Player, Refusal
 from rankboard.stores.messages import ROWS_PER_COMMIT, Wanted
 
-# The row of a board that has been loaded, until it has been held to the store's bans. No player
-# has this id.
-LOADED = rows.UNFINISHED + b"."
+T = TypeVar("T")
 
 # For how long the rest is left to whoever began it.
 _OWN_TIME = 60 * SECOND
@@ -48,7 +46,10 @@ async def set_ban(state: State, who: bytes, kind: int, banned: bool) -> Outcome:
     state.board.capabilities.require(ban=True)
 
     def begin(player: Player) -> bool:
-        was, player.banned = player.banned, player.banned | kind if banned else player.banned & ~kind
+        was, player.banned = (
+            player.banned,
+            player.banned | kind if banned else player.banned & ~kind,
+        )
         return bool(was) != bool(player.banned)
 
     return await _step(state, who, begin)
@@ -82,12 +83,22 @@ async def realign(state: State, who: bytes) -> None:
         begin = None
 
 
-async def finish_erasure(state: State, who: bytes) -> bool:
-    """Before another write to a player, who counts as banned until then. False if there is none."""
-    if is_erasing := bool((await state.members([who]))[0].banned & ERASING):
+async def after_erasure(
+    state: State, players: Sequence[bytes], write: Callable[[], Awaitable[T]]
+) -> T:
+    """Make a write. If only an erasure bans one of its players, finish that and try again."""
+    for _ in range(TRIES):
+        try:
+            return await write()
+        except Refusal as refusal:
+            if refusal.reason != "banned":
+                raise
+            who = players[refusal.index]
+            if (await state.members([who]))[0].banned & ~ERASING:
+                raise
         while not (await _step(state, who, None)).is_finished:
             await state.pause()
-    return is_erasing
+    raise unsettled(state.record.name)
 
 
 async def take_step(state: State, key: bytes) -> None:
@@ -126,7 +137,9 @@ async def _step(state: State, who: bytes, begin: Callable[[Player], bool] | None
             attempt = _follow_some(state, player, draft)
             is_finished = attempt is None and not unseen
             last = max((it for it in periods if it < min(unseen, default="~")), default=done.period)
-            reached = _Progress(last, (player.log_ends or [b""])[-1] if attempt is None else attempt)
+            reached = _Progress(
+                last, (player.log_ends or [b""])[-1] if attempt is None else attempt
+            )
         if is_finished:
             draft.values.pop(key, None)
         else:

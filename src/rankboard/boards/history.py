@@ -1,19 +1,18 @@
 """Requests about attempts: listing them, and giving one a verdict."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Annotated, Any, cast, get_args
 
 from msgspec import Raw, Struct, json
 from msgspec.structs import replace
 
-from rankboard.boards import amendments, leagues, logs
+from rankboard.boards import leagues, logs
 from rankboard.boards.access import Access, Caller
+from rankboard.boards.commit import Draft, amend
 from rankboard.boards.request import Ago, BoardRequest, Cursor, PeriodName, PlayerId, Route, Size
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import cursors, fields, limits, log, replay, review
+from rankboard.model import cursors, fields, limits, log, replay, review, rows
 from rankboard.model.errors import (
     AttemptFolded,
     AttemptNotFound,
@@ -24,10 +23,9 @@ from rankboard.model.errors import (
 )
 from rankboard.model.instants import to_datetime
 from rankboard.model.log import Record
-from rankboard.model.players import Change, Player, Refusal, Time
+from rankboard.model.players import Player, Refusal
 from rankboard.model.replay import Replay
 from rankboard.model.shapes import Attempt, AttemptList
-from rankboard.stores.contract import Write
 
 # Without a key, a page stops short once it has passed over this many records that it may not show.
 _MOST_HIDDEN = 100
@@ -35,11 +33,6 @@ _MOST_HIDDEN = 100
 _IN_OVERFLOW = review.OVERFLOW.encode()
 _STATES = get_args(log.AttemptState)
 _ID = replace(fields.words("An attempt's id.", 64), errors=(AttemptNotFound, AttemptFolded))
-
-
-def require_history(state: State, field: str | None = None) -> None:
-    if not state.settings.history:
-        raise NoHistory(f"board {state.record.name!r} keeps no history; switch it on first", field)
 
 
 class _Listing(BoardRequest[AttemptList], kw_only=True):
@@ -79,16 +72,16 @@ class GetHistory(_Listing):
     player: PlayerId
 
     async def on(self, state: State, caller: Caller) -> AttemptList:
-        require_history(state)
+        state.require_history()
         player, who = str(self.player), str(self.player).encode()
         after, sees_all = self.after(state, player), caller.has_key or caller.player == player
-        if not sees_all and (await state.board.members([who]))[0].banned:
+        if not sees_all and (await state.members([who]))[0].banned:
             return AttemptList([], None)
         states, kept_from = _STATES if sees_all else ["accepted"], logs.kept_from(state)
         found: list[Record] = []
         scanned, step = 0, self.size + 1
         while len(found) <= self.size and (caller.has_key or scanned - len(found) < _MOST_HIDDEN):
-            records = await state.board.log(who, after, step, backwards=True)
+            records = await logs.of_player(state, who, after, step, backwards=True)
             found += [it for it in records if it.kind in states and _is_kept(it, kept_from)]
             if len(records) < step:
                 return self.page(state, caller, player, found)
@@ -102,14 +95,14 @@ class ListPending(_Listing):
     """List the attempts that await review, oldest first."""
 
     async def on(self, state: State, caller: Caller) -> AttemptList:
-        require_history(state)
+        state.require_history()
         after, queue = self.after(state, ""), review.USUAL
         if after.startswith(_IN_OVERFLOW):
             after, queue = after.removeprefix(_IN_OVERFLOW), review.OVERFLOW
-        found = await state.board.records(after, self.size + 1, queue)
+        found = await logs.of_all(state, after, self.size + 1, queue)
         if not found and self.cursor is None:
             queue = review.OVERFLOW
-            found = await state.board.records(b"", self.size + 1, queue)
+            found = await logs.of_all(state, b"", self.size + 1, queue)
         return self.page(state, caller, "", found, queue=queue)
 
 
@@ -119,17 +112,13 @@ class _Verdict(BoardRequest[Attempt]):
     async def give(
         self, state: State, caller: Caller, verdict: log.AttemptState, reason: str | None = None
     ) -> Attempt:
-        require_history(state)
+        state.require_history()
         record = await self._find(state, verdict)
         judged = _judged(record, verdict, reason)
         if record.kind == verdict:
             judged = record
-        elif record.kind != "pending":
-            judged = await self._replay(state, judged)
-        else:
-            async with amendments.reviewing(state):
-                if not (verdict == "void" and await _dismiss(state, judged)):
-                    judged = await self._replay(state, judged)
+        elif (record.kind, verdict) != ("pending", "void") or not await _dismiss(state, judged):
+            judged = await _replay(state, judged)
         return _shown(state, caller, judged)
 
     async def _find(self, state: State, verdict: log.AttemptState) -> Record:
@@ -138,34 +127,12 @@ class _Verdict(BoardRequest[Attempt]):
             (key,) = cursors.decode(state.record.name, self.attempt, 1)
         if len(key) != log.KEY_SIZE or not key[-1]:
             raise AttemptNotFound(f"{quoted(self.attempt)} is no attempt of this board", "attempt")
-        for record in await state.board.records(log.just_before(key), 1):
+        for record in await logs.of_all(state, log.just_before(key), 1):
             is_attempt = record.key == key and record.kind in _STATES
             # A verdict can put an old pending attempt past its time, and must be safe to repeat.
             if is_attempt and (record.kind == verdict or _is_kept(record, logs.kept_from(state))):
                 return record
         raise _folded()
-
-    async def _replay(self, state: State, judged: Record) -> Record:
-        """Returns the record as it then stands, which another admin may have judged first."""
-        schedule = state.schedule
-        own = map(schedule.parse, judged.periods if judged.kind == "accepted" else ())
-        may_enter = {period.id: period for period in own if schedule.kept(period)}
-
-        def finish(done: Replay, player: Player, time: Time) -> None:
-            if done.replaced and done.replaced.kind != judged.kind and done.reaches(judged):
-                replay.rewrite(player, done, may_enter, state.rules)
-                replay.judge(player, judged, time)
-
-        def rehearse(done: Replay, player: Player, time: Time) -> None:
-            finish(done, player.copy(), replace(time))
-
-        first = next(iter(may_enter.values()), None)
-        if first and await leagues.lacks_seat(state, judged.player, first):
-            # A seat is never given back, so any refusal comes first. A kill leaves it empty.
-            await _rework(state, judged, rehearse)
-            seating = Change(judged.player, periods=[first])
-            await state.board.write(Write([seating], state.rules, schedule.since, schedule.until))
-        return await _rework(state, judged, finish)
 
 
 _REFUSALS = NoHistory, InvalidScore
@@ -212,24 +179,36 @@ class VoidPending(BoardRequest[Voided]):
         return voided
 
     async def _void(self, state: State, period: str, voided: Voided) -> None:
-        require_history(state)
+        state.require_history()
         for queue in review.QUEUES:
-            async for attempts in logs.pages(state, partial(state.board.records, queue=queue)):
-                async with amendments.reviewing(state):
-                    for it in filter(lambda it: period in it.periods, attempts):
-                        voided.attempts += await _dismiss(state, _judged(it, "void", self.reason))
-                        await state.pause()
+            async for attempts in logs.pages_of_all(state, queue):
+                for it in (it for it in attempts if period in it.periods):
+                    voided.attempts += await _dismiss(state, _judged(it, "void", self.reason))
+                    await state.pause()
 
 
 def _judged(attempt: Record, verdict: log.AttemptState, reason: str | None) -> Record:
     return replace(attempt, kind=verdict, reason=reason or None, waits_in=())
 
 
-async def _rework(
-    state: State, judged: Record, finish: Callable[[Replay, Player, Time], None]
-) -> Record:
+async def _replay(state: State, judged: Record) -> Record:
+    """Returns the record as it then stands, which another admin may have judged first."""
+    schedule = state.schedule
+    own = map(schedule.parse, judged.periods if judged.kind == "accepted" else ())
+    may_enter = {period.id: period for period in own if schedule.kept(period)}
+    seated_in = leagues.among(state, list(may_enter)[:1])
+    seating = [await leagues.prepare_seating(state, judged.player, it) for it in seated_in]
+
+    def finish(done: Replay, player: Player, draft: Draft) -> None:
+        if done.replaced and done.replaced.kind != judged.kind and done.reaches(judged):
+            for seat in seating:
+                seat(player, draft)
+            replay.rewrite(player, done, may_enter, state.rules)
+            replay.judge(player, judged, draft.time)
+
+    keys = list(map(rows.seats_key, seated_in))
     try:
-        done = await logs.rework(state, judged.player, judged.periods, finish, judged)
+        done = await logs.rework(state, judged.player, judged.periods, finish, judged, keys)
     except Refusal:
         who = quoted(judged.player.decode())
         raise InvalidScore(f"would take the total of {who} beyond 64 bits", "attempt") from None
@@ -243,12 +222,14 @@ async def _rework(
 async def _dismiss(state: State, judged: Record) -> bool:
     """Void an attempt if it is still pending, which changes no entry and so needs no replay."""
 
-    def change(player: Player, time: Time) -> None:
-        if (record := player.log.get(judged.key)) and record.kind == "pending":
-            replay.judge(player, judged, time)
+    def change(player: Player, draft: Draft) -> bool:
+        key = rows.record_key(judged.player, judged.key)
+        stored = draft.values.get(key)
+        if is_pending := stored and rows.unpack_record((key, stored)).kind == "pending":
+            replay.judge(player, judged, draft.time)
+        return bool(is_pending)
 
-    after = log.just_before(judged.key)
-    return (await state.amend(judged.player, (), change, log_after=after)).changed
+    return await amend(state, judged.player, (), change, attempt=judged.key)
 
 
 def _shown(state: State, caller: Caller, record: Record) -> Attempt:

@@ -26,3 +26,7 @@ def wake(board: BoardRecord, now: int) -> Job:
 def look_at(board: BoardRecord, due: int) -> list[Job]:
     """For a time to come. Workers who expect the same time so leave one job between them."""
     return [] if due == FOREVER else [of(board, LOOK, due, due)]
+
+
+def for_receipts(board: BoardRecord, expiry: int) -> Job:
+    return of(board, RECEIPTS, expiry, expiry)

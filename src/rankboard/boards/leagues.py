@@ -1,26 +1,25 @@
 """Reading a player's league, settling tiers before their period is discarded, and the audit."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from msgspec import json
 from msgspec.structs import astuple, replace
 
+from rankboard.boards import jobs
 from rankboard.boards.access import Access, Caller
+from rankboard.boards.commit import Draft, commit
 from rankboard.boards.reading import RankingRead, Reading
 from rankboard.boards.request import Ago, BoardRequest, PeriodName, PlayerId, Route
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import leagues, limits, segments
+from rankboard.model import leagues, limits, rows, segments
 from rankboard.model.errors import InvalidInput, NoLeagues
 from rankboard.model.instants import to_datetime
-from rankboard.model.leagues import Seat
-from rankboard.model.periods import Period
-from rankboard.model.players import Player, Time
+from rankboard.model.leagues import Finish, Seat
+from rankboard.model.players import Player
 from rankboard.model.settings import Leagues
 from rankboard.model.shapes import League, LeagueEntry
-from rankboard.stores.contract import Job, Ranking
+from rankboard.stores.messages import Job, Ranking, Wanted
 from rankboard.stores.questions import Lookup, Window
 
 SETTLE = "settle"
@@ -69,89 +68,96 @@ async def _awaiting(
 ) -> int:
     if later := [it for it in seats if it.period > period]:
         return later[-1].tier
-    if not seats:
-        return 0
-    (own,) = await state.board.read(Ranking(seats[0].period, seats[0].scope(rules)), Lookup((who,)))
-    return leagues.tier_after(
-        rules, seats[0], (own.rows[0].position, own.total) if own.rows else None
-    )
+    return leagues.tier_after(rules, seats[0], await _finish(state, who, seats[0])) if seats else 0
 
 
-async def lacks_seat(state: State, who: bytes, period: Period) -> bool:
-    """Whether the period has leagues, and the player no seat in them."""
-    if not among(state, [period.id]):
-        return False
-    return not leagues.in_period(await _seats(state, who), period.id)
+async def _finish(state: State, who: bytes, seat: Seat) -> Finish:
+    (own,) = await state.board.read(Ranking(seat.period, seat.scope(_rules(state))), Lookup((who,)))
+    return (own.rows[0].position, own.total) if own.rows else None
+
+
+async def prepare_seating(state: State, who: bytes, period: str) -> Callable[[Player, Draft], None]:
+    """What seats a player within a commit that has read the period's row of seats."""
+    rules, key = _rules(state), rows.seats_key(period)
+    finishes = {it: await _finish(state, who, it) for it in (await _seats(state, who))[:1]}
+
+    def seat(player: Player, draft: Draft) -> None:
+        counts = rows.unpack_seats(draft.values.get(key), len(rules.tiers))
+        leagues.seat(player, period, rules, finishes.get, lambda: counts)
+        if any(counts):
+            draft.values[key] = rows.pack_seats(counts)
+
+    return seat
 
 
 async def _seats(state: State, who: bytes) -> list[Seat]:
-    return leagues.unpack((await state.board.members([who]))[0].profile.seats)
+    return leagues.unpack((await state.members([who]))[0].profile.seats)
 
 
-async def hold_back(state: State, expired: list[str]) -> list[str]:
-    """Those that can be discarded now. A job discards the league's, once it has settled them."""
-    if own := among(state, expired):
-        job = Job(SETTLE, state.record.name, state.record.incarnation, json.encode((own[0], 0)))
-        await state.store.jobs.lease(job, 0)
-    return sorted(set(expired).difference(own))
+async def _seated(state: State, period: str) -> list[int]:
+    """How many seats each tier has given out."""
+    (stored,) = await state.values([rows.seats_key(period)])
+    return rows.unpack_seats(stored, len(_rules(state).tiers))
 
 
-async def settle_step(session: Session, job: Job) -> None:
-    """A job's subject is a period and how many of its cohorts are done. Each leaves the next."""
-    if following := await session.run_for(job, _settle_some):
-        await session.store.jobs.lease(replace(job, subject=json.encode(following)), 0)
-    await session.store.jobs.finish(job)
-
-
-async def audit(state: State) -> list[str]:
+async def audit(session: Session, board: str) -> list[str]:
     """Counts of seats only grow, so one that is read after its cohort must cover it."""
+
+    async def overfull(state: State, seat: Seat) -> list[str]:
+        rules = _rules(state)
+        (found,) = await state.board.read(Ranking(seat.period, seat.scope(rules)), Window(0))
+        given = _given(rules, seat, await _seated(state, seat.period)) if found.total else 0
+        if found.total <= given or seat.period not in await state.board.periods():
+            return []
+        name = segments.label((), seat.scope(rules))
+        return [f"{seat.period} {name} has {found.total} players in {given} seats"]
+
+    if not (rules := (state := await session.load(board)).settings.leagues):
+        return []
     problems = []
-    for period in among(state, await state.board.periods()):
-        rules, counts = _rules(state), await state.competing.seated(period)
+    for period in among(state, await session.run(board, None, lambda it: it.board.periods())):
+        counts = await session.run(board, None, _seated, period)
         # With one more of each tier, which should be empty.
         for seat in _cohorts(rules, period, [count + rules.size for count in counts]):
-            (found,) = await state.board.read(Ranking(period, seat.scope(rules)), Window(0))
-            if found.total > _given(rules, seat, counts):
-                counts = await state.competing.seated(period)
-            given = _given(rules, seat, counts)
-            if found.total > given and period in await state.board.periods():
-                name = segments.label((), seat.scope(rules))
-                problems.append(f"{period} {name} has {found.total} players in {given} seats")
-            await state.pause()
+            problems += await session.run(board, None, overfull, seat)
+            await session.pause()
     return problems
 
 
-async def _settle_some(state: State, job: Job) -> tuple[str, int] | None:
-    (period, done), schedule = json.decode(job.subject), state.schedule
+def settle_job(state: State, period: str, cohorts_done: int = 0) -> Job:
+    return jobs.of(state.record, SETTLE, f"{period} {cohorts_done}", state.clock())
+
+
+async def settle_step(state: State, job: Job) -> list[Job]:
+    """Note who goes up and down from a few cohorts. After the last, discard their period."""
+    (period, done), schedule = jobs.argument_of(job).split(), state.schedule
     if schedule.kept(schedule.parse(period)):
-        return None
+        return []
     rules = _rules(state)
-    cohorts = _cohorts(rules, period, await state.competing.seated(period), done)
+    cohorts = _cohorts(rules, period, await _seated(state, period), int(done))
     if some := list(islice(cohorts, _PLAYERS_PER_STEP // rules.size + 1)):
         for seat in some:
             await _settle(state, rules, seat)
-        return period, done + len(some)
-    stored = among(state, await state.board.periods())
-    if (later := [it for it in stored if it > period]) and not schedule.kept(
-        schedule.parse(later[0])
-    ):
-        return later[0], 0
-    settled = [it for it in stored if it <= period]
-    await state.store.catalog.discard(state.record, settled, schedule.first_chore)
-    return None
+        return [settle_job(state, period, int(done) + len(some))]
+    await state.discard([period])
+    return [jobs.wake(state.record, state.clock())]
 
 
 async def _settle(state: State, rules: Leagues, seat: Seat) -> None:
     """Whoever is not found in their last cohort stays, so only those who move need a note."""
     (found,) = await state.board.read(Ranking(seat.period, seat.scope(rules)), Window(rules.size))
-    for row in found.rows:
-        if (tier := leagues.tier_after(rules, seat, (row.position, found.total))) != seat.tier:
-            await state.amend(state.codec.player(row.key), (), partial(_note, seat, tier))
-            await state.pause()
+    tiers = {
+        state.codec.player(row.key): leagues.tier_after(rules, seat, (row.position, found.total))
+        for row in found.rows
+    }
 
+    def note(draft: Draft) -> None:
+        for who, player in draft.players.items():
+            leagues.settle(player, seat, tiers[who])
 
-def _note(seat: Seat, tier: int, player: Player, time: Time) -> None:
-    leagues.settle(player, seat, tier)
+    if moving := [who for who, tier in tiers.items() if tier != seat.tier]:
+        await commit(state, Wanted(dict.fromkeys(moving, ())), note)
+        await state.pause()
 
 
 def _cohorts(rules: Leagues, period: str, counts: list[int], skipped: int = 0) -> Iterator[Seat]:

@@ -44,7 +44,9 @@ class Ledger:
     async def store(self) -> bool:
         """False if someone else got in first."""
         read = {key: stored for key, (stored, _, _) in self._rows.items()} | dict(self._deleted)
-        new = {key: it for key, (_, old, value) in self._rows.items() if (it := value.pack()) != old}
+        new = {
+            key: it for key, (_, old, value) in self._rows.items() if (it := value.pack()) != old
+        }
 
         def change(draft: Draft) -> bool:
             if any(draft.values.get(key) != stored for key, stored in read.items()):
@@ -75,6 +77,19 @@ async def delete(state: State, found: list[rows.Row]) -> None:
             draft.delete(row)
 
     await commit(state, Wanted(), change)
+
+
+async def delete_receipts(state: State, expiries: list[bytes]) -> None:
+    """Unless one has been written again since it expired."""
+    keys = list(map(rows.receipt_pointed_to, expiries))
+
+    def change(draft: Draft) -> None:
+        for expiry, key in zip(expiries, keys, strict=True):
+            draft.delete((expiry, b""))
+            if key in draft.values and rows.indexes_of((key, draft.values[key]))[0][0] == expiry:
+                del draft.values[key]
+
+    await commit(state, Wanted(keys=keys), change)
 
 
 def expiry(state: State) -> int:

@@ -36,7 +36,9 @@ async def of_player(
     return list(map(rows.unpack_record, await state.rows(span)))
 
 
-async def of_all(state: State, after: bytes, limit: int, queue: Queue | None = None) -> list[Record]:
+async def of_all(
+    state: State, after: bytes, limit: int, queue: Queue | None = None
+) -> list[Record]:
     """Every player's records in order of key, or only the pending attempts in one queue."""
     index = rows.ARRIVALS if queue is None else rows.list_of(queue)
     span, found = rows.under(index, limit, rows.in_hex(after)), list[Record]()

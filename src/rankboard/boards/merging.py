@@ -2,42 +2,52 @@
 
 Swapping in a rebuilt board would lose whatever a server accepts meanwhile. So each list carries an
 idempotency key instead, and a rerun after an interruption skips the lists that got in. The keys
-come from a job, which lasts for as long as the import is unfinished.
+come from a row, which lasts for as long as the import is unfinished.
 """
 
 import hashlib
 import secrets
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import groupby
 
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from rankboard.boards import amendments, ban_list, migrations
+from rankboard.boards import jobs, ledger, receipts, upgrading
 from rankboard.boards.access import Caller
+from rankboard.boards.commit import Draft, commit
 from rankboard.boards.request import Request
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.boards.submit import admit, explain, league_period, most_items, plan
-from rankboard.model import keep, limits, segments
+from rankboard.boards.submit import (
+    admit,
+    explain,
+    league_period,
+    most_items,
+    plan,
+    send,
+    under_store_lists,
+)
+from rankboard.model import keep, limits, rows, segments
 from rankboard.model.errors import Conflict, InvalidScore, RankboardError, quoted
 from rankboard.model.instants import SECOND, to_text
-from rankboard.model.players import Change, Refusal
+from rankboard.model.players import Refusal, Score
 from rankboard.model.transfer import Contents
-from rankboard.stores.contract import BoardRecord, Job, Ranking, Ticket
+from rankboard.stores.messages import BoardRecord, Job, Ranking, Wanted, Watch
 from rankboard.stores.questions import Lookup
 
 IMPORT = "import"
-# Not empty, or a format 1 process on Valkey would take the job for one of its own, and end it.
 _ANY_ROWS = "any"
 
+_OWN_TIME = 60 * SECOND
 _DAY = limits.IDEMPOTENCY_SECONDS * SECOND
 # A little less than a key lasts, so that none expires during the rerun's first steps.
 _RESUMABLE = _DAY - 3600 * SECOND
 
 
 class _Begun(Struct):
-    """An import's note on its job."""
+    """An import's row."""
 
     at: int
     # The start of its rows' fingerprint, in hex.
@@ -53,13 +63,10 @@ def signed(record: BoardRecord, fingerprint: bytes) -> BoardRecord:
     return replace(record, incarnation=fingerprint[:4].hex() + record.incarnation[8:])
 
 
-async def look_after(session: Session, job: Job) -> None:
-    """Nobody else can finish an import. On a sum board its job stays, to warn the next one."""
-    record = await session.store.catalog.get(job.board)
-    if record and record.incarnation == job.incarnation and record.settings.keep == "sum":
-        await session.store.jobs.lease(job, _DAY)
-    else:
-        await session.store.jobs.finish(job)
+async def forget_step(state: State, job: Job) -> list[Job]:
+    """Nobody else can finish an import. On a sum board its row stays, to warn the next one."""
+    await ledger.delete(state, [(rows.IMPORTS + jobs.argument_of(job).encode(), b"")])
+    return []
 
 
 class MergeScores(Request[bool], kw_only=True):
@@ -68,7 +75,7 @@ class MergeScores(Request[bool], kw_only=True):
     into: BoardRecord
     fingerprint: bytes
     # Each after its row's number. Bad rows keep theirs, so the lists are the same on every run.
-    changes: Iterable[tuple[int, Change]]
+    changes: Iterable[tuple[int, Score]]
     # The board that the rows would make by themselves.
     totals: Contents
     again: bool
@@ -78,49 +85,50 @@ class MergeScores(Request[bool], kw_only=True):
     progress: Callable[[int], None]
 
     async def answer(self, session: Session, caller: Caller) -> bool:
-        state, jobs = await session.load(self.into.name), session.store.jobs
-        sums = state.settings.keep == "sum"
+        state = await session.load(self.into.name)
+        sums, run = state.settings.keep == "sum", partial(session.run, self.into.name, None)
         # A sum board has one at a time: rows that were half added must not come in another file.
-        rows = _ANY_ROWS if sums else self.fingerprint[:4].hex()
-        job = Job(IMPORT, self.into.name, self.into.incarnation, rows.encode())
-        await migrations.adopt_import(session, job, _DAY, None if sums else rows)
-        unfinished = await jobs.find(job)
-        if unfinished and self.abandon:
-            await jobs.finish(unfinished)
-        if sums and (self.abandon or not unfinished):
-            if not self.again and await session.run(job.board, None, self._has_already):
+        digest = _ANY_ROWS if sums else self.fingerprint[:4].hex()
+        await upgrading.adopt_import(session, state, key := rows.IMPORTS + digest.encode())
+        if self.abandon:
+            await run(ledger.delete, [(key, b"")])
+        if sums and not any(await run(State.values, [key])):
+            if not self.again and await run(self._has_already):
                 return False
-            await session.run(job.board, None, _require_room, self.totals)
+            await run(_require_room, self.totals)
         seed = secrets.token_hex(8)
         fresh = _Begun(session.clock(), self.fingerprint[:8].hex(), seed, most_items(state))
-        job = await jobs.lease(replace(job, note=msgpack.encode(fresh)), _DAY)
-        begun = msgpack.decode(job.note, type=_Begun)
+        forget = jobs.of(self.into, IMPORT, digest, session.clock() + _DAY)
+
+        def begin(draft: Draft) -> _Begun:
+            draft.job = None if sums else forget
+            return msgpack.decode(draft.values.setdefault(key, msgpack.encode(fresh)), type=_Begun)
+
+        begun = await run(commit, Wanted(keys=[key]), begin)
         if sums and begun != fresh:
             _require_resumable(state, begun, fresh)
 
-        final = amendments.announceable(state, self.totals.periods())
-        # One event for each period, rather than one for each list.
-        async with amendments.changing(state, final, _DAY) as changed:
-            await self._submit_all(session, state, begun.seed, begun.most or fresh.most, changed)
+        # With one cause for all the lists, each period gets one event rather than one for each.
+        watch = Watch((), state.new_cause(), jobs.wake(self.into, session.clock()))
+        await self._submit_all(session, state, begun.seed, begun.most or fresh.most, watch)
         if sums and _keeps_receipts(state):
-            await session.run(
-                job.board, None, self._submit, session, [], _ticket(self.fingerprint), set()
-            )
-        await jobs.finish(job)
+            await run(_note_done, _digest(self.fingerprint))
+        await run(ledger.delete, [(key, b"")])
+        await session.store.jobs.remove(forget)
+        if state.settings.announce:
+            await session.store.jobs.put(replace(watch.job, due=session.clock()))
         return True
 
     async def _submit_all(
-        self, session: Session, state: State, seed: str, most: int, changed: set[str]
+        self, session: Session, state: State, seed: str, most: int, watch: Watch
     ) -> None:
         lists = groupby(self.changes, lambda it: (it[0] // most, league_period(state, it[1])))
         for (number, period), group in lists:
-            ordinals, changes = map(list, zip(*group, strict=True))
-            ticket = _ticket(
-                f"{seed} {number}".encode() + (b" %d" % ordinals[0] if period else b"")
-            )
-            arguments = session, changes, ticket, changed
+            ordinals, scores = map(list, zip(*group, strict=True))
+            key = _digest(f"{seed} {number}".encode() + (b" %d" % ordinals[0] if period else b""))
+            arguments = session, scores, key, watch
             while fault := await session.run(self.into.name, None, self._submit, *arguments):
-                del changes[fault[0]]
+                del scores[fault[0]]
                 self.refused(ordinals.pop(fault[0]), fault[1])
             self.progress((number + 1) * most)
 
@@ -128,37 +136,46 @@ class MergeScores(Request[bool], kw_only=True):
         """Whether these rows made the board, or were all added to it in the last day."""
         if _keeps_receipts(state) and signed(state.record, self.fingerprint) == state.record:
             return True
-        return await state.board.receipt(_ticket(self.fingerprint).key) is not None
+        return await receipts.find(state, _digest(self.fingerprint)) is not None
 
     async def _submit(
-        self,
-        state: State,
-        session: Session,
-        changes: Sequence[Change],
-        ticket: Ticket,
-        changed: set[str],
+        self, state: State, session: Session, scores: Sequence[Score], key: bytes, watch: Watch
     ) -> tuple[int, RankboardError] | None:
-        """Apply a list once; or give the index of a change that stops it, and why.
-
-        It adds the periods that the list changed to `changed`.
-        """
+        """Apply a list once; or give the index of a score that stops it, and why."""
         if state.record.incarnation != self.into.incarnation:
             raise Conflict("the board was replaced during the import; run it again")
         admitted = []
-        for index, change in enumerate(changes):
-            if change.at is None:
+        for index, score in enumerate(scores):
+            if score.at is None:
                 state.schedule.require_open()
             try:
-                admitted.append(admit(state, change, backfill=True))
+                admitted.append(admit(state, score, backfill=True))
             except RankboardError as error:
                 return index, error
-        write = plan(state, admitted, ticket if _keeps_receipts(state) else None, ranks=False)
+        ticket = receipts.ticket(state, key, b"") if _keeps_receipts(state) else None
         try:
-            await ban_list.refuse(session, state, admitted)
-            changed |= amendments.changed_by(write, await state.board.write(write))
+            write = plan(
+                state, await under_store_lists(session, state, admitted), ticket, ranks=False
+            )
+            if write.watch:  # each list puts the job off, so it runs only if the import dies
+                job = replace(watch.job, due=state.clock() + _OWN_TIME)
+                write = replace(write, watch=Watch(write.watch.final, watch.cause, job))
+            if admitted:
+                await send(state, write)
         except Refusal as refusal:
-            return refusal.index, explain(refusal, changes[refusal.index])
+            return refusal.index, explain(refusal, scores[refusal.index].player)
         return None
+
+
+async def _note_done(state: State, digest: bytes) -> None:
+    """Leave a receipt for the whole file."""
+    key = rows.receipt_key(digest)
+
+    def note(draft: Draft) -> None:
+        draft.values[key] = msgpack.encode(receipt := rows.Receipt(draft.time.now + _DAY, b"", ""))
+        draft.job = jobs.for_receipts(state.record, receipt.expires)
+
+    await commit(state, Wanted(keys=[key]), note)
 
 
 def _keeps_receipts(state: State) -> bool:
@@ -200,5 +217,5 @@ async def _require_room(state: State, totals: Contents) -> None:
                         ) from None
 
 
-def _ticket(identity: bytes) -> Ticket:
-    return Ticket(hashlib.blake2b(identity, digest_size=16, person=b"import").digest(), b"")
+def _digest(identity: bytes) -> bytes:
+    return hashlib.blake2b(identity, digest_size=16, person=b"import").digest()

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec.structs import replace
 
-from rankboard.boards import access, teams
+from rankboard.boards import access, logs, teams
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.reading import RankingRead, Reading
 from rankboard.boards.request import BoardRequest, Route
@@ -125,19 +125,17 @@ async def _describe(state: State, period: Period, *, current: bool) -> PeriodInf
         to_datetime(edge) if abs(edge) < FOREVER else None for edge in (period.start, period.end)
     )
     is_over = state.schedule.is_over(period)
-    final = is_over and await state.store.settled(state.schedule.final_from(period))
+    final = is_over and await state.has_landed(state.schedule.final_from(period))
     return PeriodInfo(period.id, period.kind, start, end, current, final)
 
 
 async def _with_reviews(state: State, listed: list[PeriodInfo]) -> list[PeriodInfo]:
     """One with a pending attempt is not final. Short queues save asking about each."""
     queues = review.USUAL, review.OVERFLOW
-    attempts = [
-        it for queue in queues for it in await state.board.records(b"", _SHORT_QUEUE, queue)
-    ]
+    attempts = [it for queue in queues for it in await logs.of_all(state, b"", _SHORT_QUEUE, queue)]
     waiting = {name for attempt in attempts for name in attempt.lists}
     for it in listed if len(attempts) >= _SHORT_QUEUE else ():
-        if it.final and await state.board.awaits_review(it.id):
+        if it.final and await state.awaits_review(it.id):
             waiting.add(it.id)
         await state.pause()
     return [replace(it, final=False) if it.id in waiting else it for it in listed]

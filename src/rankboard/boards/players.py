@@ -1,32 +1,39 @@
 """Requests about one member of one board: joining, looking at them, editing and removing."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Annotated, Any
 
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
-from rankboard.boards import access, amendments, ban_list, logs, vetting
+from rankboard.boards import access, following, logs, store_lists, vetting
 from rankboard.boards.access import Access, Caller
+from rankboard.boards.commit import Draft, amend, commit
+from rankboard.boards.reads import GetEntry
 from rankboard.boards.request import Ago, BoardRequest, PeriodName, PlayerId, Route
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.boards.submit import explain, plan
+from rankboard.boards.submit import explain
 from rankboard.model import fields, keep, players, segments
 from rankboard.model.errors import (
     BoardClosed,
     InvalidInput,
     InvalidScore,
+    NotFound,
+    OutcomeUnknown,
     PlayerBanned,
     PlayerNotFound,
+    StoreUnavailable,
     quoted,
 )
 from rankboard.model.fields import Field
 from rankboard.model.keys import WORD
 from rankboard.model.periods import Period
-from rankboard.model.players import HERE, Change, Player, Refusal, Time
+from rankboard.model.players import ERASING, HERE, Edit, Player, Refusal
 from rankboard.model.scores import ScoreLike
 from rankboard.model.shapes import Entry, Member, Submission
+from rankboard.stores.messages import Wanted
 
 _Segments = Annotated[Mapping[str, str | None] | None, fields.SEGMENTS.in_body()]
 CLEARABLE_NAME = replace(
@@ -81,14 +88,23 @@ class Join(BoardRequest[None]):
         given: dict[str, Any] = {"name": self.name, "segments": self.segments}
         if vetting.checks_names(caller, state):
             vetting.vet(given, state, session.blocklist())
-        change = _profile(state, self.player, given["name"], given["segments"])
-        vetting.require_no_team(caller, state, change)
+        who, patch = str(self.player).encode(), _patch(state, given["segments"])
+        vetting.require_no_team(caller, state, patch)
         state.schedule.require_not_closed()
+        state.board.capabilities.require(name=given["name"] is not None, join=True)
+        banned, locked = await store_lists.about(session, state, [who])
+
+        def join(draft: Draft) -> None:
+            player, now = draft.players[who], draft.time.now
+            players.join(player, given["name"], patch, locked.get(who), state.rules, now)
+
+        wanted = Wanted({who: [period.id for period in state.schedule.movable if patch]})
         try:
-            await ban_list.refuse(session, state, [change])
-            await state.board.write(plan(state, [change]))
+            if banned:
+                raise Refusal("banned")
+            await following.after_erasure(state, [who], partial(commit, state, wanted, join))
         except Refusal as refusal:
-            raise explain(refusal, change) from None
+            raise explain(refusal, who) from None
 
 
 @Route(
@@ -112,7 +128,24 @@ class EditPlayer(BoardRequest[Entry | None]):
     metadata: Annotated[Any, _NEW_METADATA] = UNSET
     lock: Annotated[bool | None, LOCK] = None
 
-    async def on(self, state: State, caller: Caller) -> Entry | None:
+    async def answer(self, session: Session, caller: Caller) -> Entry | None:
+        period = await session.run(self.board, self.guard(caller), self._edit, caller)
+
+        async def read(state: State) -> Entry | None:
+            own = GetEntry(self.board, self.player, period=period, exact=True)
+            return None if access.is_masked(caller, state) else await own.on(state, caller)
+
+        try:
+            return await session.run(self.board, None, read)
+        except NotFound:  # the board or the period has just gone
+            return None
+        except StoreUnavailable as error:
+            raise OutcomeUnknown(
+                f"the change was made, but its rank is unknown: {error}"
+            ) from error
+
+    async def _edit(self, state: State, caller: Caller) -> str:
+        """Gives the id of the period that was named."""
         schedule, named = state.schedule, state.schedule.find(self.period, self.ago)
         name, change = None if self.name is UNSET else self.name, self._change(state, caller, named)
         renames = name is not None or self.lock is not None
@@ -122,24 +155,24 @@ class EditPlayer(BoardRequest[Entry | None]):
             )
         state.board.capabilities.require(name=renames, metadata=change.metadata)
 
-        def edit(held: Player, time: Time) -> None:
-            players.edit(
-                held, change if change.score else _alike(change, held, named), state.rules, time
-            )
+        def edit(held: Player, draft: Draft) -> None:
+            own, time = change if change.score else _alike(change, held, named), draft.time
+            players.edit(held, own, state.rules, time)
             if renames:
                 players.rename(held, name, self.lock, time.now, admin=caller.role == "admin")
 
         touched = (named, *change.periods, *(schedule.movable if change.segments else ()))
-        ids = [period.id for period in touched]
+        write = partial(amend, state, change.player, [period.id for period in touched], edit)
         try:
-            row = (await amendments.amend(state, change.player, ids, edit, shown=named.id)).row
+            await following.after_erasure(state, [change.player], write)
         except Refusal as refusal:
-            raise explain(refusal, change) from None
-        return state.show([row])[0] if row and not access.is_masked(caller, state) else None
+            raise explain(refusal, change.player) from None
+        return named.id
 
-    def _change(self, state: State, caller: Caller, named: Period) -> Change:
+    def _change(self, state: State, caller: Caller, named: Period) -> Edit:
         """All but the name, if the caller may ask for it."""
-        change, schedule = _profile(state, self.player, None, self.segments), state.schedule
+        change = Edit(str(self.player).encode(), segments=_patch(state, self.segments))
+        schedule = state.schedule
         if self.lock is not None:
             access.require_admin(caller, "locking or unlocking a name")
         if self.score is not None:
@@ -159,7 +192,7 @@ class EditPlayer(BoardRequest[Entry | None]):
         )
 
 
-def _alike(change: Change, player: Player, named: Period) -> Change:
+def _alike(change: Edit, player: Player, named: Period) -> Edit:
     """Metadata tells of one score, so it goes only to the entries that date from that one."""
     times = {period: held.head[-WORD:] for period, held in player.entries.items()}
     alike = [it for it in change.periods if times.get(it.id, b"") == times.get(named.id)]
@@ -177,11 +210,14 @@ class GetMember(BoardRequest[Member]):
 
         async def read(state: State) -> Member:
             (it,), (everywhere,) = (
-                await state.board.members([who]),
-                await ban_list.has(session, [who]),
+                await state.members([who]),
+                await store_lists.banned(session, [who]),
             )
             if not (
-                it.joined or it.banned or everywhere or state.board.capabilities.estimates_members
+                it.joined
+                or it.banned & ~ERASING
+                or everywhere
+                or state.board.capabilities.estimates_members
             ):
                 raise PlayerNotFound(f"{quoted(self.player)} is not a member", "player")
             name, is_locked = it.profile.name, it.profile.is_locked
@@ -205,20 +241,18 @@ class RemovePlayer(BoardRequest[None]):
         periods: Sequence[Period] = state.schedule.unfinished
         if self.period is not None or self.ago:
             periods = state.schedule.onward(state.schedule.find(self.period, self.ago))
-        change, ids = Change(str(self.player).encode(), periods=periods), [p.id for p in periods]
+        who, ids = str(self.player).encode(), [period.id for period in periods]
 
-        async def remove(could_enter: bool) -> bool:
-            def apply(held: Player, time: Time) -> None:
-                players.remove(held, change, state.rules, time, could_enter=could_enter)
+        def remove(could_enter: bool, held: Player, draft: Draft) -> bool:
+            players.remove(held, who, ids, state.rules, draft.time, could_enter=could_enter)
+            return held != draft.before[who]
 
-            return (await amendments.amend(state, change.player, ids, apply)).changed
-
-        if await remove(False):
+        if await amend(state, who, ids, partial(remove, False)):
             return
-        if not (await logs.could_enter(state, change.player, ids) and await remove(True)):
+        could_enter = await logs.could_enter(state, who, ids)
+        if not (could_enter and await amend(state, who, ids, partial(remove, True))):
             raise PlayerNotFound.unranked(str(self.player))
 
 
-def _profile(state: State, player: object, name: str | None, patch: object) -> Change:
-    packed = b"" if patch is None else segments.parse_patch(state.settings, patch)
-    return Change(str(player).encode(), name=name, segments=packed)
+def _patch(state: State, given: object) -> bytes:
+    return b"" if given is None else segments.parse_patch(state.settings, given)

@@ -5,13 +5,15 @@ from typing import Annotated
 
 from msgspec.structs import astuple, replace
 
+from rankboard.boards import following, jobs
 from rankboard.boards.access import Access, Caller
-from rankboard.boards.ledger import Draft, pages, revise
+from rankboard.boards.commit import Draft, commit
+from rankboard.boards.ledger import Ledger, delete, revise
 from rankboard.boards.reading import RankingRead, Reading
 from rankboard.boards.request import Ago, BoardRequest, Cursor, PeriodName, PlayerId, Route, Size
-from rankboard.boards.session import TRIES, Session, unsettled
+from rankboard.boards.session import TRIES, unsettled
 from rankboard.boards.state import State
-from rankboard.model import cursors, fields, ledger, limits, prizes, segments
+from rankboard.model import cursors, fields, ledger, limits, prizes, rows, segments
 from rankboard.model.errors import (
     AlreadyClaimed,
     InvalidCursor,
@@ -23,12 +25,14 @@ from rankboard.model.errors import (
 from rankboard.model.instants import FOREVER, SECOND
 from rankboard.model.ledger import Claim, Seal
 from rankboard.model.periods import Period
+from rankboard.model.players import Player
 from rankboard.model.shapes import Prize, Winner, WinnerPage
-from rankboard.stores.contract import LEDGER_CHANGES, Job, Ranking
-from rankboard.stores.questions import Lookup, Window
+from rankboard.stores.messages import ROWS_PER_COMMIT, Job, Ranking, Wanted
+from rankboard.stores.questions import Window
 
 SWEEP = "sweep"
 
+_RESULTS_PER_PAGE = 500
 _Cutoffs = list[tuple[str, bytes]]
 _ERRORS = NoPrizes, NotFinal
 _KEY = fields.identifier("A repeat under it gets the same reply.", limits.IDEMPOTENCY_KEY_BYTES)
@@ -39,15 +43,15 @@ class _OfPlayer(BoardRequest[Prize]):
     period: PeriodName = None
     ago: Ago = 0
 
-    async def won(self, state: State) -> tuple[str, str | None]:
-        """The period's id, and the prize that the player's entry earns as it now stands."""
-        period = state.schedule.find(self.period, self.ago)
-        cutoffs = await _cutoffs(state, period)
-        (own,) = await state.board.read(overall(period), Lookup([str(self.player).encode()]))
-        return period.id, prizes.won(cutoffs, own.rows[0].key) if own.rows else None
+    def keys(self, period: Period) -> tuple[bytes, bytes]:
+        """The player's id, and the key of their claim."""
+        return (who := str(self.player).encode()), rows.claim_key(period.id, who)
 
-    async def claim_in(self, draft: Draft, period: str) -> Claim:
-        return await draft.get(ledger.claim_key(period, str(self.player).encode()), Claim)
+
+def _won(cutoffs: _Cutoffs, who: bytes, player: Player, period: str) -> str | None:
+    """The prize that the player's entry earns as it now stands."""
+    held = None if player.banned else player.entries.get(period)
+    return prizes.won(cutoffs, held.head + who) if held else None
 
 
 @Route("GET", "players/{player}/prize", Access.SCORES, errors=_ERRORS)
@@ -55,9 +59,12 @@ class GetPrize(_OfPlayer):
     """Read what a player won in a final period, if anything, and whether it has been claimed."""
 
     async def on(self, state: State, caller: Caller) -> Prize:
-        period, prize = await self.won(state)
-        claimed = (await self.claim_in(Draft(state), period)).prize
-        return Prize(prize and (claimed or prize), period, bool(claimed))
+        period = state.schedule.find(self.period, self.ago)
+        cutoffs, (who, key) = await _cutoffs(state, period), self.keys(period)
+        found = await state.board.fetch(Wanted({who: [period.id]}, [key]))
+        prize = _won(cutoffs, who, found.players[who], period.id)
+        claimed = Claim.of(found.values.get(key)).prize
+        return Prize(prize and (claimed or prize), period.id, bool(claimed))
 
 
 @Route(
@@ -73,22 +80,23 @@ class ClaimPrize(_OfPlayer):
     idempotency_key: Annotated[str | None, replace(_KEY, place="header")] = None
 
     async def on(self, state: State, caller: Caller) -> Prize:
-        period, prize = await self.won(state)
-        key = self.idempotency_key
-        digest = blake2b(key.encode(), digest_size=16).digest() if key else b""
+        period = state.schedule.find(self.period, self.ago)
+        cutoffs, (who, key) = await _cutoffs(state, period), self.keys(period)
+        given, name = self.idempotency_key, quoted(self.player)
+        digest = blake2b(given.encode(), digest_size=16).digest() if given else b""
 
-        async def claim(draft: Draft) -> Prize:
-            held, who = await self.claim_in(draft, period), quoted(self.player)
+        def claim(draft: Draft) -> Prize:
+            held = Claim.of(draft.values.get(key))
             if held.prize and digest and digest == held.key:
-                return Prize(held.prize, period, True, replayed=True)
+                return Prize(held.prize, period.id, True, replayed=True)
             if held.prize:
-                raise AlreadyClaimed(f"{who} has claimed {quoted(held.prize)} for {period}")
-            if prize is None:
-                raise NotFound(f"{who} has no prize in {period}", "player")
-            held.prize, held.key = prize, digest
-            return Prize(prize, period, True)
+                raise AlreadyClaimed(f"{name} has claimed {quoted(held.prize)} for {period.id}")
+            if (prize := _won(cutoffs, who, draft.players[who], period.id)) is None:
+                raise NotFound(f"{name} has no prize in {period.id}", "player")
+            draft.values[key] = Claim(prize, digest).pack()
+            return Prize(prize, period.id, True)
 
-        return await revise(state, claim)
+        return await commit(state, Wanted({who: [period.id]}, [key]), claim)
 
 
 @Route("GET", "winners", Access.SCORES, errors=_ERRORS)
@@ -109,20 +117,20 @@ class ListWinners(BoardRequest[WinnerPage], kw_only=True):
         reading = Reading(RankingRead(self.board, period=period.id, exact=True), state, caller)
         stop = max((end for _, end in cutoffs), default=b"\0")
         (found,) = await reading.ask(Window(self.size, 0, after, b"", stop))
-        rows, count = found.rows, found.counts[1]
-        keys = [ledger.claim_key(period.id, state.codec.player(row.key)) for row in rows]
-        claims = [Claim.of(stored).prize for stored in await state.board.values(keys)]
+        ranked, count = found.rows, found.counts[1]
+        keys = [rows.claim_key(period.id, state.codec.player(row.key)) for row in ranked]
+        claims = [Claim.of(stored).prize for stored in await state.values(keys)]
         winners = [
             Winner(
                 *astuple(entry),
                 prize=claimed or prizes.won(cutoffs, row.key) or "",
                 claimed=bool(claimed),
             )
-            for row, entry, claimed in zip(rows, reading.entries(found), claims, strict=True)
+            for row, entry, claimed in zip(ranked, reading.entries(found), claims, strict=True)
         ]
         following = None
-        if rows and rows[-1].position + 1 < count:
-            following = cursors.encode(state.record.incarnation, period.id.encode(), rows[-1].key)
+        if ranked and ranked[-1].position + 1 < count:
+            following = cursors.encode(state.record.incarnation, period.id.encode(), ranked[-1].key)
         return WinnerPage(*reading.heading(), winners, following, count)
 
     def _start(self, state: State) -> tuple[Period, bytes]:
@@ -153,6 +161,7 @@ async def fix(state: State, period: Period, seal: Seal) -> None:
         found = await state.board.read(ranking, *asked)
         if all(it.total == total and it.rows for it in found):  # or a ban came between
             ends = [prizes.bound(state.settings, *(row.key for row in it.rows)) for it in found]
+            await state.keep_final(period)
             seal.cutoffs = [(band.name, end) for band, end in zip(bands, ends, strict=True)]
             seal.fixed = schedule.final_from(period)
             return
@@ -164,7 +173,7 @@ def _is_fixed(state: State, period: Period, seal: Seal) -> bool:
 
 
 async def _cutoffs(state: State, period: Period) -> _Cutoffs:
-    async def fixed(draft: Draft) -> _Cutoffs:
+    async def fixed(draft: Ledger) -> _Cutoffs:
         seal = await draft.get(ledger.seal_key(period.id), Seal)
         if not (state.settings.prizes or seal.cutoffs):
             raise NoPrizes(f"board {state.record.name!r} has no prizes; add them to its settings")
@@ -172,7 +181,9 @@ async def _cutoffs(state: State, period: Period) -> _Cutoffs:
             remedy = "close the board" if period.end == FOREVER else "for the last one, give ago=1"
             raise NotFinal(f"{period.id} still takes scores; {remedy}", "period")
         # Whoever fixed them knew that it had settled, which this process may not know yet.
-        if not (_is_fixed(state, period, seal) or await state.is_settled(period)):
+        if _is_fixed(state, period, seal):
+            return seal.cutoffs
+        if not await state.is_settled(period) or await following.is_unfinished(state):
             reason = "has attempts to review, or ended only a moment ago"
             raise NotFinal(f"{period.id} {reason}; try again once it is final", "period")
         await fix(state, period, seal)
@@ -182,31 +193,26 @@ async def _cutoffs(state: State, period: Period) -> _Cutoffs:
     return await revise(state, fixed)
 
 
-async def sweep_due(state: State) -> None:
-    """Leave a job for the seal and the claims of each period that is no longer kept."""
-    async for rows in pages(state, ledger.SEALS):
-        for period in (ledger.period_of(key) for key, _ in rows):
-            if not state.schedule.kept(state.schedule.parse(period)):
-                job = Job(SWEEP, state.record.name, state.record.incarnation, period.encode())
-                await state.store.jobs.lease(job, 0)
+async def sweep_jobs(state: State) -> list[Job]:
+    """One for the cut-offs and the claims of each period that is no longer kept."""
+    found, schedule, span = [], state.schedule, rows.under(rows.RESULTS, _RESULTS_PER_PAGE)
+    while some := await state.rows(span):
+        periods = (ledger.period_of(key) for key, _ in some)
+        found += [period for period in periods if not schedule.kept(schedule.parse(period))]
+        if len(some) < span.limit:
+            break
+        span = span._replace(after=some[-1][0])
+        await state.pause()
+    return [jobs.of(state.record, SWEEP, period, state.clock()) for period in found]
 
 
-async def sweep_step(session: Session, job: Job) -> None:
-    if (wait := await session.run_for(job, _sweep_some)) is None:
-        await session.store.jobs.finish(job)
-    else:
-        await session.store.jobs.lease(job, wait)
-
-
-async def _sweep_some(state: State, job: Job) -> int | None:
-    """How long to wait before the next step, or None if there is none."""
-    period, board = state.schedule.parse(job.subject.decode()), state.board
+async def sweep_step(state: State, job: Job) -> list[Job]:
+    period = state.schedule.parse(jobs.argument_of(job))
     if state.schedule.kept(period):
-        return None
+        return []
     # The entries go first. If the clock were set back, they could win again without their claims.
-    if (await board.read(overall(period), Window(0)))[0].total:
-        return 5 * SECOND
-    prefix = ledger.claim_key(period.id, b"")
-    claims = await board.rows(prefix, ledger.beyond(prefix), LEDGER_CHANGES)
-    await board.drop([key for key, _ in claims] or [ledger.seal_key(period.id)])
-    return 0 if claims else None
+    if (await state.board.read(overall(period), Window(0)))[0].total:
+        return [replace(job, due=state.clock() + 5 * SECOND)]
+    claims = await state.rows(rows.under(rows.claim_key(period.id, b""), ROWS_PER_COMMIT))
+    await delete(state, claims or [(ledger.seal_key(period.id), b"")])
+    return [job] if claims else []

@@ -10,7 +10,7 @@ from rankboard.boards.state import State
 from rankboard.model import segments
 from rankboard.model.instants import to_datetime
 from rankboard.model.shapes import Entry
-from rankboard.stores.contract import Ranking, Uncounted
+from rankboard.stores.messages import Ranking, Uncounted
 from rankboard.stores.questions import Answer, Question
 
 T = TypeVar("T")

@@ -10,16 +10,19 @@ from typing import NamedTuple
 
 from msgspec import json, msgpack
 
+from rankboard.boards import jobs
 from rankboard.boards.state import State
-from rankboard.model import segments
+from rankboard.model import limits, rows, segments
 from rankboard.model.errors import IdempotencyConflict
+from rankboard.model.instants import SECOND
 from rankboard.model.keep import Outcome
 from rankboard.model.keys import WORD, pack_time, unpack_time
 from rankboard.model.periods import Period
-from rankboard.model.players import Change
+from rankboard.model.players import Score
 from rankboard.model.ranks import Row
+from rankboard.model.rows import Receipt
 from rankboard.model.schedule import Schedule
-from rankboard.stores.contract import Placed, Ranking, Receipt, Ticket
+from rankboard.stores.messages import Placed, Ranking, Ticket
 from rankboard.stores.questions import Lookup
 
 _CONTENT_BYTES = 12
@@ -29,29 +32,40 @@ class Claim(NamedTuple):
     key: bytes
     content: bytes
 
-    def ticket(self, schedule: Schedule, admitted: Sequence[Change]) -> Ticket:
+    def ticket(self, state: State, admitted: Sequence[Score]) -> Ticket:
+        schedule = state.schedule
         reached = bytes(
             sum(
                 1 << bit
-                for bit, period in enumerate(_own_periods(schedule, change, schedule.now))
-                if period in change.periods
+                for bit, period in enumerate(_own_periods(schedule, score, schedule.now))
+                if period in score.periods
             )
-            for change in admitted
+            for score in admitted
         )
-        return Ticket(self.key, self.content + pack_time(schedule.now) + reached)
+        return ticket(state, self.key, self.content + pack_time(schedule.now) + reached)
 
 
-def claim(caller: str, key: str, changes: Sequence[Change], backfill: bool) -> Claim:
-    content = [_content(change) for change in changes]
+def ticket(state: State, key: bytes, memo: bytes) -> Ticket:
+    expiry = state.clock() + limits.IDEMPOTENCY_SECONDS * SECOND
+    return Ticket(key, memo, jobs.for_receipts(state.record, expiry))
+
+
+async def find(state: State, key: bytes) -> Receipt | None:
+    (stored,) = await state.values([rows.receipt_key(key)])
+    return it if stored and (it := rows.unpack_receipt(stored)).expires > state.clock() else None
+
+
+def claim(caller: str, key: str, scores: Sequence[Score], backfill: bool) -> Claim:
+    content = [_content(score) for score in scores]
     return Claim(
         _digest((caller, key.encode()), 16), _digest((content, bool(backfill)), _CONTENT_BYTES)
     )
 
 
 async def replay(
-    state: State, claim: Claim, changes: Sequence[Change], receipt: Receipt, *, ranks: bool
-) -> list[tuple[list[Period], Outcome, list[Placed | None], bytes]]:
-    """For each item: its periods, its first outcome, how it stands in each, and its key."""
+    state: State, claim: Claim, scores: Sequence[Score], receipt: Receipt, *, ranks: bool
+) -> list[tuple[list[Period], Outcome, list[Placed | None], bytes, tuple[bytes, int] | None]]:
+    """For each item: its periods, its first outcome, how it stands, its key, and `previous`."""
     content, rest = receipt.memo[:_CONTENT_BYTES], receipt.memo[_CONTENT_BYTES:]
     if content != claim.content:
         raise IdempotencyConflict(
@@ -59,42 +73,43 @@ async def replay(
         )
     instant, outcomes = unpack_time(rest[:WORD]), iter(receipt.outcomes)
     replayed = []
-    keys = receipt.attempts or [b""] * len(changes)
-    for change, reached, key in zip(changes, rest[WORD:], keys, strict=True):
-        own = _own_periods(state.schedule, change, instant)
+    keys = receipt.attempts or [b""] * len(scores)
+    previous = receipt.previous or [None] * len(scores)
+    for score, reached, key, held in zip(scores, rest[WORD:], keys, previous, strict=True):
+        own = _own_periods(state.schedule, score, instant)
         periods = {p: next(outcomes) for bit, p in enumerate(own) if reached >> bit & 1}
         wanted = periods.items() if ranks and "pending" not in periods.values() else ()
-        placed = [await _standing(state, change.player, *pair) for pair in wanted]
+        placed = [await _standing(state, score.player, *pair) for pair in wanted]
         await state.pause()
-        replayed.append((list(periods), next(iter(periods.values())), placed, key))
+        replayed.append((list(periods), next(iter(periods.values())), placed, key, held))
     return replayed
 
 
 async def _standing(state: State, player: bytes, period: Period, outcome: Outcome) -> Placed | None:
-    async def rows(scope: bytes) -> Sequence[Row]:
+    async def own(scope: bytes) -> Sequence[Row]:
         return (await state.board.read(Ranking(period.id, scope), Lookup((player,))))[0].rows
 
-    if not (state.schedule.kept(period) and (overall := await rows(segments.OVERALL))):
+    if not (state.schedule.kept(period) and (overall := await own(segments.OVERALL))):
         return None
     ranks = []
     for scope in segments.split(overall[0].segments):
-        if not (in_segment := await rows(scope)):  # they have moved since the first look
+        if not (in_segment := await own(scope)):  # they have moved since the first look
             break
         ranks.append(in_segment[0].rank)
     return Placed(outcome, overall[0], ranks)
 
 
-def _own_periods(schedule: Schedule, change: Change, instant: int) -> list[Period]:
-    at = change.dated(instant)
+def _own_periods(schedule: Schedule, score: Score, instant: int) -> list[Period]:
+    at = score.dated(instant)
     return [kind.nearest(instant if at is None else at, instant) for kind in schedule.kinds]
 
 
-def _content(change: Change) -> tuple[object, ...]:
+def _content(score: Score) -> tuple[object, ...]:
     # A client that builds its request afresh may put the keys in another order.
-    metadata = change.metadata and json.encode(json.decode(change.metadata), order="sorted")
-    expected = change.expected or change.expected is None
-    given = change.player, change.score, change.at, change.name, metadata, change.segments, expected
-    rare = change.hold and "hold", change.played_in and change.played_in.id
+    metadata = score.metadata and json.encode(json.decode(score.metadata), order="sorted")
+    expected = score.expected or score.expected is None
+    given = score.player, score.packed, score.at, score.name, metadata, score.segments, expected
+    rare = score.hold and "hold", score.played_in and score.played_in.id
     return (*given, *filter(None, rare))
 
 

@@ -1,6 +1,5 @@
-"""Finding players by name, and filing the names that are older than that index."""
+"""Finding players by name."""
 
-from contextlib import suppress
 from typing import Annotated
 
 from msgspec.structs import replace
@@ -8,12 +7,10 @@ from msgspec.structs import replace
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.reading import RankingRead, Reading
 from rankboard.boards.request import Cursor, Route
-from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import cursors, fields, limits, names, text
-from rankboard.model.errors import InvalidInput, StoreError
+from rankboard.model import cursors, fields, limits, names, rows, text
+from rankboard.model.errors import InvalidInput
 from rankboard.model.shapes import Entry, Matches
-from rankboard.stores.contract import Job
 from rankboard.stores.questions import Lookup
 
 # Most of the names that a first look finds are ranked. If they are not, later looks take this many.
@@ -46,23 +43,20 @@ class Search(RankingRead[Matches]):
             (answer,) = await reading.ask(Lookup([it.encode() for it in sorted(ids)]))
             first = reading.entries(answer)[: self.size]
         else:
-            after = max(after, *cursors.decode(owner, self.cursor, 1))
+            after = max(after, cursors.decode(owner, self.cursor, 1)[0].replace(b"\0", b""))
             await reading.ask(Lookup(()))
 
         # By where each is filed, so that a name comes before those that only start with it.
         found: dict[bytes, Entry] = {}
-        room, last, looked, complete = self.size - len(first), after, 0, True
+        room, last, looked = self.size - len(first), after, 0
         # Past the length of a key the index cannot tell names apart, and each must be read.
         most = limits.SEARCH_NAMES if prefix == start.encode() else room + 1
         is_more = bool(prefix)
         while is_more and len(found) <= room and looked < most:
             step = min(_NAMES_PER_LOOK, most - looked) if looked else room + 1
-            filed = await state.board.names(last, prefix + b"\xff", step)
-            if not (filed.complete or looked):
-                with suppress(StoreError):  # so that it gets done even where nothing tidies
-                    await state.board.file_names()
-                filed = await state.board.names(last, prefix + b"\xff", step)
-            places = {it.partition(b"\0")[2]: it for it in filed.found}
+            span = rows.Span(rows.NAMES + last, rows.NAMES + prefix + b"\xff", step)
+            filed = [key.removeprefix(rows.NAMES) for key, _ in await state.rows(span)]
+            places = {it.partition(rows.SEPARATOR)[2]: it for it in filed}
             if places:
                 (answer,) = await reading.ask(Lookup(list(places)))
                 for it in sorted(
@@ -73,8 +67,8 @@ class Search(RankingRead[Matches]):
                     # A key is only the start of a long name, and a name may have changed since.
                     if it.player not in ids and names.fold(it.name or "").startswith(start):
                         found[places[it.player.encode()]] = it
-                last = filed.found[-1]
-            is_more, complete, looked = len(filed.found) == step, filed.complete, looked + step
+                last = filed[-1]
+            is_more, looked = len(filed) == step, looked + step
             await state.pause()
 
         shown = sorted(found)[:room]
@@ -82,15 +76,12 @@ class Search(RankingRead[Matches]):
             is_more, last = True, shown[-1] if shown else after
         # Among names that fold alike, the one that was typed comes first, and then the best.
         shown.sort(
-            key=lambda at: (at.partition(b"\0")[0], found[at].name not in ids, found[at].position)
+            key=lambda at: (
+                at.partition(rows.SEPARATOR)[0],
+                found[at].name not in ids,
+                found[at].position,
+            )
         )
         entries = first + [found[at] for at in shown]
         following = cursors.encode(owner, last) if is_more else None
-        return Matches(*reading.heading(), entries, following, complete, as_of=reading.as_of)
-
-
-async def filing_step(session: Session, job: Job) -> None:
-    if await session.run_for(job, lambda state, _: state.board.file_names()) is not False:
-        await session.store.jobs.finish(job)
-    else:  # behind the other jobs, which must not wait for a large board
-        await session.store.jobs.lease(job, 0)
+        return Matches(*reading.heading(), entries, following, True, as_of=reading.as_of)

@@ -19,13 +19,13 @@ from rankboard.model.errors import (
 from rankboard.model.instants import Clock
 from rankboard.model.names import Blocklist
 from rankboard.model.settings import Announcing, Settings
-from rankboard.stores.contract import (
+from rankboard.stores.contract import Store
+from rankboard.stores.messages import (
     BoardChanged,
     BoardRecord,
     Job,
     Listed,
     OutOfTime,
-    Store,
 )
 
 T = TypeVar("T")
@@ -36,16 +36,16 @@ Guard = Callable[[State], None]
 
 _CACHED_BOARDS = 10_000
 TRIES = 100
-# The board that holds the store's bans. No caller can give such a name, and no list shows it.
-BAN_LIST = "_bans"
+# The board whose rows are the whole store's. No caller can give such a name, and no list shows it.
+STORE_BOARD = "_bans"
 
 
 def new_record(name: str, settings: Settings, announcing: Announcing | None = None) -> BoardRecord:
     return BoardRecord(name, secrets.token_hex(8), 0, settings, announcing)
 
 
-class KnownBans:
-    """A session's copy of the store's bans, which `ban_list` keeps."""
+class KnownIds:
+    """A session's copy of the ids on the store's lists, which `store_lists` keeps."""
 
     def __init__(self, *, blocking: bool) -> None:
         self.players: set[bytes] = set()
@@ -61,7 +61,7 @@ class Session:
         self._blocking = blocking
         self._tasks: set[asyncio.Task[None]] = set()
         self._states: dict[str, State] = {}
-        self.bans = KnownBans(blocking=blocking)
+        self.listed = KnownIds(blocking=blocking)
         # Gives what strangers may not call themselves, which a server may change as it runs.
         self.blocklist: Callable[[], Blocklist] = Blocklist
 
@@ -124,7 +124,7 @@ class Session:
         """All the boards that are stored, in name order. `size` is how many to read at first."""
         while True:
             records = await self.store.catalog.page(after, size)
-            yield [record for record in records if record.name != BAN_LIST]
+            yield [record for record in records if record.name != STORE_BOARD]
             if len(records) < size:
                 return
             size, after = max(size, min(2 * size, limits.PAGE_SIZE)), records[-1].name

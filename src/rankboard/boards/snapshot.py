@@ -4,7 +4,7 @@ Paging through a ranking under writes would miss or repeat whoever moves. So the
 period by player into a temporary database, which sorts it.
 """
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 
@@ -34,8 +34,8 @@ class Snapshot(Discarding):
     def close(self) -> None:
         self._db.close(force=True)
 
-    def bans(self, players: Sequence[bytes]) -> None:
-        self._add("bans VALUES (?)", [(player,) for player in players])
+    def bans(self, kinds: Mapping[bytes, int]) -> None:
+        self._add("bans VALUES (?)", [(player,) for player in kinds])
 
     def members(self, batch: Sequence[MemberRecord]) -> None:
         self._add("names VALUES (?, ?)", [(each.player, each.name) for each in batch if each.name])
@@ -48,7 +48,7 @@ class Snapshot(Discarding):
             [(e.player, e.head, e.metadata, e.segments) for e in batch],
         )
 
-    def rows(self, settings: Settings, size: int) -> Generator[list[Row], None, None]:
+    def ranked(self, settings: Settings, size: int) -> Generator[list[Row], None, None]:
         with closing(self), _needing_space():
             # A plain sorted set that is read from the top has its tied members in reverse.
             way = "DESC" if settings.sorted_set and settings.order == "desc" else "ASC"

@@ -1,7 +1,7 @@
 """A stored board as one call sees it."""
 
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -25,7 +25,6 @@ from rankboard.stores.messages import (
     Changes,
     Commit,
     Fetched,
-    Job,
     Ranking,
     Wanted,
 )
@@ -118,16 +117,6 @@ class State(Rulebook):
     async def rows(self, span: Span) -> list[Row]:
         return (await self.board.fetch(Wanted(spans=[span]))).spans[0]
 
-    async def pages(self, prefix: bytes) -> AsyncIterator[list[Row]]:
-        """All the rows whose keys start so."""
-        span = rows.under(prefix, _ROWS_PER_PAGE)
-        while found := await self.rows(span):
-            yield found
-            if len(found) < span.limit:
-                return
-            span = span._replace(after=found[-1][0])
-            await self.pause()
-
     def require_history(self, field: str | None = None) -> None:
         if not self.settings.history:
             name = self.record.name
@@ -155,7 +144,9 @@ class State(Rulebook):
         If that takes a new revision, this raises `BoardChanged`, so the call is planned again.
         """
         if self.schedule.final_from(period) > self.schedule.final_through:
-            past = replace(self.record.announcing or Announcing(), final_through=self.schedule.since)
+            past = replace(
+                self.record.announcing or Announcing(), final_through=self.schedule.since
+            )
             await self.revise(self.settings, past, wakes=False)
             raise BoardChanged
 
@@ -174,9 +165,11 @@ class State(Rulebook):
 
     # Its record
 
-    def first_job(self) -> Job | None:
-        """For a board that is new, or whose settings are."""
-        return jobs.wake(self.record, self.clock()) if self.schedule.needs_upkeep else None
+    async def discard(self, periods: Sequence[str]) -> None:
+        """Drop periods at once, with their seats."""
+        seats = map(rows.seats_key, periods if self.settings.leagues else ())
+        changes = Changes(rows=dict.fromkeys(seats), discarded=periods)
+        await self.board.commit(Commit(Wanted(), lambda found, time: changes))
 
     async def revise(
         self,

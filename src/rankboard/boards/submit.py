@@ -1,12 +1,13 @@
 """A submission's path: parse it, admit it to its periods, commit it, and shape the reply."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Annotated, Any, NamedTuple, cast
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from rankboard.boards import access, amendments, ban_list, history, receipts, vetting
+from rankboard.boards import access, following, jobs, receipts, store_lists, vetting
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.request import BoardRequest, Route
 from rankboard.boards.session import Session
@@ -39,17 +40,18 @@ from rankboard.model.instants import to_micros
 from rankboard.model.keep import Outcome
 from rankboard.model.names import Blocklist
 from rankboard.model.periods import Period
-from rankboard.model.players import Change, Refusal
+from rankboard.model.players import Refusal, Score
+from rankboard.model.rows import Receipt
 from rankboard.model.schedule import AHEAD
 from rankboard.model.shapes import Placing, Previous, Result, Submission
-from rankboard.stores.contract import Placed, Receipt, Ticket, Write
+from rankboard.stores.messages import Applied, Placed, Ticket, Watch, Write
 
 # All that a blind board says of a score, except to an admin.
 ACCEPTED = cast(Outcome, "accepted")
 # Checking an item's metadata or names can take a millisecond or two.
 _ITEMS_PER_STEP = 10
 
-_OF_WRITES = {"idempotency_key", "at", "name", "metadata", "join", "if_score"}
+_OF_WRITES = {"idempotency_key", "at", "name", "metadata", "if_score"}
 _FORMS = [
     fields.object_of("Submission", Submission),
     fields.object_of(
@@ -85,7 +87,7 @@ class _Repeat(NamedTuple):
     """A write that its idempotency key shows to have been made."""
 
     claim: receipts.Claim
-    changes: list[Change]
+    scores: list[Score]
     receipt: Receipt
 
     async def replay(self, state: State, caller: Caller, ranks: bool) -> list[Result]:
@@ -131,62 +133,59 @@ class SubmitScores(BoardRequest[list[Result]]):
         self, state: State, caller: Caller, session: Session
     ) -> list[Result] | _Repeat:
         blocklist = session.blocklist() if vetting.checks_names(caller, state) else None
-        changes = await self._parsed(state, caller, blocklist)
+        scores = await self._parsed(state, caller, blocklist)
         claim = None
         if self.idempotency_key is not None:
             # Each caller has keys of their own.
             whose = f"{caller.role}:{caller.player or ''}" if caller.over_http else ""
-            claim = receipts.claim(whose, self.idempotency_key, changes, self.backfill)
+            claim = receipts.claim(whose, self.idempotency_key, scores, self.backfill)
         try:
-            admitted = self._admitted(state, caller, changes)
-            if session.bans.players or not state.knows_bans:
-                await self._refuse_banned(session, state, changes)
+            admitted = self._admitted(state, caller, scores)
+            if session.listed.players or not state.knows_bans:
+                admitted = await under_store_lists(session, state, admitted)
+        except Refusal as refusal:
+            if not claim or not (receipt := await receipts.find(state, claim.key)):
+                raise self._explained(refusal, scores) from None
+            return _Repeat(claim, scores, receipt)
         except StoreError:
             raise
         except RankboardError:
             # A retry may arrive after the close or a ban, though its first try got in.
-            if claim and (receipt := await state.board.receipt(claim.key)):
-                return _Repeat(claim, changes, receipt)
+            if claim and (receipt := await receipts.find(state, claim.key)):
+                return _Repeat(claim, scores, receipt)
             raise
-        write = plan(
-            state, admitted, claim and claim.ticket(state.schedule, admitted), ranks=self.ranks
-        )
+        write = plan(state, admitted, claim and claim.ticket(state, admitted), ranks=self.ranks)
         if caller.player and state.settings.review_top:
             quotas = review.quotas(caller.player, self.guest_address)
             write = replace(write, quotas=quotas, overflows=state.hides_scores)
         try:
-            announces = state.settings.announce
-            written = await (
-                amendments.write(state, write) if announces else state.board.write(write)
-            )
+            written = await send(state, write)
         except Refusal as refusal:
-            raise self.blame(refusal.index, explain(refusal, admitted[refusal.index])) from None
+            raise self._explained(refusal, admitted) from None
         if isinstance(written, Receipt):
             assert claim  # only a ticket brings a receipt
-            return _Repeat(claim, changes, written)
+            return _Repeat(claim, scores, written)
         return [
             _result(
                 state,
                 caller,
-                change.periods,
+                score.periods,
                 it.periods[0].outcome if it.periods else "pending",
                 it.periods if self.ranks else (),
                 it.attempt,
                 it.previous,
             )
-            for change, it in zip(admitted, written, strict=True)
+            for score, it in zip(admitted, written, strict=True)
         ]
 
-    async def _refuse_banned(self, session: Session, state: State, changes: list[Change]) -> None:
-        try:
-            await ban_list.refuse(session, state, changes)
-        except Refusal as refusal:
-            raise self.blame(refusal.index, explain(refusal, changes[refusal.index])) from None
+    def _explained(self, refusal: Refusal, scores: list[Score]) -> RankboardError:
+        score = scores[refusal.index]
+        return self.blame(refusal.index, explain(refusal, score.player, score.expected))
 
     async def _parsed(
         self, state: State, caller: Caller, blocklist: Blocklist | None
-    ) -> list[Change]:
-        items, changes = self.items, []
+    ) -> list[Score]:
+        items, scores = self.items, []
         if len(items) > 1 and len(items) > (most := most_items(state)):
             raise InvalidInput(
                 f"must hold at most {most} on this board ({limits.LIST_ITEMS} items, and"
@@ -200,25 +199,25 @@ class SubmitScores(BoardRequest[list[Result]]):
                 given = checked(item)
                 if blocklist:
                     vetting.vet(given, state, blocklist)
-                changes.append(_parse(state, given))
+                scores.append(_parse(state, given))
             except RankboardError as error:
                 raise self.blame(index, error) from None
             if (
-                blocklist or changes[-1].metadata
+                blocklist or scores[-1].metadata
             ) and index % _ITEMS_PER_STEP == _ITEMS_PER_STEP - 1:
                 await state.pause()
-        return changes
+        return scores
 
-    def _admitted(self, state: State, caller: Caller, changes: list[Change]) -> list[Change]:
+    def _admitted(self, state: State, caller: Caller, scores: list[Score]) -> list[Score]:
         if not self.backfill:
             state.schedule.require_open()
         admitted = []
-        for index, change in enumerate(changes):
+        for index, score in enumerate(scores):
             try:
                 if access.is_masked(caller, state):
-                    _require_no_probe(state, change)
-                vetting.require_no_team(caller, state, change)
-                admitted.append(admit(state, change, backfill=self.backfill))
+                    _require_no_probe(state, score)
+                vetting.require_no_team(caller, state, score.segments)
+                admitted.append(admit(state, score, backfill=self.backfill))
             except RankboardError as error:
                 raise self.blame(index, error) from None
         if state.settings.leagues and len({league_period(state, it) for it in admitted}) > 1:
@@ -243,12 +242,12 @@ def checked(item: object) -> dict[str, Any]:
     return fields.given(submission)
 
 
-def _parse(state: State, given: dict[str, Any]) -> Change:
+def _parse(state: State, given: dict[str, Any]) -> Score:
     """Check all of a submission that does not depend on the time or a changeable bound."""
     codec, expected = state.codec, given.get("if_score", UNSET)
     if "period" in given and "at" in given:
         raise InvalidInput("goes instead of at, not with it", "period")
-    return Change(
+    return Score(
         given["player"].encode(),
         codec.encode(given["score"]),
         (),
@@ -262,49 +261,83 @@ def _parse(state: State, given: dict[str, Any]) -> Change:
     )
 
 
-def admit(state: State, change: Change, *, backfill: bool) -> Change:
-    """The change with the periods that it goes to, if the board takes it now."""
-    state.codec.require_within_bounds(change.score or b"")
-    if change.at is not None and change.at > state.clock() + AHEAD:
+def admit(state: State, score: Score, *, backfill: bool) -> Score:
+    """The score with the periods that it goes to, if the board takes it now."""
+    state.codec.require_within_bounds(score.packed)
+    if score.at is not None and score.at > state.clock() + AHEAD:
         raise InvalidInput(
             f"must be at most {limits.AHEAD_SECONDS // 60} minutes ahead;"
             " check the sender's clock, or leave it out",
             "at",
         )
-    if change.hold:
-        history.require_history(state, "hold")
+    if score.hold:
+        state.require_history("hold")
         if backfill:
             raise InvalidInput("cannot go with backfill, which is never held", "hold")
-    if change.played_in:
-        state.schedule.require_playable(change.played_in, backfill=backfill)
-        change = replace(change, at=change.dated(state.schedule.now))
-    periods, windows = state.schedule.reached_by(change.at, backfill=backfill)
-    is_reviewed = state.settings.review_top and not (backfill or change.hold)
-    hold = None if is_reviewed else change.hold
-    return replace(change, periods=periods, windows=windows, hold=hold)
+    if score.played_in:
+        state.schedule.require_playable(score.played_in, backfill=backfill)
+        score = replace(score, at=score.dated(state.schedule.now))
+    periods, windows = state.schedule.reached_by(score.at, backfill=backfill)
+    is_reviewed = state.settings.review_top and not (backfill or score.hold)
+    hold = None if is_reviewed else score.hold
+    return replace(score, periods=periods, windows=windows, hold=hold)
 
 
 def plan(
-    state: State, changes: Sequence[Change], ticket: Ticket | None = None, *, ranks: bool = True
+    state: State, scores: Sequence[Score], ticket: Ticket | None = None, *, ranks: bool = True
 ) -> Write:
     board, schedule = state.board, state.schedule
     if not _OF_WRITES.isdisjoint(board.capabilities.refused):
-        for change in changes:
+        for score in scores:
             board.capabilities.require(
                 idempotency_key=ticket,
-                at=change.at is not None,
-                name=change.name is not None,
-                metadata=change.metadata,
-                join=change.score is None,
+                at=score.at is not None,
+                name=score.name is not None,
+                metadata=score.metadata,
                 # For several players at once.
-                if_score=change.expected is not UNSET
-                and any(c.player != change.player for c in changes),
+                if_score=score.expected is not UNSET
+                and any(c.player != score.player for c in scores),
             )
-    return Write(changes, state.rules, schedule.since, schedule.until, ticket, ranks)
+    watch = _watch(state, scores) if state.settings.announce else None
+    return Write(scores, state.rules, *schedule.span, ticket, ranks, watch=watch)
 
 
-def explain(refusal: Refusal, change: Change) -> RankboardError:
-    who = quoted(change.player.decode())
+def _watch(state: State, scores: Sequence[Score]) -> Watch | None:
+    """None for everyday scores, which cause no event."""
+    dated = (period for score in scores if score.at is not None for period in score.reached)
+    # On a closed board, a backfill reaches final periods even without a date.
+    reached = (
+        (p for it in scores for p in it.reached) if state.schedule.status == "closed" else dated
+    )
+    final = {period.id for period in set(reached) if state.is_announceable(period)}
+    if not final and all(score.hold is False for score in scores):
+        return None
+    return Watch(final, state.new_cause(), jobs.wake(state.record, state.clock()))
+
+
+async def under_store_lists(session: Session, state: State, scores: list[Score]) -> list[Score]:
+    """With any names that the store has locked. Raises a `Refusal` for a player whom it bans."""
+    banned, locked = await store_lists.about(session, state, [it.player for it in scores])
+    for index, score in enumerate(scores):
+        if score.player in banned:
+            raise Refusal("banned", index)
+    if "name" in state.board.capabilities.refused or not locked:
+        return scores
+    return [replace(it, locked_name=locked.get(it.player)) for it in scores]
+
+
+async def send(state: State, write: Write) -> list[Applied] | Receipt:
+    try:
+        return await state.board.submit(write)
+    except Refusal as refusal:
+        if refusal.reason != "banned":
+            raise
+    players = [score.player for score in write.scores]
+    return await following.after_erasure(state, players, partial(state.board.submit, write))
+
+
+def explain(refusal: Refusal, player: bytes, expected: object = UNSET) -> RankboardError:
+    who = quoted(player.decode())
     match refusal.reason:
         case "banned":
             return PlayerBanned(f"{who} is banned from this board", "player")
@@ -320,18 +353,18 @@ def explain(refusal: Refusal, change: Change) -> RankboardError:
         case "overflow":
             return InvalidScore(f"would take the total of {who} beyond 64 bits", "score")
         case _:
-            state = "is ranked already" if change.expected is None else "does not hold that score"
+            state = "is ranked already" if expected is None else "does not hold that score"
             return ScoreConflict(f"{who} {state}; read their entry and try again", "if_score")
 
 
-def _require_no_probe(state: State, change: Change) -> None:
+def _require_no_probe(state: State, score: Score) -> None:
     """Whether a write is refused must not depend on a hidden score."""
-    if change.expected is not UNSET:
+    if score.expected is not UNSET:
         raise BoardBlind("would reveal a score on a blind board; leave it out", "if_score")
     codec, most = state.codec, limits.BLIND_SUM_UNITS
     if state.settings.keep == "sum":
         for column, scale in enumerate(codec.scales):
-            if abs(codec.units(change.score or codec.zero, column)) > most:
+            if abs(codec.units(score.packed, column)) > most:
                 raise BoardBlind(
                     f"must be within {scale.number(most)} of zero on a blind sum board,"
                     " where an overflow would reveal the total",
@@ -339,9 +372,9 @@ def _require_no_probe(state: State, change: Change) -> None:
                 )
 
 
-def league_period(state: State, change: Change) -> str:
+def league_period(state: State, score: Score) -> str:
     """Empty on a board without leagues."""
-    at = state.schedule.now if change.at is None else change.at
+    at = state.schedule.now if score.at is None else score.at
     return state.schedule.kinds[0].containing(at).id if state.settings.leagues else ""
 
 

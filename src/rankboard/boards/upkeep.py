@@ -1,84 +1,61 @@
-"""Chores and jobs: deleting what has had its time, finishing what was left, and checking it all."""
+"""Upkeep: running the jobs that are due, a short step at a time.
 
-from contextlib import suppress
-from typing import Annotated
+A step gives the jobs that follow it, which may include its own. A job that fails moves to the queue
+`failed`, where it is tried again after ever longer pauses, and holds up no other.
+"""
+
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import NamedTuple
+
+from msgspec import json
+from msgspec.structs import replace
 
 from rankboard.boards import (
-    amendments,
     bans,
     delivery,
     feed,
+    following,
+    jobs,
     leagues,
     ledger,
     logs,
     merging,
     prizes,
-    search,
-    shelving,
 )
-from rankboard.boards.access import OWNER, Caller
-from rankboard.boards.request import BOARD, Request
+from rankboard.boards.access import Caller
+from rankboard.boards.request import Request
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
-from rankboard.model import limits, meter
-from rankboard.model.errors import BoardNotFound, IncompatibleStore, StoreUnavailable
+from rankboard.model import limits, meter, rows
+from rankboard.model.errors import IncompatibleStore, RankboardError, StoreUnavailable
 from rankboard.model.instants import DAY, FOREVER, SECOND
-from rankboard.model.shapes import Report
-from rankboard.stores.contract import DELIVERY, FILING, BoardChanged, BoardRecord, Job, Precomputing
+from rankboard.stores.messages import ROWS_PER_COMMIT, Job
 
-_BOARDS_PER_STEP = 10
-# The library's own kinds of job. Any other is the store's.
-_STEPS = {
-    merging.IMPORT: merging.look_after,
-    logs.FOLD: logs.fold_step,
-    leagues.SETTLE: leagues.settle_step,
-    amendments.ANNOUNCE: amendments.step,
-    prizes.SWEEP: prizes.sweep_step,
-    bans.SPREAD: bans.step,
-    shelving.SHELVE: shelving.step,
-    FILING: search.filing_step,
-    DELIVERY: delivery.requeue,
-}
+_JOBS_PER_STEP = 10
+_FIRST_PAUSE = 60 * SECOND
+# After this many failures the pause stops doubling, at about an hour.
+_COUNTED_FAILURES = 7
+
+
+class Failure(NamedTuple):
+    """The task of a job in the queue `failed`."""
+
+    task: str
+    cause: str
+    times: int
+
+    @classmethod
+    def of(cls, job: Job) -> "Failure":
+        return cls(*json.decode(job.task)) if job.queue == "failed" else cls(job.task, "", 0)
 
 
 class Tidy(Request[bool]):
     """Take one short step, and say whether more may remain."""
 
     async def answer(self, session: Session, caller: Caller) -> bool:
-        with meter.unhurried():
-            return await self._step(session)
-
-    async def _step(self, session: Session) -> bool:
-        due, is_more = await _due(session), False
-        for record in due:
-            with suppress(BoardChanged):  # whoever changed it has set its next chore
-                is_more |= await _do_chores(session.state_of(record))
-            await session.pause()
-        # Even the last step of a job may have made a board due.
-        return await step(session) or is_more or len(due) == _BOARDS_PER_STEP
-
-
-async def _do_chores(state: State) -> bool:
-    """Says whether the board is still due."""
-    catalog, record, schedule = state.store.catalog, state.record, state.schedule
-    if schedule.deleted:
-        await catalog.delete(record)
-        return False
-    if (for_feed := await feed.look_after(state)) is None:
-        return True
-    expired: list[str] = []
-    if schedule.expires or schedule.discarded_before:
-        stored = map(schedule.parse, await state.board.periods())
-        expired = [period.id for period in stored if not schedule.kept(period)]
-        await prizes.sweep_due(state)
-    expired = await leagues.hold_back(state, expired)
-    due = min(for_feed, schedule.next_chore(await logs.fold_due(state)) or FOREVER)
-    # This overwrites any wake that came meanwhile, so look again for its cause.
-    async with amendments.waking_if_killed(state):
-        await catalog.discard(record, expired, None if due == FOREVER else due)
-        if is_missed := (await feed.outlook(state)).due < due:
-            await state.wake()
-    return is_missed or due <= state.clock()
+        return await _step(session, None)
 
 
 class TidyFully(Request[None]):
@@ -94,8 +71,6 @@ class Refresh(Request[int]):
     tidies: bool = True
 
     async def answer(self, session: Session, caller: Caller) -> int:
-        if not isinstance(session.store, Precomputing):
-            return 0
         try:
             with meter.unhurried():
                 return await session.store.refresh(self.unless_since)
@@ -104,107 +79,158 @@ class Refresh(Request[int]):
                 await tidy_fully(session)
 
 
-class GetWarnings(Request[list[str]]):
-    """What, in the store's own configuration, could lose boards."""
-
-    async def answer(self, session: Session, caller: Caller) -> list[str]:
-        health = await session.store.health(thorough=False)
-        return health.problems + health.warnings
+class Backlog(NamedTuple):
+    # Boards with events to deliver, and jobs that keep failing.
+    deliveries: int
+    failing: int
 
 
-class RequireWritable(Request[None]):
-    """Fail if the store's own configuration is one under which writes are refused."""
-
-    async def answer(self, session: Session, caller: Caller) -> None:
-        if problems := (await session.store.health(thorough=False)).problems:
-            raise StoreUnavailable(problems[0])
-
-
-class Check(Request[Report]):
-    board: Annotated[str | None, BOARD] = None
-    repair: bool = False
-
-    async def answer(self, session: Session, caller: Caller) -> Report:
-        only = self.board
-        health = await session.store.health(thorough=not only)
-        if health.problems:
-            # Writing to damaged storage can only lose more.
-            return Report(0, 0, health.problems, [], health.warnings)
-        await tidy_fully(session)
-        boards = entries = 0
-        problems: list[str] = []
-        repaired: list[str] = []
-        for name in [only] if only else [each.name async for each in session.boards()]:
-            try:
-                with meter.unhurried():
-                    count, before, after = await session.run(name, None, self._audit, session)
-            except BoardNotFound:
-                if only:
-                    raise
-                continue
-            except IncompatibleStore as error:
-                count, before, after = 0, [], [str(error)]
-            boards, entries = boards + 1, entries + count
-            problems += [f"{name}: {problem}" for problem in after]
-            repaired += [f"{name}: {problem}" for problem in before if problem not in after]
-        return Report(boards, entries, problems, repaired, health.warnings)
-
-    async def _audit(self, state: State, session: Session) -> tuple[int, list[str], list[str]]:
-        while not await state.board.file_names():
-            await state.pause()
-        before = after = await state.board.audit()
-        if before.problems and self.repair:
-            after = await state.board.audit(repair=True)
-        if after.problems:  # only sound indexes can take the changes that mend an entry
-            return after.entries, before.problems, after.problems + await ledger.audit(state)
-        await shelving.follow_all(state)
-        astray = await logs.audit(state, repair=self.repair, trusts_entries=not before.problems)
-        if astray and self.repair:
-            # An entry that came back may also be all that makes its player a member.
-            after = await state.board.audit(repair=True)
-        astray += await bans.audit(state, session, repair=self.repair)
-        left = [*after.problems, *(() if self.repair else astray)]
-        left += await ledger.audit(state) + await leagues.audit(state)
-        return after.entries, before.problems + astray, left
+class GetBacklog(Request[Backlog]):
+    async def answer(self, session: Session, caller: Caller) -> Backlog:
+        queues = session.store.jobs
+        return Backlog(await queues.count("delivery"), await queues.count("failed"))
 
 
 async def tidy_fully(session: Session) -> None:
-    while await Tidy().answer(session, OWNER):
+    """Do all that is due now, but not what comes due meanwhile, of which there may be no end."""
+    began = session.clock()
+    while await _step(session, began):
         await session.pause()
 
 
-async def clear_remains(session: Session) -> None:
-    """Finish the store's own jobs, which delete what is hidden. Other upkeep may never be idle."""
-    while job := await session.store.jobs.overdue(but=_STEPS):
-        with meter.unhurried():
-            await _advance(session, job)
-        await session.pause()
+async def collect_fully(session: Session) -> None:
+    """Clear away deleted boards and discarded periods."""
+    with meter.unhurried():
+        while await session.store.collect():
+            await session.pause()
 
 
-async def step(session: Session) -> bool:
-    """Do a little of one job that nobody has a lease on. False if there is none."""
-    job = await session.store.jobs.overdue()
-    if not job:
-        # Where nothing delivers, a job would outlast its events, and even its board.
-        stale = await session.store.jobs.deliveries(session.clock() - limits.EVENT_DAYS * DAY, 1)
-        job = stale[0] if stale else None
-    if job:
-        await _advance(session, job)
-    return job is not None
+async def _step(session: Session, due_by: int | None) -> bool:
+    queues, by = session.store.jobs, session.clock() if due_by is None else due_by
+    with meter.unhurried():
+        due = await queues.due("upkeep", by, _JOBS_PER_STEP)
+        is_more = len(due) == _JOBS_PER_STEP
+        rare = await queues.due("failed", by, 1)
+        # Where nothing delivers, a job would outlast its events.
+        rare += await queues.due("delivery", by - limits.EVENT_DAYS * DAY, 1)
+        for job in (*due, *rare):
+            is_more |= await run(session, job, due_by)
+            await session.pause()
+        return await session.store.collect() or is_more or bool(rare)
 
 
-async def _advance(session: Session, job: Job) -> None:
-    own = _STEPS.get(job.kind)
+async def run(session: Session, job: Job, due_by: int | None = None) -> bool:
+    """Take a job's next step. True if a job that follows it is due already.
+
+    Such a job goes to the back of the queue, but no further than `due_by`.
+    """
+    if job.queue == "delivery":
+        await delivery.requeue(session, job)
+        return True
+    failure = Failure.of(job)
     try:
-        await (own(session, job) if own else session.store.jobs.step(job))
+        own = replace(job, queue="upkeep", task=failure.task)
+        following_jobs = await _STEPS[failure.task.partition(" ")[0]](session, own)
+    except StoreUnavailable:
+        raise
     except IncompatibleStore:  # its board is left to a newer rankboard
-        await session.store.jobs.lease(job, 60 * SECOND)
+        following_jobs = [replace(job, due=session.clock() + _FIRST_PAUSE)]
+    except Exception as error:
+        following_jobs = [_after_failing(session, job, failure, error)]
+    now, is_due = session.clock(), False
+    for it in following_jobs:
+        if it.due <= now:
+            it, is_due = replace(it, due=now if due_by is None else due_by), True
+        await session.store.jobs.put(it)
+    if all((it.queue, it.task) != (job.queue, job.task) for it in following_jobs):
+        await session.store.jobs.remove(job)
+    return is_due
 
 
-async def _due(session: Session, limit: int = _BOARDS_PER_STEP) -> list[BoardRecord]:
-    """It looks past unreadable boards, which stay due until a newer rankboard comes by."""
-    due = await session.store.catalog.due(session.clock(), limit)
-    known = [record for record in due if isinstance(record, BoardRecord)]
-    if len(known) < _BOARDS_PER_STEP and len(due) == limit:
-        return await _due(session, 2 * limit)
-    return known[:_BOARDS_PER_STEP]
+def _after_failing(session: Session, job: Job, before: Failure, error: Exception) -> Job:
+    is_ours = isinstance(error, RankboardError)
+    logging.getLogger("rankboard").warning(
+        "upkeep of %r failed, and will be tried again: %s", job.board, error, exc_info=not is_ours
+    )
+    # However often a board is woken, its failing looks become one job.
+    task = jobs.LOOK if before.task.startswith(jobs.LOOK) else before.task
+    cause = str(error) if is_ours else type(error).__name__
+    failure = Failure(task, cause, min(before.times + 1, _COUNTED_FAILURES))
+    due = session.clock() + _FIRST_PAUSE * 2 ** (failure.times - 1)
+    return replace(job, queue="failed", task=json.encode(failure).decode(), due=due)
+
+
+async def _look(session: Session, job: Job) -> list[Job]:
+    """Do whatever a board is due for, and say when it next will be."""
+    record, again = await session.store.catalog.get(job.board), [replace(job, due=-FOREVER)]
+    if not record or record.incarnation != job.incarnation:
+        return []
+    if session.remember(record).schedule.deleted:
+        await session.delete(record)
+        return again
+    for key, _ in await session.run_for(job, _first_unfinished) or ():
+        if key == rows.LOADED:
+            await bans.settle_loaded(session, job.board)
+        else:
+            await session.run_for(job, partial(_follow_some, key))
+        return again
+    return again if (found := await session.run_for(job, _do_chores)) is None else found
+
+
+async def _follow_some(key: bytes, state: State, _: Job) -> None:
+    await following.take_step(state, key)
+
+
+async def _first_unfinished(state: State, _: Job) -> list[rows.Row]:
+    return await state.rows(rows.under(rows.UNFINISHED, 1))
+
+
+async def _do_chores(state: State, _: Job) -> list[Job] | None:
+    """None if the board is to be looked at again at once."""
+    schedule, found = state.schedule, list[Job]()
+    if (for_feed := await feed.look_after(state)) is None:
+        return None
+    if schedule.expires or schedule.discarded_before:
+        stored = map(schedule.parse, await state.board.periods())
+        expired = sorted(period.id for period in stored if not schedule.kept(period))
+        # A league's periods go only once their tiers are settled.
+        in_league = leagues.among(state, expired)
+        found += [leagues.settle_job(state, period) for period in in_league[:1]]
+        if others := sorted(set(expired).difference(in_league)):
+            await state.discard(others[:ROWS_PER_COMMIT])
+            return None
+        found += await prizes.sweep_jobs(state)
+    oldest = await logs.oldest(state)
+    if oldest and oldest.key < logs.kept_from(state):
+        found.append(logs.fold_job(state))
+    found += await _expire_receipts(state, None)
+    due = min(for_feed, schedule.next_chore(oldest.received if oldest else None))
+    return found + jobs.look_at(state.record, due) if due > state.clock() else None
+
+
+async def _expire_receipts(state: State, job: Job | None) -> list[Job]:
+    """Until the last receipt expires, the board's own writes clear the others away."""
+    expired = await state.rows(rows.expired(state.clock(), ROWS_PER_COMMIT))
+    if expired and job:
+        await ledger.delete_receipts(state, [key for key, _ in expired])
+    if expired:
+        return [job or jobs.of(state.record, jobs.RECEIPTS, "", state.clock())]
+    last = await state.rows(rows.under(rows.EXPIRIES, 1, backwards=True))
+    return [jobs.for_receipts(state.record, rows.expiry_of(key)) for key, _ in last]
+
+
+async def _on_board(
+    step: Callable[[State, Job], Awaitable[list[Job]]], session: Session, job: Job
+) -> list[Job]:
+    return await session.run_for(job, step) or []
+
+
+_STEPS: dict[str, Callable[[Session, Job], Awaitable[list[Job]]]] = {
+    jobs.LOOK: _look,
+    jobs.RECEIPTS: partial(_on_board, _expire_receipts),
+    merging.IMPORT: partial(_on_board, merging.forget_step),
+    logs.FOLD: partial(_on_board, logs.fold_step),
+    leagues.SETTLE: partial(_on_board, leagues.settle_step),
+    prizes.SWEEP: partial(_on_board, prizes.sweep_step),
+    bans.SPREAD: bans.spread_step,
+}

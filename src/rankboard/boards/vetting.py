@@ -8,7 +8,6 @@ from rankboard.boards.state import State
 from rankboard.model import names, segments
 from rankboard.model.errors import Forbidden
 from rankboard.model.names import Blocklist
-from rankboard.model.players import Change
 from rankboard.model.teams import totals_of
 
 
@@ -26,12 +25,12 @@ def own_score(caller: Caller, item: object) -> object:
     return item
 
 
-def require_no_team(caller: Caller, state: State, change: Change) -> None:
+def require_no_team(caller: Caller, state: State, patch: bytes) -> None:
     """Or a player could join the leading team, or pull it down."""
     settings = state.settings
     if caller.has_key or settings.open_teams or not settings.teams:
         return
-    if totals_of(settings).place in (scope[0] for scope in segments.split(change.segments)):
+    if totals_of(settings).place in (scope[0] for scope in segments.split(patch)):
         reason = "is a player's team, which only a key can set unless the board has open_teams"
         raise Forbidden(reason, f"segments.{settings.teams.by}")
 

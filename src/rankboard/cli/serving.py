@@ -16,8 +16,8 @@ import rankboard
 from rankboard.boards.backend import REFRESH_SECONDS, keep_tidy
 from rankboard.boards.bulk import describe_container
 from rankboard.boards.collection import local_backend
-from rankboard.boards.delivery import CountDeliveries, Undelivered
-from rankboard.boards.upkeep import TidyFully
+from rankboard.boards.delivery import Undelivered
+from rankboard.boards.upkeep import GetBacklog, TidyFully
 from rankboard.cli.connecting import require_existing, require_store
 from rankboard.cli.options import json_option, store_option, together
 from rankboard.cli.output import print_json, report, say
@@ -152,7 +152,7 @@ def worker(store: str, every: float, once: bool) -> None:
             say(f"Boards refreshed: {await boards.refresh():,}.")
         if receiver:
             await receiver.do_all_due(boards)
-            waiting = await backend.answer(CountDeliveries())
+            waiting = (await backend.answer(GetBacklog())).deliveries
             say(f"Boards with events still to deliver: {waiting:,}.")
             if receiver.is_gone:
                 raise click.ClickException(f"the receiver is gone; set another {webhooks.URL}")

@@ -18,15 +18,17 @@ from typing import IO, Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from rankboard.boards.bans import StoreLists
 from rankboard.files.source import Source
 from rankboard.files.spool import Spool
-from rankboard.model import ledger, segments, timeline
+from rankboard.model import ledger, rows, segments, timeline
 from rankboard.model.errors import InvalidInput
 from rankboard.model.formats import FORMAT, upgrades
 from rankboard.model.instants import system_clock
 from rankboard.model.keys import WORD
-from rankboard.model.ledger import Row
 from rankboard.model.log import KEY_SIZE, Record
+from rankboard.model.players import ERASING, HERE
+from rankboard.model.rows import Row
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.settings import Announcing, Settings
 from rankboard.model.text import board_name, player_id
@@ -52,6 +54,8 @@ class BoardFrame(_Frame, tag="board"):
 
 class Bans(_Frame):
     players: list[bytes]
+    # Those whose erasure had begun.
+    erasing: list[bytes] = []
 
 
 class Members(_Frame):
@@ -68,25 +72,28 @@ class Log(_Frame):
 
 
 class Seated(_Frame):
+    """Only in format 2. It is a row now."""
+
     period: str
-    counts: list[_Count]
+    counts: list[Annotated[int, Meta(ge=0, lt=2**32)]]
 
 
-class Ledger(_Frame):
+class Rows(_Frame, tag="ledger"):
     rows: list[Row]
 
 
 class StoreBans(_Frame):
-    """Those banned from every board."""
+    """Those banned from every board, and the names that are locked on all."""
 
     players: list[str]
+    locks: dict[str, str] = {}
 
 
 class End(_Frame):
     pass
 
 
-Frame = BoardFrame | Bans | Members | Entries | Log | Seated | Ledger | StoreBans | End
+Frame = BoardFrame | Bans | Members | Entries | Log | Seated | Rows | StoreBans | End
 _FRAMES = msgspec.msgpack.Decoder[Frame](Frame)
 
 
@@ -101,18 +108,21 @@ def writing(target: Source) -> Iterator[gzip.GzipFile]:
 
 def write(file: gzip.GzipFile, name: str, settings: Settings, spool: Spool) -> None:
     file.write(_framed(BoardFrame(name, settings.to_json(spool.announcing), *spool.counts)))
-    file.write(_framed(Bans(sorted(spool.banned))))
+    banned = sorted(spool.banned.items())
+    file.write(
+        _framed(Bans(*([who for who, it in banned if it & kind] for kind in (HERE, ERASING))))
+    )
     file.writelines(_framed(Members(batch)) for batch in spool.member_pile)
     for period, pile in spool.entry_piles.items():
         file.writelines(_framed(Entries(period, batch)) for batch in pile)
     file.writelines(_framed(Log(batch)) for batch in spool.log_pile)
-    file.writelines(_framed(Seated(p, list(counts))) for p, counts in spool.seats_given.items())
-    file.writelines(_framed(Ledger(rows)) for rows in spool.ledger_pile)
+    file.writelines(_framed(Rows(batch)) for batch in spool.row_pile)
 
 
-def write_bans(file: gzip.GzipFile, players: list[str]) -> None:
-    if players:
-        file.write(_framed(StoreBans(players)))
+def write_lists(file: gzip.GzipFile, lists: StoreLists) -> None:
+    if lists.bans or lists.locks:
+        locks = {who.decode(): name for who, name in lists.locks.items()}
+        file.write(_framed(StoreBans([who.decode() for who in lists.bans], locks)))
 
 
 def _framed(frame: _Frame) -> bytes:
@@ -156,15 +166,15 @@ def _may_replace(path: Path) -> bool:
 
 def read(
     file: IO[bytes], scratch: IO[bytes], only: Collection[str]
-) -> tuple[dict[str, WholeBoard], list[str]]:
-    """An unzipped backup's wanted boards and store's bans, with all that stores trust checked."""
+) -> tuple[dict[str, WholeBoard], StoreLists]:
+    """An unzipped backup's wanted boards and store's lists, with all that stores trust checked."""
     opening = _OPENING.fullmatch(file.readline(100))
     if opening is None:
         raise InvalidInput("the file is not a backup; for a ranking, use `rankboard import`")
-    # Each format so far only adds fields, which the records' defaults fill in.
-    upgrades(int(opening[1]), "the backup")
+    # The records' defaults fill in the fields that an older format lacks.
+    is_older = bool(upgrades(int(opening[1]), "the backup"))
     found: dict[str, WholeBoard] = {}
-    book, banned = None, list[str]()
+    book, banned, locked = None, dict[bytes, str](), dict[bytes, str]()
     try:
         while not isinstance(frame := _next_frame(file), End):
             if isinstance(frame, BoardFrame):
@@ -176,12 +186,24 @@ def read(
                     spool.counters(frame.attempts, frame.stamp)
                     found[board_name(frame.name)] = frame.name, settings, spool
             elif isinstance(frame, StoreBans):
-                banned += map(player_id, frame.players)
+                banned |= {player_id(it).encode(): "" for it in frame.players}
+                locked |= {player_id(it).encode(): name for it, name in frame.locks.items()}
             elif book:
                 _add(frame, book, spool)
+        for _, settings, spool in found.values():
+            if is_older and settings.announce:
+                _note_unannounced(spool)
     except (ValueError, LookupError) as error:
         raise InvalidInput(f"the backup is damaged or cut short ({error})") from None
-    return found, banned
+    return found, StoreLists(banned, locked)
+
+
+def _note_unannounced(spool: Spool) -> None:
+    progress = next(
+        (it for batch in spool.row_pile for key, it in batch if key == rows.PROGRESS), None
+    )
+    for batch in spool.log_pile:
+        spool.rows(ledger.unannounced(progress, batch))
 
 
 def _next_frame(file: IO[bytes]) -> Frame:
@@ -191,7 +213,8 @@ def _next_frame(file: IO[bytes]) -> Frame:
 
 def _add(frame: Frame, book: Rulebook, spool: Spool) -> None:
     if isinstance(frame, Bans):
-        spool.bans(frame.players)
+        spool.bans(dict.fromkeys(frame.players, HERE))
+        spool.bans({who: spool.banned.get(who, 0) | ERASING for who in frame.erasing})
     elif isinstance(frame, Members):
         _check_segments(book, frame.records)
         spool.members(frame.records)
@@ -211,15 +234,24 @@ def _add(frame: Frame, book: Rulebook, spool: Spool) -> None:
                 raise ValueError("an attempt does not fit its board")
         spool.log(frame.records)
     elif isinstance(frame, Seated):
-        book.schedule.parse(frame.period)
-        if not book.settings.leagues or len(frame.counts) != len(book.settings.leagues.tiers):
-            raise ValueError("its seats do not fit its leagues")
-        spool.seated(frame.period, frame.counts)
-    elif isinstance(frame, Ledger):
+        _add(Rows([(rows.seats_key(frame.period), rows.pack_seats(frame.counts))]), book, spool)
+    elif isinstance(frame, Rows):
         for row in frame.rows:
-            if isinstance(ledger.unpack(row), ledger.Seal):
-                book.schedule.parse(ledger.period_of(row[0]))
-        spool.ledger(frame.rows)
+            _check_row(book, row)
+        spool.rows(frame.rows)
+
+
+def _check_row(book: Rulebook, row: Row) -> None:
+    (key, value), leagues = row, book.settings.leagues
+    if b"\0" in key or not key[:1].islower() or key.startswith(rows.LOG):
+        raise ValueError("a row has a key that no board has")
+    rows.indexes_of(row)
+    if key[:1] in ledger.KINDS:
+        ledger.unpack(row)
+    if key.startswith((rows.RESULTS, rows.SEATS)):
+        book.schedule.parse(ledger.period_of(key))
+    if key.startswith(rows.SEATS) and len(value) != 4 * len(leagues.tiers if leagues else ()):
+        raise ValueError("its seats do not fit its leagues")
 
 
 def _check_segments(book: Rulebook, records: list[MemberRecord] | list[EntryRecord]) -> None:

@@ -8,8 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rankboard.boards.bans import AddBans
-from rankboard.boards.blocking import Boards, ask, every, local
+from rankboard.boards.bans import AddToStoreLists, GetStoreLists, StoreLists
+from rankboard.boards.blocking import Boards, ask, local
 from rankboard.boards.bulk import DumpBoard, LoadBoard, LookAt, NameBoards
 from rankboard.files import archive
 from rankboard.files.archive import WholeBoard
@@ -41,7 +41,7 @@ def backup(
     local(boards, "backup")
     moved, names = Moved(), _names(boards, only := several(only))
     with archive.writing(target) as file:
-        archive.write_bans(file, [] if only else every(boards.bans))
+        archive.write_lists(file, StoreLists() if only else ask(boards, GetStoreLists()))
         for name, settings, spool in _dumped(boards, names, progress):
             archive.write(file, name, settings, spool)
             moved.boards.append(name)
@@ -62,12 +62,12 @@ def restore(
     local(boards, "restore")
     only = several(only)
     with opened(source) as file, TemporaryFile() as scratch:
-        found, banned = archive.read(file, scratch, only)
+        found, lists = archive.read(file, scratch, only)
         for name in only:
             if name not in found:
                 raise BoardNotFound(f"the backup has no board named {name!r}")
         skipped = _taken(boards, found, existing)
-        ask(boards, AddBans([] if only else banned))
+        ask(boards, AddToStoreLists(StoreLists() if only else lists))
         wanted = [found[name] for name in sorted(found.keys() - skipped)]
         return _load(boards, wanted, skipped, existing, progress)
 
@@ -86,7 +86,7 @@ def copy(
         local(boards, "copy")
     names = _names(source, only := several(only))
     skipped = _taken(target, names, existing)
-    ask(target, AddBans([] if only else every(source.bans)))
+    ask(target, AddToStoreLists(StoreLists() if only else ask(source, GetStoreLists())))
     wanted = _dumped(source, sorted(set(names) - set(skipped)), progress)
     return _load(target, wanted, skipped, existing, progress)
 
@@ -130,9 +130,10 @@ def _load(
     existing: Existing,
     progress: Progress,
 ) -> Moved:
-    moved = Moved(skipped=skipped)
+    moved, banned = Moved(skipped=skipped), ask(boards, GetStoreLists()).bans
     for name, settings, spool in wanted:
         replacing = ask(boards, LookAt(name)) if existing == "replace" else None
+        spool.ban_everywhere(banned)
         contents = Spooled(spool, progress)
         ask(boards, LoadBoard(name, settings, contents, replacing, None, spool.announcing))
         contents.loaded()

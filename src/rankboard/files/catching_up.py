@@ -40,7 +40,7 @@ def catch_up(spool: Spool, book: Rulebook) -> None:
             rewrite(player, replays[who], kept, book.rules)
         for period in kept:
             if (held := player.entries.get(period)) != before.get(period):
-                entry = EntryRecord(who, *astuple(held)) if held else None
+                entry = EntryRecord(who, *astuple(held)[:-1]) if held else None
                 changed.setdefault(period, {})[who] = entry
     for period, entries in changed.items():
         for some in spool.entry_piles.pop(period, ()):

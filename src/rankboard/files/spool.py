@@ -1,18 +1,19 @@
 """A whole board on disk, between the place that it comes from and the store that loads it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import chain, count, groupby
-from operator import attrgetter
-from typing import IO, Any
+from operator import attrgetter, itemgetter
+from typing import IO, Any, cast
 
 from msgspec import msgpack
 
-from rankboard.files.scratch import Pile, Sorter, rebatched
-from rankboard.model import segments
+from rankboard.files.scratch import Pile, Sorter
+from rankboard.model import names, rows, segments
 from rankboard.model.keys import WORD
-from rankboard.model.ledger import Row
 from rankboard.model.log import Record
+from rankboard.model.players import EVERYWHERE
+from rankboard.model.rows import Row
 from rankboard.model.settings import Announcing
 from rankboard.model.transfer import EntryRecord, MemberRecord
 
@@ -36,20 +37,21 @@ class Spool:
         self.scratch = scratch
         self.ordered = ordered
         self.counts = (0, 0)
-        self.banned: set[bytes] = set()
+        # By player, the kinds of ban.
+        self.banned: dict[bytes, int] = {}
         self.member_pile = Pile(scratch, list[MemberRecord])
         self.entry_piles: dict[str, Pile[list[EntryRecord]]] = {}
         self.log_pile = Pile(scratch, list[Record])
-        self.seats_given: dict[str, Sequence[int]] = {}
-        self.ledger_pile = Pile(scratch, list[Row])
+        # Every other row but the indexes'.
+        self.row_pile = Pile(scratch, list[Row])
         self.announcing: Announcing | None = None
         self.member_count = self.entry_count = 0
 
     def counters(self, attempts: int, stamp: int) -> None:
         self.counts = attempts, stamp
 
-    def bans(self, players: Sequence[bytes]) -> None:
-        self.banned.update(players)
+    def bans(self, kinds: Mapping[bytes, int]) -> None:
+        self.banned.update(kinds)
 
     def members(self, batch: Sequence[MemberRecord]) -> None:
         self.member_pile.add(list(batch))
@@ -63,12 +65,18 @@ class Spool:
     def log(self, batch: Sequence[Record]) -> None:
         self.log_pile.add(list(batch))
 
-    def seated(self, period: str, counts: Sequence[int]) -> None:
-        self.entries(period, [])
-        self.seats_given[period] = counts
+    def rows(self, batch: Sequence[Row]) -> None:
+        if records := [rows.unpack_record(row) for row in batch if row[0].startswith(rows.LOG)]:
+            self.log(records)
+        if others := [row for row in batch if not row[0].startswith(rows.LOG)]:
+            self.row_pile.add(others)
 
-    def ledger(self, rows: Sequence[Row]) -> None:
-        self.ledger_pile.add(list(rows))
+    def ban_everywhere(self, listed: Collection[bytes]) -> None:
+        """Ban those of the receiving store's banned players who are on this board."""
+        piles: list[Iterable[Any]] = [self.member_pile, self.log_pile, *self.entry_piles.values()]
+        for batch in chain(*piles) if listed else ():
+            for who in (record.player for record in batch if record.player in listed):
+                self.banned[who] = self.banned.get(who, 0) | EVERYWHERE
 
 
 class Spooled:
@@ -83,12 +91,14 @@ class Spooled:
         self._done, self._total = 0, spool.member_count + 2 * spool.entry_count
         # A load asks for a period's keys just after its entries, so they are gathered in passing.
         self._gathered: dict[str, tuple[Sorter, Sorter]] = {}
+        # Likewise the rows of the index of names, each as its key, a zero and its value.
+        self._indexed: Sorter | None = None
 
     def counters(self) -> tuple[int, int]:
         return self._spool.counts
 
-    def bans(self) -> Iterator[Sequence[bytes]]:
-        return rebatched([sorted(self._spool.banned)])
+    def bans(self) -> Mapping[bytes, int]:
+        return self._spool.banned
 
     def periods(self) -> Sequence[str]:
         return sorted(self._spool.entry_piles)
@@ -104,7 +114,15 @@ class Spooled:
             )
             logged = ([MemberRecord(it.player) for it in batch] for batch in spool.log_pile)
             batches = self._last_of_each(chain(logged, implied, batches), MemberRecord)
-        return map(self._counted, batches)
+        indexed = Sorter(self._scratch)
+        for batch in batches:
+            named = [member for member in batch if member.name]
+            for member in named:
+                member.name_key = names.key_of(member.name)
+            found = (row for it in named for row in rows.of_player(it.player, it.name_key, 0))
+            indexed.add([key + b"\0" + value for key, value in found])
+            yield self._counted(batch)
+        self._indexed = indexed
 
     def entries(self, period: str) -> Iterator[Sequence[EntryRecord]]:
         batches: Iterable[list[EntryRecord]] = self._spool.entry_piles[period]
@@ -132,14 +150,26 @@ class Spooled:
             for scope, keys in groupby(batch, lambda key: key[: 2 + key[1]]):
                 yield scope, [key[len(scope) :] for key in keys]
 
-    def seated(self, period: str) -> Sequence[int]:
-        return self._spool.seats_given.get(period, ())
-
     def log(self) -> Iterator[Sequence[Record]]:
         return self._last_of_each(self._spool.log_pile, Record, lambda it: it.key.hex().encode())
 
-    def ledger(self) -> Iterator[Sequence[Row]]:
-        return iter(self._spool.ledger_pile)
+    def rows(self) -> Iterator[Sequence[Row]]:
+        if self._indexed is None:
+            for _ in self.members():
+                pass
+        spool, sorter, self._indexed = self._spool, cast(Sorter, self._indexed), None
+        banned = [
+            row for who, kinds in spool.banned.items() for row in rows.of_player(who, b"", kinds)
+        ]
+        others = self._last_of_each(spool.row_pile, Row, itemgetter(0))
+        for batch in chain(
+            [[*banned, (rows.LOADED, b"")]],
+            ([it for record in some for it in rows.of_record(record)] for some in self.log()),
+            ([it for row in some for it in (row, *rows.indexes_of(row))] for some in others),
+        ):
+            sorter.add([key + b"\0" + value for key, value in batch])
+        for packed in sorter.batches():
+            yield [each.partition(b"\0")[::2] for each in packed]
 
     def progress(self, done: int, total: int) -> None:
         self._counts_reading = False

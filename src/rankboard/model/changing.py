@@ -38,15 +38,20 @@ def switched_on(settings: Settings, now: int) -> Announcing | None:
 def announcing_after(
     held: Announcing | None, old: Settings, new: Settings, now: int
 ) -> Announcing | None:
-    reopenings = held.reopenings if held else ()
-    if not old.announce:
-        held = switched_on(new, now) or held
-    was_closed, is_closed = (Lifetime(it, now).status == "closed" for it in (old, new))
-    if (held or old.prizes) and not is_closed and (was_closed or new.grace > old.grace):
+    before, after = Lifetime(old, now, held), Lifetime(new, now, held)
+    now = before.now
+    if new.announce and not old.announce:
+        released = now - new.grace * SECOND
+        held = replace(held or Announcing(), since=now, released=released)
+    if after.status == "closed":
+        held = held or Announcing()
+        return replace(held, final_through=max(held.final_through, after.closes))
+    may_be_decided = old.prizes or held
+    if may_be_decided and (before.status == "closed" or new.grace > old.grace):
         held, ends_after = held or Announcing(), now - new.grace * SECOND
-        held = replace(held, released=min(held.released, ends_after))
-        reopenings = (*reopenings, (now, ends_after))[-_REOPENINGS:]
-    return held and replace(held, reopenings=reopenings)
+        reopenings = (*held.reopenings, (now, ends_after))[-_REOPENINGS:]
+        return replace(held, released=min(held.released, ends_after), reopenings=reopenings)
+    return held
 
 
 def revived(old: Schedule, new: Schedule) -> dict[str, int]:

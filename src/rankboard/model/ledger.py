@@ -3,12 +3,14 @@
 Each value is MessagePack, and a row that is missing reads as its defaults.
 """
 
+from collections.abc import Iterable
 from typing import Literal, Self
 
 from msgspec import Struct, msgpack
 
 from rankboard.model import rows
 from rankboard.model.instants import FOREVER
+from rankboard.model.log import Record
 
 EventType = Literal["period.final", "period.amended", "attempt.pending"]
 
@@ -103,3 +105,10 @@ def period_of(key: bytes) -> str:
 def unpack(row: rows.Row) -> Value:
     """Raises a ValueError or a LookupError if the row is none of these."""
     return msgpack.decode(row[1], type=KINDS[row[0][:1]])
+
+
+def unannounced(progress: bytes | None, records: Iterable[Record]) -> list[rows.Row]:
+    """Occurrences for the pending attempts that format 2, by its progress, had yet to announce."""
+    told = msgpack.decode(progress).get("held", b"") if progress else b""
+    waiting = (it for it in records if it.kind == "pending" and it.key > told)
+    return [(rows.occurrence_key(it.key, it.periods[0]), rows.HELD) for it in waiting]

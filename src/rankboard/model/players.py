@@ -269,9 +269,15 @@ def rename(player: Player, name: str | None, lock: bool | None, now: int, *, adm
 
 
 def remove(
-    player: Player, who: bytes, periods: Sequence[str], rules: Rules, time: Time, *, could_enter: bool
+    player: Player,
+    who: bytes,
+    periods: Sequence[str],
+    rules: Rules,
+    time: Time,
+    *,
+    could_enter: bool,
 ) -> None:
-    """`could_enter` says that accepting one of their attempts would rank them in these periods."""
+    """`could_enter` says that accepting an attempt of theirs would rank them in these periods."""
     # Even with history off, or a replay of older attempts would bring the entries back.
     if (player.entries and rules.history) or ((player.entries or could_enter) and player.log_ends):
         player.record(who, time.stamp(), "removal", periods)
@@ -332,7 +338,9 @@ def _set_profile(
     player.profile = profile
 
 
-def _move(player: Player, patch: bytes, at: int | None, periods: Iterable[Period], now: int) -> None:
+def _move(
+    player: Player, patch: bytes, at: int | None, periods: Iterable[Period], now: int
+) -> None:
     if not patch:
         return
     scopes, when = segments.split(patch), now if at is None else at

@@ -7,7 +7,7 @@ Below, `|` is the byte 1, and attempts, times and digests are in hex.
     c<period> <player>      `ledger.Claim`
     e<time>                 `ledger.Notice`, an event
     f<player>               empty: their entries and attempts have yet to follow a ban or an erasure
-    i<digest>               an import that has begun
+    i<digest>               an import into a board in use that has begun
     l<player>|<attempt>     `log.Record`
     o<cause>|<period>       `HELD` or `CHANGED`: an occurrence that has yet to become an event
     p                       `ledger.Progress`
@@ -16,7 +16,7 @@ Below, `|` is the byte 1, and attempts, times and digests are in hex.
     t<period>               how many seats each tier has given out, in 4 bytes each
 
 A capital letter is an *index*: its rows follow from the players and the rows above, so no backup
-holds them. `of_player` and `indexes_of` are the only rules for them, but for the Valkey store's Lua.
+holds them. `of_player` and `indexes_of` are their only rules, but for the Valkey store's Lua.
 
     A<attempt>              the player: every record, in order of arrival
     B<player>               the kinds of ban, as a digit
@@ -33,7 +33,7 @@ from typing import Any, NamedTuple, get_args
 from msgspec import Struct, msgpack
 
 from rankboard.model.keep import Outcome
-from rankboard.model.keys import pack_time
+from rankboard.model.keys import WORD, pack_time, unpack_time
 from rankboard.model.log import KEY_SIZE, Record
 from rankboard.model.players import Player
 
@@ -46,6 +46,9 @@ OCCURRENCES, PROGRESS, RECEIPTS, RESULTS, SEATS = b"o", b"p", b"r", b"s", b"t"
 ARRIVALS, BANS, CLAIMANTS, NAMES, LISTS, EXPIRIES = b"A", b"B", b"C", b"N", b"Q", b"X"
 SEPARATOR = b"\1"
 HELD, CHANGED = b"h", b"c"
+# A board that has been loaded has this row until it has been held to the store's bans. No player
+# has such an id.
+LOADED = UNFINISHED + b"."
 
 _RECORD = msgpack.Decoder(list[Any])
 _OUTCOMES: dict[str, Outcome] = {outcome[0]: outcome for outcome in get_args(Outcome)}
@@ -165,7 +168,12 @@ def of_receipt(digest: bytes, receipt: Receipt) -> list[Row]:
 
 def receipt_pointed_to(expiry: bytes) -> bytes:
     """The key of the receipt that a key of `EXPIRIES` stands for."""
-    return RECEIPTS + expiry[len(EXPIRIES + time_in_hex(0)) :]
+    return RECEIPTS + expiry[1 + 2 * WORD :]
+
+
+def expiry_of(key: bytes) -> int:
+    """For a key of `EXPIRIES`."""
+    return unpack_time(bytes.fromhex(key[1 : 1 + 2 * WORD].decode()))
 
 
 def expired(now: int, limit: int) -> Span:
@@ -222,6 +230,17 @@ def of_player(who: bytes, name_key: bytes, banned: int) -> list[Row]:
     return [*found, (BANS + who, b"%d" % banned)] if banned else found
 
 
+def owner_of(row: Row) -> tuple[bytes, bytes]:
+    """What a row of an index follows from: a player, or else the key of another row."""
+    kind, rest = row[0][:1], row[0][1:]
+    if kind in (BANS, NAMES):
+        return rest.rpartition(SEPARATOR)[2], b""
+    if kind == CLAIMANTS:
+        player, _, period = rest.partition(SEPARATOR)
+        return b"", claim_key(period.decode(), player)
+    return b"", receipt_pointed_to(row[0]) if kind == EXPIRIES else record_pointed_to(row)
+
+
 def changed(who: bytes, before: Player, after: Player) -> RowChanges:
     """What a change to a player, and to their log, does to the rows."""
     old: dict[bytes, bytes] = {}
@@ -237,7 +256,7 @@ def changed(who: bytes, before: Player, after: Player) -> RowChanges:
 
 
 def occurred(before: Player, after: Player, final: Iterable[str], cause: bytes) -> RowChanges:
-    """An occurrence for each score that a change held, and for each final period that it altered."""
+    """An occurrence for each score that a change held, and each final period that it altered."""
     found: RowChanges = {
         occurrence_key(cause, period): CHANGED
         for period in final

@@ -27,8 +27,9 @@ _FOLD_EVERY = 3600 * SECOND
 class Lifetime:
     """Whether a board is open, closed or deleted at one instant, which takes no calendar."""
 
-    def __init__(self, settings: Settings, now: int) -> None:
-        self.now = now
+    def __init__(self, settings: Settings, now: int, announcing: Announcing | None = None) -> None:
+        self.final_through = announcing.final_through if announcing else -FOREVER
+        self.now = now = max(now, self.final_through)
         self.opens = to_micros(settings.opens_at) if settings.opens_at else -FOREVER
         self.closes = to_micros(settings.closes_at) if settings.closes_at else FOREVER
         self.deletable = FOREVER
@@ -55,7 +56,8 @@ class Schedule(Lifetime):
     """
 
     def __init__(self, settings: Settings, now: int, announcing: Announcing | None = None) -> None:
-        super().__init__(settings, now)
+        super().__init__(settings, now, announcing)
+        now = self.now
         self._announcing = announcing
         self._released = announcing.released if announcing and settings.announce else None
         self.discarded_before = announcing.discarded_before if announcing else {}
@@ -79,9 +81,11 @@ class Schedule(Lifetime):
                     edges += (period.start + shift, period.end + shift)
         self.since = max(edge for edge in edges if edge <= now)
         self.until = min(edge for edge in edges if edge > now)
+        # The times on a store's clock at which it holds.
+        self.span = self.since if self.since > self.final_through else -FOREVER, self.until
 
     def holds_at(self, instant: int) -> bool:
-        return self.since <= instant < self.until
+        return self.span[0] <= instant < self.until
 
     @cached_property
     def unfinished(self) -> tuple[Period, ...]:
@@ -114,19 +118,19 @@ class Schedule(Lifetime):
     def ever_discards(self) -> bool:
         return self.expires or self.deletable < FOREVER
 
-    def next_chore(self, oldest_record: int | None = None) -> int | None:
+    def next_chore(self, oldest_record: int | None = None) -> int:
         """When the board next needs deleting, or may have periods or attempts to clear away."""
         due = self.until if self.expires and self.now < self.closes + self._grace else self.deletes
         if self._history_lasts:
             folds = (self.now if oldest_record is None else oldest_record) + self._history_lasts
-            due = min(due, max(folds, self.now + _FOLD_EVERY))
-        return None if due == FOREVER else due
+            next_hour = (self.now // _FOLD_EVERY + 1) * _FOLD_EVERY
+            due = min(due, max(folds, next_hour))
+        return due
 
     @property
-    def first_chore(self) -> int | None:
-        """As `next_chore`, for a board that may hold periods or attempts which it does not keep."""
-        may_have_some = self.expires or self._history_lasts or self._announcing
-        return self.now if may_have_some else self.next_chore()
+    def needs_upkeep(self) -> bool:
+        has_feed = self._announcing and self._announcing.since != FOREVER
+        return bool(self.ever_discards or self._history_lasts or self.discarded_before or has_feed)
 
     def history_from(self, now: int) -> int:
         """Attempts that arrived before this are past `history_days`, or in no kept period."""

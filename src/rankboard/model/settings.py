@@ -294,6 +294,8 @@ class Announcing(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     # By kind, an instant such that periods which start before it were discarded under earlier
     # settings. They stay gone, since their claims went with them and a prize could be paid again.
     discarded_before: dict[str, int] = {}
+    # The last close or reset that has been made final for good. No clock counts as earlier.
+    final_through: int = -FOREVER
 
     @staticmethod
     def from_json(stored: str | bytes) -> "Announcing | None":

@@ -121,7 +121,7 @@ class RangePage(Page, frozen=True):
 class Matches(_Reading, _Listing[Entry], frozen=True):
     """Entries in order of name. A page may be short, and still have a `next`.
 
-    It is `complete` unless names from before an upgrade are still being indexed.
+    `complete` is always true.
     """
 
     entries: list[Entry]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
+from rankboard.boards.upkeep import Backlog
 from rankboard.server.counts import Series, Table, totals
 
 if TYPE_CHECKING:
@@ -68,8 +69,8 @@ class Metrics:
         self._own.add((_REQUEST_SECONDS, operation, "sum"), seconds)
         self._own.add((_REQUEST_SECONDS, operation, _BUCKETS[bisect_left(_BOUNDS, seconds)]), 1)
 
-    def render(self, webhooks_waiting: int | None) -> bytes:
-        """`webhooks_waiting` is the store's own count, or None if the store did not answer."""
+    def render(self, backlog: Backlog | None) -> bytes:
+        """`backlog` has the store's own counts, or is None if the store did not answer."""
         from prometheus_client import generate_latest
         from prometheus_client.core import GaugeMetricFamily
 
@@ -78,9 +79,14 @@ class Metrics:
         waiting = GaugeMetricFamily(
             "rankboard_webhooks_waiting",
             "Boards with events that have not been delivered.",
-            webhooks_waiting,
+            backlog and backlog.deliveries,
         )
-        families = [*(count.collect(counted) for count in counts), _histogram(counted), waiting]
+        failing = GaugeMetricFamily(
+            "rankboard_upkeep_failing",
+            "Jobs of upkeep that failed, and wait to be tried again.",
+            backlog and backlog.failing,
+        )
+        families = [*(it.collect(counted) for it in counts), _histogram(counted), waiting, failing]
         return generate_latest(_Collected(families))
 
 

@@ -76,8 +76,8 @@ class Staged:
                 raise Refusal(refusal.reason, index) from None
 
     def changes(self, previous: Sequence[tuple[bytes, int] | None]) -> tuple[Changes, list[Job]]:
-        """`previous` has each score's `Applied.previous`, or is empty if no ranks were asked for."""
-        write, changed, jobs = self._write, rows.RowChanges(), []
+        """`previous` has each score's `Applied.previous`, or is empty if no ranks are wanted."""
+        write, changed, jobs = self._write, rows.RowChanges(), list[Job]()
         for who, after in self.after.items():
             changed |= rows.changed(who, self.before[who], after)
             if watch := write.watch:

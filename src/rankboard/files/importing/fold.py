@@ -21,7 +21,7 @@ from rankboard.files.spool import Progress, Spool
 from rankboard.model import players, timeline
 from rankboard.model.errors import InvalidInput, Unsupported, quoted
 from rankboard.model.keys import WORD, pack_time, unpack_time
-from rankboard.model.players import Change, Player, Refusal, Time
+from rankboard.model.players import Player, Refusal, Score, Time
 from rankboard.model.transfer import EntryRecord, MemberRecord
 
 _decode_extras = msgpack.Decoder(Extras).decode
@@ -137,7 +137,7 @@ class Fold:
         score, at = rest[WORD:end], unpack_time(rest[end : end + WORD])
         extras = _decode_extras(rest[end + WORD :]) if self._has_extras else NO_EXTRAS
         periods, windows = self.parser.periods(at) if self._dated else self._current
-        change = Change(who, score, periods, at if self._dated else None, *extras, windows=windows)
+        change = Score(who, score, periods, at if self._dated else None, *extras, windows=windows)
         try:
             # An undated row's time is the stamp that comes next.
             players.submit(self._player, change, self._rules, Time(self._first_stamp, at - 1))

@@ -21,6 +21,7 @@ from rankboard.files.spool import Progress, Spool, Spooled, quietly
 from rankboard.model import meter
 from rankboard.model.errors import BoardNotFound, Conflict, RankboardError
 from rankboard.model.keys import pack_time, unpack_time
+from rankboard.model.players import HERE
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.settings import Settings
 
@@ -63,7 +64,7 @@ def _attempt(
     spool = Spool(selection.scratch, ordered=True)
     if held := ask(boards, LookAt(name)):
         settings = inference.for_existing_board(held.record.settings, given, selection)
-        spool.bans([player.encode() for player in every(boards.get(name).bans)])
+        spool.bans({player.encode(): HERE for player in every(boards.get(name).bans)})
     else:
         settings = inference.for_new_board(given, selection)
     log.warnings += doubts.about(selection, settings, order_is_known=bool(held or "order" in given))
@@ -73,7 +74,9 @@ def _attempt(
         book.schedule.require_open()
     book.schedule.require_not_deleted()
 
-    parser = Parser(book, selection, spool.banned | {it.encode() for it in every(boards.bans)})
+    parser = Parser(
+        book, selection, spool.banned.keys() | {it.encode() for it in every(boards.bans)}
+    )
     fold = Fold(parser, spool, log)
     fold.run(progress)
     # Where most rows repeat a player, the file is a list of attempts.

@@ -21,7 +21,7 @@ from rankboard.model import limits, segments
 from rankboard.model.errors import InvalidInput, RankboardError, quoted
 from rankboard.model.fields import NAME
 from rankboard.model.instants import to_text
-from rankboard.model.players import Change
+from rankboard.model.players import Score
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.schedule import AHEAD, Reached
 from rankboard.model.text import metadata_json, player_id
@@ -104,7 +104,7 @@ class Parser:
                     f" {scale.decimals} decimals"
                 )
 
-    def changes(self) -> Iterator[tuple[int, Change]]:
+    def changes(self) -> Iterator[tuple[int, Score]]:
         """The good rows as submissions, each after its ordinal. `batches` has logged the bad."""
         for rows in self.batches(Log(self.selection, skip_bad_rows=True)):
             scores = map(self.book.codec.pack, zip(*rows.units, strict=True))
@@ -112,7 +112,7 @@ class Parser:
             for ordinal, player, score, at, more in zip(
                 rows.ordinals, rows.players, scores, times, extras, strict=False
             ):
-                yield ordinal, Change(player, score, (), at, *more)
+                yield ordinal, Score(player, score, (), at, *more)
 
     def _parse(self, cells: Cells, readers: list[NumberReader], ordinals: range) -> Rows:
         columns = self._columns

@@ -9,9 +9,9 @@ from starlette.responses import Response
 
 from rankboard.boards.access import Access, Caller
 from rankboard.boards.catalog import ListBoards
-from rankboard.boards.delivery import CountDeliveries
+from rankboard.boards.checking import RequireWritable
 from rankboard.boards.request import Request, Route
-from rankboard.boards.upkeep import RequireWritable
+from rankboard.boards.upkeep import GetBacklog
 from rankboard.model.errors import RankboardError
 from rankboard.server.api.handlers import handles
 from rankboard.server.metrics import metrics
@@ -62,9 +62,9 @@ async def _probe(call: Call, request: IsAlive | IsReady) -> Health:
 
 @handles(GetMetrics, {200: "text/plain"})
 async def _metrics(call: Call, request: GetMetrics) -> Response:
-    waiting = None
+    backlog = None
     # The rest matter most while the store is down.
     with suppress(RankboardError, TimeoutError):
         async with asyncio.timeout(_COUNT_SECONDS):
-            waiting = await call.backend.answer(CountDeliveries())
-    return Response(metrics().render(waiting), media_type="text/plain; version=0.0.4")
+            backlog = await call.backend.answer(GetBacklog())
+    return Response(metrics().render(backlog), media_type="text/plain; version=0.0.4")

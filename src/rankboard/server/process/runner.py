@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import rankboard
 from rankboard.boards.blocking import ask, local
+from rankboard.boards.checking import GetWarnings
 from rankboard.boards.connecting import file_of
-from rankboard.boards.upkeep import GetWarnings
 from rankboard.model.errors import InvalidInput, StoreUnavailable
 from rankboard.server import logs
 from rankboard.server.app import App
