@@ -1,4 +1,4 @@
-"""Checking a board's indexes and its count of members against its players, and making them again."""
+"""Checking a board's indexes and its count of members against its players, and repairing them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator

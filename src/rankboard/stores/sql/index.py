@@ -1,4 +1,4 @@
-"""A period's indexes: which there are, the tie rules that are counted from them, and building them."""
+"""A period's indexes: which there are, how they give ranks under ties, and building them."""
 
 from collections.abc import Sequence
 

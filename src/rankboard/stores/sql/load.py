@@ -3,14 +3,14 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, Protocol, TypeVar
 
+from rankboard.model.players import NO_PROFILE
 from rankboard.model.settings import Settings
 from rankboard.model.transfer import Contents
 from rankboard.stores.sql import records
 from rankboard.stores.sql.index import HIDDEN, IndexBuilder
-from rankboard.stores.sql.records import Details, Member
 from rankboard.stores.sql.tables import BulkTables
 
 T = TypeVar("T")
@@ -69,54 +69,26 @@ class Loader:
         bulk.tables.touch(self._board_id, members, attempts, stamp, self._has_details)
 
     def _member_records(self) -> Iterator[_Batch]:
+        bans = self._bans
         for batch in self._contents.members():
             players = [it.player for it in batch]
             self._members += len(batch)
-            self._has_details = self._has_details or any(it.name for it in batch)
-            self._banned_members |= (banned := self._bans.keys() & players)
-            packed = [
-                records.pack(
-                    Member(
-                        it.name,
-                        it.name_key,
-                        it.named_at,
-                        it.segments,
-                        it.timeline,
-                        it.seats,
-                        self._bans.get(it.player, 0),
-                    )
-                )
-                if banned or it.name or it.segments or it.named_at or it.timeline or it.seats
-                else b""
-                for it in batch
-            ]
+            self._banned_members |= bans.keys() & players
+            packed = [records.pack_member(it, bans.get(it.player, 0)) for it in batch]
+            self._has_details = self._has_details or any(it.name for it in compress(batch, packed))
             yield players, packed
 
     def _banned_strangers(self) -> Iterator[_Batch]:
         players = sorted(self._bans.keys() - self._banned_members)
-        yield players, [records.pack(Member(banned=self._bans[it], joined=False)) for it in players]
+        yield players, [records.pack_member(NO_PROFILE, self._bans[it], False) for it in players]
 
     def _entry_records(self, period_id: int, name: str) -> Iterator[_Batch]:
         for batch in self._contents.entries(name):
             players = [it.player for it in batch]
             if banned := self._bans.keys() & players:
                 self._hidden[period_id] += [e.head + e.player for e in batch if e.player in banned]
-            is_shown = any(it.metadata or it.segments for it in batch)
-            self._has_details |= is_shown
-            if not (
-                banned
-                or is_shown
-                or any(e.seen is not None or e.start or e.timeline for e in batch)
-            ):
-                yield players, [it.head for it in batch]
-                continue
-            details = (
-                Details(
-                    it.metadata, it.segments, it.timeline, it.seen, it.start, it.player in banned
-                )
-                for it in batch
-            )
-            yield players, [e.head + records.pack(d) for e, d in zip(batch, details, strict=True)]
+            self._has_details = self._has_details or any(it.metadata or it.segments for it in batch)
+            yield players, [records.pack_entry(it, it.player in banned) for it in batch]
 
     def _add_periods(self, bulk: BulkTables, names: Sequence[str]) -> dict[int, str]:
         return {bulk.tables.add_period(self._board_id, name): name for name in names}

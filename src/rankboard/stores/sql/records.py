@@ -3,21 +3,22 @@
     member   empty for one who has only joined; or else `Member`
     entry    the head of its sort key, and then `Details` unless they are all defaults
 
-Both structs are MessagePack arrays that leave out trailing defaults, so a new field goes last.
+Both are MessagePack arrays that may stop early, so a new field goes last, with a default.
 """
 
 from msgspec import Struct, msgpack
 
 from rankboard.model.keep import Held
 from rankboard.model.keys import WORD
-from rankboard.model.players import Player, Profile
+from rankboard.model.players import NO_PROFILE, Player, Profile
 from rankboard.model.settings import Settings
+from rankboard.model.transfer import EntryRecord, MemberRecord
 
 # In place of a period's id, for the member's own record. It sorts before their entries.
 MEMBER = 0
 
 
-class Member(Struct, array_like=True, omit_defaults=True, gc=False):
+class Member(Struct, array_like=True, gc=False):
     name: str | None = None
     name_key: bytes = b""
     named_at: int | None = None
@@ -29,7 +30,7 @@ class Member(Struct, array_like=True, omit_defaults=True, gc=False):
     joined: bool = True
 
 
-class Details(Struct, array_like=True, omit_defaults=True, gc=False):
+class Details(Struct, array_like=True, gc=False):
     metadata: bytes | None = None
     segments: bytes = b""
     timeline: bytes = b""
@@ -41,7 +42,7 @@ class Details(Struct, array_like=True, omit_defaults=True, gc=False):
 _encode = msgpack.Encoder().encode
 _decode_member = msgpack.Decoder(Member).decode
 _decode_details = msgpack.Decoder(Details).decode
-_PLAIN_MEMBER, _NO_DETAILS, _NOBODY = Member(), Details(), Member(joined=False)
+_PLAIN_MEMBER, _NO_DETAILS = Member(), Details()
 
 
 def head_size(settings: Settings) -> int:
@@ -49,8 +50,11 @@ def head_size(settings: Settings) -> int:
     return settings.score_size + WORD
 
 
-def pack(fields: Member | Details) -> bytes:
-    return b"" if fields in (_PLAIN_MEMBER, _NO_DETAILS) else _encode(fields)
+def pack_member(it: Profile | MemberRecord, banned: int, joined: bool = True) -> bytes:
+    usual = it.name, it.name_key, it.named_at, it.segments, it.timeline
+    if it.seats or banned or not joined:
+        return _encode((*usual, it.seats, banned, joined))
+    return b"" if usual == (None, b"", None, b"", b"") else _encode(usual)
 
 
 def unpack_member(record: bytes) -> Member:
@@ -63,10 +67,9 @@ def unpack_details(packed: bytes) -> Details:
 
 def pack_player(player: Player) -> bytes | None:
     """The member's record, or None if the board has nothing to say of them."""
-    it = player.profile
-    fields = it.name, it.name_key, it.named_at, it.segments, it.timeline, it.seats
-    member = Member(*fields, player.banned, player.joined)
-    return None if member == _NOBODY else pack(member)
+    if not (player.joined or player.banned) and player.profile == NO_PROFILE:
+        return None
+    return pack_member(player.profile, player.banned, player.joined)
 
 
 def unpack_player(record: bytes) -> Player:
@@ -78,9 +81,12 @@ def unpack_player(record: bytes) -> Player:
     return Player(it.joined, it.banned, profile)
 
 
-def pack_entry(it: Held) -> bytes:
-    details = Details(it.metadata, it.segments, it.timeline, it.seen, it.start, it.hidden)
-    return it.head + pack(details)
+def pack_entry(it: Held | EntryRecord, hidden: bool) -> bytes:
+    if it.seen is not None or it.start or hidden:
+        return it.head + _encode((it.metadata, it.segments, it.timeline, it.seen, it.start, hidden))
+    if it.metadata or it.segments or it.timeline:
+        return it.head + _encode((it.metadata, it.segments, it.timeline))
+    return it.head
 
 
 def unpack_entry(record: bytes, head_size: int) -> Held:

@@ -132,7 +132,7 @@ class Writer:
             for period in old.entries | new.entries:
                 was, held = old.entries.get(period), new.entries.get(period)
                 if held != was:
-                    record = records.pack_entry(held) if held else None
+                    record = records.pack_entry(held, held.hidden) if held else None
                     changes.append((who, self._period_id(period), record))
                     moves.append((period, *_difference(who, was, held)))
                     has_details |= bool(held and (held.metadata or held.segments))

@@ -22,7 +22,8 @@ _TOUCH = """
     WHERE id = ?
 """
 _MEMBER = f"""
-    SELECT ?2, '', period, record FROM players WHERE board = ?1 AND player = ?2 AND period = {MEMBER}
+    SELECT ?2, '', period, record FROM players
+    WHERE board = ?1 AND player = ?2 AND period = {MEMBER}
 """
 _MEMBER_AND_ENTRIES = f"""{_MEMBER}
     UNION ALL SELECT ?2, p.name, p.id, record FROM carray(?3) c
