@@ -10,9 +10,12 @@ import pytest
 
 import rankboard
 from rankboard import OutcomeUnknown, StoreError, Submission, files
-from rankboard.stores.contract import LOG_CHANGES
-from rankboard.stores.cosmos import jobs, logs
+from rankboard.stores.cosmos.promises import BATCH_OPERATIONS
+from rankboard.stores.cosmos import logs
 from tests.support.checks import fill, mentions, ranks, refused, scores, tidy_fully
+
+# A batch has the player too.
+PER_BATCH = BATCH_OPERATIONS - 1
 
 
 @pytest.fixture
@@ -85,11 +88,11 @@ def turns(proxy, only=None):
 
 def test_a_players_document_does_not_grow_with_their_attempts(boards, store):
     board, sizes = boards.create("b", history=True, keep="latest"), []
-    for many in (10, LOG_CHANGES + 10):
+    for many in (10, PER_BATCH + 10):
         board.submit_many([Submission("ana", 1, metadata={"run": "x" * 4000})] * many)
         sizes += [len(json.dumps(it | {"marks": []})) for it in stored(store, "p")]
     assert sizes[1] - sizes[0] < 5
-    assert len(stored(store, "l")) == LOG_CHANGES + 20
+    assert len(stored(store, "l")) == PER_BATCH + 20
 
 
 def test_history_adds_no_request_to_a_submit_and_review_one_query(boards, proxy):
@@ -120,7 +123,7 @@ def test_a_list_of_more_than_one_batch_replies_as_one_write(boards):
     board = boards.create("b", history=True, keep="sum")
     fill(board, ana=1, bo=50)
     results = board.submit_many(
-        [Submission("ana", 1)] * (LOG_CHANGES + 1) + [Submission("cy", 101)]
+        [Submission("ana", 1)] * (PER_BATCH + 1) + [Submission("cy", 101)]
     )
     told = {(it.previous.score, it.previous.rank, it.entry.score) for it in results[:-1]}
     assert told == {(1, 2, 101)}
@@ -130,7 +133,7 @@ def test_a_list_of_more_than_one_batch_replies_as_one_write(boards):
 
 def test_a_list_of_more_than_one_batch_is_checked_whole_and_finished_under_its_key(boards, proxy):
     board = boards.create("b", history=True, keep="sum")
-    items = [Submission("ana", 1)] * (LOG_CHANGES + 1)
+    items = [Submission("ana", 1)] * (PER_BATCH + 1)
     with pytest.raises(rankboard.InvalidScore):
         board.submit_many([*items, Submission("ana", 2**63 - 1)])
     batches = count()

@@ -14,7 +14,7 @@ from rankboard import StoreError, StoreUnavailable, Submission, files
 from rankboard.boards.backend import Refresh
 from rankboard.boards.collection import local_backend
 from rankboard.model.stepping import finish
-from rankboard.stores.cosmos import jobs, loading, pace, worker
+from rankboard.stores.cosmos import loading, pace, sweeps, worker
 from rankboard.stores.cosmos.container import Container
 from rankboard.stores.cosmos.indexes import INDEXING_POLICY
 from rankboard.stores.cosmos.url import KEY_VARIABLE
@@ -163,7 +163,7 @@ def test_a_load_that_was_cut_short_goes_on(own, store, proxy, clock, tmp_path, m
 
 
 def test_a_sweep_holds_up_neither_the_ranks_nor_other_jobs(own, store, clock, monkeypatch):
-    monkeypatch.setattr(jobs, "STEP_DOCUMENTS", 2)
+    monkeypatch.setattr(sweeps, "STEP_DOCUMENTS", 2)
     load_board(store.url, "large", 40), own.delete("large")
     board = own.create("b", rank_by="cached")
     board.submit("ana", 1)
@@ -172,7 +172,7 @@ def test_a_sweep_holds_up_neither_the_ranks_nor_other_jobs(own, store, clock, mo
     fill(own.create("small"), bo=1), own.delete("small")
     for _ in range(6):
         clock.advance(seconds=1), own.tidy()
-    left = [it.get("name") for it in store.documents() if "chores" in it]
+    left = [it["board_name"] for it in store.documents() if "chores" in it]
     assert left == ["large"]
 
 

@@ -12,6 +12,7 @@ from azure.cosmos import PartitionKey
 
 import rankboard
 from rankboard import IncompatibleStore, InvalidInput, SettingsConflict, Unsupported, files
+from rankboard.model.formats import FORMAT
 from rankboard.stores.cosmos import async_link, link, promises
 from rankboard.stores.cosmos.indexes import INDEXING_POLICY
 from rankboard.stores.cosmos.url import KEY_VARIABLE
@@ -81,7 +82,7 @@ def test_a_prize_reaches_as_deep_as_a_page_does(boards, store):
 
 
 def test_a_newer_format_is_refused(boards, store, connect):
-    store.container.upsert_item({"id": "format", "pk": "catalog", "format": 3})
+    store.container.upsert_item({"id": "format", "pk": "catalog", "format": FORMAT + 1})
     with refused(IncompatibleStore, match="upgrade"):
         connect()
 

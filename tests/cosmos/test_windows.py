@@ -55,11 +55,11 @@ def test_an_aged_board_holds_only_the_windows_that_it_keeps(boards, store, clock
     assert scores(board.top()) == scores(board.top(ago=1)) == [("always", 3)]
 
 
-@pytest.mark.parametrize(("per_job", "rewrites"), [(50, 1), (10, 3)])
+@pytest.mark.parametrize(("per_sweep", "rewrites"), [(50, 1), (10, 3)])
 def test_windows_that_expire_together_are_cleared_together(
-    boards, store, clock, monkeypatch, per_job, rewrites
+    boards, store, clock, monkeypatch, per_sweep, rewrites
 ):
-    monkeypatch.setattr(catalog, "_TAGS_PER_JOB", per_job)
+    monkeypatch.setattr(catalog, "_TAGS_PER_SWEEP", per_sweep)
     fill(boards.create("b", periods=["rolling:24h", "all-time"]), ana=1, bo=2)
     clock.advance(days=2)
     tidy_fully(boards)

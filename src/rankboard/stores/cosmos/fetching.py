@@ -78,7 +78,7 @@ class Fetcher:
         if span.after.startswith(rows.RECEIPTS):
             raise Unsupported("on Cosmos DB, receipts are read by their keys")
         is_log = span.after.startswith(rows.LOG)
-        documents = await (self._log(span) if is_log else self._spans.rows(span))
+        documents = await self._log(span) if is_log else await self._spans.rows(span)
         found = [document.row for document in documents]
         for (key, _), document in zip(found, documents, strict=True):
             self.documents.setdefault(key, document)
