@@ -17,6 +17,11 @@ hypothesis.settings.register_profile("repeatable", derandomize=True, database=No
 hypothesis.settings.load_profile("repeatable")
 
 
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if not stores.suits(item)])
+    items[:] = filter(stores.suits, items)
+
+
 def pytest_collection_finish():
     # Or each full collection would walk every module and every test.
     gc.freeze()

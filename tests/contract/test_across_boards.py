@@ -9,7 +9,7 @@ from rankboard import (
     PlayerNotFound,
     Submission,
 )
-from rankboard.boards import ban_list
+from rankboard.boards import store_lists
 from rankboard.model import limits
 from tests.support.checks import fill, mentions, pages, players, ranks, refused, tidy_fully
 
@@ -99,7 +99,7 @@ def test_a_ban_amends_a_final_period_only_when_it_hides_or_restores(boards, cloc
 
 def test_the_list_is_paged_and_bounded(connect, monkeypatch):
     monkeypatch.setattr(limits, "STORE_BANS", 5)
-    monkeypatch.setattr(ban_list, "_PAGE", 2)
+    monkeypatch.setattr(store_lists, "_PAGE", 2)
     boards = connect()
     for player in ("ø", "b", "a b", 10, "a"):
         boards.ban(player)

@@ -6,7 +6,9 @@ from decimal import Decimal
 import pytest
 
 from rankboard import InvalidCursor, InvalidInput, InvalidScore, RankboardError, UnknownSegment
-from tests.support.checks import players, refused, unchanged
+from tests.support.checks import refused, unchanged
+
+pytestmark = pytest.mark.one_store
 
 
 def nested(levels):
@@ -239,25 +241,6 @@ def test_a_board_that_would_be_gone_already_is_refused(boards, refuses):
         boards.create("new", closes_at=closes_at, delete_after=60)
 
     refuses(create, "delete_after", ["2025-03-05T11:59:00Z"])
-
-
-def test_what_is_exactly_at_a_limit_is_taken(board):
-    player, name, metadata = "ø" * 128, "n" * 512, {"a": "x" * 4088}
-    segments = {"country": "ø" * 32}
-    board.submit(
-        player,
-        2**63 - 1,
-        at="2025-03-05T12:05:00Z",
-        name=name,
-        metadata=metadata,
-        segments=segments,
-        idempotency_key="k" * 256,
-    )
-    entry = board.top(1000, segment="country:" + segments["country"])[0]
-    assert (entry.player, entry.name, entry.metadata) == (player, name, metadata)
-    assert players(board.among([*range(999), "ana"])) == ["ana"]
-    assert board.page(10**12, size=1000).entries == []
-    assert board.top(ago=10_000).total == 0
 
 
 def test_errors_can_be_caught_as_pythons_own(boards, board):

@@ -68,6 +68,7 @@ def test_page_lookup_and_reply_agree_on_competition_ranks(boards):
     assert ranks(reply.entry for reply in replies) == expected
 
 
+@pytest.mark.needs("dense")
 def test_dense_ranks_hold_for_zero_and_negative_scores(boards):
     board = boards.create("b", ties="dense")
     board.submit_many([{"player": "ana", "score": 0}, {"player": "bo", "score": 0}])
@@ -302,6 +303,7 @@ def test_a_write_that_straddles_the_close_is_present_or_refused(store, face):
 
 
 @pytest.mark.parametrize("bo_held", [1490, None])
+@pytest.mark.needs("conditional-list")
 def test_a_failed_condition_refuses_the_whole_list(boards, store, bo_held):
     board = boards.create("b", keep="latest")
     fill(board, ana=1500, bo=1500)

@@ -15,6 +15,8 @@ from rankboard.model.errors import quoted
 from rankboard.model.settings import Settings
 from tests.support.checks import refused
 
+pytestmark = pytest.mark.one_store
+
 
 class Tripwire(list):
     """Fails the test, where code that spelled out a whole value would hang it."""

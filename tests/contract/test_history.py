@@ -18,6 +18,7 @@ from rankboard import (
     SettingsConflict,
     files,
 )
+from rankboard.boards.commit import amend
 from rankboard.model.stepping import finish
 from tests.support.checks import (
     fill,
@@ -432,7 +433,7 @@ def test_check_finds_an_entry_that_is_wholly_missing_and_rebuilds_it(boards):
     before = board.top(), board.view().members
 
     async def lose(state):
-        await state.amend(b"ana", ["all-time"], lambda player, _: player.entries.clear())
+        await amend(state, b"ana", ["all-time"], lambda player, _: player.entries.clear())
 
     finish(boards._async._backend._session.run("b", None, lose))
     found = ["b: the entry of 'ana' in all-time is missing, though their history makes one"]

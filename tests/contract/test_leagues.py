@@ -11,6 +11,8 @@ import rankboard
 from rankboard import InvalidInput, InvalidScore, NoLeagues, SettingsConflict, UnknownSegment, files
 from tests.support.checks import fill, mentions, players, refused, tidy_fully, unchanged
 
+pytestmark = pytest.mark.needs("leagues")
+
 LEAGUES = {"tiers": ["bronze", "silver"], "size": 4, "promote": 1, "relegate": 1}
 SETTINGS = {"keep": "sum", "periods": ["weekly"], "leagues": LEAGUES}
 SIX = {f"p{n}": 70 - 10 * n for n in range(1, 7)}

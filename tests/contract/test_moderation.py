@@ -4,7 +4,7 @@ import pytest
 
 from rankboard import PlayerBanned, PlayerNotFound, Submission
 from rankboard.boards import logs
-from rankboard.stores.sqlite import tree
+from rankboard.stores.sql import tree
 from tests.support.checks import (
     fill,
     mentions,

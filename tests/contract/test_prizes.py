@@ -21,6 +21,7 @@ from rankboard import (
 )
 from tests.support.checks import fill, mentions, pages, refused, tidy_fully, unchanged
 from tests.support.processes import in_threads
+from tests.support.stores import TIES
 
 PODIUM = [{"name": "gold", "top": 1}, {"name": "silver", "top": 2}]
 FOUR = {"ana": 40, "bo": 30, "cy": 20, "di": 10}
@@ -40,10 +41,11 @@ def won(board, **where):
     return [(it.player, it.prize) for page in pages(board.winners, size=3, **where) for it in page]
 
 
-@pytest.mark.parametrize("silver", [{"top_percent": 50}, {"top": 2}])
-def test_case_16_one_claim_succeeds_and_a_ban_promotes_nobody(boards, connect, store, silver):
-    if "top_percent" in silver and "deep-prizes" in getattr(store, "refuses", ()):
-        pytest.skip("it refuses top_percent")
+@pytest.mark.parametrize(
+    "silver",
+    [pytest.param({"top_percent": 50}, marks=pytest.mark.needs("deep-prizes")), {"top": 2}],
+)
+def test_case_16_one_claim_succeeds_and_a_ban_promotes_nobody(boards, connect, silver):
     board = boards.create("b", prizes=[PODIUM[0], {"name": "silver", **silver}])
     fill(board, **FOUR)
     board.close()
@@ -64,11 +66,13 @@ def test_case_16_one_claim_succeeds_and_a_ban_promotes_nobody(boards, connect, s
         board.claim("cy")
 
 
-@pytest.mark.parametrize("ties", ["ordinal", "competition", "dense"])
-def test_winners_are_those_of_a_sorted_list(boards, store, clock, ties):
+@pytest.mark.parametrize("ties", TIES)
+@pytest.mark.parametrize(
+    "shares", [pytest.param(True, marks=pytest.mark.needs("deep-prizes")), False]
+)
+def test_winners_are_those_of_a_sorted_list(boards, clock, ties, shares):
     bands = [("a", 2, None), ("b", None, Decimal("12.5")), ("c", 9, None), ("d", None, 70)]
-    if "deep-prizes" in getattr(store, "refuses", ()):
-        bands = [band for band in bands if band[1]]
+    bands = [band for band in bands if shares or band[1]]
     prizes = [{"name": name, "top": top, "top_percent": share} for name, top, share in bands]
     board, dice = boards.create("b", periods=["daily"], ties=ties, prizes=prizes), random.Random(1)
     for total in (1, 2, 8, 25, 40):
@@ -86,6 +90,7 @@ def test_winners_are_those_of_a_sorted_list(boards, store, clock, ties):
         assert (board.winners(1, ago=1).count, board.winners(ago=1).total) == (len(expected), total)
 
 
+@pytest.mark.needs("deep-prizes")
 def test_a_band_takes_a_share_of_the_board(boards):
     board = boards.create("b", prizes=[{"name": "elite", "top_percent": 26}])
     fill(board, **FOUR)

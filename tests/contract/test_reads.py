@@ -16,7 +16,7 @@ from tests.support.checks import (
     scores,
     unchanged,
 )
-from tests.support.stores import dense
+from tests.support.stores import NEEDS_DENSE, TIES, dense
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 TIED = {"ana": 50, "bo": 40, "cy": 40, "di": 40, "ed": 10}
@@ -45,7 +45,11 @@ def test_a_page_says_where_it_is_from_and_is_a_sequence(boards):
 
 @pytest.mark.parametrize(
     ("ties", "expected"),
-    [("ordinal", [1, 2, 3, 4, 5]), ("competition", [1, 2, 2, 2, 5]), ("dense", [1, 2, 2, 2, 3])],
+    [
+        ("ordinal", [1, 2, 3, 4, 5]),
+        ("competition", [1, 2, 2, 2, 5]),
+        pytest.param("dense", [1, 2, 2, 2, 3], marks=NEEDS_DENSE),
+    ],
 )
 def test_a_tie_is_ranked_over_the_whole_ranking_wherever_a_page_cuts_it(boards, ties, expected):
     board = boards.create("b", ties=ties)
@@ -232,7 +236,7 @@ def test_a_histogram_can_span_all_64_bits(boards):
     assert (len(counts), sum(counts), counts[499:501]) == (1000, 4, [1, 1])
 
 
-@pytest.mark.parametrize("ties", ["ordinal", "competition", "dense"])
+@pytest.mark.parametrize("ties", TIES)
 def test_rank_of_is_the_rank_that_a_newcomer_then_gets(boards, ties):
     board = boards.create("b", ties=ties)
     fill(board, **TIED)
@@ -262,7 +266,7 @@ def test_score_at_never_splits_a_tie(boards):
     [
         ("ordinal", [2, 4, 5], [1, 2, 3]),
         ("competition", [2, 2, 5], [1, 1, 3]),
-        ("dense", [2, 2, 3], [1, 1, 2]),
+        pytest.param("dense", [2, 2, 3], [1, 1, 2], marks=NEEDS_DENSE),
     ],
 )
 def test_friends_are_ranked_against_each_other_and_overall(boards, ties, overall, among):

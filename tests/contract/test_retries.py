@@ -31,6 +31,7 @@ def test_a_replay_gives_the_first_outcome_with_the_entry_as_it_stands(board, con
     ] * 2
 
 
+@pytest.mark.needs("conditional-list")
 def test_a_list_is_replayed_whole_though_its_conditions_no_longer_hold(board):
     game = [Submission("ana", 5, if_score=None), Submission("bo", 3), Submission("ana", 0)]
     board.submit_many(game, idempotency_key="k")
@@ -123,6 +124,7 @@ def test_a_key_lasts_24_hours(boards, clock):
     assert board.submit("ana", 7, idempotency_key="k").replayed
 
 
+@pytest.mark.needs("receipts")
 def test_expired_keys_do_not_pile_up(boards, store, clock):
     board = boards.create("b", keep="sum")
     sizes = []

@@ -6,7 +6,8 @@ import pytest
 
 import rankboard
 from rankboard import NotFinal, NotFound, SettingsConflict, files
-from rankboard.boards import shelving
+from rankboard.boards import following
+from rankboard.boards.state import State
 from tests.support.checks import fill, players, refused, tidy_fully
 
 GOLD = [{"name": "gold", "top": 1}]
@@ -87,10 +88,12 @@ def test_attempts_stay_out_of_the_queue_while_either_ban_holds(boards, board):
 
 @pytest.mark.parametrize("face", ["blocking"])
 def test_upkeep_moves_the_attempts_if_the_ban_was_cut_short(boards, board, clock, monkeypatch):
+    board.submit_many([{"player": "eve", "score": n, "hold": True} for n in range(60)])
     with monkeypatch.context() as patch:
-        patch.setattr(shelving, "step", lambda *_: 1 / 0)
+        patch.setattr(following, "finish", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             board.ban("eve")
+    assert queue(board)
     clock.advance(minutes=2)
     tidy_fully(boards)
     assert queue(board) == []
@@ -220,16 +223,15 @@ def test_a_period_that_goes_while_retain_is_being_raised_stays_gone(connect, clo
     boards, other = connect(), connect()
     board = boards.create("b", periods=["daily"], retain=0)
     board.submit("ana", 1)
-    catalog = type(boards._async._backend._session.store.catalog)
-    update = catalog.update
+    revise = State.revise
 
-    def after_a_reset(*arguments):
+    def after_a_reset(*arguments, **options):
         monkeypatch.undo()
         clock.advance(days=1)
         tidy_fully(other)
-        return update(*arguments)
+        return revise(*arguments, **options)
 
-    monkeypatch.setattr(catalog, "update", after_a_reset)
+    monkeypatch.setattr(State, "revise", after_a_reset)
     board.update(retain=5)
     with refused(rankboard.PeriodClosed, "at"):
         board.submit("bo", 1, at=f"{DAY}T12:30:00Z", backfill=True)

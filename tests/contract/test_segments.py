@@ -2,7 +2,7 @@ import pytest
 
 from rankboard import BoardClosed
 from tests.support.checks import players, ranks, refused
-from tests.support.stores import dense
+from tests.support.stores import NEEDS_DENSE, dense
 
 
 def countries(board, **where):
@@ -11,7 +11,12 @@ def countries(board, **where):
 
 
 @pytest.mark.parametrize(
-    ("ties", "expected"), [("ordinal", [1, 2, 3]), ("competition", [1, 1, 3]), ("dense", [1, 1, 2])]
+    ("ties", "expected"),
+    [
+        ("ordinal", [1, 2, 3]),
+        ("competition", [1, 1, 3]),
+        pytest.param("dense", [1, 1, 2], marks=NEEDS_DENSE),
+    ],
 )
 def test_a_segment_is_the_overall_ranking_filtered_and_renumbered(boards, ties, expected):
     board = boards.create("b", segments=["country"], ties=ties)

@@ -14,12 +14,12 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from rankboard.stores.sqlite import tree
+from rankboard.stores.sql import tree
 from tests.support.faces import FACES
 from tests.support.machine import SHAPES, Machine, Run
 from tests.support.season import PLANS, Season
 from tests.support.short_pages import shorten_pages
-from tests.support.stores import dense, repeats_valkey, sized
+from tests.support.stores import NEEDS_DENSE, dense, repeats_valkey, sized
 from tests.support.walk import Walk
 
 ORDERS, KEEPS = ["desc", "asc"], ["best", "latest", "sum"]
@@ -50,7 +50,13 @@ def reshapings(monkeypatch):
 @pytest.mark.parametrize(
     ("run", "face"),
     # A call over HTTP costs ten times as much. Those three runs have each rule between them.
-    [(run, list(FACES)[run.number % 2]) for run in RUNS] + [(RUNS[n], "http") for n in (0, 7, 14)],
+    [
+        pytest.param(run, face, marks=[NEEDS_DENSE] if "dense" in run.rules else [])
+        for run, face in [
+            *((run, list(FACES)[run.number % 2]) for run in RUNS),
+            *((RUNS[n], "http") for n in (0, 7, 14)),
+        ]
+    ],
     ids=lambda value: "-".join(value.rules) if isinstance(value, Run) else value,
 )
 def test_any_history_gives_the_answers_of_a_sorted_list(store, run, face, monkeypatch, reshapings):
@@ -97,12 +103,12 @@ def test_every_ranking_is_what_the_accepted_attempts_make(store, keep, face, mon
     assert min(verdicts["void"], verdicts["accepted"]) >= walks
 
 
-@pytest.mark.parametrize("plan", PLANS)
+@pytest.mark.parametrize(
+    "plan",
+    [pytest.param(it, marks=list(map(pytest.mark.needs, PLANS[it].capabilities))) for it in PLANS],
+)
 def test_windows_leagues_and_teams_are_what_the_scores_make(store, plan):
-    place, has_leagues = list(PLANS).index(plan), "leagues" in PLANS[plan].settings
-    refused = getattr(store, "refuses", ())
-    if plan not in sized(store, PLANS, ["days"]):
-        pytest.skip("a slow store takes only the plan that has both windows and seasons")
+    place, has = list(PLANS).index(plan), PLANS[plan].capabilities
     # Three walks have each `keep`, each kind of tie, and both orders.
     usual = 1 if repeats_valkey(store) else sized(store, 3, 1)
     walks, seen = int(os.environ.get("RANKBOARD_TEST_HISTORIES", usual)), Counter()
@@ -116,5 +122,5 @@ def test_windows_leagues_and_teams_are_what_the_scores_make(store, plan):
         finally:
             season.teardown()
         seen += season.seen
-    wanted = {"clock change", "growth", "teams", *(["promote", "relegate"] if has_leagues else [])}
-    assert wanted.difference(refused) <= seen.keys()
+    moves = ["promote", "relegate"] if "leagues" in has else []
+    assert {"clock change", "growth", *has & {"teams"}, *moves} <= seen.keys()

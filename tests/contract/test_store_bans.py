@@ -1,13 +1,13 @@
 """A ban from every board, when its process dies or another's call comes between its steps."""
 
 import io
-from contextlib import asynccontextmanager
 
 import pytest
 
 import rankboard
 from rankboard import PlayerBanned, files
-from rankboard.boards import ban_list, bans
+from rankboard.boards import bans, store_lists
+from rankboard.boards.bulk import LoadBoard
 from tests.support.checks import fill, players, refused, tidy_fully
 
 
@@ -45,7 +45,7 @@ def raced(boards, *names):
     return made
 
 
-@pytest.mark.parametrize("step", [(ban_list, "put"), (bans, "_ban")], ids=["listed", "half"])
+@pytest.mark.parametrize("step", [(store_lists, "put"), (bans, "_ban")], ids=["listed", "half"])
 def test_upkeep_finishes_a_ban_and_a_lift(connect, clock, monkeypatch, step):
     other = connect()
     made, new = raced(other, "a", "b"), other.create("new")
@@ -65,7 +65,7 @@ def test_upkeep_finishes_a_ban_and_a_lift(connect, clock, monkeypatch, step):
 
 def test_a_first_score_that_was_planned_before_the_ban_cannot_land_after(connect, monkeypatch):
     boards, board = connect(), connect().create("b")
-    once(monkeypatch, ban_list, "refuse", after=lambda: boards.ban("eve"))
+    once(monkeypatch, store_lists, "about", after=lambda: boards.ban("eve"))
     with refused(PlayerBanned, "player"):
         board.submit("eve", 9)
     assert board.view().members == 0
@@ -123,26 +123,19 @@ def test_a_copy_carries_them_and_an_export_leaves_their_players_out(boards, monk
 
 
 @pytest.mark.parametrize("mender", ["upkeep", "check"])
-def test_a_restore_that_dies_as_its_board_appears_is_mended(boards, clock, monkeypatch, mender):
-    boards.ban("eve")
-    file, enforcing = backed_up(only=["a"]), bans.enforcing
-
-    @asynccontextmanager
-    async def outlasting_its_lease(*arguments):
-        async with enforcing(*arguments):
-            clock.advance(hours=1)
-            tidy_fully(boards)
-            yield
-
-    monkeypatch.setattr(bans, "enforcing", outlasting_its_lease)
-    once(monkeypatch, bans, "_enforce", before=die)
+def test_a_ban_that_comes_during_a_restore_that_then_dies_is_applied(
+    boards, clock, monkeypatch, mender
+):
+    file = backed_up(only=["a"])
+    once(monkeypatch, LoadBoard, "answer", before=lambda: boards.ban("eve"))
+    once(monkeypatch, bans, "settle_loaded", before=die)
     with pytest.raises(Killed):
         files.restore(boards, file)
     if mender == "check":
         assert boards.check().problems == ["a: 1 of its players do not follow the store's bans"]
         assert boards.check(repair=True).ok
     else:
-        clock.advance(minutes=11)
+        clock.advance(minutes=2)
         tidy_fully(boards)
     assert boards.get("a").entry("eve") is None
 

@@ -74,6 +74,7 @@ def test_an_earlier_date_wins_a_tie_and_then_the_ids_bytes(boards):
     assert board.entry("z").at.utcoffset() == timedelta(0)
 
 
+@pytest.mark.needs("arrival")
 def test_arrival_decides_even_when_the_clock_goes_back(boards, connect, clock):
     board = boards.create("b")
     board.submit("zed", 1)
@@ -179,6 +180,7 @@ def test_a_name_follows_any_submission_and_metadata_the_kept_score(boards):
     assert board.submit("ana", 6).entry.metadata is board.entry("ana").metadata is None
 
 
+@pytest.mark.needs("conditional-list")
 def test_a_list_applies_in_order_and_replies_as_of_its_end(boards):
     board = boards.create("b", keep="sum")
     board.submit("ana", 1)
@@ -232,3 +234,24 @@ def test_the_newest_metadata_is_kept_though_the_score_is_unchanged(boards, clock
     assert second.entry.metadata == board.entry("ana").metadata == {"games": 2}
     board.void(second.attempt)
     assert board.entry("ana") == first
+
+
+def test_what_is_exactly_at_a_limit_is_taken(boards):
+    board = boards.create("b", periods=["daily", "all-time"], segments=["country"])
+    board.submit("ana", 1)
+    player, name, metadata = "ø" * 128, "n" * 512, {"a": "x" * 4088}
+    segments = {"country": "ø" * 32}
+    board.submit(
+        player,
+        2**63 - 1,
+        at="2025-03-05T12:05:00Z",
+        name=name,
+        metadata=metadata,
+        segments=segments,
+        idempotency_key="k" * 256,
+    )
+    entry = board.top(1000, segment="country:" + segments["country"])[0]
+    assert (entry.player, entry.name, entry.metadata) == (player, name, metadata)
+    assert players(board.among([*range(999), "ana"])) == ["ana"]
+    assert board.page(10**12, size=1000).entries == []
+    assert board.top(ago=10_000).total == 0

@@ -11,6 +11,8 @@ import rankboard
 from rankboard import InvalidCursor, InvalidInput, NoTeams, SettingsConflict, Team, files
 from tests.support.checks import mentions, pages, refused, tidy_fully
 
+pytestmark = pytest.mark.needs("teams")
+
 CLANS = {"segments": ["land", "clan"], "teams": {"by": "clan"}}
 
 

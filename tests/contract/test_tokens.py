@@ -136,9 +136,8 @@ def test_a_score_cannot_name_a_period_that_it_was_not_played_in(store, boards, t
             board.submit("ana", 1, period=DAY, at=clock())
 
 
+@pytest.mark.needs("teams")
 def test_only_a_key_sets_a_team_unless_teams_are_open(store, boards, through):
-    if "teams" in getattr(store, "refuses", ()):
-        pytest.skip("this store has no teams")
     board = boards.create("b", player_writes=True, segments=["land", "clan"], teams={"by": "clan"})
     board.join("eve", segments={"clan": "red"})
     own = through(token("eve"))

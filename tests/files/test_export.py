@@ -14,7 +14,7 @@ from rankboard.boards.collection import local_backend
 from rankboard.files import export
 from rankboard.stores.cosmos import transfer
 from tests.files.helpers import exported, load, records, scores
-from tests.support.stores import sized
+from tests.support.stores import TIES, sized
 
 
 def cells(text, delimiter=","):
@@ -101,7 +101,7 @@ def test_export_then_import_gives_the_same_board(items, decimals, order, ties, t
             assert exported(boards, form, "jsonl") == exported(boards, format="jsonl")
 
 
-@pytest.mark.parametrize("ties", ["ordinal", "competition", "dense"])
+@pytest.mark.parametrize("ties", TIES)
 def test_a_long_export_agrees_with_pages(boards, clock, tiny_batches, ties):
     board = boards.create("b", ties=ties, periods=["daily", "all-time"], segments=["side"])
     board.submit_many(

@@ -11,12 +11,12 @@ from contextlib import closing
 
 import apsw
 import pytest
+from rankboard.stores.sqlite.writes import Writer
 
 import rankboard
 from rankboard import StoreUnavailable
 from rankboard.model.stepping import loop_is_ours
 from rankboard.stores.sqlite import database, tree
-from rankboard.stores.sqlite.writes import Writer
 from tests.support import sqlite_work
 from tests.support.checks import pages, players, refused, scores
 from tests.support.processes import in_processes, in_threads

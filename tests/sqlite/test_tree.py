@@ -4,11 +4,11 @@ from bisect import bisect_left, insort
 from random import Random
 
 import pytest
+from rankboard.stores.sqlite.tree import Builder
 
 from rankboard import StoreCorrupt
 from rankboard.stores.sqlite import opening, tree
 from rankboard.stores.sqlite.database import MEMORY, Database
-from rankboard.stores.sqlite.tree import Builder
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ class Descending:
         return self._size, 0
 
     def bans(self):
-        return iter(())
+        return {}
 
     def members(self):
         for batch in self._batches():
@@ -43,13 +43,10 @@ class Descending:
         for batch in self._batches():
             yield b"", [self._head(n) + b"p%07d" % n for n in batch]
 
-    def seated(self, period):
-        return ()
-
     def log(self):
         return iter(())
 
-    def ledger(self):
+    def rows(self):
         return iter(())
 
     def _head(self, n):

@@ -73,7 +73,7 @@ class Sent(NamedTuple):
     items: list
     backfill: bool
     outcomes: list
-    attempts: list
+    results: list
     when: object
 
 
@@ -184,8 +184,7 @@ class Machine(RuleBasedStateMachine):
             assert (previous, result.replayed) == (held and (held.score, held.rank), False)
             assert bool(result.attempt) == model.history
         if key:
-            attempts = [result.attempt for result in results]
-            self.sent = Sent(key, items, backfill, outcomes, attempts, self.clock())
+            self.sent = Sent(key, items, backfill, outcomes, results, self.clock())
         return results
 
     def check_results(self, items, outcomes, results):
@@ -260,15 +259,15 @@ class Machine(RuleBasedStateMachine):
     @precondition(lambda self: self.sent)
     @rule()
     def retry(self):
-        key, items, backfill, outcomes, attempts, when = self.sent
+        key, items, backfill, outcomes, first, when = self.sent
         if self.clock() >= when + timedelta(hours=24):
             self.send(items, backfill, key)
             return
         sendable = list(map(self.sendable, items))
         results = self.board.submit_many(sendable, backfill=backfill, idempotency_key=key)
         self.check_results(items, outcomes, results)
-        assert {(result.replayed, result.previous) for result in results} == {(True, None)}
-        assert [result.attempt for result in results] == attempts
+        replayed = [(it.replayed, it.previous, it.attempt) for it in results]
+        assert replayed == [(True, it.previous, it.attempt) for it in first]
 
     # Members and moderation
 

@@ -46,12 +46,10 @@ class Plan(NamedTuple):
     # Updates that are made along the way, in this order.
     growth: list
 
-    def without(self, names):
-        def rest(settings):
-            return {name: value for name, value in settings.items() if name not in names}
-
-        growth = list(filter(None, map(rest, self.growth)))
-        return self._replace(settings=rest(self.settings), growth=growth)
+    @property
+    def capabilities(self):
+        """Those that a store needs for it."""
+        return {"leagues", "teams"} & {it for each in (self.settings, *self.growth) for it in each}
 
 
 PLANS = {
@@ -108,6 +106,13 @@ PLANS = {
         },
         [{"periods": ["all-time", "rolling:3h", "rolling:2d"]}],
     ),
+    # A day of 23 hours, on a board that every store can hold.
+    "windows": Plan(
+        "2025-03-29T22:57:00Z",
+        DAY,
+        {"timezone": "Europe/Oslo", "periods": ["rolling:3d"], "segments": ["land"]},
+        [{"periods": ["rolling:3d", "every:3d:2024-02-29"], "segments": ["land", "guild"]}],
+    ),
 }
 
 
@@ -117,7 +122,7 @@ class Season(Walk):
 
     def __init__(self, store, run, face, plan):
         super().__init__(store, run, face)
-        self.plan = plan.without(self.refuses)
+        self.plan = plan
         self.growth = list(self.plan.growth)
         # What the walk came across, to show that it gets somewhere.
         self.seen = Counter()

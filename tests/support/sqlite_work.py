@@ -9,8 +9,9 @@ import time
 import warnings
 from itertools import count, pairwise
 
-import rankboard
 from rankboard.stores.sqlite.writes import Writer
+
+import rankboard
 from tests.support.processes import together
 
 

@@ -4,7 +4,9 @@ import os
 from contextlib import closing, contextmanager
 
 import apsw
+import pytest
 
+from rankboard.stores.cosmos import promises
 from tests.support import cosmos
 from tests.support.valkey import empty_store
 
@@ -40,6 +42,22 @@ STORES = {
     "cluster": lambda request, folder: empty_store(request, "cluster"),
     "cosmos": cosmos.empty_store,
 }
+
+
+# For `pytest.mark.needs`. Beside what Cosmos DB refuses by name, it orders undated ties by its
+# clock and not by arrival, and it leaves expired receipts to the service.
+LACKS = {"cosmos": {*promises.REFUSED, "arrival", "receipts"}}
+
+NEEDS_DENSE = pytest.mark.needs("dense")
+TIES = ["ordinal", "competition", pytest.param("dense", marks=NEEDS_DENSE)]
+
+
+def suits(item):
+    """Whether a test is for the store that it has been given, if any."""
+    name = item.callspec.params.get("store") if hasattr(item, "callspec") else None
+    if name and item.get_closest_marker("one_store"):
+        return name == chosen()[0]
+    return not any(mark.args[0] in LACKS.get(name, ()) for mark in item.iter_markers("needs"))
 
 
 def chosen():

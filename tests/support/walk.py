@@ -220,7 +220,6 @@ class Walk(Machine):
         with rankboard.connect(self.url, clock=self.clock) as direct:
             files.backup(direct, file := io.BytesIO())
             files.restore(direct, io.BytesIO(file.getvalue()), existing="replace")
-        self.sent = None  # a backup holds no idempotency keys
 
     def update(self, **changes):
         def on_model():
