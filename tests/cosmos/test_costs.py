@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -93,3 +94,34 @@ def test_computed_ranks_add_up_nothing_over_the_board(boards, proxy, clock, tmp_
     boards.refresh()
     counted, tallied = board.view(exact=True), board.view()
     assert (tallied.members, tallied.attempts) == (counted.members, counted.attempts) == (31, 35)
+
+
+# Each with what it sends on a board with history and prizes. Each fetch and each commit reads the card.
+RARE_CALLS = {
+    "join": (lambda board, attempt: board.join("new"), {}),
+    "rename": (lambda board, attempt: board.edit("ana", name="Ana"), {}),
+    "history": (lambda board, attempt: board.history("ana"), {}),
+    "pending": (lambda board, attempt: board.pending(), {}),
+    "void": (lambda board, attempt: board.void(attempt), {}),
+    "ban": (lambda board, attempt: board.ban("ana"), {}),
+    "remove": (lambda board, attempt: board.remove("bo"), {}),
+    "keyed": (lambda board, attempt: board.submit("cy", 1, idempotency_key="k"), {}),
+    "keyed2": (lambda board, attempt: board.submit("cy", 10, idempotency_key="l"), {}),
+}
+
+
+def test_what_the_rare_calls_cost(boards, proxy):
+    board = boards.create("b", history=True)
+    (
+        board.submit("ana", 1),
+        board.submit("bo", 1),
+        board.submit("cy", 5),
+        board.submit("di", 1, hold=True),
+    )
+    attempt = board.submit("ana", 2).attempt
+    found = {
+        name: dict(sent_by(proxy, partial(call, board, attempt)))
+        for name, (call, _) in RARE_CALLS.items()
+    }
+    print(found)
+    assert found == {name: cost for name, (_, cost) in RARE_CALLS.items()}

@@ -10,9 +10,10 @@ import pytest
 
 import rankboard
 from rankboard import OutcomeUnknown, StoreError, Submission, files
-from rankboard.stores.cosmos.promises import BATCH_OPERATIONS
 from rankboard.stores.cosmos import logs
+from rankboard.stores.cosmos.promises import BATCH_OPERATIONS
 from tests.support.checks import fill, mentions, ranks, refused, scores, tidy_fully
+from tests.support.cosmos_proxy import turns
 
 # A batch has the player too.
 PER_BATCH = BATCH_OPERATIONS - 1
@@ -57,35 +58,6 @@ def story(board):
     return entry and entry.score, [(it.score, it.state) for it in board.history("ana", 1000)]
 
 
-def turns(proxy, only=None):
-    """Yields a way to run a call with `interrupt` just before its first request, then one for its
-    second, and so on until the call makes no more."""
-    reached = []
-
-    def run(call, interrupt):
-        requests = count()
-
-        def fault(request):
-            kind = request.kind
-            if kind == "other" or only not in (None, kind) or next(requests) != len(reached):
-                return None
-            proxy.fault = None
-            reached.append(request)
-            return "drop" if interrupt() == "drop" else None
-
-        proxy.fault = fault
-        try:
-            return call()
-        finally:
-            proxy.fault = None
-
-    for turn in count():
-        if turn > len(reached):
-            break
-        yield run
-    assert reached
-
-
 def test_a_players_document_does_not_grow_with_their_attempts(boards, store):
     board, sizes = boards.create("b", history=True, keep="latest"), []
     for many in (10, PER_BATCH + 10):
@@ -122,9 +94,7 @@ def test_only_a_board_with_history_stores_anything_for_it(boards, store):
 def test_a_list_of_more_than_one_batch_replies_as_one_write(boards):
     board = boards.create("b", history=True, keep="sum")
     fill(board, ana=1, bo=50)
-    results = board.submit_many(
-        [Submission("ana", 1)] * (PER_BATCH + 1) + [Submission("cy", 101)]
-    )
+    results = board.submit_many([Submission("ana", 1)] * (PER_BATCH + 1) + [Submission("cy", 101)])
     told = {(it.previous.score, it.previous.rank, it.entry.score) for it in results[:-1]}
     assert told == {(1, 2, 101)}
     assert ranks(board.top()) == [("ana", 1), ("cy", 2), ("bo", 3)]
@@ -225,20 +195,19 @@ def test_a_score_that_lands_between_two_requests_is_kept(boards, rival, proxy, c
         aged.clear()
 
 
-def test_an_erasure_goes_in_steps_and_a_backup_leaves_out_what_awaits_them(
-    boards, store, proxy, copied, monkeypatch
+def test_an_erasure_that_is_cut_short_is_finished_before_the_next_score(
+    boards, store, proxy, copied
 ):
-    monkeypatch.setattr(jobs, "STEP_DOCUMENTS", 2)
-    board = boards.create("b", history=True, keep="sum")
-    board.submit_many([Submission("ana", 1, metadata={"run": "secret"})] * 5)
-    proxy.fault = lambda request: 403 if request.method == "DELETE" else None
+    board, batches = boards.create("b", history=True, keep="sum"), count()
+    board.submit_many([Submission("ana", 1, metadata={"run": "secret"})] * (PER_BATCH + 5))
+    proxy.fault = lambda request: 403 if request.is_batch and next(batches) else None
     with pytest.raises(StoreError):
         boards.erase("ana")
     proxy.fault = None
+    assert (board.entry("ana"), 0 < len(stored(store, "l")) < PER_BATCH) == (None, True)
     board.submit("ana", 9)
     assert story(board) == story(copied()) == (9, [(9, "accepted")])
-    assert [(boards.tidy(), len(mentions(store, "secret")))[1] for _ in "123"] == [3, 1, 0]
-    assert story(board) == (9, [(9, "accepted")])
+    assert mentions(store, "secret") == []
 
 
 @pytest.mark.parametrize("name", ["submit", "void", "fold"])

@@ -20,9 +20,9 @@ from rankboard.stores.cosmos.indexes import INDEXING_POLICY
 from tests.support.checks import tidy_fully
 
 SOURCE = Path(cosmos.__file__).parent
+# Their queries run once, on containers that an older format made.
+UPGRADING = {SOURCE / "upgrade.py", SOURCE / "old_formats.py"}
 INDEXED = [each["path"] for each in INDEXING_POLICY["includedPaths"]]
-# Only a container that format 1 made can have a board that awaits its upgrade.
-INDEXED_BY_FORMAT_1 = ["/pk/?", "/sort/*", "/version/?", "/attempts/?", "/member/?", "/ban/?"]
 
 # `own` is a board's own part of `sort`, and `X[]` stands for a range of X in order of X.
 QUERIES = """
@@ -56,18 +56,6 @@ VALUE COUNT(1) WHERE sort.delivery >= @low AND sort.delivery < @high
 VALUE SUM(own.attempts) WHERE own.attempts >= @low AND own.attempts < @high
 VALUE id WHERE pk = @pk AND own.claimant = @who
 parts WHERE pk = @pk AND ARRAY_CONTAINS(tickets, @ticket)
-"""
-# These want a composite index, and without one cost more. They end with the board's upgrade.
-WHILE_UPGRADING = """
-TOP * WHERE pk = @pk AND id[]
-TOP VALUE ban WHERE pk = @pk AND ban[]
-TOP VALUE sort.RANKING WHERE pk = @pk AND sort.RANKING[]
-TOP VALUE version WHERE pk = @pk AND version[] DESC
-TOP sort.RANKING AS sorted, name, entries.RANKING AS held WHERE pk = @pk AND sort.RANKING[]
-TOP sort.RANKING AS sorted, name, entries.RANKING AS held WHERE pk = @pk AND sort.RANKING[] DESC
-VALUE COUNT(1) WHERE pk = @pk AND member = true
-VALUE COUNT(1) WHERE pk = @pk AND sort.RANKING >= @low AND sort.RANKING < @high
-VALUE SUM(attempts) WHERE pk = @pk AND attempts >= @low AND attempts < @high
 """
 
 
@@ -112,11 +100,11 @@ def glob(path):
 
 def places_that_query():
     """Each call of the container's three ways to query, and of the catalog's way over them."""
-    for file in SOURCE.glob("*.py"):
+    for file in set(SOURCE.glob("*.py")) - UPGRADING:
         for node in ast.walk(ast.parse(file.read_text())):
             called = getattr(node, "func", None)
             name = getattr(called, "attr", None) or getattr(called, "id", None)
-            if name in ("having", "span", "add_up", "select", "every", "_records"):
+            if name in ("having", "span", "add_up", "select", "every", "_records", "_query"):
                 yield file.name, called.end_lineno
 
 
@@ -176,21 +164,8 @@ def test_these_are_all_the_queries_and_the_index_serves_each(
     assert sorted(set(map(shape, sent(proxy)))) == QUERIES.strip().splitlines()
     found = {query: list(faults(query, ["/id/?", *INDEXED])) for query in sent(proxy)}
     assert {query: each for query, each in found.items() if each} == {}
-    # The next test reaches the one place that is left.
-    assert [file for file, _ in set(places_that_query()) - reached] == ["container.py"]
+    assert set(places_that_query()) - reached == set()
     assert sum(file.read_text().count(".query_items(") for file in SOURCE.glob("*.py")) == 1
-
-
-def test_a_board_that_awaits_its_upgrade_keeps_to_the_old_index(boards, store, proxy):
-    board = boards.create("b", segments=["c"], ties="competition")
-    (card,) = store.documents()
-    store.container.upsert_item(card | {"board": card["board"] | {"unfiled": "p"}})
-    proxy.seen = []
-    read_and_write(board), boards.check()
-    shared = {it for it in sent(proxy) if shape(it) not in QUERIES.splitlines()}
-    assert sorted(set(map(shape, shared))) == WHILE_UPGRADING.strip().splitlines()
-    found = {fault for it in shared for fault in faults(it, ["/id/?", *INDEXED_BY_FORMAT_1])}
-    assert found == {"wants a composite index"}
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,19 @@ from azure.core.credentials import AccessToken
 from azure.cosmos import PartitionKey
 
 import rankboard
-from rankboard import IncompatibleStore, InvalidInput, SettingsConflict, Unsupported, files
+from rankboard import (
+    IncompatibleStore,
+    InvalidInput,
+    SettingsConflict,
+    Submission,
+    Unsupported,
+    files,
+)
 from rankboard.model.formats import FORMAT
 from rankboard.stores.cosmos import async_link, link, promises
 from rankboard.stores.cosmos.indexes import INDEXING_POLICY
 from rankboard.stores.cosmos.url import KEY_VARIABLE
-from tests.support import cosmos
+from tests.support import cosmos, stores
 from tests.support.checks import fill, ranks, refused, scores, unchanged
 from tests.support.faces import FACES
 from tests.support.server import RANKBOARD, running
@@ -32,12 +39,12 @@ def test_the_docs_table_is_what_the_code_declares():
     assert documented("refused") == promises.REFUSED
 
 
-def test_every_exception_to_the_contract_is_a_declared_one():
-    assert cosmos.EXCEPTIONS.keys() <= promises.REFUSED.keys() | documented("weaker").keys()
-    assert set(cosmos.SKIPPED.values()) <= promises.REFUSED.keys()
-    tests = "".join(path.read_text() for path in Path(__file__).parents[1].glob("*/test_*.py"))
-    for names in cosmos.EXCEPTIONS.values():
-        assert all(f"def {name}(" in tests for name in names)
+def test_the_docs_name_each_weaker_promise():
+    assert documented("weaker").keys() == promises.WEAKER.keys()
+
+
+def test_each_reason_to_leave_out_a_test_is_a_declared_one():
+    assert stores.LACKS["cosmos"] <= promises.REFUSED.keys() | promises.WEAKER.keys()
 
 
 def test_it_makes_its_container_and_index(boards, store):
@@ -75,10 +82,28 @@ def test_what_spans_players_is_refused_however_it_arrives(store, tmp_path, name,
             board.update(**{name: value})
 
 
+def test_dense_ranks_and_conditions_on_a_list_are_refused(boards, store):
+    board = boards.create("b")
+    both = [Submission("ana", 1, if_score=None), Submission("bo", 1)]
+    with unchanged(store), refused(Unsupported, "ties", "distinct scores"):
+        boards.create("dense", ties="dense")
+    with unchanged(store), pytest.raises(Unsupported, match="several players at once"):
+        board.submit_many(both)
+
+
+def test_between_connections_the_clocks_decide_who_came_first(boards, connect, clock):
+    boards.create("b").submit("first", 1)
+    clock.advance(seconds=-1)
+    connect().get("b").submit("second", 1)
+    assert ranks(boards.get("b").top()) == [("second", 1), ("first", 2)]
+
+
 def test_a_prize_reaches_as_deep_as_a_page_does(boards, store):
     board = boards.create("b", prizes=[{"name": "gold", "top": promises.DEEPEST}])
     with unchanged(store), refused(Unsupported, "top", "1,000"):
         board.update(prizes=[{"name": "gold", "top": promises.DEEPEST + 1}])
+    with unchanged(store), refused(Unsupported, "top_percent", "1,000"):
+        board.update(prizes=[{"name": "gold", "top_percent": 1}])
 
 
 def test_a_newer_format_is_refused(boards, store, connect):

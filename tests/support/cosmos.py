@@ -23,7 +23,6 @@ import trustme
 from azure.cosmos import CosmosClient
 from azure.cosmos.exceptions import CosmosResourceNotFoundError
 
-from rankboard import Unsupported
 from rankboard.stores.cosmos import promises
 from rankboard.stores.cosmos.link import client_options
 from rankboard.stores.cosmos.url import KEY_VARIABLE, parse_url
@@ -33,21 +32,6 @@ TOOLS = Path(__file__).parents[2] / ".tools"
 REAL = os.environ.get("RANKBOARD_TEST_COSMOS")
 TLS = bool(os.environ.get("RANKBOARD_TEST_COSMOS_TLS"))
 KEY = os.environ["RANKBOARD_TEST_COSMOS_KEY"] if REAL else base64.b64encode(b"test").decode()
-
-# The tests of every store that this one must fail, by the promise that says why.
-EXCEPTIONS = {
-    "dense": ["test_dense_ranks_hold_for_zero_and_negative_scores"],
-    "conditional-list": [
-        "test_a_failed_condition_refuses_the_whole_list",
-        "test_a_list_is_replayed_whole_though_its_conditions_no_longer_hold",
-        "test_a_list_applies_in_order_and_replies_as_of_its_end",
-    ],
-    "deep-prizes": ["test_a_band_takes_a_share_of_the_board"],
-    "arrival": ["test_arrival_decides_even_when_the_clock_goes_back"],
-    "receipts": ["test_expired_keys_do_not_pile_up"],
-}
-# Files that are all about something refused. They are skipped, which takes no container.
-SKIPPED = {"test_leagues.py": "leagues", "test_teams.py": "teams"}
 
 # Started from its command line it closes every connection, and compiles each query again for each
 # container, which doubles the tests' time. It ends with the process that started it.
@@ -105,7 +89,6 @@ class CosmosUnderTest:
     # Each request takes milliseconds, and the test server scans on every query.
     slow = True
     refuses = promises.REFUSED
-    lacks = promises.REFUSED.keys() | promises.WEAKER.keys()
 
     def __init__(self, tls=False):
         self.proxy = None if REAL else _proxy(tls)
@@ -145,21 +128,8 @@ def _readings(value):
             yield decode(value)
 
 
-def _expect_shortfall(request):
-    """Strictly, so that an exception which is no longer needed fails too."""
-    if refused := SKIPPED.get(request.path.name):
-        pytest.skip(f"Cosmos DB refuses {refused}")
-    names = [name for name, tests in EXCEPTIONS.items() if request.node.originalname in tests]
-    if "dense" in request.node.name.partition("[")[2]:
-        names.append("dense")
-    for name in names:
-        raises = Unsupported if name in promises.REFUSED else AssertionError
-        request.applymarker(pytest.mark.xfail(reason=name, raises=raises, strict=True))
-
-
 @contextmanager
 def empty_store(request, folder=None, tls=TLS):
-    _expect_shortfall(request)
     setenv = request.getfixturevalue("monkeypatch").setenv
     setenv(KEY_VARIABLE, KEY)
     if tls and not REAL:

@@ -250,6 +250,35 @@ class Proxy(socketserver.ThreadingTCPServer):
         return 200, told, json.dumps({"Documents": found}).encode()
 
 
+def turns(proxy, only=None):
+    """Yields a way to run a call with `interrupt` just before its first request, then one for its
+    second, and so on until the call makes no more."""
+    reached = []
+
+    def run(call, interrupt):
+        requests = count()
+
+        def fault(request):
+            kind = request.kind
+            if kind == "other" or only not in (None, kind) or next(requests) != len(reached):
+                return None
+            proxy.fault = None
+            reached.append(request)
+            return "drop" if interrupt() == "drop" else None
+
+        proxy.fault = fault
+        try:
+            return call()
+        finally:
+            proxy.fault = None
+
+    for turn in count():
+        if turn > len(reached):
+            break
+        yield run
+    assert reached
+
+
 class _Connection(socketserver.BaseRequestHandler):
     def handle(self):
         tls = self.server.tls
