@@ -1,37 +1,11 @@
-"""Leagues and teams, as the contract's `Competing`, and checking teams' totals."""
+"""Counting teams' totals from their members, and checking them."""
 
-import struct
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable
 from typing import Any
 
-from rankboard.model.keys import Codec
-from rankboard.model.settings import Settings
-from rankboard.model.teams import ALL_COUNTED, totals_of
+from rankboard.model.teams import ALL_COUNTED
 from rankboard.stores.valkey.layout import BATCH, BoardKeys
-from rankboard.stores.valkey.scripts import BOARD, TOTALS, Effect
-
-
-def root_fields(settings: Settings) -> dict[str, bytes]:
-    """The settings as leagues.lua and tallies.lua read them."""
-    fields = {}
-    if leagues := settings.leagues:
-        numbers = bytes((leagues.size, leagues.promote, leagues.relegate))
-        fields["leagues"] = numbers + "\n".join(leagues.tiers).encode() + b"\0"
-    if settings.teams:
-        totals, zero = totals_of(settings), Codec(settings).zero
-        fields["teams"] = bytes((totals.place, totals.top or 0, totals.fewest, len(zero))) + zero
-    return fields
-
-
-def pack_seated(counts: Sequence[int]) -> bytes:
-    return struct.pack(f">{len(counts)}I", *counts)
-
-
-async def seated(board: BoardKeys, period: str) -> list[int]:
-    assert board.settings.leagues
-    tiers = len(board.settings.leagues.tiers)
-    (packed,) = await board.run(BOARD, "HMGET", [board.seat_counts], [period])
-    return list(struct.unpack(f">{tiers}I", packed)) if packed else [0] * tiers
+from rankboard.stores.valkey.scripts import TOTALS, Effect
 
 
 async def count_teams(board: BoardKeys, period: str) -> bool:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from rankboard.model.errors import IncompatibleStore, StoreError, StoreUnavailable
-from rankboard.stores.contract import Health
+from rankboard.stores.messages import Health
 from rankboard.stores.valkey import eviction
 from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.url import Target

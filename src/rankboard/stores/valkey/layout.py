@@ -3,12 +3,14 @@
 from collections.abc import AsyncIterator, Iterable, Sequence
 from copy import copy
 from functools import lru_cache, partial
+from itertools import zip_longest
 from typing import Any, Self
 
 from rankboard.model.instants import Clock
-from rankboard.model.keys import WORD
+from rankboard.model.keys import WORD, Codec
 from rankboard.model.periods import ALL_TIME
-from rankboard.stores.contract import BoardChanged, BoardRecord
+from rankboard.model.teams import totals_of
+from rankboard.stores.messages import BoardChanged, BoardRecord, Listed, listed
 from rankboard.stores.valkey.link import Argument
 from rankboard.stores.valkey.router import Call, Router
 from rankboard.stores.valkey.scripts import BOARD, Effect, Script
@@ -17,11 +19,8 @@ from rankboard.stores.valkey.scripts import BOARD, Effect, Script
 PERIODS_PER_STEP = 100
 # Items in one script: a millisecond or two, and as pairs still within those arguments.
 BATCH = 1_000
-# A log's records in one script, since each takes a lookup and may hold 4 KB.
-RECORDS_PER_STEP = 500
-
-# Before a player's id, as in members.lua.
-BAN_EVERYWHERE = b"\xff"
+# Rows in one script, since each may hold 4 KB.
+ROWS_PER_STEP = 500
 
 _TIES = {"ordinal": 0, "competition": 1, "dense": 2}
 
@@ -31,18 +30,41 @@ def root_key(prefix: bytes, name: str) -> bytes:
     return b"%b{%b}" % (prefix, name.encode())
 
 
+def catalog_key(prefix: bytes, part: str) -> bytes:
+    """No board's name is an underscore."""
+    return b"%b:%b" % (root_key(prefix, "_"), part.encode())
+
+
 def guard_of(incarnation: str, revision: int) -> bytes:
-    """A format 1 process that is still running cannot read this, so it leaves the board alone."""
-    return b"%b format2:%d " % (incarnation.encode(), revision)
+    """It is shaped so that a process of format 1 or 2 leaves the board alone: see `migration`."""
+    return b"%b format3 %d " % (incarnation.encode(), revision)
+
+
+def is_current(guard: bytes) -> bool:
+    return b" format3 " in guard
 
 
 def is_of(guard: bytes | None, incarnation: str) -> bool:
     return guard is not None and guard.split()[0] == incarnation.encode()
 
 
-def erasure_field(player: bytes) -> bytes:
-    """As in writing.lua."""
-    return b"erasing " + player
+def record_of(name: str, guard: bytes, settings: bytes) -> Listed:
+    """From a root of any format."""
+    incarnation, *_, revision = guard.decode().replace(":", " ").split()
+    return listed(name, incarnation, int(revision), settings)
+
+
+def root_fields(board: BoardRecord) -> dict[str, bytes]:
+    """Those that change with its settings. The last two are for leagues.lua and tallies.lua."""
+    settings, guard = board.settings, guard_of(board.incarnation, board.revision)
+    fields = {"guard": guard, "settings": board.to_json().encode()}
+    if leagues := settings.leagues:
+        numbers = bytes((leagues.size, leagues.promote, leagues.relegate))
+        fields["leagues"] = numbers + "\n".join(leagues.tiers).encode() + b"\0"
+    if settings.teams:
+        totals, zero = totals_of(settings), Codec(settings).zero
+        fields["teams"] = bytes((totals.place, totals.top or 0, totals.fewest, len(zero))) + zero
+    return fields
 
 
 @lru_cache(1024)
@@ -68,20 +90,21 @@ class BoardKeys:
         self.shape = bytes((settings.score_size, *flags, settings.decimals))
 
         self.root = root_key(router.target.prefix, record.name)
-        stem = b"%b:%b:" % (self.root, record.incarnation.encode())
+        self.stem = stem = b"%b:%b:" % (self.root, record.incarnation.encode())
         self.period = partial(_period_keys, stem)
         self.draft = stem + b"draft"
         self.players = stem + b"players"
-        self.banned = stem + b"bans"
-        self.filed = stem + b"names"
+        self.banned = stem + b"banned"
+        # Only on a board that has been upgraded: see `migration`.
+        self.former_bans = stem + b"bans"
+        self.rows = stem + b"rows"
         self.period_ids = stem + b"periods"
-        self.seat_counts = stem + b"seated"
+        self.played = stem + b"played"
         self.counter = stem + b"counter"
-        self.receipts = stem + b"receipts"
-        self.expiries = stem + b"expiries"
-        self.history = stem + b"history"
-        self.ledger = stem + b"ledger"
         self.all_time = self.period(ALL_TIME)[0]
+        # The keys that members.lua starts with.
+        self.of_members = [self.rows, self.players, self.banned, self.period_ids, self.all_time]
+        self.of_members += self.played, self.counter
 
     def keys_of(self, periods: Iterable[str]) -> list[bytes]:
         return [key for period in periods for key in self.period(period)]
@@ -119,26 +142,29 @@ class BoardKeys:
         keys: Sequence[bytes],
         effect: Effect = "read",
         count: int = BATCH,
+        leading: Sequence[Argument] = (),
     ) -> AsyncIterator[list[Any]]:
         """The rest of each reply, from an operation that takes and gives a cursor as SCAN does."""
         cursor = None
         while cursor != b"0":
-            arguments = cursor or b"0", b"COUNT", count
+            arguments = *leading, cursor or b"0", b"COUNT", count
             cursor, *found = await self.run(script, operation, keys, arguments, effect)
             yield found
 
+    async def scan_hash(self, *keys: bytes) -> AsyncIterator[list[tuple[bytes, bytes, bool]]]:
+        """Batches of one hash's fields and values, each with whether a second has that field."""
+        async for found, shared in self.scan(BOARD, "scan", keys):
+            if found:
+                yield list(zip_longest(found[::2], found[1::2], shared))
+
     async def counters(self) -> list[int]:
         """The version, members, attempts and stamp."""
-        fields = b"version", b"members", b"attempts", b"stamp"
+        fields = b"version", b"members", b"submissions", b"stamp"
         return list(map(int, await self.run(BOARD, "HMGET", [self.root], fields)))
 
     async def periods(self) -> list[str]:
         steps = self.scan(BOARD, "SSCAN", [self.period_ids])
         return list({period.decode() async for (some,) in steps for period in some})
-
-    async def bans(self, after: bytes, limit: int) -> list[bytes]:
-        arguments = b"(" + after, b"(" + BAN_EVERYWHERE, b"BYLEX", b"LIMIT", 0, limit
-        return list(await self.run(BOARD, "ZRANGE", [self.banned], arguments))
 
 
 def in_steps(periods: Sequence[str]) -> list[Sequence[str]]:

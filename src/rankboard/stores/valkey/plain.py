@@ -1,29 +1,35 @@
 """Boards that are another program's plain sorted set. plain.lua makes one read like our own."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
 from typing import Any
 
+from msgspec.structs import replace
+
 from rankboard.model.errors import StoreError, Unsupported
 from rankboard.model.keep import Held
 from rankboard.model.keys import WORD, Codec
 from rankboard.model.periods import ALL_TIME
-from rankboard.model.players import Change, Player, Refusal, Rules, Time
+from rankboard.model.players import Player
 from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
-from rankboard.stores.contract import (
-    Amended,
-    Amendment,
+from rankboard.stores.messages import (
     Applied,
     Audit,
     BoardChanged,
     Capabilities,
+    Changes,
+    Commit,
+    Fetched,
+    Job,
+    OutOfTime,
     Ranking,
+    Wanted,
     Write,
 )
 from rankboard.stores.questions import Answer, Counters, Lookup, Question
-from rankboard.stores.valkey import health, reads, writes
+from rankboard.stores.valkey import commits, health, reads, writes
 from rankboard.stores.valkey.board import ValkeyBoard
 from rankboard.stores.valkey.layout import BATCH
 from rankboard.stores.valkey.link import Argument
@@ -76,37 +82,33 @@ class PlainBoard(ValkeyBoard):
         await self.counters()  # to check the guard
         return [ALL_TIME]
 
-    async def write(self, write: Write) -> list[Applied]:
-        codec, most = Codec(self.settings), 10**15 - 1 if self.settings.decimals else 2**53
-        arguments: list[Argument] = [write.since, write.until, most]
-        for change in write.changes:
-            self.capabilities.require(score=change.score and abs(codec.units(change.score)) > most)
-            arguments += (change.player, change.score or b"", writes.expectation(change))
-        reply = await self._run(PLAIN_WRITE, write.rules.keep, arguments, "once")
-        self.capabilities.require(score=reply[0] == b"inexact")
-        return writes.applied(self, write, reply)
+    async def submit(self, write: Write) -> list[Applied]:
+        scores = [(it.player, it.packed, writes.expectation(it)) for it in write.scores]
+        return writes.applied(self, write, await self._write(write.rules.keep, write, scores))
 
-    async def _try_amending(self, amendment: Amendment) -> Amended | None:
-        who = amendment.player
-        (found,) = await self.read(_WHOLE, Lookup([who]))
-        before = {ALL_TIME: Held(found.rows[0].key[: 2 * WORD])} if found.rows else {}
-        amendment.change(after := Player(bool(before), entries=dict(before)), Time(0, 0))
-        if not after.entries:
-            return Amended(bool(before) and await self.erase(who), None)
-        old, new = before[ALL_TIME].head[:WORD], after.entries[ALL_TIME].head[:WORD]
-        change, rules = Change(who, new, expected=old), Rules("latest", b"")
-        with suppress(Refusal):
-            (applied,) = await self.write(Write([change], rules, amendment.since, amendment.until))
-            return Amended(old != new, applied.periods[0].row)
-        return None
+    async def fetch(self, wanted: Wanted) -> Fetched:
+        return await self._with_players(wanted, await super().fetch(replace(wanted, players={})))
 
-    async def ban(self, player: bytes, kind: int, banned: bool, first: Sequence[str]) -> int:
-        raise Unsupported(self.capabilities.refused["ban"], "ban")
+    async def _begin(self, wanted: Wanted) -> commits.Begun:
+        begun = await super()._begin(replace(wanted, players={}))
+        return begun._replace(found=await self._with_players(wanted, begun.found))
 
-    async def erase(self, player: bytes) -> bool:
-        return bool(await self.at_any_revision()._run(PLAIN_REMOVE, "remove", [player], "once"))
+    async def _store(self, commit: Commit, begun: commits.Begun, changes: Changes) -> bool:
+        if not changes.players:
+            return await super()._store(commit, begun, changes)
+        if changes.rows:  # on a Cluster the two may lie on different nodes
+            raise Unsupported("cannot change in the same step as the board's rows", "sorted_set")
+        scores = [
+            (who, _score_of(after), b"=" + _score_of(begun.found.players[who]))
+            for who, after in changes.players.items()
+            if ALL_TIME in commit.wanted.players[who]
+        ]
+        reply = await self._write("commit", commit, scores)
+        if reply[0] == b"late":
+            raise OutOfTime(reply[1])
+        return bool(reply[0] == b"applied")
 
-    async def dump(self, sink: Sink, period: str | None = None) -> None:
+    async def dump(self, sink: Sink, periods: Collection[str] | None = None) -> None:
         await self.counters()  # to check the guard
         sink.counters(0, 0)
         cursor, later = None, self.at_any_revision()
@@ -123,12 +125,37 @@ class PlainBoard(ValkeyBoard):
                 sink.members([MemberRecord(entry.player) for entry in entries])
                 sink.entries(ALL_TIME, entries)
 
-    async def load(self, due: int | None, contents: Contents, replacing: object) -> str:
+    async def load(self, job: Job | None, contents: Contents, replacing: object) -> str:
         raise Unsupported("is used in place, so it cannot be loaded", "sorted_set")
 
     async def audit(self, *, repair: bool = False) -> Audit:
         (found,) = await self.read(_WHOLE, Counters())
         return Audit(found.total, await health.problems_of_plain_set(self.router, self._key))
+
+    async def _with_players(self, wanted: Wanted, found: Fetched) -> Fetched:
+        """The set has the players, and the board's own keys have only rows."""
+        ranked = (await self.read(_WHOLE, Lookup([*wanted.players])))[0].rows if wanted.players else ()
+        held = {row.key[2 * WORD :]: {ALL_TIME: Held(row.key[: 2 * WORD])} for row in ranked}
+        players = {
+            who: Player(who in held, entries=held.get(who, {}) if ALL_TIME in periods else {})
+            for who, periods in wanted.players.items()
+        }
+        listed = {who: list(held.get(who, ())) for who in players if wanted.lists_periods}
+        return replace(found, players=players, periods=listed)
+
+    async def _write(
+        self, operation: str, planned: Write | Commit, scores: Sequence[tuple[bytes, bytes, bytes]]
+    ) -> Any:
+        """Each is a player, their score, and what they are expected to hold."""
+        codec, most = Codec(self.settings), 10**15 - 1 if self.settings.decimals else 2**53
+        arguments: list[Argument] = [planned.since, planned.until, most]
+        for player, score, expected in scores:
+            self.capabilities.require(score=score and abs(codec.units(score)) > most)
+            arguments += player, score, expected
+        script = PLAIN_WRITE if any(score for _, score, _ in scores) else PLAIN_REMOVE
+        reply = await self._run(script, operation, arguments, "once")
+        self.capabilities.require(score=reply[0] == b"inexact")
+        return reply
 
     async def _run(
         self, script: Script, operation: str, arguments: Sequence[Argument], effect: Effect
@@ -140,7 +167,12 @@ class PlainBoard(ValkeyBoard):
         apart = copy(self)
         apart.root, apart.guard = self._key, b"%d" % version
         reply = await apart.run(script, operation, [self._key], arguments, effect)
-        if effect != "read" and (reply == 1 or (reply and reply[0] == b"applied")):
+        if effect != "read" and reply[0] == b"applied":
             with suppress(BoardChanged, StoreError):  # the write stands, and listeners poll
                 await self.run(BOARD, "touch", effect="repeatable")
         return reply
+
+
+def _score_of(player: Player) -> bytes:
+    """Empty if they have none."""
+    return player.entries[ALL_TIME].head[:WORD] if player.entries else b""

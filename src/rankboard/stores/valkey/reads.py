@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 
 from rankboard.model import ranks
 from rankboard.model.ranks import Row
-from rankboard.stores.contract import Ranking
+from rankboard.stores.messages import Ranking
 from rankboard.stores.questions import Answer, Question
 from rankboard.stores.valkey.layout import BoardKeys
 from rankboard.stores.valkey.link import Argument

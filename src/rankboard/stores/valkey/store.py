@@ -1,18 +1,22 @@
 """The store contract, as scripts on a board's keys and jobs in the catalog."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import cast
 
 from rankboard.model.instants import SECOND, Clock
-from rankboard.stores.contract import BoardChanged, BoardRecord, Health, Read
+from rankboard.stores.contract import Read, Store
+from rankboard.stores.messages import BoardChanged, BoardRecord, Health
 from rankboard.stores.questions import Answer
-from rankboard.stores.valkey import health, migrations
+from rankboard.stores.valkey import health
 from rankboard.stores.valkey.async_link import AsyncLink
 from rankboard.stores.valkey.board import ValkeyBoard
 from rankboard.stores.valkey.catalog import ValkeyCatalog
 from rankboard.stores.valkey.changes import Changes
+from rankboard.stores.valkey.jobs import ValkeyJobs
 from rankboard.stores.valkey.link import BlockingLink
+from rankboard.stores.valkey.migration.boards import upgrade
+from rankboard.stores.valkey.migration.opening import open_store
 from rankboard.stores.valkey.plain import PlainBoard
 from rankboard.stores.valkey.reads import answers, call
 from rankboard.stores.valkey.router import Router
@@ -20,22 +24,30 @@ from rankboard.stores.valkey.scripts import READ
 from rankboard.stores.valkey.url import parse_url
 
 
-class ValkeyStore:
+class ValkeyStore(Store):
     def __init__(self, url: str, clock: Clock | None, *, blocking: bool) -> None:
         target = parse_url(url)
         self._router = Router(target, BlockingLink(target) if blocking else AsyncLink(target))
         self._clock = clock
-        self.catalog = self.jobs = ValkeyCatalog(self._router, clock)
-        self._changes = Changes(self.catalog)
-        self.listen = self._changes.listen
+        self._jobs = ValkeyJobs(self._router, clock)
+        self._catalog = ValkeyCatalog(self._router, clock, self._jobs, upgrade)
+        self._changes = Changes(self._catalog)
         self._settled = 0
+
+    @property
+    def catalog(self) -> ValkeyCatalog:
+        return self._catalog
+
+    @property
+    def jobs(self) -> ValkeyJobs:
+        return self._jobs
 
     def board(self, record: BoardRecord) -> ValkeyBoard:
         return (PlainBoard if record.settings.sorted_set else ValkeyBoard)(self.catalog, record)
 
     async def open(self) -> None:
         await health.require_suitable(self._router)
-        await migrations.stamp(self._router, self.catalog.format)
+        await open_store(self._catalog)
 
     async def close(self) -> None:
         await self._changes.close()
@@ -44,8 +56,14 @@ class ValkeyStore:
     async def health(self, *, thorough: bool) -> Health:
         return await health.survey(self._router)
 
-    async def scrub(self) -> None:
-        pass
+    async def listen(self, name: str, changed: Callable[[], None]) -> None:
+        await self._changes.listen(name, changed)
+
+    async def collect(self) -> bool:
+        return await self._catalog.collect()
+
+    async def scrub(self, boards: Sequence[BoardRecord]) -> None:
+        """The store keeps no copies, and when to rewrite its files is up to the server."""
 
     async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
         boards = [cast(ValkeyBoard, board) for board, _, _ in reads]

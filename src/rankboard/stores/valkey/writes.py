@@ -2,28 +2,32 @@
 
 import struct
 from collections.abc import Awaitable, Iterable
-from typing import Any
+from typing import Any, get_args
 
 from msgspec import UNSET
 
-from rankboard.model import limits
+from rankboard.model import limits, rows
 from rankboard.model.instants import SECOND
+from rankboard.model.keep import Outcome
 from rankboard.model.names import key_of
 from rankboard.model.periods import Period
-from rankboard.model.players import Change, Refusal, Rules
+from rankboard.model.players import Refusal, Rules, Score
 from rankboard.model.ranks import Row
-from rankboard.stores.contract import Applied, OutOfTime, Placed, Write
+from rankboard.stores.messages import Applied, OutOfTime, Placed, Write
 from rankboard.stores.valkey.layout import BoardKeys
-from rankboard.stores.valkey.records import OUTCOMES, sized, unpack_entry
+from rankboard.stores.valkey.records import sized, unpack_entry
 from rankboard.stores.valkey.scripts import COMPETING_WRITE, WRITE
 
-RECEIPT_LIFE = limits.IDEMPOTENCY_SECONDS * SECOND
+OUTCOMES: dict[int, Outcome] = {ord(outcome[0]): outcome for outcome in get_args(Outcome)}
 
-_TERMS, _INSTANT = struct.Struct(">ddd?"), struct.Struct(">d")
-_HOLDS = {True: b"y", False: b"n"}
+_RECEIPT_LIFE = limits.IDEMPOTENCY_SECONDS * SECOND
+_TERMS, _PERIOD, _INSTANT = struct.Struct(">ddd??H??"), struct.Struct(">d?"), struct.Struct(">d")
+_HOLDS = {True: ord("y"), False: ord("n"), None: ord("?")}
 
 
-def send(board: BoardKeys, write: Write, needed: Iterable[str]) -> Awaitable[list[Any]]:
+def send(
+    board: BoardKeys, write: Write, needed: Iterable[str], is_job_queued: bool
+) -> Awaitable[list[Any]]:
     """`needed` are periods that a seating must be able to read, besides the one that last ended."""
     # The script knows a period by its 1-based place among the keys.
     places: dict[Period, bytes] = {}
@@ -31,62 +35,65 @@ def send(board: BoardKeys, write: Write, needed: Iterable[str]) -> Awaitable[lis
     def numbered(periods: Iterable[Period]) -> bytes:
         return b"".join([places.setdefault(p, (len(places) + 1).to_bytes(2)) for p in periods])
 
-    rules, ticket = write.rules, write.ticket
-    changes, movable = [], b""
-    for change in write.changes:
-        changes.append(_pack(change, numbered(change.reached), rules))
-        if change.segments and not movable:
+    rules, scores, movable = write.rules, [], b""
+    for score in write.scores:
+        scores.append(_pack(score, numbered(score.reached), rules))
+        if score.segments and not movable:
             movable = numbered(rules.movable)
-    terms = _TERMS.pack(write.since, write.until, RECEIPT_LIFE, write.ranks)
-    terms += sized(rules.zero, movable, *((ticket.key, ticket.memo) if ticket else (b"", b"")))
-    keys = [board.players, board.banned, board.period_ids, board.all_time, board.counter]
-    keys += board.receipts, board.expiries, board.filed
-    arguments = [terms, b"".join(changes)]
+    keys, final = board.of_members.copy(), write.watch.final if write.watch else ()
+    arguments = [_terms(write, movable, is_job_queued), b"".join(scores)]
     for period in places:
         keys += board.period(period.id)
-        arguments.append(_INSTANT.pack(period.end) + period.id.encode())
+        arguments.append(_PERIOD.pack(period.end, period.id in final) + period.id.encode())
     if rules.leagues:
         for period_id in (rules.last_league, *needed):
             keys += board.period(period_id)
-            arguments.append(_INSTANT.pack(0) + period_id.encode())
-    if rules.history:
-        keys.append(board.history)
-        reviewed = b"!" if rules.refuses_holds else b"?"
-        holds = b"".join([reviewed if it.hold is None else _HOLDS[it.hold] for it in write.changes])
-        arguments[0] += rules.review_top.to_bytes(2) + sized(holds) + bytes([write.overflows])
-        for name, most in write.quotas:
-            arguments[0] += most.to_bytes(2) + sized(name.encode())
-    if rules.leagues:
-        keys.append(board.seat_counts)
+            arguments.append(_PERIOD.pack(0, False) + period_id.encode())
     script = COMPETING_WRITE if rules.leagues or board.settings.teams else WRITE
-    return board.run(script, rules.keep, keys, arguments, "repeatable" if ticket else "once")
+    return board.run(script, rules.keep, keys, arguments, "repeatable" if write.ticket else "once")
 
 
-def expectation(change: Change) -> bytes:
-    return b"" if change.expected is UNSET else b"=" + (change.expected or b"")
+def expectation(score: Score) -> bytes:
+    return b"" if score.expected is UNSET else b"=" + (score.expected or b"")
 
 
 def applied(board: BoardKeys, write: Write, reply: list[Any]) -> list[Applied]:
     """What a script's reply says was applied, or else why nothing was."""
     if reply[0] == b"applied":
-        pairs, logged = zip(write.changes, reply[2:], strict=False), write.rules.history
+        pairs, logged = zip(write.scores, reply[2:], strict=False), write.rules.history
         return [_applied(it.player, board.head_size, answer, logged) for it, answer in pairs]
     raise OutOfTime(reply[1]) if reply[0] == b"late" else Refusal(reply[0].decode(), reply[1])
 
 
-def _pack(change: Change, reached: bytes, rules: Rules) -> bytes:
-    own = change.periods
-    in_league = bool(rules.leagues and own and own[0].kind == rules.league_kind)
-    return bytes((len(own), in_league)) + sized(
-        change.player,
-        change.score or b"",
-        b"" if change.at is None else _INSTANT.pack(change.at),
+def _terms(write: Write, movable: bytes, is_job_queued: bool) -> bytes:
+    rules, ticket = write.rules, write.ticket
+    review = rules.history, rules.review_top, write.overflows
+    terms = _TERMS.pack(write.since, write.until, _RECEIPT_LIFE, write.ranks, *review, is_job_queued)
+    receipt = (rows.receipt_key(ticket.key), ticket.memo) if ticket else (b"", b"")
+    cause = rows.in_hex(write.watch.cause) if write.watch else b""
+    terms += sized(rules.zero, movable, *receipt, cause)
+    for name, most in write.quotas:
+        terms += most.to_bytes(2) + sized(name.encode())
+    return terms
+
+
+def _pack(score: Score, reached: bytes, rules: Rules) -> bytes:
+    in_league = bool(rules.leagues and score.periods[0].kind == rules.league_kind)
+    return bytes((len(score.periods), in_league, _HOLDS[score.hold])) + sized(
+        score.player,
+        score.packed,
+        b"" if score.at is None else _INSTANT.pack(score.at),
         reached,
-        b"" if change.name is None else sized(change.name.encode(), key_of(change.name)),
-        change.metadata or b"",
-        change.segments,
-        expectation(change),
+        b"" if score.name is None else _pack_name(score.name),
+        score.metadata or b"",
+        score.segments,
+        expectation(score),
+        b"" if score.locked_name is None else _pack_name(score.locked_name),
     )
+
+
+def _pack_name(name: str) -> bytes:
+    return sized(name.encode(), key_of(name))
 
 
 def _applied(player: bytes, head_size: int, answer: list[Any], logged: bool) -> Applied:
@@ -95,7 +102,7 @@ def _applied(player: bytes, head_size: int, answer: list[Any], logged: bool) -> 
         return Applied(None, [], attempt)
     if len(answer) == 1:
         return Applied.unranked([OUTCOMES[letter] for letter in answer[0]], attempt)
-    outcomes, name, old_head, old_rank, *periods = answer
+    outcomes, name, old_score, old_rank, *periods = answer
     placed = []
     for letter, (entry, position, rank, *segment_ranks) in zip(outcomes, periods, strict=True):
         held = unpack_entry(entry, head_size)
@@ -103,4 +110,4 @@ def _applied(player: bytes, head_size: int, answer: list[Any], logged: bool) -> 
             held.head + player, position, rank, name.decode() or None, held.metadata, held.segments
         )
         placed.append(Placed(OUTCOMES[letter], row, segment_ranks))
-    return Applied((old_head + player, old_rank) if old_head else None, placed, attempt)
+    return Applied((old_score, old_rank) if old_score else None, placed, attempt)

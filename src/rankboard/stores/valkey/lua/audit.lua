@@ -1,25 +1,36 @@
 -- One step of checking a period's sorted sets against its entries, or of mending them. Each
 -- entry or key is judged within one step, so writes between steps raise no false alarm.
 --
--- KEYS   root, bans, then the period's entries, order and parts
--- ARGV   3 which of those three to scan, after 'mend ' to mend it; 5... the scan's cursor and count
--- Reply  the next cursor, how many unbanned entries it saw, and the scope of each fault
+-- KEYS   root, played, then the period's entries, order and parts
+-- ARGV   3 which of those three to scan, after 'mend ' to mend it; 5 the period's id; 6... the
+--        scan's cursor and count
+-- Reply  the next cursor, how many ranked entries it saw, the scope of each fault, and how many
+--        entries are missing from their players' lists
 -- Cost   O(log N) for each entry or key
 
 -- uses index: count, distinct
 -- uses entries: period_at, set_of, unpack_entry, scopes, enter
--- uses members: bans_on
+-- uses played: with_period
 -- uses tallies: FENCE, TALLY, TEAMS, ALL_COUNTED, team_place, team_zero
 -- uses tallies: fence_of, find_tally, team_scope, pack_tally
 
 if not guarded(call('HGET', ROOT, 'guard')) then return false end
 local period, mend, part = period_at(3), operation:find('^mend '), operation:match('%a+$')
 local set = period[part]
-local scanned = call(part == 'entries' and 'HSCAN' or 'ZSCAN', set, unpack(ARGV, 5))
-local found, ranked, faults = scanned[2], 0, {}
+local scanned = call(part == 'entries' and 'HSCAN' or 'ZSCAN', set, unpack(ARGV, 6))
+local found, ranked, faults, unlisted = scanned[2], 0, {}, 0
+
+local function check_list(player)
+  local list = call('HGET', KEYS[2], player)
+  local whole = with_period(list, ARGV[5])
+  if whole == list then return end
+  unlisted = unlisted + 1
+  if mend then call('HSET', KEYS[2], player, whole) end
+end
 
 local function check_entry(player, held)
-  if bans_on(KEYS[2], player) then return end
+  if ARGV[5] ~= 'all-time' then check_list(player) end
+  if held.hidden then return end
   ranked = ranked + 1
   for _, scope in ipairs(scopes(held.segments)) do
     local score = distinct(scope) .. sub(held.head, 1, size)
@@ -48,7 +59,7 @@ local function judge(member)
   end
   local player = sub(key, size + 9)
   local held = unpack_entry(call('HGET', period.entries, player))
-  if held and held.head .. player == key and not bans_on(KEYS[2], player) then
+  if held and held.head .. player == key and not held.hidden then
     for _, own in ipairs(scopes(held.segments)) do
       if own == scope then return scope, true end
     end
@@ -84,4 +95,4 @@ for n = 1, #found, 2 do
     end
   end
 end
-return {scanned[1], ranked, faults}
+return {scanned[1], ranked, faults, unlisted}

@@ -4,8 +4,7 @@
 -- KEYS, ARGV and the reply are as each operation says, after those of script.lua.
 
 -- uses writing: touch
--- uses members: unpack_member, refile
--- uses records: add_record
+-- uses pruning: list_period
 
 if operation == 'draft' then return call('HSET', ROOT, 'guard', GUARD) end
 
@@ -27,19 +26,20 @@ end
 
 if not guarded(guard) then return false end
 
-if operation == 'members' then -- keys players, all-time entries, counter, names; player, record, ...
+if operation == 'members' then -- keys players, all-time entries, counter; player, record, ...
   for n = 5, #ARGV, 2 do
     local player, record = ARGV[n], ARGV[n + 1]
     if approximate == 1 then call('PFADD', KEYS[4], player) end
     if record ~= '' or (approximate == 0 and call('HEXISTS', KEYS[3], player) == 0) then
       call('HSET', KEYS[2], player, record)
-      if record ~= '' then refile(KEYS[5], player, '', unpack_member(record).key) end
     end
   end
   return approximate == 1 and call('PFCOUNT', KEYS[4]) or 0
-elseif operation == 'log' then -- key log; records
-  for n = 5, #ARGV do add_record(KEYS[2], ARGV[n]) end
-  return 1
+elseif operation == 'entries' then -- keys entries, played; the period's id, then player, entry, ...
+  local players = {}
+  for n = 6, #ARGV, 2 do players[#players + 1] = ARGV[n] end
+  list_period(KEYS[3], ARGV[5], players)
+  return call('HSET', KEYS[2], unpack(ARGV, 6))
 end
 
 -- Otherwise the operation is HSET, SADD or ZADD, on key 2.

@@ -1,27 +1,22 @@
 -- A write to a plain sorted set, whole or not at all. Its keys are plain.lua's.
 --
--- ARGV   3 the board's `keep`, or 'remove' with the player in 5. Otherwise 5 since, 6 until, 7 the
---        most units that stay exact; then player, score, expected for each change.
--- Reply  as write.lua's, with 'inexact' as one more refusal; for a removal, how many went
+-- ARGV   3 the board's `keep`, or 'commit', for which an empty score removes its player; 5 since;
+--        6 until; 7 the most units that stay exact; then player, score, expected for each change
+-- Reply  as write.lua's, with 'inexact' as one more refusal. A commit's has no ranks.
 -- Cost   O(log N) for each change
 
 -- uses writing: now, touch
 -- uses plain: version, set, recount, scale, exact, units_of, pack_units, unpack_units, rank, find
-
-if operation == 'remove' then
-  local removed = call('ZREM', set, ARGV[5])
-  if version and removed == 1 then touch(version) end
-  return removed
-end
 
 if now < tonumber(ARGV[5]) or now >= tonumber(ARGV[6]) then return {'late', now} end
 local most = tonumber(ARGV[7])
 local scores, changes = {}, {}
 
 for at = 8, #ARGV, 3 do
-  local player, units, expected = ARGV[at], unpack_units(ARGV[at + 1]), ARGV[at + 2]
+  local player, units, expected = ARGV[at], ARGV[at + 1], ARGV[at + 2]
+  units = units ~= '' and unpack_units(units)
   local old = scores[player] or tonumber(call('ZSCORE', set, player))
-  local held, new = old and units_of(old), units / scale
+  local held, new = old and units_of(old), units and units / scale
   if expected ~= '' and (old and pack_units(held) or '') ~= sub(expected, 2) then
     return {'unexpected', #changes}
   end
@@ -37,11 +32,14 @@ for at = 8, #ARGV, 3 do
   if outcome ~= 'u' then scores[player] = new end
   local key, position = find(player)
   changes[#changes + 1] =
-    key and {outcome, '', sub(key, 1, 16), rank(key, position)} or {outcome, '', '', 0}
+    key and {outcome, '', sub(key, 1, 8), rank(key, position)} or {outcome, '', '', 0}
 end
 
-for player, score in pairs(scores) do call('ZADD', set, exact(score), player) end
+for player, score in pairs(scores) do
+  if score then call('ZADD', set, exact(score), player) else call('ZREM', set, player) end
+end
 if version then touch(version) end
+if operation == 'commit' then return {'applied', 0} end
 
 recount()
 for n, change in ipairs(changes) do

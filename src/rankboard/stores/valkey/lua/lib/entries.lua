@@ -1,9 +1,10 @@
 -- Entries as they are stored (see records.py), and keeping the sorted sets in step with them.
--- A `period` is a table of its three keys. A `held` is a table like `keep.Held`, all in strings.
+-- A `period` is a table of its three keys. A `held` is a table like `keep.Held`, in strings
+-- but for `hidden`.
 
 -- uses index: count, distinct, tied_rank
 
-local OVERALL = {''}
+local OVERALL, SHOWN, HIDDEN = {''}, 2, 3
 
 local function period_at(n)
   return {entries = KEYS[n], order = KEYS[n + 1], parts = KEYS[n + 2]}
@@ -14,7 +15,7 @@ local function set_of(period, scope)
 end
 
 local function position_of(period, key)
-  -- The key is missing only while a ban is being lifted in steps.
+  -- The key is missing only from a damaged index.
   return call('ZRANK', period.order, key) or count(period.order, '', key)
 end
 
@@ -27,27 +28,21 @@ end
 local function unpack_entry(stored)
   if not stored then return nil end
   local seen, segments, metadata, timeline, start = '', '', '', '', ''
-  local rest
-  if string.byte(stored, size + 9) == 2 then
+  local marker, rest = string.byte(stored, size + 9)
+  if marker then
     seen, segments, metadata, timeline, rest = struct.unpack('>Hc0Hc0Hc0Hc0', stored, size + 10)
     if rest <= #stored then start = struct.unpack('>Hc0', stored, rest) end
-  elseif #stored > size + 8 then -- format 1
-    seen, segments, rest = struct.unpack('>Bc0Hc0', stored, size + 9)
-    metadata = sub(stored, rest)
   end
   return {head = sub(stored, 1, size + 8), seen = seen, segments = segments, metadata = metadata,
-    timeline = timeline, start = start}
-end
-
--- The fields of an entry, or nothing if all are empty.
-local function pack_fields(a, b, c, d, e)
-  if e ~= '' then return struct.pack('>BHc0Hc0Hc0Hc0Hc0', 2, #a, a, #b, b, #c, c, #d, d, #e, e) end
-  if #a + #b + #c + #d == 0 then return '' end
-  return struct.pack('>BHc0Hc0Hc0Hc0', 2, #a, a, #b, b, #c, c, #d, d)
+    timeline = timeline, start = start, hidden = marker == HIDDEN}
 end
 
 local function pack_entry(held)
-  return held.head .. pack_fields(held.seen, held.segments, held.metadata, held.timeline, held.start)
+  local a, b, c, d, e = held.seen, held.segments, held.metadata, held.timeline, held.start
+  if #a + #b + #c + #d + #e == 0 and not held.hidden then return held.head end
+  local marker = held.hidden and HIDDEN or SHOWN
+  return held.head .. struct.pack('>BHc0Hc0Hc0Hc0', marker, #a, a, #b, b, #c, c, #d, d)
+    .. (e == '' and e or struct.pack('>Hc0', #e, e))
 end
 
 -- The overall scope, and then each of those that are packed in `segments`.
@@ -62,8 +57,7 @@ local function scopes(segments)
   return found
 end
 
--- `enter` and `leave` do nothing the second time, so that a step of a ban can be run again.
--- They tell `follow`, if it is given, of each change that they do make.
+-- `enter` and `leave` tell `follow`, if it is given, of each change that they make.
 local function enter(period, player, held, follow)
   for _, scope in ipairs(scopes(held.segments)) do
     local set, member = set_of(period, scope), scope .. held.head .. player
@@ -88,6 +82,7 @@ local function leave(period, player, held, follow)
 end
 
 local function reindex(period, player, old, new, follow)
+  old, new = old and not old.hidden and old, new and not new.hidden and new
   if old and new and old.head == new.head and old.segments == new.segments then return end
   if old then leave(period, player, old, follow) end
   if new then enter(period, player, new, follow) end

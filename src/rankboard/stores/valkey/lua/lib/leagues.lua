@@ -1,12 +1,13 @@
 -- Seating players: `seat` and `enter` in model/leagues.py again, which says how seats are packed.
--- The last of KEYS is the hash of how many seats each period has given out, 4 bytes for each tier.
 
 -- uses bytes: precedes
 -- uses index: count
 -- uses entries: scopes
 -- uses timeline: FOREVER
+-- uses rows: find_row, drop_row
+-- uses members: ROWS
 
-local SEATED, COHORT, SEAT, UNSETTLED, SEATS_REMEMBERED = KEYS[#KEYS], 127, '>BBI4Bc0', 255, 4
+local COHORT, SEAT, UNSETTLED, SEATS_REMEMBERED = 127, '>BBI4Bc0', 255, 4
 -- Each period's counts as this script leaves them, and the periods that it needs but was not given.
 local league, seated, unnamed = nil, {}, {}
 
@@ -61,7 +62,8 @@ end
 
 local function next_cohort(period, tier)
   local rules = league_rules()
-  local counts = seated[period] or call('HGET', SEATED, period) or string.rep('\0', 4 * #rules.tiers)
+  local row = not seated[period] and find_row(ROWS, 't' .. period)
+  local counts = seated[period] or row and sub(row, #period + 3) or string.rep('\0', 4 * #rules.tiers)
   local given, rest = struct.unpack('>I4', counts, 4 * tier + 1)
   seated[period] = sub(counts, 1, 4 * tier) .. struct.pack('>I4', given + 1) .. sub(counts, rest)
   return math.floor(given / rules.size) + 1
@@ -90,15 +92,15 @@ local function seat(member, slot, periods)
     member.seats = struct.pack(SEAT, tier, UNSETTLED, next_cohort(period, tier), #period, period)
       .. sub(member.seats, 1, kept)
   end
-  local own = held and scopes(held.segments)
-  if own and string.byte(own[#own]) ~= COHORT then
+  local own = scopes(held.segments)
+  if string.byte(own[#own]) ~= COHORT then
     enter_cohort(held, unpack_seats(member.seats), period)
   end
 end
 
-local function store_seated(period_ids)
+local function store_seated()
   for period, counts in pairs(seated) do
-    call('HSET', SEATED, period, counts)
-    call('SADD', period_ids, period)
+    drop_row(ROWS, 't' .. period)
+    call('ZADD', ROWS, '0', 't' .. period .. '\0' .. counts)
   end
 end

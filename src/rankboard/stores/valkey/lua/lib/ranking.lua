@@ -34,6 +34,6 @@ local function slice(start, stop)
 end
 
 local function counters()
-  local version, members, attempts = unpack(call('HMGET', ROOT, 'version', 'members', 'attempts'))
+  local version, members, attempts = unpack(call('HMGET', ROOT, 'version', 'members', 'submissions'))
   return tonumber(version), tonumber(members), tonumber(attempts)
 end

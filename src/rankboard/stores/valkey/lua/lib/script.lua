@@ -1,5 +1,5 @@
 -- What every script is given. Other files use it without saying so.
--- catalog.lua and format.lua work on no board, so they say what their own keys and arguments are.
+-- One that works on no board, such as catalog.lua, says what its own keys and arguments are.
 --
 -- KEYS[1]  the board's root
 -- ARGV[1]  the guard: what the root's `guard` must start with. If not, a script replies nil.

@@ -1,7 +1,7 @@
 -- Who is in a ranking of teams, as read.lua needs it. The reply is 0 until they have been counted.
 
 -- uses index: count
--- uses entries: pack_fields
+-- uses entries: pack_entry
 -- uses tallies: ALL_COUNTED, fence_of, find_tally, team_scope, pack_tally
 -- uses ranking: PARTS, base
 
@@ -18,7 +18,8 @@ local function details(keys)
   local records, entries = {}, {}
   for n, key in ipairs(keys) do
     local members = tostring(count(PARTS, team_scope(sub(key, size + 9)), END))
-    records[n], entries[n] = '', sub(key, 1, size + 8) .. pack_fields('', '', members, '', '')
+    records[n], entries[n] = '', pack_entry({head = sub(key, 1, size + 8), seen = '', segments = '',
+      metadata = members, timeline = '', start = ''})
   end
   return {records, entries}
 end

@@ -7,7 +7,7 @@
 -- uses index: count
 
 local FENCE, TALLY, TEAMS, ALL_COUNTED = '\252', '\253', '\254', '\255'
--- From the root, not from the caller, whose ban may have begun before the board had teams.
+-- From the root, not from the caller, whose audit may have begun before the board had teams.
 local team_place, team_top, team_fewest, team_zero =
   struct.unpack('>BBBBc0', call('HGET', ROOT, 'teams') or '\0\0\0\0')
 

@@ -1,0 +1,139 @@
+-- Fetches players and rows; or stores changes to them, if a fetch would still give the same.
+--
+-- KEYS   as in members.lua
+-- ARGV   3 'fetch', 'begin' (a fetch before a commit) or 'commit'. As commits.py packs them: 5 the
+--        periods' ids, 6 the players, 7 the keys, 8 the spans, and 9 whether to list periods.
+--        A commit adds 10 the digest, 11 since, 12 until, 13 the last stamp, 14 the players, 15 the
+--        rows, 16 the periods to discard, 17 whether it writes to a log, and 18... fields for the root
+-- Reply  to a fetch {players, rows, spans}, and to 'begin' also their digest, now and the last stamp.
+--        A player is {joined, banned, record, periods, entries...}.
+--        To a commit {'stored'}, {'changed'} or {'late', now}
+-- Cost   O(log N) for each row, and for each ranking that an entry enters or leaves
+
+-- uses writing: now, digits, touch
+-- uses rows: find_row, drop_row
+-- uses entries: period_at, unpack_entry, reindex
+-- uses members: ROWS, PLAYERS, BANNED, PERIODS, ALL_TIME, PLAYED, COUNTER, is_implied
+-- uses played: with_period
+-- uses pruning: pruned, store_list
+-- uses teams: follow_team, store_teams
+
+local guard, version, stamp, members =
+  unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members'))
+if not guarded(guard) then return false end
+local ERASING = 4
+
+-- Calls `visit` with the fields of each item that is packed in a list.
+local function each(format, packed, visit)
+  local at = 1
+  while at <= #packed do
+    local fields = {struct.unpack(format, packed, at)}
+    at = table.remove(fields)
+    visit(unpack(fields))
+  end
+end
+
+-- An item names a period by its place in this list.
+local periods = {}
+each('>Hc0', ARGV[5], function(id)
+  local period = period_at(9 + 3 * #periods)
+  period.id, periods[#periods + 1] = id, period
+end)
+
+-- Whether they have joined, the kinds of ban on them, and their record. An erasure takes the record
+-- first, and what it has yet to take does not make them a member.
+local function standing_of(player)
+  local banned, record = tonumber(call('HGET', BANNED, player) or 0), call('HGET', PLAYERS, player)
+  return (record or banned < ERASING and is_implied(player)) and 1 or 0, banned, record
+end
+
+local players, rows, spans = {}, {}, {}
+each('>Hc0Hc0', ARGV[6], function(player, places)
+  local joined, banned, record = standing_of(player)
+  local listed = ARGV[9] == '1' and pruned(PERIODS, call('HGET', PLAYED, player))
+    .. (call('HEXISTS', ALL_TIME, player) == 1 and ' all-time' or '')
+  local found = {joined, banned, record, listed}
+  each('>H', places, function(place) found[#found + 1] = call('HGET', periods[place].entries, player) end)
+  players[#players + 1] = found
+end)
+each('>Hc0', ARGV[7], function(key) rows[#rows + 1] = find_row(ROWS, key) end)
+each('>Hc0Hc0I4B', ARGV[8], function(after, before, limit, backwards)
+  local low, high = '[' .. after .. '\1', '(' .. before
+  spans[#spans + 1] = backwards == 1 and call('ZREVRANGEBYLEX', ROWS, high, low, 'LIMIT', 0, limit)
+    or call('ZRANGEBYLEX', ROWS, low, high, 'LIMIT', 0, limit)
+end)
+if operation == 'fetch' then return {players, rows, spans} end
+
+local digest = redis.sha1hex(cmsgpack.pack(players, rows, spans))
+if operation == 'begin' then return {players, rows, spans, digest, now, tonumber(stamp)} end
+if now < tonumber(ARGV[11]) or now >= tonumber(ARGV[12]) then return {'late', now} end
+if digest ~= ARGV[10] then return {'changed'} end
+
+-- Storing.
+
+local extras = false
+
+-- An empty entry is one to delete.
+local function store_entries(player, entries)
+  local list, left = call('HGET', PLAYED, player), {}
+  each('>HHc0', entries, function(place, entry)
+    local period = periods[place]
+    local old = unpack_entry(call('HGET', period.entries, player))
+    local new = entry ~= '' and unpack_entry(entry)
+    if new then
+      call('HSET', period.entries, player, entry)
+      call('SADD', PERIODS, period.id)
+      if period.entries ~= ALL_TIME then list = with_period(list, period.id) end
+      extras = extras or #new.segments + #new.metadata > 0
+    else
+      call('HDEL', period.entries, player)
+      left[period.id] = true
+    end
+    reindex(period, player, old, new, follow_team)
+  end)
+  if list then store_list(PLAYED, player, pruned(PERIODS, list, left)) end
+end
+
+local function is_counted(player)
+  local joined, banned = standing_of(player)
+  return banned == 0 and joined or 0
+end
+
+each('>Hc0BBHc0I4c0', ARGV[14], function(player, joined, banned, record, entries)
+  local was_counted = is_counted(player)
+  store_entries(player, entries)
+  if banned == 0 then call('HDEL', BANNED, player) else call('HSET', BANNED, player, banned) end
+  -- An empty record stays once it is there, so that a dump cannot miss a member on the move.
+  local is_needed = joined == 1 and (call('HEXISTS', PLAYERS, player) == 1
+    or approximate == 0 and (banned >= ERASING or not is_implied(player)))
+  if record ~= '' or is_needed then
+    call('HSET', PLAYERS, player, record)
+  else
+    call('HDEL', PLAYERS, player)
+  end
+  extras = extras or record ~= ''
+  if approximate == 0 then
+    members = members - was_counted + is_counted(player)
+  elseif joined == 1 and call('PFADD', COUNTER, player) == 1 then
+    members = call('PFCOUNT', COUNTER)
+  end
+end)
+store_teams()
+
+each('>Hc0BI4c0', ARGV[15], function(key, is_kept, value)
+  drop_row(ROWS, key)
+  if is_kept == 1 then call('ZADD', ROWS, '0', key .. '\0' .. value) end
+end)
+
+each('>H', ARGV[16], function(place)
+  local period = periods[place]
+  call('UNLINK', period.entries, period.order, period.parts)
+  if call('SREM', PERIODS, period.id) == 1 then call('HINCRBY', ROOT, 'discarded', 1) end
+end)
+
+-- Unlike a score's, these records need not be the last to arrive, so a dump must learn of them.
+if ARGV[17] == '1' then call('HINCRBY', ROOT, 'amendments', 1) end
+if extras then call('HSET', ROOT, 'extras', '1') end
+call('HSET', ROOT, 'stamp', digits(math.max(stamp, ARGV[13])), 'members', digits(members))
+if ARGV[14] ~= '' or ARGV[18] then touch(version, unpack(ARGV, 18)) end
+return {'stored'}

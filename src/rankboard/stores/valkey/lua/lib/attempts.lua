@@ -1,0 +1,33 @@
+-- The rows that an attempt leaves: `of_record` in model/rows.py again.
+
+-- uses rows: in_hex, as_bin
+
+-- These three are model/log.py again, with times already packed.
+local FROM_NOTHING = '\0'
+
+local function key_of(received, player)
+  return received .. sub(redis.sha1hex(player), 1, 4)
+end
+
+local function start_of(held, since)
+  return since .. held.head .. (held.seen == '' and '\0\0\0\0\0\0\0\0' or held.seen) .. held.metadata
+end
+
+-- A `change` is one of write.lua's. Its `waits_in` is false if it waits in the usual lists.
+local function add_attempt(rows, change)
+  local player, attempt, waits_in, NONE = change.player, in_hex(change.key), change.waits_in, '\192'
+  local record = (waits_in and '\151' or '\150') -- an array of 7 fields, or of 6
+    .. cmsgpack.pack(change.pending and 'pending' or 'accepted', change.ids)
+    .. as_bin(change.score)
+    .. (change.dated and cmsgpack.pack(change.when) or NONE)
+    .. (change.metadata == '' and NONE or as_bin(change.metadata))
+    .. NONE
+    .. (waits_in and cmsgpack.pack(waits_in) or '')
+  local pointer = attempt .. '\0' .. player
+  call('ZADD', rows, '0', 'l' .. player .. '\1' .. attempt .. '\0' .. record, '0', 'A' .. pointer)
+  if change.pending then
+    for _, list in ipairs(waits_in or {'', unpack(change.ids)}) do
+      call('ZADD', rows, '0', 'Q' .. list .. '\1' .. pointer)
+    end
+  end
+end
