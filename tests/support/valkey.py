@@ -199,11 +199,11 @@ class ValkeyUnderTest:
         ]
 
     def strays(self):
-        """Rankboard's keys that no listed board, and no job in hand, accounts for."""
+        """Rankboard's keys that no listed board, and no lease, accounts for."""
         keys = [key for key in self.stored_keys() if key.startswith(b"rankboard:")]
         catalog = self.client("{_}")
         listed = set(catalog.zrange("rankboard:{_}:boards", 0, -1))
-        in_hand = {b" ".join(j.split()[:2]) for j in catalog.zrange("rankboard:{_}:jobs", 0, -1)}
+        leased = {b" ".join(j.split()[:2]) for j in catalog.zrange("rankboard:{_}:leases", 0, -1)}
         living, strays = set(), []
         for key in keys:
             name, _, rest = key.removeprefix(b"rankboard:{").partition(b"}")
@@ -212,9 +212,9 @@ class ValkeyUnderTest:
                 living.add(name + b" " + guard.split()[0])
         for key in keys:
             name, _, rest = key.removeprefix(b"rankboard:{").partition(b"}:")
-            if rest and name != b"_" and name + b" " + rest.split(b":")[0] not in living | in_hand:
+            if rest and name != b"_" and name + b" " + rest.split(b":")[0] not in living | leased:
                 strays.append(key)
-        return strays + sorted((listed ^ living) - in_hand)
+        return strays + sorted((listed ^ living) - leased)
 
 
 def _records(client, key):

@@ -20,8 +20,8 @@ class Dump:
     def counters(self, *counts):
         self.held["counters"] = counts
 
-    def bans(self, players):
-        self.held |= {("ban", player): True for player in players}
+    def bans(self, kinds):
+        self.held |= {("ban", player): it for player, it in kinds.items()}
 
     def members(self, batch):
         self.held |= {("member", it.player): it for it in batch}
@@ -29,8 +29,8 @@ class Dump:
     def entries(self, period, batch):
         self.held |= {(period, it.player): it for it in batch}
 
-    def log(self, batch):
-        self.held |= {("record", it.key): it for it in batch}
+    def rows(self, batch):
+        self.held |= {("row", key): value for key, value in batch}
 
 
 def answer(board, verb, arguments, options):

@@ -20,7 +20,9 @@ async def audit(board: BoardKeys, *, repair: bool = False) -> Audit:
         ranked, faulty, unlisted = await _walk(board, period, mend=False)
         entries += ranked
         if unlisted:
-            problems.append(f"{period!r} is missing from the periods of {unlisted:,} of its players")
+            problems.append(
+                f"{period!r} is missing from the periods of {unlisted:,} of its players"
+            )
         for label in sorted({_label(board, scope) for scope in faulty - {segments.TEAMS}}):
             ranking = f"{period} {label}".strip()
             problems.append(f"the index of {ranking!r} does not match its entries")

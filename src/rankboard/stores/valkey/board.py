@@ -69,7 +69,10 @@ class ValkeyBoard(BoardKeys):
     async def submit(self, write: Write) -> list[Applied] | Receipt:
         needed: set[str] = set()
         job = None
-        while (reply := await writes.send(self, write, needed, bool(job)))[0] in (b"needs", b"occurs"):
+        while (reply := await writes.send(self, write, needed, bool(job)))[0] in (
+            b"needs",
+            b"occurs",
+        ):
             if write.watch and reply[0] == b"occurs":
                 await self._jobs.put_before_write(job := write.watch.job)
             needed.update(period.decode() for period in reply[1:])
@@ -88,7 +91,9 @@ class ValkeyBoard(BoardKeys):
             if await self._try(commit, begun, commit.change(begun.found, begun.time)):
                 return
             await self.router.link.sleep(random.random() * min(0.0002 * tries, 0.01))
-        raise StoreUnavailable(f"other writes came between {_COMMIT_TRIES} times in a row; try again")
+        raise StoreUnavailable(
+            f"other writes came between {_COMMIT_TRIES} times in a row; try again"
+        )
 
     async def _try(self, commit: Commit, begun: commits.Begun, changes: Changes) -> bool:
         if not (changes.players or changes.rows or changes.record or changes.discarded):

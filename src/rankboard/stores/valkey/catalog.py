@@ -1,8 +1,8 @@
 """The list of boards, which must be kept true although it lies in another slot than they do.
 
 A board exists if its root says so; the catalog only points at roots. Whoever creates or deletes one
-first takes a *lease*, then makes the change, then settles the catalog to match, then gives the lease
-up. If they die, the lease runs out, and `collect` carries on from the third step.
+first takes a *lease*, then makes the change, then settles the catalog to match, then gives the
+lease up. If they die, the lease runs out, and `collect` carries on from the third step.
 """
 
 import secrets
@@ -147,7 +147,12 @@ class ValkeyCatalog:
 
         One with counters has a draft. `holder` is the guard and version of a board to replace.
         """
-        fields: dict[str, Argument] = {"members": 0, "submissions": 0, "stamp": 0, **(counters or {})}
+        fields: dict[str, Argument] = {
+            "members": 0,
+            "submissions": 0,
+            "stamp": 0,
+            **(counters or {}),
+        }
         arguments = (*holder, *chain(*(fields | root_fields(board.record)).items()))
         await self.jobs.put_before_write(job)
         keys = [board.draft] if counters else []

@@ -51,7 +51,9 @@ async def store(board: BoardKeys, commit: Commit, begun: Begun, changes: Changes
         arguments += chain(*root_fields(changes.record).items())
     # A full server must still remove, ban and erase, but need not take new members.
     joins = any(it.joined and not before[who].joined for who, it in changes.players.items())
-    reply = await board.run(COMMIT if joins else COMMIT_WHEN_FULL, "commit", keys, arguments, "once")
+    reply = await board.run(
+        COMMIT if joins else COMMIT_WHEN_FULL, "commit", keys, arguments, "once"
+    )
     if reply[0] == b"late":
         raise OutOfTime(reply[1])
     return bool(reply[0] == b"stored")

@@ -1,4 +1,4 @@
-"""The library's queues of jobs. They lie in the catalog's slot, so no board's script can reach them."""
+"""The library's queues of jobs. They lie in the catalog's slot, out of a board's reach."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress

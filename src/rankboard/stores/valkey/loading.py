@@ -13,6 +13,7 @@ from rankboard.model.transfer import Contents
 from rankboard.stores.messages import BoardChanged, BoardRecord, Job
 from rankboard.stores.valkey.catalog import Lease, ValkeyCatalog
 from rankboard.stores.valkey.layout import BATCH, BoardKeys, is_of
+from rankboard.stores.valkey.link import Argument
 from rankboard.stores.valkey.records import pack_entry, pack_player, pack_row
 from rankboard.stores.valkey.scripts import BUILD
 
@@ -33,7 +34,9 @@ async def load(
             if replacing:
                 old = catalog.keys_of(replacing[0])
                 async with catalog.leased(Lease.on(old)):
-                    guard, _ = await catalog.install(board, job, counters, (old.guard, replacing[1]))
+                    guard, _ = await catalog.install(
+                        board, job, counters, (old.guard, replacing[1])
+                    )
             else:
                 guard, _ = await catalog.install(board, job, counters)
         except BoardChanged:  # the draft has been purged
@@ -71,7 +74,9 @@ class _Draft:
         counters = {"members": estimate if board.approximate else members, "submissions": attempts}
         return counters | {"stamp": stamp} | ({"extras": 1} if self._extras else {})
 
-    async def _fill_period(self, contents: Contents, period: str, bans: Mapping[bytes, int]) -> None:
+    async def _fill_period(
+        self, contents: Contents, period: str, bans: Mapping[bytes, int]
+    ) -> None:
         board, settings = self._board, self._board.settings
         entries, order, parts = board.period(period)
         # First, so that a purge finds whatever follows.
@@ -99,6 +104,6 @@ class _Draft:
         await self._renew()
         reply = None
         for start in range(0, len(pairs), BATCH):
-            arguments = [*leading, *chain.from_iterable(pairs[start : start + BATCH])]
+            arguments: list[Argument] = [*leading, *chain(*pairs[start : start + BATCH])]
             reply = await self._board.run(BUILD, operation, keys, arguments, "repeatable")
         return reply

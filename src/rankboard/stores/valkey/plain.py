@@ -134,7 +134,9 @@ class PlainBoard(ValkeyBoard):
 
     async def _with_players(self, wanted: Wanted, found: Fetched) -> Fetched:
         """The set has the players, and the board's own keys have only rows."""
-        ranked = (await self.read(_WHOLE, Lookup([*wanted.players])))[0].rows if wanted.players else ()
+        ranked = (
+            (await self.read(_WHOLE, Lookup([*wanted.players])))[0].rows if wanted.players else ()
+        )
         held = {row.key[2 * WORD :]: {ALL_TIME: Held(row.key[: 2 * WORD])} for row in ranked}
         players = {
             who: Player(who in held, entries=held.get(who, {}) if ALL_TIME in periods else {})

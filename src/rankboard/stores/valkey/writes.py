@@ -68,7 +68,9 @@ def applied(board: BoardKeys, write: Write, reply: list[Any]) -> list[Applied]:
 def _terms(write: Write, movable: bytes, is_job_queued: bool) -> bytes:
     rules, ticket = write.rules, write.ticket
     review = rules.history, rules.review_top, write.overflows
-    terms = _TERMS.pack(write.since, write.until, _RECEIPT_LIFE, write.ranks, *review, is_job_queued)
+    terms = _TERMS.pack(
+        write.since, write.until, _RECEIPT_LIFE, write.ranks, *review, is_job_queued
+    )
     receipt = (rows.receipt_key(ticket.key), ticket.memo) if ticket else (b"", b"")
     cause = rows.in_hex(write.watch.cause) if write.watch else b""
     terms += sized(rules.zero, movable, *receipt, cause)

@@ -84,7 +84,7 @@ class _Upgrade:
     async def _being_erased(self) -> list[bytes]:
         """Format 1 noted an erasure only in its job."""
         board = self._board
-        # There a score leaves no sign of membership, so one sent after the erasure might be deleted.
+        # There a score leaves no sign of membership, so one sent since might be deleted.
         if board.approximate and ALL_TIME not in board.settings.periods:
             return []
         key = catalog_key(board.router.target.prefix, "jobs")
@@ -94,7 +94,7 @@ class _Upgrade:
     async def _convert_bans(self, root: list[bytes]) -> None:
         """They stay in memory, and in their old set until the end, since entries depend on them."""
         board, bans = self._board, self._bans
-        erased = [it.removeprefix(old_records.ERASURE) for it in root if old_records.ERASURE in it]
+        erased = [it.removeprefix(old_records.ERASURE) for it in root if it.startswith(old_records.ERASURE)]
         bans.update(dict.fromkeys(erased, ERASING))
         start = b"-"
         while found := await board.router.call(
@@ -157,7 +157,9 @@ class _Upgrade:
 
     # Steps.
 
-    async def _drain(self, key: bytes, convert: Callable[[_Batch], Awaitable[list[_Command]]]) -> None:
+    async def _drain(
+        self, key: bytes, convert: Callable[[_Batch], Awaitable[list[_Command]]]
+    ) -> None:
         old, cursor, commands = key + b":old", b"0", list[_Command]()
         keys = [self._renamed, key, old]
         while reply := await self._write("drain", keys, [cursor, ROWS_PER_STEP], commands):
@@ -188,7 +190,9 @@ class _Upgrade:
         ]
         return self._run(operation, keys, [*arguments, *packed])
 
-    def _run(self, operation: str, keys: list[bytes], arguments: Sequence[Argument]) -> Awaitable[Any]:
+    def _run(
+        self, operation: str, keys: list[bytes], arguments: Sequence[Argument]
+    ) -> Awaitable[Any]:
         return self._board.run(UPGRADE, operation, keys, arguments, "upgrade")
 
 

@@ -26,7 +26,9 @@ async def open_store(catalog: ValkeyCatalog) -> None:
         stamped = await router.call(b"SET", key, FORMAT, b"NX", b"GET", effect="upgrade")
         stored = stamped or b"%d" % FORMAT
     what = f"the store under {router.target.prefix.decode()}"
-    if stored in (None, _UPGRADING) or upgrades(int(stored) if stored.isdigit() else "unknown", what):
+    if stored in (None, _UPGRADING) or upgrades(
+        int(stored) if stored.isdigit() else "unknown", what
+    ):
         upgrading.log.warning("upgrading %s to format %d, which is safe to interrupt", what, FORMAT)
         await router.evaluate(STAMP, [key], [FORMAT, _UPGRADING], "upgrade")
         await _replace_jobs(catalog, await _upgrade_boards(catalog))
