@@ -11,6 +11,7 @@ import uvicorn
 import rankboard
 from rankboard.boards import backend
 from rankboard.server import create_app, webhooks
+from rankboard.stores.valkey import layout
 from tests.support.short_pages import shorten_pages
 from tests.support.valkey import Cluster, Server
 
@@ -26,6 +27,7 @@ def _serve(listener, url, now, webhook):
         os.environ.update(webhook)
         backend._TIDY_SECONDS = webhooks._POLL_SECONDS = 0.05
     # Short steps, so that a ban, an erasure or a void is long enough for a kill to land inside it.
+    layout.PERIODS_PER_STEP = 2
     shorten_pages()
     logging.getLogger("rankboard").setLevel(logging.ERROR)
     app = create_app(rankboard.connect_async(url, clock=lambda: now.value))

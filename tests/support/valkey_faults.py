@@ -11,7 +11,9 @@ import pytest
 
 import rankboard
 from rankboard.model.stepping import finish
+from rankboard.stores.valkey import layout
 from rankboard.stores.valkey.link import BlockingLink
+from tests.support.short_pages import shorten_pages
 from tests.support.valkey import HOST, Server, until
 
 
@@ -109,6 +111,12 @@ def at_each_trip(boards, prepare, job, meanwhile):
             return
         yield
         boards.delete("b")
+
+
+def shorten_steps(monkeypatch, periods):
+    """So that a ban, an erasure or a purge takes several steps with only a few periods."""
+    monkeypatch.setattr(layout, "PERIODS_PER_STEP", periods)
+    shorten_pages(monkeypatch.setattr)
 
 
 def replica_of(primary, **options):

@@ -1,21 +1,46 @@
 """For holding the Lua to the model, which SQLite runs itself."""
 
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+from msgspec.structs import replace
+
 import rankboard
+from rankboard.model.rows import Span
 from rankboard.model.stepping import finish
+from rankboard.model.transfer import Discarding
 from rankboard.stores import store_for
+from rankboard.stores.messages import Wanted
 
 
-class Dump:
+@contextmanager
+def stored_board(url, clock=None):
+    """Board b beneath the library: its `store`, its `record` and the `board` itself."""
+    store = store_for(url, clock, blocking=True)
+    finish(store.open())
+    try:
+        record = finish(store.catalog.get("b"))
+        yield SimpleNamespace(store=store, record=record, board=store.board(record))
+    finally:
+        finish(store.close())
+
+
+class Dump(Discarding):
     """All that a store holds of board b, to the byte."""
 
     def __init__(self, url):
         self.held = {}
-        store = store_for(url, None, blocking=True)
-        finish(store.open())
-        try:
-            finish(store.board(finish(store.catalog.get("b"))).dump(self))
-        finally:
-            finish(store.close())
+        with stored_board(url) as it:
+            finish(it.board.dump(self))
+            # A dump may leave out the indexes, the names' keys and whether an entry is hidden.
+            players = {
+                key[1]: finish(it.board.periods()) for key in self.held if key[0] == "member"
+            }
+            every_row = Span(b"", b"\xff", 10**6)
+            found = finish(it.board.fetch(Wanted(players, (), [every_row], lists_periods=True)))
+        self.rows(found.spans[0])
+        for who, player in found.players.items():
+            self.held["player", who] = player, sorted(found.periods[who])
 
     def counters(self, *counts):
         self.held["counters"] = counts
@@ -24,7 +49,7 @@ class Dump:
         self.held |= {("ban", player): it for player, it in kinds.items()}
 
     def members(self, batch):
-        self.held |= {("member", it.player): it for it in batch}
+        self.held |= {("member", it.player): replace(it, name_key=b"") for it in batch}
 
     def entries(self, period, batch):
         self.held |= {(period, it.player): it for it in batch}

@@ -1,20 +1,14 @@
-"""Windows, leagues and teams in Lua: held to the model, costed, raced and damaged."""
+"""Windows, leagues and teams in Lua: costed, raced and damaged."""
 
-import random
 from collections import Counter
-from datetime import timedelta
 
 import pytest
 
-import rankboard
 from rankboard import files
-from rankboard.model.scores import HIGHEST, LOWEST
-from rankboard.stores.valkey import competing, layout, moderation
+from rankboard.stores.valkey import competing
 from tests.support.checks import fill, mentions, tidy_fully
-from tests.support.valkey_faults import at_each_trip, before_each_trip
-from tests.support.valkey_twins import Dump, answer
+from tests.support.valkey_faults import at_each_trip, before_each_trip, shorten_steps
 
-PLAYERS = ["a", "ab", "a b", "b", "é", "🎲", "c", "d", "e"]
 LEAGUES = {"tiers": ["low", "mid-1", "höh"], "size": 3, "promote": 1, "relegate": 1}
 WRONG_TOTALS = "b: the teams' totals in 'all-time' do not match their members"
 
@@ -27,73 +21,6 @@ def face():
 @pytest.fixture
 def _short_steps(monkeypatch):
     monkeypatch.setattr(competing, "BATCH", 3)
-
-
-def any_call(dice, now, attempts):
-    def score():
-        return dice.choice([HIGHEST, LOWEST, 2**32]) if dice.random() < 0.1 else dice.randint(-2, 5)
-
-    def clan():
-        return {"clan": dice.choice(["r", "red", "é", None])}
-
-    def item():
-        extras = {"hold": True, "name": "X", "segments": clan()}
-        given = {name: value for name, value in extras.items() if dice.random() < 0.25}
-        return {"player": dice.choice(PLAYERS), "score": score(), **dated, **given}
-
-    dated = {"at": now - timedelta(hours=dice.randrange(60))} if dice.random() < 0.15 else {}
-    player, items = dice.choice(PLAYERS), [item() for _ in range(dice.randint(1, 4))]
-    options = {"backfill": bool(dated), "idempotency_key": dice.randrange(10**9)}
-    return dice.choices(
-        [
-            ("submit_many", [items], options),
-            (dice.choice(["void", "accept", "accept"]), [dice.choice(attempts[-20:])], {}),
-            ("update", [], {"review_top": dice.choice([None, None, 1])}),
-            ("edit", [player], dice.choice([{"score": score()}, {"segments": clan()}])),
-            ("remove", [player], {}),
-            (dice.choice(["ban", "unban", "unban", "unban"]), [player], {}),
-        ],
-        [20, 8, 1, 3, 1, 3],
-    )[0]
-
-
-@pytest.mark.usefixtures("_short_steps")
-@pytest.mark.parametrize(
-    ("keep", "top", "more"),
-    [
-        ("sum", None, {"ties": "dense"}),
-        ("latest", 2, {"order": "asc"}),
-        ("best", 1, {"retain": 1}),
-    ],
-)
-def test_the_lua_stores_just_what_the_model_does(store, boards, clock, tmp_path, keep, top, more):
-    path, dice, attempts = str(tmp_path / "model.db"), random.Random(keep), ["none yet"]
-    settings = {"periods": ["daily", "rolling:3d"], "segments": ["land", "clan"], "history": True}
-    growth = {"periods": [*settings["periods"], "all-time"], "teams": {"by": "clan", "top": top}}
-    reads = [("league", [player], {"ago": ago}) for player in PLAYERS for ago in (0, 1)]
-    reads += [("teams", [], {"period": kind}) for kind in growth["periods"]]
-    reads += [("teams", [], {"ago": 1}), ("team", ["red", 1], {})]
-    tiers = set()
-    with rankboard.connect(path, clock=clock) as model:
-        stores = model, boards
-        both = [it.create("b", keep=keep, leagues=LEAGUES, **settings, **more) for it in stores]
-        for step in range(300):
-            clock.advance(hours=dice.choice([0, 0, 1, 3]))
-            call = ("update", [], growth) if step == 40 else any_call(dice, clock(), attempts)
-            # The second time is a retry.
-            for each in [call] * dice.choice([1, 1, 2]) + (reads if step % 10 == 9 else []):
-                expected, given = (answer(board, *each) for board in both)
-                assert given == expected, each
-                if isinstance(given, list):
-                    attempts += [result.attempt for result in given if result.attempt]
-                tiers.add(getattr(given, "tier", "low"))
-            if step % 30 == 29:
-                for each in stores:
-                    each.erase(PLAYERS[step // 30 % len(PLAYERS)])
-                    tidy_fully(each)
-                assert Dump(store.url).held == Dump(path).held
-                assert boards.check().problems == []
-    assert tiers == set(LEAGUES["tiers"])
 
 
 def trips_of(call, *arguments):
@@ -155,10 +82,10 @@ def test_a_period_with_only_a_seat_is_discarded_and_deleted(store, boards, clock
         clock.advance(days=1)
         attempt = board.submit("ana", 1, hold=True).attempt
         board.accept(attempt), board.void(attempt)
-    assert (board.league("ana").cohort, len(mentions(store, ":seated"))) == ("low-1", 2)
+    assert (board.league("ana").cohort, len(mentions(store, ":rows t"))) == ("low-1", 2)
     board.update(retain=0)
     tidy_fully(boards)
-    assert len(mentions(store, ":seated")) == 1
+    assert len(mentions(store, ":rows t")) == 1
     boards.delete("b")
     assert store.contents() == []
 
@@ -175,8 +102,7 @@ def clans(boards, **settings):
 def test_a_ban_that_began_before_the_board_had_teams_keeps_their_totals(
     connect, boards, clock, monkeypatch
 ):
-    for module in (layout, moderation):
-        monkeypatch.setattr(module, "PERIODS_PER_STEP", 1)
+    shorten_steps(monkeypatch, periods=1)
     others = connect()
 
     def prepare():

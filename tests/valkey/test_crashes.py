@@ -7,10 +7,10 @@ from itertools import count
 import pytest
 
 import rankboard
-from rankboard.stores.valkey import competing, layout, moderation
+from rankboard.stores.valkey import competing
 from tests.support.checks import tidy_fully
 from tests.support.loading import load_board
-from tests.support.valkey_faults import before_each_trip
+from tests.support.valkey_faults import before_each_trip, shorten_steps
 
 DAYS = 5
 
@@ -26,9 +26,7 @@ def face():
 
 @pytest.fixture(autouse=True)
 def _short_steps(monkeypatch):
-    for module in (layout, moderation):
-        monkeypatch.setattr(module, "PERIODS_PER_STEP", 2)
-    monkeypatch.setattr(moderation, "RECORDS_PER_STEP", 2)
+    shorten_steps(monkeypatch, periods=2)
 
 
 @pytest.fixture

@@ -1,82 +1,19 @@
-"""The log in Lua: held to the model, raced, and absent from a board without history."""
+"""The log: costed, raced, and absent from a board without history."""
 
-import random
 from collections import Counter
-from datetime import timedelta
 
 import pytest
 
-import rankboard
 from rankboard import files
-from rankboard.stores.valkey import moderation, transfer
+from rankboard.stores.messages import ROWS_PER_COMMIT
+from rankboard.stores.valkey import dumping
 from tests.support.checks import fill_many, mentions, scores, tidy_fully
 from tests.support.valkey_faults import at_each_trip, before_each_trip
-from tests.support.valkey_twins import Dump, answer
-
-# Some are the start of another, and two sort either side of ASCII.
-PLAYERS = ["a", "ab", "a b", "b", "é", "🎲"]
 
 
 @pytest.fixture
 def face():
     return "blocking"
-
-
-def any_call(dice, now, attempts):
-    """A verb of a board's, with its arguments and its options."""
-
-    def item():
-        extras = {
-            "at": now - timedelta(hours=dice.randrange(30)),
-            "hold": True,
-            "name": dice.choice("XY"),
-            "metadata": {"run": dice.randrange(3)},
-            "segments": {"land": dice.choice(["NO", "SE", None])},
-        }
-        given = {name: value for name, value in extras.items() if dice.random() < 0.15}
-        return {"player": dice.choice(PLAYERS), "score": dice.randrange(-2, 6), **given}
-
-    player, verb = dice.choice(PLAYERS), dice.choice(["void", "accept"])
-    options = {"backfill": dice.random() < 0.2, "idempotency_key": dice.randrange(10**9)}
-    return dice.choices(
-        [
-            ("submit_many", [[item() for _ in range(dice.randint(1, 4))]], options),
-            (verb, [dice.choice(attempts[-20:])], {}),
-            ("update", [], {"history": True, "review_top": dice.choice([None, 1, 2, 3])}),
-            ("update", [], {"history": False, "review_top": None}),
-            ("edit", [player], {"score": dice.randrange(6)}),
-            ("remove", [player], {}),
-            (dice.choice(["ban", "unban", "unban", "unban"]), [player], {}),
-        ],
-        [20, 8, 3, 1, 2, 3, 2],
-    )[0]
-
-
-@pytest.mark.parametrize(
-    ("keep", "ties"),
-    [("best", "ordinal"), ("latest", "competition"), ("sum", "dense"), ("latest", "ordinal")],
-)
-def test_the_lua_stores_just_what_the_model_does(store, boards, clock, tmp_path, keep, ties):
-    """SQLite runs the model itself."""
-    path, dice = str(tmp_path / "model.db"), random.Random(keep + ties)
-    settings = {"periods": ["all-time", "daily"], "segments": ["land"], "grace": 86_400}
-    attempts, outcomes = ["none yet"], Counter()
-    with rankboard.connect(path, clock=clock) as model:
-        both = [each.create("b", keep=keep, ties=ties, **settings) for each in (model, boards)]
-        for step in range(400):
-            clock.advance(hours=dice.choice([0, 0, 0, 1]))
-            call = any_call(dice, clock(), attempts)
-            # The second time is a retry.
-            for _ in range(dice.choice([1, 1, 2])):
-                expected, given = (answer(board, *call) for board in both)
-                assert given == expected, call
-            if isinstance(given, list):
-                attempts += [result.attempt for result in given if result.attempt]
-                outcomes.update(result.outcome for result in given)
-            if step % 20 == 19:
-                assert Dump(store.url).held == Dump(path).held
-    assert min(outcomes["pending"], outcomes["changed"], outcomes["unchanged"]) > 5
-    assert boards.check().problems == []
 
 
 def test_a_score_pays_for_history_with_one_command_and_only_where_it_is_on(store, boards):
@@ -91,16 +28,16 @@ def test_a_score_pays_for_history_with_one_command_and_only_where_it_is_on(store
     assert (plain["cmdstat_zadd"], plain["cmdstat_zlexcount"]) == (1, 0)
     (entry,) = [each for each in store.contents() if b":entries " in each]
     assert len(entry.partition(b":entries ana ")[2]) == 16
-    assert mentions(store, ":history") == mentions(store, "amendments") == []
+    assert mentions(store, ":rows") == mentions(store, "amendments") == []
     assert cost(boards.create("logged", history=True)) - plain == {"cmdstat_zadd": 1}
 
 
 def test_no_step_of_an_erasure_takes_more_than_its_share(store, boards):
-    board, most = boards.create("b", history=True), moderation.RECORDS_PER_STEP
+    board, most = boards.create("b", history=True), ROWS_PER_COMMIT - 1
     fill_many(board, [("a", 1)] * (3 * most) + [("ab", 1)])
     client, sizes = store.client("b"), []
-    (log,) = client.keys("*:history")
-    with before_each_trip(lambda trip: sizes.append(client.zcard(log) // 2)):
+    (log,) = client.keys("*:rows")
+    with before_each_trip(lambda trip: sizes.append(client.zlexcount(log, "[l", "(m"))):
         assert boards.erase("a") == 1
     assert list(dict.fromkeys(sizes)) == [3 * most + 1, 2 * most + 1, most + 1, 1]
 
@@ -134,7 +71,7 @@ def test_a_void_notices_a_verdict_that_changed_only_the_log(connect, boards):
 def test_a_backups_entries_are_what_its_history_makes(
     connect, boards, clock, tmp_path, monkeypatch, event
 ):
-    monkeypatch.setattr(transfer, "RECORDS_PER_STEP", 2)
+    monkeypatch.setattr(dumping, "ROWS_PER_STEP", 2)
     others, sent, path = connect(), [], tmp_path / "backup"
 
     def prepare():

@@ -47,7 +47,7 @@ def in_lua(store, body, zero, vectors):
 
 
 def stored(held):
-    return pack_entry(held) if held else b""
+    return pack_entry(held, False) if held else b""
 
 
 @pytest.mark.parametrize("orders", [["desc"], ["asc"], ["desc", "asc", "desc"]], ids="-".join)

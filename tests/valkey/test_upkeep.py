@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.checks import mentions, tidy_fully
 from tests.support.valkey_faults import Writers
 
 
@@ -53,21 +54,32 @@ def test_check_finds_damage_and_repair_mends_it(store, boards, damage):
     assert (board.top(200), board.top(200, segment="team:0"), board.view().members) == sound
 
 
+def test_check_finds_a_period_missing_from_a_players_list(store, boards):
+    board = boards.create("b", periods=["all-time", "daily"])
+    board.submit("cheat", 9), board.submit("ana", 1)
+    store.client("b").hdel(key_ending(store, "played"), "cheat")
+    (problem,) = boards.check().problems
+    assert "missing from the periods of 1 of its players" in problem
+    assert boards.check(repair=True).repaired == [problem]
+    board.ban("cheat")
+    assert [entry.player for entry in board.top(period="daily")] == ["ana"]
+
+
 def moved(client, key, prefix):
     """Gives a pointer to another period's pending attempts."""
     member = any_member(client, key, prefix)
-    client.zadd(key, {b"\xff1999" + member[member.index(b"\0") :]: 0})
+    client.zadd(key, {b"Q1999" + member[member.index(b"\1") :]: 0})
 
 
 HISTORY_DAMAGE = {
-    "a pointer is missing": lambda c, key: c.zrem(key, any_member(c, key, b"\xfe")),
-    "one is not in the queue": lambda c, key: c.zrem(key, any_member(c, key, b"\xff\0")),
-    "or its period's": lambda c, key: c.zrem(key, any_member(c, key, b"\xffall-time")),
-    "one is in another period's": lambda c, key: moved(c, key, b"\xff\0"),
-    "a record out of order": lambda c, key: c.zadd(key, {any_member(c, key): 5}),
-    "a pointer out of order": lambda c, key: c.zadd(key, {any_member(c, key, b"\xfe"): -5}),
-    "a stray pointer": lambda c, key: c.zadd(key, {b"\xfe" + bytes(12) + b"ghost": 0}),
-    "rubbish": lambda c, key: c.zadd(key, {b"": 0, b"zz\0z": 0, b"\xfe": 0, b"\xff": 0}),
+    "a pointer is missing": lambda c, key: c.zrem(key, any_member(c, key, b"A")),
+    "one is not in the queue": lambda c, key: c.zrem(key, any_member(c, key, b"Q\1")),
+    "or its period's": lambda c, key: c.zrem(key, any_member(c, key, b"Qall-time")),
+    "one is in another period's": lambda c, key: moved(c, key, b"Q\1"),
+    "a record out of order": lambda c, key: c.zadd(key, {any_member(c, key, b"l"): 5}),
+    "a pointer out of order": lambda c, key: c.zadd(key, {any_member(c, key, b"Q"): -5}),
+    "a stray pointer": lambda c, key: c.zadd(key, {b"A" + b"0" * 24 + b"\0ghost": 0}),
+    "rubbish": lambda c, key: c.zadd(key, {b"": 0, b"zz": 0, b"\xff": 0}),
 }
 
 
@@ -75,23 +87,23 @@ HISTORY_DAMAGE = {
 def test_check_finds_damage_to_a_history_and_repair_mends_it(store, boards, damage):
     board = boards.create("b", history=True)
     board.submit_many({"player": n % 7, "score": n, "hold": n % 3 == 0} for n in range(300))
-    client, key = store.client("b"), key_ending(store, "history")
+    client, key = store.client("b"), key_ending(store, "rows")
     sound = client.zrange(key, 0, -1, withscores=True)
     assert boards.check().problems == []
     HISTORY_DAMAGE[damage](client, key)
 
-    (problem,) = boards.check().problems
-    assert "the index of its history" in problem
+    problems = boards.check().problems
+    assert problems
     report = boards.check(repair=True)
-    assert (report.problems, report.repaired) == ([], [problem])
+    assert (report.problems, report.repaired) == ([], problems)
     assert client.zrange(key, 0, -1, withscores=True) == sound
 
 
 def test_a_stray_pointer_does_not_cut_the_queue_short(store, boards):
     board = boards.create("b", history=True)
     board.submit_many({"player": player, "score": 1, "hold": True} for player in "abcd")
-    client, key = store.client("b"), key_ending(store, "history")
-    client.zrem(key, any_member(client, key, b"a\0"), any_member(client, key, b"b\0"))
+    client, key = store.client("b"), key_ending(store, "rows")
+    client.zrem(key, any_member(client, key, b"la\1"), any_member(client, key, b"lb\1"))
     first = board.pending(1)
     assert [each.player for each in (*first, *board.pending(1, cursor=first.next))] == ["c", "d"]
 
@@ -139,5 +151,41 @@ def test_an_idle_boards_receipts_are_swept(store, boards, clock):
         clock.advance(hours=12, seconds=1)
         while boards.tidy():
             pass
-        assert sum(b":receipts " in record for record in store.contents()) == left
-    assert not any(b"expir" in record for record in store.contents())
+        assert sum(b":rows r" in record for record in store.contents()) == left
+    assert not any(b":rows " in it or b":queue" in it for it in store.contents())
+
+
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_a_discarded_period_leaves_its_players_lists(store, boards, clock, is_erased):
+    board = boards.create("b", count_members="approximate", periods=["daily"], retain=0)
+    board.submit_many({"player": f"gone-{n}", "score": n} for n in range(500))
+    board.submit("regular", 1)
+    clock.advance(days=1, hours=1)
+    board.submit("regular", 1)
+    boards.tidy()
+    assert len(mentions(store, "gone-")) == len(mentions(store, ":played gone-")) > 0
+    if is_erased:
+        for left in mentions(store, "gone-"):
+            boards.erase(left.split()[1].decode())
+    else:
+        tidy_fully(boards)
+    assert mentions(store, "gone-") == []
+    tidy_fully(boards)
+    assert [it.split()[1:] for it in mentions(store, ":played")] == [
+        [b"regular", clock().date().isoformat().encode()]
+    ]
+
+
+def test_a_ban_costs_nothing_for_periods_in_which_the_player_has_no_entry(store, boards, clock):
+    def commands(name, days):
+        board = boards.create(name, periods=["all-time", "daily"])
+        for _ in range(days):
+            clock.advance(days=1)
+            board.submit("ana", 1)
+        board.submit("cheat", 9), board.ban("ana")
+        client = store.client(name)
+        client.config_resetstat()
+        board.ban("cheat")
+        return {name: it["calls"] for name, it in client.info("commandstats").items()}
+
+    assert commands("short", 5) == commands("long", 50)

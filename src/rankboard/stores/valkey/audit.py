@@ -35,6 +35,8 @@ async def audit(board: BoardKeys, *, repair: bool = False) -> Audit:
             problems.append(f"the teams' totals in {period!r} do not match their members")
     if miscount := await _miscount(board):
         problems.append(f"it counts {miscount[1]} members but has {miscount[2]}")
+    if await _walk_rows(board, mend=False):
+        problems.append("its rows are out of order, or hold something that is no row")
     return Audit(entries, problems)
 
 
@@ -45,6 +47,7 @@ async def _rebuild(board: BoardKeys) -> None:
             await competing.recount_teams(board, period)
     if miscount := await _miscount(board):
         await board.run(BOARD, "recount", (), (miscount[0], miscount[2]), "repeatable")
+    await _walk_rows(board, mend=True)
     await board.run(BOARD, "touch", effect="repeatable")
 
 
@@ -62,6 +65,13 @@ async def _walk(board: BoardKeys, period: str, *, mend: bool) -> tuple[int, set[
             ranked, unlisted = ranked + count, unlisted + missing
             faulty.update(faults)
     return ranked, faulty, unlisted
+
+
+async def _walk_rows(board: BoardKeys, *, mend: bool) -> int:
+    """How many faults their sorted set has. What the rows say is for the library to check."""
+    effect: Effect = "repeatable" if mend else "read"
+    steps = board.scan(BOARD, "mend rows" if mend else "rows", [board.rows], effect, _PER_STEP)
+    return sum([faults async for (faults,) in steps])
 
 
 async def _miscount(board: BoardKeys) -> tuple[int, int, int] | None:

@@ -25,7 +25,16 @@ from rankboard.stores.messages import (
 )
 from rankboard.stores.questions import Answer, Question
 from rankboard.stores.staging import require_on_time
-from rankboard.stores.valkey import audit, commits, competing, dumping, loading, reads, writes
+from rankboard.stores.valkey import (
+    audit,
+    commits,
+    competing,
+    dumping,
+    layout,
+    loading,
+    reads,
+    writes,
+)
 from rankboard.stores.valkey.catalog import LEASE, Lease, ValkeyCatalog
 from rankboard.stores.valkey.layout import BoardKeys
 from rankboard.stores.valkey.records import unpack_row
@@ -55,7 +64,9 @@ class ValkeyBoard(BoardKeys):
 
     @cached_property
     def capabilities(self) -> Capabilities:
-        return Capabilities(estimates_members=self.approximate)
+        return Capabilities(
+            estimates_members=self.approximate, entries_per_commit=layout.PERIODS_PER_STEP
+        )
 
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
         board, script = (

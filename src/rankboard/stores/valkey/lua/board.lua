@@ -46,6 +46,19 @@ elseif operation == 'sweep' then -- keys periods, played; how many lists -> 0 if
 elseif operation == 'recount' then -- the version at which members were counted, members
   if version ~= ARGV[5] then return 0 end
   touch(version, 'members', ARGV[6])
+elseif operation == 'rows' or operation == 'mend rows' then
+  -- Key rows; a scan's cursor and count -> the next cursor, how many are misplaced or no rows at all
+  local cursor, found = unpack(call('ZSCAN', KEYS[2], unpack(ARGV, 5)))
+  local faults = 0
+  for n = 1, #found, 2 do
+    local is_row = found[n]:find('\0', 2, true)
+    if not is_row or found[n + 1] ~= '0' then
+      faults = faults + 1
+      if operation ~= 'rows' then call('ZREM', KEYS[2], found[n]) end
+      if operation ~= 'rows' and is_row then call('ZADD', KEYS[2], '0', found[n]) end
+    end
+  end
+  return {cursor, faults}
 elseif operation == 'scan' then -- HSCAN of key 2, and for each field whether any key 3 has it too
   local cursor, found = unpack(call('HSCAN', KEYS[2], unpack(ARGV, 5)))
   local shared = {}

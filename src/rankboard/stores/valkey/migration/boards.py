@@ -94,7 +94,11 @@ class _Upgrade:
     async def _convert_bans(self, root: list[bytes]) -> None:
         """They stay in memory, and in their old set until the end, since entries depend on them."""
         board, bans = self._board, self._bans
-        erased = [it.removeprefix(old_records.ERASURE) for it in root if it.startswith(old_records.ERASURE)]
+        erased = [
+            it.removeprefix(old_records.ERASURE)
+            for it in root
+            if it.startswith(old_records.ERASURE)
+        ]
         bans.update(dict.fromkeys(erased, ERASING))
         start = b"-"
         while found := await board.router.call(
