@@ -1,53 +1,34 @@
-"""A migration ends in the same place whether it is left alone, killed or raced.
+"""Valkey's migration ends in the same place whether it is left alone, killed or raced.
 
 So each test holds every outcome against one, and then checks that one in full.
 """
 
-import os
-import re
-from contextlib import closing, contextmanager, suppress
-from itertools import count
+import logging
+from contextlib import suppress
 
-import apsw
 import pytest
 
-from rankboard import StoreUnavailable
+from rankboard.model import rows
 from rankboard.model.formats import FORMAT
-from rankboard.stores.cosmos.link import BlockingLink as CosmosLink
-from rankboard.stores.valkey.link import BlockingLink as ValkeyLink
+from rankboard.stores.valkey.migration import boards as board_migration
 from tests.compat import support
-from tests.compat.kinds import cosmos_documents, valkey_commands
-from tests.compat.upgrading import connect, kill_at_each_statement, upgrade
-from tests.support.checks import refused
+from tests.compat.kinds import valkey_commands
+from tests.compat.upgrading import connect, upgrade
+from tests.support.checks import mentions, scores
 from tests.support.processes import in_processes
+from tests.support.valkey_faults import before_each_trip
 
-OLD = support.SAMPLES[:-1]
-old_file = support.copies("sqlite", samples=OLD)
-TRIPS = [(ValkeyLink, "exchange"), (CosmosLink, "call")]
+OLD = ["format1", "format1-unfinished", "format2"]
+STAMP = "rankboard:{_}:format"
 # Redis runs the same scripts as Valkey.
-old_servers = pytest.mark.parametrize(
-    "store",
-    support.chosen("valkey", "cosmos", samples=OLD, but=["redis"])
-    + support.chosen("valkey", samples=support.UNFINISHED[:1], but=["redis"]),
-    indirect=True,
-)
+old_stores = support.copies("valkey", samples=OLD, but=["redis"])
+format_2 = support.copies("valkey", samples=["format2"], but=["redis"])
+# At how many points, evenly spread, the upgrade of a whole sample is interrupted.
+POINTS = 10
 
 
 class Died(BaseException):
     pass
-
-
-@contextmanager
-def before_each_trip(interrupt):
-    trips = count()
-
-    def interrupted(send):
-        return lambda *arguments: (interrupt(next(trips)), send(*arguments))[1]
-
-    with pytest.MonkeyPatch.context() as patch:
-        for link, name in TRIPS:
-            patch.setattr(link, name, interrupted(getattr(link, name)))
-        yield
 
 
 def count_trips(store):
@@ -57,11 +38,13 @@ def count_trips(store):
     return len(trips)
 
 
-def stored(store):
-    """All that a server holds, less Cosmos DB's tally of how often each document was written."""
-    if store.kind == "valkey":
-        return valkey_commands(store)
-    return [document | {"marks": [], "writes": 0} for document in cosmos_documents(store)]
+def upgrade_until(store, fatal):
+    def die(trip):
+        if trip >= fatal:
+            raise Died
+
+    with suppress(Died), before_each_trip(die):
+        upgrade(store.url)
 
 
 def assert_whole(store):
@@ -74,122 +57,131 @@ def assert_whole(store):
             support.assert_import_resumes(boards)
 
 
-@old_servers
-def test_an_upgrade_can_be_killed_before_any_round_trip(store):
-    before, trips, expected = stored(store), count_trips(store), stored(store)
-    assert before != expected
-    for fatal in range(trips):
-
-        def die(trip, fatal=fatal):
-            if trip >= fatal:
-                raise Died
-
-        store.reload()
-        with suppress(Died), before_each_trip(die):
-            upgrade(store.url)
-        upgrade(store.url)
-        assert stored(store) == expected, fatal
-    assert_whole(store)
+def keep_only(store, name):
+    """Leaves one of a sample's boards, so that a test can afford to stop at every trip."""
+    for key, client in store.stored_keys().items():
+        if not key.startswith((b"rankboard:{_}", b"rankboard:{%b}" % name.encode())):
+            client.delete(key)
+        elif key.startswith(b"rankboard:{_}") and client.type(key) == b"zset":
+            for member in client.zrange(key, 0, -1):
+                if member.split()[0] != name.encode():
+                    client.zrem(key, member)
 
 
-@old_servers
-def test_an_upgrade_can_be_overtaken_before_any_round_trip(store):
-    trips = count_trips(store)
-    upgrade(store.url, write=True)
-    expected = stored(store)
-    for turn in range(trips):
-        store.reload()
-        overtaken = []
-
-        def overtake(trip, turn=turn, overtaken=overtaken):
-            if trip == turn:
-                overtaken.append(upgrade(store.url, write=True))
-
-        with before_each_trip(overtake):
-            upgrade(store.url)
-        if not overtaken:  # it can take fewer trips once the server knows its scripts
-            upgrade(store.url, write=True)
-        assert stored(store) == expected, turn
-    assert_whole(store)
+def restore(store, commands):
+    for node in store.servers.primaries():
+        node.client.flushall()
+    holders = {key: store.client(key.decode()) for key in {command[1] for command in commands}}
+    batches = {client: client.pipeline(transaction=False) for client in holders.values()}
+    for verb, key, *rest in commands:
+        batches[holders[key]].execute_command(verb.decode(), key, *rest)
+    for batch in batches.values():
+        batch.execute()
 
 
-@support.copies("valkey", "cosmos", samples=OLD, but=["redis"])
-def test_two_processes_can_upgrade_a_server_at_once(store):
+def kill_before(store, trip):
+    upgrade_until(store, trip)
     upgrade(store.url)
-    expected = stored(store)
+
+
+def overtake_before(store, trip):
+    with before_each_trip(lambda each: each == trip and upgrade(store.url)):
+        upgrade(store.url)
+
+
+interruptions = pytest.mark.parametrize("interrupt", [kill_before, overtake_before])
+
+
+@interruptions
+@old_stores
+def test_an_upgrade_can_be_interrupted_all_along_its_way(store, interrupt):
+    before, trips, expected = valkey_commands(store), count_trips(store), valkey_commands(store)
+    assert before != expected
+    for trip in range(0, trips, trips // POINTS):
+        store.reload()
+        interrupt(store, trip)
+        assert valkey_commands(store) == expected, trip
+    assert_whole(store)
+
+
+@interruptions
+@pytest.mark.parametrize("name", ["diary", "season", "runs", "unfinished"])
+@support.copies("valkey", samples=["format2"], but=["redis", "cluster"])
+def test_a_board_s_upgrade_can_be_interrupted_before_any_round_trip(
+    store, monkeypatch, interrupt, name
+):
+    monkeypatch.setattr(board_migration, "ROWS_PER_STEP", 5)
+    keep_only(store, name)
+    before, trips, expected = valkey_commands(store), count_trips(store), valkey_commands(store)
+    for trip in range(trips):
+        restore(store, before)
+        interrupt(store, trip)
+        assert valkey_commands(store) == expected, trip
+
+
+@old_stores
+def test_two_processes_can_upgrade_a_store_at_once(store):
+    upgrade(store.url)
+    expected = valkey_commands(store)
     store.reload()
     in_processes(upgrade, [(store.url,)] * 2)
-    assert stored(store) == expected
+    assert valkey_commands(store) == expected
 
 
-@old_file
-def test_two_processes_can_upgrade_a_file_at_once(store):
-    in_processes(upgrade, [(store.url,)] * 2)
-    assert_whole(store)
-
-
-def schema(path):
-    """Without comments or spaces, and only if SQLite finds the file sound."""
-    with closing(apsw.Connection(str(path))) as db:
-        assert (db.pragma("integrity_check"), db.pragma("user_version")) == ("ok", FORMAT)
-        rows = db.execute("SELECT name, coalesce(sql, '') FROM sqlite_schema")
-        return {name: re.sub(r"--.*|\s", "", sql) for name, sql in rows}
-
-
-@old_file
-def test_an_upgraded_file_has_the_schema_of_a_new_one(store, tmp_path):
-    upgrade(store.url)
-    connect(new := tmp_path / "new.db").close()
-    assert schema(store.url) == schema(new)
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks a process for each statement")
-@old_file
-def test_a_file_s_upgrade_can_be_killed_at_any_statement(store, tmp_path):
-    (killed,) = in_processes(kill_at_each_statement, [(store.url, tmp_path)])
-    upgrade(store.url)
-    expected, formats = (schema(store.url), store.contents()), set()
-    for path in killed:
-        with closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)) as db:
-            formats.add(db.pragma("user_version"))
-        store.url = str(path)
+@old_stores
+def test_an_upgrade_ends_and_says_how_far_it_is(store, caplog, monkeypatch):
+    monkeypatch.setattr(board_migration, "_SECONDS_BETWEEN_REPORTS", 0)
+    with caplog.at_level(logging.WARNING, "rankboard.upgrade"):
         upgrade(store.url)
-        assert (schema(path), store.contents()) == expected, path
-    assert len(formats) == 2
-    assert_whole(store)
+    assert f"to format {FORMAT}" in caplog.messages[0]
+    assert "records so far" in caplog.messages[1]
+    endings = {key.rpartition(b":")[2].decode() for key in store.stored_keys()}
+    old = {"old", "renamed", "names", "history", "ledger", "receipts", "expiries", "seated"}
+    assert endings.isdisjoint(old | {"jobs", "notes", "due", "deliveries"})
+    assert store.client(STAMP).get(STAMP) == b"%d" % FORMAT
+
+    trips = count_trips(store)
+    for node in store.servers.primaries():
+        node.client.flushall()
+    upgrade(store.url)
+    assert trips == count_trips(store)
 
 
-@old_file
-def test_a_file_that_cannot_be_written_says_that_it_needs_an_upgrade(store, monkeypatch):
-    # The file's own mode would not stop root.
-    monkeypatch.setattr(apsw, "connection_hooks", [lambda db: db.pragma("query_only", True)])
-    with refused(StoreUnavailable, match="format 1 must be upgraded .* readonly"):
-        connect(store.url)
+@format_2
+def test_an_old_process_can_neither_use_a_board_nor_take_it_for_deleted(store):
+    """These are the things that it goes by, from the board's first step on."""
+    client, root = store.client("arcade"), "rankboard:{arcade}"
+    old, trip = client.hget(root, "guard"), 0
+    while client.hget(root, "guard") == old:
+        upgrade_until(store, trip := trip + 1)
+    assert not store.client(STAMP).get(STAMP).isdigit()
+    incarnation = old.split()[0].decode()
+    for _ in range(2):
+        guard = client.hget(root, "guard").decode()
+        assert (guard.startswith(f"{incarnation} "), len(guard.split())) == (True, 3)
+        assert client.type(f"{root}:{incarnation}:bans") == b"string"
+        assert not client.hexists(root, "attempts")
+        upgrade(store.url)
 
 
-@old_file
-def test_a_file_s_upgrade_does_no_work_for_each_player(store, monkeypatch):
-    def steps(players):
-        store.reload()
-        crowd = f"""
-            WITH crowd (n) AS (SELECT 1 UNION SELECT n + 1 FROM crowd LIMIT {players})
-            SELECT 1 AS owner, CAST('extra' || n AS BLOB) AS player FROM crowd"""
-        rows = {
-            "members": "",
-            "bans": "",
-            "profiles": ", 'Name', x''",
-            "entries": ", x'00', NULL",
-            "details": ", x'7b7d', x''",
-            "receipts": ", 0, x''",
-        }
-        with closing(apsw.Connection(store.url)) as db:
-            for table, rest in rows.items():
-                db.execute(f"INSERT INTO {table} SELECT owner, player{rest} FROM ({crowd})")
-        taken = []
-        with monkeypatch.context() as patch:
-            hooks = [lambda db: db.set_progress_handler(lambda: bool(taken.append(1)), 1)]
-            patch.setattr(apsw, "connection_hooks", hooks)
-            connect(store.url).close()
-        return len(taken)
+@format_2
+def test_a_board_that_an_old_process_makes_later_is_upgraded_when_it_is_met(store):
+    store.client(STAMP).set(STAMP, FORMAT)
+    with connect(store.url) as boards:
+        assert scores(boards.get("coins").among(["cy"])) == [("cy", 5)]
+        assert boards.get("coins").submit("cy", 5, idempotency_key="single").replayed
 
-    assert 0 < steps(10) == steps(5_000)
+
+@pytest.mark.parametrize("is_banned", [True, False], ids=["ban", "lift"])
+@format_2
+def test_a_ban_that_was_under_way_is_finished(store, is_banned):
+    client = store.client("arcade")
+    (bans,) = client.keys("rankboard:{arcade}:*:bans")
+    who = "ana" if is_banned else "cheat"
+    assert client.zadd(bans, {who: 0}) if is_banned else client.zrem(bans, who)
+    client.hincrby("rankboard:{arcade}", "members", -1 if is_banned else 1)
+    upgrade(store.url)
+    assert mentions(store, f"{rows.UNFINISHED.decode()}{who}\0") != []
+    with connect(store.url) as boards:
+        assert boards.check("arcade").problems == []
+        assert (boards.get("arcade").entry(who) is None) == is_banned

@@ -1,13 +1,9 @@
 """What the processes in test_migrations.py do."""
 
-import os
-import shutil
-import signal
-from itertools import count
-
-import apsw
-
 import rankboard
+from rankboard.model.instants import to_micros
+from rankboard.model.stepping import finish
+from rankboard.stores import store_for
 from tests.compat.history import NOW
 from tests.support.clock import FrozenClock
 
@@ -16,44 +12,10 @@ def connect(url):
     return rankboard.connect(url, clock=FrozenClock(NOW))
 
 
-def upgrade(url, *, write=False):
-    """Open a store and meet its boards, which is when Valkey and Cosmos DB upgrade each."""
-    with connect(url) as boards:
-        # On Valkey the list meets them all. On Cosmos DB it takes a read, and each is slow.
-        for info in boards.list(2):
-            board = boards.get(info.name)
-            board.bans()
-        boards.list()
-        if write:
-            board.update(title=board.settings.title)
-
-
-def kill_at_each_statement(sample, folder):
-    """Gives the copies of a SQLite file whose upgrade was killed, one for each statement."""
-    killed = []
-    while True:
-        fatal = len(killed)
-        path = shutil.copyfile(sample, folder / f"{fatal}.db")
-        if not (child := os.fork()):
-            _open_and_die(path, fatal)
-        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        if code == 0:
-            return killed
-        assert code == -signal.SIGKILL
-        killed.append(path)
-
-
-def _open_and_die(path, fatal):
-    statements = count()
-
-    def trace(event):
-        if next(statements) == fatal:
-            os.kill(os.getpid(), signal.SIGKILL)
-
+def upgrade(url):
+    """The store's own part, without the jobs that it leaves for the library."""
+    store = store_for(url, lambda: to_micros(FrozenClock(NOW)()), blocking=True)
     try:
-        apsw.connection_hooks.append(lambda db: db.trace_v2(apsw.SQLITE_TRACE_STMT, trace))
-        with connect(path) as boards:
-            boards.list()  # so that one dies after the commit, with the log not yet folded in
-        os._exit(0)
+        finish(store.open())
     finally:
-        os._exit(1)
+        finish(store.close())

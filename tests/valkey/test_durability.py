@@ -7,6 +7,7 @@ import pytest
 
 import rankboard
 from rankboard import StoreError, StoreUnavailable, files
+from rankboard.stores.valkey import router
 from tests.compat import history, kinds
 from tests.support.clock import FrozenClock
 from tests.support.server import RANKBOARD, serving
@@ -29,7 +30,22 @@ def evicting(*nodes, policy="allkeys-lru", limit="1gb"):
             node.client.config_set("maxmemory", 0, "maxmemory-policy", "noeviction")
 
 
-def test_every_write_is_refused_from_the_moment_that_the_server_may_evict(store, opening):
+def test_a_submission_relies_on_a_recent_check_only_until_a_connection_fails(server, monkeypatch):
+    monkeypatch.setattr(router, "_TRUST_SECONDS", 3600)
+    with rankboard.connect(server.url) as boards:
+        board = boards.create("b")
+        board.submit("ana", 1)
+        with evicting(server):
+            assert board.submit("bo", 2).outcome == "added"
+            with pytest.raises(StoreUnavailable, match=EVICTS):
+                board.ban("bo")
+            server.client.client_kill_filter(_type="normal")
+            with pytest.raises(StoreUnavailable, match=EVICTS):
+                board.submit("cy", 3)
+
+
+def test_every_write_is_refused_once_the_server_may_evict(store, opening, monkeypatch):
+    monkeypatch.setattr(router, "_TRUST_SECONDS", 0)
     with opening(store.url) as boards:
         board, plain = boards.create("b"), boards.create("plain", sorted_set="theirs")
         board.submit("ana", 1)

@@ -21,6 +21,9 @@ _CALLS_PER_PIPELINE = 256
 
 _Call = tuple[Sequence[bytes], asyncio.Future[list[Any]]]
 
+# It has the second name in older versions of redis-py.
+_can_read: Any = getattr(Connection, "can_read", None) or Connection.can_read_destructive
+
 
 class _TLSConnection(SSLConnection):
     """The async form of the one in link.py."""
@@ -119,7 +122,7 @@ class _Lane:
             connection = await self._take_idle(generation)
             if connection is None:
                 connection = await connect(self._link.target, self._address)
-            elif await connection.read_response(timeout=0) is not None:
+            elif await _can_read(connection):
                 # That raises if the server has closed an idle connection, which would make a
                 # write's outcome unknown for nothing. A server speaks unasked only before it does.
                 raise ConnectionResetError("the server closed the connection")

@@ -42,6 +42,8 @@ _DEPOSED = ("READONLY", "MASTERDOWN", "CLUSTERDOWN", "NOREPLICAS")
 _RECONNECT_SECONDS = 30
 # The writes that are refused on a server that may evict them.
 _CHECKED = ("repeatable", "once")
+# Asking about eviction adds a fifth to a submission's script, so a good answer lasts this long.
+_TRUST_SECONDS = 1.0
 _AT_ONCE, _NEVER = -math.inf, math.inf
 
 
@@ -56,6 +58,8 @@ class Router:
         # When to find the primaries again. A sign that one has changed brings it forward.
         self._stale_at = _AT_ONCE
         self._closed = False
+        # Until when each server is taken not to evict. Finding the primaries again clears it.
+        self._trusted_until: dict[Address, float] = {}
         # While it is set, this runs before each write but an upgrade, and may refuse it.
         self.before_write: Callable[[], Awaitable[None]] | None = None
 
@@ -74,9 +78,7 @@ class Router:
     def evaluate(
         self, script: Script, keys: Sequence[bytes], arguments: Sequence[Argument], effect: Effect
     ) -> Coroutine[Any, Any, Any]:
-        text, digest = self._form_of(script, effect)
-        command = b"EVALSHA", digest, len(keys), *keys, *arguments
-        return self.send(self.slot(keys[0]), command, effect, text)
+        return self.send(self.slot(keys[0]), (len(keys), *keys, *arguments), effect, script)
 
     def _form_of(self, script: Script, effect: Effect) -> tuple[bytes, bytes]:
         if effect == "read":
@@ -85,20 +87,29 @@ class Router:
         return script.checked_writing if is_checked else script.writing
 
     async def send(
-        self, slot: int, command: Command, effect: Effect = "read", script: bytes = b""
+        self, slot: int, command: Command, effect: Effect = "read", script: Script | None = None
     ) -> Any:
-        """The reply of the server that holds a slot, trying again for a while if that is safe."""
+        """The reply of the server that holds a slot, trying again for a while if that is safe.
+
+        With a script, the command is what follows the script's digest.
+        """
         writes = effect != "read"
         if self.before_write and effect in _CHECKED:
             await self.before_write()
         started, patience = time.monotonic(), self.target.retry_seconds
         asked: Address | None = None
-        tries, unknown = 0, False
+        tries, unknown, is_loaded = 0, False, True
+        may_trust = script and script.is_frequent
         while True:
             address = None
             try:
                 address = asked or await self.owner(slot)
-                packed = pack_command(command)
+                is_trusted = may_trust and started < self._trusted_until.get(address, _AT_ONCE)
+                opening: Command = ()
+                if script:
+                    text, digest = script.writing if is_trusted else self._form_of(script, effect)
+                    opening = (b"EVALSHA", digest) if is_loaded else (b"EVAL", text)
+                packed = pack_command(opening + command)
                 commands = [_ASKING, packed] if asked else [packed]
                 replies = await self.link.exchange(address, commands, writes)
             except (NotSent, ReplyLost) as failure:
@@ -110,12 +121,14 @@ class Router:
             else:
                 reply = replies[len(commands) - 1]
                 if not isinstance(reply, ResponseError):
+                    if may_trust and not is_trusted:
+                        self._trusted_until[address] = started + _TRUST_SECONDS
                     if writes and self.target.replicas:
                         self._require_replicas(replies[-1])
                     return reply
                 code = code_of(reply)
-                if code == "NOSCRIPT" and script and command[0] != b"EVAL":
-                    command = (b"EVAL", script, *command[2:])
+                if code == "NOSCRIPT" and script and is_loaded:
+                    is_loaded = False
                     continue
                 if explain := eviction.REFUSALS.get(code):
                     trouble = f"on {_named(address)}, {explain(str(reply).split()[1])}"
@@ -144,26 +157,28 @@ class Router:
         self, script: Script, calls: Sequence[Call], effect: Effect
     ) -> list[Any]:
         """The script must be safe to repeat."""
-        text, digest = self._form_of(script, effect)
         commands = [
-            (self.slot(keys[0]), (b"EVALSHA", digest, len(keys), *keys, *arguments))
-            for keys, arguments in calls
+            (self.slot(keys[0]), (len(keys), *keys, *arguments)) for keys, arguments in calls
         ]
-        return await self._send_many(commands, effect, text)
+        return await self._send_many(commands, effect, script)
 
     async def _send_many(
-        self, commands: Sequence[tuple[int, Command]], effect: Effect = "read", script: bytes = b""
+        self,
+        commands: Sequence[tuple[int, Command]],
+        effect: Effect = "read",
+        script: Script | None = None,
     ) -> list[Any]:
         """In one round trip for each server. Any that fails is then sent by itself."""
         if self.before_write and effect in _CHECKED:
             await self.before_write()
         replies: dict[int, Any] = {}
+        opening = (b"EVALSHA", self._form_of(script, effect)[1]) if script else ()
         batches, writes = defaultdict[Address, list[int]](list), effect != "read"
         try:
             for n, (slot, _) in enumerate(commands):
                 batches[await self.owner(slot)].append(n)
             for address, batch in batches.items():
-                packed = [pack_command(commands[n][1]) for n in batch]
+                packed = [pack_command(opening + commands[n][1]) for n in batch]
                 answers = await self.link.exchange(address, packed, writes)
                 if writes and self.target.replicas:
                     self._require_replicas(answers.pop())
@@ -193,6 +208,7 @@ class Router:
         return address
 
     async def _discover(self) -> None:
+        self._trusted_until.clear()
         if self.target.topology == "standalone":
             # There is nobody to ask, but a proxy or DNS may lead new connections to a new primary.
             self.link.generation += 1

@@ -24,8 +24,20 @@ end
 
 
 class Script:
-    def __init__(self, name: str, flags: str = "", foreign_key: str = "", **stand_ins: str) -> None:
-        """`foreign_key` is the Lua for a key of another program's that it stores scores in."""
+    def __init__(
+        self,
+        name: str,
+        flags: str = "",
+        foreign_key: str = "",
+        *,
+        is_frequent: bool = False,
+        **stand_ins: str,
+    ) -> None:
+        """`foreign_key` is the Lua for a key of another program's that it stores scores in.
+
+        A write that `is_frequent` skips the check for eviction if one has only just been made.
+        """
+        self.is_frequent = is_frequent
         body = "\n".join(assemble(source(name), stand_ins))
         # Its text and digest, as it is sent to read and as it is sent to write.
         self.reading, self.writing = _flagged(body, "no-writes"), _flagged(body, flags)
@@ -55,8 +67,8 @@ def assemble(text: str, stand_ins: dict[str, str]) -> list[str]:
 READ = Script("read")
 AUDIT = Script("audit")
 TEAM_READ = Script("read", players="standings")
-WRITE = Script("write", leagues="neither", teams="neither")
-COMPETING_WRITE = Script("write")
+WRITE = Script("write", is_frequent=True, leagues="neither", teams="neither")
+COMPETING_WRITE = Script("write", is_frequent=True)
 COMMIT = Script("commit")
 TOTALS = Script("totals")
 BUILD = Script("build")

@@ -29,7 +29,8 @@ local function sweep(periods, played, count)
     local list = pruned(periods, found[n + 1])
     if list ~= found[n + 1] then store_list(played, found[n], list) end
   end
-  if next_cursor == '0' then call('HDEL', ROOT, 'sweep') else call('HSET', ROOT, 'sweep', next_cursor) end
+  call('HSET', ROOT, 'sweep', next_cursor)
+  if next_cursor == '0' then call('HDEL', ROOT, 'sweep') end
   return 1
 end
 

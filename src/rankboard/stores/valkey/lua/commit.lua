@@ -53,7 +53,9 @@ each('>Hc0Hc0', ARGV[6], function(player, places)
   local listed = ARGV[9] == '1' and pruned(PERIODS, call('HGET', PLAYED, player))
     .. (call('HEXISTS', ALL_TIME, player) == 1 and ' all-time' or '')
   local found = {joined, banned, record, listed}
-  each('>H', places, function(place) found[#found + 1] = call('HGET', periods[place].entries, player) end)
+  each('>H', places, function(place)
+    found[#found + 1] = call('HGET', periods[place].entries, player)
+  end)
   players[#players + 1] = found
 end)
 each('>Hc0', ARGV[7], function(key) rows[#rows + 1] = find_row(ROWS, key) end)
@@ -94,13 +96,13 @@ local function store_entries(player, entries)
   if list then store_list(PLAYED, player, pruned(PERIODS, list, left)) end
 end
 
-local function is_counted(player)
+local function count_of(player)
   local joined, banned = standing_of(player)
   return banned == 0 and joined or 0
 end
 
 each('>Hc0BBHc0I4c0', ARGV[14], function(player, joined, banned, record, entries)
-  local was_counted = is_counted(player)
+  local was_counted = count_of(player)
   store_entries(player, entries)
   if banned == 0 then call('HDEL', BANNED, player) else call('HSET', BANNED, player, banned) end
   -- An empty record stays once it is there, so that a dump cannot miss a member on the move.
@@ -113,16 +115,16 @@ each('>Hc0BBHc0I4c0', ARGV[14], function(player, joined, banned, record, entries
   end
   extras = extras or record ~= ''
   if approximate == 0 then
-    members = members - was_counted + is_counted(player)
+    members = members - was_counted + count_of(player)
   elseif joined == 1 and call('PFADD', COUNTER, player) == 1 then
     members = call('PFCOUNT', COUNTER)
   end
 end)
 store_teams()
 
-each('>Hc0BI4c0', ARGV[15], function(key, is_kept, value)
+each('>Hc0BI4c0', ARGV[15], function(key, has_value, value)
   drop_row(ROWS, key)
-  if is_kept == 1 then call('ZADD', ROWS, '0', key .. '\0' .. value) end
+  if has_value == 1 then call('ZADD', ROWS, '0', key .. '\0' .. value) end
 end)
 
 each('>H', ARGV[16], function(place)

@@ -75,7 +75,8 @@ local function member_of(player, locked_name)
     member.implied = not member.stored and is_implied(player)
     member.is_new = not (member.stored or member.implied)
     if member.is_new and locked_name ~= '' then
-      member.named_at, member.name, member.key = pack_time(FOREVER), struct.unpack('>Hc0Hc0', locked_name)
+      member.named_at = pack_time(FOREVER)
+      member.name, member.key = struct.unpack('>Hc0Hc0', locked_name)
     end
     members[player] = member
   end

@@ -16,7 +16,7 @@ end
 -- A `change` is one of write.lua's. Its `waits_in` is false if it waits in the usual lists.
 local function add_attempt(rows, change)
   local player, attempt, waits_in, NONE = change.player, in_hex(change.key), change.waits_in, '\192'
-  local record = (waits_in and '\151' or '\150') -- an array of 7 fields, or of 6
+  local packed = (waits_in and '\151' or '\150') -- an array of 7 fields, or of 6
     .. cmsgpack.pack(change.pending and 'pending' or 'accepted', change.ids)
     .. as_bin(change.score)
     .. (change.dated and cmsgpack.pack(change.when) or NONE)
@@ -24,7 +24,7 @@ local function add_attempt(rows, change)
     .. NONE
     .. (waits_in and cmsgpack.pack(waits_in) or '')
   local pointer = attempt .. '\0' .. player
-  call('ZADD', rows, '0', 'l' .. player .. '\1' .. attempt .. '\0' .. record, '0', 'A' .. pointer)
+  call('ZADD', rows, '0', 'l' .. player .. '\1' .. attempt .. '\0' .. packed, '0', 'A' .. pointer)
   if change.pending then
     for _, list in ipairs(waits_in or {'', unpack(change.ids)}) do
       call('ZADD', rows, '0', 'Q' .. list .. '\1' .. pointer)

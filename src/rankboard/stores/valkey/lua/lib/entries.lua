@@ -28,8 +28,9 @@ end
 local function unpack_entry(stored)
   if not stored then return nil end
   local seen, segments, metadata, timeline, start = '', '', '', '', ''
-  local marker, rest = string.byte(stored, size + 9)
+  local marker = string.byte(stored, size + 9)
   if marker then
+    local rest
     seen, segments, metadata, timeline, rest = struct.unpack('>Hc0Hc0Hc0Hc0', stored, size + 10)
     if rest <= #stored then start = struct.unpack('>Hc0', stored, rest) end
   end
