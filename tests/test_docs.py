@@ -17,9 +17,13 @@ from rankboard.server.problems import problem
 from tests.support.server import running
 
 ROOT = Path(__file__).parent.parent
-_PATTERNS = "README.md", "docs/*.md", "examples/*/*.md", "clients/*/*.md"
+_PATTERNS = "*.md", "docs/**/*.md", "examples/*/*.md", "clients/*/*.md"
 PAGES = [page for pattern in _PATTERNS for page in sorted(ROOT.glob(pattern))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+CODE_FOLDERS = "src", "tests", "benchmarks", "scripts", "examples", "clients", ".ci"
+
+
+def name_of(path):
+    return path.relative_to(ROOT).as_posix()
 
 
 def blocks(page, language):
@@ -27,7 +31,7 @@ def blocks(page, language):
 
 
 def text_of(name):
-    return (ROOT / "docs" / name).read_text("utf-8")
+    return (ROOT / "docs/reference" / name).read_text("utf-8")
 
 
 def assert_shows(shown, printed):
@@ -42,9 +46,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "(?:python|console)")], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "(?:python|console)")], ids=name_of)
 def test_examples_run(page, tmp_path):
     env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "PYTHONUTF8": "1"}
     session = "".join(blocks(page, "console"))
@@ -68,14 +70,52 @@ def test_examples_run(page, tmp_path):
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=env, check=True)
 
 
-@each_page
+def prose_of(page):
+    """A page without its code blocks, in which a comment would pass for a heading."""
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def links_of(page):
+    """The file and the anchor of each link that stays inside the repository."""
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def leads_somewhere(target, anchor):
+    if not (anchor and target.is_file()):
+        return target.exists() and not anchor
+    headings = re.findall(r"^#+ (.*)", prose_of(target), re.M)
+    return anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def code_files():
+    for top in CODE_FOLDERS:
+        for folder, folders, names in os.walk(ROOT / top):
+            folders[:] = set(folders) - {"node_modules", "__pycache__"}
+            yield from (Path(folder, name) for name in names)
+    yield ROOT / "pyproject.toml"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+    assert [link for link in links_of(page) if not leads_somewhere(*link)] == []
+
+
+def test_each_doc_that_the_code_names_exists():
+    broken = [
+        f"{name_of(file)}: {path}"
+        for file in [*code_files(), *PAGES]
+        for path, anchor in re.findall(
+            r"\b(docs/[\w/-]+\.(?:md|png|svg))(?:#([\w-]+))?", file.read_text("utf-8", "replace")
+        )
+        if not leads_somewhere(ROOT / path, anchor)
+    ]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    listed = {target for target, _ in links_of(ROOT / "README.md")}
+    assert [page for page in ROOT.glob("docs/**/*.md") if page.resolve() not in listed] == []
 
 
 def test_every_command_is_documented():
@@ -109,7 +149,7 @@ def test_every_verb_and_error_is_documented():
 
 
 def test_each_guarantee_names_a_test_that_exists():
-    named = re.findall(r"\[`(test_\w+)`\]\(\.\./([^)]+)\)", text_of("guarantees.md"))
+    named = re.findall(r"\[`(test_\w+)`\]\(\.\./\.\./([^)]+)\)", text_of("guarantees.md"))
     assert named
     assert [
         name for name, path in named if f"def {name}(" not in (ROOT / path).read_text("utf-8")

@@ -62,7 +62,7 @@ def test_the_page_sets_its_look_by_means_that_are_all_in_the_manual(embed, new_b
             expect(layer).to_have_css("background-color", "rgba(0, 0, 0, 0)")
         attributes = table.evaluate("table => table.constructor.observedAttributes")
         parts = table.locator("[part]").evaluate_all("all => all.flatMap((e) => [...e.part])")
-    manual = set(re.findall(r"`([\w-]+)`", (ROOT / "docs/embedding.md").read_text()))
+    manual = set(re.findall(r"`([\w-]+)`", (ROOT / "docs/reference/table.md").read_text()))
     assert {"board", "row"} < {*attributes, *parts} <= manual
 
 

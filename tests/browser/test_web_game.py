@@ -1,4 +1,4 @@
-"""The page and the command in docs/web-games.md, and what of the client only a browser has."""
+"""The page and command in docs/guides/web-game.md, and what of the client only a browser has."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from tests.browser.support import expect_names, part
 from tests.support.browser import hosted, visit
 from tests.support.server import eventually, running
 
-MANUAL = (Path(__file__).parents[2] / "docs/web-games.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/guides/web-game.md").read_text("utf-8")
 FAILED_REQUESTS = "ERR_INTERNET_DISCONNECTED|status of 422"
 
 

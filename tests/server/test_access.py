@@ -17,7 +17,7 @@ from rankboard.server.openapi import document
 from tests.support.server import ADMIN_KEY, TOKEN_SECRET, WRITE_KEY, guest_token, token
 
 SECRETS = ("731905", "leader", "Top Secret", "hush")
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/reference"
 ROLES = ["stranger", "guest", "player", "write", "admin"]
 ME = {"player": "me", "score": 5, "segments": {"clan": "red"}}
 EVERYTHING = {

@@ -13,7 +13,7 @@ import rankboard
 from rankboard.server import create_app
 from tests.support.server import RANKBOARD, after, eventually, running
 
-HTTP_PAGE = Path(__file__).parents[2] / "docs/http.md"
+HTTP_PAGE = Path(__file__).parents[2] / "docs/reference/http.md"
 
 
 def close_a_board(path):

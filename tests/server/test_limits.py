@@ -306,7 +306,7 @@ def test_writes_under_one_players_tokens(server, admin, url):
 
 
 def test_the_docs_give_every_limit():
-    page = (Path(__file__).parents[2] / "docs" / "limits.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text("utf-8")
     documented = {n: int(v.replace(",", "")) for n, v in re.findall(r"`(\w+)` \| ([\d,]+)", page)}
     in_code = {name: value for name, value in vars(limits).items() if name.isupper()}
     del in_code["IDEMPOTENCY_SECONDS"]  # how long a key lasts, which nothing can exceed

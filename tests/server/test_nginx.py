@@ -1,4 +1,4 @@
-"""The configuration in docs/deployment.md, on a real nginx."""
+"""The configuration in docs/guides/deploy.md, on a real nginx."""
 
 import os
 import re
@@ -25,7 +25,7 @@ from tests.support.server import (
 )
 from tests.support.valkey import free_port
 
-DEPLOYMENT = Path(__file__).parents[2] / "docs/deployment.md"
+DEPLOYMENT = Path(__file__).parents[2] / "docs/guides/deploy.md"
 URL = "/leaderboards/b"
 FROM_A_PAGE = {"Origin": "https://game.example"}
 

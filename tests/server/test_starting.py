@@ -1,4 +1,4 @@
-"""The boards that `serve` has ready, and the one command of docs/deployment.md."""
+"""The boards that `serve` has ready, and the one command of docs/guides/deploy.md."""
 
 import os
 import re
@@ -12,7 +12,7 @@ import rankboard
 from tests.support import valkey
 from tests.support.server import KEYS, RANKBOARD, running
 
-DEPLOYMENT = Path(__file__).parents[2] / "docs/deployment.md"
+DEPLOYMENT = Path(__file__).parents[2] / "docs/guides/deploy.md"
 
 
 def test_the_one_command_serves_a_game_and_a_restart_forgets_nobody():

@@ -1,4 +1,4 @@
-// <rankboard-table board="blitz">: a live leaderboard for any page. See docs/embedding.md.
+// <rankboard-table board="blitz">: a live leaderboard for any page. See docs/reference/table.md.
 
 import { h, setText } from "./shared/dom.js";
 import { columnsOf } from "./shared/format.js";
