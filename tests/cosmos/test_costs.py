@@ -9,6 +9,7 @@ import pytest
 
 import rankboard
 from rankboard import Submission, files
+from tests.support.checks import fill
 from tests.support.loading import load_board
 
 WAYS = "count", "cached", "buckets"
@@ -96,32 +97,30 @@ def test_computed_ranks_add_up_nothing_over_the_board(boards, proxy, clock, tmp_
     assert (tallied.members, tallied.attempts) == (counted.members, counted.attempts) == (31, 35)
 
 
-# Each with what it sends on a board with history and prizes. Each fetch and each commit reads the card.
-RARE_CALLS = {
-    "join": (lambda board, attempt: board.join("new"), {}),
-    "rename": (lambda board, attempt: board.edit("ana", name="Ana"), {}),
-    "history": (lambda board, attempt: board.history("ana"), {}),
-    "pending": (lambda board, attempt: board.pending(), {}),
-    "void": (lambda board, attempt: board.void(attempt), {}),
-    "ban": (lambda board, attempt: board.ban("ana"), {}),
-    "remove": (lambda board, attempt: board.remove("bo"), {}),
-    "keyed": (lambda board, attempt: board.submit("cy", 1, idempotency_key="k"), {}),
-    "keyed2": (lambda board, attempt: board.submit("cy", 10, idempotency_key="l"), {}),
-}
+def test_a_key_adds_one_query_to_a_submit(boards, proxy):
+    """Though its receipt holds the previous rank, which so has to be counted before the write."""
+    board = boards.create("b")
+    fill(board, ana=5, bo=5, cy=20)
+    for score in (1, 10):
+        plain = sent_by(proxy, partial(board.submit, "ana", score))
+        keyed = sent_by(proxy, partial(board.submit, "bo", score, idempotency_key=str(score)))
+        assert keyed == plain + Counter(query=1)
 
 
-def test_what_the_rare_calls_cost(boards, proxy):
+@pytest.mark.parametrize(
+    ("call", "reads", "queries", "writes"),
+    [
+        pytest.param(lambda board, _: board.join("new"), 2, 0, 1, id="join"),
+        pytest.param(lambda board, _: board.history("ana"), 1, 1, 0, id="history"),
+        pytest.param(lambda board, _: board.remove("bo"), 3, 0, 1, id="remove"),
+        pytest.param(lambda board, attempt: board.void(attempt), 5, 2, 1, id="void"),
+        pytest.param(lambda board, _: board.ban("ana"), 6, 2, 1, id="ban"),
+    ],
+)
+def test_what_a_rare_call_costs_on_a_board_with_history(
+    boards, proxy, call, reads, queries, writes
+):
     board = boards.create("b", history=True)
-    (
-        board.submit("ana", 1),
-        board.submit("bo", 1),
-        board.submit("cy", 5),
-        board.submit("di", 1, hold=True),
-    )
-    attempt = board.submit("ana", 2).attempt
-    found = {
-        name: dict(sent_by(proxy, partial(call, board, attempt)))
-        for name, (call, _) in RARE_CALLS.items()
-    }
-    print(found)
-    assert found == {name: cost for name, (_, cost) in RARE_CALLS.items()}
+    fill(board, ana=1, bo=1)
+    sent = sent_by(proxy, partial(call, board, board.submit("ana", 2).attempt))
+    assert sent == Counter(read=reads, query=queries, write=writes)

@@ -12,7 +12,7 @@ import pytest
 import rankboard
 from rankboard import Submission, files
 from rankboard.boards.collection import local_backend
-from rankboard.boards.delivery import CountDeliveries, DueDeliveries
+from rankboard.boards.upkeep import GetBacklog
 from rankboard.model.stepping import finish
 from rankboard.stores import cosmos
 from rankboard.stores.cosmos.container import Container
@@ -29,32 +29,31 @@ QUERIES = """
 * WHERE pk = @pk AND id IN (@id0)
 TOP * WHERE cache.partition[]
 TOP * WHERE chore_due[]
-TOP * WHERE due[]
 TOP * WHERE listed[]
+TOP * WHERE own.ban[]
 TOP * WHERE own.id[]
 TOP * WHERE own.log[]
+TOP * WHERE own.log[] DESC
+TOP * WHERE own.pending[]
+TOP * WHERE own.receipt[]
+TOP * WHERE own.record[]
 TOP * WHERE own.row[]
-TOP * WHERE sort.delivery[]
-TOP VALUE id WHERE own.log[]
+TOP * WHERE pk = @pk AND ARRAY_CONTAINS(periods, @list)
+TOP * WHERE sort.due_QUEUE[]
 TOP VALUE id WHERE pk = @pk
 TOP VALUE id WHERE pk = @pk AND (ARRAY_CONTAINS(periods, @tag0))
 TOP VALUE id WHERE pk = @pk AND run = @which
+TOP VALUE id WHERE pk = @pk AND sort.incarnation = @which
 TOP VALUE own.RANKING WHERE own.RANKING[]
-TOP VALUE own.ban WHERE own.ban[]
 TOP VALUE own.name WHERE own.name[]
-TOP VALUE record WHERE own.log[]
-TOP VALUE record WHERE own.log[] DESC
-TOP VALUE record WHERE own.pending[]
-TOP VALUE record WHERE own.record[]
 TOP VALUE version WHERE own.version[] DESC
-TOP id WHERE pk = @pk AND ARRAY_CONTAINS(periods, @period)
 TOP own.RANKING AS sorted, name, entries.RANKING AS held WHERE own.RANKING[]
 TOP own.RANKING AS sorted, name, entries.RANKING AS held WHERE own.RANKING[] DESC
 VALUE COUNT(1) WHERE own.RANKING >= @low AND own.RANKING < @high
 VALUE COUNT(1) WHERE pk = @pk AND own.member = true
-VALUE COUNT(1) WHERE sort.delivery >= @low AND sort.delivery < @high
+VALUE COUNT(1) WHERE sort.due_QUEUE >= @low AND sort.due_QUEUE < @high
 VALUE SUM(own.attempts) WHERE own.attempts >= @low AND own.attempts < @high
-VALUE id WHERE pk = @pk AND own.claimant = @who
+VALUE key WHERE pk = @pk AND own.claimant = @owner
 parts WHERE pk = @pk AND ARRAY_CONTAINS(tickets, @ticket)
 """
 
@@ -64,6 +63,7 @@ def shape(query):
         (r"SELECT | FROM c|\bc\.", ""),
         (r"TOP \d+", "TOP"),
         (r"sort\.b\w{16}\b", "own"),
+        (r"sort\.due_\w+", "sort.due_QUEUE"),
         (r"\bt\d+(_\w+)?|\bnone\b", "RANKING"),
         (r"(, @id\d+)+| OR ARRAY_CONTAINS\(periods, @tag\d+\)", ""),
         (r"(\S+) >= @low AND \1 < @high ORDER BY \1", r"\1[]"),
@@ -125,12 +125,11 @@ def do_everything(boards, clock, folder):
     board.pending(), board.accept(held), board.history("4"), boards.check()
     files.backup(boards, folder / "backup")
     board.close(), tidy_fully(boards), board.claim("4"), board.feed(), boards.erase("4")
-    for request in (DueDeliveries(1), CountDeliveries()):
-        finish(local_backend(boards._async, "test").answer(request))
+    finish(local_backend(boards._async, "test").answer(GetBacklog()))
     board.update(history=False, review_top=None)
     daily = boards.create("daily", periods=["daily"], retain=0)
     daily.submit("ana", 1), clock.advance(days=2), tidy_fully(boards)
-    # A run of the worker that fails leaves its nodes to a job.
+    # A run of the worker that fails leaves its nodes to a sweep.
     daily.update(rank_by="cached"), daily.submit("ana", 1)
     with mock.patch.object(Container, "put", side_effect=KeyError), pytest.raises(KeyError):
         boards.refresh()
@@ -171,8 +170,8 @@ def test_these_are_all_the_queries_and_the_index_serves_each(
 @pytest.mark.parametrize(
     ("where", "fault"),
     [
-        ("c.pk = @pk AND c.due >= @low", "wants a composite index"),
-        ("c.pk = @pk ORDER BY c.due", "wants a composite index"),
+        ("c.pk = @pk AND c.listed >= @low", "wants a composite index"),
+        ("c.pk = @pk ORDER BY c.listed", "wants a composite index"),
         ("ARRAY_CONTAINS(@ids, c.id)", "scans for ARRAY_CONTAINS(@ids, c.id)"),
         ("c.name = @name", "scans for c.name"),
     ],

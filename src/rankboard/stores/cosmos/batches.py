@@ -70,7 +70,7 @@ class Batch:
         for end, backwards in zip(ends, (False, True), strict=False):
             if end in gone:  # so the new end is among the next few
                 span = rows.under(rows.log_of(who), len(gone) + 1, backwards=backwards)
-                keys.update(key for key, _ in await fetcher.span(span))
+                keys.update(key for key, _ in await fetcher.rows_in(span))
         left = [split_record_key(key)[1] for key in keys - gone]
         player.log_ends = (min(left), max(left)) if left else None
         player.log_edits += any(verb != "create" for verb, _ in operations)

@@ -268,7 +268,8 @@ class Container:
         Its ETag lets only one of several sendings land, and its mark tells whether one did.
         """
         await self._require_no_hazard()
-        document.derive()
+        for each in (document, *(it for verb, it in along if verb != "delete")):
+            each.derive()
         mark = secrets.token_hex(4)
         document.writes += 1
         document.marks = [*document.marks, mark][-_MARKS:]

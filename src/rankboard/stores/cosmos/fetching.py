@@ -37,10 +37,10 @@ class Fetcher:
         await self.load_players(wanted.players)
         # The two ends of a log are asked for with every rare write, and are often in its page.
         ends = {span: key for span in wanted.spans if (key := self._end_of_log(span))}
-        spans = {span: await self.span(span) for span in wanted.spans if span not in ends}
+        spans = {span: await self.rows_in(span) for span in wanted.spans if span not in ends}
         values = await self._values([*wanted.keys, *ends.values()])
         for span, key in ends.items():
-            spans[span] = [(key, values[key])] if key in values else await self.span(span)
+            spans[span] = [(key, values[key])] if key in values else await self.rows_in(span)
         players, tags = self.players, self.board.tags
         return Fetched(
             {who: players[who].unpack(self.board, it) for who, it in wanted.players.items()},
@@ -70,7 +70,7 @@ class Fetcher:
             is_other = document.etag and document.row[0] != key
             self.documents[key] = self._blank(key) if is_other else document
 
-    async def span(self, span: Span) -> list[Row]:
+    async def rows_in(self, span: Span) -> list[Row]:
         if not span.limit:
             return []
         if rows.is_index(span.after):

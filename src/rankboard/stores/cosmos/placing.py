@@ -8,6 +8,8 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from rankboard.model.keep import Held, Outcome
 from rankboard.model.keys import WORD
 from rankboard.model.players import Player, Score
@@ -32,24 +34,27 @@ class Placing:
         self._old_ranks: dict[tuple[str, bytes], int] = {}
 
     def meet(self, players: Mapping[bytes, Player]) -> None:
-        """Note the players as one try has read them, unless an earlier try has stored them."""
-        self._before |= {who: it for who, it in players.items() if who not in self._after}
+        """Note the players as one try has read them, except in what an earlier try has stored."""
+        self._orders.clear()
+        for who, player in players.items():
+            if stored := self._after.get(who):  # they need more than one batch
+                unseen = {p: it for p, it in player.entries.items() if p not in stored.entries}
+                self._before[who].entries |= unseen
+                stored.entries |= unseen
+            else:
+                self._before[who] = player.copy()
 
     def stored(self, who: bytes, after: Player) -> None:
-        earlier = self._after.get(who, self._before[who])
+        earlier = self._after.get(who, self._before[who]).entries
         for period, held in after.entries.items():
-            if period not in earlier.entries or earlier.entries[period].head != held.head:
+            if period not in earlier or earlier[period].head != held.head:
                 self._orders.pop(Ranking(period, OVERALL), None)
-        # If they have needed more than one batch, the last may have fewer periods.
-        after.entries = earlier.entries | after.entries
-        self._after[who] = after
+        self._after[who] = replace(after, entries=earlier | after.entries)
 
     async def count_previous(self) -> None:
         """Rank each old key as it would be with the keys that this write has moved put back."""
-        old, put_back, moved = (
-            self._keys(players)
-            for players in (self._before, {it: self._before[it] for it in self._after}, self._after)
-        )
+        old, moved = self._keys(self._before), self._keys(self._after)
+        put_back = self._keys({who: self._before[who] for who in self._after})
         for period in {score.periods[0].id for score in self._scores}:
             ranking = Ranking(period, OVERALL)
             keys = [key for key in old[ranking] if (period, key) not in self._old_ranks]
