@@ -17,7 +17,7 @@ from rankboard.stores.messages import Wanted
 from tests.compat import history, support
 from tests.compat.kinds import cosmos_documents
 from tests.cosmos.test_hazards import bring_about
-from tests.support.checks import mentions, scores
+from tests.support.checks import mentions, scores, tidy_fully
 from tests.support.clock import FrozenClock
 from tests.support.cosmos_proxy import turns
 from tests.support.processes import in_processes
@@ -129,15 +129,11 @@ def test_an_upgrade_reports_its_progress_and_leaves_nothing_old(store, proxy, ca
     with caplog.at_level(logging.INFO, "rankboard.upgrade"):
         open_store(store.url)
     assert "upgrading board 'arcade': " in caplog.text
+    with connect(store.url) as boards:
+        tidy_fully(boards)  # since a deleted board is not upgraded
+    old_fields = {"is_upgrading", "not_before", "shared", "member", "ban", "due"}
     for document in cosmos_documents(store):
-        assert not document.keys() & {
-            "is_upgrading",
-            "not_before",
-            "shared",
-            "member",
-            "ban",
-            "due",
-        }
+        assert not document.keys() & old_fields
         # An older process requires this of every card, and so can use none.
         assert document["pk"] != "catalog" or "name" not in document
     proxy.seen = []
@@ -238,3 +234,14 @@ def test_a_store_that_may_not_be_written_is_read_and_backed_up_as_it_is(store, p
             old, new = restored.get(name), boards.get(name)
             assert (list(old.top(100)), list(old.bans())) == (list(new.top(100)), list(new.bans()))
         assert restored.get("coins").submit("cy", 5, idempotency_key="single").replayed
+
+
+@support.copies("cosmos", samples=["format1"])
+def test_a_backup_is_whole_though_writes_were_refused_in_mid_upgrade(store, proxy):
+    proxy.fault = lambda request: 403 if b'"joined"' in request.body else None
+    with pytest.raises(StoreError):
+        open_store(store.url)
+    bring_about("set it to -1", store)
+    with connect(store.url) as boards, connect(":memory:") as elsewhere:
+        files.copy(boards, elsewhere, only=["coins"])
+        assert scores(elsewhere.get("coins").among(["cy", "p001"])) == [("p001", 37), ("cy", 5)]

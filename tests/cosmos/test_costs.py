@@ -1,4 +1,4 @@
-"""What each call sends, as docs/cosmos.md gives it."""
+"""What each call sends, as docs/reference/cosmos.md gives it."""
 
 import re
 from collections import Counter
@@ -49,7 +49,7 @@ def sent_by(proxy, call):
 
 
 def documented(way):
-    page = (Path(__file__).parents[2] / "docs/cosmos.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/cosmos.md").read_text()
     table = page.partition("| Call | `count` | `cached` | `buckets` |\n")[2].partition("\n\n")[0]
     for row in table.splitlines()[1:]:
         call, *cells = row.strip("| ").split(" | ")

@@ -30,7 +30,7 @@ from tests.support.server import RANKBOARD, running
 
 
 def documented(kind):
-    page = (Path(__file__).parents[2] / "docs/cosmos.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/cosmos.md").read_text()
     section = page.partition("## What differs")[2].partition("\n## ")[0]
     return dict(re.findall(rf"^\| `(.+?)` \| {kind} \| (.+) \|$", section, re.M))
 

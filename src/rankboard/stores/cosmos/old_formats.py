@@ -109,11 +109,13 @@ class ReadOnlyContainer(Container):
         return found
 
     async def _query(self, partition: str, text: str, **values: object) -> list[Any]:
-        if partition in self._shared and _OWN_PATH.search(text):
+        # A dump goes by id on every board, in case an upgrade was killed half way through one.
+        is_dump = indexes.own(partition, "id").path in text
+        if is_dump or (partition in self._shared and _OWN_PATH.search(text)):
             text = _OWN_PATH.sub(lambda it: f"c.{it[1]}" if it[1] else f"c.sort.{it[2]}", text)
             text, values["pk"] = text.replace(" WHERE ", " WHERE c.pk = @pk AND "), partition
-            if "c.id >=" in text:  # every document has an id, and only players are wanted
-                values |= {"low": max("p", str(values["low"])), "high": "q"}
+        if is_dump:  # every document has an id, and only players' start with a `p`
+            values |= {"low": max("p", str(values["low"])), "high": "q"}
         return list(map(self._shown, await super()._query(partition, text, **values)))
 
     def _shown(self, found: Any) -> Any:
