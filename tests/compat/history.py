@@ -10,8 +10,9 @@ from datetime import timedelta
 import pytest
 
 from rankboard import files, to_json
+from rankboard.boards import following
 from rankboard.model.stepping import finish
-from rankboard.stores.valkey import moderation
+from rankboard.stores.messages import Capabilities
 
 # The clock stands here from the last write on.
 NOW = "2025-03-05T12:00:00Z"
@@ -199,7 +200,7 @@ def write_unfinished(boards, clock, kind):
     boards.create("tally", keep="sum").submit("t0", 100)
     with pytest.raises(_Crash):
         import_tally(boards, progress=_crash)
-    if kind == "valkey":  # the one store where erasing from a board takes several steps
+    if kind == "valkey":  # before format 3, the one store where an erasure took several steps
         periods, days = ["all-time", "daily"], [clock() - timedelta(days=n) for n in range(3)]
         diary = boards.create("diary", periods=periods)
         estimate = boards.create("estimate", periods=periods, count_members="approximate")
@@ -218,15 +219,16 @@ def import_tally(boards, rows="t0,1\nt1,2\nt2,3\n", **options):
 
 
 def _begin_erasing(boards, player):
-    step = moderation._step
+    step = following._step
 
-    async def only_step(*arguments):
-        await step(*arguments)
-        raise _Crash
+    async def only_step(state, *arguments):
+        patch.setattr(type(state.board), "capabilities", Capabilities(entries_per_commit=1))
+        if not (outcome := await step(state, *arguments)).is_finished:
+            raise _Crash
+        return outcome
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(moderation, "PERIODS_PER_STEP", 1)
-        patch.setattr(moderation, "_step", only_step)
+        patch.setattr(following, "_step", only_step)
         with pytest.raises(_Crash):
             boards.erase(player)
 

@@ -18,7 +18,7 @@ from tests.compat.history import NOW
 from tests.support.clock import FrozenClock
 
 # Users have stores in these formats, so their samples are never written again.
-RELEASED = {1}
+RELEASED = {1, 2}
 
 
 def folder(sample):

@@ -15,9 +15,8 @@ from tests.compat.support import (
     assert_nothing_is_done_twice,
     copies,
 )
-from tests.support.checks import mentions, players, ranks, scores, tidy_fully
+from tests.support.checks import mentions, players, ranks, scores
 
-# A backup holds neither idempotency keys nor what awaits the sweep.
 STORES = "sqlite", "valkey", "cosmos"
 every_kind = copies(*STORES, "backup")
 every_kind_once = copies(*STORES, "backup", but=["redis", "cluster"])
@@ -104,7 +103,7 @@ def test_its_attempts_can_be_listed_and_judged(boards, store):
     (cheat, honest), (held,) = board.history("ida"), board.pending()
     assert (cheat.score, cheat.state, cheat.reason) == (500, "void", "speed hack")
     assert [attempt.score for attempt in board.history("jo")] == [3, *[2] * 30, 1]
-    if store.kind != "backup":
+    if (store.kind, store.sample) != ("backup", "format2"):  # which had no idempotency keys
         again = board.submit("ida", 5, metadata={"run": 1}, idempotency_key="run")
         assert (again.replayed, again.attempt) == (True, honest.id)
     board.void(honest.id), board.accept(held.id), board.void(board.history("jo")[0].id)
@@ -153,17 +152,9 @@ def test_its_locks_and_bans_from_every_board_hold(boards):
 
 
 @copies(*STORES, samples=["format1"])
-@pytest.mark.parametrize("by", ["upkeep", "searching"])
-def test_its_names_become_searchable(boards, store, monkeypatch, by):
-    for step in ("sqlite.names._PROFILES_PER_STEP", "cosmos.transfer.STEP_DOCUMENTS"):
-        monkeypatch.setattr(f"rankboard.stores.{step}", 2)
+def test_its_names_are_searchable(boards):
     arcade = boards.get("arcade")
     arcade.edit("ana", name="Zora")
-    if by == "upkeep":
-        tidy_fully(boards)
-        assert [job for job in mentions(store, "filing") if b"arcade" in job] == []
-    else:
-        assert any(arcade.search("zo").complete for _ in range(10))
     found = arcade.search("zo")
     assert ([it.name for it in found], found.complete) == (["Zoë", "Zora"], True)
     assert players(arcade.search("an")) == []

@@ -186,14 +186,14 @@ def test_an_increment_whose_reply_was_lost_counts_once(boards, store, monkeypatc
     board = boards.create("b", keep="sum")
     unopened = store_for(store.url, None, blocking=True)
     kind = type(unopened.board(new_record("b", board.settings)))
-    write = kind.write
+    write = kind.submit
 
     async def write_and_lose_the_reply(*arguments):
         await write(*arguments)
         raise OutcomeUnknown("the reply was lost")
 
     with monkeypatch.context() as patch:
-        patch.setattr(kind, "write", write_and_lose_the_reply)
+        patch.setattr(kind, "submit", write_and_lose_the_reply)
         with refused(OutcomeUnknown):
             board.submit("ana", 25, idempotency_key="k1")
     assert board.submit("ana", 25, idempotency_key="k1").replayed

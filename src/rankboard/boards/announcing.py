@@ -117,7 +117,7 @@ class _Recorder:
                 attempt = log.attempt_id(state.record.name, it.cause)
                 self._add("attempt.pending", it.at, it.period, attempt, attempt)
             else:
-                await self.period(state.schedule.parse(it.period), changed_at=it.at)
+                await self.period(state.schedule.parse(it.period), it)
         return len(self._waiting) < count
 
     async def reviewed(self) -> bool:
@@ -130,7 +130,7 @@ class _Recorder:
             await state.pause()
         return found > 0
 
-    async def period(self, period: Period, changed_at: int | None = None) -> None:
+    async def period(self, period: Period, change: _Occurrence | None = None) -> None:
         """Say that it is final, or amended if it has been changed or reopened since that."""
         state, progress = self._state, self._progress
         if state.is_announceable(period) and await state.awaits_review(period.id):
@@ -138,7 +138,11 @@ class _Recorder:
             return
         if state.is_announceable(period):
             seal = await self._draft.get(ledger.seal_key(period.id), Seal)
-            late_at = changed_at or (state.clock() if period.id in progress.unreviewed else None)
+            in_review = (
+                self._take(period, rows.CHANGED_IN_REVIEW) or period.id in progress.unreviewed
+            )
+            in_review |= bool(change and change.row[1] == rows.CHANGED_IN_REVIEW)
+            late_at = state.clock() if in_review else change and change.at
             at = late_at or state.schedule.final_from(period)
             if seal.announced is None:
                 if (await state.board.read(prizes.overall(period), Window(0)))[0].total:
@@ -146,19 +150,23 @@ class _Recorder:
                     await self._seal(period, seal)
             elif late_at or state.schedule.reopened(period, seal.announced):
                 self._add("period.amended", at, period.id, str(progress.last))
+                self._take(period, rows.CHANGED)  # that event stands for these too
                 await self._seal(period, seal)
         # Remove it last, so that `retain` cannot delete the period before its event is sent.
         progress.unreviewed.pop(period.id, None)
 
     async def _seal(self, period: Period, seal: Seal) -> None:
-        """After its event, which also stands for each change to it that has happened so far."""
         await self._state.keep_final(period)
         seal.announced = self._state.schedule.final_from(period)
         await prizes.fix(self._state, period, seal)
-        for it in list(self._waiting):
-            if (it.period, it.row[1]) == (period.id, rows.CHANGED):
-                self._waiting.remove(it)
-                self._draft.delete(it.row)
+
+    def _take(self, period: Period, kind: bytes) -> bool:
+        """Drop a period's waiting occurrences of one kind, and say if there were any."""
+        found = [it for it in self._waiting if (it.period, it.row[1]) == (period.id, kind)]
+        for it in found:
+            self._waiting.remove(it)
+            self._draft.delete(it.row)
+        return bool(found)
 
     def _add(
         self, kind: EventType, at: int, period: str, which: str = "", attempt: str | None = None

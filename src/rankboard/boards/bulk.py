@@ -90,6 +90,9 @@ class DumpBoard(BoardRequest[tuple[Settings, Announcing | None, S]], Generic[S])
             (progress,) = await state.values([rows.PROGRESS])
             sink.rows([(rows.PROGRESS, progress)] if progress else [])
             await state.board.dump(_Portable(sink, Progress.of(progress).last))
+            now = await state.store.catalog.get(self.board) or state.record
+            if now.incarnation == state.record.incarnation and now.settings != state.settings:
+                raise BoardChanged  # it may have met a period or a segment that is new
             return state.settings, state.record.announcing, sink
         # Another program's sorted set stays where it is. Its copy is an ordinary board, whose times
         # keep tied players in their places.

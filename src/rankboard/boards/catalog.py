@@ -164,7 +164,7 @@ class CreateBoard(BoardRequest[Created]):
 def _first_job(new: State) -> Job | None:
     if new.settings.announce:
         return jobs.wake(new.record, new.clock())
-    return next(iter(jobs.look_at(new.record, new.schedule.next_chore())), None)
+    return next(iter(jobs.look_at(new.record, new.schedule.next_chore(new.clock()))), None)
 
 
 def new_board(

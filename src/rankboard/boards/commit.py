@@ -13,6 +13,8 @@ from rankboard.boards import jobs
 from rankboard.boards.state import State
 from rankboard.model import rows
 from rankboard.model.instants import FOREVER
+from rankboard.model.keys import pack_time
+from rankboard.model.log import KEY_SIZE
 from rankboard.model.players import Player, Time
 from rankboard.model.rows import Row
 from rankboard.stores.messages import Changes, Commit, Fetched, Job, Wanted
@@ -44,15 +46,19 @@ class Draft:
         """For a row that was read in a span."""
         self._deleted.append(row)
 
-    def changes(self, state: State) -> Changes:
+    def changes(self, state: State, in_review: Collection[str]) -> Changes:
+        """`in_review` is the periods that are over, but were not final for a pending attempt."""
         changes, announces = Changes(job=self.job), state.settings.announce
         for who, after in self.players.items():
             if after != (before := self.before[who]):
                 changes.players[who] = after
                 changes.rows |= rows.changed(who, before, after)
                 if announces:
-                    final = state.announceable(before.entries | after.entries)
+                    over = state.announceable(before.entries | after.entries)
+                    final = [period for period in over if period not in in_review]
                     changes.rows |= rows.occurred(before, after, final, state.new_cause())
+                    for period in rows.altered(before, after, in_review):
+                        changes.rows[_in_review_key(state, period)] = rows.CHANGED_IN_REVIEW
         # When an attempt leaves a period's list, that period may have become final.
         if announces and any(key[:1] in (rows.OCCURRENCES, rows.LISTS) for key in changes.rows):
             changes.job = self.job or jobs.wake(state.record, state.clock())
@@ -67,15 +73,26 @@ class Draft:
 async def commit(state: State, wanted: Wanted, change: Callable[[Draft], T]) -> T:
     """Store what `change` does to a draft, and give what it returns. It may be called again."""
     results: list[T] = []
+    periods = {period for some in wanted.players.values() for period in some}
+    over = state.announceable(periods) if state.settings.announce and state.settings.history else []
+    pending = [rows.under(rows.list_of(period), 1) for period in over]
 
     def drafted(found: Fetched, time: Time) -> Changes:
-        results[:] = [change(draft := Draft(found, time))]
-        return draft.changes(state)
+        in_review = [period for period, any_ in zip(over, found.spans, strict=False) if any_]
+        results[:] = [change(draft := Draft(replace(found, spans=found.spans[len(over) :]), time))]
+        return draft.changes(state, in_review)
 
     # What may happen to a player depends on which periods are open.
     span = state.schedule.span if wanted.players else (-FOREVER, FOREVER)
-    await state.board.commit(Commit(wanted, drafted, *span))
+    all_wanted = replace(wanted, spans=[*pending, *wanted.spans])
+    await state.board.commit(Commit(all_wanted, drafted, *span))
     return results[0]
+
+
+def _in_review_key(state: State, period: str) -> bytes:
+    """A period has one such row, however many verdicts it takes."""
+    ended = state.schedule.final_from(state.schedule.parse(period))
+    return rows.occurrence_key(pack_time(ended).ljust(KEY_SIZE, b"\0"), period)
 
 
 async def amend(

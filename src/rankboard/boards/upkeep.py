@@ -204,7 +204,7 @@ async def _do_chores(state: State, _: Job) -> list[Job] | None:
     if oldest and oldest.key < logs.kept_from(state):
         found.append(logs.fold_job(state))
     found += await _expire_receipts(state, None)
-    due = min(for_feed, schedule.next_chore(oldest.received if oldest else None))
+    due = min(for_feed, schedule.next_chore(state.clock(), oldest.received if oldest else None))
     return found + jobs.look_at(state.record, due) if due > state.clock() else None
 
 

@@ -89,7 +89,7 @@ class Spooled:
         self._scratch = spool.scratch
         self._progress = progress
         self._done, self._total = 0, spool.member_count + 2 * spool.entry_count
-        # A load asks for a period's keys just after its entries, so they are gathered in passing.
+        # A load asks for a period's keys soon after its entries, so they are gathered in passing.
         self._gathered: dict[str, tuple[Sorter, Sorter]] = {}
         # Likewise the rows of the index of names, each as its key, a zero and its value.
         self._indexed: Sorter | None = None
@@ -137,7 +137,7 @@ class Spooled:
                 [s + e.head + e.player for e in ranked if e.segments for s in _scopes(e.segments)]
             )
             yield self._counted(batch)
-        self._gathered = {period: (overall, scoped)}
+        self._gathered = dict(list(self._gathered.items())[-3:]) | {period: (overall, scoped)}
 
     def keys(self, period: str) -> Iterator[tuple[bytes, Sequence[bytes]]]:
         if period not in self._gathered:

@@ -234,7 +234,7 @@ def entering(player: Player, held: Held, period: Period) -> Held:
 
 
 def edit(player: Player, change: Edit, rules: Rules, time: Time) -> None:
-    """Set a member's segments as of now, and overwrite the entries that they hold in its periods."""
+    """Set a member's segments as of now, and overwrite their entries in the edit's periods."""
     if player.banned:
         raise Refusal("banned")
     holding = [period.id for period in change.periods if period.id in player.entries]

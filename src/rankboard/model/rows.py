@@ -9,7 +9,7 @@ Below, `|` is the byte 1, and attempts, times and digests are in hex.
     f<player>               empty: their entries and attempts have yet to follow a ban or an erasure
     i<digest>               an import into a board in use that has begun
     l<player>|<attempt>     `log.Record`
-    o<cause>|<period>       `HELD` or `CHANGED`: an occurrence that has yet to become an event
+    o<cause>|<period>       an occurrence that has yet to become an event: see `HELD`
     p                       `ledger.Progress`
     r<digest>               `Receipt`
     s<period>               `ledger.Seal`
@@ -45,7 +45,8 @@ CLAIMS, EVENTS, UNFINISHED, IMPORTS, LOG = b"c", b"e", b"f", b"i", b"l"
 OCCURRENCES, PROGRESS, RECEIPTS, RESULTS, SEATS = b"o", b"p", b"r", b"s", b"t"
 ARRIVALS, BANS, CLAIMANTS, NAMES, LISTS, EXPIRIES = b"A", b"B", b"C", b"N", b"Q", b"X"
 SEPARATOR = b"\1"
-HELD, CHANGED = b"h", b"c"
+# What occurred: a score was held; a final period changed; or one that awaited review did.
+HELD, CHANGED, CHANGED_IN_REVIEW = b"h", b"c", b"r"
 # A board that has been loaded has this row until it has been held to the store's bans. No player
 # has such an id.
 LOADED = UNFINISHED + b"."
@@ -258,14 +259,17 @@ def changed(who: bytes, before: Player, after: Player) -> RowChanges:
 def occurred(before: Player, after: Player, final: Iterable[str], cause: bytes) -> RowChanges:
     """An occurrence for each score that a change held, and each final period that it altered."""
     found: RowChanges = {
-        occurrence_key(cause, period): CHANGED
-        for period in final
-        if _shown(before, period) != _shown(after, period)
+        occurrence_key(cause, period): CHANGED for period in altered(before, after, final)
     }
     for key, record in after.log.items():
         if key not in before.log and "" in record.lists:
             found[occurrence_key(key, record.periods[0])] = HELD
     return found
+
+
+def altered(before: Player, after: Player, periods: Iterable[str]) -> list[str]:
+    """Those periods whose readers would notice the change."""
+    return [period for period in periods if _shown(before, period) != _shown(after, period)]
 
 
 def _shown(player: Player, period: str) -> object:

@@ -118,12 +118,12 @@ class Schedule(Lifetime):
     def ever_discards(self) -> bool:
         return self.expires or self.deletable < FOREVER
 
-    def next_chore(self, oldest_record: int | None = None) -> int:
+    def next_chore(self, now: int, oldest_record: int | None = None) -> int:
         """When the board next needs deleting, or may have periods or attempts to clear away."""
         due = self.until if self.expires and self.now < self.closes + self._grace else self.deletes
         if self._history_lasts:
-            folds = (self.now if oldest_record is None else oldest_record) + self._history_lasts
-            next_hour = (self.now // _FOLD_EVERY + 1) * _FOLD_EVERY
+            folds = (now if oldest_record is None else oldest_record) + self._history_lasts
+            next_hour = (now // _FOLD_EVERY + 1) * _FOLD_EVERY
             due = min(due, max(folds, next_hour))
         return due
 

@@ -71,7 +71,10 @@ class Discarding:
 
 
 class Contents(Protocol):
-    """What a store loads a board from. Every entry's and record's player is among the members."""
+    """What a store loads a board from. Every entry's and record's player is among the members.
+
+    The members and four periods' entries may be read side by side.
+    """
 
     # Kept with a load that can be resumed: see `Store.unfinished`.
     label: bytes
