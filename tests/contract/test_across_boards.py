@@ -204,3 +204,21 @@ def test_a_summary_gives_what_each_board_would(connect, monkeypatch):
     assert [len(page) for page in pages(boards.summary, top=7)] == [2, 2]
     with refused(InvalidInput, "size"):
         boards.summary(size=201)
+
+
+def test_a_name_that_is_locked_on_every_board_holds_on_those_made_later(connect):
+    boards, other = connect(), connect()
+    boards.create("old").submit("p", 1, name="Rude")
+    (new := other.create("new")).submit("ana", 1)
+    boards.rename("p", "Player 7", lock=True)
+    assert new.submit("p", 1, name="Rude").entry.name == "Player 7"
+    other.create("newer").join("p", name="Rude")
+    assert other.get("newer").member("p").name == "Player 7"
+    boards.rename("p", "Player 7", lock=False)
+    assert other.create("newest").submit("p", 1, name="Kind").entry.name == "Kind"
+
+
+def test_a_boards_own_ban_of_a_stranger_whom_the_store_bans_is_no_damage(boards):
+    (board := boards.create("b")).submit("ana", 1)
+    boards.ban("eve"), board.ban("eve")
+    assert boards.check().problems == []

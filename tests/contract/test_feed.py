@@ -363,3 +363,43 @@ def test_an_event_behind_one_that_is_given_up_still_has_its_data(boards, store, 
         clock.advance(hours=25)
     assert [it["period"] for it in receiver.taken] == ["2025-W10"]
     assert len(boards.list()) == 0
+
+
+@pytest.mark.parametrize("periods", [["daily"], ["rolling:2d"]])
+def test_a_worse_backfill_that_repeats_a_segment_is_not_announced(boards, clock, periods):
+    board, at = boards.create("b", periods=periods, segments=["land"], announce=True), clock()
+    board.submit("ana", 5, segments={"land": "NO"})
+    clock.advance(days=3)
+    assert (news := Reader(board))()
+    board.submit("ana", 2, at=at, segments={"land": "NO"}, backfill=True)
+    clock.advance(hours=1)
+    tidy_fully(boards)
+    assert news() == []
+
+
+@pytest.mark.parametrize("face", ["blocking"])
+def test_a_copy_announces_nothing_for_a_player_who_was_banned_already(boards, clock):
+    with rankboard.connect(":memory:", clock=clock) as source:
+        board = source.create("b", **DAILY)
+        for _ in range(3):
+            fill(board, eve=9, ana=5)
+            clock.advance(days=1)
+        source.ban("eve")
+        events = board.feed().events
+        files.copy(source, boards)
+    clock.advance(hours=1)
+    tidy_fully(boards)
+    assert boards.get("b").feed().events == events
+
+
+def test_verdicts_before_a_period_is_final_are_no_amendments_but_a_later_edit_is(boards, clock):
+    board = boards.create("b", **DAILY, history=True)
+    held = board.submit_many({"player": n, "score": n, "hold": True} for n in range(20))
+    clock.advance(days=1)
+    for result in held:
+        board.accept(result.attempt)
+    assert (news := Reader(board))()[20:] == [f"final {DAY}"]
+    board.accept(board.submit("ana", 1, hold=True).attempt)
+    clock.advance(days=1)
+    board.edit("ana", score=2, period=NEXT)
+    assert news() == [f"pending {NEXT}", f"final {NEXT}", f"amended {NEXT}"]

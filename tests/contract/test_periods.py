@@ -1,5 +1,7 @@
 """Resets, grace, retention, opening, closing and expiry."""
 
+from contextlib import suppress
+
 import pytest
 
 from rankboard import (
@@ -305,3 +307,22 @@ def test_a_board_that_expires_as_it_closes_is_gone_for_the_closer_too(boards):
     for use in (board.top, lambda: board.update(closes_at=None)):
         with pytest.raises(BoardNotFound):
             use()
+
+
+@pytest.mark.parametrize("ending", ["close", "announcement", "cut-offs"])
+def test_a_clock_that_is_set_back_reopens_nothing(connect, clock, ending):
+    prizes = [{"name": "gold", "top": 1}]
+    board = connect().create("b", periods=["daily"], announce=ending != "cut-offs", prizes=prizes)
+    clock.set("2025-03-05T23:59:59Z")
+    board.submit("ana", 5)
+    other = connect().get("b")
+    if ending == "close":
+        board.close()
+    else:
+        clock.advance(seconds=1)
+        assert board.feed() if ending == "announcement" else board.winners(ago=1)
+    clock.advance(seconds=-2)
+    for late in (board, other, connect().get("b")):
+        with suppress(BoardClosed, PeriodClosed):
+            late.submit("eve", 9)
+    assert players(board.top(period="2025-03-05")) == ["ana"]

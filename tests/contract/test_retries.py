@@ -1,6 +1,10 @@
 """Idempotency keys."""
 
+import io
+
 import pytest
+
+import rankboard
 
 from rankboard import (
     BoardClosed,
@@ -8,8 +12,9 @@ from rankboard import (
     InvalidScore,
     ScoreConflict,
     Submission,
+    files,
 )
-from tests.support.checks import refused, scores, tidy_fully, unchanged
+from tests.support.checks import fill, refused, scores, tidy_fully, unchanged
 
 
 @pytest.fixture
@@ -134,3 +139,27 @@ def test_expired_keys_do_not_pile_up(boards, store, clock):
         sizes.append(len(store.contents()))
         clock.advance(hours=25)
     assert sizes[-1] <= sizes[0]
+
+
+def test_a_replay_says_what_the_player_held_before_the_first_call(boards):
+    board = boards.create("b")
+    fill(board, bo=7, ana=5)
+    first, again = (board.submit("ana", 9, idempotency_key="k") for _ in range(2))
+    assert (again.replayed, again.previous) == (True, first.previous)
+    assert (again.previous.score, again.previous.rank) == (5, 2)
+
+
+@pytest.mark.parametrize("face", ["blocking"])
+@pytest.mark.parametrize("move", ["copy", "restore"])
+def test_a_key_moves_with_its_board(boards, clock, move):
+    with rankboard.connect(":memory:", clock=clock) as source:
+        source.create("b", keep="sum").submit("ana", 25, idempotency_key="k")
+        files.backup(source, file := io.BytesIO())
+        if move == "copy":
+            files.copy(source, boards)
+        else:
+            files.restore(boards, io.BytesIO(file.getvalue()))
+    again = boards.get("b").submit("ana", 25, idempotency_key="k")
+    assert (again.replayed, again.entry.score) == (True, 25)
+    clock.advance(hours=24)
+    assert boards.get("b").submit("ana", 25, idempotency_key="k").entry.score == 50
