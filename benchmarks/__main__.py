@@ -6,11 +6,12 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks import simulation
 from benchmarks.harness import Bench
 
 USUAL = ["service", "realistic", "library", "scale", "shared_ranks", "boards", "aged", "chaos"]
 OTHERS = ["imports", "live", "history", "competitions", "seasons", "players", "memory"]
-OTHERS += ["cpu", "buckets", "soak"]
+OTHERS += ["cpu", "buckets", "soak", "simulation"]
 
 
 def main():
@@ -24,8 +25,12 @@ def main():
     parser.add_argument("--quick", action="store_true", help="small boards and short rounds")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep large SQLite boards")
     parser.add_argument(
-        "--seed", type=int, default=0, help="for the kills in `chaos` and `seasons`"
+        "--seed",
+        type=int,
+        default=0,
+        help="for the kills in `chaos` and `seasons`, and the first of `simulation`",
     )
+    simulation.add_options(parser)
     options = parser.parse_args()
     for name in set(options.names).difference(USUAL, OTHERS):
         parser.error(f"there is no benchmark named {name}; see --help")
@@ -36,7 +41,10 @@ def main():
         for name in options.names or USUAL:
             benchmark = import_module(f"benchmarks.{name}")
             print(f"\n## {name}\n\n{benchmark.__doc__.splitlines()[0]}", flush=True)
-            benchmark.run(bench)
+            if benchmark is simulation:
+                simulation.run(bench, options)
+            else:
+                benchmark.run(bench)
     if bench.missed:
         sys.exit("\n- ".join(["\nMissed:", *bench.missed]))
 

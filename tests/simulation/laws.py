@@ -1,0 +1,59 @@
+"""The laws that can be held against the store's own replies, whatever the models say.
+
+The models hold the rest: which scores review must hold, and so who may be paid; which events are
+due; and that a retry is a replay.
+"""
+
+
+class Laws:
+    def __init__(self, store):
+        self._store = store
+        # Each is a board, a period and a player.
+        self._paid = set()
+        self._erased = set()
+        # By board, the entries of each period that was last read as final.
+        self._finals = {}
+        # By board, the events that have been read.
+        self._events = {}
+
+    def note_replies(self, step):
+        """No prize is paid twice. An erasure deletes claims, even one that a kill cut short."""
+        erased = {call.erases for call in step.calls}
+        for call, reply in (step.rival, step.rival_reply), (step.call, step.reply):
+            if call and call.claims and isinstance(reply, tuple) and not reply[1]:
+                prize = (call.board, *call.claims)
+                assert prize not in self._paid or prize[2] in erased, f"{prize} was paid twice"
+                self._paid.add(prize)
+        self._paid = {prize for prize in self._paid if prize[2] not in erased}
+        finished = step.calls[1:] if step.is_killed else step.calls
+        self._erased |= {call.erases for call in finished if call.erases}
+
+    def check_finals(self, board, step, tops):
+        """A final period changes only by an admin's act, or goes when its time is up."""
+        before = {} if any(call.is_admin for call in step.calls) else self._finals.get(board, {})
+        self._finals[board] = after = {}
+        for period, top in tops.items():
+            if isinstance(top, str):
+                continue
+            entries = [(it.player, it.score, it.at, it.metadata, it.segments) for it in top]
+            if period in before:
+                assert top.final, f"{period} on {board} is no longer final"
+                assert entries == before[period], f"{period} on {board} changed after it was final"
+            if top.final and entries:
+                after[period] = entries
+
+    def check_erasures(self, models, *, look):
+        """An erased id is nowhere in the store, until it is banned or comes back."""
+        self._erased = {it for it in self._erased if not any(model.knows(it) for model in models)}
+        if self._erased and look:
+            for record in self._store.contents():
+                for player in sorted(self._erased):
+                    assert player.encode() not in record, f"{player} was erased, but is in {record}"
+
+    def new_events(self, board, events):
+        """An event stays in the feed as it was recorded, and no two share an id."""
+        seen = self._events.get(board, [])
+        assert events[: len(seen)] == seen, f"the feed of {board} has lost or changed an event"
+        assert len({it.id for it in events}) == len(events), f"two events of {board} share an id"
+        self._events[board] = events
+        return events[len(seen) :]

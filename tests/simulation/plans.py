@@ -1,0 +1,56 @@
+"""The boards that a run plays on, and the values that their settings are changed to."""
+
+# Long, so that none turns up in a store by chance. A cut-off may keep the first bytes of one.
+PLAYERS = [f"{name}-{name[::-1]}-5e1f9c07d2b84a63" for name in ("ana", "bob", "cyd", "dee", "eve")]
+LANDS = ["NO", "SE", "DK"]
+START = "2025-03-03T20:00:00.500Z"
+
+PRIZES = [
+    [{"name": "gold", "top": 1}],
+    [{"name": "gold", "top": 1}, {"name": "silver", "top": 2}],
+    [{"name": "gold", "top": 1}, {"name": "elite", "top_percent": 50}],
+]
+CHANGES = {
+    "grace": [0, 0, 600, 90_000],
+    "retain": [None, 0, 1, 1, 3],
+    "review_top": [None, 1, 2],
+    "prizes": PRIZES,
+}
+
+_LEAGUES = {"tiers": ["tin", "gold"], "size": 3, "promote": 1, "relegate": 1}
+_SHAPES = {
+    "windows": {"periods": ["rolling:3d"], "history": True, "review_top": 1},
+    "days": {"periods": ["daily"], "history": True, "retain": 1},
+    "cup": {"periods": ["all-time"], "history": True, "review_top": 2},
+    "plain": {"periods": ["daily", "all-time"], "grace": 600, "timezone": "America/New_York"},
+    "clans": {
+        "periods": ["daily", "rolling:2d"],
+        "history": True,
+        "retain": 1,
+        "teams": {"by": "land", "top": 2},
+    },
+    "league": {"periods": ["daily"], "history": True, "leagues": _LEAGUES},
+}
+
+
+def draw_boards(random, refused):
+    """The settings of two boards, by name, without what the store refuses."""
+    ties = [it for it in ("ordinal", "competition", "dense") if it not in refused]
+    return {
+        name: {
+            "order": random.choice(["desc", "desc", "asc"]),
+            "keep": random.choice(["best", "sum", "latest"]),
+            "ties": random.choice(ties),
+            "segments": ["land"],
+            "announce": random.random() < 0.65,
+            "prizes": random.choice(PRIZES),
+            **{key: value for key, value in _SHAPES[name].items() if key not in refused},
+        }
+        for name in random.sample(list(_SHAPES), 2)
+    }
+
+
+def changeable(model):
+    """Leagues allow no grace, and with `retain` their tiers would depend on when upkeep ran."""
+    names = ["prizes"] + ["review_top"] * model.history
+    return names if model.leagues else [*names, "grace", "retain", "retain"]

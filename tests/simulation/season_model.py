@@ -1,0 +1,196 @@
+"""The model of a period's end: its cut-offs, its claims, and the events that it is due.
+
+Nothing says when upkeep announces a period, and that is what fixes its cut-offs. So the model keeps
+each set of cut-offs that the period could have been given, until a reply shows which it was.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from fractions import Fraction
+from math import ceil
+
+from tests.simulation.board_model import BoardModel, serial_of
+from tests.support.almanac import TICK, period_at, rolls
+from tests.support.law import Refused
+
+
+@dataclass(frozen=True)
+class Ending:
+    is_over: bool = False
+    possible_cutoffs: frozenset = frozenset()
+    has_cutoffs: bool = False
+    # Whether it has ever been final with entries, and whether the feed has been seen to say so.
+    may_be_announced: bool = False
+    is_announced: bool = False
+    # The changes since the feed was last read, and whether one of them must have an event.
+    changes: int = 0
+    is_amendment_due: bool = False
+
+
+class SeasonModel(BoardModel):
+    def __init__(self, settings, now, without):
+        super().__init__(settings, now, without)
+        self.prizes, self.announce = settings["prizes"], settings["announce"]
+        self.created_at = now
+        self.endings = {}
+        # By period and player, the prize and the key.
+        self.claims = {}
+        # The serials of held scores whose event has not been seen, and of those that need none.
+        self.unannounced_holds, self.excused_holds = set(), set()
+
+    def apply(self, change):
+        """Make a change, note the events that it calls for, and give its reply or its refusal."""
+        before = {period: self._contents(period) for period in self._amendable()}
+        held = set(map(serial_of, self.pending(banned_too=True)))
+        try:
+            reply = change(self)
+        except Refused as refusal:
+            reply = refusal.args[0]
+        self.expire()
+        for period, (shown, hidden) in before.items():
+            if period in self.data.entries:
+                shown_now, hidden_now = self._contents(period)
+                if (shown, hidden) != (shown_now, hidden_now):
+                    self._note_change(period, is_shown=shown != shown_now)
+        if self.announce:
+            self.unannounced_holds |= set(map(serial_of, self.pending(banned_too=True))) - held
+        for period in self.data.entries:
+            self._follow(period)
+        return reply
+
+    def pass_to(self, instant):
+        self.apply(lambda _: self.clock.set(instant))
+
+    def amend(self, period, **changes):
+        self.endings[period] = replace(self.endings.get(period, Ending()), **changes)
+
+    def excuse_an_amendment(self):
+        for period in self._amendable():
+            self._note_change(period, is_shown=False)
+
+    def has_winners(self, period):
+        return self.final(period) and self.ran(period) and bool(self.ranking(period))
+
+    def ran(self, period):
+        """A window that was not yet current at the close never did."""
+        if not (self.closed and rolls(period.kind)):
+            return True
+        return period.end <= period_at(period.kind, self.closed - TICK, self.timezone).end
+
+    def _amendable(self):
+        return [
+            period
+            for period, ending in self.endings.items()
+            if ending.may_be_announced and ending.is_over and period in self.data.entries
+        ]
+
+    def _contents(self, period):
+        shown, hidden = {}, {}
+        for player, held in self.data.entries[period].items():
+            entry = held.score, held.reached, held.metadata, held.segments
+            (hidden if player in self.banned else shown)[player] = entry
+        return shown, hidden
+
+    def _note_change(self, period, *, is_shown):
+        ending = self.endings[period]
+        is_due = ending.is_amendment_due or (is_shown and ending.is_announced)
+        self.amend(period, changes=ending.changes + 1, is_amendment_due=is_due)
+
+    def _follow(self, period):
+        ending, is_over = self.endings.get(period, Ending()), self.is_over(period)
+        if ending.is_over and not is_over:
+            self.amend(period, possible_cutoffs=frozenset(), has_cutoffs=False)
+            if ending.may_be_announced:
+                self._note_change(period, is_shown=True)
+        if ending.is_over != is_over:
+            self.amend(period, is_over=is_over)
+        if self.announce and is_over and not ending.has_cutoffs and self.has_winners(period):
+            self.amend(period, may_be_announced=True)
+            self.may_fix(period)
+
+    # Prizes
+
+    def may_fix(self, period):
+        ending = self.endings.get(period, Ending())
+        if not ending.has_cutoffs and self.has_winners(period):
+            self.amend(period, possible_cutoffs=ending.possible_cutoffs | self._cutoffs_now(period))
+
+    def fix(self, period):
+        self.may_fix(period)
+        if self.has_winners(period):
+            self.amend(period, has_cutoffs=True)
+
+    def _cutoffs_now(self, period):
+        """In a dead heat, the line may be anywhere between the two ids, so this gives both ends."""
+        places = [self.place(row.player, period) for row in self.ranking(period)]
+        lowest, highest = [], []
+        for band in self.prizes:
+            top = band.get("top") or ceil(len(places) * Fraction(band["top_percent"], 100))
+            last, *following = places[min(top, len(places)) - 1 :]
+            if self.ties != "ordinal":
+                ends = last[:1], last[:1]
+            elif following and following[0][:2] == last[:2]:
+                ends = last, (*last[:2], following[0][2][:-1])
+            else:
+                ends = last[:2], last[:2]
+            lowest.append((band["name"], ends[0]))
+            highest.append((band["name"], ends[1]))
+        return {tuple(lowest), tuple(highest)}
+
+    def place(self, player, period):
+        held = self.data.entries[period][player]
+        return tuple(self.badness(held.score)), held.reached, player
+
+    def winners_by(self, cutoffs, period):
+        """Each one's id, prize, and whether they have claimed it."""
+        winners = []
+        for row in self.ranking(period):
+            if prize := self._won(cutoffs, row.player, period):
+                claimed, _ = self.claims.get((period, row.player), (None, None))
+                winners.append((row.player, claimed or prize, bool(claimed)))
+        return winners
+
+    def _won(self, cutoffs, player, period):
+        if player in self.banned or player not in self.data.entries.get(period, {}):
+            return None
+        place = self.place(player, period)
+        return next((prize for prize, end in cutoffs if place[: len(end)] <= end), None)
+
+    def cutoffs(self, period):
+        if not self.kept(period):
+            raise Refused("period_not_found")
+        if not self.final(period):
+            raise Refused("not_final")
+        self.fix(period)
+        ending = self.endings.get(period, Ending())
+        if not ending.has_cutoffs:
+            return ()
+        chosen = self.choose(sorted(ending.possible_cutoffs))
+        self.amend(period, possible_cutoffs=frozenset([chosen]))
+        return chosen
+
+    def winners(self, period):
+        return self.winners_by(self.cutoffs(period), period)
+
+    def claim(self, player, period, key):
+        """The prize, and whether this is a replay."""
+        prize = self._won(self.cutoffs(period), player, period)
+        claimed, first_key = self.claims.get((period, player), (None, None))
+        if claimed and key and key == first_key:
+            return claimed, True
+        if claimed or not prize:
+            raise Refused("already_claimed" if claimed else "not_found")
+        self.claims[period, player] = prize, key
+        return prize, False
+
+    def erase(self, player):
+        self.claims = {key: claim for key, claim in self.claims.items() if key[1] != player}
+        if "erased-hold-events" in self.without:
+            self.excused_holds |= {serial_of(it) for it in self._events(player) if it.arrived}
+        return super().erase(player)
+
+    def next_final(self):
+        """The next instant at which a period stops taking scores, and that period."""
+        earlier = self.clock() - self.grace + timedelta(seconds=1)
+        periods = [self.period(kind, earlier) for kind in self.kinds if kind != "all-time"]
+        return min(((it.end + self.grace, it) for it in periods), default=(None, None))

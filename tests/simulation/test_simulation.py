@@ -1,0 +1,30 @@
+"""The short form. `scripts/bench simulation` is the long one."""
+
+import pytest
+
+from tests.simulation.run import STEPS, Run
+from tests.simulation.switches import NOT_YET_MENDED
+from tests.support import stores
+
+SEEDS = {"sqlite": [0, 1, 2, 3], "valkey": [4, 5], "cluster": [6], "cosmos": [7]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed"), [(kind, seed) for kind in stores.chosen() for seed in SEEDS.get(kind, ())]
+)
+def test_the_laws_hold_through_kills_and_races(request, tmp_path, kind, seed):
+    with stores.STORES[kind](request, tmp_path) as store:
+        counts = Run(store, seed, NOT_YET_MENDED).play(STEPS)
+    assert counts["kills"] >= 10
+    assert counts["races"] >= 5
+    assert bool(counts["at round trips"]) == (kind != "sqlite")
+
+
+def test_a_seed_decides_every_step(tmp_path):
+    logs = []
+    for name in ("first", "second"):
+        (folder := tmp_path / name).mkdir()
+        run = Run(stores.SQLiteUnderTest(folder), 0, NOT_YET_MENDED)
+        run.play(30)
+        logs.append(run.log)
+    assert logs[0] == logs[1]
