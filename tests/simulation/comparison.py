@@ -6,7 +6,6 @@ from functools import cache
 from rankboard import RankboardError
 from tests.simulation.board_model import serial_of
 from tests.simulation.plans import PLAYERS
-from tests.simulation.season_model import Ending
 from tests.simulation.season_verbs import read_winners
 from tests.support.agreement import as_rows
 from tests.support.almanac import period_before
@@ -163,7 +162,7 @@ class Reading:
     def compare_winners(self, model):
         """Only where the cut-offs are fixed already, since asking would fix them."""
         for period in model.data.entries:
-            ending = model.endings.get(period, Ending())
+            ending = model.ending(period)
             if ending.has_cutoffs and model.final(period):
                 found = self.read("winners", period)
                 possible = {it: model.winners_by(it, period) for it in ending.possible_cutoffs}
@@ -186,6 +185,8 @@ class Reading:
             is_announced = ending.is_announced or bool(finals)
             if has_winners and not is_announced:
                 raise Mismatch(f"no period.final for {period.id}")
+            if not is_kept and "expired-period-events" in model.without:
+                amendments = 0
             if amendments > ending.changes * is_announced:
                 raise Mismatch(f"a period.amended for {period.id} without its change")
             if is_kept and model.final(period) and model.ran(period):

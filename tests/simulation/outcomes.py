@@ -72,8 +72,6 @@ def play(model, board, step, ended, lingering):
         moments += ["never"] * step.is_killed + ["in upkeep"] * (step.is_killed and call.is_resumed)
     moment = model.choose(moments)
 
-    if is_disturbed and step.is_killed and "killed-change-events" in model.without:
-        model.excuse_an_amendment()
     if moment == "first":
         make("call", call)
     elif call.first_part and model.choose([True, False]):
@@ -93,6 +91,8 @@ def play(model, board, step, ended, lingering):
         make("call", call)
     if step.is_killed:
         replies.pop("call", None)
+        if is_here and "killed-change-events" in model.without:
+            model.excuse_an_amendment()
     let_periods_go()
     return replies
 

@@ -47,8 +47,8 @@ class Run:
         self.serials, self.attempt_ids, self.keyed = count(1), {}, defaultdict(list)
         self.settings_changed_at = self.clock()
         self._laws = Laws(store)
-        # By verb, how many points its recent calls had.
-        self._points = defaultdict(lambda: [10])
+        # By board and verb, how many points each call has had, after a first guess.
+        self._points = {}
         self._had_both_bans = False
 
     def play(self, steps):
@@ -85,6 +85,7 @@ class Run:
         self.clock.advance(days=4)
         self._connections = [self._connect(), self._connect()]
         stack.callback(lambda: [connection.close() for connection in self._connections])
+        self._settle()
 
     def _connect(self):
         return Connection(self.store.url, self.clock, self._boards)
@@ -133,8 +134,8 @@ class Run:
     def _make(self, call, rival=None, *, kills=False):
         step, (own, other) = Step(call, self.clock()), self._connections
         self.log.append(f"{self.clock():%d %T.%f} {call.board}: {call.verb} {call.details}")
-        recent = self._points[call.board, call.verb]
-        chosen = self.random.randrange(self.random.choice(recent[-3:]) or 1)
+        recent = self._points.setdefault((call.board, call.verb), [60 if call.combine else 16])
+        chosen = self.random.randrange(max(self.random.choices(recent[-4:], k=2)) or 1)
         passed = []
 
         def make_rival():
@@ -146,6 +147,9 @@ class Run:
 
         def at_point(point):
             passed.append(point)
+            if step.rival and call.is_polled:
+                again = reply_of(rival.on_store, other)
+                require_equal(f"a poll at {len(passed)}, {point}", again, step.rival_reply)
             if len(passed) <= chosen or step.rival or not (kills or rival):
                 return
             # A test's clock travels in the command, so by now a real server's would differ.

@@ -151,11 +151,13 @@ def _verdict(draw, state, usual_states):
         board = connection[draw.board]
         return (board.void if state == "void" else board.accept)(attempt_id).state
 
+    is_left_alone = model.leagues and "disturbed-league-accept" in draw.without
     return Call(
         f"{player} serial={serial}",
         on_store,
         lambda model: model.give_verdict(player, serial, state),
         is_admin=True,
+        rivals=() if is_left_alone and state == "accepted" else None,
     )
 
 

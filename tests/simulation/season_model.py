@@ -61,8 +61,11 @@ class SeasonModel(BoardModel):
     def pass_to(self, instant):
         self.apply(lambda _: self.clock.set(instant))
 
+    def ending(self, period):
+        return self.endings.get(period, Ending())
+
     def amend(self, period, **changes):
-        self.endings[period] = replace(self.endings.get(period, Ending()), **changes)
+        self.endings[period] = replace(self.ending(period), **changes)
 
     def excuse_an_amendment(self):
         for period in self._amendable():
@@ -97,7 +100,7 @@ class SeasonModel(BoardModel):
         self.amend(period, changes=ending.changes + 1, is_amendment_due=is_due)
 
     def _follow(self, period):
-        ending, is_over = self.endings.get(period, Ending()), self.is_over(period)
+        ending, is_over = self.ending(period), self.is_over(period)
         if ending.is_over and not is_over:
             self.amend(period, possible_cutoffs=frozenset(), has_cutoffs=False)
             if ending.may_be_announced:
@@ -111,7 +114,7 @@ class SeasonModel(BoardModel):
     # Prizes
 
     def may_fix(self, period):
-        ending = self.endings.get(period, Ending())
+        ending = self.ending(period)
         if not ending.has_cutoffs and self.has_winners(period):
             self.amend(period, possible_cutoffs=ending.possible_cutoffs | self._cutoffs_now(period))
 
@@ -162,7 +165,7 @@ class SeasonModel(BoardModel):
         if not self.final(period):
             raise Refused("not_final")
         self.fix(period)
-        ending = self.endings.get(period, Ending())
+        ending = self.ending(period)
         if not ending.has_cutoffs:
             return ()
         chosen = self.choose(sorted(ending.possible_cutoffs))

@@ -18,6 +18,8 @@ def _nothing(replies):
 def _paying_period(draw):
     model = draw.model
     payable = [period for period in model.data.entries if model.has_winners(period)]
+    if draw.maybe(0.5):
+        payable = [it for it in payable if not model.ending(it).has_cutoffs] or payable
     if payable and draw.period not in payable and draw.maybe(0.8):
         draw.period = draw.random.choice(payable[-3:])
         draw.player = model.ranking(draw.period)[0].player
@@ -197,7 +199,15 @@ def _replacing(draw, on_store):
     is_left_alone = has_bans and "disturbed-restore-with-bans" in draw.without
     # A write that raced it would rightly be lost.
     rivals = () if is_left_alone else ("winners",)
-    return Call("", on_store, on_model, combine=_nothing, rivals=rivals, recovery_seconds=3_700)
+    return Call(
+        "",
+        on_store,
+        on_model,
+        combine=_nothing,
+        rivals=rivals,
+        is_polled=True,
+        recovery_seconds=3_700,
+    )
 
 
 @verb(3)

@@ -13,6 +13,8 @@ SWITCHES = {
     "check-with-both-bans": "`check` may complain of bans once a player has had both kinds.",
     "erased-hold-events": "A held score needs no attempt.pending if its player is erased first.",
     "upkeep-across-reset": "The clock never moves on in the middle of `tidy` or `check`.",
+    "disturbed-league-accept": "No accept on a board with leagues is killed or raced.",
+    "expired-period-events": "A period that has just expired may get a period.amended.",
 }
 
 # Those that the product does not yet get right, which the tests therefore leave out.

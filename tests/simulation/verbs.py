@@ -36,8 +36,10 @@ class Call:
     # Whether upkeep may finish it after a kill, and the seconds after which it has done so.
     is_resumed: bool = False
     recovery_seconds: int = 125
-    # The only verbs that may race it, or None for any.
+    # The only verbs that may race it, or None for any. With none, it is not killed either.
     rivals: tuple | None = None
+    # Whether the call that races it is made again at every later point, as by a page that polls.
+    is_polled: bool = False
     # The instant to which it moves the clock, if it does.
     moves_clock_to: datetime | None = None
     # The period and the player of a claim, and the player of an erasure.
