@@ -11,6 +11,7 @@ keeps every model that agrees with what the store then shows, and fails when non
     board_model.py   the reference, with bans from every board, locks and idempotency keys
     season_model.py  cut-offs, claims, and the events that are due
     outcomes.py      the ways in which a step may have ended
+    referee.py       which of those the store agrees with
     comparison.py    the store's reads, held against one model
     laws.py          the laws that need no model
     interception.py  connections that can be killed or paused at a store call

@@ -194,7 +194,7 @@ class Reading:
                     raise Mismatch(f"no period.amended for a change to {period.id}")
                 model.amend(period, changes=0, is_amendment_due=False)
             else:
-                model.amend(period, changes=ending.changes - amendments)
+                model.amend(period, changes=(ending.changes - amendments) * is_announced)
             model.amend(period, is_announced=is_announced)
             if has_winners:
                 model.fix(period)

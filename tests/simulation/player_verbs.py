@@ -68,7 +68,7 @@ def _banning(draw, *, banned, everywhere):
     )
 
 
-@verb(3)
+@verb(3, ("unban", "accept", "score", "ban_everywhere"))
 def ban(draw):
     return _banning(draw, banned=True, everywhere=False)
 
@@ -78,7 +78,7 @@ def unban(draw):
     return _banning(draw, banned=False, everywhere=False)
 
 
-@verb(3)
+@verb(3, ("score", "unban_everywhere", "ban", "winners"))
 def ban_everywhere(draw):
     return _banning(draw, banned=True, everywhere=True)
 
@@ -88,7 +88,7 @@ def unban_everywhere(draw):
     return _banning(draw, banned=False, everywhere=True)
 
 
-@verb(3)
+@verb(3, ("claim", "score", "accept"))
 def erase(draw):
     player = draw.player
 

@@ -3,17 +3,16 @@
 from collections import Counter, defaultdict
 from contextlib import ExitStack, suppress
 from datetime import timedelta
-from functools import partial
 from itertools import count
 from random import Random
 from unittest.mock import patch
 
 import rankboard
 from tests.simulation import outcomes, plans, player_verbs, score_verbs, season_verbs, setting_back  # noqa: F401 - they register their verbs
-from tests.simulation.comparison import Mismatch, Reading, reply_of, require_equal
+from tests.simulation.comparison import reply_of, require_equal
 from tests.simulation.interception import Connection, Killed
-from tests.simulation.laws import Laws
 from tests.simulation.outcomes import Step
+from tests.simulation.referee import Referee
 from tests.simulation.season_model import SeasonModel
 from tests.simulation.verbs import VERBS, Draw
 from tests.support.clock import FrozenClock
@@ -46,10 +45,8 @@ class Run:
         # For the verbs: numbers for submissions, each one's attempt, and the calls that had keys.
         self.serials, self.attempt_ids, self.keyed = count(1), {}, defaultdict(list)
         self.settings_changed_at = self.clock()
-        self._laws = Laws(store)
         # By board and verb, how many points each call has had, after a first guess.
         self._points = {}
-        self._had_both_bans = False
 
     def play(self, steps):
         with ExitStack() as stack:
@@ -83,6 +80,7 @@ class Run:
             self.models[name] = [SeasonModel(settings, self.clock(), self.without)]
         # Periods from before a board was made are never announced, so no score is dated in one.
         self.clock.advance(days=4)
+        self._referee = Referee(self, self._boards)
         self._connections = [self._connect(), self._connect()]
         stack.callback(lambda: [connection.close() for connection in self._connections])
         self._settle()
@@ -116,15 +114,18 @@ class Run:
             self._settle()
 
     def _draw(self, board, names, like=None):
+        # A rival is drawn from few verbs, where even weights give the rare ones their turn.
+        weights = [VERBS[it].weight if len(names) > 10 else 1 for it in names]
         while True:
-            (name,) = self.random.choices(list(names), [VERBS[it][1] for it in names])
+            (name,) = self.random.choices(list(names), weights)
             draw = Draw(self, board, like)
-            if call := VERBS[name][0](draw):
+            if call := VERBS[name].draw(draw):
                 call.verb, call.board = name, board
                 return call, draw
 
     def _rivals_of(self, call):
-        names = [it for it in call.rivals or VERBS if it not in _NEVER_RIVALS]
+        likely = self.random.random() < 0.5 and VERBS[call.verb].likely_rivals
+        names = [it for it in call.rivals or likely or VERBS if it not in _NEVER_RIVALS]
         if call.verb in ("erase", "claim") and "erase-racing-claim" in self.without:
             names = [it for it in names if {it, call.verb} != {"erase", "claim"}]
         if call.verb in ("tidy", "check") and "upkeep-across-reset" in self.without:
@@ -179,87 +180,15 @@ class Run:
             return
         self._judge(step)
 
-    # After each step
-
     def _judge(self, step):
-        self._laws.note_replies(step)
         self._count(step)
-        expected = defaultdict(list)
-        is_wide = step.is_killed or any(it.combine or it.moves_clock_to for it in step.calls)
-        for board in self._boards if is_wide else [step.call.board]:
-            reading = self._reading(board)
-            lingering = reading.lingering(self.models[board][0], self.clock())
-            play = partial(
-                outcomes.play, board=board, step=step, ended=self.clock(), lingering=lingering
-            )
-            ways = [way for it in self.models[board] for way in outcomes.every_way(it, play)]
-            try:
-                ways = self._keep(board, ways, partial(self._compare, step, reading))
-            finally:
-                self._laws.check_finals(board, step, reading.tops)
-            expected["call"].append(ways[0][1].get("call"))
-        if step.call.combine and not (step.is_killed or step.rival):
-            require_equal("the reply", step.reply, step.call.combine(expected["call"]))
-        self._check_erasures(look=any(call.erases for call in step.calls))
+        self._referee.judge(step)
         if step.is_killed and self.random.random() < 0.5:
             self._settle()
 
-    def _compare(self, step, reading, model, expected):
-        for role, call, reply in (
-            ("call", step.call, step.reply),
-            ("rival", step.rival, step.rival_reply),
-        ):
-            if role in expected and (not call.combine or isinstance(reply, str)):
-                require_equal(f"the reply to {call.verb}", reply, expected[role])
-        reading.compare(model)
-
-    def _keep(self, board, ways, compare):
-        """Keep the models that agree with the store. Each way is a model and its replies."""
-        kept, differences = [], []
-        for model, replies in ways:
-            try:
-                compare(model, replies)
-                kept.append((model, replies))
-            except Mismatch as difference:
-                differences.append(f"  - {difference}")
-        if not kept:
-            listed = "\n".join(dict.fromkeys(differences))
-            raise AssertionError(f"{board} agrees with no way that this may have gone:\n{listed}")
-        self.models[board] = outcomes.distinct([model for model, _ in kept])
-        return kept
-
-    def _reading(self, board):
-        land = self.random.choice(plans.LANDS)
-        return Reading(self.observer, self._boards[board], land, self.attempt_ids)
-
-    def _check_erasures(self, *, look):
-        models = [model for own in self.models.values() for model in own]
-        self._had_both_bans |= any(it.own_bans & it.store_bans for it in models)
-        self._laws.check_erasures(models, look=look)
-
     def _settle(self):
-        """Run upkeep, and then hold the feed and `check` to the models."""
-        call = season_verbs.tidy(None)
-        call.verb, call.board = "tidy", next(iter(self._boards))
         self.log.append(f"{self.clock():%d %T.%f} upkeep, then the feeds and check")
-        problems = self.observer.check().problems
-        self._judge(Step(call, self.clock()))
-        if self._had_both_bans and "check-with-both-bans" in self.without:
-            problems = [it for it in problems if "bans" not in it]
-        assert not problems, f"check found {problems}"
-        for name, board in self._boards.items():
-            if self.models[name][0].announce:
-                events = self._laws.new_events(name, list(board.feed(1000)))
-                self.log.append(f"    {name} has {[(it.type, it.period) for it in events]}")
-                self.counts.update(event.type for event in events)
-                reading = self._reading(name)
-
-                def compare(model, _, reading=reading, events=events):
-                    reading.compare_events(model, events)
-                    reading.compare_winners(model)
-
-                self._keep(name, [(model, None) for model in self.models[name]], compare)
-        self._check_erasures(look=True)
+        self._referee.settle()
 
     def _count(self, step):
         for call, reply in zip(step.calls, (step.reply, step.rival_reply), strict=False):

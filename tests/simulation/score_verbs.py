@@ -58,7 +58,7 @@ def sending(draw, items, *, backfill=False, period=None):
     return call
 
 
-@verb(16)
+@verb(16, ("close", "reset", "retry", "ban_everywhere", "erase", "update"))
 def score(draw):
     item = any_item(draw, draw.player)
     if draw.model.history and draw.maybe(0.1):
@@ -78,7 +78,7 @@ def score_in_period(draw):
     return sending(draw, [any_item(draw, draw.player)], period=draw.period)
 
 
-@verb(7)
+@verb(7, ("winners", "tidy", "update", "retry"))
 def backfill(draw):
     return sending(draw, [_dated(draw, any_item(draw, draw.player))], backfill=True)
 
@@ -144,7 +144,7 @@ def _verdict(draw, state, usual_states):
     if not attempts:
         return None
     player, attempt = draw.random.choice(likely if likely and draw.maybe(0.8) else attempts)
-    serial = serial_of(attempt)
+    draw.player, serial = player, serial_of(attempt)
     attempt_id = draw.run.attempt_ids[serial]
 
     def on_store(connection):
@@ -161,12 +161,12 @@ def _verdict(draw, state, usual_states):
     )
 
 
-@verb(5)
+@verb(5, ("accept", "score", "claim"))
 def void(draw):
     return _verdict(draw, "void", ["pending", "accepted"])
 
 
-@verb(12)
+@verb(12, ("void", "ban", "erase", "winners", "remove"))
 def accept(draw):
     return _verdict(draw, "accepted", ["pending"] if draw.model.pending() else ["void"])
 

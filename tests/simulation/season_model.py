@@ -84,7 +84,7 @@ class SeasonModel(BoardModel):
         return [
             period
             for period, ending in self.endings.items()
-            if ending.may_be_announced and ending.is_over and period in self.data.entries
+            if self.announce and ending.is_over and period in self.data.entries
         ]
 
     def _contents(self, period):

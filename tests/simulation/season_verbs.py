@@ -44,7 +44,7 @@ def asking_for_winners(draw, period):
     )
 
 
-@verb(10)
+@verb(10, ("erase", "erase", "claim", "ban", "reopen"))
 def claim(draw):
     period, player = _paying_period(draw), draw.player
     key = draw.random.choice([None, "first", "first", "second"])
@@ -85,7 +85,7 @@ def update(draw):
     return _updating(draw, {name: draw.random.choice(plans.CHANGES[name])})
 
 
-@verb(2)
+@verb(2, ("score", "reset"))
 def close(draw):
     def on_store(connection):
         connection[draw.board].close()
@@ -161,7 +161,7 @@ def tidy_fully(boards):
     raise AssertionError("upkeep never comes to an end")
 
 
-@verb(4)
+@verb(4, ("reset", "backfill", "update", "accept"))
 def tidy(draw):
     return Call("", lambda connection: tidy_fully(connection.boards), combine=_nothing)
 
@@ -210,8 +210,16 @@ def _replacing(draw, on_store):
     )
 
 
-@verb(3)
+def _before_a_backup(draw):
+    if "backup-before-upkeep" in draw.without:
+        tidy_fully(draw.run.observer)
+
+
+@verb(10)
 def restore(draw):
+    if not draw.model.store_bans and draw.maybe(0.8):
+        return None
+    _before_a_backup(draw)
     files.backup(draw.run.observer, file := io.BytesIO())
 
     def on_store(connection):
@@ -223,6 +231,7 @@ def restore(draw):
 @verb(1)
 def copy(draw):
     """To another store, and back."""
+    _before_a_backup(draw)
 
     def on_store(connection):
         with rankboard.connect(":memory:", clock=draw.run.clock) as other:

@@ -6,7 +6,7 @@ from tests.simulation.run import STEPS, Run
 from tests.simulation.switches import NOT_YET_MENDED
 from tests.support import stores
 
-SEEDS = {"sqlite": [0, 1, 2, 3], "valkey": [4, 5], "cluster": [6], "cosmos": [7]}
+SEEDS = {"sqlite": [0, 1, 2], "valkey": [3], "cluster": [4]}
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,25 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from tests.simulation.plans import PLAYERS
 
 VERBS = {}
 
 
-def verb(weight):
-    """`weight` is how often it is drawn, beside the others."""
+class Verb(NamedTuple):
+    draw: Callable
+    # How often it is drawn, beside the others.
+    weight: int
+    # The verbs that it is most likely to collide with, which race it half of the time.
+    likely_rivals: tuple
+
+
+def verb(weight, likely_rivals=()):
 
     def register(draw):
-        VERBS[draw.__name__] = draw, weight
+        VERBS[draw.__name__] = Verb(draw, weight, likely_rivals)
         return draw
 
     return register
