@@ -33,9 +33,9 @@ class Failure(AssertionError):
 
 
 class Run:
-    def __init__(self, store, seed, without=frozenset(), *, races=True):
+    def __init__(self, store, seed, without=frozenset()):
         """`store` is one of tests/support/stores.py, and `without` has names from switches.py."""
-        self.store, self.seed, self.without, self._races = store, seed, frozenset(without), races
+        self.store, self.seed, self.without = store, seed, frozenset(without)
         self.random, self.clock = Random(seed), FrozenClock(plans.START)
         # What was exercised.
         self.counts = Counter()
@@ -103,7 +103,7 @@ class Run:
             return
         call, draw = self._draw(board, VERBS)
         kinds = ["none", "kill", "race", "kill, then another call"]
-        (kind,) = random.choices(kinds, [35, 30, 25 * self._races, 10 * self._races])
+        (kind,) = random.choices(kinds, [35, 30, 25, 10])
         if call.moves_clock_to or call.rivals == ():
             kind = "none"
         rival = None

@@ -47,10 +47,10 @@ class SeasonModel(BoardModel):
         except Refused as refusal:
             reply = refusal.args[0]
         self.expire()
-        for period, (shown, hidden) in before.items():
+        for period, (shown, whole) in before.items():
             if period in self.data.entries:
-                shown_now, hidden_now = self._contents(period)
-                if (shown, hidden) != (shown_now, hidden_now):
+                shown_now, whole_now = self._contents(period)
+                if (shown, whole) != (shown_now, whole_now):
                     self._note_change(period, is_shown=shown != shown_now)
         if self.announce:
             self.unannounced_holds |= set(map(serial_of, self.pending(banned_too=True))) - held
@@ -88,11 +88,13 @@ class SeasonModel(BoardModel):
         ]
 
     def _contents(self, period):
-        shown, hidden = {}, {}
+        """What calls for an event if it changes, and what merely allows one."""
+        shown, whole = {}, {}
         for player, held in self.data.entries[period].items():
-            entry = held.score, held.reached, held.metadata, held.segments
-            (hidden if player in self.banned else shown)[player] = entry
-        return shown, hidden
+            whole[player] = held.score, held.reached, held.segments, held.metadata
+            if player not in self.banned:
+                shown[player] = whole[player][:3]
+        return shown, whole
 
     def _note_change(self, period, *, is_shown):
         ending = self.endings[period]
