@@ -77,6 +77,11 @@ class Referee:
         if self._had_both_bans and "check-with-both-bans" in self._run.without:
             problems = [it for it in problems if "bans" not in it]
         assert not problems, f"check found {problems}"
+        self.compare_feeds()
+        self._check_erasures(look=True)
+
+    def compare_feeds(self):
+        """Only just after upkeep has run."""
         for name, board in self._boards.items():
             if self._models[name][0].announce:
                 events = self._laws.new_events(name, list(board.feed(1000)))
@@ -89,4 +94,3 @@ class Referee:
                     reading.compare_winners(model)
 
                 self._keep(name, [(model, None) for model in self._models[name]], compare)
-        self._check_erasures(look=True)

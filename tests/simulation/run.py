@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import rankboard
 from tests.simulation import outcomes, plans, player_verbs, score_verbs, season_verbs, setting_back  # noqa: F401 - they register their verbs
-from tests.simulation.comparison import reply_of, require_equal
+from tests.simulation.comparison import reply_of
 from tests.simulation.interception import Connection, Killed
 from tests.simulation.outcomes import Step
 from tests.simulation.referee import Referee
@@ -110,7 +110,8 @@ class Run:
         if kind in kinds[2:]:
             rival, _ = self._draw(board, self._rivals_of(call), like=draw)
         self._make(call, rival, kills=kind.startswith("kill"))
-        if random.random() < 0.08:
+        # Soon after an admin's act, or a later change would account for a false event.
+        if random.random() < (0.3 if call.is_admin and draw.model.announce else 0.06):
             self._settle()
 
     def _draw(self, board, names, like=None):
@@ -150,7 +151,7 @@ class Run:
             passed.append(point)
             if step.rival and call.is_polled:
                 again = reply_of(rival.on_store, other)
-                require_equal(f"a poll at {len(passed)}, {point}", again, step.rival_reply)
+                assert again == step.rival_reply, f"polled again {point}, it gave {again}"
             if len(passed) <= chosen or step.rival or not (kills or rival):
                 return
             # A test's clock travels in the command, so by now a real server's would differ.
@@ -183,8 +184,8 @@ class Run:
     def _judge(self, step):
         self._count(step)
         self._referee.judge(step)
-        if step.is_killed and self.random.random() < 0.5:
-            self._settle()
+        if step.is_killed:
+            self._referee.compare_feeds()
 
     def _settle(self):
         self.log.append(f"{self.clock():%d %T.%f} upkeep, then the feeds and check")

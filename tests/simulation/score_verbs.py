@@ -80,7 +80,13 @@ def score_in_period(draw):
 
 @verb(7, ("winners", "tidy", "update", "retry"))
 def backfill(draw):
-    return sending(draw, [_dated(draw, any_item(draw, draw.player))], backfill=True)
+    item, period = _dated(draw, any_item(draw, draw.player)), draw.period
+    held = draw.model.data.entries.get(period, {}).get(draw.player)
+    if held and period.end and period.end < draw.now and draw.maybe(0.7):
+        # Into an entry that they have, with its own land, so that it may well change nothing.
+        item |= {"at": period.end - timedelta(hours=1, seconds=item["metadata"]["serial"])}
+        item |= {"segments": {"land": held.segments["land"]}} if "land" in held.segments else {}
+    return sending(draw, [item], backfill=True)
 
 
 @verb(6)

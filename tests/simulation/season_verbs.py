@@ -82,7 +82,10 @@ def _updating(draw, changes):
 @verb(6)
 def update(draw):
     name = draw.random.choice(plans.changeable(draw.model))
-    return _updating(draw, {name: draw.random.choice(plans.CHANGES[name])})
+    values = plans.CHANGES[name]
+    if name == "grace" and "grace-lowered" in draw.without:
+        values = [max(values)] if draw.maybe(0.4) else []
+    return _updating(draw, {name: draw.random.choice(values)}) if values else None
 
 
 @verb(2, ("score", "reset"))
@@ -193,7 +196,7 @@ def _replacing(draw, on_store):
 
     def on_model(model):
         if has_bans and "restore-events" in draw.without:
-            for _ in model.store_bans:
+            for _ in range(2 * len(model.store_bans)):  # a copy goes there and back
                 model.excuse_an_amendment()
 
     is_left_alone = has_bans and "disturbed-restore-with-bans" in draw.without

@@ -16,6 +16,7 @@ SWITCHES = {
     "disturbed-league-accept": "No accept on a board with leagues is killed or raced.",
     "expired-period-events": "A period that has just expired may get a period.amended.",
     "backup-before-upkeep": "Upkeep runs before the backup that a restore or a copy is made from.",
+    "grace-lowered": "`grace` is only ever raised.",
 }
 
 # Those that the product does not yet get right, which the tests therefore leave out.
