@@ -103,7 +103,7 @@ class Run:
             return
         call, draw = self._draw(board, VERBS)
         kinds = ["none", "kill", "race", "kill, then another call"]
-        (kind,) = random.choices(kinds, [35, 30, 25, 10])
+        (kind,) = random.choices(kinds, [15, 42, 30, 13])
         if call.moves_clock_to or call.rivals == ():
             kind = "none"
         rival = None
