@@ -60,10 +60,14 @@ def play(model, board, step, ended, lingering):
         elif made.moves_clock_to:
             model.pass_to(made.moves_clock_to)
 
-    def let_periods_go():
-        model.apply(lambda _: model.lingering.update(lingering))
+    def maybe_let_periods_go():
+        known = model.lingering
+        later = {kind: start for kind, start in lingering.items() if start > known.get(kind, start)}
+        if later and model.choose([False, True]):
+            model.apply(lambda _: known.update(later))
 
     model.pass_to(step.began)
+    maybe_let_periods_go()
     is_here = call.combine or call.board == board
     is_disturbed = is_here and (step.is_killed or rival)
     moments = ["first"]
@@ -80,8 +84,7 @@ def play(model, board, step, ended, lingering):
         model.pass_to(step.rival_began)
         make("rival", rival)
     if moment == "after the rival":
-        if lingering != model.lingering and model.choose([False, True]):
-            let_periods_go()
+        maybe_let_periods_go()
         if not (rival.moves_clock_to or step.is_killed):
             # It may have read the clock before it was paused.
             model.clock.set(model.choose([step.rival_began, step.began]))
@@ -93,7 +96,7 @@ def play(model, board, step, ended, lingering):
         replies.pop("call", None)
         if is_here and "killed-change-events" in model.without:
             model.excuse_an_amendment()
-    let_periods_go()
+    model.apply(lambda _: model.lingering.update(lingering))
     return replies
 
 

@@ -106,6 +106,8 @@ class Run:
         (kind,) = random.choices(kinds, [15, 42, 30, 13])
         if call.moves_clock_to or call.rivals == ():
             kind = "none"
+        elif call.is_always_raced:
+            kind = "race"
         rival = None
         if kind in kinds[2:]:
             rival, _ = self._draw(board, self._rivals_of(call), like=draw)

@@ -53,12 +53,17 @@ def claim(draw):
         prize = connection[draw.board].claim(player, period=period.id, idempotency_key=key)
         return prize.prize, prize.replayed
 
+    # Few claims are paid, and left to chance an erasure would hardly ever meet one of those.
+    may_pay = draw.model.has_winners(period) and (period, player) not in draw.model.claims
+    meets_erasure = "erase-racing-claim" not in draw.without and may_pay and draw.maybe(0.35)
     return Call(
         f"{player} {period.id} key={key}",
         on_store,
         lambda model: model.claim(player, period, key),
         first_part=lambda model: model.fix(period),
         claims=(period.id, player),
+        rivals=("erase",) if meets_erasure else None,
+        is_always_raced=meets_erasure,
     )
 
 

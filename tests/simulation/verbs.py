@@ -46,6 +46,7 @@ class Call:
     recovery_seconds: int = 125
     # The only verbs that may race it, or None for any. With none, it is not killed either.
     rivals: tuple | None = None
+    is_always_raced: bool = False
     # Whether the call that races it is made again at every later point, as by a page that polls.
     is_polled: bool = False
     # The instant to which it moves the clock, if it does.
