@@ -41,6 +41,7 @@ class SeasonModel(BoardModel):
     def apply(self, change):
         """Make a change, note the events that it calls for, and give its reply or its refusal."""
         before = {period: self._contents(period) for period in self._amendable()}
+        had_entries = set(self.data.entries)
         held = set(map(serial_of, self.pending(banned_too=True)))
         try:
             reply = change(self)
@@ -55,6 +56,8 @@ class SeasonModel(BoardModel):
         if self.announce:
             self.unannounced_holds |= set(map(serial_of, self.pending(banned_too=True))) - held
         for period in self.data.entries:
+            if period not in had_entries and self.is_over(period):
+                self._note_change(period, is_shown=False)
             self._follow(period)
         return reply
 
@@ -97,7 +100,7 @@ class SeasonModel(BoardModel):
         return shown, whole
 
     def _note_change(self, period, *, is_shown):
-        ending = self.endings[period]
+        ending = self.ending(period)
         is_due = ending.is_amendment_due or (is_shown and ending.is_announced)
         self.amend(period, changes=ending.changes + 1, is_amendment_due=is_due)
 
