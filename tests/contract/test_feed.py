@@ -301,7 +301,7 @@ def test_an_import_amends_each_period_once_and_a_new_board_has_no_past(store, cl
         (board := boards.create("b", **DAILY)).submit("ana", 1)
         empty = boards.create("e", **DAILY)
         clock.advance(days=1)
-        assert (news := Reader(board))() == [f"final {DAY}"]
+        assert ((news := Reader(board))(), Reader(empty)()) == ([f"final {DAY}"], [])
         for name in "bce":
             source = io.BytesIO(rows.encode())
             files.import_file(boards, name, source, files.ImportOptions(at="at"), settings=DAILY)

@@ -8,8 +8,11 @@ import pytest
 
 import rankboard
 from rankboard import BoardNotFound, NotFinal, NotFound, files
+from rankboard.files.spool import Spool
 from tests.simulation.interception import Connection, Killed
 from tests.support.checks import fill, mentions, players, tidy_fully
+from tests.support.processes import in_threads
+from tests.support.stores import sized
 
 GOLD = [{"name": "gold", "top": 1}]
 
@@ -100,20 +103,31 @@ def test_an_erasure_that_races_a_claim_leaves_no_trace(boards, store, interrupte
     assert number > 2
 
 
-@pytest.mark.parametrize("work", ["backup", "check"])
-def test_long_work_ends_though_bans_and_new_boards_come_at_every_step(boards, store, clock, work):
-    fill(boards.create("b", history=True, periods=["daily"], retain=1), ana=1, bo=2)
-    others = count()
+def test_a_backup_ends_though_a_ban_comes_with_each_batch(boards, connect, monkeypatch):
+    fill(boards.create("b"), ana=1, bo=2)
+    other, cheats, members = connect(), count(), Spool.members
 
-    def meddle(point):
-        assert (number := next(others)) < 300, "it starts again for ever"
-        if point.startswith("before"):
+    def after_a_ban(*arguments):
+        assert (number := next(cheats)) < 20, "it starts again for ever"
+        # A SQLite connection belongs to its thread, and this one is in the middle of a read.
+        in_threads(other.ban, [f"cheat{number}"])
+        members(*arguments)
+
+    monkeypatch.setattr(Spool, "members", after_a_ban)
+    assert files.backup(boards, io.BytesIO()).entries == 2
+
+
+def test_a_check_ends_though_bans_and_new_boards_keep_coming(boards, store, clock):
+    board = boards.create("b", history=True, periods=["daily"], retain=1)
+    board.submit_many({"player": n, "score": n} for n in range(sized(store, 30, 5)))
+    points = count()
+
+    def meddle(_):
+        assert (number := next(points)) < 5_000, "it starts again for ever"
+        if number % 25 == 0:
             clock.advance(seconds=0.001)
             boards.ban(f"cheat{number}")
             boards.create(f"new{number}", periods=["daily"], announce=True)
 
     with closing(own := Connection(store.url, clock, [])), own.watched(meddle):
-        if work == "backup":
-            assert files.backup(own.boards, io.BytesIO(), only=["b"]).entries == 2
-        else:
-            assert own.boards.check("b").problems == []
+        assert own.boards.check("b").problems == []

@@ -124,7 +124,7 @@ def test_a_lone_string_is_one_board(memory):
         (lambda raw: raw[:-9], InvalidInput, "cut short"),
         (lambda raw: raw[:500] + bytes([raw[500] ^ 1]) + raw[501:], InvalidInput, "damaged"),
         (lambda raw: gzip.decompress(raw)[:-9], InvalidInput, "cut short"),
-        (lambda raw: gzip.decompress(raw).replace(b"t 2\n", b"t 3\n", 1), IncompatibleStore, "3"),
+        (lambda raw: gzip.decompress(raw).replace(b"t 3\n", b"t 4\n", 1), IncompatibleStore, "4"),
         (lambda raw: b"player,score\na,1\n", InvalidInput, "not a backup"),
     ],
 )

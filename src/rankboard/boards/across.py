@@ -167,19 +167,21 @@ class ErasePlayer(Request[Erased]):
     player: PlayerId
 
     async def answer(self, session: Session, caller: Caller) -> Erased:
-        who, erased, unreadable = str(self.player).encode(), list[BoardRecord](), None
+        who, erased, unreadable = str(self.player).encode(), 0, None
+        visited: list[BoardRecord] = []
         await store_lists.put(session, LOCKS, {who: None})
         async for board in session.store.catalog.holding(who):
             if isinstance(board, Unreadable):
                 unreadable = unreadable or board
-            elif await _erase(session, board, who):
-                erased.append(board)
+            else:
+                erased += await _erase(session, board, who)
+                visited.append(board)  # an earlier call may have died before it could scrub
         # Deleted boards and discarded periods may still hold them.
         await upkeep.collect_fully(session)
-        await session.store.scrub(erased)
+        await session.store.scrub(visited)
         if unreadable:
             raise IncompatibleStore(f"the player was erased elsewhere, but {unreadable.error}")
-        return Erased(len(erased))
+        return Erased(erased)
 
 
 async def _erase(session: Session, board: BoardRecord, who: bytes) -> bool:
