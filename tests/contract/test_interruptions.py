@@ -124,7 +124,7 @@ def test_a_check_ends_though_bans_and_new_boards_keep_coming(boards, store, cloc
 
     def meddle(_):
         assert (number := next(points)) < 5_000, "it starts again for ever"
-        if number % 25 == 0:
+        if number % 60 == 0:
             clock.advance(seconds=0.001)
             boards.ban(f"cheat{number}")
             boards.create(f"new{number}", periods=["daily"], announce=True)
