@@ -37,10 +37,7 @@ def documented(kind):
 
 def test_the_docs_table_is_what_the_code_declares():
     assert documented("refused") == promises.REFUSED
-
-
-def test_the_docs_name_each_weaker_promise():
-    assert documented("weaker").keys() == promises.WEAKER.keys()
+    assert documented("weaker") == promises.WEAKER
 
 
 def test_each_reason_to_leave_out_a_test_is_a_declared_one():

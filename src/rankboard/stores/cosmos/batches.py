@@ -49,7 +49,8 @@ class Batch:
         held = [fetcher.documents[key] for key in unchanged]
         # A batch can test a document only by writing it, and the lack of one by creating it.
         operations += [("replace", it) for it in held if it.etag]
-        operations.sort(key=lambda it: it[0] not in ("create", "replace"))  # see `transact`
+        # Best is to start with a document that stays, whose mark can settle a lost reply.
+        operations.sort(key=lambda it: it[0] not in ("create", "replace"))
         for missing in (it for it in held if not it.etag):
             operations += ("create", missing), ("delete", missing)
         await self._send(operations)

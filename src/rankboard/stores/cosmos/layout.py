@@ -5,7 +5,7 @@ from hashlib import blake2b
 from typing import Any, Literal
 
 from msgspec import DecodeError, Struct, field, msgpack
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from rankboard.model import names, rows, segments
 from rankboard.model.errors import StoreCorrupt
@@ -210,7 +210,8 @@ class LogDocument(Versioned, kw_only=True):
 
     @classmethod
     def of(cls, partition: str, record: Record) -> "LogDocument":
-        document = cls(id=cls.id_of(record.key), pk=partition, record=msgpack.encode(record))
+        fields = astuple(record) if record.waits_in else astuple(record)[:-1]
+        document = cls(id=cls.id_of(record.key), pk=partition, record=msgpack.encode(fields))
         document.derive()
         return document
 
