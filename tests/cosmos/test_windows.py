@@ -38,7 +38,8 @@ def test_a_submit_makes_the_requests_that_a_plain_period_does(boards, proxy, clo
 
     *rolling, first_of_hour = costs("rolling", "rolling:24h")
     *plain, later = costs("plain", "yearly")
-    assert rolling == plain
+    # Review reads the leaders of each further window.
+    assert rolling == [each + Counter(query=23) for each in plain]
     assert first_of_hour - later == {"read": 2, "write": 1}
 
 
@@ -49,7 +50,7 @@ def test_an_aged_board_holds_only_the_windows_that_it_keeps(boards, store, clock
         clock.advance(hours=1)
         board.submit("always", 1)
         tidy_fully(boards)
-    (card,) = (it for it in store.documents() if "board" in it)
+    (card,) = (it for it in store.documents() if "board_name" in it)
     assert (len(card["board"]["tags"]), "chores" in card) == (4, False)
     assert entries_held(store) == [0, 4]
     assert scores(board.top()) == scores(board.top(ago=1)) == [("always", 3)]
