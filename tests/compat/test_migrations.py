@@ -166,6 +166,7 @@ def test_an_old_process_can_neither_use_a_board_nor_take_it_for_deleted(store):
 
 @format_2
 def test_a_board_that_an_old_process_makes_later_is_upgraded_when_it_is_met(store):
+    keep_only(store, "coins")
     store.client(STAMP).set(STAMP, FORMAT)
     with connect(store.url) as boards:
         assert scores(boards.get("coins").among(["cy"])) == [("cy", 5)]

@@ -212,7 +212,7 @@ def outcome_of(board, write):
 def test_locks_quotas_receipts_occurrences_and_hidden_entries(store, tmp_path):
     urls, dice, now = (str(tmp_path / "model.db"), store.url), random.Random(0), 20_000 * DAY
     for url in urls:
-        with rankboard.connect(url, clock=lambda: now) as boards:
+        with rankboard.connect(url) as boards:
             boards.create("b", keep="latest", periods=["all-time", "yearly"], segments=["land"])
     with stored_board(urls[0], lambda: now) as model, stored_board(urls[1], lambda: now) as lua:
         for step in range(300):

@@ -229,7 +229,7 @@ end
 for _, change in ipairs(changes) do
   local first = change[1]
   change.outcomes = sub(change.outcomes, 1, change.reported)
-  if ranks == 1 and first.old and not (first.old.hidden or change.pending) then
+  if ranks == 1 and first.old and not first.old.hidden then
     change.old_score = sub(first.old.head, 1, size)
     change.old_rank = rank_of(first.period, '', first.old.head .. change.player)
   end
