@@ -56,6 +56,6 @@ def test_a_file_takes_just_what_it_says_from_just_where_it_says(name):
 )
 def test_an_assembled_script_has_no_name_that_is_missing_or_taken_twice(name):
     script = getattr(scripts, name)
-    for form in (script.reading, script.writing, script.checked_writing):
+    for form in (script.reading, script.writing):
         text = form[0].decode()
         assert without_unused(complaints(text), defined_by(text)) == []

@@ -9,6 +9,7 @@ import pytest
 import trustme
 
 import rankboard
+from rankboard.model.formats import FORMAT
 from rankboard.stores.valkey.plain import SHORTFALLS
 from rankboard.stores.valkey.url import OPTIONS
 from tests.support.loading import load_board
@@ -91,7 +92,7 @@ def test_prefixes_keep_stores_apart(store):
 
 
 def test_another_format_is_refused(store, opening):
-    store.client("_").set("rankboard:{_}:format", 3)
+    store.client("_").set("rankboard:{_}:format", FORMAT + 1)
     with pytest.raises(rankboard.IncompatibleStore, match="upgrade"), opening(store.url):
         pass
 

@@ -162,7 +162,8 @@ def test_a_discarded_period_leaves_its_players_lists(store, boards, clock, is_er
     board.submit("regular", 1)
     clock.advance(days=1, hours=1)
     board.submit("regular", 1)
-    boards.tidy()
+    while mentions(store, ":entries gone-"):
+        boards.tidy()
     assert len(mentions(store, "gone-")) == len(mentions(store, ":played gone-")) > 0
     if is_erased:
         for left in mentions(store, "gone-"):

@@ -80,36 +80,41 @@ class Router:
     ) -> Coroutine[Any, Any, Any]:
         return self.send(self.slot(keys[0]), (len(keys), *keys, *arguments), effect, script)
 
-    def _form_of(self, script: Script, effect: Effect) -> tuple[bytes, bytes]:
+    def _pack(
+        self,
+        command: Command,
+        effect: Effect,
+        script: Script | None,
+        is_loaded: bool = True,
+        is_trusted: bool = False,
+    ) -> bytes:
+        """With a script, the command is what follows the script itself."""
+        if script is None:
+            return pack_command(command)
+        text, digest = script.reading if effect == "read" else script.writing
+        opening = (b"EVALSHA", digest) if is_loaded else (b"EVAL", text)
         if effect == "read":
-            return script.reading
-        is_checked = self.target.durable and effect in _CHECKED
-        return script.checked_writing if is_checked else script.writing
+            return pack_command(opening + command)
+        is_checked = not is_trusted and self.target.durable and effect in _CHECKED
+        return pack_command((*opening, *command, b"1" if is_checked else b"0"))
 
     async def send(
         self, slot: int, command: Command, effect: Effect = "read", script: Script | None = None
     ) -> Any:
-        """The reply of the server that holds a slot, trying again for a while if that is safe.
-
-        With a script, the command is what follows the script's digest.
-        """
+        """The reply of the server that holds a slot, trying again for a while if that is safe."""
         writes = effect != "read"
         if self.before_write and effect in _CHECKED:
             await self.before_write()
         started, patience = time.monotonic(), self.target.retry_seconds
         asked: Address | None = None
         tries, unknown, is_loaded = 0, False, True
-        may_trust = script and script.is_frequent
+        may_trust = script is not None and script.is_frequent
         while True:
             address = None
             try:
                 address = asked or await self.owner(slot)
                 is_trusted = may_trust and started < self._trusted_until.get(address, _AT_ONCE)
-                opening: Command = ()
-                if script:
-                    text, digest = script.writing if is_trusted else self._form_of(script, effect)
-                    opening = (b"EVALSHA", digest) if is_loaded else (b"EVAL", text)
-                packed = pack_command(opening + command)
+                packed = self._pack(command, effect, script, is_loaded, is_trusted)
                 commands = [_ASKING, packed] if asked else [packed]
                 replies = await self.link.exchange(address, commands, writes)
             except (NotSent, ReplyLost) as failure:
@@ -172,13 +177,12 @@ class Router:
         if self.before_write and effect in _CHECKED:
             await self.before_write()
         replies: dict[int, Any] = {}
-        opening = (b"EVALSHA", self._form_of(script, effect)[1]) if script else ()
         batches, writes = defaultdict[Address, list[int]](list), effect != "read"
         try:
             for n, (slot, _) in enumerate(commands):
                 batches[await self.owner(slot)].append(n)
             for address, batch in batches.items():
-                packed = [pack_command(opening + commands[n][1]) for n in batch]
+                packed = [self._pack(commands[n][1], effect, script) for n in batch]
                 answers = await self.link.exchange(address, packed, writes)
                 if writes and self.target.replicas:
                     self._require_replicas(answers.pop())

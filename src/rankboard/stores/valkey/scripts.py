@@ -15,7 +15,8 @@ from typing import Literal
 Effect = Literal["read", "repeatable", "upgrade", "once"]
 
 USES = re.compile(r"^-- uses (\w+): (.*)", re.MULTILINE)
-_EVICTION_CHECK = """do
+# The router gives each write one more argument, which says whether to make this check.
+_EVICTION_CHECK = """if table.remove(ARGV) == '1' then
 {lib}
 local refusal = eviction_refusal({foreign_key})
 if refusal then return refusal end
@@ -39,11 +40,9 @@ class Script:
         """
         self.is_frequent = is_frequent
         body = "\n".join(assemble(source(name), stand_ins))
-        # Its text and digest, as it is sent to read and as it is sent to write.
-        self.reading, self.writing = _flagged(body, "no-writes"), _flagged(body, flags)
-        # The same write, which first makes sure that the server will not evict it.
         check = _EVICTION_CHECK.format(lib=source("lib/eviction"), foreign_key=foreign_key)
-        self.checked_writing = _flagged(check + body, flags)
+        # Its text and digest, as it is sent to read and as it is sent to write.
+        self.reading, self.writing = _flagged(body, "no-writes"), _flagged(check + body, flags)
 
 
 def _flagged(body: str, flags: str) -> tuple[bytes, bytes]:
