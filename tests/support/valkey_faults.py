@@ -12,7 +12,7 @@ import pytest
 import rankboard
 from rankboard.model.stepping import finish
 from rankboard.stores.valkey import layout
-from rankboard.stores.valkey.link import BlockingLink
+from rankboard.stores.valkey.transport.link import BlockingLink
 from tests.support.short_pages import shorten_pages
 from tests.support.valkey import HOST, Server, until
 

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from rankboard import files
-from rankboard.stores.valkey import competing
+from rankboard.stores.valkey.board import teams
 from tests.support.checks import fill, mentions, tidy_fully
 from tests.support.valkey_faults import at_each_trip, before_each_trip, shorten_steps
 
@@ -20,7 +20,7 @@ def face():
 
 @pytest.fixture
 def _short_steps(monkeypatch):
-    monkeypatch.setattr(competing, "BATCH", 3)
+    monkeypatch.setattr(teams, "BATCH", 3)
 
 
 def trips_of(call, *arguments):

@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 import rankboard
-from rankboard.stores.valkey import competing
+from rankboard.stores.valkey.board import teams
 from tests.support.checks import tidy_fully
 from tests.support.loading import load_board
 from tests.support.valkey_faults import before_each_trip, shorten_steps
@@ -216,7 +216,7 @@ def test_a_shorter_retain_is_never_forgotten(store, boards, crashing, fill):
 
 
 def test_teams_that_are_half_counted_are_finished_by_a_read(boards, crashing, monkeypatch):
-    monkeypatch.setattr(competing, "BATCH", 3)
+    monkeypatch.setattr(teams, "BATCH", 3)
 
     def prepare():
         board = boards.create("b", segments=["clan"], keep="sum")
@@ -234,6 +234,7 @@ def test_teams_that_are_half_counted_are_finished_by_a_read(boards, crashing, mo
 
 def test_a_tier_survives_the_discarding_of_its_period(boards, clock, crashing):
     def prepare():
+        clock.advance(hours=24 - clock().hour)  # so that no run's own minutes end its last day
         leagues = {"tiers": ["low", "high"], "size": 2, "promote": 1, "relegate": 0}
         board = boards.create("b", periods=["daily"], leagues=leagues, retain=0)
         board.submit_many({"player": n, "score": n} for n in range(4))

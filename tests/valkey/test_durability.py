@@ -7,7 +7,7 @@ import pytest
 
 import rankboard
 from rankboard import StoreError, StoreUnavailable, files
-from rankboard.stores.valkey import router
+from rankboard.stores.valkey.transport import router
 from tests.compat import history, kinds
 from tests.support.clock import FrozenClock
 from tests.support.server import RANKBOARD, serving

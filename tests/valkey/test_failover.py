@@ -107,7 +107,7 @@ def test_a_board_that_is_half_moved_is_unavailable_rather_than_wrong(cluster):
 
 
 def test_a_viewer_follows_a_board_to_its_new_node(cluster, monkeypatch):
-    monkeypatch.setattr("rankboard.stores.valkey.changes.BACKSTOP_SECONDS", 600)
+    monkeypatch.setattr("rankboard.stores.valkey.listening.BACKSTOP_SECONDS", 600)
 
     async def main():
         async with rankboard.connect_async(cluster.url) as boards, asyncio.timeout(30):

@@ -6,7 +6,7 @@ import pytest
 
 from rankboard import files
 from rankboard.stores.messages import ROWS_PER_COMMIT
-from rankboard.stores.valkey import dumping
+from rankboard.stores.valkey.board import dumping
 from tests.support.checks import fill_many, mentions, scores, tidy_fully
 from tests.support.valkey_faults import at_each_trip, before_each_trip
 

@@ -9,7 +9,7 @@ from rankboard.model import keep, segments, timeline
 from rankboard.model.keys import Codec, pack_time
 from rankboard.model.scores import HIGHEST, LOWEST
 from rankboard.model.settings import parse_settings
-from rankboard.stores.valkey.records import pack_entry
+from rankboard.stores.valkey.board.records import pack_entry
 from rankboard.stores.valkey.scripts import assemble
 
 # Either side of each place where a double, or a carry between halves, could go wrong.

@@ -5,13 +5,13 @@ import asyncio
 import pytest
 
 import rankboard
-from rankboard.stores.valkey import changes
+from rankboard.stores.valkey import listening
 from tests.support.valkey import Server, ValkeyUnderTest, until
 
 
 @pytest.fixture(autouse=True)
 def _no_backstop(monkeypatch):
-    monkeypatch.setattr(changes, "BACKSTOP_SECONDS", 600)
+    monkeypatch.setattr(listening, "BACKSTOP_SECONDS", 600)
 
 
 def watching(url, script):
@@ -84,7 +84,7 @@ def test_viewers_outlast_a_restart(server):
 
 
 def test_the_backstop_finds_a_change_that_nobody_published(store, monkeypatch):
-    monkeypatch.setattr(changes, "BACKSTOP_SECONDS", 0.3)
+    monkeypatch.setattr(listening, "BACKSTOP_SECONDS", 0.3)
 
     async def script(boards):
         views = (await boards.create("b")).watch()
@@ -124,7 +124,7 @@ def test_a_user_who_may_not_use_channels_still_writes_and_watches(server):
 
 def connections_while_polling(url, server, monkeypatch, polls):
     """How many a process opens while it polls three boards, and still shows their changes."""
-    monkeypatch.setattr(changes, "POLL_SECONDS", 0.005)
+    monkeypatch.setattr(listening, "POLL_SECONDS", 0.005)
     opened = []
 
     def count(stat, section):
@@ -174,7 +174,7 @@ def test_a_server_that_hangs_up_on_subscriptions_is_tried_ever_less_often(
 
 
 def test_subscribing_resumes_once_it_is_allowed(server, monkeypatch):
-    monkeypatch.setattr(changes, "LONGEST_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(listening, "LONGEST_WAIT_SECONDS", 0.1)
     server.run("ACL", "SETUSER", "default", "-ssubscribe")
 
     async def script(boards):

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import rankboard
-from rankboard.stores.valkey import changes, router
+from rankboard.stores.valkey import listening
+from rankboard.stores.valkey.transport import router
 from tests.support.valkey import HOST, free_port, until
 from tests.support.valkey_faults import Writers, in_step, replica_of
 
@@ -111,7 +112,7 @@ def test_a_process_that_only_reads_moves_too(server, replica, proxy, opening, mo
 
 def test_a_viewers_subscription_moves_too(server, replica, proxy, monkeypatch):
     monkeypatch.setattr(router, "_RECONNECT_SECONDS", 0.5, raising=False)
-    monkeypatch.setattr(changes, "BACKSTOP_SECONDS", 0.2)
+    monkeypatch.setattr(listening, "BACKSTOP_SECONDS", 0.2)
 
     async def main():
         async with rankboard.connect_async(proxy.url) as boards, asyncio.timeout(30):

@@ -8,7 +8,7 @@ import pytest
 
 import rankboard
 from rankboard.model.scores import HIGHEST, LOWEST
-from rankboard.stores.valkey.plain import SHORTFALLS
+from rankboard.stores.valkey.board.plain import SHORTFALLS
 from tests.support.server import serving
 from tests.support.valkey import HOST, program
 

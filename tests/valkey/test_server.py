@@ -10,13 +10,13 @@ import trustme
 
 import rankboard
 from rankboard.model.formats import FORMAT
-from rankboard.stores.valkey.plain import SHORTFALLS
-from rankboard.stores.valkey.url import OPTIONS
+from rankboard.stores.valkey.board.plain import SHORTFALLS
+from rankboard.stores.valkey.transport.url import OPTIONS
 from tests.support.loading import load_board
 from tests.support.valkey import HOST, Server, free_port, until
 from tests.support.valkey_faults import in_step, replica_of
 
-MANUAL = Path(__file__).parents[2] / "docs/valkey.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/valkey.md"
 
 
 def use_everything(boards, url):

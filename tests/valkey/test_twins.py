@@ -17,7 +17,7 @@ from rankboard.model.schedule import Schedule
 from rankboard.model.scores import HIGHEST, LOWEST
 from rankboard.model.stepping import finish
 from rankboard.stores.messages import Changes, Commit, Job, Ticket, Wanted, Watch, Write
-from rankboard.stores.valkey import competing
+from rankboard.stores.valkey.board import teams
 from tests.support.checks import tidy_fully
 from tests.support.valkey_twins import Dump, answer, stored_board
 
@@ -125,7 +125,7 @@ def any_call_with_leagues(dice, now, attempts):
     ],
 )
 def test_windows_leagues_and_teams(store, boards, clock, tmp_path, monkeypatch, keep, top, more):
-    monkeypatch.setattr(competing, "BATCH", 3)
+    monkeypatch.setattr(teams, "BATCH", 3)
     path, dice, attempts = str(tmp_path / "model.db"), random.Random(keep), ["none yet"]
     settings = {"periods": ["daily", "rolling:3d"], "segments": ["land", "clan"], "history": True}
     growth = {"periods": [*settings["periods"], "all-time"], "teams": {"by": "clan", "top": top}}

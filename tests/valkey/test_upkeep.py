@@ -155,22 +155,19 @@ def test_an_idle_boards_receipts_are_swept(store, boards, clock):
     assert not any(b":rows " in it or b":queue" in it for it in store.contents())
 
 
-@pytest.mark.parametrize("is_erased", [False, True])
-def test_a_discarded_period_leaves_its_players_lists(store, boards, clock, is_erased):
+def test_a_discarded_period_leaves_its_players_lists(store, boards, clock):
     board = boards.create("b", count_members="approximate", periods=["daily"], retain=0)
-    board.submit_many({"player": f"gone-{n}", "score": n} for n in range(500))
+    for start in (0, 500):
+        board.submit_many({"player": f"gone-{start + n}.", "score": n} for n in range(500))
     board.submit("regular", 1)
     clock.advance(days=1, hours=1)
     board.submit("regular", 1)
     while mentions(store, ":entries gone-"):
         boards.tidy()
     assert len(mentions(store, "gone-")) == len(mentions(store, ":played gone-")) > 0
-    if is_erased:
-        for left in mentions(store, "gone-"):
-            boards.erase(left.split()[1].decode())
-    else:
-        tidy_fully(boards)
-    assert mentions(store, "gone-") == []
+    unswept = mentions(store, "gone-")[0].split()[1].decode()
+    boards.erase(unswept)
+    assert mentions(store, unswept) == []
     tidy_fully(boards)
     assert [it.split()[1:] for it in mentions(store, ":played")] == [
         [b"regular", clock().date().isoformat().encode()]

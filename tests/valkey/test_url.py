@@ -5,7 +5,7 @@ import traceback
 import pytest
 
 import rankboard
-from rankboard.stores.valkey.url import parse_url
+from rankboard.stores.valkey.transport.url import parse_url
 
 
 @pytest.mark.parametrize(

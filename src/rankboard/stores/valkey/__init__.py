@@ -1,18 +1,24 @@
 """The store for Valkey and Redis: one server, Sentinel or Cluster.
 
-Layout (layout.py, and a table in the manual). A board's keys share its name as their hash tag, so
-a read or a write is one script on one node. Its *root* holds its settings and counters; the name of
-every other key includes its incarnation. Each period has a hash from player to entry and a sorted
-set of sort keys, all at score 0, where byte order is the ranking. A second sorted set holds the
-segments and the distinct scores under prefixes, so a script's keys are known beforehand. One more
-holds all of the board's rows. Hashes by player hold their records, their bans, and the periods
-other than all-time in which they have an entry.
+    store, listening   the contract's `Store`
+    board/             reading and writing one board, by the scripts in lua/
+    catalog/           the list of boards, and the queues of jobs
+    transport/         getting a command to the right server
+    migration/         all that knows formats 1 and 2
+
+Layout (layout.py, and a table in docs/reference/valkey.md). A board's keys share its name as their
+hash tag, so a read or a write is one script on one node. Its *root* holds its settings and
+counters; the name of every other key includes its incarnation. Each period has a hash from player
+to entry and a sorted set of sort keys, all at score 0, where byte order is the ranking. A second
+sorted set holds the segments and the distinct scores under prefixes, so a script's keys are known
+beforehand. One more holds all of the board's rows. Hashes by player hold their records, their bans,
+and the periods other than all-time in which they have an entry.
 
 A submission is write.lua. Any other change is a commit (commits.py): a fetch, the library's Python,
 and a script that stores the result if the same fetch still gives the same digest.
 
 The *catalog* lists the boards, in a slot of its own that also has the queues of jobs. It is only an
-index of the roots. Whoever changes which boards exist first takes a lease there (catalog.py).
+index of the roots. Whoever changes which boards exist first takes a lease there.
 
 Invariants. A ranking's keys are exactly those of its entries that are not hidden. A member has a
 record in `players` or an all-time entry, and the root counts the unbanned ones. A player's list of

@@ -7,9 +7,9 @@ from typing import Any
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.stepping import finish
 from rankboard.stores.valkey.layout import BATCH
-from rankboard.stores.valkey.link import BlockingLink
-from rankboard.stores.valkey.router import Router
-from rankboard.stores.valkey.url import parse_url
+from rankboard.stores.valkey.transport.link import BlockingLink
+from rankboard.stores.valkey.transport.router import Router
+from rankboard.stores.valkey.transport.url import parse_url
 
 
 def scan(url: str, name: str) -> Iterator[tuple[bytes, float, bytes | None]]:

@@ -11,9 +11,9 @@ from rankboard.model.keys import WORD, Codec
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.teams import totals_of
 from rankboard.stores.messages import BoardChanged, BoardRecord, Listed, listed
-from rankboard.stores.valkey.link import Argument
-from rankboard.stores.valkey.router import Call, Router
 from rankboard.stores.valkey.scripts import BOARD, Effect, Script
+from rankboard.stores.valkey.transport.link import Argument
+from rankboard.stores.valkey.transport.router import Call, Router
 
 # A step names three keys for each period, and some services allow 3,999 arguments.
 PERIODS_PER_STEP = 100

@@ -8,20 +8,20 @@ from rankboard.model.instants import SECOND, Clock
 from rankboard.stores.contract import Read, Store
 from rankboard.stores.messages import BoardChanged, BoardRecord, Health
 from rankboard.stores.questions import Answer
-from rankboard.stores.valkey import health
-from rankboard.stores.valkey.async_link import AsyncLink
-from rankboard.stores.valkey.board import ValkeyBoard
-from rankboard.stores.valkey.catalog import ValkeyCatalog
-from rankboard.stores.valkey.changes import Changes
-from rankboard.stores.valkey.jobs import ValkeyJobs
-from rankboard.stores.valkey.link import BlockingLink
+from rankboard.stores.valkey.board.plain import PlainBoard
+from rankboard.stores.valkey.board.reads import answers, call
+from rankboard.stores.valkey.board.stored import ValkeyBoard
+from rankboard.stores.valkey.catalog.jobs import ValkeyJobs
+from rankboard.stores.valkey.catalog.listing import ValkeyCatalog
+from rankboard.stores.valkey.listening import Listening
 from rankboard.stores.valkey.migration.boards import upgrade
 from rankboard.stores.valkey.migration.opening import open_store
-from rankboard.stores.valkey.plain import PlainBoard
-from rankboard.stores.valkey.reads import answers, call
-from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.scripts import READ
-from rankboard.stores.valkey.url import parse_url
+from rankboard.stores.valkey.transport import health
+from rankboard.stores.valkey.transport.async_link import AsyncLink
+from rankboard.stores.valkey.transport.link import BlockingLink
+from rankboard.stores.valkey.transport.router import Router
+from rankboard.stores.valkey.transport.url import parse_url
 
 
 class ValkeyStore(Store):
@@ -31,7 +31,7 @@ class ValkeyStore(Store):
         self._clock = clock
         self._jobs = ValkeyJobs(self._router, clock)
         self._catalog = ValkeyCatalog(self._router, clock, self._jobs, upgrade)
-        self._changes = Changes(self._catalog)
+        self._listening = Listening(self._catalog)
         self._settled = 0
 
     @property
@@ -50,14 +50,14 @@ class ValkeyStore(Store):
         await open_store(self._catalog)
 
     async def close(self) -> None:
-        await self._changes.close()
+        await self._listening.close()
         await self._router.close()
 
     async def health(self, *, thorough: bool) -> Health:
         return await health.survey(self._router)
 
     async def listen(self, name: str, changed: Callable[[], None]) -> None:
-        await self._changes.listen(name, changed)
+        await self._listening.listen(name, changed)
 
     async def collect(self) -> bool:
         return await self._catalog.collect()

@@ -1,4 +1,4 @@
--- The list of boards, and the leases on changing it (see catalog.py).
+-- The list of boards, and the leases on changing it (see catalog/listing.py).
 --
 -- KEYS   boards, leases
 -- ARGV   1 a board's name and incarnation; 2 a lease's token; 3 and 4 as in script.lua; 5 as each

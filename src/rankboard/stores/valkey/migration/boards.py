@@ -19,12 +19,12 @@ from rankboard.model.players import ERASING, EVERYWHERE, HERE
 from rankboard.model.rows import Row
 from rankboard.stores import upgrading
 from rankboard.stores.messages import BoardChanged, BoardRecord
-from rankboard.stores.valkey.catalog import ValkeyCatalog
+from rankboard.stores.valkey.board.records import pack_entry, pack_player, pack_row, unpack_row
+from rankboard.stores.valkey.catalog.listing import ValkeyCatalog
 from rankboard.stores.valkey.layout import BATCH, ROWS_PER_STEP, BoardKeys, catalog_key
-from rankboard.stores.valkey.link import Argument
 from rankboard.stores.valkey.migration import old_records
-from rankboard.stores.valkey.records import pack_entry, pack_player, pack_row, unpack_row
 from rankboard.stores.valkey.scripts import BOARD, UPGRADE
+from rankboard.stores.valkey.transport.link import Argument
 
 # A verb, a key and the other arguments, as upgrade.lua runs it.
 _Command = tuple[bytes, bytes, Sequence[bytes]]

@@ -26,7 +26,7 @@ from rankboard.model.log import KEY_SIZE, Record
 from rankboard.model.names import key_of
 from rankboard.model.players import Profile
 from rankboard.model.rows import Receipt
-from rankboard.stores.valkey import records
+from rankboard.stores.valkey.board import records
 
 # The log's set also holds pointers to its records, which start with this byte or the next.
 FIRST_POINTER = b"\xfe"

@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator
 from rankboard.model.formats import FORMAT, upgrades
 from rankboard.stores import upgrading
 from rankboard.stores.messages import Listed
-from rankboard.stores.valkey import health
-from rankboard.stores.valkey.catalog import Lease, ValkeyCatalog
+from rankboard.stores.valkey.catalog.listing import Lease, ValkeyCatalog
 from rankboard.stores.valkey.layout import BATCH, catalog_key
 from rankboard.stores.valkey.migration import boards, old_records
 from rankboard.stores.valkey.scripts import BOARD, STAMP
+from rankboard.stores.valkey.transport import health
 
 # The stamp until every board is done. It is no number, so an older rankboard refuses the store.
 _UPGRADING = b"upgrading to %d" % FORMAT

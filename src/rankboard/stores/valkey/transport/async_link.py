@@ -11,8 +11,8 @@ from typing import Any
 from redis.asyncio.connection import Connection, SSLConnection
 from redis.exceptions import ResponseError
 
-from rankboard.stores.valkey.link import FAULTS, PING, NotSent, ReplyLost, wait_command
-from rankboard.stores.valkey.url import Address, Target
+from rankboard.stores.valkey.transport.link import FAULTS, PING, NotSent, ReplyLost, wait_command
+from rankboard.stores.valkey.transport.url import Address, Target
 
 # With several pipelines under way, the server works on one while Python reads another.
 _CONNECTIONS = 4

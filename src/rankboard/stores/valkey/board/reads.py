@@ -9,10 +9,10 @@ from rankboard.model import ranks
 from rankboard.model.ranks import Row
 from rankboard.stores.messages import Ranking
 from rankboard.stores.questions import Answer, Question
+from rankboard.stores.valkey.board.records import unpack_shown
 from rankboard.stores.valkey.layout import BoardKeys
-from rankboard.stores.valkey.link import Argument
-from rankboard.stores.valkey.records import unpack_shown
-from rankboard.stores.valkey.router import Call
+from rankboard.stores.valkey.transport.link import Argument
+from rankboard.stores.valkey.transport.router import Call
 
 
 def call(board: BoardKeys, ranking: Ranking, questions: Sequence[Question]) -> Call:

@@ -2,7 +2,7 @@
 
 from rankboard.model import segments
 from rankboard.stores.messages import Audit, Wanted
-from rankboard.stores.valkey import commits, competing
+from rankboard.stores.valkey.board import commits, teams
 from rankboard.stores.valkey.layout import BoardKeys
 from rankboard.stores.valkey.scripts import AUDIT, BOARD, Effect
 
@@ -28,9 +28,7 @@ async def audit(board: BoardKeys, *, repair: bool = False) -> Audit:
             problems.append(f"the index of {ranking!r} does not match its entries")
         # Totals are held to the index, so that must be sound first.
         if segments.TEAMS in faulty or (
-            board.settings.teams
-            and not faulty
-            and not await competing.are_totals_right(board, period)
+            board.settings.teams and not faulty and not await teams.are_totals_right(board, period)
         ):
             problems.append(f"the teams' totals in {period!r} do not match their members")
     if miscount := await _miscount(board):
@@ -44,7 +42,7 @@ async def _rebuild(board: BoardKeys) -> None:
     for period in await board.periods():
         await _walk(board, period, mend=True)
         if board.settings.teams:
-            await competing.recount_teams(board, period)
+            await teams.recount_teams(board, period)
     if miscount := await _miscount(board):
         await board.run(BOARD, "recount", (), (miscount[0], miscount[2]), "repeatable")
     await _walk_rows(board, mend=True)

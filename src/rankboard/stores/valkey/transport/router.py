@@ -13,11 +13,18 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 from redis.exceptions import AuthenticationError, ResponseError
 
 from rankboard.model.errors import IncompatibleStore, OutcomeUnknown, StoreError, StoreUnavailable
-from rankboard.stores.valkey import eviction
-from rankboard.stores.valkey.error_codes import code_of
-from rankboard.stores.valkey.link import Argument, Command, Link, NotSent, ReplyLost, pack_command
 from rankboard.stores.valkey.scripts import Effect, Script
-from rankboard.stores.valkey.url import Address, Target
+from rankboard.stores.valkey.transport import eviction
+from rankboard.stores.valkey.transport.error_codes import code_of
+from rankboard.stores.valkey.transport.link import (
+    Argument,
+    Command,
+    Link,
+    NotSent,
+    ReplyLost,
+    pack_command,
+)
+from rankboard.stores.valkey.transport.url import Address, Target
 
 # A script's keys and arguments.
 Call = tuple[Sequence[bytes], Sequence[Argument]]

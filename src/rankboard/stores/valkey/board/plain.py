@@ -29,10 +29,9 @@ from rankboard.stores.messages import (
     Write,
 )
 from rankboard.stores.questions import Answer, Counters, Lookup, Question
-from rankboard.stores.valkey import commits, health, reads, writes
-from rankboard.stores.valkey.board import ValkeyBoard
+from rankboard.stores.valkey.board import commits, reads, writes
+from rankboard.stores.valkey.board.stored import ValkeyBoard
 from rankboard.stores.valkey.layout import BATCH
-from rankboard.stores.valkey.link import Argument
 from rankboard.stores.valkey.scripts import (
     BOARD,
     PLAIN_READ,
@@ -41,6 +40,8 @@ from rankboard.stores.valkey.scripts import (
     Effect,
     Script,
 )
+from rankboard.stores.valkey.transport import health
+from rankboard.stores.valkey.transport.link import Argument
 
 # All that a plain sorted set cannot honour, by the name that it is refused under.
 SHORTFALLS = {

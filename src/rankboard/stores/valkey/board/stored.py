@@ -25,19 +25,11 @@ from rankboard.stores.messages import (
 )
 from rankboard.stores.questions import Answer, Question
 from rankboard.stores.staging import require_on_time
-from rankboard.stores.valkey import (
-    audit,
-    commits,
-    competing,
-    dumping,
-    layout,
-    loading,
-    reads,
-    writes,
-)
-from rankboard.stores.valkey.catalog import LEASE, Lease, ValkeyCatalog
+from rankboard.stores.valkey import layout
+from rankboard.stores.valkey.board import audit, commits, dumping, loading, reads, teams, writes
+from rankboard.stores.valkey.board.records import unpack_row
+from rankboard.stores.valkey.catalog.listing import LEASE, Lease, ValkeyCatalog
 from rankboard.stores.valkey.layout import BoardKeys
-from rankboard.stores.valkey.records import unpack_row
 from rankboard.stores.valkey.scripts import READ, TEAM_READ
 
 # Enough to get between the scores of a player who never stops sending them.
@@ -58,7 +50,7 @@ class ValkeyBoard(BoardKeys):
     fetch = commits.fetch
     dump = dumping.dump
     audit = audit.audit
-    count_teams = competing.count_teams
+    count_teams = teams.count_teams
     _begin = commits.begin
     _store = commits.store
 

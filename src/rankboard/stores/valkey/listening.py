@@ -15,12 +15,12 @@ from typing import Any
 from redis.exceptions import ResponseError
 
 from rankboard.model.errors import StoreError
-from rankboard.stores.valkey.async_link import connect
-from rankboard.stores.valkey.catalog import ValkeyCatalog
-from rankboard.stores.valkey.error_codes import code_of
+from rankboard.stores.valkey.catalog.listing import ValkeyCatalog
 from rankboard.stores.valkey.layout import root_key
-from rankboard.stores.valkey.link import FAULTS, NotSent, pack_command
-from rankboard.stores.valkey.url import Address, Target
+from rankboard.stores.valkey.transport.async_link import connect
+from rankboard.stores.valkey.transport.error_codes import code_of
+from rankboard.stores.valkey.transport.link import FAULTS, NotSent, pack_command
+from rankboard.stores.valkey.transport.url import Address, Target
 
 BACKSTOP_SECONDS = 5.0
 # The pace without a subscription, and for a plain sorted set, whose other writers publish nothing.
@@ -144,7 +144,7 @@ class _Subscriber:
                 listener.stirred.set()
 
 
-class Changes:
+class Listening:
     def __init__(self, catalog: ValkeyCatalog) -> None:
         self._catalog = catalog
         # By server and the link's generation, so that listeners move when commands do.

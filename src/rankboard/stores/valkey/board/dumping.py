@@ -10,9 +10,9 @@ from rankboard.model.players import ERASING
 from rankboard.model.rows import Row
 from rankboard.model.transfer import EntryRecord, MemberRecord, Sink
 from rankboard.stores.messages import Wanted
-from rankboard.stores.valkey import commits
+from rankboard.stores.valkey.board import commits
+from rankboard.stores.valkey.board.records import unpack_entry, unpack_player, unpack_row
 from rankboard.stores.valkey.layout import ROWS_PER_STEP, BoardKeys
-from rankboard.stores.valkey.records import unpack_entry, unpack_player, unpack_row
 from rankboard.stores.valkey.scripts import BOARD
 
 _LOGS = rows.LOG, rows.beyond(rows.LOG)

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from rankboard.model import rows
 from rankboard.model.players import Player, Time
 from rankboard.stores.messages import Changes, Commit, Fetched, OutOfTime, Wanted
-from rankboard.stores.valkey import records
+from rankboard.stores.valkey.board import records
+from rankboard.stores.valkey.board.records import sized
 from rankboard.stores.valkey.layout import BoardKeys, root_fields
-from rankboard.stores.valkey.link import Argument
-from rankboard.stores.valkey.records import sized
 from rankboard.stores.valkey.scripts import COMMIT, COMMIT_WHEN_FULL
+from rankboard.stores.valkey.transport.link import Argument
 
 _SPAN, _ROW = struct.Struct(">I?"), struct.Struct(">?I")
 _MOST_ROWS = 2**31 - 1

@@ -15,7 +15,7 @@ from rankboard.model.errors import InvalidInput, OutcomeUnknown, StoreError, quo
 from rankboard.model.instants import SECOND, Clock
 from rankboard.model.settings import Settings
 from rankboard.stores.messages import BoardChanged, BoardRecord, Job, Listed, readable
-from rankboard.stores.valkey.jobs import ValkeyJobs, preparing
+from rankboard.stores.valkey.catalog.jobs import ValkeyJobs, preparing
 from rankboard.stores.valkey.layout import (
     BoardKeys,
     catalog_key,
@@ -26,9 +26,9 @@ from rankboard.stores.valkey.layout import (
     root_fields,
     root_key,
 )
-from rankboard.stores.valkey.link import Argument, Command
-from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.scripts import BOARD, BUILD, CATALOG, Effect
+from rankboard.stores.valkey.transport.link import Argument, Command
+from rankboard.stores.valkey.transport.router import Router
 
 LEASE = 60 * SECOND
 _BOARDS_PER_STEP = 500
@@ -134,7 +134,11 @@ class ValkeyCatalog:
             await _require_sorted_set(self.router, board.settings.sorted_set)
         async with self.leased(Lease.on(new), will_exist=True):
             guard, settings = await self.install(new, job)
-        return readable(await self._record(board.name, guard, settings))
+        return (
+            board
+            if guard == new.guard
+            else readable(await self._record(board.name, guard, settings))
+        )
 
     async def install(
         self,

@@ -8,9 +8,9 @@ from rankboard.model.errors import OutcomeUnknown, StoreError, StoreUnavailable
 from rankboard.model.instants import SECOND, Clock
 from rankboard.stores.messages import Job, Queue
 from rankboard.stores.valkey.layout import BATCH, catalog_key
-from rankboard.stores.valkey.link import Argument
-from rankboard.stores.valkey.router import Router
 from rankboard.stores.valkey.scripts import JOBS, Effect
+from rankboard.stores.valkey.transport.link import Argument
+from rankboard.stores.valkey.transport.router import Router
 
 # By then, the write that a job goes with has landed or never will.
 _WRITE_TIME = 60 * SECOND

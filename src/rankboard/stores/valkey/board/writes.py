@@ -14,8 +14,8 @@ from rankboard.model.periods import Period
 from rankboard.model.players import Refusal, Rules, Score
 from rankboard.model.ranks import Row
 from rankboard.stores.messages import Applied, OutOfTime, Placed, Write
+from rankboard.stores.valkey.board.records import sized, unpack_entry
 from rankboard.stores.valkey.layout import BoardKeys
-from rankboard.stores.valkey.records import sized, unpack_entry
 from rankboard.stores.valkey.scripts import COMPETING_WRITE, WRITE
 
 OUTCOMES: dict[int, Outcome] = {ord(outcome[0]): outcome for outcome in get_args(Outcome)}

@@ -4,9 +4,9 @@ from functools import partial
 
 from rankboard.model.errors import IncompatibleStore, StoreError, StoreUnavailable
 from rankboard.stores.messages import Health
-from rankboard.stores.valkey import eviction
-from rankboard.stores.valkey.router import Router
-from rankboard.stores.valkey.url import Target
+from rankboard.stores.valkey.transport import eviction
+from rankboard.stores.valkey.transport.router import Router
+from rankboard.stores.valkey.transport.url import Target
 
 Info = dict[str, str]
 

@@ -11,11 +11,11 @@ from rankboard.model.instants import SECOND
 from rankboard.model.periods import ALL_TIME
 from rankboard.model.transfer import Contents
 from rankboard.stores.messages import BoardChanged, BoardRecord, Job
-from rankboard.stores.valkey.catalog import Lease, ValkeyCatalog
+from rankboard.stores.valkey.board.records import pack_entry, pack_player, pack_row
+from rankboard.stores.valkey.catalog.listing import Lease, ValkeyCatalog
 from rankboard.stores.valkey.layout import BATCH, BoardKeys, is_of
-from rankboard.stores.valkey.link import Argument
-from rankboard.stores.valkey.records import pack_entry, pack_player, pack_row
 from rankboard.stores.valkey.scripts import BUILD
+from rankboard.stores.valkey.transport.link import Argument
 
 # A load that makes no progress for this long is taken for dead, and cleared away.
 _LEASE = 600 * SECOND

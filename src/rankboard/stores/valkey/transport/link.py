@@ -17,7 +17,7 @@ import hiredis
 from redis.connection import Connection, SSLConnection
 from redis.exceptions import RedisError, ResponseError
 
-from rankboard.stores.valkey.url import Address, Target
+from rankboard.stores.valkey.transport.url import Address, Target
 
 Argument = bytes | str | int
 Command = tuple[Argument, ...]
