@@ -8,12 +8,13 @@ import pytest
 
 import rankboard
 from rankboard import StoreCorrupt
-from rankboard.stores.sqlite import tree
+from rankboard.stores.sql import tree
 from tests.support.checks import fill, refused, unchanged
 
 OVERALL, DISTINCT, NORWAY = "root = x''", "root = x'ff'", "root = x'01024e4f'"
 # A leaf ends with its empty lists of counts and children.
 A_LEAF = "id = (SELECT min(id) FROM blocks WHERE root IS NULL AND substr(body, -2) = x'9090')"
+LOG = "FROM board_rows WHERE key > CAST('l' AS BLOB)"
 
 
 def rewriting(where, change):
@@ -40,7 +41,7 @@ def shift_a_count(block, _):
     block[1][1] -= 1
 
 
-def move_a_fence(block, _):
+def move_a_separator(block, _):
     block[0][0] = b"\0"
 
 
@@ -51,7 +52,7 @@ def loop(block, own_id):
 DAMAGE = {
     "total": rewriting(OVERALL, inflate),
     "count": rewriting(OVERALL, shift_a_count),
-    "fence": rewriting(OVERALL, move_a_fence),
+    "separator": rewriting(OVERALL, move_a_separator),
     "loop": rewriting(OVERALL, loop),
     "lost-child": rewriting(OVERALL, lambda block, _: block[2].pop()),
     "leaf-order": rewriting(A_LEAF, lambda block, _: block[0].reverse()),
@@ -61,6 +62,7 @@ DAMAGE = {
     "lost-index": running(f"DELETE FROM blocks WHERE {OVERALL}"),
     "lost-distinct-scores": running(f"DELETE FROM blocks WHERE {DISTINCT}"),
     "lost-segment": running(f"DELETE FROM blocks WHERE {NORWAY}"),
+    "lost-hidden": running("DELETE FROM blocks WHERE root = x'fd'"),
     "members": running("UPDATE boards SET members = 7 WHERE name = 'b'"),
 }
 
@@ -109,8 +111,8 @@ def test_a_lost_attempt_or_place_in_the_queue_is_found_and_repaired(boards, stor
     fill(board, ana=1), fill(board, ana=2)
     held = board.submit("bo", 3, hold=True).attempt
     for statement, problem in [
-        ("DELETE FROM log WHERE key = (SELECT min(key) FROM log)", "'ana' in all-time is not what"),
-        ("DELETE FROM pending WHERE period = ''", "pending"),
+        (f"DELETE FROM board_rows WHERE key = (SELECT min(key) {LOG})", "'ana' in all-time is not what"),
+        ("DELETE FROM board_rows WHERE substr(key, 1, 2) = x'5101'", "pending"),
     ]:
         inflict(store, running(statement))
         (found,) = boards.check().problems
@@ -142,7 +144,7 @@ def test_a_wrong_total_is_found_and_repaired(boards, board, store, statement):
 def test_a_cohort_with_more_players_than_seats_is_found(boards, store):
     board = boards.create("b", periods=["yearly"], leagues={"tiers": ["only"], "size": 2})
     fill(board, a=1, b=1, c=1)
-    inflict(store, running("UPDATE periods SET seated = x'9101'"))
+    inflict(store, running("UPDATE board_rows SET value = x'00000001' WHERE key = CAST('t2025' AS BLOB)"))
     assert boards.check().problems == [
         "b: 2025 league:only-1 has 2 players in 1 seats",
         "b: 2025 league:only-2 has 1 players in 0 seats",
@@ -166,7 +168,7 @@ def test_a_write_that_meets_damage_stores_nothing(board, store):
 def test_a_damaged_page_is_reported_and_never_written_to(boards, board, store):
     boards.close()
     with closing(apsw.Connection(store.url)) as db:
-        page = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'entries'").get
+        page = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'players'").get
         size = db.pragma("page_size")
     with open(store.url, "r+b") as file:
         file.seek((page - 1) * size)
@@ -190,11 +192,14 @@ class TestEntriesAgainstHistory:
         return board
 
     @pytest.mark.parametrize(
-        "change", ["DELETE FROM entries", "UPDATE entries SET head = zeroblob(16)"]
+        "change", [
+            "DELETE FROM players",
+            "UPDATE players SET record = CAST(zeroblob(16) || substr(record, 17) AS BLOB)",
+        ]
     )
     def test_a_damaged_entry_is_rebuilt_from_the_attempts(self, boards, board, store, change):
         before = board.top(), board.top(segment="country:NO")
-        inflict(store, running(f"{change} WHERE player = CAST('ana' AS BLOB)"))
+        inflict(store, running(f"{change} WHERE player = CAST('ana' AS BLOB) AND period"))
         mended = boards.check(repair=True)
         assert (mended.problems, mended.entries) == ([], 2)
         assert any("the entry of 'ana' in all-time" in it for it in mended.repaired)

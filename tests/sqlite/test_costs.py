@@ -112,11 +112,12 @@ def test_a_board_without_history_or_teams_never_looks_for_them(store, clock, wor
     _, steps = work
     with rankboard.connect(store.url, clock=clock) as boards:
         board = boards.create("b", **SETTINGS)
+        board.join("ana", name=ITEM["name"])
         steps.clear()
         for score in (1, 2):
             board.submit("ana", score, **ITEM), board.around("ana"), board.top(ago=1)
     assert steps
-    assert [sql for sql in steps if re.search(r"\b(log|pending|teams)\b", sql)] == []
+    assert [sql for sql in steps if re.search(r"\b(teams|board_rows)\b", sql)] == []
 
 
 def test_no_statement_is_compiled_again_for_its_values(store, clock, monkeypatch):

@@ -15,8 +15,9 @@ import pytest
 import rankboard
 from rankboard import StoreUnavailable
 from rankboard.model.stepping import loop_is_ours
-from rankboard.stores.sqlite import database, tree
-from rankboard.stores.sqlite.writes import Writer
+from rankboard.stores.sql import tree
+from rankboard.stores.sql.writer import Writer
+from rankboard.stores.sqlite import database
 from tests.support import sqlite_work
 from tests.support.checks import pages, players, refused, scores
 from tests.support.processes import in_processes, in_threads
@@ -66,7 +67,7 @@ def test_no_process_starves(store):
 
 
 def test_no_thread_starves(store, monkeypatch):
-    monkeypatch.setattr(Writer, "write", sqlite_work.slowed(Writer.write))
+    monkeypatch.setattr(Writer, "submit", sqlite_work.slowed(Writer.submit))
     with rankboard.connect(store.url) as boards:
         board = boards.create("b", keep="sum")
         waits = in_threads(lambda turns: sqlite_work.take_turns(board, turns), [TURNS] * 3)
@@ -127,7 +128,7 @@ def test_a_loop_that_is_busy_while_next_in_line_stops_no_other_writer(store, mon
 
 
 def test_a_loop_that_is_always_busy_still_gets_its_turn(store, monkeypatch):
-    monkeypatch.setattr(Writer, "write", sqlite_work.slowed(Writer.write))
+    monkeypatch.setattr(Writer, "submit", sqlite_work.slowed(Writer.submit))
     stop = threading.Event()
 
     def write_back_to_back(board):

@@ -6,16 +6,17 @@ from random import Random
 import pytest
 
 from rankboard import StoreCorrupt
-from rankboard.stores.sqlite import opening, tree
+from rankboard.stores.sql import tree
+from rankboard.stores.sqlite import opening
 from rankboard.stores.sqlite.database import MEMORY, Database
-from rankboard.stores.sqlite.tree import Builder
+from rankboard.stores.sql.tree import Builder
 
 
 @pytest.fixture
 def txn():
     database = Database(MEMORY)
     txn = database.try_begin()
-    opening.make_current(database, txn)
+    opening.run_scripts(database, txn)
     yield txn
     database.close()
 
@@ -34,7 +35,7 @@ def random_key(random):
 def check(txn, keys, random):
     """What has been stored holds exactly these keys, in a balanced tree without stray blocks."""
     txn.forget()
-    index, blocks = txn.tree(1, b""), txn.blocks
+    index, blocks = txn.indexes.tree(1, b""), txn.indexes.blocks
     depths, seen = set(), []
 
     def first_key(block_id, depth):
@@ -45,7 +46,7 @@ def check(txn, keys, random):
             depths.add(depth)
             return block.keys[0]
         firsts = [first_key(child, depth + 1) for child in block.children]
-        # A fence tells nothing that a present key does not.
+        # A separator tells nothing that a present key does not.
         assert all(map(bytes.startswith, firsts[1:], block.keys))
         return firsts[0]
 
@@ -69,9 +70,9 @@ def churn(txn, keys, random, *, steps, growth, pick):
     for _ in range(steps):
         for _ in range(random.randint(1, 4)):
             if random.random() >= growth and keys:
-                txn.tree(1, b"").remove(keys.pop(pick(keys)))
+                txn.indexes.tree(1, b"").remove(keys.pop(pick(keys)))
             elif (key := random_key(random)) not in keys:
-                txn.tree(1, b"").insert(key)
+                txn.indexes.tree(1, b"").insert(key)
                 insort(keys, key)
         deepest = max(deepest, check(txn, keys, random))
     return deepest
@@ -87,7 +88,7 @@ def test_growing_and_emptying_at_random(txn, capacity, leaving):
     assert churn(txn, keys, random, steps=120, growth=0.9, pick=pick) >= 2
     churn(txn, keys, random, steps=100, growth=0.6, pick=pick)
     while keys:
-        txn.tree(1, b"").remove(keys.pop(pick(keys)))
+        txn.indexes.tree(1, b"").remove(keys.pop(pick(keys)))
         check(txn, keys, random)
     churn(txn, keys, random, steps=30, growth=0.5, pick=pick)
 
@@ -96,7 +97,7 @@ def test_growing_and_emptying_at_random(txn, capacity, leaving):
 def test_keys_that_arrive_in_order_keep_it_balanced(txn, capacity, reverse):
     keys = [n.to_bytes(2) for n in range(1024)]
     for key in sorted(keys, reverse=reverse):
-        txn.tree(1, b"").insert(key)
+        txn.indexes.tree(1, b"").insert(key)
     assert check(txn, keys, Random(0)) < 10
 
 
@@ -109,25 +110,25 @@ def test_a_built_index_of_any_size_is_sound_and_takes_writes(txn, capacity):
         builder, start = Builder(1, b""), 0
         while start < size:
             stop = start + random.choice([0, 1, 2, 7, 500])
-            builder.add(txn.blocks, keys[start:stop])
+            builder.add(txn.indexes.blocks, keys[start:stop])
             start = stop
-        builder.finish(txn.blocks)
+        builder.finish(txn.indexes.blocks)
         check(txn, keys, random)
         churn(txn, keys, random, steps=2, growth=0.5, pick=lambda k: random.randrange(len(k)))
 
 
 def test_a_read_touches_only_the_blocks_on_its_path(txn):
     builder = Builder(1, b"")
-    builder.add(txn.blocks, [n.to_bytes(4) for n in range(200_000)])
-    builder.finish(txn.blocks)
+    builder.add(txn.indexes.blocks, [n.to_bytes(4) for n in range(200_000)])
+    builder.finish(txn.indexes.blocks)
     for read in (lambda t: t.find((199_999).to_bytes(4)), lambda t: t.slice(199_990, 200_000)):
         txn.forget()
-        read(txn.tree(1, b""))
-        assert len(txn.blocks) == 4
+        read(txn.indexes.tree(1, b""))
+        assert len(txn.indexes.blocks) == 4
 
 
 def test_a_duplicate_or_a_missing_key_is_reported_as_damage(txn):
-    index = txn.tree(1, b"")
+    index = txn.indexes.tree(1, b"")
     with pytest.raises(StoreCorrupt):
         index.remove(b"a")
     index.insert(b"a")

@@ -10,7 +10,7 @@ import warnings
 from itertools import count, pairwise
 
 import rankboard
-from rankboard.stores.sqlite.writes import Writer
+from rankboard.stores.sql.writer import Writer
 from tests.support.processes import together
 
 
@@ -47,7 +47,7 @@ def slowed(write):
 
 
 def take_turns_in_a_process(path, turns):
-    Writer.write = slowed(Writer.write)
+    Writer.submit = slowed(Writer.submit)
     with rankboard.connect(path) as boards:
         board = boards.get("b")
         together()

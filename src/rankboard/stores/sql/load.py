@@ -17,8 +17,8 @@ T = TypeVar("T")
 
 # About how many records or keys one step stores.
 _STEP = 10_000
-# How many periods are read side by side. Each holds a batch in memory.
-_PERIODS_AT_ONCE = 16
+# How many periods are read side by side. Each takes memory for sorting its keys.
+_PERIODS_AT_ONCE = 4
 
 # A scope, and some of its keys.
 _Keys = tuple[bytes, Sequence[bytes]]
