@@ -131,7 +131,7 @@ def locked(path):
     def hold():
         connection = apsw.Connection(str(path))
         connection.set_busy_timeout(10_000)
-        connection.execute("BEGIN EXCLUSIVE; DELETE FROM entries")
+        connection.execute("BEGIN EXCLUSIVE; DELETE FROM players")
         holding.set()
         signal.pause()
 

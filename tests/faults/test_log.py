@@ -60,7 +60,7 @@ def test_one_long_read_lets_writes_go_on_and_the_log_shrinks_after_it(path, face
         board = boards.get("b")
         backup.execute("BEGIN; SELECT count(*) FROM boards").fetchall()
         assert max(log_sizes(board, path, 13)) > 2 * LIMIT
-        assert backup.execute("SELECT count(*) FROM entries").get == 0
+        assert backup.execute("SELECT count(*) FROM players").get == 0
         backup.execute("ROLLBACK")
         assert min(log_sizes(board, path, 12)) <= LIMIT
         assert board.entry(0).score == 25

@@ -8,13 +8,13 @@ import pytest
 
 import rankboard
 from rankboard import StoreCorrupt
+from rankboard.model import rows
 from rankboard.stores.sql import tree
 from tests.support.checks import fill, refused, unchanged
 
 OVERALL, DISTINCT, NORWAY = "root = x''", "root = x'ff'", "root = x'01024e4f'"
 # A leaf ends with its empty lists of counts and children.
 A_LEAF = "id = (SELECT min(id) FROM blocks WHERE root IS NULL AND substr(body, -2) = x'9090')"
-LOG = "FROM board_rows WHERE key > CAST('l' AS BLOB)"
 
 
 def rewriting(where, change):
@@ -28,8 +28,8 @@ def rewriting(where, change):
     return damage
 
 
-def running(statement):
-    return lambda db: db.execute(statement)
+def running(statement, *values):
+    return lambda db: db.execute(statement, values)
 
 
 def inflate(block, _):
@@ -110,11 +110,15 @@ def test_a_lost_attempt_or_place_in_the_queue_is_found_and_repaired(boards, stor
     board = boards.create("b", history=True, keep="sum")
     fill(board, ana=1), fill(board, ana=2)
     held = board.submit("bo", 3, hold=True).attempt
-    for statement, problem in [
-        (f"DELETE FROM board_rows WHERE key = (SELECT min(key) {LOG})", "'ana' in all-time is not what"),
-        ("DELETE FROM board_rows WHERE substr(key, 1, 2) = x'5101'", "pending"),
+    first_of_kind = (
+        "DELETE FROM board_rows WHERE key = (SELECT min(key) FROM board_rows WHERE key > ?)"
+    )
+    for kinds, problem in [
+        ((rows.LOG, rows.ARRIVALS), "'ana' in all-time is not what"),
+        ((rows.LISTS,), "pending"),
     ]:
-        inflict(store, running(statement))
+        for kind in kinds:
+            inflict(store, running(first_of_kind, kind))
         (found,) = boards.check().problems
         assert problem in found
         assert boards.check(repair=True).repaired == [found]
@@ -144,7 +148,10 @@ def test_a_wrong_total_is_found_and_repaired(boards, board, store, statement):
 def test_a_cohort_with_more_players_than_seats_is_found(boards, store):
     board = boards.create("b", periods=["yearly"], leagues={"tiers": ["only"], "size": 2})
     fill(board, a=1, b=1, c=1)
-    inflict(store, running("UPDATE board_rows SET value = x'00000001' WHERE key = CAST('t2025' AS BLOB)"))
+    inflict(
+        store,
+        running("UPDATE board_rows SET value = x'00000001' WHERE key = CAST('t2025' AS BLOB)"),
+    )
     assert boards.check().problems == [
         "b: 2025 league:only-1 has 2 players in 1 seats",
         "b: 2025 league:only-2 has 1 players in 0 seats",
@@ -192,10 +199,11 @@ class TestEntriesAgainstHistory:
         return board
 
     @pytest.mark.parametrize(
-        "change", [
+        "change",
+        [
             "DELETE FROM players",
             "UPDATE players SET record = CAST(zeroblob(16) || substr(record, 17) AS BLOB)",
-        ]
+        ],
     )
     def test_a_damaged_entry_is_rebuilt_from_the_attempts(self, boards, board, store, change):
         before = board.top(), board.top(segment="country:NO")

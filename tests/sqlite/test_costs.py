@@ -1,5 +1,6 @@
 """No call costs more for what else the store holds."""
 
+import io
 import re
 from collections import Counter
 
@@ -7,7 +8,8 @@ import apsw
 import pytest
 
 import rankboard
-from tests.support.checks import tidy_fully
+from rankboard import files
+from tests.support.checks import fill_many, tidy_fully
 
 SETTINGS = {"periods": ["daily", "all-time"], "segments": ["land"], "ties": "dense", "retain": 3}
 HISTORY = {"history": True, "history_days": 5, "review_top": 2}
@@ -135,3 +137,21 @@ def test_no_statement_is_compiled_again_for_its_values(store, clock, monkeypatch
             board.submit(n, n, idempotency_key=str(n), **ITEM)
             board.around(n), board.bans(n + 1), boards.list(n + 1)
     assert compiled == []
+
+
+def test_a_ban_and_an_export_take_no_more_steps_for_other_periods(clock, work):
+    _, steps = work
+    totals = []
+    for days in (4, 40):
+        with rankboard.connect(":memory:", clock=clock) as boards:
+            board = boards.create("b", periods=["daily"])
+            for _ in range(days):
+                clock.advance(days=1)
+                fill_many(board, ((n, n) for n in range(20)))
+            board.submit("cheat", 1)
+            steps.clear()
+            board.ban("cheat")
+            banning = steps.total()
+            files.export_file(boards, "b", io.BytesIO())
+            totals.append((banning, steps.total() - banning))
+    assert all(0 < many < 1.5 * few for few, many in zip(*totals, strict=True))

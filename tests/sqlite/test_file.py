@@ -10,6 +10,7 @@ import pytest
 
 import rankboard
 from rankboard import IncompatibleStore, InvalidInput, StoreError, StoreUnavailable, Unsupported
+from rankboard.model.formats import FORMAT
 from tests.support.checks import fill, fill_many, players, refused
 from tests.support.faces import FACES
 
@@ -22,7 +23,7 @@ def run_sql(path, script):
 def newer(path):
     with rankboard.connect(path) as boards:
         boards.create("b").submit("ana", 1)
-    run_sql(path, "PRAGMA user_version = 3")
+    run_sql(path, f"PRAGMA user_version = {FORMAT + 1}")
 
 
 def foreign_with_a_log(path):

@@ -7,9 +7,9 @@ import pytest
 
 from rankboard import StoreCorrupt
 from rankboard.stores.sql import tree
+from rankboard.stores.sql.tree import Builder
 from rankboard.stores.sqlite import opening
 from rankboard.stores.sqlite.database import MEMORY, Database
-from rankboard.stores.sql.tree import Builder
 
 
 @pytest.fixture

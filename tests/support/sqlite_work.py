@@ -1,7 +1,8 @@
-"""What the processes in tests/sqlite do."""
+"""What the processes in tests/sqlite, and in the tests of a file's upgrade, do."""
 
 import asyncio
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -10,7 +11,10 @@ import warnings
 from itertools import count, pairwise
 
 import rankboard
+from rankboard.model.stepping import finish
+from rankboard.stores import store_for
 from rankboard.stores.sql.writer import Writer
+from rankboard.stores.sqlite import link, upgrade
 from tests.support.processes import together
 
 
@@ -108,6 +112,52 @@ def write_until_killed(path, face, label):
     for game in games:
         board.submit_many(players(game))
         print(game, flush=True)
+
+
+def open_store(path):
+    """Without the library, which has its own part in an upgrade."""
+    opened = store_for(str(path), None, blocking=True)
+    try:
+        finish(opened.open())
+    finally:
+        finish(opened.close())
+
+
+def open_in_short_steps(path, step_rows):
+    upgrade.STEP_ROWS = step_rows
+    together()
+    open_store(path)
+
+
+def kill_in_each_step(sample, folder, step_rows):
+    """Gives copies of an old file whose upgrade was killed, one just before each of its commits."""
+    upgrade.STEP_ROWS, killed = step_rows, []
+    while True:
+        path = shutil.copyfile(sample, folder / f"{len(killed)}.db")
+        if not (child := os.fork()):
+            _open_and_die(path, len(killed))
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if code == 0:
+            return killed
+        assert code == -signal.SIGKILL
+        killed.append(path)
+
+
+def _open_and_die(path, fatal):
+    commit, commits = link.commit, count()
+
+    def dying(db, txn):
+        if next(commits) == fatal:
+            txn.sql.connection.cache_flush()  # so that the log has half a transaction in it
+            os.kill(os.getpid(), signal.SIGKILL)
+        commit(db, txn)
+
+    try:
+        link.commit = dying
+        open_store(path)
+        os._exit(0)
+    finally:
+        os._exit(1)
 
 
 if __name__ == "__main__":

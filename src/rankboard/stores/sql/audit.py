@@ -11,9 +11,10 @@ from rankboard.model.keys import END
 from rankboard.model.settings import Settings
 from rankboard.stores.messages import Audit, BoardRecord
 from rankboard.stores.sql import records
+from rankboard.stores.sql.blocks import IndexKey
 from rankboard.stores.sql.dump import batches
 from rankboard.stores.sql.index import DISTINCT, HIDDEN, IndexBuilder, Indexes, is_dense, scopes_of
-from rankboard.stores.sql.tables import BulkTables, IndexKey
+from rankboard.stores.sql.tables import BulkTables
 from rankboard.stores.sql.teams import Teams
 
 

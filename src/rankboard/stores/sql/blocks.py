@@ -1,6 +1,6 @@
 """The rows that counted indexes (tree.py) are made of, and a connection's copies of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from typing import Protocol
 
@@ -43,8 +43,23 @@ def decode(body: bytes) -> Block:
         raise damaged() from None
 
 
+# A period's id, the name of one of its indexes, and a key in that.
+IndexKey = tuple[int, bytes, bytes]
+
+
+class Paths(msgspec.Struct):
+    """The blocks from the tops of some indexes down to some keys."""
+
+    # By period and name, each index's top block, or None if it is empty.
+    roots: Mapping[tuple[int, bytes], int | None]
+    bodies: Mapping[int, bytes]
+
+
 class BlockTable(Protocol):
     """Where a driver keeps blocks. The top block of an index is stored with that index's name."""
+
+    def read_paths(self, keys: Iterable[IndexKey]) -> Paths | None:
+        """All at once. None, without a look at the keys, if that is no cheaper than one by one."""
 
     def find_root(self, period: int, name: bytes) -> int | None: ...
 
@@ -72,7 +87,9 @@ class Blocks(dict[int, Block]):
         self.leaves: list[int] = []
 
     def __missing__(self, block_id: int) -> Block:
-        body = self.table.read(block_id) or b""
+        return self.keep(block_id, self.table.read(block_id) or b"")
+
+    def keep(self, block_id: int, body: bytes) -> Block:
         block = self[block_id] = decode(body)
         if not block.children:
             self.leaves.append(block_id)
@@ -84,6 +101,13 @@ class Blocks(dict[int, Block]):
 
     def store(self, period: int, block: Block, root: bytes | None = None) -> int:
         return self.table.insert(period, root, _encode(block))
+
+    def add(self, period: int, block: Block, root: bytes | None = None) -> int:
+        """Store a block that is about to be used, and keep it at hand."""
+        self[block_id := self.store(period, block, root)] = block
+        if not block.children:
+            self.leaves.append(block_id)
+        return block_id
 
     def free(self, block_id: int) -> None:
         self.table.delete(block_id)

@@ -1,12 +1,12 @@
 """A period's indexes: which there are, how they give ranks under ties, and building them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rankboard.model import segments
 from rankboard.model.keep import Held
 from rankboard.model.keys import past
 from rankboard.model.settings import Settings
-from rankboard.stores.sql.blocks import Blocks, BlockTable
+from rankboard.stores.sql.blocks import Blocks, BlockTable, IndexKey
 from rankboard.stores.sql.records import Details
 from rankboard.stores.sql.tree import Builder, Tree
 
@@ -26,6 +26,16 @@ def scopes_of(entry: Held | Details) -> Sequence[bytes]:
 def is_dense(settings: Settings, scope: bytes) -> bool:
     """Whether the scope also has an index of distinct scores."""
     return settings.ties == "dense" and scope != HIDDEN
+
+
+def paths_to(settings: Settings, period: int, scope: bytes, key: bytes) -> Iterator[IndexKey]:
+    """What an `Index` looks up to insert a key, remove it or rank it."""
+    yield period, scope, key
+    if settings.ties != "ordinal":
+        yield period, scope, (score := key[: settings.score_size])
+        if is_dense(settings, scope):
+            yield period, scope, past(score)
+            yield period, DISTINCT + scope, score
 
 
 class Index:
@@ -76,6 +86,15 @@ class Indexes:
     def index(self, settings: Settings, period: int, scope: bytes) -> Index:
         distinct = self.tree(period, DISTINCT + scope) if is_dense(settings, scope) else None
         return Index(settings, self.tree(period, scope), distinct)
+
+    def read_ahead(self, keys: Iterable[IndexKey]) -> None:
+        """Fetch the paths to these keys together. Any other block is still read when it is met."""
+        if paths := self.blocks.table.read_paths(keys):
+            # What is at hand already may have changes that are not stored yet.
+            for index in paths.roots.keys() - self._trees.keys():
+                self._trees[index] = Tree(self.blocks, *index, paths.roots[index])
+            for block_id in paths.bodies.keys() - self.blocks.keys():
+                self.blocks.keep(block_id, paths.bodies[block_id])
 
     def holds_more_than(self, branch_bytes: int) -> bool:
         return self.blocks.branch_bytes > branch_bytes or len(self._trees) > _MOST_TREES

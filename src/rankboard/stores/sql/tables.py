@@ -9,6 +9,7 @@ from typing import Protocol
 
 from rankboard.model.rows import Row, RowChanges, Span
 from rankboard.stores.messages import BoardRecord, Job
+from rankboard.stores.sql.blocks import IndexKey
 from rankboard.stores.sql.index import Indexes
 
 # A player, a period's id or `records.MEMBER`, and the record.
@@ -17,8 +18,6 @@ PlayerRecord = tuple[bytes, int, bytes]
 PlayerChange = tuple[bytes, int, bytes | None]
 # A team's sort key less its name, and its count of members.
 Team = tuple[bytes, int]
-# A period's id, the name of one of its indexes, and a key in that.
-IndexKey = tuple[int, bytes, bytes]
 
 
 class Tables(Protocol):

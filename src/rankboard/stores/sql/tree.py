@@ -81,7 +81,7 @@ class Tree:
     def insert(self, key: bytes) -> list[bytes]:
         """Gives whichever of the two keys beside it share its leaf, as `remove` does."""
         if self.root is None:
-            self.root = self._blocks.store(self._period, Block([key]), self._name)
+            self.root = self._blocks.add(self._period, Block([key]), self._name)
             return []
         path, keys = self._descend(self.root, key, +1)
         at = bisect_left(keys, key)
@@ -133,7 +133,7 @@ class Tree:
                 return
         root = blocks[root_id]
         if root.width > CAPACITY:
-            child = blocks.store(self._period, root)
+            child = blocks.add(self._period, root)
             blocks[root_id] = Block([], [root.total], [child])
             self._split(blocks[root_id], 0)
         elif len(root.children) == 1:
@@ -153,7 +153,7 @@ class Tree:
         blocks.dirty.add(parent.children[at])
         parent.keys.insert(at, separator)
         parent.counts[at : at + 1] = left.total, right.total
-        parent.children.insert(at + 1, blocks.store(self._period, right))
+        parent.children.insert(at + 1, blocks.add(self._period, right))
 
     def _merge(self, parent: Block, at: int) -> None:
         """Join children `at` and `at + 1`, and share them out again if that is too many."""

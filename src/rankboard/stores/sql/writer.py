@@ -1,9 +1,14 @@
 """Fetching from one board, and turning `Changes` into changes to its tables and indexes.
 
 A write is refused only before it has stored anything, so it can share a transaction with others.
+
+It fetches in two rounds: its players and rows, and then the paths to their old and new keys. These
+are still read one at a time: the neighbour of a block that shrinks too far or loses its first key,
+the positions that review holds a score against, a newly seated player's last cohort, and teams.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from rankboard.model import segments
 from rankboard.model.keep import Held, Outcome
@@ -16,7 +21,8 @@ from rankboard.model.teams import ALL_COUNTED
 from rankboard.stores import staging
 from rankboard.stores.messages import Applied, BoardRecord, Commit, Fetched, Placed, Wanted, Write
 from rankboard.stores.sql import records
-from rankboard.stores.sql.index import Index, scopes_of
+from rankboard.stores.sql.blocks import IndexKey
+from rankboard.stores.sql.index import Index, paths_to, scopes_of
 from rankboard.stores.sql.tables import PlayerChange, Tables
 from rankboard.stores.sql.teams import Teams
 
@@ -63,6 +69,7 @@ class Writer:
         except BaseException as error:
             return error
         if changes.players:
+            tables.indexes.read_ahead(self._paths(found.players, changes.players))
             self._store_players(found.players, changes.players, 0, time.last_stamp)
         elif changes.rows and time.last_stamp != self._stamp:
             tables.set_stamp(board, time.last_stamp)
@@ -81,6 +88,7 @@ class Writer:
             return receipt
         time = Time(tables.now, self._stamp)
         staged = staging.Staged(write, found, time, self)
+        tables.indexes.read_ahead(self._paths(found.players, staged.after))
         previous = [self._previous(it, found.players) for it in write.scores] if write.ranks else []
         changes, jobs = staged.changes(previous)
 
@@ -116,6 +124,13 @@ class Writer:
         return None
 
     # Storing
+
+    def _paths(self, *states: Mapping[bytes, Player]) -> Iterator[IndexKey]:
+        for who, player in chain.from_iterable(it.items() for it in states):
+            for period in player.entries.keys() & self._period_ids.keys():
+                held, period_id = player.entries[period], self._period_ids[period]
+                for scope in scopes_of(held):
+                    yield from paths_to(self._settings, period_id, scope, held.head + who)
 
     def _store_players(
         self, before: Mapping[bytes, Player], after: Mapping[bytes, Player], scores: int, stamp: int

@@ -7,6 +7,6 @@ rankings. upgrade.py brings an older file up to date before anything else may us
 Invariants. A board or period without a name is invisible, and is listed in `cleanup`. What a
 connection keeps in memory is dropped as soon as another commits.
 
-Rejected. Fetching a write's paths through the indexes in batches: a read here is a function call,
-so walking each path twice costs more than it saves.
+Rejected. SQLite's own busy handler, which is unfair to waiting writers; and memory-mapping the
+file, which turns a disk's error into a fatal signal.
 """

@@ -6,8 +6,9 @@ from typing import Any
 import apsw
 
 from rankboard.model.rows import Row
+from rankboard.stores.sql.blocks import IndexKey
 from rankboard.stores.sql.records import MEMBER
-from rankboard.stores.sql.tables import IndexKey, PlayerRecord, Team
+from rankboard.stores.sql.tables import PlayerRecord, Team
 from rankboard.stores.sqlite.transaction import Transaction
 
 # It steps from each player to the next, over all of their entries.

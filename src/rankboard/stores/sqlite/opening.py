@@ -11,7 +11,6 @@ from rankboard.model.formats import FORMAT, upgrades
 from rankboard.model.stepping import finish
 from rankboard.stores import upgrading
 from rankboard.stores.sqlite import upgrade
-from rankboard.stores.sqlite.cleanup import Cleanup
 from rankboard.stores.sqlite.database import Database
 from rankboard.stores.sqlite.link import Link, Step, T
 from rankboard.stores.sqlite.transaction import Transaction
@@ -59,7 +58,6 @@ async def _upgrade(link: Link) -> None:
             message = "upgrading %s to format %d: %d of %d rows; it is safe to stop and start again"
             upgrading.log.warning(message, db.path, FORMAT, done, total)
             reported, is_long = time.monotonic(), True
-    await Cleanup(link).empty_log()
     report = upgrading.log.warning if is_long else upgrading.log.info
     report("%s is now in format %d", db.path, FORMAT)
 

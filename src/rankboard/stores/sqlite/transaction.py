@@ -8,6 +8,7 @@ import apsw
 from rankboard.model.instants import FOREVER, SECOND
 from rankboard.model.rows import Row, RowChanges, Span
 from rankboard.stores.messages import BoardChanged, BoardRecord, Job
+from rankboard.stores.sql.blocks import IndexKey
 from rankboard.stores.sql.index import Indexes
 from rankboard.stores.sql.records import MEMBER
 from rankboard.stores.sql.tables import PlayerChange, Team
@@ -60,7 +61,7 @@ class Transaction:
 
     def __init__(self, sql: apsw.Cursor, *, only_reads: bool = False) -> None:
         self.sql = sql
-        self.indexes = Indexes(_BlockTable(sql), is_fixed=only_reads)
+        self.indexes = Indexes(BlockRows(sql), is_fixed=only_reads)
         self._noted_second = 0
 
     def resume(self, version: object) -> None:
@@ -189,11 +190,14 @@ class Transaction:
         return [name for (name,) in found]
 
 
-class _BlockTable:
+class BlockRows:
     """`sql.blocks.BlockTable`."""
 
     def __init__(self, sql: apsw.Cursor) -> None:
         self._sql = sql
+
+    def read_paths(self, keys: Iterable[IndexKey]) -> None:
+        """A read here is a function call, so to walk each path twice would only cost more."""
 
     def find_root(self, period: int, name: bytes) -> Any:
         query = "SELECT id FROM blocks WHERE period = ? AND root = ?"
