@@ -68,6 +68,7 @@ def play(model, board, step, ended, lingering):
 
     model.pass_to(step.began)
     maybe_let_periods_go()
+    earlier = model.copy() if rival and rival.is_resumed and call.is_resumed else None
     is_here = call.combine or call.board == board
     is_disturbed = is_here and (step.is_killed or rival)
     moments = ["first"]
@@ -92,6 +93,8 @@ def play(model, board, step, ended, lingering):
     model.pass_to(ended)
     if moment == "in upkeep":
         make("call", call)
+    if earlier:
+        model.excuse_what_was_undone(earlier)
     if step.is_killed:
         replies.pop("call", None)
         if is_here and "killed-change-events" in model.without:

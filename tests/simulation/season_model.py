@@ -74,6 +74,12 @@ class SeasonModel(BoardModel):
         for period in self._amendable():
             self._note_change(period, is_shown=False)
 
+    def excuse_what_was_undone(self, earlier):
+        """A ban and a lift that race may leave a board untouched, and so cause no event."""
+        for period in earlier._amendable():
+            if period in self.data.entries and self._contents(period) == earlier._contents(period):
+                self.amend(period, is_amendment_due=earlier.ending(period).is_amendment_due)
+
     def has_winners(self, period):
         return self.final(period) and self.ran(period) and bool(self.ranking(period))
 
