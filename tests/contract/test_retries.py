@@ -5,7 +5,6 @@ import io
 import pytest
 
 import rankboard
-
 from rankboard import (
     BoardClosed,
     IdempotencyConflict,

@@ -78,6 +78,7 @@ async def commit(state: State, wanted: Wanted, change: Callable[[Draft], T]) -> 
     pending = [rows.under(rows.list_of(period), 1) for period in over]
 
     def drafted(found: Fetched, time: Time) -> Changes:
+        time.now = max(time.now, state.schedule.final_through)
         in_review = [period for period, any_ in zip(over, found.spans, strict=False) if any_]
         results[:] = [change(draft := Draft(replace(found, spans=found.spans[len(over) :]), time))]
         return draft.changes(state, in_review)

@@ -12,7 +12,7 @@ from rankboard.model.errors import NoHistory
 from rankboard.model.instants import FOREVER, Clock, to_datetime
 from rankboard.model.keys import pack_time
 from rankboard.model.periods import Period
-from rankboard.model.players import Player, Time
+from rankboard.model.players import Player
 from rankboard.model.rows import Row, Span
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.schedule import Schedule
@@ -185,11 +185,9 @@ class State(Rulebook):
         new = BoardRecord(old.name, old.incarnation, old.revision + 1, settings, past)
         job = jobs.wake(new, self.clock()) if wakes and schedule.needs_upkeep else None
 
-        def change(found: Fetched, time: Time) -> Changes:
+        def change(found: Fetched, _: object) -> Changes:
             if check:
                 check(found)
-            # So a clock that is set back dates no score in a period that is final.
-            time.last_stamp = max(time.last_stamp, schedule.final_through - 1)
             return Changes(record=new, job=job)
 
         # Later than that, a period that these settings keep may have been discarded.

@@ -299,7 +299,8 @@ def plan(
                 and any(c.player != score.player for c in scores),
             )
     watch = _watch(state, scores) if state.settings.announce else None
-    return Write(scores, state.rules, *schedule.span, ticket, ranks, watch=watch)
+    earliest = schedule.final_through
+    return Write(scores, state.rules, *schedule.span, ticket, ranks, watch=watch, earliest=earliest)
 
 
 def _watch(state: State, scores: Sequence[Score]) -> Watch | None:

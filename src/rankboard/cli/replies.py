@@ -78,8 +78,6 @@ def print_reply(it: object, settings: Settings, as_json: bool) -> None:
         case shapes.Matches():
             print_entries(it.entries, settings)
             print_more(it.next)
-            if not it.complete:
-                say("Older names are still being indexed; `rankboard check` finishes that.")
         case shapes.RankOf():
             say(f"Rank {it.rank:,}, ahead of {it.percentile:.1f}% of {it.total:,}.")
         case shapes.ScoreAt():

@@ -190,6 +190,8 @@ class Write(Struct, frozen=True):
     # True puts such a score in the overflow queue instead.
     overflows: bool = False
     watch: Watch | None = None
+    # A clock that has been set back behind this counts as standing at it.
+    earliest: int = -FOREVER
 
 
 class Placed(Struct, frozen=True, gc=False):

@@ -59,6 +59,7 @@ class Staged:
 
     def __init__(self, write: Write, found: Fetched, time: Time, rankings: Rankings) -> None:
         require_on_time(write, time.now)
+        time.now = max(time.now, write.earliest)
         self._write, self._found, self._time, self._rankings = write, found, time, rankings
         self.before = found.players
         self.after = {who: player.copy() for who, player in self.before.items()}

@@ -71,7 +71,7 @@ class Writer:
         if changes.players:
             tables.indexes.read_ahead(self._paths(found.players, changes.players))
             self._store_players(found.players, changes.players, 0, time.last_stamp)
-        elif (changes.rows or changes.record) and time.last_stamp != self._stamp:
+        elif changes.rows and time.last_stamp != self._stamp:
             tables.set_stamp(board, time.last_stamp)
         tables.write_rows(board, changes.rows)
         if changes.record:

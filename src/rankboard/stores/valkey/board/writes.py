@@ -21,7 +21,7 @@ from rankboard.stores.valkey.scripts import COMPETING_WRITE, WRITE
 OUTCOMES: dict[int, Outcome] = {ord(outcome[0]): outcome for outcome in get_args(Outcome)}
 
 _RECEIPT_LIFE = limits.IDEMPOTENCY_SECONDS * SECOND
-_TERMS, _PERIOD, _INSTANT = struct.Struct(">ddd??H??"), struct.Struct(">d?"), struct.Struct(">d")
+_TERMS, _PERIOD, _INSTANT = struct.Struct(">dddd??H??"), struct.Struct(">d?"), struct.Struct(">d")
 _HOLDS = {True: ord("y"), False: ord("n"), None: ord("?")}
 
 
@@ -69,7 +69,7 @@ def _terms(write: Write, movable: bytes, is_job_queued: bool) -> bytes:
     rules, ticket = write.rules, write.ticket
     review = rules.history, rules.review_top, write.overflows
     terms = _TERMS.pack(
-        write.since, write.until, _RECEIPT_LIFE, write.ranks, *review, is_job_queued
+        write.since, write.until, write.earliest, _RECEIPT_LIFE, write.ranks, *review, is_job_queued
     )
     receipt = (rows.receipt_key(ticket.key), ticket.memo) if ticket else (b"", b"")
     cause = rows.in_hex(write.watch.cause) if write.watch else b""

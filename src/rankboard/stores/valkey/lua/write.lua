@@ -25,8 +25,8 @@
 local guard, version, stamp, joined, attempts =
   unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'submissions'))
 -- `cause` is empty unless the write is watched. The caller's quotas follow, to the end.
-local since, till, receipt_life, ranks, history, review_top, overflows, is_job_queued,
-  zero, movable, ticket, memo, cause, quotas = struct.unpack('>dddBBHBBHc0Hc0Hc0Hc0Hc0', ARGV[5])
+local since, till, earliest, receipt_life, ranks, history, review_top, overflows, is_job_queued,
+  zero, movable, ticket, memo, cause, quotas = struct.unpack('>ddddBBHBBHc0Hc0Hc0Hc0Hc0', ARGV[5])
 history = history == 1
 
 -- Before the guard, since a resent write must learn that it landed whatever has changed since.
@@ -39,6 +39,7 @@ if receipt and expiry_of(ticket, receipt) > now then
 end
 if not guarded(guard) then return false end
 if now < since or now >= till then return {'late', now} end
+local now = math.max(now, earliest)
 
 -- Staging. A `slot` is a player's place in one period: its entry before, as it stands, and as
 -- the score in hand would leave it.

@@ -103,8 +103,8 @@ function matches(scope, board, text, isEntered) {
   async function load() {
     if (!isEntered)
       await scope.during(new Promise((resume) => setTimeout(resume, TYPING_MILLISECONDS)));
-    /** @type {Pick<Matches, "entries" | "next" | "complete">} */
-    let found = { entries: [], next: null, complete: true };
+    /** @type {Pick<Matches, "entries" | "next">} */
+    let found = { entries: [], next: null };
     for (
       let read = 0;
       read < READS * pages && (found.next || !read) && found.entries.length < MATCHES * pages;
@@ -122,7 +122,7 @@ function matches(scope, board, text, isEntered) {
     return found;
   }
 
-  const list = panel(scope, load, ({ entries, next, complete }, _, refresh) => {
+  const list = panel(scope, load, ({ entries, next }, _, refresh) => {
     const items = entries.map((entry) => {
       const link = playerLink(entry, linkTo({ ...place(), player: entry.player }));
       link.prepend(h("span", { class: "rank" }, entry.rank.toLocaleString()));
@@ -135,8 +135,6 @@ function matches(scope, board, text, isEntered) {
     return [
       h("ul", { "aria-label": "Matches" }, items),
       !entries.length && h("p", { class: "hint", role: "status" }, none),
-      !complete &&
-        h("p", { class: "hint" }, "Older names are still being indexed, so some may be missing."),
       next && moreButton("Show more", () => ((pages += 1), refresh()), "quiet"),
     ];
   });
