@@ -108,7 +108,8 @@ def test_a_backup_ends_though_a_ban_comes_with_each_batch(boards, connect, monke
     other, cheats, members = connect(), count(), Spool.members
 
     def after_a_ban(*arguments):
-        assert (number := next(cheats)) < 20, "it starts again for ever"
+        number = next(cheats)
+        assert number < 20, "it starts again for ever"
         # A SQLite connection belongs to its thread, and this one is in the middle of a read.
         in_threads(other.ban, [f"cheat{number}"])
         members(*arguments)
@@ -123,7 +124,8 @@ def test_a_check_ends_though_bans_and_new_boards_keep_coming(boards, store, cloc
     points = count()
 
     def meddle(_):
-        assert (number := next(points)) < 5_000, "it starts again for ever"
+        number = next(points)
+        assert number < 5_000, "it starts again for ever"
         if number % 60 == 0:
             clock.advance(seconds=0.001)
             boards.ban(f"cheat{number}")
