@@ -7,8 +7,9 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rankboard.boards import following, jobs, ledger, logs, store_lists
+from rankboard.boards import following, jobs, logs, store_lists
 from rankboard.boards.access import Access, Caller
+from rankboard.boards.commit import delete_rows
 from rankboard.boards.members import listed_members
 from rankboard.boards.request import BoardRequest, Cursor, PlayerId, Request, Route, Size
 from rankboard.boards.session import STORE_BOARD, Session
@@ -223,7 +224,7 @@ async def settle_loaded(session: Session, board: str) -> None:
     with suppress(BoardNotFound):
         await audit(session, board, repair=True)
         await session.run(board, None, realign_attempts)
-        await session.run(board, None, ledger.delete, [(rows.LOADED, b"")])
+        await session.run(board, None, delete_rows, [(rows.LOADED, b"")])
 
 
 async def realign_attempts(state: State) -> None:

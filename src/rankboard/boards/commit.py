@@ -96,6 +96,16 @@ def _in_review_key(state: State, period: str) -> bytes:
     return rows.occurrence_key(pack_time(ended).ljust(KEY_SIZE, b"\0"), period)
 
 
+async def delete_rows(state: State, found: list[Row]) -> None:
+    """Rows that nothing writes again, with their indexes."""
+
+    def change(draft: Draft) -> None:
+        for row in found:
+            draft.delete(row)
+
+    await commit(state, Wanted(), change)
+
+
 async def amend(
     state: State,
     who: bytes,

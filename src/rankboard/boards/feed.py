@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from rankboard.boards import announcing, delivery, ledger
 from rankboard.boards.access import Access, Caller
+from rankboard.boards.commit import delete_rows
 from rankboard.boards.ledger import Ledger, revise
 from rankboard.boards.request import BoardRequest, Cursor, Route, Size
 from rankboard.boards.state import State
@@ -84,5 +85,5 @@ async def _drop_old(state: State) -> bool:
     if not (found or state.settings.announce):
         found = await state.rows(rows.under(rows.OCCURRENCES, ROWS_PER_COMMIT))
     if found:
-        await ledger.delete(state, found)
+        await delete_rows(state, found)
     return bool(found)

@@ -69,29 +69,6 @@ async def revise(state: State, change: Callable[[Ledger], Awaitable[T]]) -> T:
     raise StoreUnavailable(f"others changed the board's events {TRIES} times in a row; try again")
 
 
-async def delete(state: State, found: list[rows.Row]) -> None:
-    """Rows that nothing writes again, with their indexes."""
-
-    def change(draft: Draft) -> None:
-        for row in found:
-            draft.delete(row)
-
-    await commit(state, Wanted(), change)
-
-
-async def delete_receipts(state: State, expiries: list[bytes]) -> None:
-    """Unless one has been written again since it expired."""
-    keys = list(map(rows.receipt_pointed_to, expiries))
-
-    def change(draft: Draft) -> None:
-        for expiry, key in zip(expiries, keys, strict=True):
-            draft.delete((expiry, b""))
-            if key in draft.values and rows.indexes_of((key, draft.values[key]))[0][0] == expiry:
-                del draft.values[key]
-
-    await commit(state, Wanted(keys=keys), change)
-
-
 def expiry(state: State) -> int:
     """Events with stamps up to this have had their time."""
     return state.clock() - limits.EVENT_DAYS * DAY

@@ -14,9 +14,9 @@ from itertools import groupby
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from rankboard.boards import jobs, ledger, receipts, upgrading
+from rankboard.boards import jobs, receipts, upgrading
 from rankboard.boards.access import Caller
-from rankboard.boards.commit import Draft, commit
+from rankboard.boards.commit import Draft, commit, delete_rows
 from rankboard.boards.request import Request
 from rankboard.boards.session import Session
 from rankboard.boards.state import State
@@ -65,7 +65,7 @@ def signed(record: BoardRecord, fingerprint: bytes) -> BoardRecord:
 
 async def forget_step(state: State, job: Job) -> list[Job]:
     """Nobody else can finish an import. On a sum board its row stays, to warn the next one."""
-    await ledger.delete(state, [(rows.IMPORTS + jobs.argument_of(job).encode(), b"")])
+    await delete_rows(state, [(rows.IMPORTS + jobs.argument_of(job).encode(), b"")])
     return []
 
 
@@ -91,7 +91,7 @@ class MergeScores(Request[bool], kw_only=True):
         digest = _ANY_ROWS if sums else self.fingerprint[:4].hex()
         await upgrading.adopt_import(session, state, key := rows.IMPORTS + digest.encode())
         if self.abandon:
-            await run(ledger.delete, [(key, b"")])
+            await run(delete_rows, [(key, b"")])
         if sums and not any(await run(State.values, [key])):
             if not self.again and await run(self._has_already):
                 return False
@@ -113,7 +113,7 @@ class MergeScores(Request[bool], kw_only=True):
         await self._submit_all(session, state, begun.seed, begun.most or fresh.most, watch)
         if sums and _keeps_receipts(state):
             await run(_note_done, _digest(self.fingerprint))
-        await run(ledger.delete, [(key, b"")])
+        await run(delete_rows, [(key, b"")])
         await session.store.jobs.remove(forget)
         if state.settings.announce:
             await session.store.jobs.put(replace(watch.job, due=session.clock()))

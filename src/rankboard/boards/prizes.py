@@ -7,8 +7,8 @@ from msgspec.structs import astuple, replace
 
 from rankboard.boards import following, jobs
 from rankboard.boards.access import Access, Caller
-from rankboard.boards.commit import Draft, commit
-from rankboard.boards.ledger import Ledger, delete, revise
+from rankboard.boards.commit import Draft, commit, delete_rows
+from rankboard.boards.ledger import Ledger, revise
 from rankboard.boards.reading import RankingRead, Reading
 from rankboard.boards.request import Ago, BoardRequest, Cursor, PeriodName, PlayerId, Route, Size
 from rankboard.boards.session import TRIES, unsettled
@@ -214,5 +214,5 @@ async def sweep_step(state: State, job: Job) -> list[Job]:
     if (await state.board.read(overall(period), Window(0)))[0].total:
         return [replace(job, due=state.clock() + 5 * SECOND)]
     claims = await state.rows(rows.under(rows.claim_key(period.id, b""), ROWS_PER_COMMIT))
-    await delete(state, claims or [(ledger.seal_key(period.id), b"")])
+    await delete_rows(state, claims or [(ledger.seal_key(period.id), b"")])
     return [job] if claims else []

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec import json, msgpack
 
 from rankboard.boards import jobs
+from rankboard.boards.commit import Draft, commit
 from rankboard.boards.state import State
 from rankboard.model import limits, rows, segments
 from rankboard.model.errors import IdempotencyConflict
@@ -22,7 +23,7 @@ from rankboard.model.players import Score
 from rankboard.model.ranks import Row
 from rankboard.model.rows import Receipt
 from rankboard.model.schedule import Schedule
-from rankboard.stores.messages import Placed, Ranking, Ticket
+from rankboard.stores.messages import Placed, Ranking, Ticket, Wanted
 from rankboard.stores.questions import Lookup
 
 _CONTENT_BYTES = 12
@@ -115,3 +116,16 @@ def _content(score: Score) -> tuple[object, ...]:
 
 def _digest(value: object, size: int) -> bytes:
     return blake2b(msgpack.encode(value), digest_size=size).digest()
+
+
+async def delete_expired(state: State, expiries: list[bytes]) -> None:
+    """Unless one has been written again since it expired."""
+    keys = list(map(rows.receipt_pointed_to, expiries))
+
+    def change(draft: Draft) -> None:
+        for expiry, key in zip(expiries, keys, strict=True):
+            draft.delete((expiry, b""))
+            if key in draft.values and rows.indexes_of((key, draft.values[key]))[0][0] == expiry:
+                del draft.values[key]
+
+    await commit(state, Wanted(keys=keys), change)

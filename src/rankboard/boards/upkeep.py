@@ -19,10 +19,10 @@ from rankboard.boards import (
     following,
     jobs,
     leagues,
-    ledger,
     logs,
     merging,
     prizes,
+    receipts,
 )
 from rankboard.boards.access import Caller
 from rankboard.boards.request import Request
@@ -212,7 +212,7 @@ async def _expire_receipts(state: State, job: Job | None) -> list[Job]:
     """Until the last receipt expires, the board's own writes clear the others away."""
     expired = await state.rows(rows.expired(state.clock(), ROWS_PER_COMMIT))
     if expired and job:
-        await ledger.delete_receipts(state, [key for key, _ in expired])
+        await receipts.delete_expired(state, [key for key, _ in expired])
     if expired:
         return [job or jobs.of(state.record, jobs.RECEIPTS, "", state.clock())]
     last = await state.rows(rows.under(rows.EXPIRIES, 1, backwards=True))

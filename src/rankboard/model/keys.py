@@ -39,6 +39,16 @@ def past(prefix: bytes) -> bytes:
     return prefix + END
 
 
+def rank_bound(settings: Settings, key: bytes) -> bytes:
+    """The rank of a key, or of a newcomer's bare score, is one more than the count before this.
+
+    With dense ties, that is a count of distinct scores.
+    """
+    if settings.ties != "ordinal":
+        return key[: settings.score_size]
+    return past(key) if len(key) == settings.score_size else key
+
+
 def between(left: bytes, right: bytes) -> bytes:
     """The shortest bytes above `left` and not above `right`, which seldom reach a player's id."""
     same = 0

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from rankboard.model.instants import FOREVER
 from rankboard.model.keep import Held
-from rankboard.model.keys import END, WORD, past
+from rankboard.model.keys import END, WORD, rank_bound
 from rankboard.model.ranks import Row
 from rankboard.model.settings import Settings
 from rankboard.stores.cosmos import promises
@@ -105,19 +105,13 @@ class Counted:
                 pending += some[: len(some) // 2 + 1], some[len(some) // 2 :]
 
     async def prepare_to_rank(self, keys: Sequence[bytes], old: Sequence[bytes] = ()) -> None:
-        bounds = sorted({*keys, *map(self.rank_bound, [*keys, *old])})
+        bounds = sorted({*keys, *(rank_bound(self.settings, key) for key in (*keys, *old))})
         await self.prepare(bounds)
         for bound in bounds:
             await self.count(bound)
 
-    def rank_bound(self, key: bytes) -> bytes:
-        """The rank of a key, or of a newcomer's score, is one more than the count before this."""
-        if self.settings.ties != "ordinal":
-            return key[: self.settings.score_size]
-        return past(key) if len(key) == self.settings.score_size else key
-
     async def rank_of(self, key: bytes) -> int:
-        return await self.count(self.rank_bound(key)) + 1
+        return await self.count(rank_bound(self.settings, key)) + 1
 
     async def find(self, players: Sequence[bytes]) -> list[Found]:
         keys = await self.meet(players)
@@ -253,7 +247,7 @@ class Bucketed(Cached):
 
     async def _bounded(self, key: bytes, rank: int) -> int:
         """A rank, held within the range that was possible for its key."""
-        estimate = await self._tree.estimate(self._prefix + self.rank_bound(key))
+        estimate = await self._tree.estimate(self._prefix + rank_bound(self.settings, key))
         best, worst = estimate.least - self._first + 1, estimate.most - self._first + 1
         self.ranges = self.ranges or {}
         self.ranges[key] = best, worst

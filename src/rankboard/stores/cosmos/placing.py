@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec.structs import replace
 
 from rankboard.model.keep import Held, Outcome
-from rankboard.model.keys import WORD
+from rankboard.model.keys import WORD, rank_bound
 from rankboard.model.players import Player, Score
 from rankboard.model.ranks import Row
 from rankboard.model.segments import OVERALL, split
@@ -60,7 +60,7 @@ class Placing:
             keys = [key for key in old[ranking] if (period, key) not in self._old_ranks]
             await (order := self._order(ranking)).prepare_to_rank([], keys)
             for key in keys:
-                bound = order.rank_bound(key)
+                bound = rank_bound(order.settings, key)
                 passed_by = bisect_left(moved[ranking], bound) - bisect_left(
                     put_back[ranking], bound
                 )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rankboard.model import segments
 from rankboard.model.keep import Held
-from rankboard.model.keys import past
+from rankboard.model.keys import past, rank_bound
 from rankboard.model.settings import Settings
 from rankboard.stores.sql.blocks import Blocks, BlockTable, IndexKey
 from rankboard.stores.sql.records import Details
@@ -44,13 +44,14 @@ class Index:
     def __init__(self, settings: Settings, keys: Tree, distinct: Tree | None) -> None:
         self.keys = keys
         self._distinct = distinct
-        self._ties = settings.ties
+        self._settings = settings
         self._size = settings.score_size
 
     def rank(self, key: bytes, position: int | None = None) -> int:
-        if self._ties != "ordinal":
-            return (self._distinct or self.keys).count(key[: self._size]) + 1
-        return (self.keys.count(key) if position is None else position) + 1
+        bound = rank_bound(self._settings, key)
+        if position is not None and len(bound) > self._size:  # it shares its rank with no other
+            return position + 1
+        return (self._distinct or self.keys).count(bound) + 1
 
     def insert(self, key: bytes) -> None:
         beside = self.keys.insert(key)
