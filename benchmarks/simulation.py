@@ -13,7 +13,6 @@ from pathlib import Path
 
 from benchmarks.harness import heading, row
 from tests.simulation.run import STEPS, Failure, Run
-from tests.simulation.switches import NOT_YET_MENDED, SWITCHES
 from tests.simulation.verbs import VERBS
 from tests.support.stores import SQLiteUnderTest
 from tests.support.valkey import Cluster, Server, ValkeyUnderTest
@@ -29,30 +28,10 @@ def add_options(parser):
     group.add_argument("--stores", nargs="+", choices=STORES, default=STORES)
     group.add_argument("--kills", type=int, help="on each store; by default 1,000")
     group.add_argument("--seeds", nargs="+", type=int, help="just these, however few kills")
-    group.add_argument(
-        "--without",
-        nargs="*",
-        choices=SWITCHES,
-        default=NOT_YET_MENDED,
-        metavar="SWITCH",
-        help="ingredients to leave out; by default those that tests/simulation/switches.py"
-        " lists as not yet mended",
-    )
-    group.add_argument(
-        "--with",
-        dest="put_back",
-        nargs="+",
-        choices=SWITCHES,
-        default=[],
-        metavar="SWITCH",
-        help="ingredients to put back",
-    )
 
 
 def run(bench, options):
-    without = set(options.without).difference(options.put_back)
-    print(f"\nLeft out: {', '.join(sorted(without)) or 'nothing'}.")
-    totals = {kind: _on_store(bench, options, kind, without) for kind in options.stores}
+    totals = {kind: _on_store(bench, options, kind) for kind in options.stores}
     heading("", *totals)
     for name in [*COUNTS, *RESULTS, "seconds"]:
         row(name.capitalize(), *(f"{total[name]:,}" for total in totals.values()))
@@ -62,13 +41,13 @@ def run(bench, options):
         row(name, *(" / ".join(str(total[it]) for it in counts) for total in totals.values()))
 
 
-def _on_store(bench, options, kind, without):
+def _on_store(bench, options, kind):
     total, started = Counter(), time.monotonic()
     kills = options.kills or bench.choose(1_000, 50)
     with _empty_stores(kind, bench.folder) as empty_store:
         for seed in options.seeds or count(bench.seed):
             with empty_store() as store:
-                played = Run(store, seed, without)
+                played = Run(store, seed)
                 try:
                     played.play(STEPS)
                 except Failure as failure:

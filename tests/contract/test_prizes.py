@@ -294,3 +294,17 @@ def test_a_backup_and_a_copy_pay_nobody_again(store, clock, tmp_path):
 def test_bands_that_cannot_work_are_refused(boards, prizes, field, cause):
     with refused(InvalidInput, field, cause):
         boards.create("b", prizes=prizes)
+
+
+@pytest.mark.parametrize("announce", [False, True])
+def test_a_period_that_is_reopened_and_shut_again_by_grace_has_one_winner(boards, clock, announce):
+    board = boards.create("b", periods=["daily"], prizes=PODIUM[:1], announce=announce)
+    board.submit("ana", 5, at=(at := clock()))
+    clock.advance(days=1)
+    assert won(board, ago=1) == [("ana", "gold")]
+    assert not announce or len(board.feed()) == 1
+    board.update(grace=90_000)
+    board.submit("bo", 9, at=at)
+    board.update(grace=0)
+    assert won(board, ago=1) == [("bo", "gold")]
+    assert not announce or [it.type for it in board.feed()] == ["period.final", "period.amended"]

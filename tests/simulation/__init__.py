@@ -15,7 +15,6 @@ keeps every model that agrees with what the store then shows, and fails when non
     comparison.py    the store's reads, held against one model
     laws.py          the laws that need no model
     interception.py  connections that can be killed or paused at a store call
-    switches.py      the ingredients that a run can leave out
 
 To add a verb, write a function under `@verb` that draws its arguments and returns a `Call`. If it
 changes something new, give the model that state, and read it back in comparison.py.

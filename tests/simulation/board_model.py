@@ -36,9 +36,8 @@ def serial_of(attempt):
 
 
 class BoardModel(Competition):
-    def __init__(self, settings, now, without):
+    def __init__(self, settings, now):
         super().__init__(settings, FrozenClock(now))
-        self.without = without
         # Picks one of several things that may have happened. outcomes.py tries each in turn.
         self.choose = None
         self.own_bans, self.store_bans = set(), set()
@@ -113,8 +112,7 @@ class BoardModel(Competition):
         return replies
 
     def _replay(self, player, first):
-        is_compared = player and "replayed-previous" not in self.without
-        return Scored(first.outcome, True, first.previous if is_compared else Anything())
+        return Scored(first.outcome, True, first.previous if player else Anything())
 
     def give_verdict(self, player, serial, state):
         own = [it for it in self._events(player) if it.arrived and serial_of(it) == serial]

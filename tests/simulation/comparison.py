@@ -185,8 +185,6 @@ class Reading:
             is_announced = ending.is_announced or bool(finals)
             if has_winners and not is_announced:
                 raise Mismatch(f"no period.final for {period.id}")
-            if not is_kept and "expired-period-events" in model.without:
-                amendments = 0
             if amendments > ending.changes * is_announced:
                 raise Mismatch(f"a period.amended for {period.id} without its change")
             if is_kept and model.final(period) and model.ran(period):
@@ -210,13 +208,13 @@ class Reading:
                 strangers.remove(attempt)
             elif attempt is None:
                 unknown.append(serial)
-            elif serial not in model.excused_holds:
+            else:
                 raise Mismatch(f"no attempt.pending for the score with serial {serial}")
         if len(strangers) > len(unknown):
             raise Mismatch("an attempt.pending without a held score")
-        if len(strangers) < len(set(unknown) - model.excused_holds):
+        if len(strangers) < len(unknown):
             raise Mismatch(f"no attempt.pending for one of the scores with serials {unknown}")
-        model.unannounced_holds, model.excused_holds = set(), set()
+        model.unannounced_holds = set()
 
 
 def _name(band):

@@ -97,8 +97,6 @@ def play(model, board, step, ended, lingering):
         model.excuse_what_was_undone(earlier)
     if step.is_killed:
         replies.pop("call", None)
-        if is_here and "killed-change-events" in model.without:
-            model.excuse_an_amendment()
     model.apply(lambda _: model.lingering.update(lingering))
     return replies
 

@@ -37,7 +37,7 @@ def lock(draw):
 @verb(2)
 def rename(draw):
     player, name = draw.player, _any_name(draw)
-    is_locked = draw.maybe(0.5) and "store-wide-locks" not in draw.without
+    is_locked = draw.maybe(0.5)
     return Call(
         f"{player} {name} lock={is_locked}",
         lambda connection: connection.boards.rename(player, name, lock=is_locked),

@@ -14,7 +14,6 @@ class Referee:
         """`boards` are by name, on a connection that is never killed."""
         self._run, self._boards, self._models = run, boards, run.models
         self._laws = Laws(run.store)
-        self._had_both_bans = False
 
     def judge(self, step):
         self._laws.note_replies(step)
@@ -66,7 +65,6 @@ class Referee:
 
     def _check_erasures(self, *, look):
         models = [model for own in self._models.values() for model in own]
-        self._had_both_bans |= any(it.own_bans & it.store_bans for it in models)
         self._laws.check_erasures(models, look=look)
 
     def settle(self):
@@ -74,8 +72,6 @@ class Referee:
         upkeep = Call("", on_store=None, combine=lambda replies: None)
         problems = self._run.observer.check().problems
         self.judge(Step(upkeep, self._run.clock()))
-        if self._had_both_bans and "check-with-both-bans" in self._run.without:
-            problems = [it for it in problems if "bans" not in it]
         assert not problems, f"check found {problems}"
         self.compare_feeds()
         self._check_erasures(look=True)

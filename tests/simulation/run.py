@@ -33,9 +33,9 @@ class Failure(AssertionError):
 
 
 class Run:
-    def __init__(self, store, seed, without=frozenset()):
-        """`store` is one of tests/support/stores.py, and `without` has names from switches.py."""
-        self.store, self.seed, self.without = store, seed, frozenset(without)
+    def __init__(self, store, seed):
+        """`store` is one of tests/support/stores.py."""
+        self.store, self.seed = store, seed
         self.random, self.clock = Random(seed), FrozenClock(plans.START)
         # What was exercised.
         self.counts = Counter()
@@ -62,7 +62,7 @@ class Run:
                         break
                 self._settle()
             except Exception as error:
-                lines = [f"seed {self.seed}, without {sorted(self.without)}", *self.log]
+                lines = [f"seed {self.seed}", *self.log]
                 why = f"seed {self.seed} failed: {type(error).__name__}: {error}"
                 raise Failure(lines, why) from error
         return self.counts
@@ -77,7 +77,7 @@ class Run:
         for name, settings in plans.draw_boards(self.random, refused).items():
             self.log.append(f"create {name} {settings}")
             self._boards[name] = self.observer.create(name, **settings)
-            self.models[name] = [SeasonModel(settings, self.clock(), self.without)]
+            self.models[name] = [SeasonModel(settings, self.clock())]
         # Periods from before a board was made are never announced, so no score is dated in one.
         self.clock.advance(days=4)
         self._referee = Referee(self, self._boards)
@@ -96,7 +96,7 @@ class Run:
         self.clock.advance(seconds=1)
         random.shuffle(self._connections)
         board = random.choice(list(self._boards))
-        if random.random() < 0.02 and "clock-back-past-final" not in self.without:
+        if random.random() < 0.02:
             for call in setting_back.score_behind_a_final_period(self, board):
                 call.board = board
                 self._make(call)
@@ -104,7 +104,7 @@ class Run:
         call, draw = self._draw(board, VERBS)
         kinds = ["none", "kill", "race", "kill, then another call"]
         (kind,) = random.choices(kinds, [15, 42, 30, 13])
-        if call.moves_clock_to or call.rivals == ():
+        if call.moves_clock_to:
             kind = "none"
         elif call.is_always_raced:
             kind = "race"
@@ -128,12 +128,7 @@ class Run:
 
     def _rivals_of(self, call):
         likely = self.random.random() < 0.5 and VERBS[call.verb].likely_rivals
-        names = [it for it in call.rivals or likely or VERBS if it not in _NEVER_RIVALS]
-        if call.verb in ("erase", "claim") and "erase-racing-claim" in self.without:
-            names = [it for it in names if {it, call.verb} != {"erase", "claim"}]
-        if call.verb in ("tidy", "check") and "upkeep-across-reset" in self.without:
-            names = [it for it in names if it not in ("reset", "wait")]
-        return names
+        return [it for it in call.rivals or likely or VERBS if it not in _NEVER_RIVALS]
 
     def _make(self, call, rival=None, *, kills=False):
         step, (own, other) = Step(call, self.clock()), self._connections
@@ -152,8 +147,12 @@ class Run:
         def at_point(point):
             passed.append(point)
             if step.rival and call.is_polled:
-                again = reply_of(rival.on_store, other)
-                assert again == step.rival_reply, f"polled again {point}, it gave {again}"
+                # A board that has just appeared pays nobody until it has been held to the bans.
+                if (again := reply_of(rival.on_store, other)) != "not_final":
+                    step.rival_reply = (
+                        again if step.rival_reply == "not_final" else step.rival_reply
+                    )
+                    assert again == step.rival_reply, f"polled again {point}, it gave {again}"
             if len(passed) <= chosen or step.rival or not (kills or rival):
                 return
             # A test's clock travels in the command, so by now a real server's would differ.

@@ -41,8 +41,6 @@ def sending(draw, items, *, backfill=False, period=None):
         ]
 
     def on_model(model):
-        if backfill and "idle-backfill-events" in model.without:
-            model.excuse_an_amendment()
         sent = [item | {"score": (item["score"],)} for item in items]
         if period and key not in model.receipts:
             if not (model.closed or model.takes_scores(period)):
@@ -157,13 +155,11 @@ def _verdict(draw, state, usual_states):
         board = connection[draw.board]
         return (board.void if state == "void" else board.accept)(attempt_id).state
 
-    is_left_alone = model.leagues and "disturbed-league-accept" in draw.without
     return Call(
         f"{player} serial={serial}",
         on_store,
         lambda model: model.give_verdict(player, serial, state),
         is_admin=True,
-        rivals=() if is_left_alone and state == "accepted" else None,
     )
 
 

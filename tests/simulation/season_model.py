@@ -28,15 +28,15 @@ class Ending:
 
 
 class SeasonModel(BoardModel):
-    def __init__(self, settings, now, without):
-        super().__init__(settings, now, without)
+    def __init__(self, settings, now):
+        super().__init__(settings, now)
         self.prizes, self.announce = settings["prizes"], settings["announce"]
         self.created_at = now
         self.endings = {}
         # By period and player, the prize and the key.
         self.claims = {}
-        # The serials of held scores whose event has not been seen, and of those that need none.
-        self.unannounced_holds, self.excused_holds = set(), set()
+        # The serials of held scores whose event has not been seen.
+        self.unannounced_holds = set()
 
     def apply(self, change):
         """Make a change, note the events that it calls for, and give its reply or its refusal."""
@@ -69,10 +69,6 @@ class SeasonModel(BoardModel):
 
     def amend(self, period, **changes):
         self.endings[period] = replace(self.ending(period), **changes)
-
-    def excuse_an_amendment(self):
-        for period in self._amendable():
-            self._note_change(period, is_shown=False)
 
     def excuse_what_was_undone(self, earlier):
         """A ban and a lift that race may leave a board untouched, and so cause no event."""
@@ -199,8 +195,6 @@ class SeasonModel(BoardModel):
 
     def erase(self, player):
         self.claims = {key: claim for key, claim in self.claims.items() if key[1] != player}
-        if "erased-hold-events" in self.without:
-            self.excused_holds |= {serial_of(it) for it in self._events(player) if it.arrived}
         return super().erase(player)
 
     def next_final(self):

@@ -55,7 +55,7 @@ def claim(draw):
 
     # Few claims are paid, and left to chance an erasure would hardly ever meet one of those.
     may_pay = draw.model.has_winners(period) and (period, player) not in draw.model.claims
-    meets_erasure = "erase-racing-claim" not in draw.without and may_pay and draw.maybe(0.35)
+    meets_erasure = may_pay and draw.maybe(0.35)
     return Call(
         f"{player} {period.id} key={key}",
         on_store,
@@ -87,10 +87,7 @@ def _updating(draw, changes):
 @verb(6)
 def update(draw):
     name = draw.random.choice(plans.changeable(draw.model))
-    values = plans.CHANGES[name]
-    if name == "grace" and "grace-lowered" in draw.without:
-        values = [max(values)] if draw.maybe(0.4) else []
-    return _updating(draw, {name: draw.random.choice(values)}) if values else None
+    return _updating(draw, {name: draw.random.choice(plans.CHANGES[name])})
 
 
 @verb(2, ("score", "reset"))
@@ -192,58 +189,33 @@ def backup(draw):
     return Call("", on_store, combine=_nothing)
 
 
-def _replacing(draw, on_store):
+def _replacing(on_store):
     """Every board is replaced by what it holds already, so the models stay as they are."""
-    run, has_bans = draw.run, bool(draw.model.store_bans)
-    if "retry-after-restore" in draw.without:
-        for calls in run.keyed.values():
-            calls.clear()
-
-    def on_model(model):
-        if has_bans and "restore-events" in draw.without:
-            for _ in range(2 * len(model.store_bans)):  # a copy goes there and back
-                model.excuse_an_amendment()
-
-    is_left_alone = has_bans and "disturbed-restore-with-bans" in draw.without
-    # A write that raced it would rightly be lost.
-    rivals = () if is_left_alone else ("winners",)
+    # Only a read races it, since a write would rightly be lost.
     return Call(
-        "",
-        on_store,
-        on_model,
-        combine=_nothing,
-        rivals=rivals,
-        is_polled=True,
-        recovery_seconds=3_700,
+        "", on_store, combine=_nothing, rivals=("winners",), is_polled=True, recovery_seconds=3_700
     )
-
-
-def _before_a_backup(draw):
-    if "backup-before-upkeep" in draw.without:
-        tidy_fully(draw.run.observer)
 
 
 @verb(10)
 def restore(draw):
     if not draw.model.store_bans and draw.maybe(0.8):
         return None
-    _before_a_backup(draw)
     files.backup(draw.run.observer, file := io.BytesIO())
 
     def on_store(connection):
         files.restore(connection.boards, io.BytesIO(file.getvalue()), existing="replace")
 
-    return _replacing(draw, on_store)
+    return _replacing(on_store)
 
 
 @verb(1)
 def copy(draw):
     """To another store, and back."""
-    _before_a_backup(draw)
 
     def on_store(connection):
         with rankboard.connect(":memory:", clock=draw.run.clock) as other:
             files.copy(draw.run.observer, other)
             files.copy(other, connection.boards, existing="replace")
 
-    return _replacing(draw, on_store)
+    return _replacing(on_store)

@@ -3,7 +3,6 @@
 import pytest
 
 from tests.simulation.run import Run
-from tests.simulation.switches import NOT_YET_MENDED
 from tests.support import stores
 
 # Not Cosmos DB, where a step takes most of a second, and a killed list may land in part.
@@ -16,7 +15,7 @@ STEPS = {"sqlite": 100, "valkey": 80, "cluster": 50}
 )
 def test_the_laws_hold_through_kills_and_races(request, tmp_path, kind, seed):
     with stores.STORES[kind](request, tmp_path) as store:
-        counts = Run(store, seed, NOT_YET_MENDED).play(STEPS[kind])
+        counts = Run(store, seed).play(STEPS[kind])
     assert counts["kills"] >= 5
     assert counts["races"] >= 3
     assert bool(counts["at round trips"]) == (kind != "sqlite")
@@ -26,7 +25,7 @@ def test_a_seed_decides_every_step(tmp_path):
     logs = []
     for name in ("first", "second"):
         (folder := tmp_path / name).mkdir()
-        run = Run(stores.SQLiteUnderTest(folder), 0, NOT_YET_MENDED)
+        run = Run(stores.SQLiteUnderTest(folder), 0)
         run.play(20)
         logs.append(run.log)
     assert logs[0] == logs[1]

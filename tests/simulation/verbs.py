@@ -63,7 +63,7 @@ class Draw:
     """What a verb draws from. Calls that race share a board, and mostly a player and a period."""
 
     def __init__(self, run, board, like=None):
-        self.run, self.board, self.random, self.without = run, board, run.random, run.without
+        self.run, self.board, self.random = run, board, run.random
         self.model, self.now = run.models[board][0], run.clock()
         is_alike = like and self.maybe(0.7)
         self.period = like.period if is_alike else self._any_period()

@@ -157,7 +157,7 @@ class _Recorder:
 
     async def _seal(self, period: Period, seal: Seal) -> None:
         await self._state.keep_final(period)
-        seal.announced = self._state.schedule.final_from(period)
+        seal.announced = self._state.schedule.final_since(period)
         await prizes.fix(self._state, period, seal)
 
     def _take(self, period: Period, kind: bytes) -> bool:

@@ -163,7 +163,7 @@ async def fix(state: State, period: Period, seal: Seal) -> None:
             ends = [prizes.bound(state.settings, *(row.key for row in it.rows)) for it in found]
             await state.keep_final(period)
             seal.cutoffs = [(band.name, end) for band, end in zip(bands, ends, strict=True)]
-            seal.fixed = schedule.final_from(period)
+            seal.fixed = schedule.final_since(period)
             return
     raise unsettled(state.record.name)
 

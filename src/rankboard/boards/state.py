@@ -152,7 +152,7 @@ class State(Rulebook):
 
     def is_announceable(self, period: Period) -> bool:
         schedule, past = self.schedule, self.record.announcing
-        if not (past and self.settings.announce) or schedule.was_discarded(period):
+        if not (past and self.settings.announce) or not schedule.kept(period):
             return False
         return past.since <= schedule.final_from(period) <= schedule.now and schedule.ran(period)
 

@@ -49,7 +49,8 @@ def announcing_after(
     may_be_decided = old.prizes or held
     if may_be_decided and (before.status == "closed" or new.grace > old.grace):
         held, ends_after = held or Announcing(), now - new.grace * SECOND
-        reopenings = (*held.reopenings, (now, ends_after))[-_REOPENINGS:]
+        at = max([now, *(earlier + 1 for earlier, _ in held.reopenings)])
+        reopenings = (*held.reopenings, (at, ends_after))[-_REOPENINGS:]
         return replace(held, released=min(held.released, ends_after), reopenings=reopenings)
     return held
 

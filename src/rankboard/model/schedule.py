@@ -141,12 +141,17 @@ class Schedule(Lifetime):
         """The instant from which only an admin can change the period."""
         return min(self.closes, period.end + (0 if self.was_discarded(period) else self._grace))
 
-    def reopened(self, period: Period, was_final_from: int) -> bool:
+    def final_since(self, period: Period) -> int:
+        """When a period that is over last became so. A shorter `grace` can do that at once."""
+        return max([self.final_from(period), *(at + 1 for at in self._reopenings_of(period))])
+
+    def reopened(self, period: Period, was_final_since: int) -> bool:
         """Whether a change of settings has since let it take scores again."""
-        return any(
-            was_final_from <= at < self.final_from(period) and ends_after < period.end
-            for at, ends_after in (self._announcing.reopenings if self._announcing else ())
-        )
+        return any(was_final_since <= at for at in self._reopenings_of(period))
+
+    def _reopenings_of(self, period: Period) -> list[int]:
+        reopenings = self._announcing.reopenings if self._announcing else ()
+        return [at for at, ends_after in reopenings if ends_after < period.end]
 
     def ran(self, period: Period) -> bool:
         """A window that was not yet current at the close has earlier scores, but never ran."""
