@@ -8,7 +8,7 @@ import pytest
 
 import rankboard
 from rankboard import IncompatibleStore, Settings, files
-from tests.compat import history
+from rankboard.model.stepping import finish
 from tests.support import stores
 from tests.support.checks import mentions, refused, tidy_fully, unchanged
 
@@ -96,10 +96,12 @@ def test_a_board_with_an_unknown_setting_stops_no_other(store, boards, clock):
     assert all("'handicap'" in problem for problem in problems)
 
 
+@pytest.mark.parametrize("face", ["blocking"])
 def test_its_job_is_kept_for_a_newer_rankboard(store, boards, clock):
-    history.write_unfinished(boards, clock, "any")
+    board = boards.create("new", delete_after=60)
     with as_newer("handicap"):
-        boards.get("tally").update()
+        board.close()
     clock.advance(days=2)
     tidy_fully(boards)
-    assert mentions(store, "import")
+    jobs = boards._async._backend._session.store.jobs
+    assert (finish(jobs.count("upkeep")) > 0, finish(jobs.count("failed"))) == (True, 0)

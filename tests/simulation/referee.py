@@ -40,6 +40,9 @@ class Referee:
             ("call", step.call, step.reply),
             ("rival", step.rival, step.rival_reply),
         ):
+            # A board that has just appeared pays nobody until it has been held to the store's bans.
+            if step.call.is_polled and reply == "not_final":
+                continue
             if role in expected and (not call.combine or isinstance(reply, str)):
                 require_equal(f"the reply to {call.verb}", reply, expected[role])
         reading.compare(model)

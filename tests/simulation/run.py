@@ -15,6 +15,7 @@ from tests.simulation.outcomes import Step
 from tests.simulation.referee import Referee
 from tests.simulation.season_model import SeasonModel
 from tests.simulation.verbs import VERBS, Draw
+from tests.support.checks import unchanged
 from tests.support.clock import FrozenClock
 
 STEPS = 120
@@ -135,7 +136,7 @@ class Run:
         self.log.append(f"{self.clock():%d %T.%f} {call.board}: {call.verb} {call.details}")
         recent = self._points.setdefault((call.board, call.verb), [60 if call.combine else 16])
         chosen = self.random.randrange(max(self.random.choices(recent[-4:], k=2)) or 1)
-        passed = []
+        passed, polled = [], set()
 
         def make_rival():
             self.clock.advance(milliseconds=1)
@@ -147,12 +148,9 @@ class Run:
         def at_point(point):
             passed.append(point)
             if step.rival and call.is_polled:
-                # A board that has just appeared pays nobody until it has been held to the bans.
-                if (again := reply_of(rival.on_store, other)) != "not_final":
-                    step.rival_reply = (
-                        again if step.rival_reply == "not_final" else step.rival_reply
-                    )
-                    assert again == step.rival_reply, f"polled again {point}, it gave {again}"
+                polled.add(str(reply_of(rival.on_store, other)))
+                polled.add(str(step.rival_reply))
+                assert len(polled - {"not_final"}) < 2, f"polled again {point}, it gave {polled}"
             if len(passed) <= chosen or step.rival or not (kills or rival):
                 return
             # A test's clock travels in the command, so by now a real server's would differ.
@@ -186,6 +184,10 @@ class Run:
         self._count(step)
         self._referee.judge(step)
         if step.is_killed:
+            # A read of the feed records whatever upkeep has missed, which must be nothing.
+            with unchanged(self.store):
+                for board in self._boards.values():
+                    reply_of(board.feed)
             self._referee.compare_feeds()
 
     def _settle(self):
