@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import rankboard
-from benchmarks import first_release
+from benchmarks import releases
 from benchmarks.harness import expect, heading, in_turns, row, serving
 from benchmarks.memory import bytes_in_file, bytes_used
 from benchmarks.population import Population, Realistic
@@ -63,8 +63,10 @@ def run(bench):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=bench.folder)))
         valkey = stack.enter_context(Server())
-        real.fill(folder / "first.db", first_release.python())
-        first = stack.enter_context(serving(folder / "first.db", python=first_release.python()))
+        real.fill(folder / "first.db", releases.python(releases.FIRST))
+        first = stack.enter_context(
+            serving(folder / "first.db", python=releases.python(releases.FIRST))
+        )
         columns, sizes = [], []
         for people in (real, bare):
             for url, used in fill(people, folder, valkey):

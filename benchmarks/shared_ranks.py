@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from benchmarks import first_release
+from benchmarks import releases
 from benchmarks.harness import heading, in_turns, row
 from benchmarks.population import SharedRanks, into_page_cache
 
@@ -44,7 +44,7 @@ def timer(python, file, people):
 
 def run(bench):
     small, large = (SharedRanks(it) for it in bench.choose((20_000, 20_000_000), (2_000, 200_000)))
-    calls, first = bench.choose(10_000, 1_000), first_release.python()
+    calls, first = bench.choose(10_000, 1_000), releases.python(releases.FIRST)
     old, new = (bench.folder / f"{large.name}-{age}.db" for age in ("first", "upgraded"))
     large.fill(old, first), small.fill(little := bench.folder / f"{small.name}.db")
     if not new.exists():

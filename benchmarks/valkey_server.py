@@ -1,5 +1,7 @@
 """The Valkey that is measured."""
 
+import sys
+
 import rankboard
 from tests.support import valkey
 
@@ -11,10 +13,13 @@ class Server(valkey.Server):
     eviction policy.
     """
 
-    def __init__(self):
+    def __init__(self, python=sys.executable):
+        """`python` is the interpreter whose rankboard is to use it."""
         super().__init__("appendonly no")
+        self._is_ours = python == sys.executable
 
     def __enter__(self):
         super().__enter__()
-        rankboard.connect(f"{self.url}?durable=no").close()
+        if self._is_ours:  # an earlier release asks for no such thing, and has another format
+            rankboard.connect(f"{self.url}?durable=no").close()
         return self

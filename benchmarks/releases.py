@@ -1,23 +1,23 @@
-"""The first release, installed beside this one so that both can be measured in one run."""
+"""Earlier releases, installed beside this one so that they can be measured in one run with it."""
 
 import subprocess
 import sys
 from functools import cache
 from pathlib import Path
 
-COMMIT = "9e3eadb"
+FIRST, LAST = "9e3eadb", "da19d1b"
 _ROOT = Path(__file__).parents[1]
-_HOME = _ROOT / ".tools/first-release"
 
 
 @cache
-def python():
+def python(commit):
     """An interpreter whose `rankboard` is that release, with the dependencies that it pinned."""
-    interpreter, source = _HOME / "bin/python", _HOME / "source"
-    if not (_HOME / "bin/rankboard").exists():
-        subprocess.run([sys.executable, "-m", "venv", _HOME], check=True)
+    home = _ROOT / f".tools/release-{commit}"
+    interpreter, source = home / "bin/python", home / "source"
+    if not (home / "bin/rankboard").exists():
+        subprocess.run([sys.executable, "-m", "venv", home], check=True)
         source.mkdir(exist_ok=True)
-        archive = subprocess.check_output(["git", "-C", _ROOT, "archive", COMMIT])
+        archive = subprocess.check_output(["git", "-C", _ROOT, "archive", commit])
         subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
         install = [interpreter, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
         subprocess.run([*install, "--constraint", source / "constraints.txt", source], check=True)
