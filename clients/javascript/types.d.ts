@@ -1,8 +1,11 @@
 // What the client takes and gives. Replies have the server's own fields, with scores as strings.
+// Their types are generated, in replies.d.ts.
 
 import type { RankboardError } from "./client.js";
+import type { Accepted as AcceptedReply, Result, Score, View } from "./replies.js";
 
 export { Board, Boards, RankboardError, connect } from "./client.js";
+export * from "./replies.js";
 
 // What it takes
 
@@ -87,48 +90,11 @@ export interface Call {
 
 // What it gives
 
-/** Every digit of a score, or of each of its columns. */
-export type Score = string | string[];
-export type Outcome = "added" | "changed" | "unchanged" | "stale" | "pending";
-export type Status = "upcoming" | "open" | "closed";
-
-/** A player's kept score. `rank` starts at 1 and may be shared; `position` at 0, and never. */
-export interface Entry {
-  player: string;
-  rank: number;
-  position: number;
-  score: Score;
-  at: string | null;
-  name?: string | null;
-  metadata?: Record<string, unknown> | null;
-  segments?: Record<string, string> | null;
-  exact?: boolean;
-  as_of?: string | null;
-  min_rank?: number | null;
-  max_rank?: number | null;
-}
-
-/** What a submission did in the first ranking that it reached, and in each of them. */
-export interface Result {
-  outcome: Outcome;
-  entry: Entry | null;
-  previous: { score: Score; rank: number } | null;
-  replayed: boolean;
-  rankings: Placing[];
-  attempt?: string | null;
-}
-
-export interface Placing {
-  period: string;
-  segment: string | null;
-  outcome: Outcome;
-  score: Score;
-  rank: number;
-}
+export type Outcome = Result["outcome"];
+export type Status = View["status"];
 
 /** All that a blind board says of a score. */
-export interface Accepted {
-  outcome: "accepted";
+export interface Accepted extends AcceptedReply {
   entry?: undefined;
 }
 
@@ -150,159 +116,3 @@ export type Fate =
   | { result?: undefined; error: RankboardError };
 
 export type Settled = { board: string; submission: Sent } & Fate;
-
-interface Reading {
-  board: string;
-  period: string;
-  final: boolean;
-  exact: boolean;
-  total: number;
-  as_of?: string | null;
-}
-
-export interface Page extends Reading {
-  entries: Entry[];
-  next: string | null;
-}
-
-/** Entries in order of name. A page may be short and still have a `next`. */
-export interface Matches extends Page {
-  /** False while names from before an upgrade are still being indexed. */
-  complete: boolean;
-}
-
-/** `around` has the player's neighbours and the player, best first. */
-export interface Standing extends Reading {
-  entry: Entry;
-  position_from_bottom: number;
-  percentile: number;
-  around: Entry[];
-}
-
-export interface Among extends Reading {
-  entries: (Entry & { rank_among: number })[];
-  unranked: string[];
-}
-
-export interface League {
-  board: string;
-  tier: string;
-  cohort: string | null;
-  period: string;
-  final: boolean;
-  ends_at: string;
-  entries: (Entry & { zone: "promote" | "stay" | "relegate" })[];
-}
-
-export interface Team {
-  team: string;
-  rank: number;
-  score: Score;
-  members: number;
-}
-
-export interface TeamPage extends Reading {
-  teams: Team[];
-  next: string | null;
-}
-
-export interface TeamStanding extends Reading {
-  team: Team;
-  around: Team[];
-}
-
-export interface Attempt {
-  id: string;
-  player: string;
-  score: Score;
-  at: string;
-  state: "accepted" | "pending" | "void";
-  metadata?: Record<string, unknown> | null;
-  reason?: string | null;
-}
-
-export interface AttemptList {
-  attempts: Attempt[];
-  next: string | null;
-}
-
-/** A board at a glance. `hidden` says that a blind board's entries are being withheld. */
-export interface View {
-  type: "view";
-  version: number;
-  board: string;
-  period: string;
-  status: Status;
-  final: boolean;
-  hidden: boolean;
-  next_reset: string | null;
-  members: number | null;
-  members_exact: boolean;
-  attempts: number | null;
-  total: number;
-  top: Entry[];
-  around: Entry[];
-  exact?: boolean;
-  as_of?: string | null;
-  teams?: Team[] | null;
-}
-
-export interface BoardSummary {
-  name: string;
-  title: string | null;
-  status: Status;
-  period: string;
-  hidden: boolean;
-  total: number;
-  top: Entry[];
-  entry: Entry | null;
-}
-
-export interface Summary {
-  boards: BoardSummary[];
-  next: string | null;
-}
-
-export interface Column {
-  name: string;
-  order?: "asc" | "desc" | null;
-  decimals?: number | null;
-  format?: "number" | "time" | null;
-  min_score?: string | null;
-  max_score?: string | null;
-}
-
-export interface Settings {
-  order: "asc" | "desc";
-  keep: "best" | "latest" | "sum";
-  ties: "ordinal" | "competition" | "dense";
-  decimals: number;
-  columns: Column[];
-  periods: string[];
-  timezone: string;
-  segments: string[];
-  count_members: "exact" | "approximate";
-  sorted_set: string | null;
-  title: string | null;
-  format: "number" | "time";
-  min_score: string | null;
-  max_score: string | null;
-  grace: number;
-  retain: number | null;
-  opens_at: string | null;
-  closes_at: string | null;
-  delete_after: number | null;
-  blind: boolean;
-  private: boolean;
-  player_writes: boolean;
-  check_names: boolean;
-  open_teams: boolean;
-  rank_by: "count" | "buckets" | "cached";
-  history: boolean;
-  history_days: number | null;
-  review_top: number | null;
-  leagues: { tiers: string[]; size: number; promote: number; relegate: number } | null;
-  teams: { by: string; top?: number | null } | null;
-  announce: boolean;
-  prizes: { name: string; top?: number | null; top_percent?: number | null }[];
-}

@@ -27,16 +27,14 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def project(run, server, tmp_path_factory):
-    """A user's project, compiled. That holds the client's types to the OpenAPI document too."""
+def project(run, tmp_path_factory):
+    """A user's project, compiled."""
     folder = tmp_path_factory.mktemp("package")
     source = shutil.copytree(CLIENT, folder / "source")
     project = shutil.copytree(HERE / "package", folder / "project")
     run(source, "npm", "pack")
     (project / "package.json").write_text('{"type": "module"}')
     run(project, "npm", "install", "--offline", "--no-audit", *source.glob("*.tgz"))
-    (project / "api.json").write_bytes(server.client().get("/openapi.json").content)
-    run(project, "openapi-typescript", "api.json", "--output", "api.ts")
     examples = re.findall(r"^```js\n(.*?)^```", (CLIENT / "README.md").read_text(), re.M | re.S)
     (project / "readme.ts").write_text("\n".join(examples))
     types = ROOT / ".tools/typescript/node_modules/@types"

@@ -1,6 +1,8 @@
 """The OpenAPI document, made from the requests' declarations."""
 
 import inspect
+import json
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from http import HTTPStatus
@@ -69,6 +71,15 @@ def document() -> dict[str, Any]:
         "paths": schemas.shared(paths, named),
         "components": {"schemas": named, "securitySchemes": {"bearer": bearer}},
     }
+
+
+def named_schemas(*names: str) -> dict[str, Schema]:
+    """Some of the document's schemas, with all those that they refer to."""
+    found = {}
+    for name in names:
+        found[name] = schema = document()["components"]["schemas"][name]
+        found |= named_schemas(*re.findall(r"#/components/schemas/(\w+)", json.dumps(schema)))
+    return found
 
 
 def _operation(kind: Kind) -> dict[str, Any]:
