@@ -20,9 +20,10 @@ from rankboard.model.errors import RankboardError, StoreUnavailable
 from rankboard.server import (
     logs,
     openapi,  # noqa: F401  (importing a module of routes registers them)
+    pages,
     webhooks,
 )
-from rankboard.server.api import arguments, live, pages, probes, routing, signing_in  # noqa: F401
+from rankboard.server.api import arguments, live, probes, routing, signing_in  # noqa: F401
 from rankboard.server.api.handlers import HANDLERS
 from rankboard.server.background import Task, Tasks, keep_running
 from rankboard.server.callers import auth

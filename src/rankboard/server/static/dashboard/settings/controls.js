@@ -4,10 +4,13 @@ import { h } from "../../shared/dom.js";
 import { KINDS, instantInput, instantOf, kindLabel } from "../board/periods.js";
 import { fill } from "../core/regions.js";
 import { button, field, input, select, tick } from "../core/ui.js";
+import { propertyOf, usualForm } from "./declared.js";
 
 /** @import { Content } from "../core/ui.js" */
+/** @import { Schema } from "./schemas.js" */
 /**
- * @typedef {{ name: string, label: Content, hint?: string, value: unknown, exists: boolean }} Slot
+ * @typedef {{ name: string, label: Content, hint?: string, value: unknown, exists: boolean,
+ *   schema: Schema }} Slot
  */
 /** @typedef {(slot: Slot) => { node: HTMLElement, read: () => unknown }} Control */
 /** @typedef {[name: string, label: string, control: Control, hint?: string]} Part */
@@ -30,7 +33,7 @@ const listOf = (text) =>
  * @param {Record<string, unknown>} [attributes] @param {(text: string) => unknown} [parse]
  * @returns {Control}
  */
-export const text =
+const text =
   (attributes, parse = (it) => it) =>
   ({ name, label, hint, value }) => {
     const box = input(name, {
@@ -43,38 +46,68 @@ export const text =
     };
   };
 
-/** @param {number} min @param {Record<string, unknown>} [attributes] */
-export const whole = (min, attributes) => text({ type: "number", min, ...attributes }, Number);
+/** @param {Schema} schema */
+const rangeOf = ({ minimum, exclusiveMinimum, maximum }) => ({
+  type: "number",
+  min: minimum ?? exclusiveMinimum,
+  max: maximum,
+});
+
+/** It is read as text, so that no digit is lost. @type {Control} */
+export const fraction = (slot) => text({ ...rangeOf(slot.schema), step: "any" })(slot);
+
+/** Whether `plain` has an input for it. @param {Schema} schema */
+export const isPlain = ({ type }) => type !== "array" && type !== "object";
+
+/**
+ * The input for a switch, a choice, a whole number, an instant or text, as its schema says.
+ * `labels` has the words for a choice's values. A label for "" offers to leave it unset.
+ * @param {{ placeholder?: string, labels?: Record<string, string> }} [wording] @returns {Control}
+ */
+export const plain =
+  ({ placeholder, labels = {} } = {}) =>
+  (slot) => {
+    const { schema } = slot;
+    if (schema.enum) return choice(labels)(slot);
+    if (schema.type === "boolean") return flag(slot);
+    if (schema.type === "integer") return text({ ...rangeOf(schema), placeholder }, Number)(slot);
+    return schema.format === "date-time" ? instant(slot) : text({ placeholder })(slot);
+  };
 
 /** @param {string} placeholder */
 export const names = (placeholder) => text({ placeholder }, listOf);
 
-/** @param {Record<string, string>} options @returns {Control} */
-export const choice =
-  (options) =>
-  ({ name, label, hint, value }) => {
-    const picker = select(name, Object.entries(options), String(value));
+/** @param {Record<string, string>} labels @returns {Control} */
+const choice =
+  (labels) =>
+  ({ name, label, hint, value, schema }) => {
+    const values = [...("" in labels ? [""] : []), ...(schema.enum ?? [])];
+    const picker = select(
+      name,
+      values.map((it) => [it, labels[it] ?? it]),
+      String(value),
+    );
     return { node: field(label, picker, hint), read: () => picker.value || null };
   };
 
 /** @type {Control} */
-export const flag = ({ name, label, hint, value }) => {
+const flag = ({ name, label, hint, value }) => {
   const box = input(name, { type: "checkbox", checked: Boolean(value) });
   return { node: field(label, box, hint), read: () => box.checked };
 };
 
 /** @type {Control} */
-export const instant = ({ name, label, hint, value }) => {
+const instant = ({ name, label, hint, value }) => {
   const box = instantInput(name, /** @type {string | null} */ (value));
   return { node: field(label, box, hint), read: () => instantOf(box.value) };
 };
 
 /** Seconds, in the largest unit that fits. @type {Control} */
-export const duration = ({ name, label, hint, value }) => {
+export const duration = ({ name, label, hint, value, schema }) => {
   const [size] = UNITS.find(([seconds]) => Number(value) % seconds === 0) ?? UNITS[0];
   const box = input(name, {
     type: "number",
-    min: 0,
+    min: schema.minimum,
     value: value == null ? null : Number(value) / size,
   });
   const unit = select(
@@ -188,10 +221,17 @@ export const periods = ({ name, label, hint, value, exists }) => {
  */
 export const object =
   (parts) =>
-  ({ name, label, hint, value, exists }) => {
+  ({ name, label, hint, value, exists, schema }) => {
     const held = /** @type {Record<string, unknown>} */ (value ?? {});
     const made = parts.map(([key, text, control, note]) =>
-      control({ name: `${name}.${key}`, label: text, hint: note, value: held[key], exists }),
+      control({
+        name: `${name}.${key}`,
+        label: text,
+        hint: note,
+        value: held[key],
+        exists,
+        schema: propertyOf(schema, key) ?? {},
+      }),
     );
     return {
       node: h(
@@ -217,7 +257,7 @@ export const object =
 /** A list of objects. @param {string} noun @param {Part[]} parts @returns {Control} */
 export const rows =
   (noun, parts) =>
-  ({ name, label, hint, value, exists }) => {
+  ({ name, label, hint, value, exists, schema }) => {
     /** @type {Set<ReturnType<Control>>} */
     const made = new Set();
     const list = h("div", { class: "list" });
@@ -230,6 +270,7 @@ export const rows =
         label: null,
         value: item,
         exists,
+        schema: usualForm(schema.items ?? {}),
       });
       // Or a row with no name would be dropped without a word.
       row.node.querySelector("input")?.setAttribute("required", "");

@@ -20,7 +20,7 @@ import { lossesFrom } from "./settings.js";
 
 const TIME_DECIMALS = 3;
 /** @type {Partial<Settings>} */
-const USUAL = { decimals: 0, periods: ["all-time"], timezone: "UTC", history: true };
+const USUAL = { history: true };
 /** @type {[label: string, about: string, settings: Partial<Settings>][]} */
 const PRESETS = [
   ["High score", "Each player's best, highest first.", {}],

@@ -1,21 +1,21 @@
-// Every setting, as one form for both a new board and one that exists.
+// Every setting, as one form for both a new board and one that exists. The server declares
+// the settings, and this file gives them labels and groups.
 
 import { h } from "../../shared/dom.js";
 import {
-  choice,
   duration,
-  flag,
-  instant,
+  fraction,
+  isPlain,
   markFixed,
   names,
   object,
   periods,
+  plain,
   rows,
   segments,
-  text,
   timezone,
-  whole,
 } from "./controls.js";
+import { DEFAULTS, SETTINGS, isChangeable, propertyOf, usualForm } from "./declared.js";
 
 /** @import { Settings } from "../../types.js" */
 /** @import { Part } from "./controls.js" */
@@ -32,18 +32,6 @@ export const TIES = {
   dense: "Dense: 1, 2, 2, 3",
 };
 const FORMATS = { number: "Number", time: "Time" };
-const FIXED = [
-  "order",
-  "keep",
-  "ties",
-  "decimals",
-  "columns",
-  "timezone",
-  "count_members",
-  "sorted_set",
-  "leagues",
-];
-const DECIMALS = whole(0, { max: 9 });
 const LOCAL = "In your own time zone.";
 
 /**
@@ -54,11 +42,16 @@ const GROUPS = [
   {
     title: "Scores",
     parts: [
-      ["order", "Order", choice(ORDERS)],
-      ["keep", "What counts", choice(KEEPS)],
-      ["format", "Format", choice(FORMATS), "A time is in seconds, and is shown as 1:02.345."],
-      ["decimals", "Decimals", DECIMALS, "With 0, a score with a fraction is refused."],
-      ["ties", "Ties", choice(TIES)],
+      ["order", "Order", plain({ labels: ORDERS })],
+      ["keep", "What counts", plain({ labels: KEEPS })],
+      [
+        "format",
+        "Format",
+        plain({ labels: FORMATS }),
+        "A time is in seconds, and is shown as 1:02.345.",
+      ],
+      ["decimals", "Decimals", plain(), "With 0, a score with a fraction is refused."],
+      ["ties", "Ties", plain({ labels: TIES })],
       [
         "segments",
         "Segments",
@@ -72,32 +65,37 @@ const GROUPS = [
     parts: [
       ["periods", "Kinds", periods, "Once added, a kind stays."],
       ["timezone", "Time zone", timezone, "Where days and weeks start."],
-      ["retain", "Finished periods to keep", whole(0, { placeholder: "All" })],
+      ["retain", "Finished periods to keep", plain({ placeholder: "All" })],
     ],
   },
   {
     title: "Opening and access",
     parts: [
-      ["opens_at", "Opens", instant, LOCAL],
-      ["closes_at", "Closes", instant, LOCAL],
-      ["private", "Private", flag, "Reading it takes a key, or a token that names it."],
-      ["blind", "Blind", flag, "Only an admin sees scores until it closes."],
-      ["player_writes", "Players send their own scores", flag, "With a token. A client can lie."],
-      ["check_names", "Check players' names", flag, "As those of guests always are."],
+      ["opens_at", "Opens", plain(), LOCAL],
+      ["closes_at", "Closes", plain(), LOCAL],
+      ["private", "Private", plain(), "Reading it takes a key, or a token that names it."],
+      ["blind", "Blind", plain(), "Only an admin sees scores until it closes."],
+      [
+        "player_writes",
+        "Players send their own scores",
+        plain(),
+        "With a token. A client can lie.",
+      ],
+      ["check_names", "Check players' names", plain(), "As those of guests always are."],
     ],
   },
   {
     title: "History and review",
     parts: [
-      ["history", "Keep history", flag, "Every attempt, so that one can be voided."],
-      ["announce", "Record events", flag, "For the feed and for webhooks."],
+      ["history", "Keep history", plain(), "Every attempt, so that one can be voided."],
+      ["announce", "Record events", plain(), "For the feed and for webhooks."],
       [
         "review_top",
         "Review the top",
-        whole(1, { placeholder: "None" }),
+        plain({ placeholder: "None" }),
         "A score this high waits for a verdict.",
       ],
-      ["history_days", "Days of history", whole(1, { placeholder: "All" })],
+      ["history_days", "Days of history", plain({ placeholder: "All" })],
     ],
   },
   {
@@ -109,9 +107,9 @@ const GROUPS = [
         "Leagues",
         object([
           ["tiers", "Tiers, lowest first", names("None")],
-          ["size", "Cohort size", whole(2)],
-          ["promote", "Go up", whole(0)],
-          ["relegate", "Go down", whole(0)],
+          ["size", "Cohort size", plain()],
+          ["promote", "Go up", plain()],
+          ["relegate", "Go down", plain()],
         ]),
         "Cohorts with promotion, in the default period.",
       ],
@@ -119,19 +117,19 @@ const GROUPS = [
         "teams",
         "Teams",
         object([
-          ["by", "Team segment", text({ placeholder: "None" })],
-          ["top", "Members who count", whole(1, { placeholder: "All" })],
+          ["by", "Team segment", plain({ placeholder: "None" })],
+          ["top", "Members who count", plain({ placeholder: "All" })],
         ]),
         "Ranks the values of one of the segments. Fixed once set.",
       ],
-      ["open_teams", "Players choose their team", flag, "Otherwise only a key can set it."],
+      ["open_teams", "Players choose their team", plain(), "Otherwise only a key can set it."],
       [
         "prizes",
         "Prizes",
         rows("prize", [
-          ["name", "Prize", text()],
-          ["top", "For the top", whole(1)],
-          ["top_percent", "Or the top %", text({ type: "number", step: "any", min: 0, max: 100 })],
+          ["name", "Prize", plain()],
+          ["top", "For the top", plain()],
+          ["top_percent", "Or the top %", fraction],
         ]),
         "Best first. A player wins the first that they reach.",
       ],
@@ -141,8 +139,8 @@ const GROUPS = [
     title: "Advanced",
     rare: true,
     parts: [
-      ["min_score", "Lowest score taken", text({ placeholder: "Any" })],
-      ["max_score", "Highest score taken", text({ placeholder: "Any" })],
+      ["min_score", "Lowest score taken", plain({ placeholder: "Any" })],
+      ["max_score", "Highest score taken", plain({ placeholder: "Any" })],
       [
         "grace",
         "Grace",
@@ -154,31 +152,31 @@ const GROUPS = [
         "columns",
         "Columns",
         rows("column", [
-          ["name", "Column", text()],
-          ["order", "Its order", choice({ "": "As the board", ...ORDERS })],
-          ["format", "Its format", choice({ "": "As the board", ...FORMATS })],
-          ["decimals", "Its decimals", DECIMALS],
-          ["min_score", "Its lowest", text()],
-          ["max_score", "Its highest", text()],
+          ["name", "Column", plain()],
+          ["order", "Its order", plain({ labels: { "": "As the board", ...ORDERS } })],
+          ["format", "Its format", plain({ labels: { "": "As the board", ...FORMATS } })],
+          ["decimals", "Its decimals", plain()],
+          ["min_score", "Its lowest", plain()],
+          ["max_score", "Its highest", plain()],
         ]),
         "For a score with tie-breakers, compared from the left.",
       ],
       [
         "count_members",
         "Count members",
-        choice({ exact: "Exactly", approximate: "Approximately" }),
+        plain({ labels: { exact: "Exactly", approximate: "Approximately" } }),
         "On Valkey, an estimate saves memory.",
       ],
       [
         "rank_by",
         "Rank by",
-        choice({ count: "Counting", cached: "Cached ranks", buckets: "Buckets" }),
+        plain({ labels: { count: "Counting", cached: "Cached ranks", buckets: "Buckets" } }),
         "It matters only on Cosmos DB.",
       ],
       [
         "sorted_set",
         "Plain sorted set",
-        text({ placeholder: "None" }),
+        plain({ placeholder: "None" }),
         "The key of one in Valkey, to use as the board.",
       ],
     ],
@@ -186,7 +184,20 @@ const GROUPS = [
 ];
 
 /** @type {Part} */
-export const TITLE = ["title", "Title", text(), "Shown in place of the name."];
+const TITLE = ["title", "Title", plain(), "Shown in place of the name."];
+
+/** The plain settings that no group lists, each with its own name and help. @returns {Part[]} */
+function ungrouped() {
+  const listed = [TITLE, ...GROUPS.flatMap((it) => it.parts)].map(([name]) => name);
+  return Object.entries(SETTINGS.properties)
+    .filter(([name, schema]) => !listed.includes(name) && isPlain(usualForm(schema)))
+    .map(([name, { description }]) => [
+      name,
+      name[0].toUpperCase() + name.slice(1).replaceAll("_", " "),
+      plain(DEFAULTS[name] === null ? { labels: { "": "None" } } : {}),
+      description?.replaceAll("`", ""),
+    ]);
+}
 
 /**
  * @param {Partial<Settings>} settings @param {boolean} exists
@@ -195,14 +206,17 @@ export const TITLE = ["title", "Title", text(), "Shown in place of the name."];
 export function editor(settings, exists) {
   /** @type {Map<string, () => unknown>} */
   const readers = new Map();
-  const valueOf = (/** @type {string} */ name) => settings[/** @type {keyof Settings} */ (name)];
+  /** @type {Record<string, unknown>} */
+  const values = { ...DEFAULTS, ...settings };
   const isSet = (/** @type {Part} */ [name]) =>
-    valueOf(name) && typeof valueOf(name) === "object" && Object.keys(valueOf(name) ?? {}).length;
+    values[name] && typeof values[name] === "object" && Object.keys(values[name]).length;
 
   /** @param {Part} part */
   function control([name, label, make, hint]) {
-    const isFixed = FIXED.includes(name) || (exists && name === "teams" && Boolean(settings.teams));
-    const { node, read } = make({ name, label, hint, value: valueOf(name), exists });
+    const schema = propertyOf(SETTINGS, name);
+    if (!schema) return null;
+    const isFixed = !isChangeable(name) || (exists && name === "teams" && Boolean(settings.teams));
+    const { node, read } = make({ name, label, hint, value: values[name], exists, schema });
     if (isFixed) markFixed(node, exists);
     if (!(isFixed && exists)) return readers.set(name, read) && node;
     return h(
@@ -212,7 +226,9 @@ export function editor(settings, exists) {
     );
   }
 
-  const groups = GROUPS.map(({ title, rare, parts }, index) =>
+  const other = { title: "Other", rare: false, parts: ungrouped() };
+  const shown = other.parts.length ? [...GROUPS, other] : GROUPS;
+  const groups = shown.map(({ title, rare, parts }, index) =>
     h(
       "details",
       { class: "card", open: !rare || parts.some(isSet) },

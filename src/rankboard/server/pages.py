@@ -1,6 +1,7 @@
 """The dashboard, the reference page, the JavaScript client and their files."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from functools import cache
 from importlib.util import find_spec
@@ -10,12 +11,16 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import Scope
 
 from rankboard.server.api.routing import not_found
+from rankboard.server.openapi import named_schemas
 
-_FOLDER = Path(__file__).parent.with_name("static")
+_FOLDER = Path(__file__).with_name("static")
 # A wheel has the JavaScript client in that folder. A checkout has it where npm packs it from.
 _CLIENT_SOURCE = "../../../../clients/javascript/client.js"
 # Where the build puts Swagger UI.
 _VIEWER = "rankboard_swagger_ui"
+# The settings form imports its part of the OpenAPI document as a script. It cannot count on
+# /openapi.json, which a proxy may hide, or an application around this one may answer itself.
+_SCHEMAS_SCRIPT = b"dashboard/settings/schemas.js"
 _PAGES = {b"": b"index.html", b"docs": b"docs.html"}
 _MEDIA = {
     ".html": "text/html",
@@ -45,7 +50,8 @@ def page(scope: Scope, parts: list[bytes], headers: Mapping[bytes, bytes]) -> Re
     if not parts:  # a mount point without its slash, from which relative links would miss
         return RedirectResponse(f"./{scope['path'].rpartition('/')[2]}/")
     # A request only ever picks from the files that were listed, so no path can lead outside.
-    found = _files().get(_PAGES.get(parts[0]) or b"/".join(parts[1:]))
+    name = _PAGES.get(parts[0]) or b"/".join(parts[1:])
+    found = _schemas_script() if name == _SCHEMAS_SCRIPT else _files().get(name)
     if found is None:
         raise not_found(parts)
     body, media, tag = found
@@ -63,10 +69,19 @@ def _files() -> dict[bytes, tuple[bytes, str, str]]:
     if viewer := find_spec(_VIEWER):  # a checkout that was never installed has none
         for folder in viewer.submodule_search_locations or ():
             paths |= {path.name: path for path in Path(folder).iterdir()}
-    found = {}
-    for name, path in paths.items():
-        if path.suffix in _MEDIA:
-            body = path.read_bytes()
-            tag = f'"{hashlib.sha256(body).hexdigest()[:16]}"'
-            found[name.encode()] = body, _MEDIA[path.suffix], tag
-    return found
+    return {
+        name.encode(): _served(path.read_bytes(), path.suffix)
+        for name, path in paths.items()
+        if path.suffix in _MEDIA
+    }
+
+
+@cache
+def _schemas_script() -> tuple[bytes, str, str]:
+    schemas = named_schemas("Settings", "NewSettings", "SettingsChange")
+    return _served(f"export default {json.dumps(schemas)};\n".encode(), ".js")
+
+
+def _served(body: bytes, suffix: str) -> tuple[bytes, str, str]:
+    """A body, its media type and its ETag."""
+    return body, _MEDIA[suffix], f'"{hashlib.sha256(body).hexdigest()[:16]}"'
