@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, compress
+from itertools import chain, groupby
 from typing import Any, Protocol, TypeVar
 
 from rankboard.model.players import NO_PROFILE
@@ -69,14 +69,15 @@ class Loader:
         bulk.tables.touch(self._board_id, members, attempts, stamp, self._has_details)
 
     def _member_records(self) -> Iterator[_Batch]:
-        bans = self._bans
         for batch in self._contents.members():
             players = [it.player for it in batch]
             self._members += len(batch)
-            self._banned_members |= bans.keys() & players
-            packed = [records.pack_member(it, bans.get(it.player, 0)) for it in batch]
-            self._has_details = self._has_details or any(it.name for it in compress(batch, packed))
-            yield players, packed
+            self._banned_members |= (banned := self._banned_among(players))
+            if banned or records.any_profile(batch):
+                self._has_details = self._has_details or any(it.name for it in batch)
+                yield players, [records.pack_member(m, self._bans.get(m.player, 0)) for m in batch]
+            else:
+                yield players, [b""] * len(batch)
 
     def _banned_strangers(self) -> Iterator[_Batch]:
         players = sorted(self._bans.keys() - self._banned_members)
@@ -85,17 +86,27 @@ class Loader:
     def _entry_records(self, period_id: int, name: str) -> Iterator[_Batch]:
         for batch in self._contents.entries(name):
             players = [it.player for it in batch]
-            if banned := self._bans.keys() & players:
+            if banned := self._banned_among(players):
                 self._hidden[period_id] += [e.head + e.player for e in batch if e.player in banned]
-            self._has_details = self._has_details or any(it.metadata or it.segments for it in batch)
-            yield players, [records.pack_entry(it, it.player in banned) for it in batch]
+            if banned or records.any_details(batch):
+                self._has_details = self._has_details or any(
+                    e.metadata or e.segments for e in batch
+                )
+                yield players, [records.pack_entry(it, it.player in banned) for it in batch]
+            else:
+                yield players, [it.head for it in batch]
+
+    def _banned_among(self, players: list[bytes]) -> set[bytes]:
+        return self._bans.keys() & players if self._bans else set()
 
     def _add_periods(self, bulk: BulkTables, names: Sequence[str]) -> dict[int, str]:
         return {bulk.tables.add_period(self._board_id, name): name for name in names}
 
     def _add_players(self, bulk: BulkTables, batches: dict[int, _Batch]) -> None:
-        for period_id, batch in batches.items():
-            bulk.add_players(self._board_id, period_id, *batch)
+        # Most often they all have the same players, and so are stored in one pass.
+        for players, alike in groupby(batches.items(), lambda it: it[1][0]):
+            packed = {period_id: some for period_id, (_, some) in alike}
+            bulk.add_players(self._board_id, players, packed)
 
     async def _build_indexes(self, period_id: int, name: str) -> None:
         builder = IndexBuilder(self._settings, period_id)

@@ -6,6 +6,8 @@
 Both are MessagePack arrays that may stop early, so a new field goes last, with a default.
 """
 
+from collections.abc import Iterable
+
 from msgspec import Struct, msgpack
 
 from rankboard.model.keep import Held
@@ -55,6 +57,20 @@ def pack_member(it: Profile | MemberRecord, banned: int, joined: bool = True) ->
     if it.seats or banned or not joined:
         return _encode((*usual, it.seats, banned, joined))
     return b"" if usual == (None, b"", None, b"", b"") else _encode(usual)
+
+
+def any_profile(batch: Iterable[MemberRecord]) -> bool:
+    """If not, each one's record is empty unless they are banned, which saves a load packing it."""
+    return any(True for m in batch if m.name or m.segments or m.named_at or m.timeline or m.seats)
+
+
+def any_details(batch: Iterable[EntryRecord]) -> bool:
+    """If not, each one's record is its head unless it is hidden."""
+    return any(
+        True
+        for e in batch
+        if e.metadata or e.segments or e.timeline or e.start or e.seen is not None
+    )
 
 
 def unpack_member(record: bytes) -> Member:

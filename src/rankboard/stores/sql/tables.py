@@ -106,8 +106,9 @@ class BulkTables(Protocol):
     def all_teams(self, period: int) -> dict[bytes, Team]: ...
 
     def add_players(
-        self, board: int, period: int, players: Sequence[bytes], records: Sequence[bytes]
-    ) -> None: ...
+        self, board: int, players: Sequence[bytes], records: Mapping[int, Sequence[bytes]]
+    ) -> None:
+        """By period's id or `records.MEMBER`, a record for each of the players."""
 
     def add_rows(self, board: int, rows: Iterable[Row]) -> None: ...
 

@@ -1,6 +1,7 @@
 """The SQL of an audit, a dump and a load: `sql.tables.BulkTables`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import add
 from typing import Any
 
 import apsw
@@ -24,10 +25,6 @@ _MEMBERS = f"""
 _ENTRIES = """
     SELECT player, period, record FROM carray(?3)
     CROSS JOIN players ON board = ?1 AND player = value AND period = ?2
-"""
-# Each value is a record of ?3 bytes, and then its player.
-_ADD_JOINED = """
-    INSERT INTO players SELECT ?1, substr(value, ?3 + 1), ?2, substr(value, 1, ?3) FROM carray(?4)
 """
 
 
@@ -63,15 +60,29 @@ class Bulk:
         return {team: (head, members) for team, head, members in rows}
 
     def add_players(
-        self, board: int, period: int, players: Sequence[bytes], records: Sequence[bytes]
+        self, board: int, players: Sequence[bytes], records: Mapping[int, Sequence[bytes]]
     ) -> None:
-        # One statement over an array costs a third as much as one for each value.
-        if len(sizes := set(map(len, records))) == 1:
-            joined = apsw.carray(tuple(map(bytes.__add__, records, players)))
-            self._db.execute(_ADD_JOINED, (board, period, sizes.pop(), joined))
-        else:
-            query = f"INSERT INTO players VALUES ({board}, ?, {period}, ?)"
-            self._db.executemany(query, zip(players, records, strict=True))
+        filled = [it for it in records.values() if any(it)]
+        if any(len(set(map(len, it))) > 1 for it in filled):
+            for period, some in records.items():
+                query = f"INSERT INTO players VALUES ({board}, ?, {period}, ?)"
+                self._db.executemany(query, zip(players, some, strict=True))
+            return
+        # One statement over an array costs a third as much as one for each record. Each value is
+        # a player's records and then the player, and `parts` says where each period's record is.
+        parts, start = [], 1
+        for period, some in records.items():
+            parts.append(f"({period}, {start}, {len(some[0])})")
+            start += len(some[0])
+        joined: Iterable[bytes] = players
+        for some in reversed(filled):
+            joined = map(add, some, joined)
+        query = f"""
+            WITH parts (period, start, size) AS MATERIALIZED (VALUES {", ".join(parts)})
+            INSERT INTO players SELECT ?, substr(value, {start}), period, substr(value, start, size)
+            FROM carray(?) CROSS JOIN parts
+        """
+        self._db.execute(query, (board, apsw.carray(tuple(joined))))
 
     def add_rows(self, board: int, rows: Iterable[Row]) -> None:
         self._db.executemany(f"REPLACE INTO board_rows VALUES ({board}, ?, ?)", rows)
