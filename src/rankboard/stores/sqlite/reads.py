@@ -11,6 +11,7 @@ from rankboard.model.teams import totals_of
 from rankboard.stores.messages import BoardChanged, BoardRecord, Ranking, Uncounted
 from rankboard.stores.questions import Found
 from rankboard.stores.sql import records
+from rankboard.stores.sql.records import decode_named, decode_shown
 from rankboard.stores.sqlite.transaction import SAME_BOARD, Transaction
 
 _OPEN = f"""
@@ -66,9 +67,11 @@ class Reader:
         players = apsw.carray(tuple([row.key[size:] for row in rows]))
         found: Any = self._sql.execute(_DETAILS, (size, self._board_id, self._period_id, players))
         for row, (member, packed) in zip(rows, found.fetchall(), strict=True):
-            row.name = records.unpack_member(member).name
-            details = records.unpack_details(packed)
-            row.metadata, row.segments = details.metadata, details.segments
+            if member:
+                row.name = decode_named(member).name
+            if packed:
+                shown = decode_shown(packed)
+                row.metadata, row.segments = shown.metadata, shown.segments
         return rows
 
     async def counters(self) -> list[int]:
