@@ -1,13 +1,15 @@
-"""What each call sends, as docs/cosmos.md gives it."""
+"""What each call sends, as docs/reference/cosmos.md gives it."""
 
 import re
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import rankboard
 from rankboard import Submission, files
+from tests.support.checks import fill
 from tests.support.loading import load_board
 
 WAYS = "count", "cached", "buckets"
@@ -47,7 +49,7 @@ def sent_by(proxy, call):
 
 
 def documented(way):
-    page = (Path(__file__).parents[2] / "docs/cosmos.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/cosmos.md").read_text()
     table = page.partition("| Call | `count` | `cached` | `buckets` |\n")[2].partition("\n\n")[0]
     for row in table.splitlines()[1:]:
         call, *cells = row.strip("| ").split(" | ")
@@ -93,3 +95,32 @@ def test_computed_ranks_add_up_nothing_over_the_board(boards, proxy, clock, tmp_
     boards.refresh()
     counted, tallied = board.view(exact=True), board.view()
     assert (tallied.members, tallied.attempts) == (counted.members, counted.attempts) == (31, 35)
+
+
+def test_a_key_adds_one_query_to_a_submit(boards, proxy):
+    """Though its receipt holds the previous rank, which so has to be counted before the write."""
+    board = boards.create("b")
+    fill(board, ana=5, bo=5, cy=20)
+    for score in (1, 10):
+        plain = sent_by(proxy, partial(board.submit, "ana", score))
+        keyed = sent_by(proxy, partial(board.submit, "bo", score, idempotency_key=str(score)))
+        assert keyed == plain + Counter(query=1)
+
+
+@pytest.mark.parametrize(
+    ("call", "reads", "queries", "writes"),
+    [
+        pytest.param(lambda board, _: board.join("new"), 2, 0, 1, id="join"),
+        pytest.param(lambda board, _: board.history("ana"), 1, 1, 0, id="history"),
+        pytest.param(lambda board, _: board.remove("bo"), 3, 0, 1, id="remove"),
+        pytest.param(lambda board, attempt: board.void(attempt), 5, 2, 1, id="void"),
+        pytest.param(lambda board, _: board.ban("ana"), 6, 2, 1, id="ban"),
+    ],
+)
+def test_what_a_rare_call_costs_on_a_board_with_history(
+    boards, proxy, call, reads, queries, writes
+):
+    board = boards.create("b", history=True)
+    fill(board, ana=1, bo=1)
+    sent = sent_by(proxy, partial(call, board, board.submit("ana", 2).attempt))
+    assert sent == Counter(read=reads, query=queries, write=writes)

@@ -10,9 +10,13 @@ import pytest
 
 import rankboard
 from rankboard import OutcomeUnknown, StoreError, Submission, files
-from rankboard.stores.contract import LOG_CHANGES
-from rankboard.stores.cosmos import jobs, logs
+from rankboard.stores.cosmos import logs
+from rankboard.stores.cosmos.promises import BATCH_OPERATIONS
 from tests.support.checks import fill, mentions, ranks, refused, scores, tidy_fully
+from tests.support.cosmos_proxy import turns
+
+# A batch has the player too.
+PER_BATCH = BATCH_OPERATIONS - 1
 
 
 @pytest.fixture
@@ -54,42 +58,13 @@ def story(board):
     return entry and entry.score, [(it.score, it.state) for it in board.history("ana", 1000)]
 
 
-def turns(proxy, only=None):
-    """Yields a way to run a call with `interrupt` just before its first request, then one for its
-    second, and so on until the call makes no more."""
-    reached = []
-
-    def run(call, interrupt):
-        requests = count()
-
-        def fault(request):
-            kind = request.kind
-            if kind == "other" or only not in (None, kind) or next(requests) != len(reached):
-                return None
-            proxy.fault = None
-            reached.append(request)
-            return "drop" if interrupt() == "drop" else None
-
-        proxy.fault = fault
-        try:
-            return call()
-        finally:
-            proxy.fault = None
-
-    for turn in count():
-        if turn > len(reached):
-            break
-        yield run
-    assert reached
-
-
 def test_a_players_document_does_not_grow_with_their_attempts(boards, store):
     board, sizes = boards.create("b", history=True, keep="latest"), []
-    for many in (10, LOG_CHANGES + 10):
+    for many in (10, PER_BATCH + 10):
         board.submit_many([Submission("ana", 1, metadata={"run": "x" * 4000})] * many)
         sizes += [len(json.dumps(it | {"marks": []})) for it in stored(store, "p")]
     assert sizes[1] - sizes[0] < 5
-    assert len(stored(store, "l")) == LOG_CHANGES + 20
+    assert len(stored(store, "l")) == PER_BATCH + 20
 
 
 def test_history_adds_no_request_to_a_submit_and_review_one_query(boards, proxy):
@@ -119,9 +94,7 @@ def test_only_a_board_with_history_stores_anything_for_it(boards, store):
 def test_a_list_of_more_than_one_batch_replies_as_one_write(boards):
     board = boards.create("b", history=True, keep="sum")
     fill(board, ana=1, bo=50)
-    results = board.submit_many(
-        [Submission("ana", 1)] * (LOG_CHANGES + 1) + [Submission("cy", 101)]
-    )
+    results = board.submit_many([Submission("ana", 1)] * (PER_BATCH + 1) + [Submission("cy", 101)])
     told = {(it.previous.score, it.previous.rank, it.entry.score) for it in results[:-1]}
     assert told == {(1, 2, 101)}
     assert ranks(board.top()) == [("ana", 1), ("cy", 2), ("bo", 3)]
@@ -130,7 +103,7 @@ def test_a_list_of_more_than_one_batch_replies_as_one_write(boards):
 
 def test_a_list_of_more_than_one_batch_is_checked_whole_and_finished_under_its_key(boards, proxy):
     board = boards.create("b", history=True, keep="sum")
-    items = [Submission("ana", 1)] * (LOG_CHANGES + 1)
+    items = [Submission("ana", 1)] * (PER_BATCH + 1)
     with pytest.raises(rankboard.InvalidScore):
         board.submit_many([*items, Submission("ana", 2**63 - 1)])
     batches = count()
@@ -222,20 +195,19 @@ def test_a_score_that_lands_between_two_requests_is_kept(boards, rival, proxy, c
         aged.clear()
 
 
-def test_an_erasure_goes_in_steps_and_a_backup_leaves_out_what_awaits_them(
-    boards, store, proxy, copied, monkeypatch
+def test_an_erasure_that_is_cut_short_is_finished_before_the_next_score(
+    boards, store, proxy, copied
 ):
-    monkeypatch.setattr(jobs, "STEP_DOCUMENTS", 2)
-    board = boards.create("b", history=True, keep="sum")
-    board.submit_many([Submission("ana", 1, metadata={"run": "secret"})] * 5)
-    proxy.fault = lambda request: 403 if request.method == "DELETE" else None
+    board, batches = boards.create("b", history=True, keep="sum"), count()
+    board.submit_many([Submission("ana", 1, metadata={"run": "secret"})] * (PER_BATCH + 5))
+    proxy.fault = lambda request: 403 if request.is_batch and next(batches) else None
     with pytest.raises(StoreError):
         boards.erase("ana")
     proxy.fault = None
+    assert (board.entry("ana"), 0 < len(stored(store, "l")) < PER_BATCH) == (None, True)
     board.submit("ana", 9)
     assert story(board) == story(copied()) == (9, [(9, "accepted")])
-    assert [(boards.tidy(), len(mentions(store, "secret")))[1] for _ in "123"] == [3, 1, 0]
-    assert story(board) == (9, [(9, "accepted")])
+    assert mentions(store, "secret") == []
 
 
 @pytest.mark.parametrize("name", ["submit", "void", "fold"])

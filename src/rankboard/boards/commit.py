@@ -78,6 +78,7 @@ async def commit(state: State, wanted: Wanted, change: Callable[[Draft], T]) -> 
     pending = [rows.under(rows.list_of(period), 1) for period in over]
 
     def drafted(found: Fetched, time: Time) -> Changes:
+        time.now = max(time.now, state.schedule.final_through)
         in_review = [period for period, any_ in zip(over, found.spans, strict=False) if any_]
         results[:] = [change(draft := Draft(replace(found, spans=found.spans[len(over) :]), time))]
         return draft.changes(state, in_review)
@@ -93,6 +94,16 @@ def _in_review_key(state: State, period: str) -> bytes:
     """A period has one such row, however many verdicts it takes."""
     ended = state.schedule.final_from(state.schedule.parse(period))
     return rows.occurrence_key(pack_time(ended).ljust(KEY_SIZE, b"\0"), period)
+
+
+async def delete_rows(state: State, found: list[Row]) -> None:
+    """Rows that nothing writes again, with their indexes."""
+
+    def change(draft: Draft) -> None:
+        for row in found:
+            draft.delete(row)
+
+    await commit(state, Wanted(), change)
 
 
 async def amend(
