@@ -90,7 +90,7 @@ def test_the_backstop_finds_a_change_that_nobody_published(store, monkeypatch):
         views = (await boards.create("b")).watch()
         await anext(views)
         await subscribed(store, "b")
-        store.client("b").hset("rankboard:{b}", "attempts", 7)
+        store.client("b").hset("rankboard:{b}", "submissions", 7)
         assert (await anext(views)).attempts == 7
 
     watching(store.url, script)
