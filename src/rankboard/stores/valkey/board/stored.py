@@ -72,13 +72,14 @@ class ValkeyBoard(BoardKeys):
     async def submit(self, write: Write) -> list[Applied] | Receipt:
         needed: set[str] = set()
         job = None
-        while (reply := await writes.send(self, write, needed, bool(job)))[0] in (
-            b"needs",
-            b"occurs",
-        ):
-            if write.watch and reply[0] == b"occurs":
+        while True:
+            reply = await writes.send(self, write, needed, is_job_queued=bool(job))
+            if reply[0] == b"needs":
+                needed.update(period.decode() for period in reply[1:])
+            elif reply[0] == b"occurs" and write.watch:
                 await self._jobs.put_before_write(job := write.watch.job)
-            needed.update(period.decode() for period in reply[1:])
+            else:
+                break
         if job:
             await self._jobs.put_after_write(job)
         if reply[0] == b"receipt":
@@ -104,7 +105,7 @@ class ValkeyBoard(BoardKeys):
                 await self._jobs.put(changes.job)
             return True
         await self._jobs.put_before_write(changes.job)
-        # It has `collect` take the discarded periods out of their players' lists.
+        # When this lease runs out, `collect` takes the periods out of their players' lists.
         lease = Lease.on(self) if changes.discarded else None
         if lease:
             await self._catalog.lease(lease, LEASE)

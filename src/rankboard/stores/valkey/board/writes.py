@@ -26,7 +26,7 @@ _HOLDS = {True: ord("y"), False: ord("n"), None: ord("?")}
 
 
 def send(
-    board: BoardKeys, write: Write, needed: Iterable[str], is_job_queued: bool
+    board: BoardKeys, write: Write, needed: Iterable[str], *, is_job_queued: bool
 ) -> Awaitable[list[Any]]:
     """`needed` are periods that a seating must be able to read, besides the one that last ended."""
     # The script knows a period by its 1-based place among the keys.
