@@ -328,11 +328,6 @@ async def under_store_lists(session: Session, state: State, scores: list[Score])
 
 
 async def send(state: State, write: Write) -> list[Applied] | Receipt:
-    try:
-        return await state.board.submit(write)
-    except Refusal as refusal:
-        if refusal.reason != "banned":
-            raise
     players = [score.player for score in write.scores]
     return await following.after_erasure(state, players, partial(state.board.submit, write))
 

@@ -31,7 +31,9 @@ class Rankings(Protocol):
 
 def wanted(write: Write) -> Wanted:
     """Its spans are one for each quota, and then with a ticket, the first receipts to expire."""
-    rules, periods, keys = write.rules, dict[bytes, set[str]](), set[bytes]()
+    rules = write.rules
+    periods: dict[bytes, set[str]] = {}
+    keys: set[bytes] = set()
     for score in write.scores:
         reached = (*score.reached, *rules.movable) if score.segments else score.reached
         periods.setdefault(score.player, set()).update([period.id for period in reached])
@@ -78,7 +80,9 @@ class Staged:
 
     def changes(self, previous: Sequence[tuple[bytes, int] | None]) -> tuple[Changes, list[Job]]:
         """`previous` has each score's `Applied.previous`, or is empty if no ranks are wanted."""
-        write, changed, jobs = self._write, rows.RowChanges(), list[Job]()
+        write = self._write
+        changed: rows.RowChanges = {}
+        jobs: list[Job] = []
         for who, after in self.after.items():
             changed |= rows.changed(who, self.before[who], after)
             if watch := write.watch:
@@ -134,7 +138,8 @@ class Staged:
     def _receipt_rows(
         self, digest: bytes, memo: bytes, previous: Sequence[tuple[bytes, int] | None]
     ) -> rows.RowChanges:
-        now, key, changed = self._time.now, rows.receipt_key(digest), rows.RowChanges()
+        now, key = self._time.now, rows.receipt_key(digest)
+        changed: rows.RowChanges = {}
         for expiry, _ in self._found.spans[-1]:
             if expiry < rows.expired(now, 0).before:
                 changed[expiry] = changed[rows.receipt_pointed_to(expiry)] = None
