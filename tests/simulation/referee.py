@@ -14,7 +14,6 @@ class Referee:
         """`boards` are by name, on a connection that is never killed."""
         self._run, self._boards, self._models = run, boards, run.models
         self._laws = Laws(run.store)
-        self._had_both_bans = False
 
     def judge(self, step):
         self._laws.note_replies(step)
@@ -41,6 +40,9 @@ class Referee:
             ("call", step.call, step.reply),
             ("rival", step.rival, step.rival_reply),
         ):
+            # A board that has just appeared pays nobody until it has been held to the store's bans.
+            if step.call.is_polled and reply == "not_final":
+                continue
             if role in expected and (not call.combine or isinstance(reply, str)):
                 require_equal(f"the reply to {call.verb}", reply, expected[role])
         reading.compare(model)
@@ -66,7 +68,6 @@ class Referee:
 
     def _check_erasures(self, *, look):
         models = [model for own in self._models.values() for model in own]
-        self._had_both_bans |= any(it.own_bans & it.store_bans for it in models)
         self._laws.check_erasures(models, look=look)
 
     def settle(self):
@@ -74,8 +75,6 @@ class Referee:
         upkeep = Call("", on_store=None, combine=lambda replies: None)
         problems = self._run.observer.check().problems
         self.judge(Step(upkeep, self._run.clock()))
-        if self._had_both_bans and "check-with-both-bans" in self._run.without:
-            problems = [it for it in problems if "bans" not in it]
         assert not problems, f"check found {problems}"
         self.compare_feeds()
         self._check_erasures(look=True)

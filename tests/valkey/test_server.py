@@ -9,13 +9,14 @@ import pytest
 import trustme
 
 import rankboard
-from rankboard.stores.valkey.plain import SHORTFALLS
-from rankboard.stores.valkey.url import OPTIONS
+from rankboard.model.formats import FORMAT
+from rankboard.stores.valkey.board.plain import SHORTFALLS
+from rankboard.stores.valkey.transport.url import OPTIONS
 from tests.support.loading import load_board
 from tests.support.valkey import HOST, Server, free_port, until
 from tests.support.valkey_faults import in_step, replica_of
 
-MANUAL = Path(__file__).parents[2] / "docs/valkey.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/valkey.md"
 
 
 def use_everything(boards, url):
@@ -91,7 +92,7 @@ def test_prefixes_keep_stores_apart(store):
 
 
 def test_another_format_is_refused(store, opening):
-    store.client("_").set("rankboard:{_}:format", 3)
+    store.client("_").set("rankboard:{_}:format", FORMAT + 1)
     with pytest.raises(rankboard.IncompatibleStore, match="upgrade"), opening(store.url):
         pass
 

@@ -299,7 +299,8 @@ def plan(
                 and any(c.player != score.player for c in scores),
             )
     watch = _watch(state, scores) if state.settings.announce else None
-    return Write(scores, state.rules, *schedule.span, ticket, ranks, watch=watch)
+    earliest = schedule.final_through
+    return Write(scores, state.rules, *schedule.span, ticket, ranks, watch=watch, earliest=earliest)
 
 
 def _watch(state: State, scores: Sequence[Score]) -> Watch | None:
@@ -327,11 +328,6 @@ async def under_store_lists(session: Session, state: State, scores: list[Score])
 
 
 async def send(state: State, write: Write) -> list[Applied] | Receipt:
-    try:
-        return await state.board.submit(write)
-    except Refusal as refusal:
-        if refusal.reason != "banned":
-            raise
     players = [score.player for score in write.scores]
     return await following.after_erasure(state, players, partial(state.board.submit, write))
 

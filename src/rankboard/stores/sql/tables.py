@@ -9,6 +9,7 @@ from typing import Protocol
 
 from rankboard.model.rows import Row, RowChanges, Span
 from rankboard.stores.messages import BoardRecord, Job
+from rankboard.stores.sql.blocks import IndexKey
 from rankboard.stores.sql.index import Indexes
 
 # A player, a period's id or `records.MEMBER`, and the record.
@@ -17,8 +18,6 @@ PlayerRecord = tuple[bytes, int, bytes]
 PlayerChange = tuple[bytes, int, bytes | None]
 # A team's sort key less its name, and its count of members.
 Team = tuple[bytes, int]
-# A period's id, the name of one of its indexes, and a key in that.
-IndexKey = tuple[int, bytes, bytes]
 
 
 class Tables(Protocol):
@@ -107,8 +106,9 @@ class BulkTables(Protocol):
     def all_teams(self, period: int) -> dict[bytes, Team]: ...
 
     def add_players(
-        self, board: int, period: int, players: Sequence[bytes], records: Sequence[bytes]
-    ) -> None: ...
+        self, board: int, players: Sequence[bytes], records: Mapping[int, Sequence[bytes]]
+    ) -> None:
+        """By period's id or `records.MEMBER`, a record for each of the players."""
 
     def add_rows(self, board: int, rows: Iterable[Row]) -> None: ...
 

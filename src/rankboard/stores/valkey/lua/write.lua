@@ -25,8 +25,8 @@
 local guard, version, stamp, joined, attempts =
   unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'submissions'))
 -- `cause` is empty unless the write is watched. The caller's quotas follow, to the end.
-local since, till, receipt_life, ranks, history, review_top, overflows, is_job_queued,
-  zero, movable, ticket, memo, cause, quotas = struct.unpack('>dddBBHBBHc0Hc0Hc0Hc0Hc0', ARGV[5])
+local since, till, earliest, receipt_life, ranks, history, review_top, overflows, is_job_queued,
+  zero, movable, ticket, memo, cause, quotas = struct.unpack('>ddddBBHBBHc0Hc0Hc0Hc0Hc0', ARGV[5])
 history = history == 1
 
 -- Before the guard, since a resent write must learn that it landed whatever has changed since.
@@ -39,6 +39,7 @@ if receipt and expiry_of(ticket, receipt) > now then
 end
 if not guarded(guard) then return false end
 if now < since or now >= till then return {'late', now} end
+local now = math.max(now, earliest)
 
 -- Staging. A `slot` is a player's place in one period: its entry before, as it stands, and as
 -- the score in hand would leave it.
@@ -229,7 +230,7 @@ end
 for _, change in ipairs(changes) do
   local first = change[1]
   change.outcomes = sub(change.outcomes, 1, change.reported)
-  if ranks == 1 and first.old and not (first.old.hidden or change.pending) then
+  if ranks == 1 and first.old and not first.old.hidden then
     change.old_score = sub(first.old.head, 1, size)
     change.old_rank = rank_of(first.period, '', first.old.head .. change.player)
   end

@@ -25,19 +25,11 @@ from rankboard.stores.messages import (
 )
 from rankboard.stores.questions import Answer, Question
 from rankboard.stores.staging import require_on_time
-from rankboard.stores.valkey import (
-    audit,
-    commits,
-    competing,
-    dumping,
-    layout,
-    loading,
-    reads,
-    writes,
-)
-from rankboard.stores.valkey.catalog import LEASE, Lease, ValkeyCatalog
+from rankboard.stores.valkey import layout
+from rankboard.stores.valkey.board import audit, commits, dumping, loading, reads, teams, writes
+from rankboard.stores.valkey.board.records import unpack_row
+from rankboard.stores.valkey.catalog.listing import LEASE, Lease, ValkeyCatalog
 from rankboard.stores.valkey.layout import BoardKeys
-from rankboard.stores.valkey.records import unpack_row
 from rankboard.stores.valkey.scripts import READ, TEAM_READ
 
 # Enough to get between the scores of a player who never stops sending them.
@@ -58,7 +50,7 @@ class ValkeyBoard(BoardKeys):
     fetch = commits.fetch
     dump = dumping.dump
     audit = audit.audit
-    count_teams = competing.count_teams
+    count_teams = teams.count_teams
     _begin = commits.begin
     _store = commits.store
 
@@ -80,13 +72,14 @@ class ValkeyBoard(BoardKeys):
     async def submit(self, write: Write) -> list[Applied] | Receipt:
         needed: set[str] = set()
         job = None
-        while (reply := await writes.send(self, write, needed, bool(job)))[0] in (
-            b"needs",
-            b"occurs",
-        ):
-            if write.watch and reply[0] == b"occurs":
+        while True:
+            reply = await writes.send(self, write, needed, is_job_queued=bool(job))
+            if reply[0] == b"needs":
+                needed.update(period.decode() for period in reply[1:])
+            elif reply[0] == b"occurs" and write.watch:
                 await self._jobs.put_before_write(job := write.watch.job)
-            needed.update(period.decode() for period in reply[1:])
+            else:
+                break
         if job:
             await self._jobs.put_after_write(job)
         if reply[0] == b"receipt":
@@ -112,7 +105,7 @@ class ValkeyBoard(BoardKeys):
                 await self._jobs.put(changes.job)
             return True
         await self._jobs.put_before_write(changes.job)
-        # It has `collect` take the discarded periods out of their players' lists.
+        # When this lease runs out, `collect` takes the periods out of their players' lists.
         lease = Lease.on(self) if changes.discarded else None
         if lease:
             await self._catalog.lease(lease, LEASE)
