@@ -69,7 +69,7 @@ def test_any_history_gives_the_answers_of_a_sorted_list(store, run, face, monkey
         seed(run.number)(lambda: Machine(store, run, face)),
         settings=settings(
             max_examples=histories,
-            stateful_step_count=30 if histories > usual else sized(store, 30, 3),
+            stateful_step_count=30 if histories > usual else sized(store, 30, 20),
             derandomize=True,
             database=None,
             deadline=None,

@@ -8,7 +8,7 @@ import apsw
 import pytest
 
 import rankboard
-from rankboard.stores.sqlite.catalog import SQLiteCatalog as Catalog
+from rankboard.stores.sqlite.jobs import SQLiteJobs
 from rankboard.stores.sqlite.link import Link
 from tests.support import stores
 from tests.support.clock import FrozenClock
@@ -57,13 +57,12 @@ def test_a_write_that_landed_gets_one_event_wherever_its_caller_dies(
             clock.advance(minutes=1)
             receiver.deliver(path, clock)
             kinds = [it["type"] for it in receiver.taken]
-            if (board.top().entries, board.pending().attempts) != before:
-                wanted = {"hold": "attempt.pending", "accept": "period.final"}
-                assert kinds == [wanted.get(verb, "period.amended")]
-            assert len(kinds) == len(set(kinds))
+            has_landed = (board.top().entries, board.pending().attempts) != before
+            wanted = {"hold": "attempt.pending", "accept": "period.final"}
+            assert kinds == [wanted.get(verb, "period.amended")] * has_landed
         if not is_killed:
             break
-    assert survives > 3
+    assert survives == 1, "a change and its event are one transaction"
 
 
 def dies_after(writes, call, monkeypatch):
@@ -86,17 +85,17 @@ def dies_after(writes, call, monkeypatch):
 def test_an_event_is_sent_though_upkeep_dies_just_after_missing_it(
     tmp_path, clock, receiver, monkeypatch
 ):
-    path, discard = str(tmp_path / "boards.db"), Catalog.discard
+    path, remove = str(tmp_path / "boards.db"), SQLiteJobs.remove
     with rankboard.connect(path, clock=clock) as boards:
         board = boards.create("b", announce=True, history=True)
 
         async def overtaken(*arguments):
             monkeypatch.undo()
             board.submit("ana", 1, hold=True)
-            await discard(*arguments)
+            await remove(*arguments)
             raise Killed
 
-        monkeypatch.setattr(Catalog, "discard", overtaken)
+        monkeypatch.setattr(SQLiteJobs, "remove", overtaken)
         with pytest.raises(Killed):
             boards.tidy()
     clock.advance(minutes=1)

@@ -28,6 +28,7 @@ EVERYTHING = {
     "segments": ["clan"],
     "leagues": {"tiers": ["only"], "size": 9},
     "teams": {"by": "clan"},
+    "open_teams": True,
 }
 PAYING = "/prize", "/claim", "/winners"
 # These show nothing unless a sample finds the board or the name, so they could pass by missing.

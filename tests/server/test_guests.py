@@ -292,9 +292,9 @@ def test_the_blocklist_is_read_as_editors_save_it_and_again_as_it_changes(server
         return {200: True, 422: False}[reply.status_code]
 
     assert list(map(takes, ["Rüde", "rat", "Pirate", "kind"])) == [False, False, True, True]
-    assert takes("rude", token("bo"))
-    server.client(ADMIN_KEY).patch(f"{board}/settings", json={"check_names": True})
     assert not takes("rude", token("bo"))
+    server.client(ADMIN_KEY).patch(f"{board}/settings", json={"check_names": False})
+    assert takes("rude", token("bo"))
 
     saved = blocklist.with_name("new")
     saved.write_text("kind\n", "utf-16")

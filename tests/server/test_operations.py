@@ -138,7 +138,7 @@ def test_no_line_of_an_erasure_names_the_player_however_it_ends(tmp_path):
         "errors = [rankboard.StoreError('no ' + 'zel' + 'da'), KeyError('zel' + 'da')]\n"
         "async def fail_twice(session):\n"
         "    if errors: raise errors.pop()\n"
-        "upkeep.clear_remains = fail_twice"
+        "upkeep.collect_fully = fail_twice"
     )
     with running([*program, "serve", "--port", 0, "--log-level", "debug"], KEYS, tmp_path) as it:
         keys = None, WRITE_KEY, ADMIN_KEY, ADMIN_KEY, ADMIN_KEY

@@ -7,6 +7,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from websockets.sync.client import connect
 
+from rankboard.model import limits
 from rankboard.server.openapi import document
 from rankboard.server.schemas import SAMPLES
 from tests.support.server import ADMIN_KEY, WRITE_KEY, bearing, serving, token
@@ -32,6 +33,7 @@ ENDED = "get_feed", "get_prize", "claim_prize", "list_winners"
 PAID = {"announce": True, "prizes": [{"name": "gold", "top": 1}]}
 # Those that need history, and whether the attempt in their example is held.
 HELD = {"get_history": False, "list_pending": True, "void_attempt": False, "accept_attempt": True}
+HELD["void_pending"] = True
 LEAGUES = {"tiers": ["bronze", "silver"], "size": 2, "promote": 1}
 CLANS = {"segments": ["clan"], "teams": {"by": "clan"}}
 # Those that need other settings, and what their example's score then has.
@@ -189,6 +191,10 @@ def provoked(server, name):
     if name in (*RIVALS, *ENDED):
         admin.put(BOARD)
         yield call(server, name)
+    if name == "submit_scores":
+        admin.put(BOARD, json={"history": True, "review_top": 1, "player_writes": True})
+        for _ in range(limits.PENDING_PER_PLAYER + 1):
+            yield call(server, name, token("ana"), json=ana)
     if name == "claim_prize":
         admin.patch(f"{BOARD}/settings", json=PAID | {"closes_at": long_ago})
         yield call(server, name)

@@ -22,6 +22,7 @@ from tests.support.clock import FrozenClock
 from tests.support.faces import ALL_FACES
 from tests.support.law import Refused
 from tests.support.reference import Reference
+from tests.support.stores import sized
 
 COLUMNS = [{"name": "a"}, {"name": "b", "order": "asc", "decimals": 1}, {"name": "c"}]
 SHAPES = [
@@ -83,6 +84,8 @@ class Machine(RuleBasedStateMachine):
     def __init__(self, store, run, face):
         super().__init__()
         self.refuses = getattr(store, "refuses", ())
+        # On a slow store, those reads cost twenty times as much as a step.
+        self.steps, self.steps_between_reads = count(1), sized(store, 1, 7)
         self.run, self.clock = run, FrozenClock()
         self.connection = ALL_FACES[face](store.url, clock=self.clock)
         self.boards = self.connection.__enter__()
@@ -360,6 +363,8 @@ class Machine(RuleBasedStateMachine):
     @invariant()
     def agrees_with_the_reference(self):
         rankings = self.check_rankings()
+        if next(self.steps) % self.steps_between_reads:
+            return
         self.check_reads(rankings)
         self.check_soundness(rankings)
 
