@@ -41,24 +41,9 @@ class Details(Struct, array_like=True, gc=False):
     hidden: bool = False
 
 
-class Named(Struct, array_like=True, gc=False):
-    """As much of a `Member` as a ranking shows."""
-
-    name: str | None = None
-
-
-class Shown(Struct, array_like=True, gc=False):
-    """As much of `Details` as a ranking shows."""
-
-    metadata: bytes | None = None
-    segments: bytes = b""
-
-
 _encode = msgpack.Encoder().encode
 _decode_member = msgpack.Decoder(Member).decode
 _decode_details = msgpack.Decoder(Details).decode
-decode_named = msgpack.Decoder(Named).decode
-decode_shown = msgpack.Decoder(Shown).decode
 _PLAIN_MEMBER, _NO_DETAILS = Member(), Details()
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import apsw
+from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from rankboard.model.ranks import Row
@@ -11,7 +12,6 @@ from rankboard.model.teams import totals_of
 from rankboard.stores.messages import BoardChanged, BoardRecord, Ranking, Uncounted
 from rankboard.stores.questions import Found
 from rankboard.stores.sql import records
-from rankboard.stores.sql.records import decode_named, decode_shown
 from rankboard.stores.sqlite.transaction import SAME_BOARD, Transaction
 
 _OPEN = f"""
@@ -19,11 +19,35 @@ _OPEN = f"""
     FROM boards b LEFT JOIN periods p ON p.board = b.id AND p.name = ? WHERE {SAME_BOARD}
 """
 _HEAD = "SELECT substr(record, 1, ?) FROM players WHERE board = ? AND period = ? AND player = ?"
+# The players' member records end to end, and then their entries' details, with an empty array for
+# any that is missing. Fetching and decoding them one at a time makes a page a tenth dearer.
 _DETAILS = f"""
-    SELECT m.record, substr(e.record, ?1 + 1) FROM carray(?4) c
+    SELECT
+        CAST(group_concat(iif(length(m.record), m.record, x'90'), '') AS BLOB),
+        CAST(group_concat(iif(length(e.record) > ?1, substr(e.record, ?1 + 1), x'90'), '') AS BLOB)
+    FROM carray(?4) c
     LEFT JOIN players m ON m.board = ?2 AND m.player = c.value AND m.period = {records.MEMBER}
     LEFT JOIN players e ON e.board = ?2 AND e.player = c.value AND e.period = ?3
 """
+# In MessagePack, what starts an array whose length is in the next 4 bytes.
+_ARRAY = b"\xdd"
+
+
+class _Member(Struct, array_like=True, gc=False):
+    """As much of `records.Member` as a ranking shows."""
+
+    name: str | None = None
+
+
+class _Details(Struct, array_like=True, gc=False):
+    """As much of `records.Details` as a ranking shows."""
+
+    metadata: bytes | None = None
+    segments: bytes = b""
+
+
+_decode_members = msgpack.Decoder(list[_Member]).decode
+_decode_details = msgpack.Decoder(list[_Details]).decode
 
 
 class Reader:
@@ -65,13 +89,11 @@ class Reader:
             return rows
         size = self._head_size
         players = apsw.carray(tuple([row.key[size:] for row in rows]))
-        found: Any = self._sql.execute(_DETAILS, (size, self._board_id, self._period_id, players))
-        for row, (member, packed) in zip(rows, found.fetchall(), strict=True):
-            if member:
-                row.name = decode_named(member).name
-            if packed:
-                shown = decode_shown(packed)
-                row.metadata, row.segments = shown.metadata, shown.segments
+        found = self._sql.execute(_DETAILS, (size, self._board_id, self._period_id, players)).get
+        start = _ARRAY + len(rows).to_bytes(4)
+        members, details = _decode_members(start + found[0]), _decode_details(start + found[1])
+        for row, member, more in zip(rows, members, details, strict=True):
+            row.name, row.metadata, row.segments = member.name, more.metadata, more.segments
         return rows
 
     async def counters(self) -> list[int]:

@@ -50,7 +50,7 @@ CREATE TABLE blocks (
     id     INTEGER PRIMARY KEY,
     period INTEGER NOT NULL,
     root   BLOB,                       -- on the top block of an index, that index's name
-    body   BLOB NOT NULL,              -- MessagePack: [keys, [], []] or [separators, counts, children]
+    body   BLOB NOT NULL,              -- see stores/sql/blocks.py
     UNIQUE (period, root)
 ) STRICT;
 
@@ -70,7 +70,8 @@ CREATE TABLE cleanup (
     kind      TEXT NOT NULL,           -- 'board', 'period' or 'log'
     id        INTEGER NOT NULL,        -- of the board or period
     due       INTEGER NOT NULL,
-    head_size INTEGER,                 -- where the player starts in a period's keys, if it has entries
+    head_size INTEGER,                 -- where the player starts in a period's keys;
+                                       -- null if it has no entries left
     PRIMARY KEY (kind, id)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX cleanup_due ON cleanup (due);
