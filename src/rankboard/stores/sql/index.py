@@ -15,12 +15,15 @@ DISTINCT = b"\xff"
 # In place of a scope, it names the index of a period's hidden entries.
 HIDDEN = b"\xfd"
 
+_ONLY_OVERALL = (segments.OVERALL,)
 _MOST_TREES = 2_000
 
 
 def scopes_of(entry: Held | Details) -> Sequence[bytes]:
     """Those whose indexes hold its key."""
-    return (HIDDEN,) if entry.hidden else (segments.OVERALL, *segments.split(entry.segments))
+    if entry.hidden:
+        return (HIDDEN,)
+    return (segments.OVERALL, *segments.split(entry.segments)) if entry.segments else _ONLY_OVERALL
 
 
 def is_dense(settings: Settings, scope: bytes) -> bool:

@@ -1,7 +1,6 @@
 """One ranking's order, within a read transaction. Nothing here suspends."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import apsw
 from msgspec import Struct, msgpack
@@ -18,7 +17,6 @@ _OPEN = f"""
     SELECT b.id, coalesce(p.id, -1), p.id NOT NULL AND p.counted IS NOT x'ff', has_details
     FROM boards b LEFT JOIN periods p ON p.board = b.id AND p.name = ? WHERE {SAME_BOARD}
 """
-_HEAD = "SELECT substr(record, 1, ?) FROM players WHERE board = ? AND period = ? AND player = ?"
 # The players' member records end to end, and then their entries' details, with an empty array for
 # any that is missing. Fetching and decoding them one at a time makes a page a tenth dearer.
 _DETAILS = f"""
@@ -53,6 +51,9 @@ _decode_details = msgpack.Decoder(list[_Details]).decode
 class Reader:
     """An `Order` that is good until the file changes."""
 
+    # By board, period and name, something that starts with the head of a sort key.
+    _RECORD = "SELECT record FROM players WHERE board = ? AND period = ? AND player = ?"
+
     def __init__(self, txn: Transaction, board: BoardRecord, ranking: Ranking) -> None:
         found = txn.sql.execute(_OPEN, (ranking.period, board.incarnation, board.revision)).get
         if found is None:
@@ -71,8 +72,10 @@ class Reader:
     async def find(self, players: Sequence[bytes]) -> list[Found]:
         found = []
         for player in players:
-            if head := self._head(player):
-                position, present = self._keys.find(key := head + player)
+            if record := self._sql.execute(
+                self._RECORD, (self._board_id, self._period_id, player)
+            ).get:
+                position, present = self._keys.find(key := record[: self._head_size] + player)
                 # An entry that is hidden, or in another segment, has no key here.
                 if present:
                     found.append((key, position))
@@ -100,12 +103,9 @@ class Reader:
         query = "SELECT version, members, attempts FROM boards WHERE id = ?"
         return list(self._sql.execute(query, (self._board_id,)).get)
 
-    def _head(self, player: bytes) -> Any:
-        values = self._head_size, self._board_id, self._period_id, player
-        return self._sql.execute(_HEAD, values).get
-
 
 class TeamReader(Reader):
+    _RECORD = "SELECT head FROM teams WHERE period = ?2 AND team = ?3"
     _MEMBERS = "SELECT members FROM carray(?2) CROSS JOIN teams ON period = ?1 AND team = value"
 
     def __init__(self, txn: Transaction, board: BoardRecord, ranking: Ranking) -> None:
@@ -123,7 +123,3 @@ class TeamReader(Reader):
             replace(row, metadata=b"%d" % count)
             for row, (count,) in zip(rows, counts, strict=False)
         ]
-
-    def _head(self, player: bytes) -> Any:
-        query = "SELECT head FROM teams WHERE period = ? AND team = ?"
-        return self._sql.execute(query, (self._period_id, player)).get
