@@ -222,7 +222,7 @@ def _begin_erasing(boards, player):
     step = following._step
 
     async def only_step(state, *arguments):
-        patch.setattr(type(state.board), "capabilities", Capabilities(entries_per_commit=1))
+        patch.setattr(state.board, "capabilities", Capabilities(entries_per_commit=1))
         if not (outcome := await step(state, *arguments)).is_finished:
             raise _Crash
         return outcome
