@@ -231,7 +231,7 @@ def test_a_released_format_is_never_regenerated(released):
         regenerate.folder_to_write(released)
 
 
-@every_kind_once
+@copies(*STORES, "backup", samples=SAMPLES[:2], but=["redis", "cluster"])
 def test_its_boards_keep_what_tokens_could_do_before_the_defaults_changed(boards, store):
     for board in boards.list():
         assert board.settings.open_teams == board.settings.player_writes
