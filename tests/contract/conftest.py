@@ -34,5 +34,6 @@ def _chooses_its_faces(item):
     return any("face" in mark.args[0] for mark in item.iter_markers("parametrize"))
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if not _is_wanted(item)])
     items[:] = filter(_is_wanted, items)
