@@ -7,12 +7,14 @@ from itertools import pairwise
 
 import apsw
 import pytest
+from msgspec.structs import replace
 
 from rankboard.model.instants import FOREVER
+from rankboard.model.players import Player
 from rankboard.model.settings import Settings
 from rankboard.model.stepping import finish
 from rankboard.stores import store_for
-from rankboard.stores.messages import BoardRecord, Changes, Commit, Job, Wanted
+from rankboard.stores.messages import BoardChanged, BoardRecord, Changes, Commit, Job, Wanted
 from rankboard.stores.sqlite import async_link, cleanup
 from tests.support.checks import fill_many, mentions, tidy_fully
 
@@ -72,6 +74,34 @@ def test_a_commit_that_changes_nothing_writes_nothing(opened, store):
     assert os.path.getsize(f"{store.url}-wal") == before
     finish(board.commit(storing(rows={b"a": b"2"})))
     assert os.path.getsize(f"{store.url}-wal") > before
+
+
+@pytest.mark.parametrize("change", ["revised", "renewed", "deleted"])
+def test_a_board_that_was_just_written_is_still_found_to_have_changed(opened, change):
+    board = opened.board(RECORD)
+    finish(board.commit(storing(rows={b"a": b"1"})))
+    changes = {
+        "revised": lambda: board.commit(storing(record=replace(RECORD, revision=1))),
+        "renewed": lambda: opened.catalog.renew([RECORD]),
+        "deleted": lambda: opened.catalog.delete(RECORD),
+    }
+    finish(changes[change]())
+    with pytest.raises(BoardChanged):
+        finish(board.commit(storing(rows={b"a": b"2"})))
+
+
+@pytest.mark.parametrize("stored", [{"rows": {b"a": b"1"}}, {"players": {b"ana": Player(True)}}])
+def test_each_commit_goes_on_from_the_last_stamp(opened, stored):
+    seen = []
+
+    def change(found, time):
+        seen.append(time.last_stamp)
+        seen.append(time.stamp())
+        return Changes(**stored)
+
+    for _ in range(2):
+        finish(opened.board(RECORD).commit(Commit(Wanted({b"ana": ()}), change)))
+    assert seen[0] < seen[1] == seen[2] < seen[3]
 
 
 def test_a_deleted_board_s_jobs_go_from_every_queue(opened):

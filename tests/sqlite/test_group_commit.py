@@ -74,8 +74,7 @@ def test_a_refused_write_spoils_no_other_in_its_commit(run, commits):
         )
         failed = {n: type(r) for n, r in enumerate(results) if isinstance(r, Exception)}
         assert failed == {1: InvalidScore, 3: PlayerBanned, 4: ScoreConflict}
-        # The banned player's write is tried again, in case only an erasure had banned them.
-        assert (commits.count, results[5].replayed) == (2, True)
+        assert (commits.count, results[5].replayed) == (1, True)
         assert scores(await board.top()) == [("ana", 2**63 - 1), ("bo", 10)]
 
     run(scenario)

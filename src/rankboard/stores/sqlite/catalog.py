@@ -39,6 +39,7 @@ class SQLiteCatalog(Steps):
     def renew(self, txn: Transaction, boards: Sequence[BoardRecord]) -> None:
         query = "UPDATE boards SET record_revision = record_revision + 1 WHERE incarnation = ?"
         txn.sql.executemany(query, [(board.incarnation,) for board in boards])
+        txn.forget_board()
 
     async def holding(self, player: bytes) -> AsyncIterator[Listed]:
         db, after = self.link.db, 0
@@ -71,6 +72,7 @@ def hide(txn: Transaction, board: BoardRecord) -> None:
     """Free its name, and leave its data to be collected. Its jobs are seldom too many to go now."""
     board_id = txn.board_id(board)
     txn.sql.execute("UPDATE boards SET name = NULL WHERE id = ?", (board_id,))
+    txn.forget_board()
     cleanup.schedule(txn, "board", board_id)
     cleanup.delete_jobs(txn, board.incarnation)
 

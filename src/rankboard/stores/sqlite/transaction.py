@@ -63,6 +63,9 @@ class Transaction:
         self.sql = sql
         self.indexes = Indexes(BlockRows(sql), is_fixed=only_reads)
         self._noted_second = 0
+        # The board that was last found, which saves its next write a statement; its id and stamp.
+        self._board: BoardRecord | None = None
+        self._board_id = self._stamp = 0
 
     def resume(self, version: object) -> None:
         """Go on in a new transaction, which finds the file at this version."""
@@ -71,15 +74,22 @@ class Transaction:
             self.version = version  # last, so that an interrupt cannot leave old blocks current
 
     def forget(self) -> None:
+        self.forget_board()
         self.indexes.forget()
+
+    def forget_board(self) -> None:
+        """For whatever changes a board's name, revision or stamp, other than `touch`."""
+        self._board = None
 
     # Boards and periods
 
     def find_board(self, board: BoardRecord) -> tuple[int, int]:
-        found: Any = self.sql.execute(_FIND_BOARD, (board.incarnation, board.revision)).get
-        if found is None:
-            raise BoardChanged
-        return found  # type: ignore[no-any-return]
+        if board is not self._board:
+            found = self.sql.execute(_FIND_BOARD, (board.incarnation, board.revision)).get
+            if found is None:
+                raise BoardChanged
+            self._board, (self._board_id, self._stamp) = board, found
+        return self._board_id, self._stamp
 
     def board_id(self, board: BoardRecord) -> int:
         return self.find_board(board)[0]
@@ -88,6 +98,8 @@ class Transaction:
         self, board: int, members: int = 0, attempts: int = 0, stamp: int = 0, details: bool = False
     ) -> None:
         self.sql.execute(_TOUCH, (self.now, members, attempts, stamp, details, board))
+        if board == self._board_id and stamp > self._stamp:
+            self._stamp = stamp
         # Periods end on whole seconds, so one more page to write in each second is enough.
         if self._noted_second != (second := self.now // SECOND):
             query = f"UPDATE last_write SET at = ? WHERE rowid = 1 AND at / {SECOND} != ?"
@@ -96,10 +108,12 @@ class Transaction:
 
     def set_stamp(self, board: int, stamp: int) -> None:
         self.sql.execute("UPDATE boards SET stamp = ? WHERE id = ?", (stamp, board))
+        self.forget_board()
 
     def revise(self, board: int, record: BoardRecord) -> None:
         query = "UPDATE boards SET settings = ?, record_revision = ? WHERE id = ?"
         self.sql.execute(query, (record.to_json(), record.revision, board))
+        self.forget_board()
         self.touch(board)
         # To the microsecond, so that a board is final as soon as `close` returns.
         self.sql.execute("UPDATE last_write SET at = ? WHERE rowid = 1", (self.now,))
