@@ -60,7 +60,8 @@ def test_an_edit_a_score_and_new_settings_at_once(store):
             )
             return edited.score, result.entry.score, (await board.entry("ana")).score
 
-    assert asyncio.run(main()) in [(100, 105, 105), (100, 6, 100)]
+    # An edit reads its reply just after its commit, so that may show the other's score.
+    assert asyncio.run(main()) in [(100, 105, 105), (105, 105, 105), (100, 6, 100)]
 
 
 def test_an_edit_loses_none_of_the_scores_that_race_it(store):
