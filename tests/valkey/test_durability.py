@@ -30,15 +30,15 @@ def evicting(*nodes, policy="allkeys-lru", limit="1gb"):
             node.client.config_set("maxmemory", 0, "maxmemory-policy", "noeviction")
 
 
-def test_a_submission_relies_on_a_recent_check_only_until_a_connection_fails(server, monkeypatch):
+def test_a_write_relies_on_a_recent_check_only_until_a_connection_fails(server, monkeypatch):
     monkeypatch.setattr(router, "_TRUST_SECONDS", 3600)
     with rankboard.connect(server.url) as boards:
-        board = boards.create("b")
+        board, plain = boards.create("b"), boards.create("plain", sorted_set="theirs")
         board.submit("ana", 1)
         with evicting(server):
             assert board.submit("bo", 2).outcome == "added"
             with pytest.raises(StoreUnavailable, match=EVICTS):
-                board.ban("bo")
+                plain.submit("bo", 2)
             server.client.client_kill_filter(_type="normal")
             with pytest.raises(StoreUnavailable, match=EVICTS):
                 board.submit("cy", 3)

@@ -183,6 +183,7 @@ def any_write(dice, record, now):
         "ranks": False,
         "quotas": [Quota(f"player:{dice.randrange(9)}", 4), Quota(f"address:{now % 3}", 20)],
         "overflows": True,
+        "earliest": now + dice.choice([-DAY, DAY // 3]),
         "watch": Watch(final, pack_time(now) + b"abcd", replace(job, queue="delivery")),
     }
     given = {name: value for name, value in extras.items() if dice.random() < 0.5}

@@ -25,20 +25,9 @@ end
 
 
 class Script:
-    def __init__(
-        self,
-        name: str,
-        flags: str = "",
-        foreign_key: str = "",
-        *,
-        is_frequent: bool = False,
-        **stand_ins: str,
-    ) -> None:
-        """`foreign_key` is the Lua for a key of another program's that it stores scores in.
-
-        A write that `is_frequent` skips the check for eviction if one has only just been made.
-        """
-        self.is_frequent = is_frequent
+    def __init__(self, name: str, flags: str = "", foreign_key: str = "", **stand_ins: str) -> None:
+        """`foreign_key` is the Lua for a key of another program's that it stores scores in."""
+        self.has_foreign_key = bool(foreign_key)
         body = "\n".join(assemble(source(name), stand_ins))
         check = _EVICTION_CHECK.format(lib=source("lib/eviction"), foreign_key=foreign_key)
         # Its text and digest, as it is sent to read and as it is sent to write.
@@ -66,8 +55,8 @@ def assemble(text: str, stand_ins: dict[str, str]) -> list[str]:
 READ = Script("read")
 AUDIT = Script("audit")
 TEAM_READ = Script("read", players="standings")
-WRITE = Script("write", is_frequent=True, leagues="neither", teams="neither")
-COMPETING_WRITE = Script("write", is_frequent=True)
+WRITE = Script("write", leagues="neither", teams="neither")
+COMPETING_WRITE = Script("write")
 COMMIT = Script("commit")
 TOTALS = Script("totals")
 BUILD = Script("build")

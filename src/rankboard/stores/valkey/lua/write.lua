@@ -8,7 +8,7 @@
 --        it would leave an occurrence and no job is queued, or {a refusal's reason, the score's index}
 -- Cost   O(log N) for each ranking that each score reaches
 
--- uses writing: now, digits, touch
+-- uses writing: now, raise_clock_to, digits, touch
 -- uses index: count
 -- uses rows: find_row, in_hex
 -- uses entries: position_of, rank_of, unpack_entry, pack_entry, scopes, reindex
@@ -39,7 +39,7 @@ if receipt and expiry_of(ticket, receipt) > now then
 end
 if not guarded(guard) then return false end
 if now < since or now >= till then return {'late', now} end
-local now = math.max(now, earliest)
+raise_clock_to(earliest)
 
 -- Staging. A `slot` is a player's place in one period: its entry before, as it stands, and as
 -- the score in hand would leave it.

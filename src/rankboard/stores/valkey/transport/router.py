@@ -115,7 +115,8 @@ class Router:
         started, patience = time.monotonic(), self.target.retry_seconds
         asked: Address | None = None
         tries, unknown, is_loaded = 0, False, True
-        may_trust = script is not None and script.is_frequent
+        # Another program's key may be evicted by a policy that spares our own.
+        may_trust = script is not None and effect in _CHECKED and not script.has_foreign_key
         while True:
             address = None
             try:

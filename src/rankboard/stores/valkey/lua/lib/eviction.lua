@@ -1,7 +1,7 @@
 -- Refusing to write to a server that may evict what is written. scripts.py puts this before a write.
 --
--- The policy can change at any time, and so can the server behind an address, so each write asks.
--- Only a submission skips that, for a second after another has asked (router.py).
+-- The policy can change at any time, and so can the server behind an address, so a write asks, unless
+-- another has within a second and no connection has failed since (router.py).
 -- eviction.py has the same rule, for a server that does not let a script ask.
 --
 -- Cost   one INFO, about 10 microseconds

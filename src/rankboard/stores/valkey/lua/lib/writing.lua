@@ -3,6 +3,11 @@
 local time = ARGV[4] == '' and call('TIME')
 local now = time and time[1] * 1000000 + time[2] or tonumber(ARGV[4])
 
+-- For the rest of the script, in every file.
+local function raise_clock_to(earliest)
+  now = math.max(now, earliest)
+end
+
 -- Left to itself, Lua would round a number to 14 digits.
 local function digits(number)
   return string.format('%d', number)
