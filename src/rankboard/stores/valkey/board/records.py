@@ -21,7 +21,7 @@ _Shown = tuple[str | None, bytes | None, bytes]
 
 
 def sized(*fields: bytes) -> bytes:
-    return b"".join([len(field).to_bytes(2) + field for field in fields])
+    return b"".join([len(field).to_bytes(2) + field if field else b"\0\0" for field in fields])
 
 
 def pack_entry(held: Held | EntryRecord, hidden: bool) -> bytes:

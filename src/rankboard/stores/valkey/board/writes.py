@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Awaitable, Iterable
+from functools import lru_cache
 from typing import Any, get_args
 
 from msgspec import UNSET
@@ -44,11 +45,11 @@ def send(
     arguments = [_terms(write, movable, is_job_queued), b"".join(scores)]
     for period in places:
         keys += board.period(period.id)
-        arguments.append(_PERIOD.pack(period.end, period.id in final) + period.id.encode())
+        arguments.append(_pack_period(period.id, period.end, period.id in final))
     if rules.leagues:
         for period_id in (rules.last_league, *needed):
             keys += board.period(period_id)
-            arguments.append(_PERIOD.pack(0, False) + period_id.encode())
+            arguments.append(_pack_period(period_id, 0, False))
     script = COMPETING_WRITE if rules.leagues or board.settings.teams else WRITE
     return board.run(script, rules.keep, keys, arguments, "repeatable" if write.ticket else "once")
 
@@ -92,6 +93,11 @@ def _pack(score: Score, reached: bytes, rules: Rules) -> bytes:
         expectation(score),
         b"" if score.locked_name is None else _pack_name(score.locked_name),
     )
+
+
+@lru_cache(1024)
+def _pack_period(period: str, end: int, is_final: bool) -> bytes:
+    return _PERIOD.pack(end, is_final) + period.encode()
 
 
 def _pack_name(name: str) -> bytes:

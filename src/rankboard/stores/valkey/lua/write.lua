@@ -22,8 +22,8 @@
 -- uses leagues: seat, unnamed, store_seated
 -- uses teams: follow_team, store_teams
 
-local guard, version, stamp, joined, attempts =
-  unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'submissions'))
+local guard, version, stamp, joined, attempts, had_extras =
+  unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'submissions', 'extras'))
 -- `cause` is empty unless the write is watched. The caller's quotas follow, to the end.
 local since, till, earliest, receipt_life, ranks, history, review_top, overflows, is_job_queued,
   zero, movable, ticket, memo, cause, quotas = struct.unpack('>ddddBBHBBHc0Hc0Hc0Hc0Hc0', ARGV[5])
@@ -248,7 +248,8 @@ for _, slot in ipairs(slots) do
     if not old then call('SADD', PERIODS, period.name) end
     if not old and period.entries ~= ALL_TIME then
       local member = members[player]
-      member.played = with_period(member.played or call('HGET', PLAYED, player), period.name)
+      local list = member.played or not member.is_new and call('HGET', PLAYED, player)
+      member.played = with_period(list, period.name)
     end
     reindex(period, player, old, held, follow_team)
   end
@@ -275,7 +276,7 @@ for player, member in pairs(members) do
   extras = extras or packed ~= ''
 end
 
-if extras then call('HSET', ROOT, 'extras', '1') end
+if extras and not had_extras then call('HSET', ROOT, 'extras', '1') end
 touch(version, 'stamp', digits(stamp), 'members', digits(joined),
   'submissions', digits(attempts + #changes))
 
