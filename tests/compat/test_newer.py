@@ -96,7 +96,6 @@ def test_a_board_with_an_unknown_setting_stops_no_other(store, boards, clock):
     assert all("'handicap'" in problem for problem in problems)
 
 
-@pytest.mark.parametrize("face", ["blocking"])
 def test_its_job_is_kept_for_a_newer_rankboard(store, boards, clock):
     board = boards.create("new", delete_after=60)
     with as_newer("handicap"):

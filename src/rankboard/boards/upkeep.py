@@ -109,24 +109,24 @@ async def _step(session: Session, due_by: int | None) -> bool:
     queues, by = session.store.jobs, session.clock() if due_by is None else due_by
     with meter.unhurried():
         due = await queues.due("upkeep", by, _JOBS_PER_STEP)
-        is_more = len(due) == _JOBS_PER_STEP
-        rare = await queues.due("failed", by, 1)
+        due += await queues.due("failed", by, 1)
         # Where nothing delivers, a job would outlast its events.
-        rare += await queues.due("delivery", by - limits.EVENT_DAYS * DAY, 1)
-        for job in (*due, *rare):
-            is_more |= await run(session, job, due_by)
+        due += await queues.due("delivery", by - limits.EVENT_DAYS * DAY, 1)
+        for job in due:
+            await run(session, job, due_by)
             await session.pause()
-        return await session.store.collect() or is_more or bool(rare)
+        # Any job may have made another due.
+        return await session.store.collect() or bool(due)
 
 
-async def run(session: Session, job: Job, due_by: int | None = None) -> bool:
-    """Take a job's next step. True if a job that follows it is due already.
+async def run(session: Session, job: Job, due_by: int | None = None) -> None:
+    """Take a job's next step.
 
-    Such a job goes to the back of the queue, but no further than `due_by`.
+    A job that follows it and is due already goes to the back of the queue, but not past `due_by`.
     """
     if job.queue == "delivery":
         await delivery.requeue(session, job)
-        return True
+        return
     failure = Failure.of(job)
     try:
         own = replace(job, queue="upkeep", task=failure.task)
@@ -137,14 +137,13 @@ async def run(session: Session, job: Job, due_by: int | None = None) -> bool:
         following_jobs = [replace(job, due=session.clock() + _FIRST_PAUSE)]
     except Exception as error:
         following_jobs = [_after_failing(session, job, failure, error)]
-    now, is_due = session.clock(), False
+    now = session.clock()
     for it in following_jobs:
         if it.due <= now:
-            it, is_due = replace(it, due=now if due_by is None else due_by), True
+            it = replace(it, due=now if due_by is None else due_by)
         await session.store.jobs.put(it)
     if all((it.queue, it.task) != (job.queue, job.task) for it in following_jobs):
         await session.store.jobs.remove(job)
-    return is_due
 
 
 def _after_failing(session: Session, job: Job, before: Failure, error: Exception) -> Job:
