@@ -7,8 +7,8 @@ runs of the worker, then a tenth of its players score again, and then every play
 from random import Random
 
 from benchmarks.harness import expect, heading, row
-from rankboard.model.keys import Codec, pack_time
-from rankboard.model.settings import Settings
+from rankboard.model.board.settings import Settings
+from rankboard.model.rules.keys import Codec, pack_time
 from rankboard.model.stepping import finish
 from rankboard.stores.cosmos.tree import PREFIX, Tree
 from rankboard.stores.cosmos.worker import RUN_PLAYERS

@@ -19,7 +19,10 @@ PARTS = {
     "Routing, keys, headers, metrics": ("rankboard.server.",),
     "Sockets, the loop and HTTP": ("uvicorn.", "rankboard.server.traffic.connections:"),
     "Checks, rules, entries": ("rankboard.boards.", "rankboard.model."),
-    "JSON and ETag": ("rankboard.server.traffic.sharing:Encoded", "rankboard.model.documents:"),
+    "JSON and ETag": (
+        "rankboard.server.traffic.sharing:Encoded",
+        "rankboard.model.input.documents:",
+    ),
     "The store": ("rankboard.stores.",),
     "Its commit": (OTHER_THREADS,),
 }

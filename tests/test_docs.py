@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import rankboard
-from rankboard.boards.request import ROUTES
+from rankboard.boards.core.request import ROUTES
 from rankboard.cli import root
 from rankboard.server.problems import problem
 from tests.support.server import running

@@ -5,9 +5,10 @@ Start with `connect` or `connect_async`. Only these names are public.
 
 from msgspec import UNSET
 
-from rankboard.boards.blocking import Board, Boards, connect
-from rankboard.boards.board import AsyncBoard
-from rankboard.boards.collection import AsyncBoards, connect_async
+from rankboard.boards.api.blocking import Board, Boards, connect
+from rankboard.boards.api.board import AsyncBoard
+from rankboard.boards.api.collection import AsyncBoards, connect_async
+from rankboard.model.board.settings import Column, Leagues, PrizeBand, Settings, Teams
 from rankboard.model.errors import (
     AlreadyClaimed,
     AttemptFolded,
@@ -47,7 +48,6 @@ from rankboard.model.errors import (
     UnknownSegment,
     Unsupported,
 )
-from rankboard.model.settings import Column, Leagues, PrizeBand, Settings, Teams
 from rankboard.model.shapes import (
     Among,
     Attempt,

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from rankboard.model.scores import show_number
+from rankboard.model.input.scores import show_number
 from tests.browser.embedding import embedded, set_attribute, site
 from tests.browser.support import MARKUP, expect_message, expect_names, ladder, part, players
 from tests.support.browser import visit

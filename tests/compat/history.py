@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 
 from rankboard import files, to_json
-from rankboard.boards import following
+from rankboard.boards.core import ban_steps
 from rankboard.model.stepping import finish
 from rankboard.stores.messages import Capabilities
 
@@ -219,7 +219,7 @@ def import_tally(boards, rows="t0,1\nt1,2\nt2,3\n", **options):
 
 
 def _begin_erasing(boards, player):
-    step = following._step
+    step = ban_steps._step
 
     async def only_step(state, *arguments):
         patch.setattr(state.board, "capabilities", Capabilities(entries_per_commit=1))
@@ -228,7 +228,7 @@ def _begin_erasing(boards, player):
         return outcome
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(following, "_step", only_step)
+        patch.setattr(ban_steps, "_step", only_step)
         with pytest.raises(_Crash):
             boards.erase(player)
 

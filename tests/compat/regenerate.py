@@ -8,7 +8,7 @@ pytest for the servers' sake, and only when it is named.
 import pytest
 
 import rankboard
-from rankboard.model.formats import FORMAT
+from rankboard.model.stored.formats import FORMAT
 from tests.compat import history
 from tests.compat.kinds import KEPT, RELEASED, folder, write_lines
 from tests.support.stores import STORES

@@ -3,7 +3,7 @@
 import pytest
 
 import rankboard
-from rankboard.model.formats import FORMAT
+from rankboard.model.stored.formats import FORMAT
 from tests.compat import history
 from tests.compat.kinds import KEPT, folder, read_lines
 from tests.support import stores

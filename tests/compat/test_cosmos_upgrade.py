@@ -8,7 +8,7 @@ import pytest
 
 import rankboard
 from rankboard import StoreError, StoreUnavailable, files
-from rankboard.model import names
+from rankboard.model.input import names
 from rankboard.model.stepping import finish
 from rankboard.stores import store_for
 from rankboard.stores.cosmos import link, upgrade

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import pytest
 
-from rankboard.model import rows
-from rankboard.model.formats import FORMAT
+from rankboard.model.stored import rows
+from rankboard.model.stored.formats import FORMAT
 from rankboard.stores.valkey.migration import boards as board_migration
 from tests.compat import support
 from tests.compat.kinds import valkey_commands

@@ -10,7 +10,7 @@ import apsw
 import pytest
 
 from rankboard import StoreUnavailable
-from rankboard.model.formats import FORMAT
+from rankboard.model.stored.formats import FORMAT
 from rankboard.stores.sqlite import link, opening, upgrade
 from tests.compat import support
 from tests.compat.upgrading import connect

@@ -1,8 +1,8 @@
 """What the processes in test_migrations.py do."""
 
 import rankboard
-from rankboard.model.instants import to_micros
 from rankboard.model.stepping import finish
+from rankboard.model.time.instants import to_micros
 from rankboard.stores import store_for
 from tests.compat.history import NOW
 from tests.support.clock import FrozenClock

@@ -9,7 +9,7 @@ from rankboard import (
     PlayerNotFound,
     Submission,
 )
-from rankboard.boards import store_lists
+from rankboard.boards.core import store_lists
 from rankboard.model import limits
 from tests.support.checks import fill, mentions, pages, players, ranks, refused, tidy_fully
 

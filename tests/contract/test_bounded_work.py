@@ -6,9 +6,9 @@ from datetime import timedelta
 import pytest
 
 import rankboard
-from rankboard.boards.access import Caller
-from rankboard.boards.history import GetHistory
-from rankboard.boards.upkeep import tidy_fully
+from rankboard.boards.admin.upkeep import tidy_fully
+from rankboard.boards.core.access import Caller
+from rankboard.boards.history.attempts import GetHistory
 from tests.support.checks import refused
 from tests.support.work import calls, longest_turn
 

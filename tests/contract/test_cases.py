@@ -14,7 +14,7 @@ from rankboard import (
     PeriodNotFound,
     ScoreConflict,
 )
-from rankboard.boards.session import new_record
+from rankboard.boards.core.session import new_record
 from rankboard.stores import store_for
 from tests.support.checks import (
     fill,

@@ -11,8 +11,8 @@ import pytest
 
 import rankboard
 from rankboard import InvalidInput, Submission, files
+from rankboard.model.board.settings import Settings
 from rankboard.model.errors import quoted
-from rankboard.model.settings import Settings
 from tests.support.checks import refused
 
 pytestmark = pytest.mark.one_store

@@ -18,7 +18,7 @@ from rankboard import (
     SettingsConflict,
     files,
 )
-from rankboard.boards.commit import amend
+from rankboard.boards.core.commit import amend
 from rankboard.model.stepping import finish
 from tests.support.checks import (
     fill,

@@ -3,7 +3,7 @@
 import pytest
 
 from rankboard import PlayerBanned, PlayerNotFound, Submission
-from rankboard.boards import logs
+from rankboard.boards.history import logs
 from rankboard.stores.sql import tree
 from tests.support.checks import (
     fill,

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from rankboard import Bucket, Forbidden, InvalidCursor, InvalidInput, PeriodNotFound
-from rankboard.model import cursors
+from rankboard.model.input import cursors
 from tests.support.checks import (
     fill,
     fill_many,

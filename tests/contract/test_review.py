@@ -6,8 +6,8 @@ import pytest
 
 import rankboard
 from rankboard import NotFinal, NotFound, SettingsConflict, files
-from rankboard.boards import following
-from rankboard.boards.state import State
+from rankboard.boards.core import ban_steps
+from rankboard.boards.core.state import State
 from tests.support.checks import fill, players, refused, tidy_fully
 
 GOLD = [{"name": "gold", "top": 1}]
@@ -90,7 +90,7 @@ def test_attempts_stay_out_of_the_queue_while_either_ban_holds(boards, board):
 def test_upkeep_moves_the_attempts_if_the_ban_was_cut_short(boards, board, clock, monkeypatch):
     board.submit_many([{"player": "eve", "score": n, "hold": True} for n in range(60)])
     with monkeypatch.context() as patch:
-        patch.setattr(following, "finish", lambda *_: 1 / 0)
+        patch.setattr(ban_steps, "finish", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             board.ban("eve")
     assert queue(board)

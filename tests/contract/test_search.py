@@ -6,7 +6,7 @@ import pytest
 
 from rankboard import InvalidCursor, InvalidInput, Submission
 from rankboard.model import limits
-from rankboard.model.names import fold
+from rankboard.model.input.names import fold
 from tests.support.checks import mentions, pages, players, ranks, refused
 from tests.support.stores import sized
 

@@ -6,8 +6,9 @@ import pytest
 
 import rankboard
 from rankboard import PlayerBanned, files
-from rankboard.boards import bans, store_lists
-from rankboard.boards.bulk import LoadBoard
+from rankboard.boards.admin.whole_boards import LoadBoard
+from rankboard.boards.core import store_lists
+from rankboard.boards.players import bans
 from tests.support.checks import fill, players, refused, tidy_fully
 
 
@@ -109,7 +110,7 @@ def test_only_a_whole_store_brings_its_bans_and_the_receivers_always_apply(board
 
 
 def test_a_copy_carries_them_and_an_export_leaves_their_players_out(boards, monkeypatch):
-    monkeypatch.setattr("rankboard.boards.bulk.BATCH", 1)
+    monkeypatch.setattr("rankboard.boards.admin.whole_boards.BATCH", 1)
     (board,) = raced(boards, "a")
     board.submit("bo", 2)
     boards.ban("eve")

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 import rankboard
 from rankboard import OutcomeUnknown, StoreError, Submission, Unsupported, files
-from rankboard.model import rows
-from rankboard.model.instants import FOREVER, SECOND
 from rankboard.model.stepping import finish
+from rankboard.model.stored import rows
+from rankboard.model.time.instants import FOREVER, SECOND
 from rankboard.stores import store_for
 from rankboard.stores.messages import Changes, Commit, Job, Wanted
 from tests.support.checks import mentions, scores, tidy_fully

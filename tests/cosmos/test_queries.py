@@ -11,8 +11,8 @@ import pytest
 
 import rankboard
 from rankboard import Submission, files
-from rankboard.boards.collection import local_backend
-from rankboard.boards.upkeep import GetBacklog
+from rankboard.boards.admin.upkeep import GetBacklog
+from rankboard.boards.api.collection import local_backend
 from rankboard.model.stepping import finish
 from rankboard.stores import cosmos
 from rankboard.stores.cosmos.container import Container

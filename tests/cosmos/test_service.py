@@ -11,8 +11,8 @@ from azure.cosmos import PartitionKey
 
 import rankboard
 from rankboard import StoreError, StoreUnavailable, Submission, files
-from rankboard.boards.backend import Refresh
-from rankboard.boards.collection import local_backend
+from rankboard.boards.api.backend import Refresh
+from rankboard.boards.api.collection import local_backend
 from rankboard.model.stepping import finish
 from rankboard.stores.cosmos import loading, pace, sweeps, worker
 from rankboard.stores.cosmos.container import Container

@@ -19,7 +19,7 @@ from rankboard import (
     Unsupported,
     files,
 )
-from rankboard.model.formats import FORMAT
+from rankboard.model.stored.formats import FORMAT
 from rankboard.stores.cosmos import async_link, link, promises
 from rankboard.stores.cosmos.indexes import INDEXING_POLICY
 from rankboard.stores.cosmos.url import KEY_VARIABLE

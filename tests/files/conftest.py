@@ -1,7 +1,7 @@
 import pytest
 
 import rankboard
-from rankboard.boards import bulk
+from rankboard.boards.admin import whole_boards
 from rankboard.files import scratch
 from rankboard.files.importing import table
 
@@ -26,4 +26,4 @@ def tiny_batches(monkeypatch):
     monkeypatch.setattr(scratch, "BATCH", 40)
     monkeypatch.setattr(scratch, "RUN_BYTES", 2000)
     monkeypatch.setattr(scratch, "FAN_IN", 3)
-    monkeypatch.setattr(bulk, "BATCH", 7)
+    monkeypatch.setattr(whole_boards, "BATCH", 7)

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 import rankboard
 from rankboard import files
-from rankboard.boards.blocking import ask
-from rankboard.boards.catalog import CreateBoard, UpdateSettings
+from rankboard.boards.admin.catalog import CreateBoard, UpdateSettings
+from rankboard.boards.api.blocking import ask
 from rankboard.files import applying
 from rankboard.model import limits
 from tests.support.clock import instant

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankboard
-from rankboard.boards import bulk
-from rankboard.boards.collection import local_backend
+from rankboard.boards.admin import whole_boards
+from rankboard.boards.api.collection import local_backend
 from rankboard.files import export
 from rankboard.stores.cosmos import transfer
 from tests.files.helpers import exported, load, records, scores
@@ -125,13 +125,13 @@ def test_an_empty_board_goes_out_and_back(memory):
 
 
 async def csv_chunks(boards):
-    ranking = await local_backend(boards, "export").answer(bulk.ExportRanking("b"))
+    ranking = await local_backend(boards, "export").answer(whole_boards.ExportRanking("b"))
     return export.render(ranking, "csv")
 
 
 def test_each_player_comes_once_under_writes(store, monkeypatch):
     size = sized(store, 3000, 60)
-    monkeypatch.setattr(bulk, "BATCH", sized(store, bulk.BATCH, 20))
+    monkeypatch.setattr(whole_boards, "BATCH", sized(store, whole_boards.BATCH, 20))
     monkeypatch.setattr(transfer, "PAGE", 20)
 
     async def main():

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 import pytest
 
 import rankboard
-from rankboard.boards.access import OWNER
-from rankboard.boards.overview import GetView
+from rankboard.boards.core.access import OWNER
+from rankboard.boards.views.overview import GetView
 
 CROWD = 400
 

@@ -6,7 +6,7 @@ import functools
 import pytest
 
 import rankboard
-from rankboard.boards.overview import GetView
+from rankboard.boards.views.overview import GetView
 from tests.support.stores import sized
 
 

@@ -8,9 +8,9 @@ from zoneinfo._zoneinfo import ZoneInfo as OpenZone
 import pytest
 
 from rankboard import InvalidInput
-from rankboard.model.instants import FIRST_YEAR, SECOND, to_datetime, to_micros
-from rankboard.model.offsets import LOOK_EVERY
-from rankboard.model.periods import kinds
+from rankboard.model.time.instants import FIRST_YEAR, SECOND, to_datetime, to_micros
+from rankboard.model.time.offsets import LOOK_EVERY
+from rankboard.model.time.periods import kinds
 from tests.model.walked_cron import DAY, walk
 from tests.support.clock import instant
 from tests.support.work import calls

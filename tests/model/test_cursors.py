@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankboard import InvalidCursor
-from rankboard.model import cursors
+from rankboard.model.input import cursors
 
 
 @given(st.lists(st.binary(max_size=300), min_size=1, max_size=3))

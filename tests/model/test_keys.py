@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankboard import Column, Settings
-from rankboard.model import keep
-from rankboard.model.instants import FIRST_YEAR, FOREVER, LAST_YEAR, to_datetime, to_micros
-from rankboard.model.keys import Codec, pack_time, past, unpack_time
-from rankboard.model.ranks import Row
+from rankboard.model.rules import keep
+from rankboard.model.rules.keys import Codec, pack_time, past, unpack_time
+from rankboard.model.rules.ranks import Row
+from rankboard.model.time.instants import FIRST_YEAR, FOREVER, LAST_YEAR, to_datetime, to_micros
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 EARLIEST, LATEST = (datetime(year, 1, 1, tzinfo=UTC) for year in (FIRST_YEAR, LAST_YEAR + 1))
@@ -68,7 +68,7 @@ def test_past_is_beyond_the_worst_key_that_a_score_can_have():
 @given(orders, scores, scores)
 def test_packed_sums_are_the_sums_of_their_columns(orders, left, right):
     codec, size = codec_for(orders), len(orders)
-    held = keep.Held(codec.encode(left[:size]) + pack_time(0))
+    held = keep.StoredEntry(codec.encode(left[:size]) + pack_time(0))
 
     def add():
         part = codec.encode(right[:size])

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from rankboard import InvalidInput
-from rankboard.model.names import Blocklist, fold, key_of, vetted
+from rankboard.model.input.names import Blocklist, fold, key_of, vetted
 from tests.support.checks import refused
 
 BLOCKED = Blocklist(["# a comment", "", " Rude ", "=ass", "very bad", "🖕", "="])

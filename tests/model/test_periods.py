@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import pytest
 
-from rankboard.model.instants import SECOND, to_micros, to_text
-from rankboard.model.periods import kinds
+from rankboard.model.time.instants import SECOND, to_micros, to_text
+from rankboard.model.time.periods import kinds
 from tests.support.clock import instant
 
 HOUR = 3600 * SECOND

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankboard import InvalidScore
-from rankboard.model.ranks import bucket_edges
-from rankboard.model.scores import Scale, parse_number, show_number
+from rankboard.model.input.scores import Scale, parse_number, show_number
+from rankboard.model.rules.ranks import bucket_edges
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 any_units = st.integers(LOWEST, HIGHEST)

@@ -9,8 +9,8 @@ import pytest
 from msgspec import Struct
 
 from rankboard import Column, Settings
-from rankboard.model.scores import Number, NumberLike
-from rankboard.model.settings import AllSettings, Changeable
+from rankboard.model.board.settings import AllSettings, Changeable
+from rankboard.model.input.scores import Number, NumberLike
 
 HELD, TAKEN = get_type_hints(Settings), get_type_hints(AllSettings)
 

@@ -6,8 +6,8 @@ from itertools import groupby, tee
 
 from cronsim import CronSim
 
-from rankboard.model.instants import SECOND, to_micros
-from rankboard.model.periods import _first_reached, _wall
+from rankboard.model.time.instants import SECOND, to_micros
+from rankboard.model.time.periods import _first_reached, _wall
 
 DAY = 86_400 * SECOND
 

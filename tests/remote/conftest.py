@@ -1,7 +1,7 @@
 import pytest
 
 import rankboard
-from rankboard.boards.remote import backend, watching
+from rankboard.boards.api.remote import backend, watching
 from tests.support.faces import FACES
 from tests.support.hosting import hosted
 from tests.support.proxy import Proxy

@@ -15,7 +15,7 @@ from rankboard import (
     Unsupported,
     files,
 )
-from rankboard.boards.remote import backend, replies
+from rankboard.boards.api.remote import backend, replies
 from tests.support import proxy as faults
 from tests.support import stores
 from tests.support.checks import fill_many, refused

@@ -4,7 +4,7 @@ import pytest
 
 import rankboard
 from rankboard import BoardNotFound, IncompatibleStore, InvalidInput, StoreUnavailable
-from rankboard.boards.remote import watching
+from rankboard.boards.api.remote import watching
 from tests.support import proxy as faults
 from tests.support.checks import refused
 from tests.support.server import ADMIN_KEY, serving

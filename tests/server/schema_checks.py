@@ -7,8 +7,8 @@ import schemathesis
 from jsonschema import Draft202012Validator
 from schemathesis.specs.openapi.checks import negative_data_rejection
 
-from rankboard.model.fields import object_of
-from rankboard.model.settings import FIXED, Settings
+from rankboard.model.board.settings import FIXED, Settings
+from rankboard.model.input.fields import object_of
 from tests.support.server import ADMIN_KEY, bearing
 
 BOARDS = {

@@ -25,7 +25,7 @@ def close_a_board(path):
 
 def test_a_task_that_dies_starts_again_and_shows_in_the_log_and_the_metrics(tmp_path, receiver):
     program = after(
-        "from rankboard.boards.delivery import DueDeliveries as Due\n"
+        "from rankboard.boards.seasons.delivery import DueDeliveries as Due\n"
         "answer = Due.answer\n"
         "def fail_once(*_):\n"
         "    Due.answer = answer\n"

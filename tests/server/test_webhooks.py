@@ -8,7 +8,7 @@ from email.utils import formatdate
 import pytest
 
 import rankboard
-from rankboard.boards import delivery
+from rankboard.boards.seasons import delivery
 from rankboard.model import limits
 from rankboard.server import create_app
 from rankboard.server.webhooks import SECRET, URL

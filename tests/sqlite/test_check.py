@@ -8,7 +8,7 @@ import pytest
 
 import rankboard
 from rankboard import StoreCorrupt
-from rankboard.model import rows
+from rankboard.model.stored import rows
 from rankboard.stores.sql import tree
 from tests.support.checks import fill, refused, unchanged
 

@@ -9,10 +9,10 @@ import apsw
 import pytest
 from msgspec.structs import replace
 
-from rankboard.model.instants import FOREVER
-from rankboard.model.players import Player
-from rankboard.model.settings import Settings
+from rankboard.model.board.settings import Settings
+from rankboard.model.rules.players import Player
 from rankboard.model.stepping import finish
+from rankboard.model.time.instants import FOREVER
 from rankboard.stores import store_for
 from rankboard.stores.messages import BoardChanged, BoardRecord, Changes, Commit, Job, Wanted
 from rankboard.stores.sqlite import async_link, cleanup

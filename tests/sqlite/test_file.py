@@ -10,7 +10,7 @@ import pytest
 
 import rankboard
 from rankboard import IncompatibleStore, InvalidInput, StoreError, StoreUnavailable, Unsupported
-from rankboard.model.formats import FORMAT
+from rankboard.model.stored.formats import FORMAT
 from tests.support.checks import fill, fill_many, players, refused
 from tests.support.faces import FACES
 

@@ -24,9 +24,9 @@ import httpx
 from msgspec.structs import asdict
 
 import rankboard
-from rankboard.model import cursors
-from rankboard.model.instants import to_datetime
-from rankboard.model.keys import WORD, unpack_time
+from rankboard.model.input import cursors
+from rankboard.model.rules.keys import WORD, unpack_time
+from rankboard.model.time.instants import to_datetime
 from tests.support.clock import instant
 from tests.support.killable import FORKS, Worker
 from tests.support.law import Refused

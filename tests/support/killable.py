@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import uvicorn
 
 import rankboard
-from rankboard.boards import backend
+from rankboard.boards.api import backend
 from rankboard.server import create_app, webhooks
 from rankboard.stores.valkey import layout
 from tests.support.short_pages import shorten_pages

@@ -29,7 +29,7 @@ class Event(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Held:
+class StoredEntry:
     score: tuple
     reached: datetime
     newest: datetime
@@ -73,7 +73,7 @@ class Law:
         """A score's outcome, and the entry after it."""
         score, at = event.score, event.at
         if held is None:
-            return "added", Held(score, at, at, event.metadata)
+            return "added", StoredEntry(score, at, at, event.metadata)
         if self.keep == "latest" and event.dated and at < held.newest:
             return "stale", held
         held = replace(held, newest=max(held.newest, at))

@@ -1,10 +1,10 @@
 """Large boards, made far faster than submitting to them would."""
 
-from rankboard.boards.session import new_record
-from rankboard.model.keys import Codec, pack_time
-from rankboard.model.settings import Settings
+from rankboard.boards.core.session import new_record
+from rankboard.model.board.settings import Settings
+from rankboard.model.rules.keys import Codec, pack_time
 from rankboard.model.stepping import finish
-from rankboard.model.transfer import EntryRecord, MemberRecord
+from rankboard.model.stored.transfer import EntryRecord, MemberRecord
 from rankboard.stores import store_for
 
 _BATCH = 5_000

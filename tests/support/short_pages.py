@@ -1,11 +1,13 @@
 """Pages of a log so short that a few attempts take a replay, a ban or a fold through several."""
 
-from rankboard.boards import checking, commit, following, logs
+from rankboard.boards.admin import checking
+from rankboard.boards.core import ban_steps, commit
+from rankboard.boards.history import logs
 
 
 def shorten_pages(set_attribute=setattr):
-    set_attribute(following, "_MOVES_PER_STEP", 2)
-    for module in (following, logs):
+    set_attribute(ban_steps, "_MOVES_PER_STEP", 2)
+    for module in (ban_steps, logs):
         set_attribute(module, "ROWS_PER_COMMIT", 4)
-    for module in (checking, commit, following, logs):
+    for module in (checking, commit, ban_steps, logs):
         set_attribute(module, "LOG_PAGE", 5)

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 from msgspec.structs import replace
 
 import rankboard
-from rankboard.model.rows import Span
 from rankboard.model.stepping import finish
-from rankboard.model.transfer import Discarding
+from rankboard.model.stored.rows import Span
+from rankboard.model.stored.transfer import Discarding
 from rankboard.stores import store_for
 from rankboard.stores.messages import Wanted
 

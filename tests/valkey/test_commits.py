@@ -6,9 +6,9 @@ from typing import get_args
 
 import pytest
 
-from rankboard.model import rows
-from rankboard.model.instants import FOREVER, SECOND, to_micros
 from rankboard.model.stepping import finish
+from rankboard.model.stored import rows
+from rankboard.model.time.instants import FOREVER, SECOND, to_micros
 from rankboard.stores.messages import Changes, Commit, Job, Queue, Wanted
 from tests.support.valkey_faults import before_each_trip
 from tests.support.valkey_twins import stored_board

@@ -5,10 +5,10 @@ from itertools import product
 
 import pytest
 
-from rankboard.model import keep, segments, timeline
-from rankboard.model.keys import Codec, pack_time
-from rankboard.model.scores import HIGHEST, LOWEST
-from rankboard.model.settings import parse_settings
+from rankboard.model.board.settings import parse_settings
+from rankboard.model.input.scores import HIGHEST, LOWEST
+from rankboard.model.rules import keep, segments, timeline
+from rankboard.model.rules.keys import Codec, pack_time
 from rankboard.stores.valkey.board.records import pack_entry
 from rankboard.stores.valkey.scripts import assemble
 
@@ -62,7 +62,7 @@ def test_keep(store, orders):
     for rule, old, new, dated, _ in product(RULES, [None, *SCORES], SCORES, [0, 1], range(4)):
         reached, seen = sorted(dice.sample(TIMES, 2))
         extras = [dice.choice(each) for each in ([None, seen], [None, b"{}"], [b"", b"\1\2NO"])]
-        held = None if old is None else keep.Held(score(old) + pack_time(reached), *extras)
+        held = None if old is None else keep.StoredEntry(score(old) + pack_time(reached), *extras)
         given, at, metadata = score(new), dice.choice(TIMES), dice.choice([None, b'{"a":1}'])
         vectors.append((rule, stored(held), given, at, dated, metadata or b""))
         try:

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 import rankboard
-from rankboard.model.scores import HIGHEST, LOWEST
+from rankboard.model.input.scores import HIGHEST, LOWEST
 from rankboard.stores.valkey.board.plain import SHORTFALLS
 from tests.support.server import serving
 from tests.support.valkey import HOST, program

@@ -9,7 +9,7 @@ import pytest
 import trustme
 
 import rankboard
-from rankboard.model.formats import FORMAT
+from rankboard.model.stored.formats import FORMAT
 from rankboard.stores.valkey.board.plain import SHORTFALLS
 from rankboard.stores.valkey.transport.url import OPTIONS
 from tests.support.loading import load_board

@@ -8,14 +8,14 @@ import pytest
 from msgspec.structs import replace
 
 import rankboard
-from rankboard.model import rows
-from rankboard.model.instants import DAY, FOREVER
-from rankboard.model.keys import Codec, pack_time
-from rankboard.model.players import Refusal, Rules, Score
-from rankboard.model.review import Quota
-from rankboard.model.schedule import Schedule
-from rankboard.model.scores import HIGHEST, LOWEST
+from rankboard.model.board.schedule import Schedule
+from rankboard.model.input.scores import HIGHEST, LOWEST
+from rankboard.model.rules.keys import Codec, pack_time
+from rankboard.model.rules.players import Refusal, Rules, Score
+from rankboard.model.rules.review import Quota
 from rankboard.model.stepping import finish
+from rankboard.model.stored import rows
+from rankboard.model.time.instants import DAY, FOREVER
 from rankboard.stores.messages import Changes, Commit, Job, Ticket, Wanted, Watch, Write
 from rankboard.stores.valkey.board import teams
 from tests.support.checks import tidy_fully

@@ -7,7 +7,7 @@ import click
 import msgspec
 
 import rankboard
-from rankboard.boards.blocking import every
+from rankboard.boards.api.blocking import every
 from rankboard.cli.connecting import connect_existing
 from rankboard.cli.options import common_options
 from rankboard.cli.output import print_json, print_table, report, say

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from rankboard import Board
-from rankboard.boards.teams import unranked
+from rankboard.boards.competitions.teams import unranked
 from rankboard.cli.options import paging_options, period_options
 from rankboard.cli.replies import on_board
 

@@ -3,8 +3,8 @@
 import os
 
 import rankboard
-from rankboard.boards.collection import local_backend
-from rankboard.boards.connecting import file_of, is_server
+from rankboard.boards.api.collection import local_backend
+from rankboard.boards.api.connecting import file_of, is_server
 from rankboard.model.errors import InvalidInput, quoted
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import click
 
 import rankboard
-from rankboard.boards.connecting import DEFAULT_STORE
+from rankboard.boards.api.connecting import DEFAULT_STORE
 from rankboard.cli.environment import refuse_empty_variable
 from rankboard.model.errors import InvalidInput, quoted
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from rankboard.model.scores import Score, show_number
-from rankboard.model.settings import LEAGUE, Settings
+from rankboard.model.board.settings import LEAGUE, Settings
+from rankboard.model.input.scores import Score, show_number
 from rankboard.model.shapes import Entry, Friend, LeagueEntry, Team, to_json
 
 # Characters that would drive the terminal, break a line or reverse the text around them.

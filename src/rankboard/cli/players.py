@@ -16,8 +16,8 @@ from rankboard.cli.options import (
 )
 from rankboard.cli.output import report
 from rankboard.cli.replies import Done, on_board
-from rankboard.model.documents import exact_json, read_list
 from rankboard.model.errors import quoted
+from rankboard.model.input.documents import exact_json, read_list
 
 _player = click.argument("player")
 _profile_options = together(

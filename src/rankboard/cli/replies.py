@@ -20,8 +20,8 @@ from rankboard.cli.output import (
     show_setting,
 )
 from rankboard.model import shapes
-from rankboard.model.scores import show_number
-from rankboard.model.settings import Settings
+from rankboard.model.board.settings import Settings
+from rankboard.model.input.scores import show_number
 
 _BAR_WIDTH = 40
 _TIME = "%Y-%m-%dT%H:%M:%SZ"

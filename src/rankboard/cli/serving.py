@@ -13,16 +13,17 @@ from typing import Any, get_args
 import click
 
 import rankboard
-from rankboard.boards.backend import REFRESH_SECONDS, keep_tidy
-from rankboard.boards.bulk import describe_container
-from rankboard.boards.collection import local_backend
-from rankboard.boards.delivery import Undelivered
-from rankboard.boards.upkeep import GetBacklog, TidyFully
+from rankboard.boards.admin.upkeep import GetBacklog, TidyFully
+from rankboard.boards.admin.whole_boards import describe_container
+from rankboard.boards.api.backend import REFRESH_SECONDS, keep_tidy
+from rankboard.boards.api.collection import local_backend
+from rankboard.boards.seasons.delivery import Undelivered
 from rankboard.cli.connecting import require_existing, require_store
 from rankboard.cli.options import json_option, store_option, together
 from rankboard.cli.output import print_json, report, say
-from rankboard.model import limits, text
-from rankboard.model.ledger import EventType
+from rankboard.model import limits
+from rankboard.model.input import text
+from rankboard.model.stored.ledger import EventType
 
 _address_options = together(
     click.option(

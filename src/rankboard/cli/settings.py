@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from rankboard.cli.options import together
-from rankboard.model.documents import exact_json
+from rankboard.model.board.settings import FIXED, Settings
 from rankboard.model.errors import InvalidInput, quoted
-from rankboard.model.fields import declared
-from rankboard.model.settings import FIXED, Settings
+from rankboard.model.input.documents import exact_json
+from rankboard.model.input.fields import declared
 
 # How the command line spells those that are lists or objects.
 _SPELLINGS = {

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 import rankboard
-from rankboard.model.settings import AllSettings
+from rankboard.model.board.settings import AllSettings
 
 _ADJECTIVES = ["Amber", "Brisk", "Cosmic", "Dapper", "Frosty", "Hasty", "Iron", "Lunar", "Neon"]
 _NOUNS = ["Badger", "Comet", "Falcon", "Gecko", "Heron", "Lynx", "Mango", "Otter", "Walrus"]

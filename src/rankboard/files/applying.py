@@ -7,16 +7,16 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from rankboard.boards.blocking import Boards, ask
-from rankboard.boards.catalog import CreateBoard, UpdateSettings
+from rankboard.boards.admin.catalog import CreateBoard, UpdateSettings
+from rankboard.boards.api.blocking import Boards, ask
 from rankboard.files import board_file
 from rankboard.files.board_file import Table, blaming
 from rankboard.files.source import Source
-from rankboard.model.changing import updated
+from rankboard.model.board.changing import updated
+from rankboard.model.board.settings import Settings, parse_settings
 from rankboard.model.errors import BoardNotFound, Forbidden, RankboardError, SettingsConflict
-from rankboard.model.instants import to_micros
-from rankboard.model.periods import ALL_TIME, kinds
-from rankboard.model.settings import Settings, parse_settings
+from rankboard.model.time.instants import to_micros
+from rankboard.model.time.periods import ALL_TIME, kinds
 
 
 class SettingChange(Struct, frozen=True):

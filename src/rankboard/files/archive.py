@@ -2,7 +2,7 @@
 
 It is gzip, which brings a checksum, around one line that names the format and then frames: four
 bytes of length, and a MessagePack array. A `BoardFrame` comes before that board's other frames,
-and `End` is last. Records are those of `model.transfer`, so they belong to no one store.
+and `End` is last. Records are those of `model.stored.transfer`, so they belong to no one store.
 """
 
 import gzip
@@ -18,21 +18,22 @@ from typing import IO, Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from rankboard.boards.bans import StoreLists
+from rankboard.boards.players.bans import StoreLists
 from rankboard.files.source import Source
 from rankboard.files.spool import Spool
-from rankboard.model import ledger, rows, segments, timeline
+from rankboard.model.board.settings import PastSettings, Settings
 from rankboard.model.errors import InvalidInput
-from rankboard.model.formats import FORMAT, upgrades
-from rankboard.model.instants import system_clock
-from rankboard.model.keys import WORD
-from rankboard.model.log import KEY_SIZE, Record
-from rankboard.model.players import ERASING, HERE
-from rankboard.model.rows import Row
+from rankboard.model.input.text import board_name, player_id
 from rankboard.model.rulebook import Rulebook
-from rankboard.model.settings import Announcing, Settings
-from rankboard.model.text import board_name, player_id
-from rankboard.model.transfer import EntryRecord, MemberRecord
+from rankboard.model.rules import segments, timeline
+from rankboard.model.rules.keys import WORD
+from rankboard.model.rules.log import KEY_SIZE, Record
+from rankboard.model.rules.players import ERASING, HERE
+from rankboard.model.stored import ledger, rows
+from rankboard.model.stored.formats import FORMAT, upgrades
+from rankboard.model.stored.rows import Row
+from rankboard.model.stored.transfer import EntryRecord, MemberRecord
+from rankboard.model.time.instants import system_clock
 
 WholeBoard = tuple[str, Settings, Spool]
 
@@ -107,7 +108,7 @@ def writing(target: Source) -> Iterator[gzip.GzipFile]:
 
 
 def write(file: gzip.GzipFile, name: str, settings: Settings, spool: Spool) -> None:
-    file.write(_framed(BoardFrame(name, settings.to_json(spool.announcing), *spool.counts)))
+    file.write(_framed(BoardFrame(name, settings.to_json(spool.past), *spool.counts)))
     banned = sorted(spool.banned.items())
     file.write(
         _framed(Bans(*([who for who, it in banned if it & kind] for kind in (HERE, ERASING))))
@@ -182,7 +183,7 @@ def read(
                 if not only or frame.name in only:
                     settings = Settings.from_json(frame.settings, frame.name)
                     book = Rulebook(settings, system_clock)
-                    spool.announcing = Announcing.from_json(frame.settings)
+                    spool.past = PastSettings.from_json(frame.settings)
                     spool.counters(frame.attempts, frame.stamp)
                     found[board_name(frame.name)] = frame.name, settings, spool
             elif isinstance(frame, StoreBans):

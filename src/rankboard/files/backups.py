@@ -8,9 +8,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rankboard.boards.bans import AddToStoreLists, GetStoreLists, StoreLists
-from rankboard.boards.blocking import Boards, ask, local
-from rankboard.boards.bulk import DumpBoard, LoadBoard, LookAt, NameBoards
+from rankboard.boards.admin.whole_boards import DumpBoard, LoadBoard, LookAt, NameBoards
+from rankboard.boards.api.blocking import Boards, ask, local
+from rankboard.boards.players.bans import AddToStoreLists, GetStoreLists, StoreLists
 from rankboard.files import archive
 from rankboard.files.archive import WholeBoard
 from rankboard.files.catching_up import catch_up
@@ -105,9 +105,9 @@ def _dumped(boards: Boards, names: list[str], progress: Progress = quietly) -> I
         with TemporaryFile() as scratch, suppress(BoardNotFound):
             new_spool = partial(Spool, scratch, progress=progress)
             began = (clock := local(boards, "backup").clock)()
-            settings, announcing, spool = ask(boards, DumpBoard(name, new_spool))
-            spool.announcing = announcing
-            catch_up(spool, Rulebook(settings, clock, began, announcing))
+            settings, past, spool = ask(boards, DumpBoard(name, new_spool))
+            spool.past = past
+            catch_up(spool, Rulebook(settings, clock, began, past))
             yield name, settings, spool
 
 
@@ -135,7 +135,7 @@ def _load(
         replacing = ask(boards, LookAt(name)) if existing == "replace" else None
         spool.ban_everywhere(banned)
         contents = Spooled(spool, progress)
-        ask(boards, LoadBoard(name, settings, contents, replacing, None, spool.announcing))
+        ask(boards, LoadBoard(name, settings, contents, replacing, None, spool.past))
         contents.loaded()
         moved.boards.append(name)
         moved.entries += spool.entry_count

@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 
 from rankboard.files.source import Source, open_path
 from rankboard.model import limits
+from rankboard.model.board.settings import parse_settings, read_fields
 from rankboard.model.errors import InvalidInput, RankboardError, quoted
-from rankboard.model.settings import parse_settings, read_fields
-from rankboard.model.text import board_name
+from rankboard.model.input.text import board_name
 
 # The settings that a file states for one board.
 Table = dict[str, Any]

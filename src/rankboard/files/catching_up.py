@@ -9,12 +9,12 @@ from itertools import chain
 from msgspec.structs import astuple
 
 from rankboard.files.spool import Spool, Spooled
-from rankboard.model.keep import Held
-from rankboard.model.players import Player, Profile, Refusal
-from rankboard.model.replay import Replay, rewrite
+from rankboard.model.board.schedule import AHEAD
 from rankboard.model.rulebook import Rulebook
-from rankboard.model.schedule import AHEAD
-from rankboard.model.transfer import EntryRecord
+from rankboard.model.rules.keep import StoredEntry
+from rankboard.model.rules.players import Player, Profile, Refusal
+from rankboard.model.rules.replay import Replay, rewrite
+from rankboard.model.stored.transfer import EntryRecord
 
 
 def catch_up(spool: Spool, book: Rulebook) -> None:
@@ -57,5 +57,5 @@ def _players(spool: Spool, written: dict[bytes, set[str]]) -> dict[bytes, Player
     for period, pile in spool.entry_piles.items():
         for entry in chain.from_iterable(pile):
             if period in written.get(entry.player, ()):
-                players[entry.player].entries[period] = Held(*astuple(entry)[1:])
+                players[entry.player].entries[period] = StoredEntry(*astuple(entry)[1:])
     return players

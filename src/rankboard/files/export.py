@@ -5,11 +5,11 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import IO
 
-from rankboard.boards.blocking import Boards, ask
-from rankboard.boards.bulk import ExportRanking, Format, WholeRanking
+from rankboard.boards.admin.whole_boards import ExportRanking, Format, WholeRanking
+from rankboard.boards.api.blocking import Boards, ask
 from rankboard.files.formulas import guard
-from rankboard.model.scores import show_number
-from rankboard.model.settings import Settings
+from rankboard.model.board.settings import Settings
+from rankboard.model.input.scores import show_number
 from rankboard.model.shapes import Entry, to_json
 
 

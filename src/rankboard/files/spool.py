@@ -9,13 +9,15 @@ from typing import IO, Any, cast
 from msgspec import msgpack
 
 from rankboard.files.scratch import Pile, Sorter
-from rankboard.model import names, rows, segments
-from rankboard.model.keys import WORD
-from rankboard.model.log import Record
-from rankboard.model.players import EVERYWHERE
-from rankboard.model.rows import Row
-from rankboard.model.settings import Announcing
-from rankboard.model.transfer import EntryRecord, MemberRecord
+from rankboard.model.board.settings import PastSettings
+from rankboard.model.input import names
+from rankboard.model.rules import segments
+from rankboard.model.rules.keys import WORD
+from rankboard.model.rules.log import Record
+from rankboard.model.rules.players import EVERYWHERE
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Row
+from rankboard.model.stored.transfer import EntryRecord, MemberRecord
 
 # Told the stage that a long job is in, how much of that is done, and how much there is.
 Progress = Callable[[str, int, int], None]
@@ -44,7 +46,7 @@ class Spool:
         self.log_pile = Pile(scratch, list[Record])
         # Every other row but the indexes'.
         self.row_pile = Pile(scratch, list[Row])
-        self.announcing: Announcing | None = None
+        self.past: PastSettings | None = None
         self.member_count = self.entry_count = 0
 
     def counters(self, attempts: int, stamp: int) -> None:

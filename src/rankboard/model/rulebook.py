@@ -6,14 +6,14 @@ from typing import Any
 
 import msgspec
 
-from rankboard.model import segments
-from rankboard.model.instants import Clock
-from rankboard.model.keys import WORD, Codec
-from rankboard.model.players import Rules
-from rankboard.model.ranks import Row
-from rankboard.model.schedule import Schedule
-from rankboard.model.settings import Announcing, Settings
+from rankboard.model.board.schedule import Schedule
+from rankboard.model.board.settings import PastSettings, Settings
+from rankboard.model.rules import segments
+from rankboard.model.rules.keys import WORD, Codec
+from rankboard.model.rules.players import Rules
+from rankboard.model.rules.ranks import Row
 from rankboard.model.shapes import Entry
+from rankboard.model.time.instants import Clock
 
 
 class Rulebook:
@@ -24,12 +24,12 @@ class Rulebook:
         settings: Settings,
         clock: Clock,
         now: int | None = None,
-        announcing: Announcing | None = None,
+        past: PastSettings | None = None,
     ) -> None:
         self.settings = settings
         self.clock = clock
         self.codec = Codec(settings)
-        self.schedule = Schedule(settings, clock() if now is None else now, announcing)
+        self.schedule = Schedule(settings, clock() if now is None else now, past)
         self.hides_scores = settings.blind and self.schedule.status != "closed"
 
     @cached_property

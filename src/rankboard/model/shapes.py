@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeVar, ove
 from msgspec import UNSET, Raw, Struct, UnsetType, json
 from msgspec.structs import astuple
 
-from rankboard.model import fields
-from rankboard.model.fields import Field
-from rankboard.model.keep import Outcome
-from rankboard.model.leagues import Zone
-from rankboard.model.ledger import EventType
-from rankboard.model.log import AttemptState
-from rankboard.model.schedule import Status
-from rankboard.model.scores import Number, Score, ScoreLike
-from rankboard.model.settings import Settings
-from rankboard.model.text import Player, metadata_json
+from rankboard.model.board.schedule import Status
+from rankboard.model.board.settings import Settings
+from rankboard.model.input import fields
+from rankboard.model.input.fields import Field
+from rankboard.model.input.scores import Number, Score, ScoreLike
+from rankboard.model.input.text import Player, metadata_json
+from rankboard.model.rules.keep import Outcome
+from rankboard.model.rules.leagues import Zone
+from rankboard.model.rules.log import AttemptState
+from rankboard.model.stored.ledger import EventType
 
 T = TypeVar("T")
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from starlette.types import Receive, Scope, Send
 
-from rankboard.boards.access import Access
-from rankboard.boards.across import ErasePlayer
-from rankboard.boards.backend import keep_tidy
-from rankboard.boards.bulk import ExportRanking
-from rankboard.boards.collection import AsyncBoards, connect_async, local_backend
-from rankboard.boards.overview import StreamSocket
-from rankboard.boards.request import Request
+from rankboard.boards.admin.all_boards import ErasePlayer
+from rankboard.boards.admin.whole_boards import ExportRanking
+from rankboard.boards.api.backend import keep_tidy
+from rankboard.boards.api.collection import AsyncBoards, connect_async, local_backend
+from rankboard.boards.core.access import Access
+from rankboard.boards.core.request import Request
+from rankboard.boards.views.overview import StreamSocket
 from rankboard.model import limits
 from rankboard.model.errors import RankboardError, StoreUnavailable
 from rankboard.server import (

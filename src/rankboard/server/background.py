@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Any
 
-from rankboard.boards.collection import AsyncBoards
+from rankboard.boards.api.collection import AsyncBoards
 from rankboard.server.logs import log
 from rankboard.server.metrics import metrics
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from rankboard.boards.upkeep import Backlog
+from rankboard.boards.admin.upkeep import Backlog
 from rankboard.server.counts import Series, Table, totals
 
 if TYPE_CHECKING:

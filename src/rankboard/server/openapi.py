@@ -14,10 +14,10 @@ from msgspec.inspect import type_info
 from msgspec.structs import asdict
 
 from rankboard import __version__
-from rankboard.boards.access import Access
-from rankboard.boards.request import ROUTES, Request, Route
+from rankboard.boards.core.access import Access
+from rankboard.boards.core.request import ROUTES, Request, Route
 from rankboard.model import errors
-from rankboard.model.fields import Field, Schema, declared, object_of
+from rankboard.model.input.fields import Field, Schema, declared, object_of
 from rankboard.server import problems, schemas
 from rankboard.server.api.handlers import REPLIES, handles
 from rankboard.server.problems import status_of

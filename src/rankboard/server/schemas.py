@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import NODEFAULT, inspect, json
 
-from rankboard.model.fields import Schema
+from rankboard.model.input.fields import Schema
 
 _PLAIN: dict[type, Schema] = {
     inspect.AnyType: {},

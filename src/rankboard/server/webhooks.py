@@ -11,17 +11,17 @@ from typing import Self
 
 import httpx
 
-from rankboard.boards.backend import LocalBackend
-from rankboard.boards.collection import AsyncBoards, local_backend
-from rankboard.boards.delivery import Deliver, Due, DueDeliveries, Undelivered
-from rankboard.boards.remote import address
-from rankboard.boards.remote.replies import retry_after_seconds
-from rankboard.boards.remote.wire import UNREACHABLE, new_client, require_usable_environment
-from rankboard.boards.upkeep import TidyFully
+from rankboard.boards.admin.upkeep import TidyFully
+from rankboard.boards.api.backend import LocalBackend
+from rankboard.boards.api.collection import AsyncBoards, local_backend
+from rankboard.boards.api.remote import address
+from rankboard.boards.api.remote.replies import retry_after_seconds
+from rankboard.boards.api.remote.wire import UNREACHABLE, new_client, require_usable_environment
+from rankboard.boards.seasons.delivery import Deliver, Due, DueDeliveries, Undelivered
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, RankboardError
-from rankboard.model.instants import FOREVER, SECOND
 from rankboard.model.shapes import Event, to_json
+from rankboard.model.time.instants import FOREVER, SECOND
 from rankboard.server.background import Tasks
 from rankboard.server.callers.keys import Secret
 from rankboard.server.logs import log

@@ -4,7 +4,7 @@ import os
 import re
 
 from rankboard.model.errors import InvalidInput
-from rankboard.model.instants import Clock
+from rankboard.model.time.instants import Clock
 from rankboard.stores.contract import Store
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")

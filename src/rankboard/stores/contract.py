@@ -1,9 +1,9 @@
 """What the library asks of a store.
 
 A board has *players*, each with an entry in some periods; counted *rankings* of those entries' sort
-keys, which the store keeps in step with them; and ordered *rows* (`model.rows`) for all else. It
-changes in two ways. `submit` applies scores, and is the only write that a store must understand.
-`commit` stores whatever the library works out from what it has read.
+keys, which the store keeps in step with them; and ordered *rows* (`model.stored.rows`) for all
+else. It changes in two ways. `submit` applies scores, and is the only write that a store must
+understand. `commit` stores whatever the library works out from what it has read.
 
 A store need know nothing of calendars, directions or decimals. One that is opened for the blocking
 face never suspends, so code shared by both faces must not touch asyncio. Driver errors are
@@ -13,8 +13,8 @@ translated to `StoreError`s.
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from typing import Protocol
 
-from rankboard.model.rows import Receipt
-from rankboard.model.transfer import Contents, Sink
+from rankboard.model.stored.rows import Receipt
+from rankboard.model.stored.transfer import Contents, Sink
 from rankboard.stores.messages import (
     Applied,
     Audit,

@@ -5,14 +5,15 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rankboard.model import limits, ranks
+from rankboard.model import limits
+from rankboard.model.board.settings import PastSettings, Settings
 from rankboard.model.errors import IncompatibleStore, Unsupported
-from rankboard.model.instants import FOREVER
-from rankboard.model.keep import Outcome
-from rankboard.model.players import Player, Rules, Score, Time
-from rankboard.model.review import Quota
-from rankboard.model.rows import Row, RowChanges, Span
-from rankboard.model.settings import Announcing, Settings
+from rankboard.model.rules import ranks
+from rankboard.model.rules.keep import Outcome
+from rankboard.model.rules.players import Player, Rules, Score, Time
+from rankboard.model.rules.review import Quota
+from rankboard.model.stored.rows import Row, RowChanges, Span
+from rankboard.model.time.instants import FOREVER
 
 # The most rows that one commit changes, leaving aside indexes and occurrences.
 ROWS_PER_COMMIT = 96
@@ -27,11 +28,11 @@ class BoardRecord(Struct, frozen=True):
     # Goes up by one with each `Changes.record`, and each `Catalog.renew`.
     revision: int
     settings: Settings
-    announcing: Announcing | None = None
+    past: PastSettings | None = None
 
     def to_json(self) -> str:
         """The last two fields, as `listed` reads them."""
-        return self.settings.to_json(self.announcing)
+        return self.settings.to_json(self.past)
 
 
 class Unreadable(Struct, frozen=True):
@@ -48,7 +49,7 @@ Listed = BoardRecord | Unreadable
 def listed(name: str, incarnation: str, revision: int, stored: str | bytes) -> Listed:
     try:
         settings = Settings.from_json(stored, name)
-        return BoardRecord(name, incarnation, revision, settings, Announcing.from_json(stored))
+        return BoardRecord(name, incarnation, revision, settings, PastSettings.from_json(stored))
     except IncompatibleStore as error:
         return Unreadable(name, incarnation, error)
 
@@ -71,7 +72,7 @@ class Capabilities(Struct, frozen=True):
     deepest: int = limits.PRIZE_TOP
     # In how many periods one commit may want a player's entries.
     entries_per_commit: int = 100
-    # False if it answers for the indexes of `model.rows` by itself, and ignores changes to them.
+    # False if it answers for the rows of the indexes by itself, and ignores changes to them.
     stores_indexes: bool = True
 
     def require(self, **asked: object) -> None:

@@ -10,10 +10,10 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from rankboard.model import ranks
-from rankboard.model.keys import END, past
-from rankboard.model.ranks import Row
-from rankboard.model.settings import Settings
+from rankboard.model.board.settings import Settings
+from rankboard.model.rules import ranks
+from rankboard.model.rules.keys import END, past
+from rankboard.model.rules.ranks import Row
 
 # A sort key, and how many come before it.
 Found = tuple[bytes, int]

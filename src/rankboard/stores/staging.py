@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Protocol
 
-from rankboard.model import leagues, limits, players, review, rows
-from rankboard.model.instants import SECOND
-from rankboard.model.keep import Outcome
-from rankboard.model.leagues import Finish, Seat
-from rankboard.model.players import Player, Refusal, Score, Time
-from rankboard.model.rows import Receipt, Span
+from rankboard.model import limits
+from rankboard.model.rules import leagues, players, review
+from rankboard.model.rules.keep import Outcome
+from rankboard.model.rules.leagues import Finish, Seat
+from rankboard.model.rules.players import Player, Refusal, Score, Time
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Receipt, Span
+from rankboard.model.time.instants import SECOND
 from rankboard.stores.messages import Changes, Commit, Fetched, Job, OutOfTime, Wanted, Write
 
 # Each write under a ticket deletes this many expired receipts, so that they never pile up.

@@ -1,7 +1,7 @@
 """The part of a migration from format 2 that is the same on every store.
 
-A store moves its own data into `model.rows`. What takes the library's rules, it leaves as jobs in
-the queue `upgrade`, which the library finishes before it uses the store.
+A store moves its own data into `model.stored.rows`. What takes the library's rules, it leaves as
+jobs in the queue `upgrade`, which the library finishes before it uses the store.
 """
 
 import logging

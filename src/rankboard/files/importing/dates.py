@@ -10,7 +10,7 @@ from typing import get_args
 
 from rankboard.files.importing.options import DateOrder
 from rankboard.model.errors import InvalidInput, quoted
-from rankboard.model.instants import SECOND, parse_instant, to_datetime
+from rankboard.model.time.instants import SECOND, parse_instant, to_datetime
 
 _ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 _MONTHS = (

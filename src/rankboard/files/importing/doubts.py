@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import chain, compress, count, islice
 
 from rankboard.files.importing.selection import Selection
+from rankboard.model.board.settings import Settings
 from rankboard.model.errors import quoted
-from rankboard.model.periods import ALL_TIME
-from rankboard.model.settings import Settings
+from rankboard.model.time.periods import ALL_TIME
 
 SHOWN = 5
 _NO_TIME = re.compile(r" *=?(-1([.,]0*)?|-.*:.*|[^+1-9]*0[^1-9]*) *")

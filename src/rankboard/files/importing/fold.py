@@ -18,11 +18,11 @@ from rankboard.files.importing.report import Log
 from rankboard.files.importing.rows import NO_EXTRAS, Extras, Parser, Rows
 from rankboard.files.scratch import Sorter
 from rankboard.files.spool import Progress, Spool
-from rankboard.model import players, timeline
 from rankboard.model.errors import InvalidInput, Unsupported, quoted
-from rankboard.model.keys import WORD, pack_time, unpack_time
-from rankboard.model.players import Player, Refusal, Score, Time
-from rankboard.model.transfer import EntryRecord, MemberRecord
+from rankboard.model.rules import players, timeline
+from rankboard.model.rules.keys import WORD, pack_time, unpack_time
+from rankboard.model.rules.players import Player, Refusal, Score, Time
+from rankboard.model.stored.transfer import EntryRecord, MemberRecord
 
 _decode_extras = msgpack.Decoder(Extras).decode
 

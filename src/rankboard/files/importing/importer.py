@@ -6,9 +6,9 @@ from tempfile import TemporaryFile
 
 from msgspec.structs import asdict
 
-from rankboard.boards.blocking import Boards, ask, every, local
-from rankboard.boards.bulk import LoadBoard, LookAt, Overtaken, Seen, UnfinishedLoads
-from rankboard.boards.merging import MergeScores
+from rankboard.boards.admin.importing import MergeScores
+from rankboard.boards.admin.whole_boards import LoadBoard, LookAt, Overtaken, Seen, UnfinishedLoads
+from rankboard.boards.api.blocking import Boards, ask, every, local
 from rankboard.files.importing import doubts, inference, report
 from rankboard.files.importing.fold import Fold
 from rankboard.files.importing.options import ImportOptions, split_order
@@ -19,11 +19,11 @@ from rankboard.files.importing.selection import Selection
 from rankboard.files.source import Source
 from rankboard.files.spool import Progress, Spool, Spooled, quietly
 from rankboard.model import meter
+from rankboard.model.board.settings import Settings
 from rankboard.model.errors import BoardNotFound, Conflict, RankboardError
-from rankboard.model.keys import pack_time, unpack_time
-from rankboard.model.players import HERE
 from rankboard.model.rulebook import Rulebook
-from rankboard.model.settings import Settings
+from rankboard.model.rules.keys import pack_time, unpack_time
+from rankboard.model.rules.players import HERE
 
 _ATTEMPTS = 3
 

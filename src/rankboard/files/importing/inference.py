@@ -7,9 +7,9 @@ from msgspec.structs import asdict, replace
 
 from rankboard.files.importing.headers import simplified
 from rankboard.files.importing.selection import Selection
-from rankboard.model.changing import require_same
+from rankboard.model.board.changing import require_same
+from rankboard.model.board.settings import Column, Settings, parse_settings
 from rankboard.model.errors import SettingsConflict
-from rankboard.model.settings import Column, Settings, parse_settings
 
 
 def before_reading(given: Mapping[str, object], held: Settings) -> Settings:

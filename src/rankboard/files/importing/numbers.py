@@ -10,7 +10,7 @@ from rankboard.files.importing.notations import EXACT, LEVEL_PAR, MARKS, UNIT, p
 from rankboard.files.importing.options import DecimalMark, Rounding
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, InvalidScore, quoted
-from rankboard.model.scores import Scale, parse_number
+from rankboard.model.input.scores import Scale, parse_number
 
 _SHAPE = str.maketrans("0123456789\0", "11111111110")
 # Digits matter in an exponent, a fraction, or what is too much for minutes or seconds.

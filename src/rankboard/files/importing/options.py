@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import force_setattr
 
 from rankboard.model.errors import InvalidInput
-from rankboard.model.text import finite
+from rankboard.model.input.text import finite
 
 DecimalMark = Literal[".", ","]
 Rounding = Literal["nearest", "down", "up"]

@@ -5,8 +5,8 @@ from contextlib import suppress
 from decimal import Decimal
 
 from rankboard.files.importing.notations import EXACT
-from rankboard.model.scores import Order
-from rankboard.model.settings import Ties
+from rankboard.model.board.settings import Ties
+from rankboard.model.input.scores import Order
 
 
 class RankSurvey:

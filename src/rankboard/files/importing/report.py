@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from rankboard.files.importing.selection import Selection
 from rankboard.files.spool import Spooled
-from rankboard.model import ranks
+from rankboard.model.board.settings import Settings
 from rankboard.model.errors import InvalidInput
-from rankboard.model.ranks import Row
 from rankboard.model.rulebook import Rulebook
-from rankboard.model.settings import Settings
+from rankboard.model.rules import ranks
+from rankboard.model.rules.ranks import Row
 from rankboard.model.shapes import Entry
 
 Outcome = Literal["created", "added", "repeated", "dry-run"]

@@ -17,14 +17,15 @@ from msgspec import Struct
 from rankboard.files.importing.numbers import NumberReader
 from rankboard.files.importing.report import Log
 from rankboard.files.importing.selection import Cells, Selection
-from rankboard.model import limits, segments
+from rankboard.model import limits
+from rankboard.model.board.schedule import AHEAD, Reached
 from rankboard.model.errors import InvalidInput, RankboardError, quoted
-from rankboard.model.fields import NAME
-from rankboard.model.instants import to_text
-from rankboard.model.players import Score
+from rankboard.model.input.fields import NAME
+from rankboard.model.input.text import metadata_json, player_id
 from rankboard.model.rulebook import Rulebook
-from rankboard.model.schedule import AHEAD, Reached
-from rankboard.model.text import metadata_json, player_id
+from rankboard.model.rules import segments
+from rankboard.model.rules.players import Score
+from rankboard.model.time.instants import to_text
 
 T = TypeVar("T")
 U = TypeVar("U")

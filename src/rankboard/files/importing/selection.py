@@ -19,9 +19,9 @@ from rankboard.files.importing.rank_survey import RankSurvey
 from rankboard.files.importing.table import Chunk, Table, Typed
 from rankboard.files.scratch import Pile
 from rankboard.files.spool import Progress
-from rankboard.model import periods
+from rankboard.model.board.settings import LEAGUE, Settings
 from rankboard.model.errors import InvalidInput, quoted
-from rankboard.model.settings import LEAGUE, Settings
+from rankboard.model.time import periods
 
 # JSON can spell one, but it cannot be stored even to be reported later.
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")

@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
-from rankboard.boards.request import Request
+from rankboard.boards.core.request import Request
 from rankboard.model.errors import InvalidInput, quoted
-from rankboard.model.fields import Field, require_known
+from rankboard.model.input.fields import Field, require_known
 
 _PERCENT = ord("%")
 _INTEGER = re.compile(r"-?[0-9]{1,20}")

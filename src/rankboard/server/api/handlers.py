@@ -12,18 +12,19 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 from starlette.responses import Response, StreamingResponse
 
-from rankboard.boards.bans import BanEverywhere, BanPlayer
-from rankboard.boards.bulk import ExportRanking
-from rankboard.boards.catalog import CreateBoard
-from rankboard.boards.delivery import Deliveries, GetDeliveries
-from rankboard.boards.overview import GetView
-from rankboard.boards.paging import GetPage
-from rankboard.boards.prizes import ClaimPrize
-from rankboard.boards.request import Request
-from rankboard.boards.submit import ACCEPTED, SubmitScores
+from rankboard.boards.admin.catalog import CreateBoard
+from rankboard.boards.admin.whole_boards import ExportRanking
+from rankboard.boards.core.request import Request
+from rankboard.boards.players.bans import BanEverywhere, BanPlayer
+from rankboard.boards.rankings.paging import GetPage
+from rankboard.boards.scores.submit import ACCEPTED, SubmitScores
+from rankboard.boards.seasons.delivery import Deliveries, GetDeliveries
+from rankboard.boards.seasons.prizes import ClaimPrize
+from rankboard.boards.views.overview import GetView
 from rankboard.files.export import render
-from rankboard.model import limits, text
-from rankboard.model.settings import Settings
+from rankboard.model import limits
+from rankboard.model.board.settings import Settings
+from rankboard.model.input import text
 from rankboard.model.shapes import Result, to_json
 from rankboard.server import webhooks
 from rankboard.server.metrics import metrics

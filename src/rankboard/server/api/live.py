@@ -9,9 +9,9 @@ from contextlib import asynccontextmanager, suppress
 import msgspec
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rankboard.boards.catalog import GetSettings
-from rankboard.boards.live import Viewer
-from rankboard.boards.overview import GetView, StreamEvents, StreamSocket
+from rankboard.boards.admin.catalog import GetSettings
+from rankboard.boards.views.live import Viewer
+from rankboard.boards.views.overview import GetView, StreamEvents, StreamSocket
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, RankboardError, Unauthorized
 from rankboard.model.shapes import View, to_json

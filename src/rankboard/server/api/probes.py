@@ -7,11 +7,11 @@ from typing import Literal
 from msgspec import Struct
 from starlette.responses import Response
 
-from rankboard.boards.access import Access, Caller
-from rankboard.boards.catalog import ListBoards
-from rankboard.boards.checking import RequireWritable
-from rankboard.boards.request import Request, Route
-from rankboard.boards.upkeep import GetBacklog
+from rankboard.boards.admin.catalog import ListBoards
+from rankboard.boards.admin.checking import RequireWritable
+from rankboard.boards.admin.upkeep import GetBacklog
+from rankboard.boards.core.access import Access, Caller
+from rankboard.boards.core.request import Request, Route
 from rankboard.model.errors import RankboardError
 from rankboard.server.api.handlers import handles
 from rankboard.server.metrics import metrics

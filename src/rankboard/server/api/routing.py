@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 from starlette.types import Scope
 
-from rankboard.boards.request import ROUTES, Request
+from rankboard.boards.core.request import ROUTES, Request
 from rankboard.model.errors import quoted
 from rankboard.server.api.arguments import unescape
 from rankboard.server.problems import MethodNotAllowed, RouteNotFound

@@ -3,8 +3,8 @@
 from msgspec import Struct
 from starlette.responses import Response
 
-from rankboard.boards.access import Access
-from rankboard.boards.request import Request, Route
+from rankboard.boards.core.access import Access
+from rankboard.boards.core.request import Request, Route
 from rankboard.model.errors import Forbidden
 from rankboard.model.shapes import to_json
 from rankboard.server.api.handlers import handles

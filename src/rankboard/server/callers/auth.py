@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import jwt
 
-from rankboard.boards.access import Caller
+from rankboard.boards.core.access import Caller
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput
-from rankboard.model.text import board_name, player_id
+from rankboard.model.input.text import board_name, player_id
 from rankboard.server.callers import tokens
 from rankboard.server.callers.keys import Secret
 

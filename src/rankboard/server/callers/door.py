@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import click
 
-from rankboard.boards.access import Caller
+from rankboard.boards.core.access import Caller
 from rankboard.model.errors import InvalidInput, Unauthorized
-from rankboard.model.names import Blocklist
+from rankboard.model.input.names import Blocklist
 from rankboard.server.callers.addresses import Proxies
 from rankboard.server.callers.auth import ADMIN, STRANGER, Keys
 from rankboard.server.callers.logins import Logins

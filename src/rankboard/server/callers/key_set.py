@@ -10,7 +10,7 @@ import httpx
 import jwt
 import msgspec
 
-from rankboard.boards.remote.wire import new_client, require_usable_environment
+from rankboard.boards.api.remote.wire import new_client, require_usable_environment
 from rankboard.model import limits
 from rankboard.model.errors import Unauthorized
 from rankboard.server.logs import log

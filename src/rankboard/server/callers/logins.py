@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 import jwt
 
-from rankboard.boards.access import Caller
-from rankboard.boards.remote import address
+from rankboard.boards.api.remote import address
+from rankboard.boards.core.access import Caller
 from rankboard.model.errors import InvalidInput
 from rankboard.server.callers import tokens
 from rankboard.server.callers.key_set import ALGORITHMS, KeySet

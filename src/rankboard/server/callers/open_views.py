@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from rankboard.boards.access import Caller
+from rankboard.boards.core.access import Caller
 from rankboard.model.errors import RankboardError, Unauthorized
 
 

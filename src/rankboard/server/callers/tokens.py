@@ -10,10 +10,10 @@ from typing import Any
 import jwt
 import msgspec
 
-from rankboard.boards.access import Caller
+from rankboard.boards.core.access import Caller
 from rankboard.model import limits
 from rankboard.model.errors import Unauthorized
-from rankboard.model.text import player_id
+from rankboard.model.input.text import player_id
 
 # The signer's clock may be ahead of ours, so `iat` is not checked, and `player_in` checks `nbf`.
 # PyJWT's own leeway would also let every token outlive its `exp`.

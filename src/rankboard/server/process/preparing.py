@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from rankboard.boards.blocking import Boards
+from rankboard.boards.api.blocking import Boards
 from rankboard.model.errors import BoardNotFound, SettingsConflict
-from rankboard.model.text import board_name
+from rankboard.model.input.text import board_name
 from rankboard.server.logs import log
 
 

@@ -10,9 +10,9 @@ from functools import partial
 from typing import NamedTuple
 
 import rankboard
-from rankboard.boards.blocking import ask, local
-from rankboard.boards.checking import GetWarnings
-from rankboard.boards.connecting import file_of
+from rankboard.boards.admin.checking import GetWarnings
+from rankboard.boards.api.blocking import ask, local
+from rankboard.boards.api.connecting import file_of
 from rankboard.model.errors import InvalidInput, StoreUnavailable
 from rankboard.server import logs
 from rankboard.server.app import App

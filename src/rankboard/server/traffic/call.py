@@ -7,12 +7,12 @@ from typing import Any, Protocol, TypeVar
 
 from starlette.types import Receive, Scope
 
-from rankboard.boards import access
-from rankboard.boards.access import Caller
-from rankboard.boards.backend import LocalBackend
-from rankboard.boards.request import Request, Route
+from rankboard.boards.api.backend import LocalBackend
+from rankboard.boards.core import access
+from rankboard.boards.core.access import Caller
+from rankboard.boards.core.request import Request, Route
 from rankboard.model import limits
-from rankboard.model.documents import exact_json
+from rankboard.model.input.documents import exact_json
 from rankboard.server.callers.auth import STRANGER
 from rankboard.server.callers.door import Door
 from rankboard.server.problems import BodyTimeout, BodyTooLarge, MalformedRequest, Overloaded

@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Iterable, Iterator
 
 from starlette.types import Message, Receive, Scope, Send
 
-from rankboard.boards.backend import LocalBackend
-from rankboard.boards.request import Request
+from rankboard.boards.api.backend import LocalBackend
+from rankboard.boards.core.request import Request
 from rankboard.model import limits, meter
 from rankboard.model.errors import RankboardError
 from rankboard.server import logs

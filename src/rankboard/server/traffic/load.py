@@ -6,7 +6,7 @@ import time
 from collections import OrderedDict
 from contextlib import suppress
 
-from rankboard.boards.access import Caller
+from rankboard.boards.core.access import Caller
 from rankboard.model import limits
 from rankboard.server.metrics import Answers
 from rankboard.server.problems import Overloaded, RateLimited

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from rankboard.model import rows
 from rankboard.model.errors import OutcomeUnknown, StoreError
-from rankboard.model.rows import RowChanges
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import RowChanges
 from rankboard.stores.cosmos import receipts
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.fetching import Fetcher, has_document, split_record_key

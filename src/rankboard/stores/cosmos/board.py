@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from rankboard.model.rows import Receipt
+from rankboard.model.stored.rows import Receipt
 from rankboard.stores.cosmos import promises
 from rankboard.stores.cosmos.commits import Committer
 from rankboard.stores.cosmos.fetching import Fetcher

@@ -8,9 +8,9 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from rankboard.model.instants import FOREVER, SECOND, Clock
-from rankboard.model.players import Time
-from rankboard.model.settings import Settings
+from rankboard.model.board.settings import Settings
+from rankboard.model.rules.players import Time
+from rankboard.model.time.instants import FOREVER, SECOND, Clock
 from rankboard.stores.cosmos import indexes
 from rankboard.stores.cosmos.container import Bound, Container, parse
 from rankboard.stores.cosmos.indexes import FIRST, LAST

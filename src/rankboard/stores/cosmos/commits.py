@@ -1,6 +1,6 @@
 """Commits: fetch, let the library work out the changes, and store them unless others came first."""
 
-from rankboard.model import rows
+from rankboard.model.stored import rows
 from rankboard.stores.cosmos.batches import Batch
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Collision

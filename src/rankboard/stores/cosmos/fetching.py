@@ -1,10 +1,10 @@
 """Fetching players and rows, and keeping their documents for a write that follows."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
-from rankboard.model import rows
 from rankboard.model.errors import Unsupported
-from rankboard.model.rows import Row, Span
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Row, Span
 from rankboard.stores.cosmos import receipts
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Collision
@@ -78,6 +78,7 @@ class Fetcher:
         if span.after.startswith(rows.RECEIPTS):
             raise Unsupported("on Cosmos DB, receipts are read by their keys")
         is_log = span.after.startswith(rows.LOG)
+        documents: Sequence[RowDocument | LogDocument]
         documents = await self._log(span) if is_log else await self._spans.rows(span)
         found = [document.row for document in documents]
         for (key, _), document in zip(found, documents, strict=True):

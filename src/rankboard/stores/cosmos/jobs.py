@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from msgspec.structs import replace
 
 from rankboard.model.errors import StoreError
-from rankboard.model.instants import SECOND
+from rankboard.model.time.instants import SECOND
 from rankboard.stores.cosmos import indexes
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Container, parse

@@ -7,13 +7,15 @@ from typing import Any, Literal
 from msgspec import DecodeError, Struct, field, msgpack
 from msgspec.structs import astuple, replace
 
-from rankboard.model import names, rows, segments
 from rankboard.model.errors import StoreCorrupt
-from rankboard.model.instants import SECOND
-from rankboard.model.keep import Held, Outcome
-from rankboard.model.keys import unpack_time
-from rankboard.model.log import Record
-from rankboard.model.players import ERASING, EVERYWHERE, HERE, Player, Profile
+from rankboard.model.input import names
+from rankboard.model.rules import segments
+from rankboard.model.rules.keep import Outcome, StoredEntry
+from rankboard.model.rules.keys import unpack_time
+from rankboard.model.rules.log import Record
+from rankboard.model.rules.players import ERASING, EVERYWHERE, HERE, Player, Profile
+from rankboard.model.stored import rows
+from rankboard.model.time.instants import SECOND
 from rankboard.stores.cosmos import indexes
 from rankboard.stores.cosmos.indexes import CATALOG, Index
 from rankboard.stores.messages import Job, Listed, Queue, listed
@@ -288,7 +290,7 @@ class PlayerDocument(Versioned, kw_only=True):
     named_at: int | None = None
     timeline: bytes = b""
     # By the period's tag. None is stored as hidden, since that follows from the bans.
-    entries: dict[str, Held] = {}
+    entries: dict[str, StoredEntry] = {}
     parts: list[Part] = []
     log_ends: tuple[bytes, bytes] | None = None
     # How often the log has changed other than by growing.

@@ -14,11 +14,11 @@ from operator import itemgetter
 from msgspec import Struct, msgpack
 from msgspec.structs import astuple, replace
 
-from rankboard.model import rows
 from rankboard.model.errors import StoreUnavailable
-from rankboard.model.keep import Held
-from rankboard.model.players import Profile
-from rankboard.model.transfer import Contents
+from rankboard.model.rules.keep import StoredEntry
+from rankboard.model.rules.players import Profile
+from rankboard.model.stored import rows
+from rankboard.model.stored.transfer import Contents
 from rankboard.stores.cosmos import receipts
 from rankboard.stores.cosmos.catalog import LEASE, CosmosCatalog, require
 from rankboard.stores.cosmos.container import Collision
@@ -147,9 +147,9 @@ def _documents(
     """The logs come first, to learn their ends. Members and each period's entries all come in
     order of player, so they merge."""
 
-    def entries(period: str) -> Iterator[tuple[bytes, str, Held]]:
+    def entries(period: str) -> Iterator[tuple[bytes, str, StoredEntry]]:
         for entry in chain.from_iterable(contents.entries(period)):
-            yield entry.player, tags[period], Held(*astuple(entry)[1:])
+            yield entry.player, tags[period], StoredEntry(*astuple(entry)[1:])
 
     def document(player: bytes) -> PlayerDocument:
         made = PlayerDocument.blank(partition, player)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from rankboard.model.instants import FOREVER
-from rankboard.model.keep import Held
-from rankboard.model.keys import END, WORD, rank_bound
-from rankboard.model.ranks import Row
-from rankboard.model.settings import Settings
+from rankboard.model.board.settings import Settings
+from rankboard.model.rules.keep import StoredEntry
+from rankboard.model.rules.keys import END, WORD, rank_bound
+from rankboard.model.rules.ranks import Row
+from rankboard.model.time.instants import FOREVER
 from rankboard.stores.cosmos import promises
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Container, parse
@@ -180,7 +180,7 @@ class Counted:
         for row in await self._container.span(
             self._index, fields, low.hex(), high.hex(), limit, backwards
         ):
-            key, held = bytes.fromhex(row["sorted"]), parse(row["held"], Held)
+            key, held = bytes.fromhex(row["sorted"]), parse(row["held"], StoredEntry)
             if (player := self._player(key)) not in seen:
                 self._met[player] = key, row.get("name"), held.metadata, held.segments
                 seen.add(player)

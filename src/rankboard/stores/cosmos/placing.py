@@ -10,11 +10,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from rankboard.model.keep import Held, Outcome
-from rankboard.model.keys import WORD, rank_bound
-from rankboard.model.players import Player, Score
-from rankboard.model.ranks import Row
-from rankboard.model.segments import OVERALL, split
+from rankboard.model.rules.keep import Outcome, StoredEntry
+from rankboard.model.rules.keys import WORD, rank_bound
+from rankboard.model.rules.players import Player, Score
+from rankboard.model.rules.ranks import Row
+from rankboard.model.rules.segments import OVERALL, split
 from rankboard.stores.cosmos.orders import Counted
 from rankboard.stores.messages import Applied, Placed, Ranking
 
@@ -116,5 +116,5 @@ class Placing:
         return self._orders[ranking]
 
 
-def _rankings(period: str, held: Held) -> list[Ranking]:
+def _rankings(period: str, held: StoredEntry) -> list[Ranking]:
     return [Ranking(period, scope) for scope in (OVERALL, *split(held.segments))]

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from msgspec import msgpack
 
-from rankboard.model import rows
-from rankboard.model.rows import Receipt, Row
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Receipt, Row
 from rankboard.stores.cosmos.container import Container, parse
 from rankboard.stores.cosmos.layout import Part
 

@@ -6,9 +6,10 @@ filed under a digest of their player, so a span of logs or of claimants must kee
 
 from typing import Any
 
-from rankboard.model import review, rows
 from rankboard.model.errors import Unsupported
-from rankboard.model.rows import SEPARATOR, Row, Span
+from rankboard.model.rules import review
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import SEPARATOR, Row, Span
 from rankboard.stores.cosmos import indexes
 from rankboard.stores.cosmos.container import Container, parse
 from rankboard.stores.cosmos.indexes import FIRST, LAST

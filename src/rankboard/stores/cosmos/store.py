@@ -6,7 +6,7 @@ from itertools import count
 
 from rankboard.model import meter
 from rankboard.model.errors import StoreError
-from rankboard.model.instants import SECOND, Clock, system_clock
+from rankboard.model.time.instants import SECOND, Clock, system_clock
 from rankboard.stores.contract import Read
 from rankboard.stores.cosmos import loading, upgrade
 from rankboard.stores.cosmos.async_link import AsyncLink

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from rankboard.model.instants import FOREVER
+from rankboard.model.time.instants import FOREVER
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.indexes import CATALOG
 from rankboard.stores.cosmos.layout import Card, PlayerDocument, Sweep

@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import astuple
 
 from rankboard.model.errors import StoreUnavailable
-from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
+from rankboard.model.stored.transfer import Contents, EntryRecord, MemberRecord, Sink
 from rankboard.stores.cosmos import indexes, logs, receipts
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Collision, parse

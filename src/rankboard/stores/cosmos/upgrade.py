@@ -20,8 +20,8 @@ from msgspec import to_builtins
 
 from rankboard.model import meter
 from rankboard.model.errors import StoreCorrupt
-from rankboard.model.formats import FORMAT, upgrades
-from rankboard.model.instants import SECOND
+from rankboard.model.stored.formats import FORMAT, upgrades
+from rankboard.model.time.instants import SECOND
 from rankboard.stores import upgrading
 from rankboard.stores.cosmos import indexes
 from rankboard.stores.cosmos.catalog import CosmosCatalog

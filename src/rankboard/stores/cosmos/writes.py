@@ -8,14 +8,15 @@ from hashlib import blake2b
 import msgspec
 from msgspec.structs import replace
 
-from rankboard.model import limits, rows
+from rankboard.model import limits
 from rankboard.model.errors import IdempotencyConflict, OutcomeUnknown, RankboardError
-from rankboard.model.instants import SECOND
-from rankboard.model.keep import Outcome
-from rankboard.model.leagues import Finish, Seat
-from rankboard.model.players import Refusal
-from rankboard.model.rows import Receipt
-from rankboard.model.segments import OVERALL
+from rankboard.model.rules.keep import Outcome
+from rankboard.model.rules.leagues import Finish, Seat
+from rankboard.model.rules.players import Refusal
+from rankboard.model.rules.segments import OVERALL
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Receipt
+from rankboard.model.time.instants import SECOND
 from rankboard.stores import staging
 from rankboard.stores.cosmos import promises, receipts
 from rankboard.stores.cosmos.batches import Batch

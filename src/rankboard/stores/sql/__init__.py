@@ -3,8 +3,8 @@
 Layout. A player has one *member record* and one *entry record* for each period (records.py), kept
 side by side under (board, player, period). Each ranking has a counted index (tree.py, index.py),
 whose blocks are rows. A period's hidden entries have an index too, so the indexes of a period list
-all who have an entry in it. The rows of `model.rows` are one ordered table, which is never looked
-inside. writer.py changes all of these together.
+all who have an entry in it. The rows of `model.stored.rows` are one ordered table, which is never
+looked inside. writer.py changes all of these together.
 
 Invariants. A ranking's index holds exactly the keys of its entries that are not hidden. On a dense
 board a second index per ranking holds each distinct score once. A board counts its members who are

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from rankboard.model import segments
+from rankboard.model.board.settings import Settings
 from rankboard.model.errors import StoreCorrupt
-from rankboard.model.keys import END
-from rankboard.model.settings import Settings
+from rankboard.model.rules import segments
+from rankboard.model.rules.keys import END
 from rankboard.stores.messages import Audit, BoardRecord
 from rankboard.stores.sql import records
 from rankboard.stores.sql.blocks import IndexKey

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
-from rankboard.model import segments
-from rankboard.model.transfer import EntryRecord, MemberRecord, Sink
+from rankboard.model.rules import segments
+from rankboard.model.stored.transfer import EntryRecord, MemberRecord, Sink
 from rankboard.stores.messages import BoardRecord
 from rankboard.stores.sql import records
 from rankboard.stores.sql.index import HIDDEN

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from rankboard.model import segments
-from rankboard.model.keep import Held
-from rankboard.model.keys import past, rank_bound
-from rankboard.model.settings import Settings
+from rankboard.model.board.settings import Settings
+from rankboard.model.rules import segments
+from rankboard.model.rules.keep import StoredEntry
+from rankboard.model.rules.keys import past, rank_bound
 from rankboard.stores.sql.blocks import Blocks, BlockTable, IndexKey
 from rankboard.stores.sql.records import Details
 from rankboard.stores.sql.tree import Builder, Tree
@@ -19,7 +19,7 @@ _ONLY_OVERALL = (segments.OVERALL,)
 _MOST_TREES = 2_000
 
 
-def scopes_of(entry: Held | Details) -> Sequence[bytes]:
+def scopes_of(entry: StoredEntry | Details) -> Sequence[bytes]:
     """Those whose indexes hold its key."""
     if entry.hidden:
         return (HIDDEN,)

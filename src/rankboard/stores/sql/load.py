@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import Any, Protocol, TypeVar
 
-from rankboard.model.players import NO_PROFILE
-from rankboard.model.settings import Settings
-from rankboard.model.transfer import Contents
+from rankboard.model.board.settings import Settings
+from rankboard.model.rules.players import NO_PROFILE
+from rankboard.model.stored.transfer import Contents
 from rankboard.stores.sql import records
 from rankboard.stores.sql.index import HIDDEN, IndexBuilder
 from rankboard.stores.sql.tables import BulkTables

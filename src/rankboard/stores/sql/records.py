@@ -10,11 +10,11 @@ from collections.abc import Iterable
 
 from msgspec import Struct, msgpack
 
-from rankboard.model.keep import Held
-from rankboard.model.keys import WORD
-from rankboard.model.players import NO_PROFILE, Player, Profile
-from rankboard.model.settings import Settings
-from rankboard.model.transfer import EntryRecord, MemberRecord
+from rankboard.model.board.settings import Settings
+from rankboard.model.rules.keep import StoredEntry
+from rankboard.model.rules.keys import WORD
+from rankboard.model.rules.players import NO_PROFILE, Player, Profile
+from rankboard.model.stored.transfer import EntryRecord, MemberRecord
 
 # In place of a period's id, for the member's own record. It sorts before their entries.
 MEMBER = 0
@@ -97,7 +97,7 @@ def unpack_player(record: bytes) -> Player:
     return Player(it.joined, it.banned, profile)
 
 
-def pack_entry(it: Held | EntryRecord, hidden: bool) -> bytes:
+def pack_entry(it: StoredEntry | EntryRecord, hidden: bool) -> bytes:
     if it.seen is not None or it.start or hidden:
         return it.head + _encode((it.metadata, it.segments, it.timeline, it.seen, it.start, hidden))
     if it.metadata or it.segments or it.timeline:
@@ -105,9 +105,9 @@ def pack_entry(it: Held | EntryRecord, hidden: bool) -> bytes:
     return it.head
 
 
-def unpack_entry(record: bytes, head_size: int) -> Held:
+def unpack_entry(record: bytes, head_size: int) -> StoredEntry:
     if len(record) == head_size:
-        return Held(record)
+        return StoredEntry(record)
     it = _decode_details(record[head_size:])
     head = record[:head_size]
-    return Held(head, it.seen, it.metadata, it.segments, it.timeline, it.start, it.hidden)
+    return StoredEntry(head, it.seen, it.metadata, it.segments, it.timeline, it.start, it.hidden)

@@ -7,7 +7,7 @@ asked for in batches, so that a driver across a network can make one trip of eac
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Protocol
 
-from rankboard.model.rows import Row, RowChanges, Span
+from rankboard.model.stored.rows import Row, RowChanges, Span
 from rankboard.stores.messages import BoardRecord, Job
 from rankboard.stores.sql.blocks import IndexKey
 from rankboard.stores.sql.index import Indexes
@@ -43,7 +43,7 @@ class Tables(Protocol):
     def put_job(self, job: Job) -> None: ...
 
     def add_period(self, board: int, name: str, counted: bytes | None = None) -> int:
-        """`counted` is how far its teams are counted, as `model.teams` has it."""
+        """`counted` is how far its teams are counted, as `model.rules.teams` has it."""
 
     def discard_period(self, board: int, name: str, head_size: int) -> None:
         """Free its name, and leave its data to be collected."""

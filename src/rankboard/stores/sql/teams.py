@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from rankboard.model import segments
+from rankboard.model.board.settings import Settings
 from rankboard.model.errors import StoreCorrupt
-from rankboard.model.keys import END
-from rankboard.model.settings import Settings
-from rankboard.model.teams import ALL_COUNTED, totals_of
+from rankboard.model.rules import segments
+from rankboard.model.rules.keys import END
+from rankboard.model.rules.teams import ALL_COUNTED, totals_of
 from rankboard.stores.sql.tables import Tables, Team
 from rankboard.stores.sql.tree import Tree
 

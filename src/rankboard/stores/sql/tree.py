@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from rankboard.model.keys import between
+from rankboard.model.rules.keys import between
 from rankboard.stores.sql.blocks import Block, Blocks, damaged
 
 # The most keys or children in a block. It is no part of the file format.

@@ -10,14 +10,14 @@ the positions that review holds a score against, a newly seated player's last co
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
-from rankboard.model import segments
-from rankboard.model.keep import Held, Outcome
-from rankboard.model.keys import WORD
-from rankboard.model.leagues import Finish, Seat
-from rankboard.model.players import Player, Score, Time
-from rankboard.model.ranks import Row
-from rankboard.model.rows import Receipt
-from rankboard.model.teams import ALL_COUNTED
+from rankboard.model.rules import segments
+from rankboard.model.rules.keep import Outcome, StoredEntry
+from rankboard.model.rules.keys import WORD
+from rankboard.model.rules.leagues import Finish, Seat
+from rankboard.model.rules.players import Player, Score, Time
+from rankboard.model.rules.ranks import Row
+from rankboard.model.rules.teams import ALL_COUNTED
+from rankboard.model.stored.rows import Receipt
 from rankboard.stores import staging
 from rankboard.stores.messages import Applied, BoardRecord, Commit, Fetched, Placed, Wanted, Write
 from rankboard.stores.sql import records
@@ -198,7 +198,7 @@ class Writer:
 
 
 def _difference(
-    who: bytes, old: Held | None, new: Held | None
+    who: bytes, old: StoredEntry | None, new: StoredEntry | None
 ) -> tuple[dict[bytes, bytes], dict[bytes, bytes]]:
     """By scope, the keys that a change of entry adds to the indexes, and those that it removes."""
     entering = dict.fromkeys(scopes_of(new), new.head + who) if new else {}

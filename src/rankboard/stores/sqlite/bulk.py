@@ -6,7 +6,7 @@ from typing import Any
 
 import apsw
 
-from rankboard.model.rows import Row
+from rankboard.model.stored.rows import Row
 from rankboard.stores.sql.blocks import IndexKey
 from rankboard.stores.sql.records import MEMBER
 from rankboard.stores.sql.tables import PlayerRecord, Team

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import apsw
 
 from rankboard.model.errors import StoreCorrupt, StoreUnavailable
-from rankboard.model.instants import FOREVER, SECOND
+from rankboard.model.time.instants import FOREVER, SECOND
 from rankboard.stores.sql import blocks
 from rankboard.stores.sqlite.link import Steps, reads, writes
 from rankboard.stores.sqlite.transaction import Transaction

@@ -20,7 +20,7 @@ from rankboard.model.errors import (
     StoreError,
     StoreUnavailable,
 )
-from rankboard.model.instants import Clock, system_clock
+from rankboard.model.time.instants import Clock, system_clock
 from rankboard.stores.sqlite.snapshot import Snapshot
 from rankboard.stores.sqlite.transaction import Transaction
 

@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import apsw
 
 from rankboard.model.errors import OutcomeUnknown, StoreUnavailable
-from rankboard.model.players import Refusal
+from rankboard.model.rules.players import Refusal
 from rankboard.stores.messages import BoardChanged, OutOfTime
 from rankboard.stores.sqlite import database
 from rankboard.stores.sqlite.database import Database

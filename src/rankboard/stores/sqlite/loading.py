@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from rankboard.model.errors import StoreUnavailable
-from rankboard.model.instants import FOREVER, SECOND
-from rankboard.model.transfer import Contents
+from rankboard.model.stored.transfer import Contents
+from rankboard.model.time.instants import FOREVER, SECOND
 from rankboard.stores.messages import BoardChanged, BoardRecord, Job
 from rankboard.stores.sql.load import Loader
 from rankboard.stores.sqlite import catalog, cleanup

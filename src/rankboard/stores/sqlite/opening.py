@@ -7,8 +7,8 @@ from importlib.resources import files
 import apsw
 
 from rankboard.model.errors import IncompatibleStore, StoreUnavailable
-from rankboard.model.formats import FORMAT, upgrades
 from rankboard.model.stepping import finish
+from rankboard.model.stored.formats import FORMAT, upgrades
 from rankboard.stores import upgrading
 from rankboard.stores.sqlite import upgrade
 from rankboard.stores.sqlite.database import Database

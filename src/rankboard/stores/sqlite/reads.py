@@ -6,8 +6,8 @@ import apsw
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from rankboard.model.ranks import Row
-from rankboard.model.teams import totals_of
+from rankboard.model.rules.ranks import Row
+from rankboard.model.rules.teams import totals_of
 from rankboard.stores.messages import BoardChanged, BoardRecord, Ranking, Uncounted
 from rankboard.stores.questions import Found
 from rankboard.stores.sql import records

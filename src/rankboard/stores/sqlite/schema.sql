@@ -18,7 +18,7 @@ CREATE TABLE periods (
     id      INTEGER PRIMARY KEY AUTOINCREMENT,
     board   INTEGER NOT NULL,
     name    TEXT,                      -- such as 2025-W10; null once discarded
-    counted BLOB,                      -- how far its teams are counted: see model/teams.py
+    counted BLOB,                      -- how far its teams are counted: see model/rules/teams.py
     UNIQUE (board, name)
 ) STRICT;
 
@@ -32,7 +32,7 @@ CREATE TABLE players (
 
 CREATE TABLE board_rows (
     board INTEGER NOT NULL,
-    key   BLOB NOT NULL,               -- see model/rows.py
+    key   BLOB NOT NULL,               -- see model/stored/rows.py
     value BLOB NOT NULL,
     PRIMARY KEY (board, key)
 ) STRICT, WITHOUT ROWID;

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import apsw
 
-from rankboard.model import segments
+from rankboard.model.rules import segments
 from rankboard.model.stepping import finish
 from rankboard.stores.messages import BoardRecord, Ranking
 from rankboard.stores.questions import Answer, Question

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from rankboard.model.instants import SECOND, Clock, system_clock
-from rankboard.model.rows import Receipt
 from rankboard.model.stepping import finish, loop_is_ours
-from rankboard.model.transfer import Contents, Sink
+from rankboard.model.stored.rows import Receipt
+from rankboard.model.stored.transfer import Contents, Sink
+from rankboard.model.time.instants import SECOND, Clock, system_clock
 from rankboard.stores.contract import Read, Store
 from rankboard.stores.messages import (
     Applied,

@@ -5,8 +5,8 @@ from typing import Any
 
 import apsw
 
-from rankboard.model.instants import FOREVER, SECOND
-from rankboard.model.rows import Row, RowChanges, Span
+from rankboard.model.stored.rows import Row, RowChanges, Span
+from rankboard.model.time.instants import FOREVER, SECOND
 from rankboard.stores.messages import BoardChanged, BoardRecord, Job
 from rankboard.stores.sql.blocks import IndexKey
 from rankboard.stores.sql.index import Indexes

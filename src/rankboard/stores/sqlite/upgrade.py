@@ -10,11 +10,12 @@ from typing import Any
 
 from msgspec import msgpack
 
-from rankboard.model import names, rows
-from rankboard.model.keep import Held
-from rankboard.model.log import Record
-from rankboard.model.players import HERE, NO_PROFILE, Profile
-from rankboard.model.rows import Receipt, Row
+from rankboard.model.input import names
+from rankboard.model.rules.keep import StoredEntry
+from rankboard.model.rules.log import Record
+from rankboard.model.rules.players import HERE, NO_PROFILE, Profile
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Receipt, Row
 from rankboard.stores import upgrading
 from rankboard.stores.messages import listed
 from rankboard.stores.sql import records
@@ -136,7 +137,7 @@ def _move_entries(share: _Share) -> None:
     """
     entries, with_details = [], set()
     for board, who, period, *fields, is_banned in share.run(query):
-        held = Held(*fields)
+        held = StoredEntry(*fields)
         entries.append((board, who, period, records.pack_entry(held, bool(is_banned))))
         if held.metadata or held.segments:
             with_details.add(board)

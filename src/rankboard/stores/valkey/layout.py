@@ -6,10 +6,10 @@ from functools import lru_cache, partial
 from itertools import zip_longest
 from typing import Any, Self
 
-from rankboard.model.instants import Clock
-from rankboard.model.keys import WORD, Codec
-from rankboard.model.periods import ALL_TIME
-from rankboard.model.teams import totals_of
+from rankboard.model.rules.keys import WORD, Codec
+from rankboard.model.rules.teams import totals_of
+from rankboard.model.time.instants import Clock
+from rankboard.model.time.periods import ALL_TIME
 from rankboard.stores.messages import BoardChanged, BoardRecord, Listed, listed
 from rankboard.stores.valkey.scripts import BOARD, Effect, Script
 from rankboard.stores.valkey.transport.link import Argument

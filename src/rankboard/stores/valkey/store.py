@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import cast
 
-from rankboard.model.instants import SECOND, Clock
+from rankboard.model.time.instants import SECOND, Clock
 from rankboard.stores.contract import Read, Store
 from rankboard.stores.messages import BoardChanged, BoardRecord, Health
 from rankboard.stores.questions import Answer

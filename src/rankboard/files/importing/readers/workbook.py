@@ -18,7 +18,7 @@ from rankboard.files.importing.table import Table, Typed, numbered_chunks
 from rankboard.files.source import require_unpackable, size_of, start_of
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
-from rankboard.model.scores import show_number
+from rankboard.model.input.scores import show_number
 
 _PLACE = re.compile(r"([A-Z]{1,9})(\d{1,18})")
 _DAMAGE = (

@@ -1,6 +1,6 @@
 """Checking a board against its entries, and mending it, in steps that others can write between."""
 
-from rankboard.model import segments
+from rankboard.model.rules import segments
 from rankboard.stores.messages import Audit, Wanted
 from rankboard.stores.valkey.board import commits, teams
 from rankboard.stores.valkey.layout import BoardKeys

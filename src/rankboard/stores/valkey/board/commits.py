@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any, NamedTuple
 
-from rankboard.model import rows
-from rankboard.model.players import Player, Time
+from rankboard.model.rules.players import Player, Time
+from rankboard.model.stored import rows
 from rankboard.stores.messages import Changes, Commit, Fetched, OutOfTime, Wanted
 from rankboard.stores.valkey.board import records
 from rankboard.stores.valkey.board.records import sized

@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator, Collection
 
 from msgspec.structs import astuple
 
-from rankboard.model import rows
-from rankboard.model.periods import ALL_TIME
-from rankboard.model.players import ERASING
-from rankboard.model.rows import Row
-from rankboard.model.transfer import EntryRecord, MemberRecord, Sink
+from rankboard.model.rules.players import ERASING
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Row
+from rankboard.model.stored.transfer import EntryRecord, MemberRecord, Sink
+from rankboard.model.time.periods import ALL_TIME
 from rankboard.stores.messages import Wanted
 from rankboard.stores.valkey.board import commits
 from rankboard.stores.valkey.board.records import unpack_entry, unpack_player, unpack_row

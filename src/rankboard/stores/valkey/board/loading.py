@@ -7,9 +7,9 @@ from itertools import chain
 from typing import Any
 
 from rankboard.model.errors import StoreUnavailable
-from rankboard.model.instants import SECOND
-from rankboard.model.periods import ALL_TIME
-from rankboard.model.transfer import Contents
+from rankboard.model.stored.transfer import Contents
+from rankboard.model.time.instants import SECOND
+from rankboard.model.time.periods import ALL_TIME
 from rankboard.stores.messages import BoardChanged, BoardRecord, Job
 from rankboard.stores.valkey.board.records import pack_entry, pack_player, pack_row
 from rankboard.stores.valkey.catalog.listing import Lease, ValkeyCatalog

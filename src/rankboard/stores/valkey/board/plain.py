@@ -9,11 +9,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from rankboard.model.errors import StoreError, Unsupported
-from rankboard.model.keep import Held
-from rankboard.model.keys import WORD, Codec
-from rankboard.model.periods import ALL_TIME
-from rankboard.model.players import Player
-from rankboard.model.transfer import Contents, EntryRecord, MemberRecord, Sink
+from rankboard.model.rules.keep import StoredEntry
+from rankboard.model.rules.keys import WORD, Codec
+from rankboard.model.rules.players import Player
+from rankboard.model.stored.transfer import Contents, EntryRecord, MemberRecord, Sink
+from rankboard.model.time.periods import ALL_TIME
 from rankboard.stores.messages import (
     Applied,
     Audit,
@@ -138,7 +138,7 @@ class PlainBoard(ValkeyBoard):
         ranked = (
             (await self.read(_WHOLE, Lookup([*wanted.players])))[0].rows if wanted.players else ()
         )
-        held = {row.key[2 * WORD :]: {ALL_TIME: Held(row.key[: 2 * WORD])} for row in ranked}
+        held = {row.key[2 * WORD :]: {ALL_TIME: StoredEntry(row.key[: 2 * WORD])} for row in ranked}
         players = {
             who: Player(who in held, entries=held.get(who, {}) if ALL_TIME in periods else {})
             for who, periods in wanted.players.items()

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from rankboard.model import ranks
-from rankboard.model.ranks import Row
+from rankboard.model.rules import ranks
+from rankboard.model.rules.ranks import Row
 from rankboard.stores.messages import Ranking
 from rankboard.stores.questions import Answer, Question
 from rankboard.stores.valkey.board.records import unpack_shown

@@ -9,11 +9,11 @@ segments, name, when that was set, timeline, and then both or neither of seats a
 their name is indexed under. A new field goes last: one missing is empty.
 """
 
-from rankboard.model.keep import Held
-from rankboard.model.keys import pack_time, unpack_time
-from rankboard.model.players import NO_PROFILE, Profile
-from rankboard.model.rows import Row
-from rankboard.model.transfer import EntryRecord, MemberRecord
+from rankboard.model.rules.keep import StoredEntry
+from rankboard.model.rules.keys import pack_time, unpack_time
+from rankboard.model.rules.players import NO_PROFILE, Profile
+from rankboard.model.stored.rows import Row
+from rankboard.model.stored.transfer import EntryRecord, MemberRecord
 
 _FIELDS, _HIDDEN = b"\2", b"\3"
 # A row's name, metadata and segments.
@@ -24,7 +24,7 @@ def sized(*fields: bytes) -> bytes:
     return b"".join([len(field).to_bytes(2) + field if field else b"\0\0" for field in fields])
 
 
-def pack_entry(held: Held | EntryRecord, hidden: bool) -> bytes:
+def pack_entry(held: StoredEntry | EntryRecord, hidden: bool) -> bytes:
     has_more = hidden or held.metadata or held.segments or held.timeline or held.start
     if held.seen is None and not has_more:
         return held.head
@@ -33,13 +33,15 @@ def pack_entry(held: Held | EntryRecord, hidden: bool) -> bytes:
     return held.head + marker + sized(*fields) + (held.start and sized(held.start))
 
 
-def unpack_entry(stored: bytes, head_size: int) -> Held:
+def unpack_entry(stored: bytes, head_size: int) -> StoredEntry:
     if len(stored) == head_size:
-        return Held(stored)
+        return StoredEntry(stored)
     head, rest = stored[:head_size], stored[head_size:]
     seen, segments, metadata, timeline, start = unpack_fields(rest, 5)
     hidden = rest.startswith(_HIDDEN)
-    return Held(head, _unpack_time(seen), metadata or None, segments, timeline, start, hidden)
+    return StoredEntry(
+        head, _unpack_time(seen), metadata or None, segments, timeline, start, hidden
+    )
 
 
 def pack_player(it: Profile | MemberRecord) -> bytes:

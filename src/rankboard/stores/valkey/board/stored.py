@@ -6,11 +6,12 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from rankboard.model import rows, segments
 from rankboard.model.errors import StoreError, StoreUnavailable
-from rankboard.model.rows import Receipt
-from rankboard.model.teams import totals_of
-from rankboard.model.transfer import Contents
+from rankboard.model.rules import segments
+from rankboard.model.rules.teams import totals_of
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Receipt
+from rankboard.model.stored.transfer import Contents
 from rankboard.stores.messages import (
     Applied,
     BoardChanged,

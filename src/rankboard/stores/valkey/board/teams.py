@@ -3,7 +3,7 @@
 from collections.abc import Awaitable
 from typing import Any
 
-from rankboard.model.teams import ALL_COUNTED
+from rankboard.model.rules.teams import ALL_COUNTED
 from rankboard.stores.valkey.layout import BATCH, BoardKeys
 from rankboard.stores.valkey.scripts import TOTALS, Effect
 

@@ -7,13 +7,14 @@ from typing import Any, get_args
 
 from msgspec import UNSET
 
-from rankboard.model import limits, rows
-from rankboard.model.instants import SECOND
-from rankboard.model.keep import Outcome
-from rankboard.model.names import key_of
-from rankboard.model.periods import Period
-from rankboard.model.players import Refusal, Rules, Score
-from rankboard.model.ranks import Row
+from rankboard.model import limits
+from rankboard.model.input.names import key_of
+from rankboard.model.rules.keep import Outcome
+from rankboard.model.rules.players import Refusal, Rules, Score
+from rankboard.model.rules.ranks import Row
+from rankboard.model.stored import rows
+from rankboard.model.time.instants import SECOND
+from rankboard.model.time.periods import Period
 from rankboard.stores.messages import Applied, OutOfTime, Placed, Write
 from rankboard.stores.valkey.board.records import sized, unpack_entry
 from rankboard.stores.valkey.layout import BoardKeys

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, get_args
 
 from rankboard.model.errors import OutcomeUnknown, StoreError, StoreUnavailable
-from rankboard.model.instants import SECOND, Clock
+from rankboard.model.time.instants import SECOND, Clock
 from rankboard.stores.messages import Job, Queue
 from rankboard.stores.valkey.layout import BATCH, catalog_key
 from rankboard.stores.valkey.scripts import JOBS, Effect

@@ -11,9 +11,9 @@ from contextlib import asynccontextmanager, suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from rankboard.model.board.settings import Settings
 from rankboard.model.errors import InvalidInput, OutcomeUnknown, StoreError, quoted
-from rankboard.model.instants import SECOND, Clock
-from rankboard.model.settings import Settings
+from rankboard.model.time.instants import SECOND, Clock
 from rankboard.stores.messages import BoardChanged, BoardRecord, Job, Listed, readable
 from rankboard.stores.valkey.catalog.jobs import ValkeyJobs, preparing
 from rankboard.stores.valkey.layout import (

@@ -1,5 +1,5 @@
 -- Applies a write whole, or refuses it before storing anything: stores/staging.py and `submit` in
--- model/players.py again. tests/valkey/test_twins.py holds the two languages together.
+-- model/rules/players.py again. tests/valkey/test_twins.py holds the two languages together.
 --
 -- KEYS   as in members.lua
 -- ARGV   3 the board's `keep`. As writes.py packs them: 5 the write, 6 its scores, and 7... each period
@@ -84,7 +84,7 @@ local function member_of(player, locked_name)
   return member
 end
 
--- `bar` in model/players.py again, but by counting the others who would be ahead. Nothing has
+-- `bar` in model/rules/players.py again, but by counting the others who would be ahead. Nothing has
 -- been stored yet, so the ranking is as it was before the whole write.
 local function clears_bar(slot)
   local width = ties == ORDINAL and size + 8 or size
@@ -114,7 +114,7 @@ local function try_score(change, reached, expected, hold)
   change.pending = hold == 'y'
 end
 
--- The lists for a score that is held under quotas, as in model/review.py; or false to refuse it.
+-- The lists for a score that is held under quotas, as in model/rules/review.py; or false to refuse it.
 local queued = 0
 local function lists_for(ids)
   local lists, at = {'', unpack(ids)}, quotas
@@ -206,7 +206,7 @@ while cursor <= #ARGV[6] do
 end
 if unnamed and unnamed[1] then return {'needs', unpack(unnamed)} end
 
--- `occurred` in model/rows.py again.
+-- `occurred` in model/stored/rows.py again.
 local occurrences = cause ~= '' and {}
 if occurrences then
   local function shown(held)
@@ -268,7 +268,7 @@ for player, member in pairs(members) do
   local needed = packed ~= '' or member.stored or not (member.implied or approximate == 1)
   if needed and packed ~= member.stored then call('HSET', PLAYERS, player, packed) end
   if member.played then call('HSET', PLAYED, player, member.played) end
-  if member.key ~= member.old_key then -- `of_player` in model/rows.py again
+  if member.key ~= member.old_key then -- `of_player` in model/stored/rows.py again
     local ending = '\1' .. player .. '\0'
     if member.old_key ~= '' then call('ZREM', ROWS, 'N' .. member.old_key .. ending) end
     if member.key ~= '' then call('ZADD', ROWS, '0', 'N' .. member.key .. ending) end

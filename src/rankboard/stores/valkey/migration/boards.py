@@ -13,10 +13,10 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from rankboard.model import rows
-from rankboard.model.periods import ALL_TIME
-from rankboard.model.players import ERASING, EVERYWHERE, HERE
-from rankboard.model.rows import Row
+from rankboard.model.rules.players import ERASING, EVERYWHERE, HERE
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Row
+from rankboard.model.time.periods import ALL_TIME
 from rankboard.stores import upgrading
 from rankboard.stores.messages import BoardChanged, BoardRecord
 from rankboard.stores.valkey.board.records import pack_entry, pack_player, pack_row, unpack_row
@@ -31,7 +31,7 @@ _Command = tuple[bytes, bytes, Sequence[bytes]]
 # Some of a hash's fields with their values, or a sorted set's members with their scores.
 _Batch = dict[bytes, bytes]
 
-# The store's own board, whose rows are not those of `model.rows`.
+# The store's own board, whose rows are not those of `model.stored.rows`.
 _STORE_BOARD = "_bans"
 # The value of a row of `rows.UNFINISHED` that says to start from the beginning.
 _NO_PROGRESS = b"\x80"

@@ -20,12 +20,12 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from rankboard.model.keep import Held
-from rankboard.model.keys import unpack_time
-from rankboard.model.log import KEY_SIZE, Record
-from rankboard.model.names import key_of
-from rankboard.model.players import Profile
-from rankboard.model.rows import Receipt
+from rankboard.model.input.names import key_of
+from rankboard.model.rules.keep import StoredEntry
+from rankboard.model.rules.keys import unpack_time
+from rankboard.model.rules.log import KEY_SIZE, Record
+from rankboard.model.rules.players import Profile
+from rankboard.model.stored.rows import Receipt
 from rankboard.stores.valkey.board import records
 
 # The log's set also holds pointers to its records, which start with this byte or the next.
@@ -58,12 +58,14 @@ def job(packed: bytes) -> OldJob:
     return OldJob(name.decode(), incarnation.decode(), kind.decode(), subject)
 
 
-def entry(stored: bytes, head_size: int) -> Held:
+def entry(stored: bytes, head_size: int) -> StoredEntry:
     rest = stored[head_size:]
     if not rest or rest.startswith(_FORMAT_2):
         return records.unpack_entry(stored, head_size)
     seen, (segments, metadata) = rest[1 : 1 + rest[0]], _split(rest[1 + rest[0] :])
-    return Held(stored[:head_size], unpack_time(seen) if seen else None, metadata or None, segments)
+    return StoredEntry(
+        stored[:head_size], unpack_time(seen) if seen else None, metadata or None, segments
+    )
 
 
 def player(stored: bytes) -> Profile:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from rankboard.model.formats import FORMAT, upgrades
+from rankboard.model.stored.formats import FORMAT, upgrades
 from rankboard.stores import upgrading
 from rankboard.stores.messages import Listed
 from rankboard.stores.valkey.catalog.listing import Lease, ValkeyCatalog

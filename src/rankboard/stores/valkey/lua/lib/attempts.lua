@@ -1,8 +1,8 @@
--- The rows that an attempt leaves: `of_record` in model/rows.py again.
+-- The rows that an attempt leaves: `of_record` in model/stored/rows.py again.
 
 -- uses rows: in_hex, as_bin
 
--- These three are model/log.py again, with times already packed.
+-- These three are model/rules/log.py again, with times already packed.
 local FROM_NOTHING = '\0'
 
 local function key_of(received, player)

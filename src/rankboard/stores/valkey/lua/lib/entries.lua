@@ -1,5 +1,5 @@
 -- Entries as they are stored (see records.py), and keeping the sorted sets in step with them.
--- A `period` is a table of its three keys. A `held` is a table like `keep.Held`, in strings
+-- A `period` is a table of its three keys. A `held` is a table like `keep.StoredEntry`, in strings
 -- but for `hidden`.
 
 -- uses index: count, distinct, tied_rank

@@ -1,4 +1,4 @@
--- What a submission does to an entry: model/keep.py again.
+-- What a submission does to an entry: model/rules/keep.py again.
 -- tests/valkey/test_keep.py holds the two languages together.
 -- Scores and times stay packed, since a Lua number cannot hold 64 bits.
 

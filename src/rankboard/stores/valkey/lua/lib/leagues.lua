@@ -1,4 +1,4 @@
--- Seating players: `seat` and `enter` in model/leagues.py again, which says how seats are packed.
+-- Seating players: `seat` and `enter` in model/rules/leagues.py again, which says how seats are packed.
 
 -- uses bytes: precedes
 -- uses index: count

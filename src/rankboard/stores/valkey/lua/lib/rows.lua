@@ -1,4 +1,4 @@
--- A board's rows (model/rows.py). They are one sorted set, all at score 0, in which a member is a
+-- A board's rows (model/stored/rows.py). They are one sorted set, all at score 0, in which a member is a
 -- key, a zero byte and a value.
 
 local function find_row(rows, key)

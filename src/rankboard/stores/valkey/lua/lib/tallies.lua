@@ -1,4 +1,4 @@
--- How a period's teams are stored in its `parts`. model/teams.py explains the fence and the sums.
+-- How a period's teams are stored in its `parts`. model/rules/teams.py explains the fence and the sums.
 --
 --     252 | the fence
 --     253 | a team's scope | its members | how often its sums have changed | the sums      a tally

@@ -1,4 +1,4 @@
--- Keeping teams' totals: `Totals.head` in model/teams.py again, at O(log N) for each member's move.
+-- Keeping teams' totals: `Totals.head` in model/rules/teams.py again, at O(log N) for each member's move.
 -- A script passes `follow_team` to whatever changes a ranking, and then calls `store_teams`.
 
 -- uses bytes: precedes

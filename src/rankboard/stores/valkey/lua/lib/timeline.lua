@@ -1,4 +1,4 @@
--- When each segment's value was set: model/timeline.py again.
+-- When each segment's value was set: model/rules/timeline.py again.
 -- A `holder` is a member or an entry: a table with `segments` and `timeline`, both packed.
 
 -- uses entries: scopes

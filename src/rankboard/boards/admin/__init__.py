@@ -1,0 +1,1 @@
+"""Whole boards and the whole store: the catalog, upkeep, checks and moves."""

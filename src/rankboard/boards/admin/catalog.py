@@ -1,0 +1,305 @@
+"""Requests about boards themselves: making, finding, changing and deleting them."""
+
+from collections.abc import Mapping
+from contextlib import aclosing, suppress
+from typing import Annotated, NamedTuple
+
+from msgspec.structs import replace
+
+from rankboard.boards.competitions import teams
+from rankboard.boards.core import access, jobs
+from rankboard.boards.core.access import Access, Caller
+from rankboard.boards.core.request import BOARD, BoardRequest, Cursor, Request, Route, Size
+from rankboard.boards.core.session import TRIES, Session, new_record, unsettled
+from rankboard.boards.core.state import State
+from rankboard.boards.seasons import announcing
+from rankboard.model.board.changing import (
+    past_after,
+    require_same,
+    revived,
+    switched_on,
+    updated,
+    with_discarded,
+)
+from rankboard.model.board.schedule import Lifetime, Schedule
+from rankboard.model.board.settings import (
+    FIXED,
+    GROWING,
+    Changeable,
+    PastSettings,
+    Settings,
+    parse_settings,
+    read_fields,
+)
+from rankboard.model.errors import (
+    BoardNotFound,
+    InvalidInput,
+    InvalidScore,
+    SettingsConflict,
+    Unsupported,
+    quoted,
+)
+from rankboard.model.input import cursors
+from rankboard.model.input.fields import Field, Schema, flag, object_of
+from rankboard.model.input.text import BOARD_NAME, board_name
+from rankboard.model.shapes import BoardInfo, BoardList
+from rankboard.model.stored import rows
+from rankboard.model.time.instants import to_datetime
+from rankboard.model.time.periods import ALL_TIME
+from rankboard.stores.messages import BoardRecord, Fetched, Job, Unreadable, Wanted
+from rankboard.stores.questions import Counters
+
+
+def _each_checked(given: object, name: str) -> Mapping[str, object]:
+    if not isinstance(given, Mapping):
+        raise InvalidInput(f"must be a JSON object, not {quoted(given)}", "body")
+    return read_fields(given)
+
+
+def _settings(about: str, some: Schema) -> Field:
+    # A caller may send back all that they read, which the same checks then apply to.
+    schema = {"anyOf": [some, {"allOf": [Settings, _ANY_SETTINGS]}]}
+    about = f"Null stands for a setting's default. {about}"
+    return Field(about, schema, _each_checked, "the body", (InvalidScore, SettingsConflict))
+
+
+_ANY_SETTINGS = object_of("NewSettings", Settings)
+_NEW = _settings("Another board's settings will do.", _ANY_SETTINGS)
+_CHANGES = _settings(
+    "The whole of `Settings` will do, if those that are fixed stay as they are.",
+    object_of("SettingsChange", Settings, Changeable.__annotations__),
+)
+
+
+Prefix = Annotated[
+    str,
+    Field(
+        "What their names start with.",
+        {"type": "string", "pattern": f"^({BOARD_NAME.pattern})?$"},
+        lambda value, name: "" if value in ("", None) else board_name(value, name),
+    ),
+]
+
+
+@Route("GET", "/leaderboards", Access.ANYONE)
+class ListBoards(Request[BoardList]):
+    """List the boards that the caller may see."""
+
+    size: Size = 100
+    cursor: Cursor = None
+    prefix: Prefix = ""
+
+    def most_rows(self) -> int:
+        return self.size
+
+    async def answer(self, session: Session, caller: Caller) -> BoardList:
+        found, following = await visible(session, caller, self.prefix, self.size, self.cursor)
+        now = session.clock()
+        listed = [
+            BoardInfo(it.name, Lifetime(it.settings, now, it.past).status, it.settings)
+            for it in found
+        ]
+        return BoardList(listed, following)
+
+
+async def visible(
+    session: Session, caller: Caller, prefix: str, size: int, cursor: str | None
+) -> tuple[list[BoardRecord], str | None]:
+    """A page of the boards that a caller may see, and the cursor to the next."""
+    # Past every name that sorts before the prefix, since none holds a tilde.
+    after = prefix and f"{prefix[:-1]}{chr(ord(prefix[-1]) - 1)}~"
+    if cursor is not None:
+        after = max(after, cursors.decode("boards", cursor, 1)[0].decode("ascii", "ignore"))
+    found, now = list[BoardRecord](), session.clock()
+    async with aclosing(session.pages(after, size + 1)) as pages:
+        async for records in pages:
+            for it in records:
+                if not it.name.startswith(prefix):
+                    return found, None
+                # Nobody can tell who may see an unreadable board; `check` names it.
+                if isinstance(it, Unreadable) or not access.may_see(caller, it.name, it.settings):
+                    continue
+                if (
+                    it.settings.delete_after is None
+                    or not Lifetime(it.settings, now, it.past).deleted
+                ):
+                    if len(found) == size:
+                        return found, cursors.encode("boards", found[-1].name.encode())
+                    found.append(it)
+    return found, None
+
+
+class Created(NamedTuple):
+    settings: Settings
+    is_new: bool
+
+
+@Route("PUT", "", Access.KEY, writes=True, errors=(Unsupported,))
+class CreateBoard(BoardRequest[Created]):
+    """Create a board: 201, or 200 if it is there already with these settings."""
+
+    board: Annotated[str, replace(BOARD, errors=())]
+    settings: Annotated[Mapping[str, object], _NEW]
+    dry_run: Annotated[bool, flag("Answer as usual, but create nothing.")] = False
+
+    async def answer(self, session: Session, caller: Caller) -> Created:
+        if self.settings.get("sorted_set") is not None:
+            access.require_admin(caller, "sorted_set")
+        new = new_board(session, self.board, parse_settings(self.settings))
+        new.schedule.require_not_deleted()
+        if self.dry_run:
+            with suppress(BoardNotFound):
+                return self._found((await session.load(self.board)).record, new)
+            return Created(new.settings, True)
+        for _ in range(TRIES):
+            stored = await session.store.catalog.create(new.record, _first_job(new))
+            if not session.remember(stored, new).schedule.deleted:
+                return self._found(stored, new)
+            await session.delete(stored)
+        raise unsettled(self.board)
+
+    def _found(self, stored: BoardRecord, new: State) -> Created:
+        # A changeable setting that is left out may have been updated since.
+        require_same(stored.settings, new.settings, [*FIXED, *GROWING, *self.settings])
+        return Created(stored.settings, stored.incarnation == new.record.incarnation)
+
+
+def _first_job(new: State) -> Job | None:
+    if new.settings.announce:
+        return jobs.wake(new.record, new.clock())
+    return next(iter(jobs.look_at(new.record, new.schedule.next_chore(new.clock()))), None)
+
+
+def new_board(
+    session: Session, name: str, settings: Settings, past: PastSettings | None = None
+) -> State:
+    """A board that is yet to be stored, if the store can hold it."""
+    past = past or switched_on(settings, session.clock())
+    state = session.state_of(new_record(name, settings, past))
+    _require_supported(state, settings)
+    return state
+
+
+def _require_supported(state: State, settings: Settings) -> None:
+    capabilities = state.board.capabilities
+    capabilities.require(
+        sorted_set=settings.sorted_set,
+        # Before the periods and segments that they need, so that a refusal names them.
+        leagues=settings.leagues,
+        teams=settings.teams,
+        periods=settings.periods != (ALL_TIME,),
+        columns=settings.columns,
+        segments=settings.segments,
+        ties=settings.ties == "dense",
+        count_members=settings.count_members == "approximate",
+        history=settings.history,
+        announce=settings.announce,
+        prizes=settings.prizes,
+        top_percent=any(band.top_percent for band in settings.prizes),
+        top=any((band.top or 0) > capabilities.deepest for band in settings.prizes),
+    )
+
+
+@Route("GET", "settings", Access.OUTLINE)
+class GetSettings(BoardRequest[Settings]):
+    """Read a board's settings."""
+
+    async def answer(self, session: Session, caller: Caller) -> Settings:
+        state = await session.load(self.board)
+        access.guard(caller, Access.OUTLINE, state)
+        return state.settings
+
+
+_ANY_PENDING = Wanted(spans=[rows.under(rows.LISTS, 1)])
+_ONLY_CHECK = flag("Only check. It also refuses a change that would delete the board at once.")
+
+
+class _ChangeOfSettings(BoardRequest[Settings]):
+    def changed(self, state: State) -> Settings:
+        return state.settings
+
+    async def answer(self, session: Session, caller: Caller) -> Settings:
+        async def commit(state: State) -> BoardRecord:
+            settings = self.changed(state)
+            _require_supported(state, settings)
+            if state.settings.announce and not settings.announce:
+                await announcing.catch_up(state)
+            past = past_after(state.record.past, state.settings, settings, state.clock())
+            gone = revived(state.schedule, Schedule(settings, state.schedule.now, past))
+            if gone and await _was_ever_played(state):
+                past = with_discarded(past, gone)
+            if not _ends_history(state, settings):
+                return await state.revise(settings, past)
+            return await state.revise(settings, past, wanted=_ANY_PENDING, check=_require_none)
+
+        settings = session.remember(await session.run(self.board, None, commit)).settings
+        await teams.count_current(session, self.board)
+        return settings
+
+
+def _ends_history(state: State, settings: Settings) -> bool:
+    return state.settings.history and not settings.history
+
+
+def _require_none(pending: Fetched) -> None:
+    if pending.spans[0]:
+        reason = "must stay on while attempts are pending, banned players' too; accept or void them"
+        raise SettingsConflict(reason, "history")
+
+
+async def _was_ever_played(state: State) -> bool:
+    """A board that has had no score has discarded nothing, so it may still be given a past."""
+    if await state.board.periods():
+        return True
+    (found,) = await state.board.read(state.locate()[0], Counters())
+    return any(found.counts[2:])
+
+
+@Route("PATCH", "settings", Access.ADMIN, writes=True)
+class UpdateSettings(_ChangeOfSettings):
+    """Change settings."""
+
+    settings: Annotated[Mapping[str, object], _CHANGES]
+    dry_run: Annotated[bool, _ONLY_CHECK] = False
+
+    def changed(self, state: State) -> Settings:
+        return updated(state.settings, self.settings)
+
+    async def answer(self, session: Session, caller: Caller) -> Settings:
+        if not self.dry_run:
+            return await super().answer(session, caller)
+        await session.load(self.board)  # since no write will find out if the cache is old
+        return await session.run(self.board, None, self._check)
+
+    async def _check(self, state: State) -> Settings:
+        settings = self.changed(state)
+        _require_supported(state, settings)
+        Lifetime(settings, state.clock()).require_not_deleted()
+        if _ends_history(state, settings):
+            _require_none(await state.board.fetch(_ANY_PENDING))
+        return settings
+
+
+@Route("POST", "close", Access.KEY, writes=True)
+class CloseBoard(_ChangeOfSettings):
+    """Close a board now, which makes its ranks final."""
+
+    def changed(self, state: State) -> Settings:
+        settings, now = (
+            state.settings,
+            to_datetime(max(state.clock(), state.schedule.final_through)),
+        )
+        if state.schedule.status == "closed":
+            return settings
+        opens_at = settings.opens_at and min(settings.opens_at, now)
+        return replace(settings, opens_at=opens_at, closes_at=now)
+
+
+@Route("DELETE", "", Access.ADMIN, writes=True)
+class DeleteBoard(BoardRequest[None]):
+    """Delete a board at once, however large."""
+
+    async def answer(self, session: Session, caller: Caller) -> None:
+        await session.run(self.board, None, lambda state: state.store.catalog.delete(state.record))
+        session.forget(self.board)
+        await session.store.collect()  # which is all that a small board needs

@@ -1,0 +1,270 @@
+"""`check`: holding each board's rankings, indexes, entries and events to what they follow from.
+
+A check can take minutes, while the board moves on many revisions. So each step is a call by itself.
+"""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from functools import partial
+from typing import Annotated, Any
+
+from msgspec.structs import replace
+
+from rankboard.boards.admin import upkeep
+from rankboard.boards.competitions import leagues
+from rankboard.boards.core.access import Caller
+from rankboard.boards.core.commit import LOG_PAGE, Draft, commit
+from rankboard.boards.core.members import listed_members
+from rankboard.boards.core.request import BOARD, Request
+from rankboard.boards.core.session import Session
+from rankboard.boards.core.state import State
+from rankboard.boards.history import logs
+from rankboard.boards.players import bans
+from rankboard.model import meter
+from rankboard.model.errors import BoardNotFound, IncompatibleStore, StoreUnavailable, quoted
+from rankboard.model.input import names
+from rankboard.model.rules import replay
+from rankboard.model.rules.players import Player
+from rankboard.model.rules.replay import Replay
+from rankboard.model.shapes import Report
+from rankboard.model.stored import ledger, rows
+from rankboard.model.time.instants import FOREVER
+from rankboard.stores.messages import Fetched, Wanted
+
+_ROWS_PER_STEP = 200
+_PERIODS_PER_STEP = 100
+_FAILING_JOBS = 1_000
+_INDEXES = {
+    rows.ARRIVALS: "the list of attempts does not match the history",
+    rows.BANS: "the list of bans does not match its players",
+    rows.CLAIMANTS: "the index of claims does not match the claims",
+    rows.NAMES: "the index of names does not match its members",
+    rows.LISTS: "the list of pending attempts does not match the history",
+    rows.EXPIRIES: "the index of idempotency keys does not match them",
+}
+
+
+class GetWarnings(Request[list[str]]):
+    """What, in the store's own configuration, could lose boards."""
+
+    async def answer(self, session: Session, caller: Caller) -> list[str]:
+        health = await session.store.health(thorough=False)
+        return health.problems + health.warnings
+
+
+class RequireWritable(Request[None]):
+    """Fail if the store's own configuration is one under which writes are refused."""
+
+    async def answer(self, session: Session, caller: Caller) -> None:
+        if problems := (await session.store.health(thorough=False)).problems:
+            raise StoreUnavailable(problems[0])
+
+
+class Check(Request[Report]):
+    board: Annotated[str | None, BOARD] = None
+    repair: bool = False
+
+    async def answer(self, session: Session, caller: Caller) -> Report:
+        only = self.board
+        health = await session.store.health(thorough=not only)
+        if health.problems:
+            # Writing to damaged storage can only lose more.
+            return Report(0, 0, health.problems, [], health.warnings)
+        await upkeep.tidy_fully(session)
+        boards = entries = 0
+        problems: list[str] = []
+        repaired: list[str] = []
+        for name in [only] if only else [each.name async for each in session.boards()]:
+            try:
+                with meter.unhurried():
+                    count, before, after = await _Audit(session, name, self.repair).of_board()
+            except BoardNotFound:
+                if only:
+                    raise
+                continue
+            except IncompatibleStore as error:
+                count, before, after = 0, [], [str(error)]
+            boards, entries = boards + 1, entries + count
+            problems += [f"{name}: {problem}" for problem in after]
+            repaired += [f"{name}: {problem}" for problem in before if problem not in after]
+        problems += await self._failing(session)
+        return Report(boards, entries, problems, repaired, health.warnings)
+
+    async def _failing(self, session: Session) -> list[str]:
+        """The jobs that still fail, after one more try."""
+        failed = partial(session.store.jobs.due, "failed", FOREVER, _FAILING_JOBS)
+        if own := [job for job in await failed() if self.board in (None, job.board)]:
+            for job in own:
+                await upkeep.run(session, job)
+            await upkeep.tidy_fully(session)
+            own = [job for job in await failed() if self.board in (None, job.board)]
+        causes = (f"{it.board}: its upkeep fails: {upkeep.Failure.of(it).cause}" for it in own)
+        return list(dict.fromkeys(causes))
+
+
+class _Audit:
+    def __init__(self, session: Session, name: str, repair: bool) -> None:
+        self._session, self._name, self._repair = session, name, repair
+        self._run: Callable[..., Awaitable[Any]] = partial(session.run, name, None)
+
+    async def of_board(self) -> tuple[int, list[str], list[str]]:
+        """Its count of entries, the problems that were found, and those that are left."""
+        before = after = await self._run(lambda state: state.board.audit())
+        if before.problems and self._repair:
+            after = await self._run(lambda state: state.board.audit(repair=True))
+        if after.problems:  # only sound rankings can take the changes that mend an entry
+            return after.entries, before.problems, after.problems + await self._of_ledger()
+        found = await self._of_indexes()
+        found += (lost := await self._of_entries(trusts_entries=not before.problems))
+        if lost and self._repair:
+            # An entry that came back may also be all that makes its player a member.
+            after = await self._run(lambda state: state.board.audit(repair=True))
+        found += await bans.audit(self._session, self._name, repair=self._repair)
+        left = [*after.problems, *(() if self._repair else found), *await self._of_ledger()]
+        left += await leagues.audit(self._session, self._name)
+        return after.entries, before.problems + found, left
+
+    async def _pages(self, prefix: bytes) -> AsyncIterator[list[rows.Row]]:
+        span = rows.under(prefix, _ROWS_PER_STEP)
+        while found := await self._run(State.rows, span):
+            yield found
+            if len(found) < span.limit:
+                return
+            span = span._replace(after=found[-1][0])
+            await self._session.pause()
+
+    async def _of_indexes(self) -> list[str]:
+        """Each row of an index must follow from something, and each that follows must be there."""
+        if not (await self._session.load(self._name)).board.capabilities.stores_indexes:
+            return []
+        faulty = set[bytes]()
+
+        async def check(keys: Iterable[bytes], owners: Iterable[tuple[bytes, bytes]]) -> None:
+            players, others = ({it for it in each if it} for each in zip(*owners, strict=True))
+            wanted = Wanted(dict.fromkeys(players, ()), [*keys, *others])
+            faulty.update(key[:1] for key in await self._run(_faults, wanted, self._repair))
+
+        for kind in _INDEXES:
+            async for found in self._pages(kind):
+                await check([key for key, _ in found], map(rows.owner_of, found))
+        for kind in (rows.CLAIMS, rows.LOG, rows.RECEIPTS):
+            async for found in self._pages(kind):
+                keys = [key for row in found for key, _ in rows.indexes_of(row)]
+                await check(keys, [(b"", key) for key, _ in found])
+        async for members in listed_members(self._session, self._name, lambda it: bool(it.name)):
+            expected = (rows.of_player(who, names.key_of(name), ban) for who, name, ban in members)
+            keys = [key for some in expected for key, _ in some]
+            await check(keys, [(it.player, b"") for it in members])
+        return [problem for kind, problem in _INDEXES.items() if kind in faulty]
+
+    async def _of_entries(self, *, trusts_entries: bool) -> list[str]:
+        problems, stored = [], set(await self._run(lambda state: state.board.periods()))
+        async for who, periods in self._logs():
+            for start in range(0, len(periods), _PERIODS_PER_STEP):
+                some, mends = periods[start : start + _PERIODS_PER_STEP], self._repair
+                faults = await self._run(_against_log, who, some, stored, mends, trusts_entries)
+                name = quoted(who.decode())
+                problems += [f"the entry of {name} in {p} {fault}" for p, fault in faults.items()]
+        return problems
+
+    async def _logs(self) -> AsyncIterator[tuple[bytes, list[str]]]:
+        """Each player who has a log, with the periods that it names."""
+        who, periods, after = b"", set[str](), b""
+        while records := await self._run(logs.of_all, after, LOG_PAGE):
+            for who, key in {it.player: it.key for it in reversed(records)}.items():
+                page = await self._run(logs.of_player, who, b"", LOG_PAGE)
+                if not page or page[0].key != key:
+                    continue  # an earlier page had this player
+                periods = {period for record in page for period in record.periods}
+                while len(page) == LOG_PAGE:
+                    page = await self._run(logs.of_player, who, page[-1].key, LOG_PAGE)
+                    periods.update(period for record in page for period in record.periods)
+                yield who, sorted(periods)
+            after = records[-1].key
+            await self._session.pause()
+
+    async def _of_ledger(self) -> list[str]:
+        """Claims are read before the cut-offs that they need, and events before their progress."""
+        unreadable, newest, last = 0, -FOREVER, -FOREVER
+        claimed, fixed = set[str](), set[str]()
+        for kind in ledger.KINDS:
+            async for found in self._pages(kind[:1]) if kind != rows.PROGRESS else self._progress():
+                for key, stored in found:
+                    try:
+                        value = ledger.unpack((key, stored))
+                    except (ValueError, LookupError):
+                        unreadable += 1
+                        continue
+                    if isinstance(value, ledger.Claim):
+                        claimed.add(ledger.period_of(key))
+                    elif isinstance(value, ledger.PeriodResult) and value.fixed is not None:
+                        fixed.add(ledger.period_of(key))
+                    elif isinstance(value, ledger.StoredEvent):
+                        newest = value.stamp
+                    elif isinstance(value, ledger.Progress):
+                        last = value.last
+        if unreadable:
+            return [f"{unreadable:,} events, cut-offs or claims cannot be read"]
+        schedule = (await self._session.load(self._name)).schedule
+        kept = (it for it in sorted(claimed - fixed) if schedule.kept(schedule.parse(it)))
+        problems = [f"{period} has claims but no cut-offs" for period in kept]
+        return problems + ["it has events that will never be delivered"] * (newest > last)
+
+    async def _progress(self) -> AsyncIterator[list[rows.Row]]:
+        (stored,) = await self._run(State.values, [rows.PROGRESS])
+        yield [(rows.PROGRESS, stored)] if stored else []
+
+
+async def _faults(state: State, wanted: Wanted, repair: bool) -> rows.RowChanges:
+    """Those of the wanted rows of the indexes that do not follow from the rest that is wanted."""
+
+    def differing(players: dict[bytes, Player], values: dict[bytes, bytes]) -> rows.RowChanges:
+        implied = {key: it for row in values.items() for key, it in rows.indexes_of(row)}
+        for who, player in players.items():
+            implied.update(rows.of_player(who, player.profile.name_key, player.banned))
+        indexes = filter(rows.is_index, wanted.keys)
+        return {key: implied.get(key) for key in indexes if values.get(key) != implied.get(key)}
+
+    def mend(draft: Draft) -> None:
+        for key, value in differing(draft.players, draft.values).items():
+            draft.values.pop(key, None)
+            draft.values.update({} if value is None else {key: value})
+
+    found: Fetched = await state.board.fetch(wanted)
+    if (faults := differing(found.players, found.values)) and repair:
+        await commit(state, wanted, mend)
+    return faults
+
+
+async def _against_log(
+    state: State,
+    who: bytes,
+    periods: list[str],
+    stored: set[str],
+    repair: bool,
+    trusts_entries: bool,
+) -> dict[str, str]:
+    """What is wrong with a player's entries, by period. A repair rebuilds one that is missing.
+
+    It also rebuilds one that differs, unless it `trusts_entries` because the rankings agreed with
+    them all. Then the log is what is damaged, and the entry becomes its own start.
+    """
+    faults, schedule = dict[str, str](), state.schedule
+
+    def compare(done: Replay, player: Player, _: Draft) -> None:
+        lost = map(
+            schedule.parse, stored.intersection(done.missing(player) if player.joined else ())
+        )
+        missing = {period.id: period for period in lost if schedule.kept(period)}
+        differing = done.differing(player)
+        faults.clear()
+        faults.update(dict.fromkeys(differing, "is not what their history makes"))
+        faults.update(dict.fromkeys(sorted(missing), "is missing, though their history makes one"))
+        if not repair:
+            return
+        rebuilt = [*missing, *(() if trusts_entries else differing)]
+        replay.rewrite(player, done.only(rebuilt), missing, state.rules)
+        for period in differing if trusts_entries else ():
+            player.entries[period] = replace(player.entries[period], start=b"")
+
+    await logs.rework(state, who, periods, compare)
+    return faults

@@ -1,0 +1,225 @@
+"""Adding an import's rows to a board that is in use: as ordinary lists, none applied twice.
+
+Swapping in a rebuilt board would lose whatever a server accepts meanwhile. So each list carries an
+idempotency key instead, and a rerun after an interruption skips the lists that got in. The keys
+come from a row, which lasts for as long as the import is unfinished.
+"""
+
+import hashlib
+import secrets
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import groupby
+
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
+
+from rankboard.boards.admin import upgrading
+from rankboard.boards.core import jobs
+from rankboard.boards.core.access import Caller
+from rankboard.boards.core.commit import Draft, commit, delete_rows
+from rankboard.boards.core.request import Request
+from rankboard.boards.core.session import Session
+from rankboard.boards.core.state import State
+from rankboard.boards.scores import receipts
+from rankboard.boards.scores.submit import (
+    admit,
+    explain,
+    league_period,
+    most_items,
+    plan,
+    send,
+    under_store_lists,
+)
+from rankboard.model import limits
+from rankboard.model.errors import Conflict, InvalidScore, RankboardError, quoted
+from rankboard.model.rules import keep, segments
+from rankboard.model.rules.players import Refusal, Score
+from rankboard.model.stored import rows
+from rankboard.model.stored.transfer import Contents
+from rankboard.model.time.instants import SECOND, to_text
+from rankboard.stores.messages import BoardRecord, Job, Ranking, Wanted, Watch
+from rankboard.stores.questions import Lookup
+
+IMPORT = "import"
+_ANY_ROWS = "any"
+
+_OWN_TIME = 60 * SECOND
+_DAY = limits.IDEMPOTENCY_SECONDS * SECOND
+# A little less than a key lasts, so that none expires during the rerun's first steps.
+_RESUMABLE = _DAY - 3600 * SECOND
+
+
+class _Begun(Struct):
+    """An import's row."""
+
+    at: int
+    # The start of its rows' fingerprint, in hex.
+    rows: str
+    # Random, and in each of its idempotency keys.
+    seed: str
+    # How many rows go in a list, which must not change if the board grows. 0 in format 1.
+    most: int = 0
+
+
+def signed(record: BoardRecord, fingerprint: bytes) -> BoardRecord:
+    """A new board whose incarnation, still half random, says which rows it was made from."""
+    return replace(record, incarnation=fingerprint[:4].hex() + record.incarnation[8:])
+
+
+async def forget_step(state: State, job: Job) -> list[Job]:
+    """Nobody else can finish an import. On a sum board its row stays, to warn the next one."""
+    await delete_rows(state, [(rows.IMPORTS + jobs.argument_of(job).encode(), b"")])
+    return []
+
+
+class MergeScores(Request[bool], kw_only=True):
+    """False if a sum board has had these rows already, and `again` is not set."""
+
+    into: BoardRecord
+    fingerprint: bytes
+    # Each after its row's number. Bad rows keep theirs, so the lists are the same on every run.
+    changes: Iterable[tuple[int, Score]]
+    # The board that the rows would make by themselves.
+    totals: Contents
+    again: bool
+    # Whether to give up an earlier import that cannot be resumed.
+    abandon: bool
+    refused: Callable[[int, RankboardError], None]
+    progress: Callable[[int], None]
+
+    async def answer(self, session: Session, caller: Caller) -> bool:
+        state = await session.load(self.into.name)
+        sums, run = state.settings.keep == "sum", partial(session.run, self.into.name, None)
+        # A sum board has one at a time: rows that were half added must not come in another file.
+        digest = _ANY_ROWS if sums else self.fingerprint[:4].hex()
+        await upgrading.adopt_import(session, state, key := rows.IMPORTS + digest.encode())
+        if self.abandon:
+            await run(delete_rows, [(key, b"")])
+        if sums and not any(await run(State.values, [key])):
+            if not self.again and await run(self._has_already):
+                return False
+            await run(_require_room, self.totals)
+        seed = secrets.token_hex(8)
+        fresh = _Begun(session.clock(), self.fingerprint[:8].hex(), seed, most_items(state))
+        forget = jobs.of(self.into, IMPORT, digest, session.clock() + _DAY)
+
+        def begin(draft: Draft) -> _Begun:
+            draft.job = None if sums else forget
+            return msgpack.decode(draft.values.setdefault(key, msgpack.encode(fresh)), type=_Begun)
+
+        begun = await run(commit, Wanted(keys=[key]), begin)
+        if sums and begun != fresh:
+            _require_resumable(state, begun, fresh)
+
+        # With one cause for all the lists, each period gets one event rather than one for each.
+        watch = Watch((), state.new_cause(), jobs.wake(self.into, session.clock()))
+        await self._submit_all(session, state, begun.seed, begun.most or fresh.most, watch)
+        if sums and _keeps_receipts(state):
+            await run(_note_done, _digest(self.fingerprint))
+        await run(delete_rows, [(key, b"")])
+        await session.store.jobs.remove(forget)
+        if state.settings.announce:
+            await session.store.jobs.put(replace(watch.job, due=session.clock()))
+        return True
+
+    async def _submit_all(
+        self, session: Session, state: State, seed: str, most: int, watch: Watch
+    ) -> None:
+        lists = groupby(self.changes, lambda it: (it[0] // most, league_period(state, it[1])))
+        for (number, period), group in lists:
+            ordinals, scores = map(list, zip(*group, strict=True))
+            key = _digest(f"{seed} {number}".encode() + (b" %d" % ordinals[0] if period else b""))
+            arguments = session, scores, key, watch
+            while fault := await session.run(self.into.name, None, self._submit, *arguments):
+                del scores[fault[0]]
+                self.refused(ordinals.pop(fault[0]), fault[1])
+            self.progress((number + 1) * most)
+
+    async def _has_already(self, state: State) -> bool:
+        """Whether these rows made the board, or were all added to it in the last day."""
+        if _keeps_receipts(state) and signed(state.record, self.fingerprint) == state.record:
+            return True
+        return await receipts.find(state, _digest(self.fingerprint)) is not None
+
+    async def _submit(
+        self, state: State, session: Session, scores: Sequence[Score], key: bytes, watch: Watch
+    ) -> tuple[int, RankboardError] | None:
+        """Apply a list once; or give the index of a score that stops it, and why."""
+        if state.record.incarnation != self.into.incarnation:
+            raise Conflict("the board was replaced during the import; run it again")
+        admitted = []
+        for index, score in enumerate(scores):
+            if score.at is None:
+                state.schedule.require_open()
+            try:
+                admitted.append(admit(state, score, backfill=True))
+            except RankboardError as error:
+                return index, error
+        ticket = receipts.ticket(state, key, b"") if _keeps_receipts(state) else None
+        try:
+            write = plan(
+                state, await under_store_lists(session, state, admitted), ticket, ranks=False
+            )
+            if write.watch:  # each list puts the job off, so it runs only if the import dies
+                job = replace(watch.job, due=state.clock() + _OWN_TIME)
+                write = replace(write, watch=Watch(write.watch.final, watch.cause, job))
+            if admitted:
+                await send(state, write)
+        except Refusal as refusal:
+            return refusal.index, explain(refusal, scores[refusal.index].player)
+        return None
+
+
+async def _note_done(state: State, digest: bytes) -> None:
+    """Leave a receipt for the whole file."""
+    key = rows.receipt_key(digest)
+
+    def note(draft: Draft) -> None:
+        draft.values[key] = msgpack.encode(receipt := rows.Receipt(draft.time.now + _DAY, b"", ""))
+        draft.job = jobs.for_receipts(state.record, receipt.expires)
+
+    await commit(state, Wanted(keys=[key]), note)
+
+
+def _keeps_receipts(state: State) -> bool:
+    return "idempotency_key" not in state.board.capabilities.refused
+
+
+def _require_resumable(state: State, begun: _Begun, fresh: _Begun) -> None:
+    if begun.rows != fresh.rows:
+        trouble = "it had other rows or options; run that one again first"
+    elif not _keeps_receipts(state):
+        trouble = "a plain sorted set keeps no record of which"
+    elif fresh.at - begun.at > _RESUMABLE:
+        trouble = "it is too old to resume"
+    else:
+        return
+    raise Conflict(
+        f"an import that began at {to_text(begun.at)} may have added some of its rows to"
+        f" {state.record.name!r}, and {trouble}. To add these rows regardless, add --abandon"
+    )
+
+
+async def _require_room(state: State, totals: Contents) -> None:
+    """Refuse, before anything is written, a file that would take a sum beyond 64 bits."""
+    codec = state.codec
+    for period in totals.periods():
+        ranking = Ranking(period, segments.OVERALL)
+        for entries in totals.entries(period):
+            for start in range(0, len(entries), limits.AMONG):
+                added = {each.player: each.head for each in entries[start : start + limits.AMONG]}
+                (found,) = await state.board.read(ranking, Lookup([*added], ranked=False))
+                for row in found.rows:
+                    player = codec.player(row.key)
+                    try:
+                        keep.add(row.key, added[player], codec.zero)
+                    except OverflowError:
+                        who = quoted(player.decode())
+                        raise InvalidScore(
+                            f"the file would take the total of {who} beyond 64 bits"
+                        ) from None
+
+
+def _digest(identity: bytes) -> bytes:
+    return hashlib.blake2b(identity, digest_size=16, person=b"import").digest()

@@ -1,0 +1,80 @@
+"""The end of a migration from format 2: the jobs that a store leaves in the queue `upgrade`."""
+
+from contextlib import suppress
+
+from msgspec import json, msgpack
+
+from rankboard.boards.core import jobs
+from rankboard.boards.core.commit import Draft, commit
+from rankboard.boards.core.session import Session
+from rankboard.boards.core.state import State
+from rankboard.boards.history import logs
+from rankboard.boards.players import bans
+from rankboard.model.errors import IncompatibleStore, StoreUnavailable
+from rankboard.model.rules import review
+from rankboard.model.stored import rows
+from rankboard.model.stored.ledger import unannounced
+from rankboard.model.time.instants import FOREVER, to_micros
+from rankboard.stores.messages import ROWS_PER_COMMIT, Job, Wanted
+from rankboard.stores.upgrading import read_task
+
+_JOBS_PER_STEP = 100
+
+
+async def finish(session: Session) -> None:
+    """A store that refuses writes can still be read and backed up, and is finished another time."""
+    queues = session.store.jobs
+    while found := await queues.due("upgrade", FOREVER, _JOBS_PER_STEP):
+        try:
+            for job in found:
+                with suppress(IncompatibleStore):
+                    await session.run_for(job, _upgrade)
+                await queues.remove(job)
+        except StoreUnavailable:
+            return
+
+
+async def adopt_import(session: Session, state: State, key: bytes) -> None:
+    """Format 1 noted an unfinished import as an empty private board, named for its rows."""
+    digest = key.removeprefix(rows.IMPORTS).decode()
+    parts = "import", state.record.incarnation, "" if state.settings.keep == "sum" else digest
+    marker = await session.store.catalog.get(".".join(filter(None, parts)))
+    if marker and (began := marker.settings.closes_at) and (title := marker.settings.title):
+        fingerprint = title.rpartition("(")[2].rstrip(")")
+        note = {"at": to_micros(began), "rows": fingerprint, "seed": marker.incarnation}
+        await session.run(state.record.name, None, _add, {key: msgpack.encode(note)})
+        await session.delete(marker)
+
+
+async def _upgrade(state: State, job: Job) -> None:
+    kind, subject, note = read_task(job.task)
+    if kind == "import":
+        await _add(state, {rows.IMPORTS + subject: note})
+    elif kind == "spread":  # a ban from every board that may not have reached them all
+        await state.store.jobs.put(bans.spread_job(state.record, None, state.clock()))
+    elif kind == "announce":  # a change that may not have been announced
+        cause, (_, periods) = state.new_cause(), json.decode(subject)
+        await _add(state, {rows.occurrence_key(cause, it): rows.CHANGED for it in periods})
+    else:
+        await _upgrade_review(state)
+    await state.store.jobs.put(jobs.wake(state.record, state.clock()))
+
+
+async def _upgrade_review(state: State) -> None:
+    """Pending attempts were announced from the queue itself, where banned players' stayed."""
+    (progress,) = await state.values([rows.PROGRESS])
+    async for attempts in logs.pages_of_all(state, review.USUAL):
+        if state.settings.announce:
+            await _add(state, dict(unannounced(progress, attempts)))
+    await bans.realign_attempts(state)
+
+
+async def _add(state: State, values: dict[bytes, bytes]) -> None:
+    items = list(values.items())
+    for start in range(0, len(items), ROWS_PER_COMMIT):
+        some = dict(items[start : start + ROWS_PER_COMMIT])
+
+        def change(draft: Draft, some: dict[bytes, bytes] = some) -> None:
+            draft.values = some | draft.values
+
+        await commit(state, Wanted(keys=some), change)

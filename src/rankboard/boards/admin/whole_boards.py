@@ -1,0 +1,244 @@
+"""Requests on whole rankings and whole boards, from which `files` makes its verbs."""
+
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from typing import IO, Annotated, Generic, Literal, NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from rankboard.boards.admin import upkeep
+from rankboard.boards.admin.catalog import new_board
+from rankboard.boards.admin.importing import signed
+from rankboard.boards.competitions import teams
+from rankboard.boards.core import jobs
+from rankboard.boards.core.access import Access, Caller
+from rankboard.boards.core.request import Ago, BoardRequest, PeriodName, Request, Route, Segment
+from rankboard.boards.core.session import Session
+from rankboard.boards.core.state import State
+from rankboard.boards.players import bans
+from rankboard.model import meter
+from rankboard.model.board.schedule import Lifetime
+from rankboard.model.board.settings import PastSettings, Settings
+from rankboard.model.errors import BoardNotFound, Conflict
+from rankboard.model.input import fields
+from rankboard.model.rules.keys import pack_time
+from rankboard.model.rules.players import EVERYWHERE
+from rankboard.model.rules.ranks import Row
+from rankboard.model.shapes import Entry
+from rankboard.model.stored import ledger, rows
+from rankboard.model.stored.ledger import PeriodResult, Progress
+from rankboard.model.stored.transfer import Contents, EntryRecord, MemberRecord, Sink
+from rankboard.model.time.instants import FOREVER, SECOND
+from rankboard.model.time.periods import ALL_TIME
+from rankboard.stores.messages import BoardChanged, BoardRecord, Ranking, readable
+from rankboard.stores.questions import Counters, Window
+
+S = TypeVar("S", bound=Sink)
+Format = Literal["csv", "jsonl"]
+
+# Rows in a batch. A ranking no longer than this is read in one call, with no dump.
+BATCH = 500
+# A microsecond for each member that a sorted set can hold, so that no time is in the future.
+_SET_AGE = 2**32
+_OCCURRENCES_KEPT = 1_000
+# For how long a loaded board is left to whoever loaded it.
+_OWN_TIME = 60 * SECOND
+
+
+class NameBoards(Request[list[str]]):
+    """Unlike a list, it refuses to leave out a board that it cannot read."""
+
+    async def answer(self, session: Session, caller: Caller) -> list[str]:
+        found = [readable(board) async for board in session.boards()]
+        return [
+            it.name for it in found if not Lifetime(it.settings, session.clock(), it.past).deleted
+        ]
+
+
+class WholeRanking(NamedTuple):
+    settings: Settings
+    # Best first. Reading them makes no more use of the store, and closing them frees the copy.
+    batches: Generator[list[Entry], None, None]
+
+
+@Route("GET", "export", Access.KEY_SCORES, headers={"Content-Disposition": "A file name."})
+class ExportRanking(BoardRequest[WholeRanking]):
+    """Download a ranking as CSV or JSON Lines, best first."""
+
+    format: Annotated[Format, fields.choice("`csv` or `jsonl`.", Format)] = "csv"
+    period: PeriodName = None
+    ago: Ago = 0
+    segment: Segment = None
+    excel: Annotated[bool, fields.flag("Mark CSV as UTF-8, which Excel needs.")] = False
+
+    async def on(self, state: State, caller: Caller) -> WholeRanking:
+        found = await _in_order(state, state.locate(self.period, self.ago, self.segment)[0])
+
+        def batches() -> Generator[list[Entry], None, None]:
+            with closing(found):
+                yield from (state.show(some, for_json=caller.over_http) for some in found)
+
+        return WholeRanking(state.settings, batches())
+
+
+class DumpBoard(BoardRequest[tuple[Settings, PastSettings | None, S]], Generic[S]):
+    # Called again if the dump has to start again.
+    new_sink: Callable[[], S]
+
+    async def on(self, state: State, caller: Caller) -> tuple[Settings, PastSettings | None, S]:
+        sink = self.new_sink()
+        if not state.settings.sorted_set:
+            # These first, so that whatever is announced during the dump is announced by the copy.
+            sink.rows(await state.rows(rows.under(rows.OCCURRENCES, _OCCURRENCES_KEPT)))
+            (progress,) = await state.values([rows.PROGRESS])
+            sink.rows([(rows.PROGRESS, progress)] if progress else [])
+            await state.board.dump(_Portable(sink, Progress.of(progress).last))
+            now = await state.store.catalog.get(self.board) or state.record
+            if now.incarnation == state.record.incarnation and now.settings != state.settings:
+                raise BoardChanged  # it may have met a period or a segment that is new
+            return state.settings, state.record.past, sink
+        # Another program's sorted set stays where it is. Its copy is an ordinary board, whose times
+        # keep tied players in their places.
+        first = state.clock() - _SET_AGE
+        for some in await _in_order(state, state.locate()[0]):
+            players = [state.codec.player(row.key) for row in some]
+            heads = [row.key[: state.codec.size] + pack_time(first + row.position) for row in some]
+            sink.members(list(map(MemberRecord, players)))
+            sink.entries(ALL_TIME, list(map(EntryRecord, players, heads)))
+        return replace(state.settings, sorted_set=None), None, sink
+
+
+class _Portable:
+    """A `Sink` that passes on what belongs in a backup, with the events up to a given one."""
+
+    def __init__(self, sink: Sink, last_event: int) -> None:
+        self._sink, self._last_event = sink, last_event
+        self.counters, self.members, self.entries = sink.counters, sink.members, sink.entries
+        self.progress = sink.progress
+
+    def bans(self, kinds: Mapping[bytes, int]) -> None:
+        """The store's own bans are the receiving store's affair."""
+        self._sink.bans({who: own for who, it in kinds.items() if (own := it & ~EVERYWHERE)})
+
+    def rows(self, batch: Sequence[rows.Row]) -> None:
+        self._sink.rows([(key, self._value(key, it)) for key, it in batch if self._is_kept(key)])
+
+    def _is_kept(self, key: bytes) -> bool:
+        is_later = key.startswith(rows.EVENTS) and key > ledger.event_key(self._last_event)
+        return not (is_later or rows.is_index(key) or key in (rows.PROGRESS, rows.LOADED))
+
+    def _value(self, key: bytes, stored: bytes) -> bytes:
+        result = PeriodResult.of(stored) if key.startswith(rows.RESULTS) else None
+        if result is None or result.event <= self._last_event:
+            return stored
+        # So the copy announces it, under the same id.
+        result.announced, result.event = None, -FOREVER
+        return result.pack()
+
+
+class Seen(NamedTuple):
+    """A board at one moment."""
+
+    record: BoardRecord
+    version: int
+    # Whether it held nothing but bans.
+    empty: bool
+
+
+class LookAt(BoardRequest[Seen | None]):
+    async def answer(self, session: Session, caller: Caller) -> Seen | None:
+        with suppress(BoardNotFound):
+            await session.load(self.board)
+            return await super().answer(session, caller)
+        return None
+
+    async def on(self, state: State, caller: Caller) -> Seen:
+        # Computed ranks are enough to show that it is in use, but not that it is empty.
+        for exact in (False, True):
+            (found,) = await state.board.read(state.locate(exact=exact)[0], Counters())
+            version, *counts = found.counts
+            is_empty = counts == [0, 0] and not found.total
+            if not is_empty or found.as_of is None:
+                break
+        return Seen(state.record, version, is_empty)
+
+
+class UnfinishedLoads(BoardRequest[list[bytes]]):
+    """The labels of those that a load of the same contents would go on from."""
+
+    async def answer(self, session: Session, caller: Caller) -> list[bytes]:
+        return await session.store.unfinished(self.board)
+
+
+class Overtaken(Conflict):
+    """The board was made, or written to, during a load."""
+
+
+class LoadBoard(BoardRequest[None]):
+    """Make a board all at once: under a free name, or in place of one that is unchanged."""
+
+    settings: Settings
+    contents: Contents
+    replacing: Seen | None
+    # Of an import's rows, so that a sum board knows them if they come again.
+    fingerprint: bytes | None = None
+    past: PastSettings | None = None
+
+    async def answer(self, session: Session, caller: Caller) -> None:
+        new = new_board(session, self.board, self.settings, self.past)
+        record = signed(new.record, self.fingerprint) if self.fingerprint else new.record
+        held = None if self.replacing else await session.store.catalog.get(self.board)
+        if held and session.state_of(held).schedule.deleted:
+            await session.delete(held)
+        replacing = self.replacing and (self.replacing.record, self.replacing.version)
+        job = jobs.wake(record, session.clock() + _OWN_TIME)
+        try:
+            made = await new.store.board(record).load(job, self.contents, replacing)
+        except BoardChanged:
+            raise Overtaken(
+                f"board {self.board!r} was written to meanwhile, and was left as it is;"
+                " stop those writes, and run this again"
+            ) from None
+        session.remember(replace(record, incarnation=made))
+        await bans.settle_loaded(session, self.board)
+        job = replace(job, incarnation=made, due=session.clock())
+        await teams.count_current(session, self.board)
+        await upkeep.run(session, job)
+        await session.store.collect()
+
+
+async def _in_order(state: State, ranking: Ranking) -> Generator[list[Row], None, None]:
+    (top,) = await state.board.read(ranking, Window(BATCH))
+    if top.total <= BATCH:
+        return (some for some in [list(top.rows)])
+    from rankboard.boards.admin.snapshot import Snapshot
+
+    copy = Snapshot(ranking.scope)
+    try:
+        with meter.unhurried():
+            await state.board.dump(copy, [ranking.period])
+    except Exception:
+        copy.close()
+        raise
+    return copy.ranked(state.settings, BATCH)
+
+
+# Other programs' data, for which each store has the driver.
+
+
+def scan_sorted_set(url: str, key: str) -> Iterator[tuple[bytes, float, bytes | None]]:
+    from rankboard.stores.valkey.foreign import scan
+
+    return scan(url, key)
+
+
+def describe_container(url: str, resource_group: str) -> list[list[str]]:
+    from rankboard.stores.cosmos.provisioning import commands
+
+    return commands(url, resource_group)
+
+
+def copy_container(url: str, file: IO[bytes]) -> str:
+    from rankboard.stores.cosmos.foreign import copy_items
+
+    return copy_items(url, file)

@@ -1,0 +1,1 @@
+"""The public verbs, and the backends that answer them."""

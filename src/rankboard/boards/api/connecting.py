@@ -1,0 +1,51 @@
+"""From a URL to a backend."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+
+from rankboard.boards.api.backend import Backend, LocalBackend
+from rankboard.boards.core.session import Session
+from rankboard.model.errors import InvalidInput, quoted
+from rankboard.model.time.instants import SECOND, Clock, system_clock, to_micros
+from rankboard.stores import file_of as file_of
+from rankboard.stores import store_for
+
+DEFAULT_STORE = "rankboard.db"
+
+StoreURL = str | os.PathLike[str]
+# Gives an aware datetime, or seconds since 1970 as `time.time` does.
+UserClock = Callable[[], datetime | float]
+
+
+def is_server(url: StoreURL) -> bool:
+    return isinstance(url, str) and url.lower().startswith(("http://", "https://"))
+
+
+def backend_for(
+    url: StoreURL, clock: UserClock | None, credential: object, key: str | None, *, blocking: bool
+) -> Backend:
+    """One that is not yet open."""
+    if not isinstance(url, str | os.PathLike):
+        raise InvalidInput(f"must be a path or a URL, not {quoted(url)}", "store")
+    if is_server(url):
+        from rankboard.boards.api.remote.backend import RemoteBackend
+
+        if clock is not None:
+            raise InvalidInput("is only for a store; a server keeps its own time", "clock")
+        if credential is not None:
+            raise InvalidInput("is only for a cosmos:// store; a server takes key=", "credential")
+        return RemoteBackend(os.fspath(url), key, blocking=blocking)
+    if key is not None:
+        raise InvalidInput("is only for a server's http:// or https:// URL", "key")
+    micros = clock and _in_micros(clock)
+    store = store_for(os.fspath(url), micros, blocking=blocking, credential=credential)
+    return LocalBackend(Session(store, micros or system_clock, blocking=blocking))
+
+
+def _in_micros(clock: UserClock) -> Clock:
+    def now() -> int:
+        reading = clock()
+        return to_micros(reading) if isinstance(reading, datetime) else round(reading * SECOND)
+
+    return now

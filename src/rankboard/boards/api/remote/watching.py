@@ -1,0 +1,85 @@
+"""A live view, from server-sent events. A task reads them all and keeps only the latest."""
+
+import asyncio
+import random
+from contextlib import aclosing
+
+from rankboard.boards.api.remote import replies
+from rankboard.boards.api.remote.messages import Message
+from rankboard.boards.api.remote.replies import Failure
+from rankboard.boards.api.remote.wire import AsyncWire
+from rankboard.model.errors import IncompatibleStore, StoreUnavailable
+from rankboard.model.shapes import View
+
+# A server sends a comment every 15 seconds, so a connection that is silent this long is dead.
+SILENCE_SECONDS = 45
+RECONNECT_SECONDS = 1.0
+
+
+class Watcher:
+    """An async iterator of views. It ends when its task is cancelled."""
+
+    def __init__(self, wire: AsyncWire, message: Message) -> None:
+        self._wire = wire
+        self._message = message
+        self._latest: View | None = None
+        self._given: View | None = None
+        self._news = asyncio.Event()
+        self.task = asyncio.create_task(self._follow())
+        self.task.add_done_callback(lambda task: self._news.set())
+
+    def __aiter__(self) -> "Watcher":
+        return self
+
+    async def __anext__(self) -> View:
+        while not self.task.cancelled():
+            # Each new connection starts with a view, which may be no news.
+            if self._latest is not None and self._latest != self._given:
+                self._given = self._latest
+                return self._latest
+            if self.task.done():
+                raise self.task.result().error
+            self._news.clear()
+            await self._news.wait()
+        raise StopAsyncIteration
+
+    async def _follow(self) -> Failure:
+        """As on a store, an outage is waited out by those who have a view to show meanwhile."""
+        while True:
+            try:
+                self._wire.require_open()
+                with self._wire.translating():
+                    await self._listen()
+                raise Failure(StoreUnavailable("the server sent no view; try again"), "unknown")
+            except Failure as failure:
+                # While the server restarts, a proxy may answer anything.
+                foreign = failure.fate == "unknown" and isinstance(failure.error, IncompatibleStore)
+                if self._latest is None or not (failure.may_pass or foreign):
+                    return failure
+                wait = min(max(failure.wait_seconds, RECONNECT_SECONDS), SILENCE_SECONDS)
+            # Unevenly, so that a crowd does not come back all at once.
+            await asyncio.sleep(wait * random.uniform(1, 1.5))
+
+    async def _listen(self) -> None:
+        held, is_error = bytearray(), False
+        async with (
+            asyncio.timeout(SILENCE_SECONDS) as first_view,
+            aclosing(self._wire.stream(self._message, SILENCE_SECONDS)) as parts,
+        ):
+            head = await anext(parts)
+            if not head.is_stream_of("text/event-stream"):
+                async for part in parts:
+                    held += part.body
+                    replies.require_bounded(held)
+                raise replies.refusal(head._replace(body=bytes(held)))
+            async for part in parts:
+                for line in replies.take_lines(held, part.body):
+                    name, _, value = line.partition(b":")
+                    if name == b"event":
+                        is_error = value.strip() == b"error"
+                    elif name == b"data" and is_error:
+                        raise replies.refusal(head._replace(body=value))
+                    elif name == b"data":
+                        self._latest = replies.decode(View, head, value)
+                        self._news.set()
+                        first_view.reschedule(None)

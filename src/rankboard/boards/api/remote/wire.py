@@ -1,0 +1,202 @@
+"""One exchange on httpx, bounded in time and size. Its errors are translated here alone."""
+
+import asyncio
+import os
+import threading
+import time
+from collections.abc import AsyncGenerator, Generator, Iterator
+from contextlib import aclosing, closing, contextmanager
+from itertools import chain
+from typing import Any, TypeVar
+
+import httpx
+from socksio import SOCKSError
+
+from rankboard.boards.api.remote import address
+from rankboard.boards.api.remote.messages import Message
+from rankboard.boards.api.remote.replies import Failure, Reply, require_bounded
+from rankboard.model.errors import InvalidInput, StoreError, StoreUnavailable
+
+CONNECT_SECONDS = 5
+# httpx's pool does work for each waiting request at each step, so a crowd waits outside it.
+_CALLS_AT_ONCE = 32
+# Sooner than a server drops an idle connection, so that no write is sent into a closing one.
+_IDLE_SECONDS = 2
+# Nothing has been sent. httpx does not translate the error for a SOCKS proxy that talks nonsense.
+UNREACHABLE = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError)
+
+
+Client = TypeVar("Client", httpx.Client, httpx.AsyncClient)
+
+
+def new_client(kind: type[Client], url: str, headers: dict[bytes, bytes] | None = None) -> Client:
+    """A client for this URL, with no timeout, and the environment's proxies and certificates."""
+    try:
+        # Loading certificates is slow, and plain HTTP has no use for them.
+        verify = url.startswith("https:") and httpx.create_ssl_context()
+    except OSError as error:
+        raise InvalidInput(f"names no certificates: {error.strerror}", "SSL_CERT_FILE") from None
+    try:
+        return kind(
+            # Uncompressed, so that the bound on a reply's size is one on memory.
+            headers={b"accept-encoding": b"identity", **(headers or {})},
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=_IDLE_SECONDS),
+            verify=verify,
+            # A proxy that the environment names would take this host for its own.
+            trust_env=httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1"),
+            follow_redirects=False,
+            timeout=None,
+        )
+    except (ValueError, httpx.InvalidURL):
+        # Not its own text, which may quote a proxy's password.
+        raise InvalidInput(
+            "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http, https, socks5 or socks5h URL,"
+            " or NO_PROXY is not a list of hosts; mend it, or set NO_PROXY=* to use no proxy"
+        ) from None
+
+
+def require_usable_environment(url: str) -> None:
+    """Refuse at the start what `new_client` would refuse later, in the background."""
+    new_client(httpx.Client, url).close()
+
+
+class _Wire:
+    """`stream` gives the reply once for each chunk of its body, starting with an empty one."""
+
+    def __init__(self, url: str, key: object) -> None:
+        self.url = address.base_url(url)
+        self.closed = False
+        self._authorization = address.authorization(key)
+
+    def require_open(self) -> None:
+        if self.closed:
+            raise Failure(StoreError("the store has been closed; connect again"), "unsent")
+
+    def _arguments(self, message: Message, seconds: float) -> dict[str, Any]:
+        return {
+            "method": message.method,
+            "url": self.url + message.target,
+            "headers": message.headers,
+            "content": message.body,
+            "timeout": httpx.Timeout(seconds, connect=min(CONNECT_SECONDS, seconds / 2)),
+        }
+
+    @contextmanager
+    def translating(self) -> Iterator[None]:
+        try:
+            yield
+        except UNREACHABLE as error:
+            reason = f"cannot reach {self.url}: {str(error) or 'no answer'}"
+            raise Failure(StoreUnavailable(reason), "unsent") from None
+        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+            # Not its own text, which may quote a reply that echoes the key.
+            slow = isinstance(error, httpx.TimeoutException | TimeoutError)
+            what = "did not answer in time" if slow else "broke off, or does not speak HTTP"
+            raise Failure(StoreUnavailable(f"{self.url} {what}"), "unknown") from None
+
+
+class BlockingWire(_Wire):
+    """Its coroutines never suspend."""
+
+    def __init__(self, url: str, key: object) -> None:
+        super().__init__(url, key)
+        self._start_client()
+
+    def _start_client(self) -> None:
+        self._client = new_client(httpx.Client, self.url, self._authorization)
+        self._pid = os.getpid()
+
+    async def exchange(self, message: Message, seconds: float) -> Reply:
+        body = bytearray()
+        with closing(self.stream(message, seconds, whole=True)) as parts:
+            for part in parts:
+                body += part.body
+                require_bounded(body)
+        return part._replace(body=bytes(body))
+
+    def stream(
+        self, message: Message, seconds: float, *, whole: bool = False
+    ) -> Generator[Reply, None, None]:
+        """`seconds` is for each chunk, or for the `whole` reply."""
+        self.require_open()
+        if self._pid != os.getpid():
+            # The parent goes on using its connections, and one of its threads may hold their lock.
+            self._start_client()
+        arguments = self._arguments(message, seconds)
+        _thread.deadline = time.monotonic() + seconds
+        with (
+            self.translating(),
+            self._client.stream(**arguments, extensions={"trace": _bound_reads}) as response,
+        ):
+            for chunk in chain([b""], response.iter_raw()):
+                yield Reply(response.status_code, response.headers, chunk)
+                if not whole:
+                    _thread.deadline = time.monotonic() + seconds
+
+    async def pause(self, seconds: float) -> None:
+        time.sleep(seconds)  # noqa: ASYNC251
+
+    async def close(self) -> None:
+        self.closed = True
+        if self._pid == os.getpid():
+            self._client.close()
+
+
+_thread = threading.local()
+
+
+def _bound_reads(event: str, details: dict[str, Any]) -> None:
+    """Hold a new connection to the deadline of whichever thread is using it.
+
+    httpx times each read alone, so a reply that came a byte at a time would never be late.
+    """
+    if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+        connection = details["return_value"]
+        read = connection.read
+
+        def read_in_time(max_bytes: int, timeout: float | None = None) -> Any:
+            if (left := _thread.deadline - time.monotonic()) <= 0:
+                raise TimeoutError
+            return read(max_bytes, left)
+
+        connection.read = read_in_time
+
+
+class AsyncWire(_Wire):
+    def __init__(self, url: str, key: object) -> None:
+        super().__init__(url, key)
+        self._client = new_client(httpx.AsyncClient, self.url, self._authorization)
+        self._turns = asyncio.Semaphore(_CALLS_AT_ONCE)
+
+    async def exchange(self, message: Message, seconds: float) -> Reply:
+        self.require_open()
+        body, began = bytearray(), False
+        try:
+            with self.translating():
+                async with asyncio.timeout(seconds), self._turns:
+                    began = True
+                    async with aclosing(self.stream(message, seconds)) as parts:
+                        async for part in parts:
+                            body += part.body
+                            require_bounded(body)
+        except Failure as failure:
+            raise failure if began else Failure(failure.error, "unsent") from None
+        return part._replace(body=bytes(body))
+
+    async def stream(self, message: Message, seconds: float) -> AsyncGenerator[Reply, None]:
+        """`seconds` is for each chunk."""
+        with self.translating():
+            async with self._client.stream(**self._arguments(message, seconds)) as response:
+                yield Reply(response.status_code, response.headers, b"")
+                async for chunk in response.aiter_raw():
+                    yield Reply(response.status_code, response.headers, chunk)
+
+    async def pause(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def close(self) -> None:
+        if not self.closed:
+            self.closed = True
+            for _ in range(_CALLS_AT_ONCE):  # behind every call that has begun
+                await self._turns.acquire()
+            await self._client.aclose()

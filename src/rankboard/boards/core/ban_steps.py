@@ -1,0 +1,179 @@
+"""Banning, unbanning and erasing a player on one board.
+
+Each is one commit, unless the player has more entries or attempts than fit. Then that commit also
+leaves a row of `rows.UNFINISHED` and a job, and further commits bring the rest into line. Each goes
+by the player's bans as it finds them, so of a ban and a lift that race, the last one wins.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from rankboard.boards.core import jobs
+from rankboard.boards.core.commit import LOG_PAGE, Draft, amend
+from rankboard.boards.core.session import TRIES, Session, unsettled
+from rankboard.boards.core.state import State
+from rankboard.model.errors import BoardNotFound, OutcomeUnknown, StoreUnavailable
+from rankboard.model.rules import replay, review
+from rankboard.model.rules.players import ERASING, NO_PROFILE, Player, Refusal
+from rankboard.model.stored import ledger, rows
+from rankboard.model.time.instants import SECOND
+from rankboard.stores.messages import ROWS_PER_COMMIT, Wanted
+
+T = TypeVar("T")
+
+# For how long the rest is left to whoever began it.
+_OWN_TIME = 60 * SECOND
+_CLAIMS_PER_STEP = 30
+# A move changes an attempt, and adds a record.
+_MOVES_PER_STEP = ROWS_PER_COMMIT // 2 - 1
+
+
+class _Progress(ledger.Value):
+    """How far a ban has got. An erasure needs neither, since what it has done is gone."""
+
+    period: str = ""
+    attempt: bytes = b""
+
+
+class Outcome(NamedTuple):
+    before: Player
+    is_finished: bool
+
+
+async def set_ban(state: State, who: bytes, kind: int, banned: bool) -> Outcome:
+    """Set or lift one kind of ban. Unless that `is_finished`, call `finish`."""
+    state.board.capabilities.require(ban=True)
+
+    def begin(player: Player) -> bool:
+        was, player.banned = (
+            player.banned,
+            player.banned | kind if banned else player.banned & ~kind,
+        )
+        return bool(was) != bool(player.banned)
+
+    return await _step(state, who, begin)
+
+
+async def erase(state: State, who: bytes) -> Outcome:
+    """Delete all but their bans. Unless that `is_finished`, call `finish`."""
+
+    def begin(player: Player) -> bool:
+        player.joined, player.profile, player.banned = False, NO_PROFILE, player.banned | ERASING
+        return True
+
+    return await _step(state, who, begin)
+
+
+async def finish(session: Session, board: str, who: bytes) -> None:
+    """Take the later steps, each under the board's settings as they then are."""
+    try:
+        while not (await session.run(board, None, _step, who, None)).is_finished:
+            await session.pause()
+    except BoardNotFound:
+        pass
+    except StoreUnavailable as error:
+        raise OutcomeUnknown(f"it was begun, and will be finished later: {error}") from error
+
+
+async def realign(state: State, who: bytes) -> None:
+    """For a player whose attempts were stored under other bans."""
+    begin: Callable[[Player], bool] | None = lambda _: True  # noqa: E731
+    while not (await _step(state, who, begin)).is_finished:
+        begin = None
+
+
+async def after_erasure(
+    state: State, players: Sequence[bytes], write: Callable[[], Awaitable[T]]
+) -> T:
+    """Make a write. If only an erasure bans one of its players, finish that and try again."""
+    for _ in range(TRIES):
+        try:
+            return await write()
+        except Refusal as refusal:
+            if refusal.reason != "banned":
+                raise
+            who = players[refusal.index]
+            if (await state.members([who]))[0].banned & ~ERASING:
+                raise
+        while not (await _step(state, who, None)).is_finished:
+            await state.pause()
+    raise unsettled(state.record.name)
+
+
+async def take_step(state: State, key: bytes) -> None:
+    """For upkeep, which has found a player's row."""
+    await _step(state, key.removeprefix(rows.UNFINISHED), None)
+
+
+async def is_unfinished(state: State) -> bool:
+    """Whether the rankings may still show someone who is banned, or hide someone who is not."""
+    return bool(await state.rows(rows.under(rows.UNFINISHED, 1)))
+
+
+async def _step(state: State, who: bytes, begin: Callable[[Player], bool] | None) -> Outcome:
+    """`begin` alters the player, and says if their entries and attempts must now follow."""
+    key, most = rows.UNFINISHED + who, state.board.capabilities.entries_per_commit
+    found = await state.board.fetch(Wanted({who: ()}, [key], lists_periods=True))
+    done = _Progress() if begin else _Progress.of(found.values.get(key))
+    left = sorted(period for period in found.periods[who] if period > done.period)
+    periods = left[:most]
+    if begin and left[most:]:  # the rankings that people are looking at come first
+        current = {period.id for period in state.schedule.unfinished}
+        periods = sorted(left, key=lambda period: (period in current, period))[-most:]
+    claims = rows.under(rows.claims_of(who), _CLAIMS_PER_STEP)
+    also = Wanted(keys=[key], spans=[claims], lists_periods=True)
+
+    def change(player: Player, draft: Draft) -> Outcome:
+        before, stored = draft.before[who], draft.values.get(key)
+        if not (begin(player) if begin else stored and stored == found.values.get(key)):
+            return Outcome(before, stored is None)
+        unseen = {it for it in draft.periods[who] if it > done.period}.difference(periods)
+        if player.banned & ERASING:
+            is_finished = _erase_some(who, player, draft) and not unseen and done == _Progress()
+            player.banned &= ~ERASING if is_finished else ~0
+            reached = _Progress()
+        else:
+            attempt = _follow_some(state, player, draft)
+            is_finished = attempt is None and not unseen
+            last = max((it for it in periods if it < min(unseen, default="~")), default=done.period)
+            reached = _Progress(
+                last, (player.log_ends or [b""])[-1] if attempt is None else attempt
+            )
+        if is_finished:
+            draft.values.pop(key, None)
+        else:
+            draft.values[key] = reached.pack()
+            draft.job = jobs.wake(state.record, state.clock() + _OWN_TIME) if begin else None
+        if is_finished and stored and state.settings.announce:  # announcing has waited for it
+            draft.job = jobs.wake(state.record, state.clock())
+        return Outcome(before, is_finished)
+
+    return await amend(state, who, periods, change, log_after=done.attempt, also=also)
+
+
+def _follow_some(state: State, player: Player, draft: Draft) -> bytes | None:
+    """Gives the key of the record to go on from, or None if the log has no more."""
+    is_banned, schedule, page = bool(player.banned), state.schedule, list(player.log.values())
+    for period, held in player.entries.items():
+        player.entries[period] = replace(held, hidden=is_banned)
+    misplaced = [it for it in page if review.is_misplaced(it, is_banned)]
+    for it in misplaced[:_MOVES_PER_STEP]:
+        over = [period for period in it.periods if schedule.is_over(schedule.parse(period))]
+        moved = review.shelved(it) if is_banned else review.unshelved(it, over)
+        replay.judge(player, moved, draft.time)
+    if misplaced[_MOVES_PER_STEP:]:
+        return misplaced[_MOVES_PER_STEP - 1].key
+    return page[-1].key if len(page) == LOG_PAGE else None
+
+
+def _erase_some(who: bytes, player: Player, draft: Draft) -> bool:
+    """True if that was the last of their log and their claims."""
+    player.entries.clear()
+    claims: Sequence[rows.Row] = draft.spans[0]
+    for key, _ in claims:
+        draft.delete((rows.claim_key(key.removeprefix(rows.claims_of(who)).decode(), who), b""))
+    for attempt in list(player.log)[: ROWS_PER_COMMIT - 1 - len(claims)]:
+        del player.log[attempt]
+    return not player.log and len(claims) < _CLAIMS_PER_STEP

@@ -1,0 +1,142 @@
+"""Rare writes: read, work it out in memory, commit.
+
+Whatever follows from a change goes into the same commit: the rows of the indexes, an occurrence
+for each final period that it alters, and a job to announce that.
+"""
+
+from collections.abc import Callable, Collection
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from rankboard.boards.core import jobs
+from rankboard.boards.core.state import State
+from rankboard.model.rules.keys import pack_time
+from rankboard.model.rules.log import KEY_SIZE
+from rankboard.model.rules.players import Player, Time
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Row
+from rankboard.model.time.instants import FOREVER
+from rankboard.stores.messages import Changes, Commit, Fetched, Job, Wanted
+
+T = TypeVar("T")
+
+LOG_PAGE = 200
+
+_NOTHING_ELSE = Wanted()
+
+
+class Draft:
+    """What a rare write has read, to alter in memory."""
+
+    def __init__(self, found: Fetched, time: Time) -> None:
+        self.time = time
+        # Alter `players`. `before` has them as they were read.
+        self.before = {who: player.copy() for who, player in found.players.items()}
+        self.players = {who: player.copy() for who, player in found.players.items()}
+        # By key, the rows that were asked for and exist. Set or delete one to change it.
+        self.values = dict(found.values)
+        self.spans = found.spans
+        self.periods = found.periods
+        self.job: Job | None = None
+        self._stored = found.values
+        self._deleted: list[Row] = []
+
+    def delete(self, row: Row) -> None:
+        """For a row that was read in a span."""
+        self._deleted.append(row)
+
+    def changes(self, state: State, in_review: Collection[str]) -> Changes:
+        """`in_review` is the periods that are over, but were not final for a pending attempt."""
+        changes, announces = Changes(job=self.job), state.settings.announce
+        for who, after in self.players.items():
+            if after != (before := self.before[who]):
+                changes.players[who] = after
+                changes.rows |= rows.changed(who, before, after)
+                if announces:
+                    over = state.announceable(before.entries | after.entries)
+                    final = [period for period in over if period not in in_review]
+                    changes.rows |= rows.occurred(before, after, final, state.new_cause())
+                    for period in rows.altered(before, after, in_review):
+                        changes.rows[_in_review_key(state, period)] = rows.CHANGED_IN_REVIEW
+        # When an attempt leaves a period's list, that period may have become final.
+        if announces and any(key[:1] in (rows.OCCURRENCES, rows.LISTS) for key in changes.rows):
+            changes.job = self.job or jobs.wake(state.record, state.clock())
+        old, new = self._stored.items(), self.values.items()
+        for row in (*self._deleted, *(old - new)):
+            changes.rows |= dict.fromkeys(key for key, _ in (row, *rows.indexes_of(row)))
+        for row in new - old:
+            changes.rows.update([row, *rows.indexes_of(row)])
+        return changes
+
+
+async def commit(state: State, wanted: Wanted, change: Callable[[Draft], T]) -> T:
+    """Store what `change` does to a draft, and give what it returns. It may be called again."""
+    results: list[T] = []
+    periods = {period for some in wanted.players.values() for period in some}
+    over = state.announceable(periods) if state.settings.announce and state.settings.history else []
+    pending = [rows.under(rows.list_of(period), 1) for period in over]
+
+    def drafted(found: Fetched, time: Time) -> Changes:
+        time.now = max(time.now, state.schedule.final_through)
+        in_review = [period for period, any_ in zip(over, found.spans, strict=False) if any_]
+        results[:] = [change(draft := Draft(replace(found, spans=found.spans[len(over) :]), time))]
+        return draft.changes(state, in_review)
+
+    # What may happen to a player depends on which periods are open.
+    span = state.schedule.span if wanted.players else (-FOREVER, FOREVER)
+    all_wanted = replace(wanted, spans=[*pending, *wanted.spans])
+    await state.board.commit(Commit(all_wanted, drafted, *span))
+    return results[0]
+
+
+def _in_review_key(state: State, period: str) -> bytes:
+    """A period has one such row, however many verdicts it takes."""
+    ended = state.schedule.final_from(state.schedule.parse(period))
+    return rows.occurrence_key(pack_time(ended).ljust(KEY_SIZE, b"\0"), period)
+
+
+async def delete_rows(state: State, found: list[Row]) -> None:
+    """Rows that nothing writes again, with their indexes."""
+
+    def change(draft: Draft) -> None:
+        for row in found:
+            draft.delete(row)
+
+    await commit(state, Wanted(), change)
+
+
+async def amend(
+    state: State,
+    who: bytes,
+    periods: Collection[str],
+    change: Callable[[Player, Draft], T],
+    *,
+    log_after: bytes | None = None,
+    attempt: bytes = b"",
+    also: Wanted = _NOTHING_ELSE,
+) -> T:
+    """A commit for one player, who comes with the ends of their log.
+
+    `log_after` also gives them a page of it, from after that key. `attempt` is the key of a record
+    that `change` may replace, whether or not it is in that page.
+    """
+    log, page = rows.log_of(who), 0 if log_after is None else LOG_PAGE
+    ends = rows.under(log, 1), rows.under(log, 1, backwards=True)
+    spans = [*also.spans, *ends, rows.under(log, page, rows.in_hex(log_after or b""))]
+    key = rows.record_key(who, attempt)
+    keys = [*also.keys, key] if attempt else also.keys
+
+    def with_log(draft: Draft) -> T:
+        player, before = draft.players[who], draft.before[who]
+        first, last, some = (list(map(rows.unpack_record, it)) for it in draft.spans[-3:])
+        before.log_ends = player.log_ends = (first[0].key, last[0].key) if first else None
+        before.log = {record.key: record for record in some}
+        player.log = dict(before.log)
+        result = change(player, draft)
+        if attempt in player.log and attempt not in before.log and key in draft.values:
+            before.log[attempt] = rows.unpack_record((key, draft.values[key]))
+        return result
+
+    players = {who: list(dict.fromkeys(periods))}
+    return await commit(state, replace(also, players=players, keys=keys, spans=spans), with_log)

@@ -1,0 +1,48 @@
+"""Going through a board's members, of whom there may be millions."""
+
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
+
+from msgspec import msgpack
+
+from rankboard.boards.core.session import Session
+from rankboard.model.stored.transfer import Discarding, MemberRecord
+
+_BATCH = 200
+
+
+class Listed(NamedTuple):
+    player: bytes
+    name: str | None
+    # The kinds of ban on them.
+    banned: int
+
+
+async def listed_members(
+    session: Session, board: str, is_wanted: Callable[[MemberRecord], bool]
+) -> AsyncIterator[list[Listed]]:
+    """In batches: the members who are wanted, and apart from that, whoever is banned."""
+    with TemporaryFile() as file:
+        sink = _Spilled(file, is_wanted)
+        await session.run(board, None, lambda state: state.board.dump(sink, ()))
+        file.seek(0)
+        for size in sink.sizes:
+            yield msgpack.decode(file.read(size), type=list[Listed])
+            await session.pause()
+
+
+class _Spilled(Discarding):
+    def __init__(self, file: IO[bytes], is_wanted: Callable[[MemberRecord], bool]) -> None:
+        self._file, self._is_wanted = file, is_wanted
+        self.sizes: list[int] = []
+
+    def bans(self, kinds: Mapping[bytes, int]) -> None:
+        self._add([(who, None, banned) for who, banned in kinds.items()])
+
+    def members(self, batch: Sequence[MemberRecord]) -> None:
+        self._add([(it.player, it.name, 0) for it in batch if self._is_wanted(it)])
+
+    def _add(self, found: Sequence[tuple[bytes, str | None, int]]) -> None:
+        for start in range(0, len(found), _BATCH):
+            self.sizes.append(self._file.write(msgpack.encode(found[start : start + _BATCH])))

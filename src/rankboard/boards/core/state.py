@@ -1,0 +1,194 @@
+"""A stored board as one call sees it."""
+
+import secrets
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from rankboard.boards.core import jobs
+from rankboard.model.board.schedule import Schedule
+from rankboard.model.board.settings import PastSettings, Settings
+from rankboard.model.errors import NoHistory
+from rankboard.model.rulebook import Rulebook
+from rankboard.model.rules import segments
+from rankboard.model.rules.keys import pack_time
+from rankboard.model.rules.players import Player
+from rankboard.model.shapes import Entry
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Row, Span
+from rankboard.model.time.instants import FOREVER, Clock, to_datetime
+from rankboard.model.time.periods import Period
+from rankboard.stores.contract import Store, StoredBoard
+from rankboard.stores.messages import (
+    BoardChanged,
+    BoardRecord,
+    Changes,
+    Commit,
+    Fetched,
+    Ranking,
+    Wanted,
+)
+from rankboard.stores.questions import Answer
+
+_NO_PERIOD = "none"
+_ROWS_PER_PAGE = 500
+
+
+class State(Rulebook):
+    """Good for as long as its schedule holds and the store accepts its record."""
+
+    # Whether the session has read the store's bans since this revision: see `store_lists`.
+    knows_bans = False
+
+    def __init__(
+        self,
+        store: Store,
+        clock: Clock,
+        pause: Callable[[], Awaitable[None]],
+        record: BoardRecord,
+        now: int | None,
+    ) -> None:
+        super().__init__(record.settings, clock, now, record.past)
+        self.store = store
+        self.pause = pause
+        self.record = record
+        first = self.schedule.current[0]
+        self._usual = Ranking(first.id, segments.OVERALL, self.settings.rank_by == "count"), first
+
+    @cached_property
+    def board(self) -> StoredBoard:
+        return self.store.board(self.record)
+
+    # Rankings
+
+    def locate(
+        self,
+        period: str | None = None,
+        ago: int = 0,
+        segment: str | None = None,
+        exact: bool = True,
+    ) -> tuple[Ranking, Period]:
+        """The ranking that a caller means."""
+        always_exact = self._usual[0].exact
+        if period is None and not ago and segment is None and (always_exact or not exact):
+            return self._usual
+        found, settings = self.schedule.find(period, ago), self.settings
+        scope = segments.OVERALL if segment is None else segments.parse_scope(settings, segment)
+        # Upkeep may have yet to clear a discarded period away.
+        stored_as = _NO_PERIOD if self.schedule.was_discarded(found) else found.id
+        return Ranking(stored_as, scope, exact or always_exact), found
+
+    def entries(self, answer: Answer, for_json: bool) -> list[Entry]:
+        entries = self.show(answer.rows, for_json)
+        if answer.as_of is not None:
+            as_of = to_datetime(answer.as_of)
+            for n, row in enumerate(answer.rows):
+                low, high = (answer.ranges or {}).get(row.key, (None, None))
+                entries[n] = replace(
+                    entries[n], exact=False, as_of=as_of, min_rank=low, max_rank=high
+                )
+        return entries
+
+    def hides_review(self, hidden: bool) -> bool:
+        """Whether a caller from whom scores are `hidden` must also not learn if one was held.
+
+        That would tell them how it compares with the best.
+        """
+        return hidden and bool(self.settings.review_top)
+
+    def shown_total(self, total: int, hidden: bool) -> int:
+        return 0 if self.hides_review(hidden) else total
+
+    async def count_teams(self, period: str) -> None:
+        while not await self.board.count_teams(period):
+            await self.pause()
+
+    # Players and rows
+
+    async def members(self, players: Sequence[bytes]) -> list[Player]:
+        """Each of up to 1,000, whether or not they have joined, without their entries."""
+        found = await self.board.fetch(Wanted(dict.fromkeys(players, ())))
+        return [found.players[who] for who in players]
+
+    async def values(self, keys: Sequence[bytes]) -> list[bytes | None]:
+        found = await self.board.fetch(Wanted(keys=keys))
+        return list(map(found.values.get, keys))
+
+    async def rows(self, span: Span) -> list[Row]:
+        return (await self.board.fetch(Wanted(spans=[span]))).spans[0]
+
+    def require_history(self, field: str | None = None) -> None:
+        if not self.settings.history:
+            name = self.record.name
+            raise NoHistory(f"board {name!r} keeps no history; switch it on first", field)
+
+    # Final periods
+
+    async def awaits_review(self, period: str) -> bool:
+        """Whether a pending attempt keeps the period from being final."""
+        return self.settings.history and bool(await self.rows(rows.under(rows.list_of(period), 1)))
+
+    async def has_landed(self, instant: int) -> bool:
+        """Whether every write that had to land before an instant has, or never will."""
+        is_fenced = instant <= self.schedule.final_through and not self.board.capabilities.write_lag
+        return is_fenced or await self.store.settled(instant)
+
+    async def is_settled(self, period: Period) -> bool:
+        """Whether a period that is over has every score that it will get."""
+        has_landed = await self.has_landed(self.schedule.final_from(period))
+        return has_landed and not await self.awaits_review(period.id)
+
+    async def keep_final(self, period: Period) -> None:
+        """Before a period is announced or paid: see to it that no clock can reopen it.
+
+        If that takes a new revision, this raises `BoardChanged`, so the call is planned again.
+        """
+        if self.schedule.final_from(period) > self.schedule.final_through:
+            past = replace(self.record.past or PastSettings(), final_through=self.schedule.since)
+            await self.revise(self.settings, past, wakes=False)
+            raise BoardChanged
+
+    def is_announceable(self, period: Period) -> bool:
+        schedule, past = self.schedule, self.record.past
+        if not (past and self.settings.announce) or not schedule.kept(period):
+            return False
+        return past.since <= schedule.final_from(period) <= schedule.now and schedule.ran(period)
+
+    def announceable(self, periods: Iterable[str]) -> list[str]:
+        return [it for it in periods if self.is_announceable(self.schedule.parse(it))]
+
+    def new_cause(self) -> bytes:
+        """For `rows.occurrence_key`."""
+        return pack_time(max(self.clock(), self.schedule.now)) + secrets.token_bytes(4)
+
+    # Its record
+
+    async def discard(self, periods: Sequence[str]) -> None:
+        """Drop periods at once, with their seats."""
+        seats = map(rows.seats_key, periods if self.settings.leagues else ())
+        changes = Changes(rows=dict.fromkeys(seats), discarded=periods)
+        await self.board.commit(Commit(Wanted(), lambda found, time: changes))
+
+    async def revise(
+        self,
+        settings: Settings,
+        past: PastSettings | None,
+        *,
+        wakes: bool = True,
+        check: Callable[[Fetched], None] | None = None,
+        wanted: Wanted | None = None,
+    ) -> BoardRecord:
+        """Store the next revision, unless `check` raises on what is `wanted`."""
+        old, schedule = self.record, Schedule(settings, self.clock(), past)
+        new = BoardRecord(old.name, old.incarnation, old.revision + 1, settings, past)
+        job = jobs.wake(new, self.clock()) if wakes and schedule.needs_upkeep else None
+
+        def change(found: Fetched, _: object) -> Changes:
+            if check:
+                check(found)
+            return Changes(record=new, job=job)
+
+        # Later than that, a period that these settings keep may have been discarded.
+        await self.board.commit(Commit(wanted or Wanted(), change, -FOREVER, self.schedule.until))
+        return new

@@ -1,0 +1,161 @@
+"""The players whom the whole store bans, or whose names it locks, and how writes are held to that.
+
+On a Cluster, no board's script can read a list that is the whole store's. So each connection keeps
+a copy of the ids, which it brings up to date before its first write under each revision of a board,
+and adding one moves every board on a revision. The copy only grows, so the store confirms each hit.
+
+The lists are the rows of the store's own board, which no caller can name:
+
+    k<player>           the key of their `s` row, a space, and their locked name
+    n                   `_Tally`
+    p<player>           the key of their `s` row: they are banned
+    s<number, in hex>   the player, in order of being added, so that a copy can read what is new
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+
+from rankboard.boards.core.commit import Draft, commit
+from rankboard.boards.core.session import STORE_BOARD, Session, new_record
+from rankboard.boards.core.state import State
+from rankboard.model import limits
+from rankboard.model.board.settings import Settings
+from rankboard.model.errors import BoardNotFound, InvalidInput
+from rankboard.model.stored import ledger, rows
+from rankboard.stores.messages import ROWS_PER_COMMIT, BoardRecord, Wanted
+
+BANS, LOCKS = b"p", b"k"
+
+_TALLY, _BY_AGE = b"n", b"s"
+_PLAYERS_PER_COMMIT = (ROWS_PER_COMMIT - 1) // 2
+_PAGE = 1_000
+
+
+class _Tally(ledger.Value):
+    added: int = 0
+    banned: int = 0
+    locked: int = 0
+
+
+async def holder(session: Session) -> BoardRecord | None:
+    """The store's own board, if anyone has ever been on a list."""
+    with suppress(BoardNotFound):
+        return (await session.load(STORE_BOARD)).record
+    return None
+
+
+async def create(session: Session) -> BoardRecord:
+    record = new_record(STORE_BOARD, Settings(check_names=False))
+    return await session.store.catalog.create(record, None)
+
+
+async def banned(session: Session, players: Sequence[bytes]) -> list[bool]:
+    return list(map(bool, await _values(session, [BANS + player for player in players])))
+
+
+async def locked_name(session: Session, who: bytes) -> str | None:
+    (stored,) = await _values(session, [LOCKS + who])
+    return _name_in(stored)
+
+
+async def page(session: Session, which: bytes, after: bytes, limit: int) -> dict[bytes, str]:
+    """Some of a list, in order, each with their name if it is `LOCKS`."""
+    with suppress(BoardNotFound):
+        found = await session.run(STORE_BOARD, None, State.rows, rows.under(which, limit, after))
+        return {key[1:]: _name_in(value) or "" for key, value in found}
+    return {}
+
+
+async def whole(session: Session, which: bytes) -> dict[bytes, str]:
+    found = dict(some := await page(session, which, b"", _PAGE))
+    while len(some) == _PAGE:
+        await session.pause()
+        found |= (some := await page(session, which, max(some), _PAGE))
+    return found
+
+
+async def put(session: Session, which: bytes, players: Mapping[bytes, str | None]) -> int:
+    """Add each player with their name, or given None, take them off. Counts who came or went."""
+    changed, items = 0, list(players.items())
+    for start in range(0, len(items), _PLAYERS_PER_COMMIT):
+        some = dict(items[start : start + _PLAYERS_PER_COMMIT])
+        with suppress(BoardNotFound):  # so nobody is on it
+            changed += await session.run(STORE_BOARD, None, _put_some, which, some)
+    return changed
+
+
+async def renew_boards(session: Session) -> None:
+    """After an addition, so that a player who is on no board yet cannot get on one unseen."""
+    async for boards in session.pages():
+        await session.store.catalog.renew([it for it in boards if isinstance(it, BoardRecord)])
+
+
+async def known(session: Session) -> set[bytes]:
+    """All who are on a list now, and perhaps some who were."""
+
+    async def read_on(state: State) -> bool:
+        incarnation, copy = state.record.incarnation, session.listed
+        after = copy.places.get(incarnation, b"")
+        found = await state.rows(rows.under(_BY_AGE, _PAGE, after))
+        copy.players.update(player for _, player in found)
+        copy.places[incarnation] = found[-1][0][1:] if found else after
+        return len(found) == _PAGE
+
+    with suppress(BoardNotFound):
+        if await session.run(STORE_BOARD, None, read_on):
+            async with session.listed.turn:  # or each caller who came meanwhile would read it all
+                while await session.run(STORE_BOARD, None, read_on):
+                    await session.pause()
+    return session.listed.players
+
+
+async def about(
+    session: Session, state: State, players: Collection[bytes]
+) -> tuple[set[bytes], dict[bytes, str]]:
+    """Before a write to a board: which of its players are banned, and the locked names."""
+    if not state.knows_bans:
+        await known(session)
+        state.knows_bans = True
+    if not (hits := list(session.listed.players.intersection(players))):
+        return set(), {}
+    found = await _values(session, [which + who for who in hits for which in (BANS, LOCKS)])
+    names = zip(hits, map(_name_in, found[1::2]), strict=True)
+    bans = {who for who, place in zip(hits, found[::2], strict=True) if place}
+    return bans, {who: name for who, name in names if name is not None}
+
+
+async def _values(session: Session, keys: Sequence[bytes]) -> list[bytes | None]:
+    with suppress(BoardNotFound):
+        return await session.run(STORE_BOARD, None, State.values, keys)
+    return [None] * len(keys)
+
+
+def _name_in(stored: bytes | None) -> str | None:
+    return None if stored is None else stored.partition(b" ")[2].decode()
+
+
+async def _put_some(state: State, which: bytes, players: Mapping[bytes, str | None]) -> int:
+    def change(draft: Draft) -> int:
+        tally, gained, lost = _Tally.of(draft.values.get(_TALLY)), 0, 0
+        for who, name in players.items():
+            place = draft.values.pop(which + who, b"").partition(b" ")[0]
+            if name is not None and not place:
+                place = b"%b%012x" % (_BY_AGE, tally.added + gained)
+                draft.values[place], gained = who, gained + 1
+            if name is not None:
+                draft.values[which + who] = b" ".join(filter(None, (place, name.encode())))
+            elif place:
+                draft.delete((place, who))
+                lost += 1
+        count, what = ("banned", "bans") if which == BANS else ("locked", "locked names")
+        if (total := getattr(tally, count) + gained - lost) > limits.STORE_BANS:
+            raise InvalidInput(
+                f"the store has its limit of {limits.STORE_BANS:,} {what}; lift some first"
+            )
+        if gained or lost:
+            setattr(tally, count, total)
+            tally.added += gained
+            draft.values[_TALLY] = tally.pack()
+        return gained + lost
+
+    return await commit(state, Wanted(keys=[_TALLY, *(which + who for who in players)]), change)

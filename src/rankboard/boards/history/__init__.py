@@ -1,0 +1,1 @@
+"""Attempts: listing them, judging them, and working through whole logs."""

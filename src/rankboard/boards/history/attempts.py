@@ -1,0 +1,266 @@
+"""Requests about attempts: listing them, and giving one a verdict."""
+
+from contextlib import suppress
+from typing import Annotated, Any, cast, get_args
+
+from msgspec import Raw, Struct, json
+from msgspec.structs import replace
+
+from rankboard.boards.competitions import leagues
+from rankboard.boards.core.access import Access, Caller
+from rankboard.boards.core.commit import Draft, amend
+from rankboard.boards.core.request import (
+    Ago,
+    BoardRequest,
+    Cursor,
+    PeriodName,
+    PlayerId,
+    Route,
+    Size,
+)
+from rankboard.boards.core.session import Session
+from rankboard.boards.core.state import State
+from rankboard.boards.history import logs
+from rankboard.model import limits
+from rankboard.model.errors import (
+    AttemptFolded,
+    AttemptNotFound,
+    InvalidCursor,
+    InvalidScore,
+    NoHistory,
+    quoted,
+)
+from rankboard.model.input import cursors, fields
+from rankboard.model.rules import log, replay, review
+from rankboard.model.rules.log import Record
+from rankboard.model.rules.players import Player, Refusal
+from rankboard.model.rules.replay import Replay
+from rankboard.model.shapes import Attempt, AttemptList
+from rankboard.model.stored import rows
+from rankboard.model.time.instants import to_datetime
+
+# Without a key, a page stops short once it has passed over this many records that it may not show.
+_MOST_HIDDEN = 100
+# What a cursor into the overflow queue starts with, which no attempt's key does.
+_IN_OVERFLOW = review.OVERFLOW.encode()
+_STATES = get_args(log.AttemptState)
+_ID = replace(fields.words("An attempt's id.", 64), errors=(AttemptNotFound, AttemptFolded))
+
+
+class _Listing(BoardRequest[AttemptList], kw_only=True):
+    size: Size = 50
+    cursor: Cursor = None
+
+    def most_rows(self) -> int:
+        return self.size
+
+    def after(self, state: State, whose: str) -> bytes:
+        owner = state.record.incarnation + whose
+        return b"" if self.cursor is None else cursors.decode(owner, self.cursor, 1)[0]
+
+    def page(
+        self,
+        state: State,
+        caller: Caller,
+        whose: str,
+        found: list[Record],
+        last: bytes = b"",
+        queue: str = "",
+    ) -> AttemptList:
+        """`last` is where to go on from, if `found` does not overflow the page."""
+        last = found[self.size - 1].key if found[self.size :] else last
+        following = (
+            cursors.encode(state.record.incarnation + whose, queue.encode() + last)
+            if last
+            else None
+        )
+        return AttemptList([_shown(state, caller, it) for it in found[: self.size]], following)
+
+
+@Route("GET", "players/{player}/history", Access.SCORES, errors=(NoHistory,))
+class GetHistory(_Listing):
+    """List a player's attempts, newest first. Only keys and that player see those not accepted."""
+
+    player: PlayerId
+
+    async def on(self, state: State, caller: Caller) -> AttemptList:
+        state.require_history()
+        player, who = str(self.player), str(self.player).encode()
+        after, sees_all = self.after(state, player), caller.has_key or caller.player == player
+        if not sees_all and (await state.members([who]))[0].banned:
+            return AttemptList([], None)
+        states, kept_from = _STATES if sees_all else ["accepted"], logs.kept_from(state)
+        found: list[Record] = []
+        scanned, step = 0, self.size + 1
+        while len(found) <= self.size and (caller.has_key or scanned - len(found) < _MOST_HIDDEN):
+            records = await logs.of_player(state, who, after, step, backwards=True)
+            found += [it for it in records if it.kind in states and _is_kept(it, kept_from)]
+            if len(records) < step:
+                return self.page(state, caller, player, found)
+            scanned, after, step = scanned + step, records[-1].key, max(step, _MOST_HIDDEN)
+            await state.pause()
+        return self.page(state, caller, player, found, after)
+
+
+@Route("GET", "pending", Access.KEY_SCORES, errors=(NoHistory,))
+class ListPending(_Listing):
+    """List the attempts that await review, oldest first."""
+
+    async def on(self, state: State, caller: Caller) -> AttemptList:
+        state.require_history()
+        after, queue = self.after(state, ""), review.USUAL
+        if after.startswith(_IN_OVERFLOW):
+            after, queue = after.removeprefix(_IN_OVERFLOW), review.OVERFLOW
+        found = await logs.of_all(state, after, self.size + 1, queue)
+        if not found and self.cursor is None:
+            queue = review.OVERFLOW
+            found = await logs.of_all(state, b"", self.size + 1, queue)
+        return self.page(state, caller, "", found, queue=queue)
+
+
+class _Verdict(BoardRequest[Attempt]):
+    attempt: Annotated[str, _ID]
+
+    async def give(
+        self, state: State, caller: Caller, verdict: log.AttemptState, reason: str | None = None
+    ) -> Attempt:
+        state.require_history()
+        record = await self._find(state, verdict)
+        judged = _judged(record, verdict, reason)
+        if record.kind == verdict:
+            judged = record
+        elif (record.kind, verdict) != ("pending", "void") or not await _dismiss(state, judged):
+            judged = await _replay(state, judged)
+        return _shown(state, caller, judged)
+
+    async def _find(self, state: State, verdict: log.AttemptState) -> Record:
+        key = b""
+        with suppress(InvalidCursor):
+            (key,) = cursors.decode(state.record.name, self.attempt, 1)
+        if len(key) != log.KEY_SIZE or not key[-1]:
+            raise AttemptNotFound(f"{quoted(self.attempt)} is no attempt of this board", "attempt")
+        for record in await logs.of_all(state, log.just_before(key), 1):
+            is_attempt = record.key == key and record.kind in _STATES
+            # A verdict can put an old pending attempt past its time, and must be safe to repeat.
+            if is_attempt and (record.kind == verdict or _is_kept(record, logs.kept_from(state))):
+                return record
+        raise _folded()
+
+
+_REFUSALS = NoHistory, InvalidScore
+_Reason = Annotated[str | None, fields.words("Why.", limits.REASON_BYTES).in_body()]
+
+
+@Route("POST", "attempts/{attempt}/void", Access.ADMIN, True, body="Voiding", errors=_REFUSALS)
+class VoidAttempt(_Verdict):
+    """Make every ranking what it would be had an attempt never been sent. It is safe to repeat."""
+
+    reason: _Reason = None
+
+    async def on(self, state: State, caller: Caller) -> Attempt:
+        return await self.give(state, caller, "void", self.reason)
+
+
+@Route("POST", "attempts/{attempt}/accept", Access.ADMIN, writes=True, errors=_REFUSALS)
+class AcceptAttempt(_Verdict):
+    """Approve a pending attempt, or bring back a void one. It is safe to repeat."""
+
+    async def on(self, state: State, caller: Caller) -> Attempt:
+        return await self.give(state, caller, "accepted")
+
+
+class Voided(Struct):
+    """How many attempts were voided."""
+
+    attempts: int
+
+
+@Route("POST", "pending/void", Access.ADMIN, writes=True, body="Voiding", errors=(NoHistory,))
+class VoidPending(BoardRequest[Voided]):
+    """Void every pending attempt that would go to a period. If it fails, send it again."""
+
+    period: PeriodName = None
+    ago: Ago = 0
+    reason: _Reason = None
+
+    async def answer(self, session: Session, caller: Caller) -> Voided:
+        # Out here, since a reset or a change of settings runs the rest again.
+        period = (await session.load(self.board)).schedule.find(self.period, self.ago).id
+        voided = Voided(0)
+        await session.run(self.board, None, self._void, period, voided)
+        return voided
+
+    async def _void(self, state: State, period: str, voided: Voided) -> None:
+        state.require_history()
+        for queue in review.QUEUES:
+            async for attempts in logs.pages_of_all(state, queue):
+                for it in (it for it in attempts if period in it.periods):
+                    voided.attempts += await _dismiss(state, _judged(it, "void", self.reason))
+                    await state.pause()
+
+
+def _judged(attempt: Record, verdict: log.AttemptState, reason: str | None) -> Record:
+    return replace(attempt, kind=verdict, reason=reason or None, waits_in=())
+
+
+async def _replay(state: State, judged: Record) -> Record:
+    """Returns the record as it then stands, which another admin may have judged first."""
+    schedule = state.schedule
+    own = map(schedule.parse, judged.periods if judged.kind == "accepted" else ())
+    may_enter = {period.id: period for period in own if schedule.kept(period)}
+    seated_in = leagues.among(state, list(may_enter)[:1])
+    seating = [await leagues.prepare_seating(state, judged.player, it) for it in seated_in]
+
+    def finish(done: Replay, player: Player, draft: Draft) -> None:
+        if done.replaced and done.replaced.kind != judged.kind and done.reaches(judged):
+            for seat in seating:
+                seat(player, draft)
+            replay.rewrite(player, done, may_enter, state.rules)
+            replay.judge(player, judged, draft.time)
+
+    keys = list(map(rows.seats_key, seated_in))
+    try:
+        done = await logs.rework(state, judged.player, judged.periods, finish, judged, keys)
+    except Refusal:
+        who = quoted(judged.player.decode())
+        raise InvalidScore(f"would take the total of {who} beyond 64 bits", "attempt") from None
+    if done.replaced is None:
+        raise _folded()
+    if not done.reaches(judged):
+        raise _folded("was folded away when its player scored with history off")
+    return done.replaced if done.replaced.kind == judged.kind else judged
+
+
+async def _dismiss(state: State, judged: Record) -> bool:
+    """Void an attempt if it is still pending, which changes no entry and so needs no replay."""
+
+    def change(player: Player, draft: Draft) -> bool:
+        key = rows.record_key(judged.player, judged.key)
+        stored = draft.values.get(key)
+        if is_pending := stored and rows.unpack_record((key, stored)).kind == "pending":
+            replay.judge(player, judged, draft.time)
+        return bool(is_pending)
+
+    return await amend(state, judged.player, (), change, attempt=judged.key)
+
+
+def _shown(state: State, caller: Caller, record: Record) -> Attempt:
+    decode: Any = Raw if caller.over_http else json.decode
+    return Attempt(
+        log.attempt_id(state.record.name, record.key),
+        record.player.decode(),
+        state.codec.decode(record.score),
+        to_datetime(record.time),
+        cast(log.AttemptState, record.kind),
+        decode(record.metadata) if record.metadata else None,
+        record.reason,
+    )
+
+
+def _is_kept(record: Record, kept_from: bytes) -> bool:
+    """One that is past its time is gone from here at once, though a job folds it later."""
+    return record.key >= kept_from or record.kind == "pending"
+
+
+def _folded(what: str = "has been folded away, or erased with its player") -> AttemptFolded:
+    return AttemptFolded(f"{what}; correct the entry with an edit", "attempt")

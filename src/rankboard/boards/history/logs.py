@@ -1,0 +1,162 @@
+"""Work on whole logs, a page at a time: reading them, replaying one, and folding the old away."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from functools import partial
+
+from rankboard.boards.core import jobs
+from rankboard.boards.core.commit import LOG_PAGE, Draft, amend
+from rankboard.boards.core.session import TRIES
+from rankboard.boards.core.state import State
+from rankboard.model.errors import StoreUnavailable
+from rankboard.model.rules import replay
+from rankboard.model.rules.keys import pack_time
+from rankboard.model.rules.log import Record
+from rankboard.model.rules.players import Player
+from rankboard.model.rules.replay import Replay
+from rankboard.model.rules.review import Queue
+from rankboard.model.stored import rows
+from rankboard.stores.messages import ROWS_PER_COMMIT, Job, Wanted
+
+FOLD = "fold"
+
+_PLAYERS_PER_STEP = 20
+# With the periods of one more record, they still fit in a commit.
+_PERIODS_PER_FOLD = 50
+
+
+def kept_from(state: State) -> bytes:
+    """Records with lower keys have had their time."""
+    return pack_time(state.schedule.history_from(state.clock()))
+
+
+async def of_player(
+    state: State, who: bytes, after: bytes, limit: int, *, backwards: bool = False
+) -> list[Record]:
+    """By key, or in reverse. An empty `after` starts at that end."""
+    span = rows.under(rows.log_of(who), limit, rows.in_hex(after), backwards=backwards)
+    return list(map(rows.unpack_record, await state.rows(span)))
+
+
+async def of_all(
+    state: State, after: bytes, limit: int, queue: Queue | None = None
+) -> list[Record]:
+    """Every player's records in order of key, or only the pending attempts in one queue."""
+    index = rows.ARRIVALS if queue is None else rows.list_of(queue)
+    span, found = rows.under(index, limit, rows.in_hex(after)), list[Record]()
+    # More than once only if one went between the two reads, which must not end the list.
+    while span.limit and (pointers := await state.rows(span)):
+        keys = list(map(rows.record_pointed_to, pointers))
+        stored = zip(keys, await state.values(keys), strict=True)
+        records = (rows.unpack_record((key, value)) for key, value in stored if value)
+        found += [it for it in records if queue is None or queue in it.lists]
+        if len(pointers) < span.limit:
+            break
+        span = span._replace(after=pointers[-1][0], limit=limit - len(found))
+    return found
+
+
+async def pages(
+    state: State, read: Callable[[bytes, int], Awaitable[list[Record]]], after: bytes = b""
+) -> AsyncIterator[list[Record]]:
+    while records := await read(after, LOG_PAGE):
+        yield records
+        if len(records) < LOG_PAGE:
+            return
+        after = records[-1].key
+        await state.pause()
+
+
+def pages_of_player(state: State, who: bytes, after: bytes = b"") -> AsyncIterator[list[Record]]:
+    return pages(state, partial(of_player, state, who), after)
+
+
+def pages_of_all(state: State, queue: Queue | None = None) -> AsyncIterator[list[Record]]:
+    return pages(state, partial(of_all, state, queue=queue))
+
+
+async def could_enter(state: State, who: bytes, periods: Collection[str]) -> bool:
+    """Whether accepting a pending or a void attempt would rank a player in one of these periods."""
+    reached = set[str]()
+    async for records in pages_of_player(state, who):
+        for record in records:
+            if record.kind in ("pending", "void"):
+                reached.update(it for it in record.periods if it in periods)
+            elif record.kind == "removal":
+                reached.difference_update(record.periods)
+    return bool(reached)
+
+
+async def rework(
+    state: State,
+    who: bytes,
+    periods: Sequence[str],
+    finish: Callable[[Replay, Player, Draft], None],
+    judged: Record | None = None,
+    keys: Sequence[bytes] = (),
+) -> Replay:
+    """Replay a player's whole log, and let `finish` alter them in the same step as its last page.
+
+    So no score that arrives meanwhile is lost. A log of one page takes only that step. `judged`
+    takes the place of the attempt that has its key, and `keys` are rows that `finish` needs.
+    """
+    so_far: Replay | None = None
+
+    def change(player: Player, draft: Draft) -> tuple[Replay | None, bool]:
+        """How far it has got, or None if it has to begin again; and whether that is the end."""
+        begun = so_far or Replay(player, periods, state.rules, judged)
+        latest = begun.after(player.log.values())
+        if latest.is_spoiled(player):
+            return None, False
+        if is_complete := latest.is_complete(player):
+            finish(latest, player, draft)
+        return latest, is_complete
+
+    attempt, also = judged.key if judged else b"", Wanted(keys=keys)
+    for _ in range(TRIES):
+        after = so_far.through if so_far else b""
+        so_far, is_complete = await amend(
+            state, who, periods, change, log_after=after, attempt=attempt, also=also
+        )
+        if so_far:
+            if is_complete:
+                return so_far
+            async for records in pages_of_player(state, who, so_far.through):
+                so_far = so_far.after(records)
+    raise StoreUnavailable(f"the player's history changed {TRIES} times in a row; try again")
+
+
+async def oldest(state: State) -> Record | None:
+    return next(iter(await of_all(state, b"", 1)), None)
+
+
+def fold_job(state: State, after: bytes = b"") -> Job:
+    return jobs.of(state.record, FOLD, after.hex(), state.clock())
+
+
+async def fold_step(state: State, job: Job) -> list[Job]:
+    """Fold some of what has had its time. The job says which key to go on from."""
+    before, last, seen = kept_from(state), b"", dict[bytes, bytes]()
+    for record in await of_all(state, bytes.fromhex(jobs.argument_of(job)), LOG_PAGE):
+        if record.key >= before or len(seen) == _PLAYERS_PER_STEP:
+            break
+        last = seen[record.player] = record.key
+    for who, key in seen.items():
+        while b"" < await _fold_page(state, who, before) < key:
+            await state.pause()
+    return [fold_job(state, last)] if last else []
+
+
+async def _fold_page(state: State, who: bytes, before: bytes) -> bytes:
+    """Fold a player's oldest records. Returns the last one's key, or nothing if none could be."""
+    periods, last = set[str](), b""
+    for record in replay.foldable(await of_player(state, who, b"", ROWS_PER_COMMIT), before):
+        if len(periods) < _PERIODS_PER_FOLD:
+            periods, last = periods.union(record.periods), record.key
+
+    def change(player: Player, _: Draft) -> None:
+        if records := replay.foldable(player.log.values(), last + b"\0"):
+            replay.fold(player, records, state.rules)
+
+    if last:
+        await amend(state, who, periods, change, log_after=b"")
+    return last

@@ -1,0 +1,1 @@
+"""One player: joining, editing, removing and banning."""

@@ -1,0 +1,265 @@
+"""Bans: a board's own, and the store's, which each board that holds the player must follow."""
+
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rankboard.boards.core import ban_steps, jobs, store_lists
+from rankboard.boards.core.access import Access, Caller
+from rankboard.boards.core.commit import delete_rows
+from rankboard.boards.core.members import listed_members
+from rankboard.boards.core.request import BoardRequest, Cursor, PlayerId, Request, Route, Size
+from rankboard.boards.core.session import STORE_BOARD, Session
+from rankboard.boards.core.state import State
+from rankboard.boards.core.store_lists import BANS, LOCKS
+from rankboard.boards.history import logs
+from rankboard.model.errors import (
+    BoardNotFound,
+    IncompatibleStore,
+    OutcomeUnknown,
+    PlayerNotFound,
+    StoreUnavailable,
+    Unsupported,
+    quoted,
+)
+from rankboard.model.input import cursors
+from rankboard.model.rules import review
+from rankboard.model.rules.players import ERASING, EVERYWHERE, HERE
+from rankboard.model.shapes import BanList
+from rankboard.model.stored import rows
+from rankboard.model.time.instants import SECOND
+from rankboard.stores.messages import BoardRecord, Job, Unreadable
+
+SPREAD = "spread"
+
+# For how long the boards are left to whoever changed the list.
+_OWN_TIME = 60 * SECOND
+_CHANGED = {"Rankboard-Changed": "`true`, or `false` if they were banned already."}
+
+
+@Route("PUT", "bans/{player}", Access.ADMIN, writes=True, errors=(Unsupported,), headers=_CHANGED)
+class BanPlayer(BoardRequest[bool]):
+    """Hide a player in every period, and refuse their scores."""
+
+    player: PlayerId
+
+    async def answer(self, session: Session, caller: Caller) -> bool:
+        who = str(self.player).encode()
+        return not await _ban(session, self.board, who, HERE, True) & HERE
+
+
+@Route("DELETE", "bans/{player}", Access.ADMIN, writes=True, errors=(PlayerNotFound, Unsupported))
+class UnbanPlayer(BoardRequest[None]):
+    """Lift a board's own ban, which restores the player's entries."""
+
+    player: PlayerId
+
+    async def answer(self, session: Session, caller: Caller) -> None:
+        who = str(self.player).encode()
+        if not (before := await _ban(session, self.board, who, HERE, False)) & HERE:
+            how = "banned from every board, not by this one" if before else "not banned"
+            raise PlayerNotFound(f"{quoted(self.player)} is {how}", "player")
+
+
+@Route("GET", "bans", Access.ADMIN)
+class ListBans(BoardRequest[BanList]):
+    """List the players whom a board itself bans."""
+
+    size: Size = 100
+    cursor: Cursor = None
+
+    async def on(self, state: State, caller: Caller) -> BanList:
+        owner, found = state.record.incarnation, list[bytes]()
+        span = rows.under(rows.BANS, self.size + 1, _after(owner, self.cursor))
+        while len(found) <= self.size and (some := await state.rows(span)):
+            found += [key[1:] for key, kinds in some if int(kinds) & HERE]
+            if len(some) < span.limit:
+                break
+            span = span._replace(after=some[-1][0])
+            await state.pause()
+        listed = _page(owner, found, self.size)
+        members = await state.members(found[: self.size]) if found else []
+        for player, member in zip(listed.players, members, strict=False):
+            listed.names.update({player: name} if (name := member.profile.name) else {})
+        return listed
+
+
+@Route("PUT", "/bans/{player}", Access.ADMIN, writes=True, headers=_CHANGED)
+class BanEverywhere(Request[bool]):
+    """Ban a player from every board, those made later included."""
+
+    player: PlayerId
+
+    async def answer(self, session: Session, caller: Caller) -> bool:
+        return await _change(session, await store_lists.create(session), str(self.player), True)
+
+
+@Route("DELETE", "/bans/{player}", Access.ADMIN, writes=True, errors=(PlayerNotFound,))
+class UnbanEverywhere(Request[None]):
+    """Lift a ban from every board. Any board's own ban stays."""
+
+    player: PlayerId
+
+    async def answer(self, session: Session, caller: Caller) -> None:
+        holder = await store_lists.holder(session)
+        if not (holder and await _change(session, holder, str(self.player), False)):
+            raise PlayerNotFound(f"{quoted(self.player)} is not banned from every board", "player")
+
+
+@Route("GET", "/bans", Access.ADMIN)
+class ListBansEverywhere(Request[BanList]):
+    """List the players who are banned from every board."""
+
+    size: Size = 100
+    cursor: Cursor = None
+
+    async def answer(self, session: Session, caller: Caller) -> BanList:
+        found = await store_lists.page(
+            session, BANS, _after(STORE_BOARD, self.cursor), self.size + 1
+        )
+        return _page(STORE_BOARD, list(found), self.size)
+
+
+class StoreLists(Struct):
+    """By player: the bans from every board, each with an empty name, and the locked names."""
+
+    bans: Mapping[bytes, str] = {}
+    locks: Mapping[bytes, str] = {}
+
+
+class GetStoreLists(Request[StoreLists]):
+    async def answer(self, session: Session, caller: Caller) -> StoreLists:
+        return StoreLists(*[await store_lists.whole(session, which) for which in (BANS, LOCKS)])
+
+
+class AddToStoreLists(Request[None]):
+    """Add another store's. A locked name goes only to boards that its player has yet to join."""
+
+    lists: StoreLists
+
+    async def answer(self, session: Session, caller: Caller) -> None:
+        if self.lists.bans or self.lists.locks:
+            holder = await store_lists.create(session)
+            await session.store.jobs.put(
+                job := spread_job(holder, None, session.clock() + _OWN_TIME)
+            )
+            await store_lists.put(session, BANS, self.lists.bans)
+            await store_lists.put(session, LOCKS, self.lists.locks)
+            await _finish_spreading(session, job)
+
+
+def _after(owner: str, cursor: str | None) -> bytes:
+    return b"" if cursor is None else cursors.decode(owner, cursor, 1)[0]
+
+
+def _page(owner: str, found: list[bytes], size: int) -> BanList:
+    following = cursors.encode(owner, found[size - 1]) if len(found) > size else None
+    return BanList([player.decode() for player in found[:size]], following)
+
+
+async def _ban(session: Session, board: str, who: bytes, kind: int, banned: bool) -> int:
+    """Gives the kinds of ban that there were before."""
+    outcome = await session.run(board, None, ban_steps.set_ban, who, kind, banned)
+    if not outcome.is_finished:
+        await ban_steps.finish(session, board, who)
+    return outcome.before.banned & (HERE | EVERYWHERE)
+
+
+async def _change(session: Session, holder: BoardRecord, player: str, banned: bool) -> bool:
+    """Change the list, and then the boards. True if the list changed."""
+    await session.store.jobs.put(job := spread_job(holder, player, session.clock() + _OWN_TIME))
+    changed = await store_lists.put(session, BANS, {player.encode(): "" if banned else None})
+    await _finish_spreading(session, job)
+    return bool(changed)
+
+
+def spread_job(holder: BoardRecord, player: str | None, due: int) -> Job:
+    """To make the boards follow the list: for one player, or given None, for all."""
+    return jobs.of(holder, SPREAD, f"{secrets.token_hex(8)} {player or ''}", due)
+
+
+async def spread_step(session: Session, job: Job) -> list[Job]:
+    await _spread(session, job)
+    return []
+
+
+async def _finish_spreading(session: Session, job: Job) -> None:
+    try:
+        unreadable = await _spread(session, job)
+        # Where a write can still land after its board has changed, the job looks again later.
+        if lag := (await session.load(STORE_BOARD)).board.capabilities.write_lag:
+            await session.store.jobs.put(replace(job, due=session.clock() + lag))
+        else:
+            await session.store.jobs.remove(job)
+    except StoreUnavailable as error:
+        raise OutcomeUnknown(f"it was begun, and will be finished later: {error}") from error
+    if unreadable:
+        raise IncompatibleStore(f"the other boards were changed, but {unreadable.error}")
+
+
+async def _spread(session: Session, job: Job) -> Unreadable | None:
+    """Gives a board that had to be left alone, if any."""
+    who, unreadable = jobs.argument_of(job).partition(" ")[2].encode(), None
+    if not who or all(await store_lists.banned(session, [who])):
+        await store_lists.renew_boards(session)
+    async for board in session.store.catalog.holding(who) if who else session.boards():
+        if isinstance(board, Unreadable):
+            unreadable = unreadable or board
+        elif "ban" not in session.store.board(board).capabilities.refused:
+            with suppress(BoardNotFound):
+                for each in [who] if who else await _not_following(session, board.name):
+                    await _follow(session, board.name, each)
+    return unreadable
+
+
+async def _follow(session: Session, board: str, who: bytes) -> None:
+    """It reads the list again after each write, so of a ban and a lift that race, the last wins."""
+    done = None
+    while (banned := all(await store_lists.banned(session, [who]))) != done:
+        await _ban(session, board, who, EVERYWHERE, done := banned)
+
+
+async def settle_loaded(session: Session, board: str) -> None:
+    """Hold a board to any ban or lift that came while it was being loaded."""
+    with suppress(BoardNotFound):
+        await audit(session, board, repair=True)
+        await session.run(board, None, realign_attempts)
+        await session.run(board, None, delete_rows, [(rows.LOADED, b"")])
+
+
+async def realign_attempts(state: State) -> None:
+    """For pending attempts that were stored under other bans than their players now have."""
+    for queue in review.QUEUES if state.settings.history else ():
+        async for attempts in logs.pages_of_all(state, queue):
+            one_each = {it.player: it for it in attempts}
+            members = await state.members(list(one_each))
+            for attempt, member in zip(one_each.values(), members, strict=True):
+                if review.is_misplaced(attempt, bool(member.banned)):
+                    await ban_steps.realign(state, attempt.player)
+
+
+async def audit(session: Session, board: str, *, repair: bool) -> list[str]:
+    found = await _not_following(session, board)
+    for who in found if repair else ():
+        await _follow(session, board, who)
+    return [f"{len(found):,} of its players do not follow the store's bans"] if found else []
+
+
+async def _not_following(session: Session, board: str) -> list[bytes]:
+    """The members whom a board shows though they are on the list, or hides though they are not."""
+    state = await session.load(board)
+    if "ban" in state.board.capabilities.refused or not await store_lists.holder(session):
+        return []
+    known, found = await store_lists.known(session), set[bytes]()
+    async for some in listed_members(session, board, lambda it: it.player in known):
+        # A ban of the board's own on someone who never joined says nothing of the store's.
+        suspects = [it.player for it in some if not it.banned or it.banned & EVERYWHERE]
+        players = await session.run(board, None, State.members, suspects)
+        listed = await store_lists.banned(session, suspects)
+        for who, player, is_listed in zip(suspects, players, listed, strict=True):
+            if bool(player.banned & EVERYWHERE) != is_listed and not player.banned & ERASING:
+                found.add(who)
+    return sorted(found)

@@ -1,0 +1,133 @@
+"""Idempotency keys. A store keeps only digests, so a receipt names no player.
+
+The memo is the content's digest | an instant in the write's schedule | for each item, a byte
+with one bit for each kind of period that it reached. That is enough to name those periods again.
+"""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import NamedTuple
+
+from msgspec import json, msgpack
+
+from rankboard.boards.core import jobs
+from rankboard.boards.core.commit import Draft, commit
+from rankboard.boards.core.state import State
+from rankboard.model import limits
+from rankboard.model.board.schedule import Schedule
+from rankboard.model.errors import IdempotencyConflict
+from rankboard.model.rules import segments
+from rankboard.model.rules.keep import Outcome
+from rankboard.model.rules.keys import WORD, pack_time, unpack_time
+from rankboard.model.rules.players import Score
+from rankboard.model.rules.ranks import Row
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Receipt
+from rankboard.model.time.instants import SECOND
+from rankboard.model.time.periods import Period
+from rankboard.stores.messages import Placed, Ranking, Ticket, Wanted
+from rankboard.stores.questions import Lookup
+
+_CONTENT_BYTES = 12
+
+
+class Claim(NamedTuple):
+    key: bytes
+    content: bytes
+
+    def ticket(self, state: State, admitted: Sequence[Score]) -> Ticket:
+        schedule = state.schedule
+        reached = bytes(
+            sum(
+                1 << bit
+                for bit, period in enumerate(_own_periods(schedule, score, schedule.now))
+                if period in score.periods
+            )
+            for score in admitted
+        )
+        return ticket(state, self.key, self.content + pack_time(schedule.now) + reached)
+
+
+def ticket(state: State, key: bytes, memo: bytes) -> Ticket:
+    expiry = state.clock() + limits.IDEMPOTENCY_SECONDS * SECOND
+    return Ticket(key, memo, jobs.for_receipts(state.record, expiry))
+
+
+async def find(state: State, key: bytes) -> Receipt | None:
+    (stored,) = await state.values([rows.receipt_key(key)])
+    return it if stored and (it := rows.unpack_receipt(stored)).expires > state.clock() else None
+
+
+def claim(caller: str, key: str, scores: Sequence[Score], backfill: bool) -> Claim:
+    content = [_content(score) for score in scores]
+    return Claim(
+        _digest((caller, key.encode()), 16), _digest((content, bool(backfill)), _CONTENT_BYTES)
+    )
+
+
+async def replay(
+    state: State, claim: Claim, scores: Sequence[Score], receipt: Receipt, *, ranks: bool
+) -> list[tuple[list[Period], Outcome, list[Placed | None], bytes, tuple[bytes, int] | None]]:
+    """For each item: its periods, its first outcome, how it stands, its key, and `previous`."""
+    content, rest = receipt.memo[:_CONTENT_BYTES], receipt.memo[_CONTENT_BYTES:]
+    if content != claim.content:
+        raise IdempotencyConflict(
+            "was already used for other content; use a new key for each write", "idempotency_key"
+        )
+    instant, outcomes = unpack_time(rest[:WORD]), iter(receipt.outcomes)
+    replayed = []
+    keys = receipt.attempts or [b""] * len(scores)
+    previous = receipt.previous or [None] * len(scores)
+    for score, reached, key, held in zip(scores, rest[WORD:], keys, previous, strict=True):
+        own = _own_periods(state.schedule, score, instant)
+        periods = {p: next(outcomes) for bit, p in enumerate(own) if reached >> bit & 1}
+        wanted = periods.items() if ranks and "pending" not in periods.values() else ()
+        placed = [await _standing(state, score.player, *pair) for pair in wanted]
+        await state.pause()
+        replayed.append((list(periods), next(iter(periods.values())), placed, key, held))
+    return replayed
+
+
+async def _standing(state: State, player: bytes, period: Period, outcome: Outcome) -> Placed | None:
+    async def own(scope: bytes) -> Sequence[Row]:
+        return (await state.board.read(Ranking(period.id, scope), Lookup((player,))))[0].rows
+
+    if not (state.schedule.kept(period) and (overall := await own(segments.OVERALL))):
+        return None
+    ranks = []
+    for scope in segments.split(overall[0].segments):
+        if not (in_segment := await own(scope)):  # they have moved since the first look
+            break
+        ranks.append(in_segment[0].rank)
+    return Placed(outcome, overall[0], ranks)
+
+
+def _own_periods(schedule: Schedule, score: Score, instant: int) -> list[Period]:
+    at = score.dated(instant)
+    return [kind.nearest(instant if at is None else at, instant) for kind in schedule.kinds]
+
+
+def _content(score: Score) -> tuple[object, ...]:
+    # A client that builds its request afresh may put the keys in another order.
+    metadata = score.metadata and json.encode(json.decode(score.metadata), order="sorted")
+    expected = score.expected or score.expected is None
+    given = score.player, score.packed, score.at, score.name, metadata, score.segments, expected
+    rare = score.hold and "hold", score.played_in and score.played_in.id
+    return (*given, *filter(None, rare))
+
+
+def _digest(value: object, size: int) -> bytes:
+    return blake2b(msgpack.encode(value), digest_size=size).digest()
+
+
+async def delete_expired(state: State, expiries: list[bytes]) -> None:
+    """Unless one has been written again since it expired."""
+    keys = list(map(rows.receipt_pointed_to, expiries))
+
+    def change(draft: Draft) -> None:
+        for expiry, key in zip(expiries, keys, strict=True):
+            draft.delete((expiry, b""))
+            if key in draft.values and rows.indexes_of((key, draft.values[key]))[0][0] == expiry:
+                del draft.values[key]
+
+    await commit(state, Wanted(keys=keys), change)

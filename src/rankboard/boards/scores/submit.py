@@ -1,0 +1,412 @@
+"""A submission's path: parse it, admit it to its periods, commit it, and shape the reply."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Annotated, Any, NamedTuple, cast
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from rankboard.boards.core import access, ban_steps, jobs, store_lists
+from rankboard.boards.core.access import Access, Caller
+from rankboard.boards.core.request import BoardRequest, Route
+from rankboard.boards.core.session import Session
+from rankboard.boards.core.state import State
+from rankboard.boards.scores import receipts, token_checks
+from rankboard.model import limits
+from rankboard.model.board.schedule import AHEAD
+from rankboard.model.errors import (
+    BoardBlind,
+    BoardClosed,
+    BoardNotOpen,
+    Forbidden,
+    IdempotencyConflict,
+    InvalidInput,
+    InvalidScore,
+    NoHistory,
+    OutcomeUnknown,
+    PeriodClosed,
+    PlayerBanned,
+    PlayerNotFound,
+    RankboardError,
+    ScoreConflict,
+    StoreError,
+    StoreUnavailable,
+    TooManyPending,
+    UnknownSegment,
+    Unsupported,
+    quoted,
+)
+from rankboard.model.input import fields
+from rankboard.model.input.fields import Field
+from rankboard.model.input.names import Blocklist
+from rankboard.model.rules import log, review, segments
+from rankboard.model.rules.keep import Outcome
+from rankboard.model.rules.players import Refusal, Score
+from rankboard.model.shapes import Placing, Previous, Result, Submission
+from rankboard.model.stored.rows import Receipt
+from rankboard.model.time.instants import to_micros
+from rankboard.model.time.periods import Period
+from rankboard.stores.messages import Applied, Placed, Ticket, Watch, Write
+
+# All that a blind board says of a score, except to an admin.
+ACCEPTED = cast(Outcome, "accepted")
+# Checking an item's metadata or names can take a millisecond or two.
+_ITEMS_PER_STEP = 10
+
+_OF_WRITES = {"idempotency_key", "at", "name", "metadata", "if_score"}
+_FORMS = [
+    fields.object_of("Submission", Submission),
+    fields.object_of(
+        "OwnSubmission", Submission, ["score", "name", "metadata", "segments", "if_score", "period"]
+    ),
+]
+_LISTS = [{"type": "array", "items": form, "maxItems": limits.LIST_ITEMS} for form in _FORMS]
+_SCORES = Field(
+    "A submission, or a list of them. Only a token may leave out `player`.",
+    {"anyOf": [*_FORMS, *_LISTS]},
+    place="the body",
+    errors=(
+        InvalidScore,
+        UnknownSegment,
+        ScoreConflict,
+        PeriodClosed,
+        PlayerBanned,
+        BoardBlind,
+        NoHistory,
+        TooManyPending,
+    ),
+)
+_KEY = replace(
+    fields.identifier(
+        "A repeat under it within a day changes nothing.", limits.IDEMPOTENCY_KEY_BYTES
+    ),
+    place="header",
+    errors=(IdempotencyConflict,),
+)
+
+
+class _Repeat(NamedTuple):
+    """A write that its idempotency key shows to have been made."""
+
+    claim: receipts.Claim
+    scores: list[Score]
+    receipt: Receipt
+
+    async def replay(self, state: State, caller: Caller, ranks: bool) -> list[Result]:
+        found = await receipts.replay(state, *self, ranks=ranks)
+        return [replace(_result(state, caller, *each), replayed=True) for each in found]
+
+
+@Route("POST", "scores", Access.OWN, writes=True, errors=(BoardNotOpen, BoardClosed, Unsupported))
+class SubmitScores(BoardRequest[list[Result]]):
+    """Record a score, or a list of them, all or none. An `Idempotency-Key` makes a retry safe."""
+
+    scores: Annotated[object, _SCORES]
+    idempotency_key: Annotated[str | None, _KEY] = None
+    backfill: Annotated[
+        bool, fields.flag("Allow finished periods and closed boards. Admin only.")
+    ] = False
+    ranks: Annotated[bool, fields.flag("False gives only outcomes, which costs less.")] = True
+    # Where a guest calls from, which only a server can say.
+    guest_address: str | None = None
+
+    @property
+    def items(self) -> list[object]:
+        return self.scores if isinstance(self.scores, list) else [self.scores]
+
+    def blame(self, index: int, error: RankboardError) -> RankboardError:
+        return error.within(f"items[{index}]") if isinstance(self.scores, list) else error
+
+    async def answer(self, session: Session, caller: Caller) -> list[Result]:
+        if self.backfill:
+            access.require_admin(caller, "backfill")
+        done = await session.run(self.board, self.guard(caller), self._write, caller, session)
+        if isinstance(done, list):
+            return done
+        try:
+            return await session.run(
+                self.board, self.guard(caller), done.replay, caller, self.ranks
+            )
+        except StoreUnavailable as error:
+            # That would promise that nothing was written, but this call may have been the first.
+            raise OutcomeUnknown(f"it was applied, but its ranks are unknown: {error}") from error
+
+    async def _write(
+        self, state: State, caller: Caller, session: Session
+    ) -> list[Result] | _Repeat:
+        blocklist = session.blocklist() if token_checks.checks_names(caller, state) else None
+        scores = await self._parsed(state, caller, blocklist)
+        claim = None
+        if self.idempotency_key is not None:
+            # Each caller has keys of their own.
+            whose = f"{caller.role}:{caller.player or ''}" if caller.over_http else ""
+            claim = receipts.claim(whose, self.idempotency_key, scores, self.backfill)
+        try:
+            admitted = self._admitted(state, caller, scores)
+            if session.listed.players or not state.knows_bans:
+                admitted = await under_store_lists(session, state, admitted)
+        except Refusal as refusal:
+            if not claim or not (receipt := await receipts.find(state, claim.key)):
+                raise self._explained(refusal, scores) from None
+            return _Repeat(claim, scores, receipt)
+        except StoreError:
+            raise
+        except RankboardError:
+            # A retry may arrive after the close or a ban, though its first try got in.
+            if claim and (receipt := await receipts.find(state, claim.key)):
+                return _Repeat(claim, scores, receipt)
+            raise
+        write = plan(state, admitted, claim and claim.ticket(state, admitted), ranks=self.ranks)
+        if caller.player and state.settings.review_top:
+            quotas = review.quotas(caller.player, self.guest_address)
+            write = replace(write, quotas=quotas, overflows=state.hides_scores)
+        try:
+            written = await send(state, write)
+        except Refusal as refusal:
+            raise self._explained(refusal, admitted) from None
+        if isinstance(written, Receipt):
+            assert claim  # only a ticket brings a receipt
+            return _Repeat(claim, scores, written)
+        return [
+            _result(
+                state,
+                caller,
+                score.periods,
+                it.periods[0].outcome if it.periods else "pending",
+                it.periods if self.ranks else (),
+                it.attempt,
+                it.previous,
+            )
+            for score, it in zip(admitted, written, strict=True)
+        ]
+
+    def _explained(self, refusal: Refusal, scores: list[Score]) -> RankboardError:
+        score = scores[refusal.index]
+        return self.blame(refusal.index, explain(refusal, score.player, score.expected))
+
+    async def _parsed(
+        self, state: State, caller: Caller, blocklist: Blocklist | None
+    ) -> list[Score]:
+        items, scores = self.items, []
+        if len(items) > 1 and len(items) > (most := most_items(state)):
+            raise InvalidInput(
+                f"must hold at most {most} on this board ({limits.LIST_ITEMS} items, and"
+                f" {limits.LIST_PLACINGS:,} items times rankings); send several lists",
+                "items",
+            )
+        for index, item in enumerate(items):
+            if not caller.has_key:
+                item = token_checks.own_score(caller, item)
+            try:
+                given = checked(item)
+                if blocklist:
+                    token_checks.vet(given, state, blocklist)
+                scores.append(_parse(state, given))
+            except RankboardError as error:
+                raise self.blame(index, error) from None
+            if (
+                blocklist or scores[-1].metadata
+            ) and index % _ITEMS_PER_STEP == _ITEMS_PER_STEP - 1:
+                await state.pause()
+        return scores
+
+    def _admitted(self, state: State, caller: Caller, scores: list[Score]) -> list[Score]:
+        if not self.backfill:
+            state.schedule.require_open()
+        admitted = []
+        for index, score in enumerate(scores):
+            try:
+                if access.is_masked(caller, state):
+                    _require_no_probe(state, score)
+                token_checks.require_no_team(caller, state, score.segments)
+                admitted.append(admit(state, score, backfill=self.backfill))
+            except RankboardError as error:
+                raise self.blame(index, error) from None
+        if state.settings.leagues and len({league_period(state, it) for it in admitted}) > 1:
+            # A seating reads the last cohort as it was before the whole list.
+            raise InvalidInput(
+                "must all be in one period of the league; send several lists", "items"
+            )
+        return admitted
+
+
+def checked(item: object) -> dict[str, Any]:
+    """The fields that a submission gives, checked as far as they can be without its board."""
+    if isinstance(item, Submission):
+        return fields.given(item)
+    if not isinstance(item, Mapping):
+        raise InvalidInput(f"must be an object with a player and a score, not {quoted(item)}")
+    try:
+        submission = Submission(**item)
+    except TypeError:
+        fields.require_known(item, Submission.__struct_fields__)
+        raise InvalidInput("is required", "score" if "player" in item else "player") from None
+    return fields.given(submission)
+
+
+def _parse(state: State, given: dict[str, Any]) -> Score:
+    """Check all of a submission that does not depend on the time or a changeable bound."""
+    codec, expected = state.codec, given.get("if_score", UNSET)
+    if "period" in given and "at" in given:
+        raise InvalidInput("goes instead of at, not with it", "period")
+    return Score(
+        given["player"].encode(),
+        codec.encode(given["score"]),
+        (),
+        to_micros(given["at"]) if "at" in given else None,
+        given.get("name"),
+        bytes(given["metadata"]) if "metadata" in given else None,
+        segments.parse_patch(state.settings, given["segments"]) if "segments" in given else b"",
+        expected if expected is None or expected is UNSET else codec.encode(expected, "if_score"),
+        given.get("hold", False),
+        played_in=state.schedule.named_by_score(given["period"]) if "period" in given else None,
+    )
+
+
+def admit(state: State, score: Score, *, backfill: bool) -> Score:
+    """The score with the periods that it goes to, if the board takes it now."""
+    state.codec.require_within_bounds(score.packed)
+    if score.at is not None and score.at > state.clock() + AHEAD:
+        raise InvalidInput(
+            f"must be at most {limits.AHEAD_SECONDS // 60} minutes ahead;"
+            " check the sender's clock, or leave it out",
+            "at",
+        )
+    if score.hold:
+        state.require_history("hold")
+        if backfill:
+            raise InvalidInput("cannot go with backfill, which is never held", "hold")
+    if score.played_in:
+        state.schedule.require_playable(score.played_in, backfill=backfill)
+        score = replace(score, at=score.dated(state.schedule.now))
+    periods, windows = state.schedule.reached_by(score.at, backfill=backfill)
+    is_reviewed = state.settings.review_top and not (backfill or score.hold)
+    hold = None if is_reviewed else score.hold
+    return replace(score, periods=periods, windows=windows, hold=hold)
+
+
+def plan(
+    state: State, scores: Sequence[Score], ticket: Ticket | None = None, *, ranks: bool = True
+) -> Write:
+    board, schedule = state.board, state.schedule
+    if not _OF_WRITES.isdisjoint(board.capabilities.refused):
+        for score in scores:
+            board.capabilities.require(
+                idempotency_key=ticket,
+                at=score.at is not None,
+                name=score.name is not None,
+                metadata=score.metadata,
+                # For several players at once.
+                if_score=score.expected is not UNSET
+                and any(c.player != score.player for c in scores),
+            )
+    watch = _watch(state, scores) if state.settings.announce else None
+    earliest = schedule.final_through
+    return Write(scores, state.rules, *schedule.span, ticket, ranks, watch=watch, earliest=earliest)
+
+
+def _watch(state: State, scores: Sequence[Score]) -> Watch | None:
+    """None for everyday scores, which cause no event."""
+    dated = (period for score in scores if score.at is not None for period in score.reached)
+    # On a closed board, a backfill reaches final periods even without a date.
+    reached = (
+        (p for it in scores for p in it.reached) if state.schedule.status == "closed" else dated
+    )
+    final = {period.id for period in set(reached) if state.is_announceable(period)}
+    if not final and all(score.hold is False for score in scores):
+        return None
+    return Watch(final, state.new_cause(), jobs.wake(state.record, state.clock()))
+
+
+async def under_store_lists(session: Session, state: State, scores: list[Score]) -> list[Score]:
+    """With any names that the store has locked. Raises a `Refusal` for a player whom it bans."""
+    banned, locked = await store_lists.about(session, state, [it.player for it in scores])
+    for index, score in enumerate(scores):
+        if score.player in banned:
+            raise Refusal("banned", index)
+    if "name" in state.board.capabilities.refused or not locked:
+        return scores
+    return [replace(it, locked_name=locked.get(it.player)) for it in scores]
+
+
+async def send(state: State, write: Write) -> list[Applied] | Receipt:
+    players = [score.player for score in write.scores]
+    return await ban_steps.after_erasure(state, players, partial(state.board.submit, write))
+
+
+def explain(refusal: Refusal, player: bytes, expected: object = UNSET) -> RankboardError:
+    who = quoted(player.decode())
+    match refusal.reason:
+        case "banned":
+            return PlayerBanned(f"{who} is banned from this board", "player")
+        case "locked":
+            return Forbidden(f"the name of {who} is locked, so this needs the admin key", "name")
+        case "absent":
+            return PlayerNotFound(f"{who} has no entry here; submit a score first", "player")
+        case "over quota":
+            return TooManyPending(
+                f"this score needs review, where a player may have {limits.PENDING_PER_PLAYER}"
+                f" waiting, and the guests at one address {limits.PENDING_PER_ADDRESS}"
+            )
+        case "overflow":
+            return InvalidScore(f"would take the total of {who} beyond 64 bits", "score")
+        case _:
+            state = "is ranked already" if expected is None else "does not hold that score"
+            return ScoreConflict(f"{who} {state}; read their entry and try again", "if_score")
+
+
+def _require_no_probe(state: State, score: Score) -> None:
+    """Whether a write is refused must not depend on a hidden score."""
+    if score.expected is not UNSET:
+        raise BoardBlind("would reveal a score on a blind board; leave it out", "if_score")
+    codec, most = state.codec, limits.BLIND_SUM_UNITS
+    if state.settings.keep == "sum":
+        for column, scale in enumerate(codec.scales):
+            if abs(codec.units(score.packed, column)) > most:
+                raise BoardBlind(
+                    f"must be within {scale.number(most)} of zero on a blind sum board,"
+                    " where an overflow would reveal the total",
+                    "score",
+                )
+
+
+def league_period(state: State, score: Score) -> str:
+    """Empty on a board without leagues."""
+    at = state.schedule.now if score.at is None else score.at
+    return state.schedule.kinds[0].containing(at).id if state.settings.leagues else ""
+
+
+def most_items(state: State) -> int:
+    """How long a list this board takes."""
+    settings = state.settings
+    periods = len(settings.periods) + len(state.schedule.later_windows)
+    rankings = periods * (1 + len(settings.segments) + bool(settings.teams or settings.leagues))
+    return min(limits.LIST_ITEMS, limits.LIST_PLACINGS // rankings)
+
+
+def _result(
+    state: State,
+    caller: Caller,
+    periods: Sequence[Period],
+    outcome: Outcome,
+    placed: Sequence[Placed | None],
+    key: bytes,
+    held: tuple[bytes, int] | None = None,
+) -> Result:
+    if access.is_masked(caller, state):
+        return Result(ACCEPTED, None, None, False, [])
+    attempt = log.attempt_id(state.record.name, key) if key else None
+    if not placed:  # it is pending, or no ranks were asked for
+        return Result(outcome, None, None, False, [], attempt)
+    placings = []
+    for period, each in zip(periods, placed, strict=True):
+        if each:
+            score, scopes = state.codec.decode(each.row.key), segments.split(each.row.segments)
+            placings.append(Placing(period.id, None, each.outcome, score, each.row.rank))
+            for scope, rank in zip(scopes, each.segment_ranks, strict=False):
+                label = segments.label(state.settings.segments, scope)
+                placings.append(Placing(period.id, label, each.outcome, score, rank))
+    entry = placed[0] and state.show((placed[0].row,), for_json=caller.over_http)[0]
+    previous = held and Previous(state.codec.decode(held[0]), held[1])
+    return Result(outcome, entry, previous, False, placings, attempt)

@@ -1,0 +1,1 @@
+"""The end of a period: prizes, events and their delivery."""

@@ -1,0 +1,1 @@
+"""A board at a glance, read once or kept up to date."""

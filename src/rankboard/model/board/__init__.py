@@ -1,0 +1,1 @@
+"""A board's settings, and what follows from them at one instant."""

@@ -1,0 +1,92 @@
+"""Holding the settings that a caller asks for against those that a board has."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from rankboard.model.board.schedule import Lifetime, Schedule
+from rankboard.model.board.settings import FIXED, GROWING, PastSettings, Settings, parse_settings
+from rankboard.model.errors import SettingsConflict
+from rankboard.model.time.instants import SECOND
+
+_REOPENINGS = 8
+
+
+def require_same(held: Settings, wanted: Settings, names: Iterable[str]) -> None:
+    """Raise a conflict for the first of `names` that differs, unless the board has grown."""
+    for name in names:
+        if not _leads_to(wanted, held, name):
+            raise _conflict(held, wanted, name)
+
+
+def updated(held: Settings, given: Mapping[str, object]) -> Settings:
+    """A board's settings after a change, if it is one that can be made."""
+    asked = parse_settings(given, held)
+    for name in (*FIXED, *GROWING):
+        if not _leads_to(held, asked, name):
+            raise _conflict(held, asked, name)
+    return replace(asked, **{name: getattr(held, name) for name in FIXED})
+
+
+def switched_on(settings: Settings, now: int) -> PastSettings | None:
+    """What goes with settings that are new to `announce`, if they have it."""
+    return PastSettings(now, now - settings.grace * SECOND) if settings.announce else None
+
+
+def past_after(
+    held: PastSettings | None, old: Settings, new: Settings, now: int
+) -> PastSettings | None:
+    before, after = Lifetime(old, now, held), Lifetime(new, now, held)
+    now = before.now
+    if new.announce and not old.announce:
+        released = now - new.grace * SECOND
+        held = replace(held or PastSettings(), since=now, released=released)
+    if after.status == "closed":
+        held = held or PastSettings()
+        return replace(held, final_through=max(held.final_through, after.closes))
+    may_be_decided = old.prizes or held
+    if may_be_decided and (before.status == "closed" or new.grace > old.grace):
+        held, ends_after = held or PastSettings(), now - new.grace * SECOND
+        at = max([now, *(earlier + 1 for earlier, _ in held.reopenings)])
+        reopenings = (*held.reopenings, (at, ends_after))[-_REOPENINGS:]
+        return replace(held, released=min(held.released, ends_after), reopenings=reopenings)
+    return held
+
+
+def revived(old: Schedule, new: Schedule) -> dict[str, int]:
+    """For each kind of which `new` would keep older periods, where the oldest in `old` starts."""
+    starts = {kind.name: old.kept_from(kind.name) for kind in old.kinds}
+    return {kind: start for kind, start in starts.items() if new.kept_from(kind) < start}
+
+
+def with_discarded(held: PastSettings | None, before: Mapping[str, int]) -> PastSettings:
+    held = held or PastSettings()
+    return replace(held, discarded_before={**held.discarded_before, **before})
+
+
+def _leads_to(old: Settings, new: Settings, name: str) -> bool:
+    before, after = _meaning(old, name), _meaning(new, name)
+    if name not in GROWING:
+        return bool(before == after)
+    return before in (None, after) or (name != "teams" and before == after[: len(before)])
+
+
+def _conflict(held: Settings, wanted: Settings, name: str) -> SettingsConflict:
+    has, asked = (msgspec.json.encode(getattr(it, name)).decode() for it in (held, wanted))
+    remedy = "it is fixed, so use another board" if name in FIXED else "update it instead"
+    if name in GROWING and not _leads_to(held, wanted, name):
+        why = "it is fixed once set" if name == "teams" else "it can only gain more at its end"
+        remedy = f"{why}, so use another board"
+    return SettingsConflict(f"the board has {has}, not {asked}; {remedy}", name)
+
+
+def _meaning(settings: Settings, name: str) -> Any:
+    if name != "columns":
+        return getattr(settings, name)
+    # Spelling out what a column would inherit anyway is no difference.
+    return [
+        replace(column, order=scale.order, decimals=scale.decimals)
+        for column, scale in zip(settings.columns, settings.scales(), strict=False)
+    ]

@@ -1,0 +1,197 @@
+"""Declaring an input once. Its check, its help and its JSON schema all come from its `Field`.
+
+class Example(Struct):
+    size: Annotated[int, whole("How many on a page.", 1, 1000)] = 50
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache, partial
+from typing import Any, Literal, get_args, get_type_hints
+
+from msgspec import NODEFAULT, Struct, structs
+from msgspec.structs import replace
+
+from rankboard.model import limits
+from rankboard.model.errors import (
+    InvalidInput,
+    InvalidScore,
+    RankboardError,
+    UnknownSegment,
+    Unsupported,
+    quoted,
+)
+from rankboard.model.input import text
+from rankboard.model.time.instants import parse_instant, to_datetime
+
+Schema = dict[str, Any]
+Errors = tuple[type[RankboardError], ...]
+
+PRINTABLE = r"[^\x00-\x1f\x7f-\x9f]"
+SEGMENT_NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+
+
+class Field(Struct, frozen=True, eq=False):
+    about: str
+    # The JSON that it takes. A reply's class may stand for its schema.
+    schema: Schema
+    # Given a caller's value and the field's name, gives the value in its usual form, or raises.
+    read: Callable[[Any, str], Any] = lambda value, name: value
+    # Where HTTP carries a request's field, unless the route's path names it.
+    place: Literal["query", "header", "in the body", "the body"] = "query"
+    # What it can cause, other than `InvalidInput`.
+    errors: Errors = ()
+    # `declared` fills it in from the struct.
+    default: object = ...
+
+    @property
+    def required(self) -> bool:
+        return self.default is NODEFAULT
+
+    def in_body(self) -> "Field":
+        return replace(self, place="in the body")
+
+
+@cache
+def declared(struct: type[Struct]) -> Mapping[str, Field]:
+    hints = get_type_hints(struct, include_extras=True)
+    return {
+        each.name: replace(note, default=each.default)
+        for each in structs.fields(struct)
+        for note in getattr(hints[each.name], "__metadata__", ())
+        if isinstance(note, Field)
+    }
+
+
+def given(struct: Struct) -> dict[str, Any]:
+    """The declared fields that are not at their defaults, each checked and in its usual form."""
+    found = {}
+    for name, field in declared(type(struct)).items():
+        if (value := getattr(struct, name)) is not field.default:
+            found[name] = field.read(value, name)
+    return found
+
+
+def object_of(title: str, struct: type[Struct], names: Iterable[str] = ()) -> Schema:
+    """A JSON object with a struct's fields, or those named. Null leaves one out."""
+    known = {name: declared(struct)[name] for name in names or declared(struct)}
+    properties = {
+        name: (field.schema if field.required else or_null(field.schema))
+        | {"description": field.about}
+        for name, field in known.items()
+    }
+    closed = {"title": title, "type": "object", "additionalProperties": False}
+    return closed | {"properties": properties, "required": [n for n in known if known[n].required]}
+
+
+def or_null(schema: Schema) -> Schema:
+    choices = [it for it in schema.get("anyOf", [schema]) if it != {"type": "null"}]
+    return {"anyOf": [*choices, {"type": "null"}]}
+
+
+def require_known(given: Mapping[str, object], known: Collection[str], what: str = "field") -> None:
+    for name in given:
+        if name not in known:
+            raise InvalidInput(f"{quoted(name)} is not a {what}; they are {', '.join(known)}")
+
+
+def whole(about: str, low: int, high: int) -> Field:
+    schema = {"type": "integer", "minimum": low, "maximum": high}
+    return Field(about, schema, lambda value, name: limits.whole_number(value, name, low, high))
+
+
+def choice(about: str, options: object) -> Field:
+    def read(value: object, name: str) -> object:
+        if value not in get_args(options):
+            raise InvalidInput(
+                f"must be one of {', '.join(get_args(options))}, not {quoted(value)}", name
+            )
+        return value
+
+    return Field(about, {"type": "string", "enum": list(get_args(options))}, read)
+
+
+def switch(about: str) -> Field:
+    def read(value: object, name: str) -> bool:
+        if not isinstance(value, bool):
+            raise InvalidInput(f"must be true or false, not {quoted(value)}", name)
+        return value
+
+    return Field(about, {"type": "boolean"}, read)
+
+
+def flag(about: str) -> Field:
+    """For an argument, where anything that is true will do."""
+    return Field(about, {"type": "boolean"}, lambda value, name: bool(value))
+
+
+def words(about: str, most_bytes: int) -> Field:
+    schema = {"type": "string", "maxLength": most_bytes}
+    return Field(about, schema, partial(text.utf8, most_bytes=most_bytes))
+
+
+def identifier(about: str, most_bytes: int) -> Field:
+    return Field(about, _id_schema(most_bytes), partial(text.identifier, most_bytes=most_bytes))
+
+
+def _id_schema(most_bytes: int, *but: str) -> Schema:
+    written = {"type": "string", "maxLength": most_bytes, "pattern": f"^{PRINTABLE}+$"}
+    return {"anyOf": [written | ({"not": {"enum": list(but)}} if but else {}), {"type": "integer"}]}
+
+
+def distinct(about: str, item: Field, most: int, blamed: str = "{name}") -> Field:
+    """For an argument, where any iterable will do, and a repeat is dropped."""
+
+    def read(value: object, name: str) -> list[Any]:
+        if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+            raise InvalidInput(f"must be a list, not {quoted(value)}", name)
+        found: dict[Any, None] = {}
+        for n, each in enumerate(text.finite(value, name)):
+            found[item.read(each, blamed.format(name=name, n=n))] = None
+            if len(found) > most:
+                raise InvalidInput(f"must hold at most {most:,}", name)
+        return list(found)
+
+    return Field(about, {"type": "array", "items": item.schema, "maxItems": most}, read)
+
+
+def instant(about: str) -> Field:
+    schema = {"type": "string", "format": "date-time"}
+    return Field(about, schema, lambda value, name: to_datetime(parse_instant(value, name)))
+
+
+def numeral(about: str, pattern: str, errors: Errors = (InvalidScore,)) -> Field:
+    """Numbers in a query, which stay text so that no digit is lost."""
+    return Field(about, {"type": "string", "pattern": f"^{pattern}$"}, errors=errors)
+
+
+# What `parse_number` reads, in patterns that mean the same in every language.
+DECIMAL = r"\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,4})?\s*"
+NUMERAL = rf"({DECIMAL}|\s*-?[0-9]+(:[0-5][0-9]){{1,2}}(\.[0-9]+)?\s*)"
+
+NUMBER: Schema = {
+    "anyOf": [
+        {"type": "number", "minimum": -(2**63), "exclusiveMaximum": 2**63},
+        {"type": "string", "pattern": f"^{NUMERAL}$"},
+    ]
+}
+_COLUMNS = {"type": "array", "items": NUMBER, "minItems": 1, "maxItems": limits.COLUMNS}
+SCORE: Schema = {"anyOf": [*NUMBER["anyOf"], _COLUMNS]}
+
+# These belong both to a submission and to other requests.
+PLAYER = Field("The player's id.", _id_schema(limits.PLAYER_BYTES, ".", ".."), text.player_id)
+TEAM = Field(
+    "The team's name, which is a value of its segment.",
+    _id_schema(limits.SEGMENT_VALUE_BYTES),
+    partial(text.identifier, most_bytes=limits.SEGMENT_VALUE_BYTES),
+)
+NAME = replace(words("The name to show.", limits.NAME_BYTES), errors=(Unsupported,))
+SEGMENTS = Field(
+    'The player\'s segments, such as `{"country": "NO"}`. Null clears one.',
+    {
+        "type": "object",
+        "maxProperties": limits.SEGMENTS,
+        "propertyNames": {"pattern": f"^{SEGMENT_NAME}$"},
+        "additionalProperties": or_null(_id_schema(limits.SEGMENT_VALUE_BYTES)),
+    },
+    errors=(UnknownSegment,),
+)

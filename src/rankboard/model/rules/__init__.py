@@ -1,0 +1,1 @@
+"""Sort keys and ranks, and what each write does to a player."""

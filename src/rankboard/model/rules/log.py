@@ -1,0 +1,87 @@
+"""A player's log: their attempts, and admins' edits and removals, in order of arrival.
+
+An entry is always what `replay` makes of its *start* and the log's records from then on. A start is
+
+    the byte 0                                  the entry began from nothing
+    a time                                      the same, but earlier records do not count
+    a time | head | last seen or 0 | metadata   it began from this, as of that time
+
+An entry without one is its own start: no record so far counts towards it. The Valkey store repeats
+`key_of` and `start_of` in Lua.
+"""
+
+from collections.abc import Sequence
+from hashlib import sha1
+from typing import Literal
+
+from msgspec import Struct
+
+from rankboard.model.input import cursors
+from rankboard.model.rules.keep import StoredEntry
+from rankboard.model.rules.keys import WORD, pack_time, unpack_time
+
+AttemptState = Literal["accepted", "pending", "void"]
+
+KEY_SIZE = WORD + 4
+FROM_NOTHING = b"\0"
+
+
+class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """Only an attempt's `kind`, `reason` and `waits_in` change, and each change adds a `verdict`.
+
+    Records are deleted oldest first. So a log whose two ends are as they were has not changed.
+    """
+
+    player: bytes
+    key: bytes
+    kind: AttemptState | Literal["edit", "removal", "verdict"]
+    periods: Sequence[str] = ()
+    score: bytes = b""
+    # None if it is dated by its arrival.
+    at: int | None = None
+    metadata: bytes | None = None
+    reason: str | None = None
+    # The lists of `review` that a pending attempt is in, unless they are the usual ones.
+    waits_in: Sequence[str] = ()
+
+    @property
+    def lists(self) -> Sequence[str]:
+        """Its queue comes first. It is in none unless it is pending."""
+        return (self.waits_in or ("", *self.periods)) if self.kind == "pending" else ()
+
+    @property
+    def received(self) -> int:
+        return unpack_time(self.key[:WORD])
+
+    @property
+    def time(self) -> int:
+        return self.received if self.at is None else self.at
+
+
+def key_of(stamp: int, player: bytes) -> bytes:
+    """On Cosmos DB two connections can give out one stamp, so a little of a digest follows it."""
+    return pack_time(stamp) + sha1(player, usedforsecurity=False).hexdigest()[:4].encode()
+
+
+def just_before(key: bytes) -> bytes:
+    """No key ends in a zero, or is ever followed by 0xff."""
+    return key[:-1] + bytes((key[-1] - 1, 0xFF))
+
+
+def attempt_id(board: str, key: bytes) -> str:
+    """Sealed with the board's name, which a backup and a copy keep."""
+    return cursors.encode(board, key)
+
+
+def start_of(held: StoredEntry | None, since: int) -> bytes:
+    if held is None:
+        return pack_time(since)
+    seen = bytes(WORD) if held.seen is None else pack_time(held.seen)
+    return pack_time(since) + held.head + seen + (held.metadata or b"")
+
+
+def unpack_start(start: bytes, head_size: int) -> tuple[bytes, StoredEntry | None]:
+    """The lowest key that counts, and the entry that it counts from."""
+    since, head, rest = start[:WORD], start[WORD : WORD + head_size], start[WORD + head_size :]
+    seen = unpack_time(rest[:WORD]) if any(rest[:WORD]) else None
+    return since, StoredEntry(head, seen, rest[WORD:] or None) if head else None

@@ -1,0 +1,359 @@
+"""All that a board holds on one player, and what a write does to it.
+
+A name or a segment's value holds from its submission's time. It never changes a period that had
+ended by then, and never replaces one that was set later. The Valkey store repeats `submit` in Lua.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
+
+from rankboard.model.board.settings import Keep, Leagues
+from rankboard.model.input import names
+from rankboard.model.rules import keep, log, segments, timeline
+from rankboard.model.rules.keep import Outcome, StoredEntry
+from rankboard.model.rules.keys import END, WORD, past
+from rankboard.model.rules.log import Record
+from rankboard.model.time.instants import FOREVER
+from rankboard.model.time.periods import Period
+
+# The kinds of ban, as bits: a board's own, the store's, and one that lasts while they are erased.
+HERE, EVERYWHERE, ERASING = 1, 2, 4
+
+
+class Profile(Struct, frozen=True, gc=False):
+    """A member's name and segments, when those were set, and their seats in a league."""
+
+    name: str | None = None
+    segments: bytes = b""
+    # A locked name counts as set at the end of time, so that no submission is later.
+    named_at: int | None = None
+    timeline: bytes = b""
+    # As `model.rules.leagues` packs them.
+    seats: bytes = b""
+    # What the name was indexed under. It is kept, since a later Unicode may fold it otherwise.
+    name_key: bytes = b""
+
+    def named(self, name: str | None, at: int) -> "Profile":
+        return replace(self, name=name or None, named_at=at, name_key=names.key_of(name))
+
+    @property
+    def is_locked(self) -> bool:
+        return self.named_at == FOREVER
+
+
+NO_PROFILE = Profile()
+
+
+class Player(Struct):
+    """A player on one board, with their entries in the periods that a write concerns."""
+
+    joined: bool = False
+    # The kinds of ban on them. Any refuses their scores, and leaves them out of the count.
+    banned: int = 0
+    profile: Profile = NO_PROFILE
+    entries: dict[str, StoredEntry] = {}
+    # By key, the part of their log that was asked for, and whatever is added to it.
+    log: dict[bytes, Record] = {}
+    # The first and the last key of the whole log, if it has any. Only a rare write is told.
+    log_ends: tuple[bytes, bytes] | None = None
+
+    def copy(self) -> "Player":
+        entries, records = dict(self.entries), dict(self.log)
+        return Player(self.joined, self.banned, self.profile, entries, records, self.log_ends)
+
+    def record(self, who: bytes, stamp: int, *fields: Any) -> None:
+        key = log.key_of(stamp, who)
+        self.log[key] = Record(who, key, *fields)
+
+
+class Score(Struct, frozen=True, gc=False):
+    """One player's part of a submission."""
+
+    player: bytes
+    packed: bytes
+    # The periods that the score goes to. The first is the one that `expected` is held against.
+    periods: Sequence[Period] = ()
+    # None asks for the store's stamp.
+    at: int | None = None
+    # None leaves the name, and "" clears it.
+    name: str | None = None
+    metadata: bytes | None = None
+    # A patch, as `model.rules.segments` packs it.
+    segments: bytes = b""
+    # The packed score that the player must hold, or None if they must be unranked.
+    expected: bytes | UnsetType | None = UNSET
+    # Whether it waits for review. None leaves that to `Rules.review_top`.
+    hold: bool | None = False
+    # Rolling windows that the score also goes to. They are left out of the reply.
+    windows: Sequence[Period] = ()
+    # The name that the whole store has locked for the player, which they get if they are new to
+    # the board. It is "" for none, and None if there is no lock.
+    locked_name: str | None = None
+    # The period that the caller named for it, from which the library works out `at`.
+    played_in: Period | None = None
+
+    def dated(self, now: int) -> int | None:
+        """Its `at`; or once the period that it was played in has ended, that one's last instant."""
+        return self.played_in.end - 1 if self.played_in and self.played_in.end <= now else self.at
+
+    @property
+    def reached(self) -> Sequence[Period]:
+        return (*self.periods, *self.windows) if self.windows else self.periods
+
+
+class Edit(Struct, frozen=True):
+    """A change to a member's segments, and to the entries that they hold in some periods."""
+
+    player: bytes
+    # None leaves each of these as it is.
+    score: bytes | None = None
+    metadata: bytes | None = None
+    # A patch, as `model.rules.segments` packs it.
+    segments: bytes = b""
+    periods: Sequence[Period] = ()
+
+
+class Rules(Struct, frozen=True):
+    """What a write needs to know of its board."""
+
+    keep: Keep
+    # The packed score of nothing, for sums.
+    zero: bytes
+    # The periods whose entries can follow a player into another segment, besides a score's own.
+    movable: Sequence[Period] = ()
+    history: bool = False
+    review_top: int = 0
+    # Whether to tie with the last of those is to be among them.
+    ties_share: bool = False
+    leagues: Leagues | None = None
+    # The kind of period that has them. If a score reaches one, that is its first.
+    league_kind: str = ""
+    # The id of its period before the current one, where most players' last cohorts are.
+    last_league: str = ""
+
+
+class Time(Struct):
+    """The store's clock as a write found it, and the last stamp that the board gave out."""
+
+    now: int
+    last_stamp: int
+
+    def stamp(self) -> int:
+        """The time of an undated score. Each is later than the last, so ties go by arrival."""
+        self.last_stamp = max(self.now, self.last_stamp + 1)
+        return self.last_stamp
+
+
+class Refusal(Exception):
+    """The score at `index` cannot be applied, so none was."""
+
+    def __init__(
+        self,
+        reason: Literal["banned", "unexpected", "overflow", "absent", "over quota", "locked"],
+        index: int = 0,
+    ) -> None:
+        self.reason = reason
+        self.index = index
+
+
+def submit(
+    player: Player, score: Score, rules: Rules, time: Time, bars: Sequence[bytes] = ()
+) -> list[Outcome]:
+    """Apply a score, and give each period's outcome. A refusal changes nothing.
+
+    The score is held if its new key in any period would come before that period's `bar`.
+    """
+    if player.banned:
+        raise Refusal("banned")
+    kept = _kept(player, score, rules, time)
+    pending = score.hold or (bars and _clears(kept, bars, score.player))
+    _enter(player, score.locked_name)
+    if rules.history:
+        stamp = time.last_stamp if score.at is None else time.stamp()
+        fields = [period.id for period in score.reached], score.packed, score.at, score.metadata
+        player.record(score.player, stamp, "pending" if pending else "accepted", *fields)
+    for period, (_, held) in zip(score.reached, kept, strict=True):
+        if old := player.entries.get(period.id):
+            held = old if pending else held
+        elif pending:
+            continue
+        else:
+            held = entering(player, held, period)
+        if rules.history:
+            start = (old.start or log.start_of(old, stamp)) if old else log.FROM_NOTHING
+            held = replace(held, start=start)
+        elif held.start:  # the log no longer has all that went into it
+            held = replace(held, start=b"")
+        # It is still hidden only if a ban is being lifted in steps.
+        player.entries[period.id] = replace(held, hidden=False) if held.hidden else held
+    outcomes = [outcome for outcome, _ in kept]
+    if outcomes[0] == "stale":
+        fresh = (p for p, each in zip(score.reached, outcomes, strict=True) if each != "stale")
+        _move(player, score.segments, score.at, fresh, time.now)
+    elif score.name is not None or score.segments:
+        _set_profile(player, score.name, score.segments, score.at, score.reached, rules, time.now)
+    return ["pending"] * len(score.periods) if pending else outcomes[: len(score.periods)]
+
+
+def join(
+    player: Player, name: str | None, patch: bytes, locked_name: str | None, rules: Rules, now: int
+) -> None:
+    if player.banned:
+        raise Refusal("banned")
+    _enter(player, locked_name)
+    _set_profile(player, name, patch, None, (), rules, now)
+
+
+def _enter(player: Player, locked_name: str | None) -> None:
+    if locked_name is not None and not player.joined:
+        player.profile = player.profile.named(locked_name, FOREVER)
+    player.joined = True
+
+
+def bar(last_two: Sequence[bytes], own: bytes | None, rules: Rules) -> bytes:
+    """What a key must come before to be among the first `review_top`, the player's own aside.
+
+    `last_two` are the keys, if any, at the last of those positions and the one after it.
+    """
+    others = last_two[1:] if own and last_two and own <= last_two[0] else last_two
+    if not others:
+        return END
+    return past(others[0][: len(rules.zero)]) if rules.ties_share else others[0]
+
+
+def entering(player: Player, held: StoredEntry, period: Period) -> StoredEntry:
+    """A first entry, with the segments that the player had as its period ended."""
+    if player.banned:
+        held = replace(held, hidden=True)
+    if not (player.profile.timeline or player.profile.segments):
+        return held
+    lines = timeline.unpack(player.profile.segments, player.profile.timeline)
+    return _placed(held, timeline.before(lines, period.end))
+
+
+def edit(player: Player, change: Edit, rules: Rules, time: Time) -> None:
+    """Set a member's segments as of now, and overwrite their entries in the edit's periods."""
+    if player.banned:
+        raise Refusal("banned")
+    holding = [period.id for period in change.periods if period.id in player.entries]
+    score, metadata = change.score or b"", change.metadata
+    if not player.joined or ((score or metadata) and not holding):
+        raise Refusal("absent")
+    _set_profile(player, None, change.segments, None, change.periods, rules, time.now)
+    is_logged = rules.history or player.log_ends
+    differs = any(player.entries[period].head[:-WORD] != score for period in holding)
+    if not (metadata or (score and (differs or is_logged))):
+        return
+    # A finished period's entries are all dated inside it.
+    end = change.periods[0].end
+    at = end - 1 if end <= time.now else time.stamp()
+    for period in holding:
+        held = keep.overwritten(player.entries[period], score, at, metadata)
+        # A start can outlast the log, and would not know of an edit that goes unlogged.
+        player.entries[period] = held if is_logged else replace(held, start=b"")
+    if is_logged:
+        stamp, periods = time.stamp() if end <= time.now else at, [p.id for p in change.periods]
+        player.record(change.player, stamp, "edit", periods, score, at, metadata)
+
+
+def rename(player: Player, name: str | None, lock: bool | None, now: int, *, admin: bool) -> None:
+    """None leaves the name, or its lock, as it is."""
+    profile = player.profile
+    if profile.is_locked and not admin:
+        raise Refusal("locked")
+    name = profile.name if name is None else name or None
+    is_locked = profile.is_locked if lock is None else lock
+    player.profile = profile.named(name, FOREVER if is_locked else now)
+
+
+def remove(
+    player: Player,
+    who: bytes,
+    periods: Sequence[str],
+    rules: Rules,
+    time: Time,
+    *,
+    could_enter: bool,
+) -> None:
+    """`could_enter` says that accepting an attempt of theirs would rank them in these periods."""
+    # Even with history off, or a replay of older attempts would bring the entries back.
+    if (player.entries and rules.history) or ((player.entries or could_enter) and player.log_ends):
+        player.record(who, time.stamp(), "removal", periods)
+    player.entries.clear()
+
+
+def _clears(kept: list[tuple[Outcome, StoredEntry]], bars: Sequence[bytes], who: bytes) -> bool:
+    return any(
+        outcome in ("added", "changed") and held.head + who < bar
+        for (outcome, held), bar in zip(kept, bars, strict=False)
+    )
+
+
+def _kept(
+    player: Player, score: Score, rules: Rules, time: Time
+) -> list[tuple[Outcome, StoredEntry]]:
+    if score.expected is not UNSET:
+        held = player.entries.get(score.periods[0].id)
+        if (held.head[:-WORD] if held else None) != score.expected:
+            raise Refusal("unexpected")
+    at = time.stamp() if score.at is None else score.at
+    try:
+        return [
+            keep.apply(
+                rules.keep,
+                player.entries.get(period.id),
+                score.packed,
+                at,
+                dated=score.at is not None,
+                metadata=score.metadata,
+                zero=rules.zero,
+            )
+            for period in score.reached
+        ]
+    except OverflowError:
+        raise Refusal("overflow") from None
+
+
+def _set_profile(
+    player: Player,
+    name: str | None,
+    patch: bytes,
+    at: int | None,
+    own: Sequence[Period],
+    rules: Rules,
+    now: int,
+) -> None:
+    """As of `at`, or else now. The entries in `own` follow, as do those that are still open."""
+    profile, when = player.profile, now if at is None else at
+    outdated = at is not None and profile.named_at is not None and at < profile.named_at
+    if name is not None and not (outdated or profile.is_locked):
+        is_same = name == profile.name  # which saves folding it
+        profile = replace(profile, named_at=when) if is_same else profile.named(name, when)
+    if patch:
+        lines = timeline.unpack(profile.segments, profile.timeline)
+        timeline.record(lines, segments.split(patch), when, dated=at is not None)
+        values, marks = timeline.pack(lines, timeline.REMEMBERED)
+        profile = replace(profile, segments=values, timeline=marks)
+        _move(player, patch, at, (*own, *(p for p in rules.movable if when < p.end)), now)
+    player.profile = profile
+
+
+def _move(
+    player: Player, patch: bytes, at: int | None, periods: Iterable[Period], now: int
+) -> None:
+    if not patch:
+        return
+    scopes, when = segments.split(patch), now if at is None else at
+    for period in player.entries.keys() & {period.id for period in periods}:
+        held = player.entries[period]
+        lines = timeline.unpack(held.segments, held.timeline)
+        timeline.record(lines, scopes, when, dated=at is not None)
+        player.entries[period] = _placed(held, lines)
+
+
+def _placed(held: StoredEntry, lines: timeline.Lines) -> StoredEntry:
+    values, marks = timeline.pack(lines, 1)
+    return replace(held, segments=values, timeline=marks)

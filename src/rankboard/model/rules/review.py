@@ -1,0 +1,63 @@
+"""Where a pending attempt waits.
+
+A store keeps named *lists* of pending attempts, and an attempt says which it is in: one queue, each
+period that it keeps from being final, and each quota that it uses up. The Valkey store repeats
+`queued` in Lua.
+"""
+
+from collections.abc import Collection, Sequence
+from hashlib import blake2b
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from rankboard.model import limits
+from rankboard.model.rules.log import Record
+
+# The usual queue; attempts past a quota that a blind board could not refuse; and banned players'.
+Queue = Literal["", "overflow", "shelved"]
+USUAL: Queue = ""
+OVERFLOW: Queue = "overflow"
+SHELVED: Queue = "shelved"
+QUEUES = USUAL, OVERFLOW, SHELVED
+
+
+class Quota(NamedTuple):
+    """How many of one caller's attempts may be in the usual queue."""
+
+    name: str
+    most: int
+
+
+def quotas(player: str, guest_address: str | None) -> list[Quota]:
+    found = [Quota(f"player:{_digest(player, 8)}", limits.PENDING_PER_PLAYER)]
+    if guest_address is not None:
+        # So short that many addresses share it, and the store does not learn anyone's.
+        found.append(Quota(f"address:{_digest(guest_address, 3)}", limits.PENDING_PER_ADDRESS))
+    return found
+
+
+def queued(attempt: Record, used: Sequence[Quota]) -> Record:
+    return replace(attempt, waits_in=[USUAL, *attempt.periods, *(it.name for it in used)])
+
+
+def overflowed(attempt: Record) -> Record:
+    return replace(attempt, waits_in=[OVERFLOW, *attempt.periods])
+
+
+def shelved(attempt: Record) -> Record:
+    return replace(attempt, waits_in=[SHELVED])
+
+
+def unshelved(attempt: Record, over: Collection[str]) -> Record:
+    """Back in the queue. The periods that are `over` may have been paid, so they stay final."""
+    return replace(attempt, waits_in=[USUAL, *(it for it in attempt.periods if it not in over)])
+
+
+def is_misplaced(attempt: Record, is_banned: bool) -> bool:
+    """Whether it is pending, and has yet to follow a ban or the lifting of one."""
+    return attempt.kind == "pending" and (SHELVED in attempt.lists) != is_banned
+
+
+def _digest(text: str, size: int) -> str:
+    return blake2b(text.encode(), digest_size=size).hexdigest()

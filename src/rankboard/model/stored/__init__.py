@@ -1,0 +1,1 @@
+"""The forms in which every store, and a backup, holds a board."""

@@ -1,0 +1,277 @@
+"""A board's rows: all that it holds besides its players and their rankings.
+
+A store keeps them as a map in order of key, and need not look inside them. So a new feature adds a
+kind of row here, and changes no store. A key has no zero byte, and its first letter is its kind.
+Below, `|` is the byte 1, and attempts, times and digests are in hex.
+
+    c<period> <player>      `ledger.Claim`
+    e<time>                 `ledger.StoredEvent`, an event
+    f<player>               empty: their entries and attempts have yet to follow a ban or an erasure
+    i<digest>               an import into a board in use that has begun
+    l<player>|<attempt>     `log.Record`
+    o<cause>|<period>       an occurrence that has yet to become an event: see `HELD`
+    p                       `ledger.Progress`
+    r<digest>               `Receipt`
+    s<period>               `ledger.PeriodResult`
+    t<period>               how many seats each tier has given out, in 4 bytes each
+
+A capital letter is an *index*: its rows follow from the players and the rows above, so no backup
+holds them. `of_player` and `indexes_of` are their only rules, but for the Valkey store's Lua.
+
+    A<attempt>              the player: every record, in order of arrival
+    B<player>               the kinds of ban, as a digit
+    C<player>|<period>      empty: their claims
+    N<name's key>|<player>  empty
+    Q<list>|<attempt>       the player: the lists of `model.rules.review`
+    X<time><digest>         empty: receipts, by when they expire
+"""
+
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, get_args
+
+from msgspec import Struct, msgpack
+
+from rankboard.model.rules.keep import Outcome
+from rankboard.model.rules.keys import WORD, pack_time, unpack_time
+from rankboard.model.rules.log import KEY_SIZE, Record
+from rankboard.model.rules.players import Player
+
+Row = tuple[bytes, bytes]
+# By key, a row's new value, or None to delete it.
+RowChanges = dict[bytes, bytes | None]
+
+CLAIMS, EVENTS, UNFINISHED, IMPORTS, LOG = b"c", b"e", b"f", b"i", b"l"
+OCCURRENCES, PROGRESS, RECEIPTS, RESULTS, SEATS = b"o", b"p", b"r", b"s", b"t"
+ARRIVALS, BANS, CLAIMANTS, NAMES, LISTS, EXPIRIES = b"A", b"B", b"C", b"N", b"Q", b"X"
+SEPARATOR = b"\1"
+# What occurred: a score was held; a final period changed; or one that awaited review did.
+HELD, CHANGED, CHANGED_IN_REVIEW = b"h", b"c", b"r"
+# A board that has been loaded has this row until it has been held to the store's bans. No player
+# has such an id.
+LOADED = UNFINISHED + b"."
+
+_RECORD = msgpack.Decoder(list[Any])
+_OUTCOMES: dict[str, Outcome] = {outcome[0]: outcome for outcome in get_args(Outcome)}
+
+
+class Span(NamedTuple):
+    """The first rows strictly between two keys, or the last ones, last first."""
+
+    after: bytes
+    before: bytes
+    limit: int
+    backwards: bool = False
+
+
+def under(prefix: bytes, limit: int, after: bytes = b"", *, backwards: bool = False) -> Span:
+    """The rows whose keys go on from a prefix. `after` is the rest of the key to go on from."""
+    if backwards:
+        return Span(prefix, prefix + after if after else beyond(prefix), limit, True)
+    return Span(prefix + after, beyond(prefix), limit)
+
+
+def beyond(prefix: bytes) -> bytes:
+    """A bound after every key that starts so."""
+    return prefix[:-1] + bytes((prefix[-1] + 1,))
+
+
+def is_index(key: bytes) -> bool:
+    return key[:1].isupper()
+
+
+def in_hex(value: bytes) -> bytes:
+    return value.hex().encode()
+
+
+def time_in_hex(instant: int) -> bytes:
+    return in_hex(pack_time(instant))
+
+
+# Logs
+
+
+def log_of(player: bytes) -> bytes:
+    return LOG + player + SEPARATOR
+
+
+def list_of(name: str) -> bytes:
+    return LISTS + name.encode() + SEPARATOR
+
+
+def record_key(player: bytes, attempt: bytes) -> bytes:
+    return log_of(player) + in_hex(attempt)
+
+
+def record_pointed_to(row: Row) -> bytes:
+    """The key of the record that a row of `ARRIVALS` or `LISTS` stands for."""
+    return log_of(row[1]) + row[0][-2 * KEY_SIZE :]
+
+
+def pack_record(it: Record) -> bytes:
+    fields = it.kind, it.periods, it.score, it.at, it.metadata, it.reason
+    return msgpack.encode((*fields, it.waits_in) if it.waits_in else fields)
+
+
+def unpack_record(row: Row) -> Record:
+    key, value = row
+    attempt = bytes.fromhex(key[-2 * KEY_SIZE :].decode())
+    return Record(key[1 : -2 * KEY_SIZE - 1], attempt, *_RECORD.decode(value))
+
+
+def of_record(record: Record) -> Iterator[Row]:
+    """The record's own row, and then its indexes'."""
+    attempt = in_hex(record.key)
+    yield log_of(record.player) + attempt, pack_record(record)
+    yield ARRIVALS + attempt, record.player
+    for name in record.lists:
+        yield list_of(name) + attempt, record.player
+
+
+# Receipts
+
+
+class Receipt(Struct, frozen=True, array_like=True):
+    """What the first write under an idempotency key did. It names no player."""
+
+    expires: int
+    # The library's own note of the write.
+    memo: bytes
+    # The first letter of each outcome, by score and then by period.
+    letters: str
+    # On a board with history, each score's attempt, joined.
+    joined_attempts: bytes = b""
+    # For each score, the packed score and the rank that its player held before, if any.
+    previous: list[tuple[bytes, int] | None] = []
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [_OUTCOMES[letter] for letter in self.letters]
+
+    @property
+    def attempts(self) -> list[bytes]:
+        joined = self.joined_attempts
+        return [joined[n : n + KEY_SIZE] for n in range(0, len(joined), KEY_SIZE)]
+
+
+def receipt_key(digest: bytes) -> bytes:
+    return RECEIPTS + in_hex(digest)
+
+
+def unpack_receipt(value: bytes) -> Receipt:
+    return msgpack.decode(value, type=Receipt)
+
+
+def of_receipt(digest: bytes, receipt: Receipt) -> list[Row]:
+    row = receipt_key(digest), msgpack.encode(receipt)
+    return [row, *indexes_of(row)]
+
+
+def receipt_pointed_to(expiry: bytes) -> bytes:
+    """The key of the receipt that a key of `EXPIRIES` stands for."""
+    return RECEIPTS + expiry[1 + 2 * WORD :]
+
+
+def expiry_of(key: bytes) -> int:
+    """For a key of `EXPIRIES`."""
+    return unpack_time(bytes.fromhex(key[1 : 1 + 2 * WORD].decode()))
+
+
+def expired(now: int, limit: int) -> Span:
+    return Span(EXPIRIES, EXPIRIES + time_in_hex(now + 1), limit)
+
+
+# Prizes, events and seats
+
+
+def claim_key(period: str, player: bytes) -> bytes:
+    return b"%b%b %b" % (CLAIMS, period.encode(), player)
+
+
+def claims_of(player: bytes) -> bytes:
+    return CLAIMANTS + player + SEPARATOR
+
+
+def occurrence_key(cause: bytes, period: str) -> bytes:
+    """`cause` is an attempt's key, or as many bytes that also start with a time."""
+    return OCCURRENCES + in_hex(cause) + SEPARATOR + period.encode()
+
+
+def seats_key(period: str) -> bytes:
+    return SEATS + period.encode()
+
+
+def pack_seats(counts: Sequence[int]) -> bytes:
+    return struct.pack(f">{len(counts)}I", *counts)
+
+
+def unpack_seats(value: bytes | None, tiers: int) -> list[int]:
+    return list(struct.unpack(f">{tiers}I", value)) if value else [0] * tiers
+
+
+# What follows from a change
+
+
+def indexes_of(row: Row) -> list[Row]:
+    """The rows of the indexes that follow from a row."""
+    key, value = row
+    if key.startswith(LOG):
+        return list(of_record(unpack_record(row)))[1:]
+    if key.startswith(RECEIPTS):
+        return [(EXPIRIES + time_in_hex(unpack_receipt(value).expires) + key[1:], b"")]
+    if key.startswith(CLAIMS):
+        period, _, player = key[1:].partition(b" ")
+        return [(claims_of(player) + period, b"")]
+    return []
+
+
+def of_player(who: bytes, name_key: bytes, banned: int) -> list[Row]:
+    """The rows of the indexes that follow from a player."""
+    found = [(NAMES + name_key + SEPARATOR + who, b"")] if name_key else []
+    return [*found, (BANS + who, b"%d" % banned)] if banned else found
+
+
+def owner_of(row: Row) -> tuple[bytes, bytes]:
+    """What a row of an index follows from: a player, or else the key of another row."""
+    kind, rest = row[0][:1], row[0][1:]
+    if kind in (BANS, NAMES):
+        return rest.rpartition(SEPARATOR)[2], b""
+    if kind == CLAIMANTS:
+        player, _, period = rest.partition(SEPARATOR)
+        return b"", claim_key(period.decode(), player)
+    return b"", receipt_pointed_to(row[0]) if kind == EXPIRIES else record_pointed_to(row)
+
+
+def changed(who: bytes, before: Player, after: Player) -> RowChanges:
+    """What a change to a player, and to their log, does to the rows."""
+    old: dict[bytes, bytes] = {}
+    new: dict[bytes, bytes] = {}
+    if (before.profile.name_key, before.banned) != (after.profile.name_key, after.banned):
+        old.update(of_player(who, before.profile.name_key, before.banned))
+        new.update(of_player(who, after.profile.name_key, after.banned))
+    for rows, own, other in (old, before.log, after.log), (new, after.log, before.log):
+        for key, record in own.items():
+            if other.get(key) is not record:
+                rows.update(of_record(record))
+    return dict.fromkeys(old.keys() - new.keys()) | dict(new.items() - old.items())
+
+
+def occurred(before: Player, after: Player, final: Iterable[str], cause: bytes) -> RowChanges:
+    """An occurrence for each score that a change held, and each final period that it altered."""
+    found: RowChanges = {
+        occurrence_key(cause, period): CHANGED for period in altered(before, after, final)
+    }
+    for key, record in after.log.items():
+        if key not in before.log and "" in record.lists:
+            found[occurrence_key(key, record.periods[0])] = HELD
+    return found
+
+
+def altered(before: Player, after: Player, periods: Iterable[str]) -> list[str]:
+    """Those periods whose readers would notice the change."""
+    return [period for period in periods if _shown(before, period) != _shown(after, period)]
+
+
+def _shown(player: Player, period: str) -> object:
+    held = player.entries.get(period)
+    return None if held is None or held.hidden else (held.head, held.metadata, held.segments)

@@ -1,0 +1,106 @@
+"""A whole board in a form that no store owns, for imports, backups and copies.
+
+Records come in batches of a few thousand, because millions of them pass through. A backup holds
+them as arrays, so a new field goes last, with a default.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from rankboard.model.rules.log import Record
+from rankboard.model.stored.rows import Row
+
+
+class MemberRecord(Struct, array_like=True, gc=False):
+    """A player, then the fields of `players.Profile`."""
+
+    player: bytes
+    name: str | None = None
+    segments: bytes = b""
+    named_at: int | None = None
+    timeline: bytes = b""
+    seats: bytes = b""
+    # `Contents` gives it. A dump may leave it out.
+    name_key: bytes = b""
+
+
+class EntryRecord(Struct, array_like=True, gc=False):
+    """A player, then the fields of `keep.StoredEntry`. The bans say if it is hidden."""
+
+    player: bytes
+    head: bytes
+    seen: int | None = None
+    metadata: bytes | None = None
+    segments: bytes = b""
+    timeline: bytes = b""
+    start: bytes = b""
+
+
+class Sink(Protocol):
+    """Where a store dumps a board. Banned players' members and entries are included."""
+
+    def counters(self, attempts: int, stamp: int) -> None: ...
+
+    def bans(self, kinds: Mapping[bytes, int]) -> None:
+        """By player, as `Player.banned`."""
+
+    def members(self, batch: Sequence[MemberRecord]) -> None: ...
+
+    def entries(self, period: str, batch: Sequence[EntryRecord]) -> None: ...
+
+    def rows(self, batch: Sequence[Row]) -> None: ...
+
+    def progress(self, done: int, total: int) -> None:
+        """From a store on which a dump takes long."""
+
+
+class Discarding:
+    """A `Sink` that keeps nothing, for those that want only a part."""
+
+    def _discard(self, *_: object) -> None:
+        pass
+
+    counters: Any = _discard
+    bans: Any = _discard
+    members: Any = _discard
+    entries: Any = _discard
+    rows: Any = _discard
+    progress: Any = _discard
+
+
+class Contents(Protocol):
+    """What a store loads a board from. Every entry's and record's player is among the members.
+
+    The members and four periods' entries may be read side by side.
+    """
+
+    # Kept with a load that can be resumed: see `Store.unfinished`.
+    label: bytes
+
+    def progress(self, done: int, total: int) -> None:
+        """From a store that reads far ahead of what it has written."""
+
+    def counters(self) -> tuple[int, int]:
+        """The count of attempts, and the last stamp given to an undated score."""
+
+    def bans(self) -> Mapping[bytes, int]:
+        """By player, as `Player.banned`. Their entries are hidden. Not all need be members."""
+
+    def members(self) -> Iterator[Sequence[MemberRecord]]:
+        """In order of player."""
+
+    def periods(self) -> Sequence[str]: ...
+
+    def entries(self, period: str) -> Iterator[Sequence[EntryRecord]]:
+        """In order of player."""
+
+    def keys(self, period: str) -> Iterator[tuple[bytes, Sequence[bytes]]]:
+        """Scopes, each with a batch of its unbanned sort keys, in order of scope and key."""
+
+    def rows(self) -> Iterator[Sequence[Row]]:
+        """Every row once, the indexes' too, in order of key. It is cheapest after `members`."""
+
+    def log(self) -> Iterator[Sequence[Record]]:
+        """The records among those rows, in order of arrival, for a store that keeps them apart."""

@@ -1,0 +1,1 @@
+"""Instants, and the calendars that cut time into periods."""
