@@ -38,10 +38,10 @@ class Bench:
 
     def _filled(self, name):
         board = self.boards.create(name, keep="latest", **BOARDS[name])
-        for start in range(0, len(PLAYERS), 500):
+        for start in range(0, len(PLAYERS), 250):
             board.submit_many(
                 Submission(it, score(), name=f"Name {it}", segments=clan(name, it))
-                for it in PLAYERS[start : start + 500]
+                for it in PLAYERS[start : start + 250]
             )
         return board
 

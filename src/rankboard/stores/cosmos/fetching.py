@@ -80,9 +80,10 @@ class Fetcher:
         is_log = span.after.startswith(rows.LOG)
         documents: Sequence[RowDocument | LogDocument]
         documents = await self._log(span) if is_log else await self._spans.rows(span)
-        found = [document.row for document in documents]
-        for (key, _), document in zip(found, documents, strict=True):
-            self.documents.setdefault(key, document)
+        found = []
+        for document in documents:
+            found.append(row := document.row)
+            self.documents.setdefault(row[0], document)
         return found
 
     async def _log(self, span: Span) -> list[LogDocument]:
