@@ -51,10 +51,10 @@ class Index:
         self._size = settings.score_size
 
     def rank(self, key: bytes, position: int | None = None) -> int:
-        bound = rank_bound(self._settings, key)
-        if position is not None and len(bound) > self._size:  # it shares its rank with no other
+        """`position`, if it is known, saves a count where no rank is shared."""
+        if position is not None and self._settings.ties == "ordinal":
             return position + 1
-        return (self._distinct or self.keys).count(bound) + 1
+        return (self._distinct or self.keys).count(rank_bound(self._settings, key)) + 1
 
     def insert(self, key: bytes) -> None:
         beside = self.keys.insert(key)

@@ -42,7 +42,7 @@ class Loader:
         self._bans = contents.bans()
         self._banned_members: set[bytes] = set()
         self._members = 0
-        self._has_details = False
+        self._shows = records.NOTHING
         # By period's id, the keys of the entries that are hidden.
         self._hidden = defaultdict[int, list[bytes]](list)
 
@@ -66,7 +66,7 @@ class Loader:
         """Set the board's counts, in the step that gives it its name."""
         attempts, stamp = self._contents.counters()
         members = self._members - len(self._banned_members)
-        bulk.tables.touch(self._board_id, members, attempts, stamp, self._has_details)
+        bulk.tables.touch(self._board_id, members, attempts, stamp, self._shows)
 
     def _member_records(self) -> Iterator[_Batch]:
         for batch in self._contents.members():
@@ -74,7 +74,8 @@ class Loader:
             self._members += len(batch)
             self._banned_members |= (banned := self._banned_among(players))
             if banned or records.any_profile(batch):
-                self._has_details = self._has_details or any(it.name for it in batch)
+                if not self._shows and any(it.name for it in batch):
+                    self._shows = records.NAMES
                 yield players, [records.pack_member(m, self._bans.get(m.player, 0)) for m in batch]
             else:
                 yield players, [b""] * len(batch)
@@ -89,9 +90,8 @@ class Loader:
             if banned := self._banned_among(players):
                 self._hidden[period_id] += [e.head + e.player for e in batch if e.player in banned]
             if banned or records.any_details(batch):
-                self._has_details = self._has_details or any(
-                    e.metadata or e.segments for e in batch
-                )
+                if any(e.metadata or e.segments for e in batch):
+                    self._shows = records.DETAILS
                 yield players, [records.pack_entry(it, it.player in banned) for it in batch]
             else:
                 yield players, [it.head for it in batch]

@@ -18,6 +18,8 @@ from rankboard.model.stored.transfer import EntryRecord, MemberRecord
 
 # In place of a period's id, for the member's own record. It sorts before their entries.
 MEMBER = 0
+# The most that a board has ever had to show beside a score, so that a read looks up no more.
+NOTHING, NAMES, DETAILS = 0, 1, 2
 
 
 class Member(Struct, array_like=True, gc=False):

@@ -31,9 +31,9 @@ class Tables(Protocol):
         """Its id and its last stamp. Raises `BoardChanged` if it is gone or has been revised."""
 
     def touch(
-        self, board: int, members: int = 0, attempts: int = 0, stamp: int = 0, details: bool = False
+        self, board: int, members: int = 0, attempts: int = 0, stamp: int = 0, shows: int = 0
     ) -> None:
-        """Move its version on, add to its counts, raise its stamp, and mark it if given details."""
+        """Move its version on, add to its counts, and raise its stamp and what it `shows`."""
 
     def set_stamp(self, board: int, stamp: int) -> None: ...
 

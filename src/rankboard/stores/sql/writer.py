@@ -137,22 +137,24 @@ class Writer:
     ) -> None:
         changes: list[PlayerChange] = []
         moves: list[_Move] = []
-        members, has_details = 0, False
+        members, shows = 0, records.NOTHING
         for who, new in after.items():
             old = before[who]
             if (old.joined, old.banned, old.profile) != (new.joined, new.banned, new.profile):
                 changes.append((who, records.MEMBER, records.pack_player(new)))
                 members += (new.joined and not new.banned) - (old.joined and not old.banned)
-                has_details |= new.profile.name is not None
+                if new.profile.name is not None:
+                    shows = shows or records.NAMES
             for period in old.entries | new.entries:
                 was, held = old.entries.get(period), new.entries.get(period)
                 if held != was:
                     record = records.pack_entry(held, held.hidden) if held else None
                     changes.append((who, self._period_id(period), record))
                     moves.append((period, *_difference(who, was, held)))
-                    has_details |= bool(held and (held.metadata or held.segments))
+                    if held and (held.metadata or held.segments):
+                        shows = records.DETAILS
         self._tables.write_players(self._board_id, changes)
-        self._tables.touch(self._board_id, members, scores, stamp, has_details)
+        self._tables.touch(self._board_id, members, scores, stamp, shows)
         for move in moves:
             self._move(*move)
 

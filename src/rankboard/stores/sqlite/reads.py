@@ -14,7 +14,7 @@ from rankboard.stores.sql import records
 from rankboard.stores.sqlite.transaction import SAME_BOARD, Transaction
 
 _OPEN = f"""
-    SELECT b.id, coalesce(p.id, -1), p.id NOT NULL AND p.counted IS NOT x'ff', has_details
+    SELECT b.id, coalesce(p.id, -1), p.id NOT NULL AND p.counted IS NOT x'ff', shows
     FROM boards b LEFT JOIN periods p ON p.board = b.id AND p.name = ? WHERE {SAME_BOARD}
 """
 # The players' member records end to end, and then their entries' details, with an empty array for
@@ -26,6 +26,10 @@ _DETAILS = f"""
     FROM carray(?4) c
     LEFT JOIN players m ON m.board = ?2 AND m.player = c.value AND m.period = {records.MEMBER}
     LEFT JOIN players e ON e.board = ?2 AND e.player = c.value AND e.period = ?3
+"""
+_NAMES = f"""
+    SELECT CAST(group_concat(iif(length(m.record), m.record, x'90'), '') AS BLOB) FROM carray(?2) c
+    LEFT JOIN players m ON m.board = ?1 AND m.player = c.value AND m.period = {records.MEMBER}
 """
 # In MessagePack, what starts an array whose length is in the next 4 bytes.
 _ARRAY = b"\xdd"
@@ -58,7 +62,7 @@ class Reader:
         found = txn.sql.execute(_OPEN, (ranking.period, board.incarnation, board.revision)).get
         if found is None:
             raise BoardChanged
-        self._board_id, self._period_id, self._is_uncounted, self._has_details = found
+        self._board_id, self._period_id, self._is_uncounted, self._shows = found
         self._sql = txn.sql
         self._head_size = records.head_size(board.settings)
         self._index = txn.indexes.index(board.settings, self._period_id, ranking.scope)
@@ -88,12 +92,17 @@ class Reader:
         return self._index.rank(key, position)
 
     async def details(self, rows: list[Row]) -> list[Row]:
-        if not (rows and self._has_details):
+        if not (rows and self._shows):
             return rows
         size = self._head_size
         players = apsw.carray(tuple([row.key[size:] for row in rows]))
-        found = self._sql.execute(_DETAILS, (size, self._board_id, self._period_id, players)).get
         start = _ARRAY + len(rows).to_bytes(4)
+        if self._shows == records.NAMES:
+            found = self._sql.execute(_NAMES, (self._board_id, players)).get
+            for row, member in zip(rows, _decode_members(start + found), strict=True):
+                row.name = member.name
+            return rows
+        found = self._sql.execute(_DETAILS, (size, self._board_id, self._period_id, players)).get
         members, details = _decode_members(start + found[0]), _decode_details(start + found[1])
         for row, member, more in zip(rows, members, details, strict=True):
             row.name, row.metadata, row.segments = member.name, more.metadata, more.segments

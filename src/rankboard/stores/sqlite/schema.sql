@@ -11,7 +11,7 @@ CREATE TABLE boards (
     stamp       INTEGER NOT NULL DEFAULT 0,
     members     INTEGER NOT NULL DEFAULT 0,
     attempts    INTEGER NOT NULL DEFAULT 0,
-    has_details INTEGER NOT NULL DEFAULT 0  -- whether it has ever had a name, metadata or a segment
+    shows       INTEGER NOT NULL DEFAULT 0  -- 1 if it has had a name; 2 if metadata or a segment
 ) STRICT;
 
 CREATE TABLE periods (

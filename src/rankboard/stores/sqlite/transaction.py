@@ -19,7 +19,7 @@ SAME_BOARD = "b.incarnation = ? AND b.record_revision = ? AND b.name IS NOT NULL
 _FIND_BOARD = f"SELECT id, stamp FROM boards b WHERE {SAME_BOARD}"
 _TOUCH = """
     UPDATE boards SET version = max(?, version + 1), members = members + ?, attempts = attempts + ?,
-        stamp = max(stamp, ?), has_details = has_details OR ?
+        stamp = max(stamp, ?), shows = max(shows, ?)
     WHERE id = ?
 """
 _MEMBER = f"""
@@ -95,9 +95,9 @@ class Transaction:
         return self.find_board(board)[0]
 
     def touch(
-        self, board: int, members: int = 0, attempts: int = 0, stamp: int = 0, details: bool = False
+        self, board: int, members: int = 0, attempts: int = 0, stamp: int = 0, shows: int = 0
     ) -> None:
-        self.sql.execute(_TOUCH, (self.now, members, attempts, stamp, details, board))
+        self.sql.execute(_TOUCH, (self.now, members, attempts, stamp, shows, board))
         if board == self._board_id and stamp > self._stamp:
             self._stamp = stamp
         # Periods end on whole seconds, so one more page to write in each second is enough.

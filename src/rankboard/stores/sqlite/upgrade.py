@@ -81,8 +81,9 @@ class _Share:
         flat = sorted((board, *row) for board, some in added for row in some)
         self.txn.sql.executemany("REPLACE INTO board_rows VALUES (?, ?, ?)", flat)
 
-    def mark_details(self, boards: set[int]) -> None:
-        self.txn.sql.executemany("UPDATE boards SET has_details = 1 WHERE id = ?", zip(boards))
+    def mark_shown(self, boards: set[int], shows: int) -> None:
+        update = "UPDATE boards SET shows = max(shows, ?) WHERE id = ?"
+        self.txn.sql.executemany(update, ((shows, board) for board in boards))
 
 
 def _move_boards(share: _Share) -> None:
@@ -124,7 +125,7 @@ def _move_members(share: _Share) -> None:
     share.run("DELETE FROM old_profiles")
     share.add_players(members)
     share.add_rows(unindexed)
-    share.mark_details(with_names)
+    share.mark_shown(with_names, records.NAMES)
 
 
 def _move_entries(share: _Share) -> None:
@@ -145,7 +146,7 @@ def _move_entries(share: _Share) -> None:
             share.txn.indexes.tree(period, HIDDEN).insert(held.head + who)
     share.run("DELETE FROM old_details")
     share.add_players(entries)
-    share.mark_details(with_details)
+    share.mark_shown(with_details, records.DETAILS)
 
 
 def _move_bans(share: _Share) -> None:

@@ -32,7 +32,7 @@ CREATE TABLE boards (
     stamp       INTEGER NOT NULL DEFAULT 0,
     members     INTEGER NOT NULL DEFAULT 0,
     attempts    INTEGER NOT NULL DEFAULT 0,
-    has_details INTEGER NOT NULL DEFAULT 0
+    shows       INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
 CREATE TABLE periods (
