@@ -1,6 +1,6 @@
 """Fetching players and rows, and keeping their documents for a write that follows."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from rankboard.model import rows
 from rankboard.model.errors import Unsupported
@@ -77,8 +77,11 @@ class Fetcher:
             return await self._spans.index(span)
         if span.after.startswith(rows.RECEIPTS):
             raise Unsupported("on Cosmos DB, receipts are read by their keys")
-        is_log = span.after.startswith(rows.LOG)
-        documents = await self._log(span) if is_log else await self._spans.rows(span)
+        documents: Sequence[RowDocument | LogDocument]
+        if span.after.startswith(rows.LOG):
+            documents = await self._log(span)
+        else:
+            documents = await self._spans.rows(span)
         found = [document.row for document in documents]
         for (key, _), document in zip(found, documents, strict=True):
             self.documents.setdefault(key, document)
