@@ -8,14 +8,14 @@ import pytest
 from msgspec.structs import replace
 
 import rankboard
-from rankboard.model import rows
-from rankboard.model.instants import DAY, FOREVER
-from rankboard.model.keys import Codec, pack_time
-from rankboard.model.players import Refusal, Rules, Score
-from rankboard.model.review import Quota
-from rankboard.model.schedule import Schedule
-from rankboard.model.scores import HIGHEST, LOWEST
+from rankboard.model.board.schedule import Schedule
+from rankboard.model.input.scores import HIGHEST, LOWEST
+from rankboard.model.rules.keys import Codec, pack_time
+from rankboard.model.rules.players import Refusal, Rules, Score
+from rankboard.model.rules.review import Quota
 from rankboard.model.stepping import finish
+from rankboard.model.stored import rows
+from rankboard.model.time.instants import DAY, FOREVER
 from rankboard.stores.messages import Changes, Commit, Job, Ticket, Wanted, Watch, Write
 from rankboard.stores.valkey.board import teams
 from tests.support.checks import tidy_fully
@@ -183,6 +183,7 @@ def any_write(dice, record, now):
         "ranks": False,
         "quotas": [Quota(f"player:{dice.randrange(9)}", 4), Quota(f"address:{now % 3}", 20)],
         "overflows": True,
+        "earliest": now + dice.choice([-DAY, DAY // 3]),
         "watch": Watch(final, pack_time(now) + b"abcd", replace(job, queue="delivery")),
     }
     given = {name: value for name, value in extras.items() if dice.random() < 0.5}

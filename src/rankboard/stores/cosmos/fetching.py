@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from rankboard.model import rows
 from rankboard.model.errors import Unsupported
-from rankboard.model.rows import Row, Span
+from rankboard.model.stored import rows
+from rankboard.model.stored.rows import Row, Span
 from rankboard.stores.cosmos import receipts
 from rankboard.stores.cosmos.catalog import CosmosCatalog
 from rankboard.stores.cosmos.container import Collision
@@ -77,14 +77,13 @@ class Fetcher:
             return await self._spans.index(span)
         if span.after.startswith(rows.RECEIPTS):
             raise Unsupported("on Cosmos DB, receipts are read by their keys")
+        is_log = span.after.startswith(rows.LOG)
         documents: Sequence[RowDocument | LogDocument]
-        if span.after.startswith(rows.LOG):
-            documents = await self._log(span)
-        else:
-            documents = await self._spans.rows(span)
-        found = [document.row for document in documents]
-        for (key, _), document in zip(found, documents, strict=True):
-            self.documents.setdefault(key, document)
+        documents = await self._log(span) if is_log else await self._spans.rows(span)
+        found: list[Row] = []
+        for document in documents:
+            found.append(row := document.row)
+            self.documents.setdefault(row[0], document)
         return found
 
     async def _log(self, span: Span) -> list[LogDocument]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from rankboard.model import segments
-from rankboard.model.keep import Held
-from rankboard.model.keys import past, rank_bound
-from rankboard.model.settings import Settings
+from rankboard.model.board.settings import Settings
+from rankboard.model.rules import segments
+from rankboard.model.rules.keep import StoredEntry
+from rankboard.model.rules.keys import past, rank_bound
 from rankboard.stores.sql.blocks import Blocks, BlockTable, IndexKey
 from rankboard.stores.sql.records import Details
 from rankboard.stores.sql.tree import Builder, Tree
@@ -15,12 +15,15 @@ DISTINCT = b"\xff"
 # In place of a scope, it names the index of a period's hidden entries.
 HIDDEN = b"\xfd"
 
+_ONLY_OVERALL = (segments.OVERALL,)
 _MOST_TREES = 2_000
 
 
-def scopes_of(entry: Held | Details) -> Sequence[bytes]:
+def scopes_of(entry: StoredEntry | Details) -> Sequence[bytes]:
     """Those whose indexes hold its key."""
-    return (HIDDEN,) if entry.hidden else (segments.OVERALL, *segments.split(entry.segments))
+    if entry.hidden:
+        return (HIDDEN,)
+    return (segments.OVERALL, *segments.split(entry.segments)) if entry.segments else _ONLY_OVERALL
 
 
 def is_dense(settings: Settings, scope: bytes) -> bool:

@@ -1,5 +1,5 @@
 -- Applies a write whole, or refuses it before storing anything: stores/staging.py and `submit` in
--- model/players.py again. tests/valkey/test_twins.py holds the two languages together.
+-- model/rules/players.py again. tests/valkey/test_twins.py holds the two languages together.
 --
 -- KEYS   as in members.lua
 -- ARGV   3 the board's `keep`. As writes.py packs them: 5 the write, 6 its scores, and 7... each period
@@ -8,7 +8,7 @@
 --        it would leave an occurrence and no job is queued, or {a refusal's reason, the score's index}
 -- Cost   O(log N) for each ranking that each score reaches
 
--- uses writing: now, digits, touch
+-- uses writing: now, raise_clock_to, digits, touch
 -- uses index: count
 -- uses rows: find_row, in_hex
 -- uses entries: position_of, rank_of, unpack_entry, pack_entry, scopes, reindex
@@ -22,8 +22,8 @@
 -- uses leagues: seat, unnamed, store_seated
 -- uses teams: follow_team, store_teams
 
-local guard, version, stamp, joined, attempts =
-  unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'submissions'))
+local guard, version, stamp, joined, attempts, had_extras =
+  unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'submissions', 'extras'))
 -- `cause` is empty unless the write is watched. The caller's quotas follow, to the end.
 local since, till, earliest, receipt_life, ranks, history, review_top, overflows, is_job_queued,
   zero, movable, ticket, memo, cause, quotas = struct.unpack('>ddddBBHBBHc0Hc0Hc0Hc0Hc0', ARGV[5])
@@ -39,7 +39,7 @@ if receipt and expiry_of(ticket, receipt) > now then
 end
 if not guarded(guard) then return false end
 if now < since or now >= till then return {'late', now} end
-local now = math.max(now, earliest)
+raise_clock_to(earliest)
 
 -- Staging. A `slot` is a player's place in one period: its entry before, as it stands, and as
 -- the score in hand would leave it.
@@ -84,7 +84,7 @@ local function member_of(player, locked_name)
   return member
 end
 
--- `bar` in model/players.py again, but by counting the others who would be ahead. Nothing has
+-- `bar` in model/rules/players.py again, but by counting the others who would be ahead. Nothing has
 -- been stored yet, so the ranking is as it was before the whole write.
 local function clears_bar(slot)
   local width = ties == ORDINAL and size + 8 or size
@@ -114,7 +114,7 @@ local function try_score(change, reached, expected, hold)
   change.pending = hold == 'y'
 end
 
--- The lists for a score that is held under quotas, as in model/review.py; or false to refuse it.
+-- The lists for a score that is held under quotas, as in model/rules/review.py; or false to refuse it.
 local queued = 0
 local function lists_for(ids)
   local lists, at = {'', unpack(ids)}, quotas
@@ -206,7 +206,7 @@ while cursor <= #ARGV[6] do
 end
 if unnamed and unnamed[1] then return {'needs', unpack(unnamed)} end
 
--- `occurred` in model/rows.py again.
+-- `occurred` in model/stored/rows.py again.
 local occurrences = cause ~= '' and {}
 if occurrences then
   local function shown(held)
@@ -248,7 +248,8 @@ for _, slot in ipairs(slots) do
     if not old then call('SADD', PERIODS, period.name) end
     if not old and period.entries ~= ALL_TIME then
       local member = members[player]
-      member.played = with_period(member.played or call('HGET', PLAYED, player), period.name)
+      local list = member.played or not member.is_new and call('HGET', PLAYED, player)
+      member.played = with_period(list, period.name)
     end
     reindex(period, player, old, held, follow_team)
   end
@@ -267,7 +268,7 @@ for player, member in pairs(members) do
   local needed = packed ~= '' or member.stored or not (member.implied or approximate == 1)
   if needed and packed ~= member.stored then call('HSET', PLAYERS, player, packed) end
   if member.played then call('HSET', PLAYED, player, member.played) end
-  if member.key ~= member.old_key then -- `of_player` in model/rows.py again
+  if member.key ~= member.old_key then -- `of_player` in model/stored/rows.py again
     local ending = '\1' .. player .. '\0'
     if member.old_key ~= '' then call('ZREM', ROWS, 'N' .. member.old_key .. ending) end
     if member.key ~= '' then call('ZADD', ROWS, '0', 'N' .. member.key .. ending) end
@@ -275,7 +276,7 @@ for player, member in pairs(members) do
   extras = extras or packed ~= ''
 end
 
-if extras then call('HSET', ROOT, 'extras', '1') end
+if extras and not had_extras then call('HSET', ROOT, 'extras', '1') end
 touch(version, 'stamp', digits(stamp), 'members', digits(joined),
   'submissions', digits(attempts + #changes))
 
