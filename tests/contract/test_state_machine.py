@@ -112,15 +112,20 @@ def test_windows_leagues_and_teams_are_what_the_scores_make(store, plan):
     # Three walks have each `keep`, each kind of tie, and both orders.
     usual = 1 if repeats_valkey(store) else sized(store, 3, 1)
     walks, seen = int(os.environ.get("RANKBOARD_TEST_HISTORIES", usual)), Counter()
+    moves = ["promote", "relegate"] if "leagues" in has else []
+    wanted = {"clock change", "growth", *has & {"teams"}, *moves}
+
+    def has_seen_enough():
+        return n < place + walks - 1 or wanted <= (seen + season.seen).keys()
+
     for n in range(place, place + walks):
         ties = ["ordinal", "competition", dense(store)][(n + n // 6 + place) % 3]
         run = Run(len(PLANS) * n + place, (ORDERS[n % 2], KEEPS[n % 3], ties), crowd=0)
         season = Season(store, run, list(FACES)[n // 2 % 2], PLANS[plan])
         print(run)  # pytest shows it if the walk fails
         try:
-            season.walk(steps=100 if walks > usual else sized(store, 60, 20))
+            season.walk(100 if walks > usual else sized(store, 60, 20), has_seen_enough)
         finally:
             season.teardown()
         seen += season.seen
-    moves = ["promote", "relegate"] if "leagues" in has else []
-    assert {"clock change", "growth", *has & {"teams"}, *moves} <= seen.keys()
+    assert wanted <= seen.keys()

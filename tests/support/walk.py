@@ -48,11 +48,12 @@ class Walk(Machine):
         # What came of the verdicts, to show that the walk gets somewhere.
         self.verdicts = Counter()
 
-    def walk(self, steps):
+    def walk(self, steps, has_seen_enough=lambda: True):
+        """Takes that many steps, and if it has not seen enough, up to three times as many more."""
         random = self.random
         self.set_out()
         self.update(history=True, history_days=random.choice([None, 1]))
-        for left in reversed(range(steps)):
+        for left in range(steps - 1, -3 * steps, -1):
             player = random.choices(FEW, [6, 2, 1])[0]
             (step,) = random.choices(list(self.weights), list(self.weights.values()))
             print(self.clock(), step, player)  # pytest shows these if the walk fails
@@ -63,6 +64,8 @@ class Walk(Machine):
             if left % 8 == 0:
                 self.check_reads(rankings)
                 self.check_soundness(rankings)
+                if left <= 0 and has_seen_enough():
+                    break
 
     def set_out(self):
         self.create(0, self.random.choice(STARTS))
