@@ -7,7 +7,5 @@ from rankboard.boards.history import logs
 
 def shorten_pages(set_attribute=setattr):
     set_attribute(ban_steps, "_MOVES_PER_STEP", 2)
-    for module in (ban_steps, logs):
-        set_attribute(module, "ROWS_PER_COMMIT", 4)
     for module in (checking, commit, ban_steps, logs):
         set_attribute(module, "LOG_PAGE", 5)

@@ -15,7 +15,7 @@ from rankboard.model.rules.review import Quota
 from rankboard.model.stored.rows import Row, RowChanges, Span
 from rankboard.model.time.instants import FOREVER
 
-# The most rows that one commit changes, leaving aside indexes and occurrences.
+# How many rows every store can change in one commit, leaving aside indexes and occurrences.
 ROWS_PER_COMMIT = 96
 
 Queue = Literal["upkeep", "delivery", "failed", "upgrade"]
@@ -72,6 +72,8 @@ class Capabilities(Struct, frozen=True):
     deepest: int = limits.PRIZE_TOP
     # In how many periods one commit may want a player's entries.
     entries_per_commit: int = 100
+    # How many of a player's attempts and claims one commit may delete.
+    deletions_per_commit: int = 250
     # False if it answers for the rows of the indexes by itself, and ignores changes to them.
     stores_indexes: bool = True
 

@@ -131,7 +131,7 @@ async def _step(state: State, who: bytes, begin: Callable[[Player], bool] | None
             return Outcome(before, stored is None)
         unseen = {it for it in draft.periods[who] if it > done.period}.difference(periods)
         if player.banned & ERASING:
-            is_finished = _erase_some(who, player, draft) and not unseen and done == _Progress()
+            is_finished = _erase_some(state, who, draft) and not unseen and done == _Progress()
             player.banned &= ~ERASING if is_finished else ~0
             reached = _Progress()
         else:
@@ -168,12 +168,14 @@ def _follow_some(state: State, player: Player, draft: Draft) -> bytes | None:
     return page[-1].key if len(page) == LOG_PAGE else None
 
 
-def _erase_some(who: bytes, player: Player, draft: Draft) -> bool:
+def _erase_some(state: State, who: bytes, draft: Draft) -> bool:
     """True if that was the last of their log and their claims."""
+    player, most = draft.players[who], state.board.capabilities.deletions_per_commit
     player.entries.clear()
     claims: Sequence[rows.Row] = draft.spans[0]
     for key, _ in claims:
         draft.delete((rows.claim_key(key.removeprefix(rows.claims_of(who)).decode(), who), b""))
-    for attempt in list(player.log)[: ROWS_PER_COMMIT - 1 - len(claims)]:
+    is_last_page = len(player.log) < LOG_PAGE
+    for attempt in list(player.log)[: most - len(claims)]:
         del player.log[attempt]
-    return not player.log and len(claims) < _CLAIMS_PER_STEP
+    return is_last_page and not player.log and len(claims) < _CLAIMS_PER_STEP

@@ -15,7 +15,7 @@ from rankboard.model.rules.players import Player
 from rankboard.model.rules.replay import Replay
 from rankboard.model.rules.review import Queue
 from rankboard.model.stored import rows
-from rankboard.stores.messages import ROWS_PER_COMMIT, Job, Wanted
+from rankboard.stores.messages import Job, Wanted
 
 FOLD = "fold"
 
@@ -149,7 +149,8 @@ async def fold_step(state: State, job: Job) -> list[Job]:
 async def _fold_page(state: State, who: bytes, before: bytes) -> bytes:
     """Fold a player's oldest records. Returns the last one's key, or nothing if none could be."""
     periods, last = set[str](), b""
-    for record in replay.foldable(await of_player(state, who, b"", ROWS_PER_COMMIT), before):
+    most = min(LOG_PAGE, state.board.capabilities.deletions_per_commit)
+    for record in replay.foldable(await of_player(state, who, b"", most), before):
         if len(periods) < _PERIODS_PER_FOLD:
             periods, last = periods.union(record.periods), record.key
 

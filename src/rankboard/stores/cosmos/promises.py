@@ -1,7 +1,7 @@
 """Where this store falls short. The docs and the tests are both held to this."""
 
 from rankboard.model.errors import Unsupported
-from rankboard.stores.messages import Capabilities
+from rankboard.stores.messages import ROWS_PER_COMMIT, Capabilities
 
 # How many entries a page number or a percentile may skip when ranks are counted.
 DEEPEST = 1_000
@@ -72,5 +72,6 @@ CAPABILITIES = Capabilities(
     deepest=DEEPEST,
     # More than a document can hold, and all of a player's entries are in one.
     entries_per_commit=1_000_000,
+    deletions_per_commit=ROWS_PER_COMMIT - 1,
     stores_indexes=False,
 )
