@@ -32,7 +32,6 @@ from rankboard.stores.messages import (
 from rankboard.stores.questions import Answer
 
 _NO_PERIOD = "none"
-_ROWS_PER_PAGE = 500
 
 
 class State(Rulebook):
