@@ -34,26 +34,29 @@ from rankboard.stores.questions import Answer, Question
 
 
 class StoredBoard(Protocol):
-    """One board at one revision. If the store has another, a call only raises `BoardChanged`.
+    """One board at one revision.
 
-    A long call checks the revision as it starts, and no later revision stops it.
+    If the stored revision differs, a call does nothing and raises `BoardChanged`. A long call
+    checks the revision as it starts, and no later revision stops it.
     """
 
     @property
     def capabilities(self) -> Capabilities: ...
 
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
-        """All from one state, in O(log N) for each bound or player, plus the rows returned.
+        """Answer questions about a ranking, all from one consistent snapshot.
+
+        It takes O(log N) for each bound or player, plus the rows returned.
 
         A period's teams are the scope `segments.TEAMS`, where a row's metadata is its count of
         members. That raises `Uncounted` until `count_teams` has finished with the period.
         """
 
     async def periods(self) -> list[str]:
-        """Those that have had an entry and have not been discarded, in any order."""
+        """List the periods that have had an entry and have not been discarded, in any order."""
 
     async def fetch(self, wanted: Wanted) -> Fetched:
-        """All from one state, in O(log N) for each entry and each row."""
+        """Read players and rows from one consistent snapshot, in O(log N) per entry or row."""
 
     async def commit(self, commit: Commit) -> None:
         """Fetch, work out the changes, and store them if what was fetched still holds.
@@ -62,9 +65,10 @@ class StoredBoard(Protocol):
         """
 
     async def submit(self, write: Write) -> list[Applied] | Receipt:
-        """Apply scores as `stores.staging` does, or find that their ticket has been used.
+        """Apply scores as `stores.staging` does, or return the receipt of an earlier write.
 
-        The ticket is looked at before the time. It is as durable as a commit.
+        Check the idempotency key (`Write.ticket`) before the time span, so that a late retry still
+        gets its receipt. The write is as durable as a commit.
         """
 
     async def count_teams(self, period: str) -> bool:
@@ -115,7 +119,7 @@ class Catalog(Protocol):
         """Each board that has the player as a member or bans them, and perhaps some others."""
 
     async def renew(self, boards: Sequence[BoardRecord]) -> None:
-        """Move each that still exists on a revision, so that no write planned before can land."""
+        """Raise the revision of each board that exists, so that writes planned earlier fail."""
 
     async def delete(self, board: BoardRecord) -> None:
         """Free the name at once, in constant time, or raise `BoardChanged`.
@@ -133,7 +137,7 @@ class Jobs(Protocol):
     async def remove(self, job: Job) -> None: ...
 
     async def due(self, queue: Queue, by: int, limit: int) -> list[Job]:
-        """Those that are due by an instant, earliest first."""
+        """Return a queue's jobs that are due by an instant, earliest first."""
 
     async def count(self, queue: Queue) -> int: ...
 
@@ -142,7 +146,7 @@ Read = tuple[StoredBoard, Ranking, Sequence[Question]]
 
 
 class Store(Protocol):
-    """A store that inherits from this needs the last three only if it has a use for them."""
+    """An open store. A subclass may keep the defaults of `scrub`, `refresh` and `unfinished`."""
 
     @property
     def catalog(self) -> Catalog: ...
@@ -161,7 +165,10 @@ class Store(Protocol):
     async def health(self, *, thorough: bool) -> Health: ...
 
     async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
-        """Of overall rankings, in as few trips as can be. None is for a board that has changed."""
+        """Read several boards' overall rankings, in as few round trips as possible.
+
+        The result has None in place of a board whose revision has changed.
+        """
 
     async def settled(self, instant: int) -> bool:
         """Whether every write that must land before `instant` has landed, or never will.
@@ -181,12 +188,15 @@ class Store(Protocol):
         loads, or finishing a `scrub`. False if there was nothing that could be done now."""
 
     async def scrub(self, boards: Sequence[BoardRecord]) -> None:
-        """After an erasure from these boards, get rid of the store's own copies of what went."""
+        """After a player is erased from these boards, remove leftover copies of their data."""
 
     async def refresh(self, unless_since: int | None) -> int:
-        """Bring ranks that are computed ahead up to date, unless newer than that. Counts boards."""
+        """Update precomputed ranks, except those newer than `unless_since`.
+
+        Returns how many boards were updated.
+        """
         return 0
 
     async def unfinished(self, name: str) -> list[bytes]:
-        """The `Contents.label` of each load that a later one of the same would go on from."""
+        """Return the `Contents.label` of each interrupted load of this board that can resume."""
         return []

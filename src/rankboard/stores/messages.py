@@ -31,7 +31,7 @@ class BoardRecord(Struct, frozen=True):
     past: PastSettings | None = None
 
     def to_json(self) -> str:
-        """The last two fields, as `listed` reads them."""
+        """Serialize `settings` and `past` in the form that `listed` reads."""
         return self.settings.to_json(self.past)
 
 
@@ -63,18 +63,18 @@ def readable(board: Listed) -> BoardRecord:
 class Capabilities(Struct, frozen=True):
     """Where a store falls short on one board. The library refuses, so the store need not."""
 
-    # Why not, for each setting, field or verb that it cannot honour.
+    # The reason to give for each setting, field or verb that the store does not support.
     refused: Mapping[str, str] = {}
     estimates_members: bool = False
     # For how many microseconds a write may still land after its board's revision has moved on.
     write_lag: int = 0
-    # A prize's `top` beyond this is refused under that name.
+    # The largest `top` that a prize may have on this store.
     deepest: int = limits.PRIZE_TOP
     # In how many periods one commit may want a player's entries.
     entries_per_commit: int = 100
     # How many of a player's attempts and claims one commit may delete.
     deletions_per_commit: int = 250
-    # False if it answers for the rows of the indexes by itself, and ignores changes to them.
+    # False if the store derives the index rows by itself, and ignores changes to them.
     stores_indexes: bool = True
 
     def require(self, **asked: object) -> None:
@@ -124,7 +124,8 @@ class Fetched(Struct, frozen=True):
     values: dict[bytes, bytes]
     # One for each span. Fewer rows than its limit means that there are no more.
     spans: list[list[Row]]
-    # If they were wanted. In any order, and without those that have been discarded.
+    # Each player's periods, if `Wanted.lists_periods` was set. They are in any order, and exclude
+    # discarded periods.
     periods: dict[bytes, list[str]] = {}
 
 
@@ -162,18 +163,18 @@ class Ticket(Struct, frozen=True):
 
     key: bytes
     memo: bytes
-    # Queued if the board had no receipts, to clear this one away should no later write do so.
-    # A store may lose it to a kill.
+    # The job that deletes this receipt if no later write does. It is queued only if the board had
+    # no receipts. A store may lose it if the process is killed.
     job: Job
 
 
 class Watch(Struct, frozen=True):
-    """For a board that announces: what makes a write leave rows of `rows.occurred`."""
+    """Tells a write on a board with `announce` which occurrences to store: see `rows.occurred`."""
 
     # Those of the write's periods that are final.
     final: Collection[str]
     cause: bytes
-    # Queued if it leaves any.
+    # The job to queue if the write stores any occurrence.
     job: Job
 
 
@@ -182,18 +183,19 @@ class Write(Struct, frozen=True):
 
     scores: Sequence[Score]
     rules: Rules
-    # As in `Commit`.
+    # The store's clock must be in [since, until), or it raises `OutOfTime`.
     since: int
     until: int
     ticket: Ticket | None = None
-    # False lets a store give each `Applied` as `unranked`.
+    # If False, the caller needs no ranks, and the store may reply with `Applied.unranked`.
     ranks: bool = True
-    # Each score that is held uses up one of each of these. Past any, the write is refused.
+    # Each score held for review takes one place in every quota. If one is full, the write is
+    # refused.
     quotas: Sequence[Quota] = ()
-    # True puts such a score in the overflow queue instead.
+    # If True, a score that exceeds a quota goes to the overflow queue instead of being refused.
     overflows: bool = False
     watch: Watch | None = None
-    # A clock that has been set back behind this counts as standing at it.
+    # If the store's clock has been set back to before this time, the write uses this time.
     earliest: int = -FOREVER
 
 

@@ -32,7 +32,11 @@ class Rankings(Protocol):
 
 
 def wanted(write: Write) -> Wanted:
-    """Its spans are one for each quota, and then with a ticket, the first receipts to expire."""
+    """Return what a store must fetch for a write.
+
+    There is one span for each quota. If the write has an idempotency key, a last span has the
+    receipts that expire first.
+    """
     rules = write.rules
     periods: dict[bytes, set[str]] = {}
     keys: set[bytes] = set()
@@ -81,7 +85,10 @@ class Staged:
                 raise Refusal(refusal.reason, index) from None
 
     def changes(self, previous: Sequence[tuple[bytes, int] | None]) -> tuple[Changes, list[Job]]:
-        """`previous` has each score's `Applied.previous`, or is empty if no ranks are wanted."""
+        """Return the changes to store and the jobs to queue.
+
+        `previous` has each score's `Applied.previous`, or is empty if no ranks are wanted.
+        """
         write = self._write
         changed: rows.RowChanges = {}
         jobs: list[Job] = []

@@ -116,7 +116,8 @@ async def visible(
             for it in records:
                 if not it.name.startswith(prefix):
                     return found, None
-                # Nobody can tell who may see an unreadable board; `check` names it.
+                # Skip a board whose settings cannot be read, because it may be private. `check`
+                # reports such boards.
                 if isinstance(it, Unreadable) or not access.may_see(caller, it.name, it.settings):
                     continue
                 if (

@@ -50,7 +50,8 @@ async def _upgrade(state: State, job: Job) -> None:
     kind, subject, note = read_task(job.task)
     if kind == "import":
         await _add(state, {rows.IMPORTS + subject: note})
-    elif kind == "spread":  # a ban from every board that may not have reached them all
+    # A store-wide ban was under way, and may not have reached every board.
+    elif kind == "spread":
         await state.store.jobs.put(bans.spread_job(state.record, None, state.clock()))
     elif kind == "announce":  # a change that may not have been announced
         cause, (_, periods) = state.new_cause(), json.decode(subject)

@@ -63,7 +63,8 @@ class Refresh(Request[int]):
     """Bring computed ranks up to date, except where they are newer than `unless_since`."""
 
     unless_since: int | None = None
-    # False where something else does, since a sweep can take far longer than ranks may wait.
+    # Whether to run upkeep afterwards. Pass False if something else runs it, because upkeep can
+    # take far longer than the interval between refreshes.
     tidies: bool = True
 
     async def answer(self, session: Session, caller: Caller) -> int:
@@ -106,7 +107,8 @@ async def _step(session: Session, due_by: int | None) -> bool:
     with meter.unhurried():
         due = await queues.due("upkeep", by, _JOBS_PER_STEP)
         due += await queues.due("failed", by, 1)
-        # Where nothing delivers, a job would outlast its events.
+        # If no process delivers webhooks, a delivery job would stay after its events expire, so
+        # upkeep looks at those that are that old.
         due += await queues.due("delivery", by - limits.EVENT_DAYS * DAY, 1)
         for job in due:
             await run(session, job, due_by)
@@ -147,7 +149,7 @@ def _after_failing(session: Session, job: Job, before: Failure, error: Exception
     logging.getLogger("rankboard").warning(
         "upkeep of %r failed, and will be tried again: %s", job.board, error, exc_info=not is_ours
     )
-    # However often a board is woken, its failing looks become one job.
+    # Drop the unique part of a `look` task, so that a board's repeated failures share one job.
     task = jobs.LOOK if before.task.startswith(jobs.LOOK) else before.task
     cause = str(error) if is_ours else type(error).__name__
     failure = Failure(task, cause, min(before.times + 1, _COUNTED_FAILURES))
@@ -156,7 +158,7 @@ def _after_failing(session: Session, job: Job, before: Failure, error: Exception
 
 
 async def _look(session: Session, job: Job) -> list[Job]:
-    """Do whatever a board is due for, and say when it next will be."""
+    """Do the upkeep that is due on a board, and return the jobs for what comes next."""
     record, again = await session.store.catalog.get(job.board), [replace(job, due=-FOREVER)]
     if not record or record.incarnation != job.incarnation:
         return []
@@ -181,7 +183,7 @@ async def _first_unfinished(state: State, _: Job) -> list[rows.Row]:
 
 
 async def _do_chores(state: State, _: Job) -> list[Job] | None:
-    """None if the board is to be looked at again at once."""
+    """Run a board's routine upkeep and return its next jobs, or None to run again at once."""
     schedule, found = state.schedule, list[Job]()
     if (for_feed := await feed.look_after(state)) is None:
         return None
@@ -204,7 +206,10 @@ async def _do_chores(state: State, _: Job) -> list[Job] | None:
 
 
 async def _expire_receipts(state: State, job: Job | None) -> list[Job]:
-    """Until the last receipt expires, the board's own writes clear the others away."""
+    """Delete expired idempotency receipts, or return the job that will.
+
+    New writes delete expired receipts as they go, so the job is due only when the last one expires.
+    """
     expired = await state.rows(rows.expired(state.clock(), ROWS_PER_COMMIT))
     if expired and job:
         await receipts.delete_expired(state, [key for key, _ in expired])

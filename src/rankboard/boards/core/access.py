@@ -43,7 +43,7 @@ class Access(Enum):
 
 
 def admit(caller: Caller, access: Access) -> None:
-    """The part of a rule that needs no board."""
+    """Raise if the caller's role fails an access rule. This needs no board's settings."""
     if access is Access.ADMIN:
         require_admin(caller, "this")
     elif not caller.has_key:
@@ -54,7 +54,7 @@ def admit(caller: Caller, access: Access) -> None:
 
 
 def guard(caller: Caller, access: Access, state: State) -> None:
-    """The part that depends on the board's settings."""
+    """Raise if the board's settings (private, blind, `player_writes`) keep the caller out."""
     name = state.record.name
     if not may_see(caller, name, state.settings):
         raise refuse(caller, f"board {name!r} is private; it needs a key, or a token that names it")

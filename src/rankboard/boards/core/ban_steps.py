@@ -23,15 +23,18 @@ from rankboard.stores.messages import ROWS_PER_COMMIT, Wanted
 
 T = TypeVar("T")
 
-# For how long the rest is left to whoever began it.
+# How long the caller has to finish a ban or an erasure before upkeep takes it over.
 _OWN_TIME = 60 * SECOND
 _CLAIMS_PER_STEP = 30
-# A move changes an attempt, and adds a record.
+# Moving an attempt into or out of review takes two rows: the attempt, and a new log record.
 _MOVES_PER_STEP = ROWS_PER_COMMIT // 2 - 1
 
 
 class _Progress(ledger.Value):
-    """How far a ban has got. An erasure needs neither, since what it has done is gone."""
+    """The last period and attempt that a ban has dealt with.
+
+    An erasure needs neither, because it deletes whatever it has dealt with.
+    """
 
     period: str = ""
     attempt: bytes = b""
@@ -43,7 +46,7 @@ class Outcome(NamedTuple):
 
 
 async def set_ban(state: State, who: bytes, kind: int, banned: bool) -> Outcome:
-    """Set or lift one kind of ban. Unless that `is_finished`, call `finish`."""
+    """Set or lift one kind of ban. If the outcome is not `is_finished`, call `finish` next."""
     state.board.capabilities.require(ban=True)
 
     def begin(player: Player) -> bool:
@@ -57,7 +60,7 @@ async def set_ban(state: State, who: bytes, kind: int, banned: bool) -> Outcome:
 
 
 async def erase(state: State, who: bytes) -> Outcome:
-    """Delete all but their bans. Unless that `is_finished`, call `finish`."""
+    """Delete a player's data except their bans. If that is not finished, call `finish` next."""
 
     def begin(player: Player) -> bool:
         player.joined, player.profile, player.banned = False, NO_PROFILE, player.banned | ERASING
@@ -67,7 +70,7 @@ async def erase(state: State, who: bytes) -> Outcome:
 
 
 async def finish(session: Session, board: str, who: bytes) -> None:
-    """Take the later steps, each under the board's settings as they then are."""
+    """Run the remaining steps of a ban or an erasure, each under the board's latest settings."""
     try:
         while not (await session.run(board, None, _step, who, None)).is_finished:
             await session.pause()
@@ -78,7 +81,7 @@ async def finish(session: Session, board: str, who: bytes) -> None:
 
 
 async def realign(state: State, who: bytes) -> None:
-    """For a player whose attempts were stored under other bans."""
+    """Bring a player's entries and attempts into line with the bans that they have now."""
     begin: Callable[[Player], bool] | None = lambda _: True  # noqa: E731
     while not (await _step(state, who, begin)).is_finished:
         begin = None
@@ -87,7 +90,7 @@ async def realign(state: State, who: bytes) -> None:
 async def after_erasure(
     state: State, players: Sequence[bytes], write: Callable[[], Awaitable[T]]
 ) -> T:
-    """Make a write. If only an erasure bans one of its players, finish that and try again."""
+    """Run `write`. If an unfinished erasure blocks one of its players, finish that and retry."""
     for _ in range(TRIES):
         try:
             return await write()
@@ -103,7 +106,7 @@ async def after_erasure(
 
 
 async def take_step(state: State, key: bytes) -> None:
-    """For upkeep, which has found a player's row."""
+    """Run one step for the player whose `rows.UNFINISHED` row has this key. Upkeep calls it."""
     await _step(state, key.removeprefix(rows.UNFINISHED), None)
 
 
@@ -113,7 +116,11 @@ async def is_unfinished(state: State) -> bool:
 
 
 async def _step(state: State, who: bytes, begin: Callable[[Player], bool] | None) -> Outcome:
-    """`begin` alters the player, and says if their entries and attempts must now follow."""
+    """Run one commit of a ban, an unban or an erasure.
+
+    On the first step, `begin` alters the player, and returns True if their entries and attempts
+    must be updated to match. On later steps it is None.
+    """
     key, most = rows.UNFINISHED + who, state.board.capabilities.entries_per_commit
     found = await state.board.fetch(Wanted({who: ()}, [key], lists_periods=True))
     done = _Progress() if begin else _Progress.of(found.values.get(key))
@@ -154,7 +161,10 @@ async def _step(state: State, who: bytes, begin: Callable[[Player], bool] | None
 
 
 def _follow_some(state: State, player: Player, draft: Draft) -> bytes | None:
-    """Gives the key of the record to go on from, or None if the log has no more."""
+    """Update the fetched entries and attempts to match whether the player is banned.
+
+    Returns the key of the log record to continue after, or None at the end of the log.
+    """
     is_banned, schedule, page = bool(player.banned), state.schedule, list(player.log.values())
     for period, held in player.entries.items():
         player.entries[period] = replace(held, hidden=is_banned)
@@ -169,7 +179,7 @@ def _follow_some(state: State, player: Player, draft: Draft) -> bytes | None:
 
 
 def _erase_some(state: State, who: bytes, draft: Draft) -> bool:
-    """True if that was the last of their log and their claims."""
+    """Delete a batch of a player's data. True if no log records or claims remain."""
     player, most = draft.players[who], state.board.capabilities.deletions_per_commit
     player.entries.clear()
     claims: Sequence[rows.Row] = draft.spans[0]

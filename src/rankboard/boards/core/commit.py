@@ -43,11 +43,15 @@ class Draft:
         self._deleted: list[Row] = []
 
     def delete(self, row: Row) -> None:
-        """For a row that was read in a span."""
+        """Delete a row that was read in a span. For one read by key, delete it from `values`."""
         self._deleted.append(row)
 
     def changes(self, state: State, in_review: Collection[str]) -> Changes:
-        """`in_review` is the periods that are over, but were not final for a pending attempt."""
+        """Work out what to store, including the indexes and occurrences that follow from it.
+
+        `in_review` lists the periods that have ended, but that a pending attempt kept from being
+        final.
+        """
         changes, announces = Changes(job=self.job), state.settings.announce
         for who, after in self.players.items():
             if after != (before := self.before[who]):
@@ -91,13 +95,13 @@ async def commit(state: State, wanted: Wanted, change: Callable[[Draft], T]) -> 
 
 
 def _in_review_key(state: State, period: str) -> bytes:
-    """A period has one such row, however many verdicts it takes."""
+    """Return the key of the one occurrence that stands for all changes to a period in review."""
     ended = state.schedule.final_from(state.schedule.parse(period))
     return rows.occurrence_key(pack_time(ended).ljust(KEY_SIZE, b"\0"), period)
 
 
 async def delete_rows(state: State, found: list[Row]) -> None:
-    """Rows that nothing writes again, with their indexes."""
+    """Delete rows and their index rows. Use it only for rows that are never written again."""
 
     def change(draft: Draft) -> None:
         for row in found:
@@ -116,10 +120,10 @@ async def amend(
     attempt: bytes = b"",
     also: Wanted = _NOTHING_ELSE,
 ) -> T:
-    """A commit for one player, who comes with the ends of their log.
+    """Commit a change to one player, whose `log_ends` are fetched too.
 
-    `log_after` also gives them a page of it, from after that key. `attempt` is the key of a record
-    that `change` may replace, whether or not it is in that page.
+    If `log_after` is given, the page of their log after that key is also fetched. `attempt` is the
+    key of a record that `change` may replace, whether or not it is in that page.
     """
     log, page = rows.log_of(who), 0 if log_after is None else LOG_PAGE
     ends = rows.under(log, 1), rows.under(log, 1, backwards=True)

@@ -5,7 +5,7 @@ import secrets
 from rankboard.model.time.instants import FOREVER
 from rankboard.stores.messages import BoardRecord, Job
 
-# Do whatever the board is due for.
+# The name of the step that checks a board and does whatever upkeep is due on it.
 LOOK = "look"
 RECEIPTS = "receipts"
 
@@ -19,12 +19,18 @@ def argument_of(job: Job) -> str:
 
 
 def wake(board: BoardRecord, now: int) -> Job:
-    """After a change. It is like no other, so no worker who looked before the change removes it."""
+    """Make a job that checks a board now, because it has changed.
+
+    The task is unique, so a worker that checked the board before the change cannot remove it.
+    """
     return of(board, LOOK, secrets.token_hex(8), now)
 
 
 def look_at(board: BoardRecord, due: int) -> list[Job]:
-    """For a time to come. Workers who expect the same time so leave one job between them."""
+    """Make a job that checks a board at `due`, or none if that is never.
+
+    The task is named after the time, so workers that schedule the same time share one job.
+    """
     return [] if due == FOREVER else [of(board, LOOK, due, due)]
 
 

@@ -22,7 +22,7 @@ class Listed(NamedTuple):
 async def listed_members(
     session: Session, board: str, is_wanted: Callable[[MemberRecord], bool]
 ) -> AsyncIterator[list[Listed]]:
-    """In batches: the members who are wanted, and apart from that, whoever is banned."""
+    """Yield batches of the members that pass `is_wanted`, and separately, all banned players."""
     with TemporaryFile() as file:
         sink = _Spilled(file, is_wanted)
         await session.run(board, None, lambda state: state.board.dump(sink, ()))

@@ -44,11 +44,12 @@ class Route(Struct):
     uses_store: bool = True
     # What the reference calls the JSON object that holds the fields "in the body", if any.
     body: str | None = None
-    # The rest is only for the reference. A schema of the bodies that are refused as a whole.
+    # The remaining fields are only for the API reference. This one is a schema of the bodies that
+    # are refused as a whole.
     refuses: Schema | None = None
-    # Those that do not follow from its rule, its fields, or whether it writes.
+    # The errors to document, besides those implied by the access rule, the fields and `writes`.
     errors: Errors = ()
-    # What each header of its own in a reply says.
+    # The description of each reply header that is particular to this route.
     headers: Mapping[str, str] = {}
     # The operation's id, which is the request's name in snake case.
     name: str = ""
@@ -62,7 +63,7 @@ class Route(Struct):
         return kind
 
 
-# For each path and method.
+# The request class for each path and HTTP method.
 ROUTES: dict[str, dict[str, type["Request[Any]"]]] = {}
 
 
@@ -72,11 +73,12 @@ class Request(Struct, Generic[T]):
     Making one checks all of it that does not depend on a board.
     """
 
-    # Unless it is given one with a path, it is not offered over HTTP.
+    # A request is offered over HTTP only if a `Route` decorator replaces this default.
     route: ClassVar[Route] = Route("", "", Access.ADMIN)
 
     def __post_init__(self) -> None:
-        # As `fields.given` does, but without a dict, which would add a twentieth to a rank's time.
+        # Check the fields as `fields.given` does, but without building a dict, which would make a
+        # rank lookup 5% slower.
         for name, field in fields.declared(type(self)).items():
             if (value := getattr(self, name)) is not field.default:
                 setattr(self, name, field.read(value, name))
@@ -105,7 +107,7 @@ class Request(Struct, Generic[T]):
         return 0
 
     def guard(self, caller: Caller) -> Guard | None:
-        """What holds the caller to the route's rule, once a board's settings are known."""
+        """Return a check of the route's access rule against a board, or None for an admin."""
         if caller.role == "admin":
             return None
         return partial(access.guard, caller, self.route.access)

@@ -1,4 +1,4 @@
-"""An open store with its cache of settings, and the loop that keeps that cache honest."""
+"""An open store, its cache of board settings, and the loop that retries when those are stale."""
 
 import asyncio
 import secrets
@@ -31,7 +31,8 @@ from rankboard.stores.messages import (
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
-# Raises to turn a caller away. It sees the very settings that the store will then confirm.
+# A check that raises to refuse a caller. It sees the same revision of the settings that the store
+# then confirms.
 Guard = Callable[[State], None]
 
 _CACHED_BOARDS = 10_000
@@ -49,7 +50,7 @@ class KnownIds:
 
     def __init__(self, *, blocking: bool) -> None:
         self.players: set[bytes] = set()
-        # How far it has read, by the list's incarnation.
+        # The last key that has been read, for each incarnation of the board that holds the lists.
         self.places: dict[str, bytes] = {}
         self.turn: AbstractAsyncContextManager[None] = nullcontext() if blocking else asyncio.Lock()
 
@@ -62,7 +63,7 @@ class Session:
         self._tasks: set[asyncio.Task[None]] = set()
         self._states: dict[str, State] = {}
         self.listed = KnownIds(blocking=blocking)
-        # Gives what strangers may not call themselves, which a server may change as it runs.
+        # Returns the blocklist for names from untrusted callers. A running server may replace it.
         self.blocklist: Callable[[], Blocklist] = Blocklist
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -166,7 +167,7 @@ class Session:
         raise unsettled(name)
 
     async def run_for(self, job: Job, operation: Callable[[State, Job], Awaitable[T]]) -> T | None:
-        """As `run`, on the very board that a job is for. None if that is gone."""
+        """Like `run`, on the incarnation of the board that a job is for. None if it is gone."""
 
         async def on_its_own(state: State) -> T | None:
             is_own = state.record.incarnation == job.incarnation

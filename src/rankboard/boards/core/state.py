@@ -36,7 +36,7 @@ _ROWS_PER_PAGE = 500
 
 
 class State(Rulebook):
-    """Good for as long as its schedule holds and the store accepts its record."""
+    """A board's settings and schedule, valid until the schedule or the revision changes."""
 
     # Whether the session has read the store's bans since this revision: see `store_lists`.
     knows_bans = False
@@ -107,7 +107,7 @@ class State(Rulebook):
     # Players and rows
 
     async def members(self, players: Sequence[bytes]) -> list[Player]:
-        """Each of up to 1,000, whether or not they have joined, without their entries."""
+        """Fetch up to 1,000 players, whether or not they have joined, without their entries."""
         found = await self.board.fetch(Wanted(dict.fromkeys(players, ())))
         return [found.players[who] for who in players]
 
@@ -130,7 +130,7 @@ class State(Rulebook):
         return self.settings.history and bool(await self.rows(rows.under(rows.list_of(period), 1)))
 
     async def has_landed(self, instant: int) -> bool:
-        """Whether every write that had to land before an instant has, or never will."""
+        """True if no write that was planned for a time before `instant` can still be stored."""
         is_fenced = instant <= self.schedule.final_through and not self.board.capabilities.write_lag
         return is_fenced or await self.store.settled(instant)
 
@@ -140,9 +140,10 @@ class State(Rulebook):
         return has_landed and not await self.awaits_review(period.id)
 
     async def keep_final(self, period: Period) -> None:
-        """Before a period is announced or paid: see to it that no clock can reopen it.
+        """Record that a period is final, so that a clock that is set back cannot reopen it.
 
-        If that takes a new revision, this raises `BoardChanged`, so the call is planned again.
+        Call this before announcing or paying the period. If it has to store a new revision, it
+        raises `BoardChanged`, so that the call is planned again.
         """
         if self.schedule.final_from(period) > self.schedule.final_through:
             past = replace(self.record.past or PastSettings(), final_through=self.schedule.since)
@@ -159,13 +160,13 @@ class State(Rulebook):
         return [it for it in periods if self.is_announceable(self.schedule.parse(it))]
 
     def new_cause(self) -> bytes:
-        """For `rows.occurrence_key`."""
+        """Make a unique `cause` for `rows.occurrence_key`: the time, then four random bytes."""
         return pack_time(max(self.clock(), self.schedule.now)) + secrets.token_bytes(4)
 
     # Its record
 
     async def discard(self, periods: Sequence[str]) -> None:
-        """Drop periods at once, with their seats."""
+        """Discard periods at once, along with their counts of league seats."""
         seats = map(rows.seats_key, periods if self.settings.leagues else ())
         changes = Changes(rows=dict.fromkeys(seats), discarded=periods)
         await self.board.commit(Commit(Wanted(), lambda found, time: changes))
@@ -179,7 +180,10 @@ class State(Rulebook):
         check: Callable[[Fetched], None] | None = None,
         wanted: Wanted | None = None,
     ) -> BoardRecord:
-        """Store the next revision, unless `check` raises on what is `wanted`."""
+        """Store new settings as the next revision.
+
+        `check` is given the data that `wanted` names, and may raise to cancel the change.
+        """
         old, schedule = self.record, Schedule(settings, self.clock(), past)
         new = BoardRecord(old.name, old.incarnation, old.revision + 1, settings, past)
         job = jobs.wake(new, self.clock()) if wakes and schedule.needs_upkeep else None
@@ -189,6 +193,7 @@ class State(Rulebook):
                 check(found)
             return Changes(record=new, job=job)
 
-        # Later than that, a period that these settings keep may have been discarded.
+        # Commit only while the current schedule holds. After that, a period that the new settings
+        # keep may already have been discarded.
         await self.board.commit(Commit(wanted or Wanted(), change, -FOREVER, self.schedule.until))
         return new

@@ -59,7 +59,7 @@ async def locked_name(session: Session, who: bytes) -> str | None:
 
 
 async def page(session: Session, which: bytes, after: bytes, limit: int) -> dict[bytes, str]:
-    """Some of a list, in order, each with their name if it is `LOCKS`."""
+    """Read a page of a list in order of player, with each locked name if the list is `LOCKS`."""
     with suppress(BoardNotFound):
         found = await session.run(STORE_BOARD, None, State.rows, rows.under(which, limit, after))
         return {key[1:]: _name_in(value) or "" for key, value in found}
@@ -75,23 +75,27 @@ async def whole(session: Session, which: bytes) -> dict[bytes, str]:
 
 
 async def put(session: Session, which: bytes, players: Mapping[bytes, str | None]) -> int:
-    """Add each player with their name, or given None, take them off. Counts who came or went."""
+    """Add each player to a list with their name, or remove them if the name is None.
+
+    Returns how many players were added or removed.
+    """
     changed, items = 0, list(players.items())
     for start in range(0, len(items), _PLAYERS_PER_COMMIT):
         some = dict(items[start : start + _PLAYERS_PER_COMMIT])
-        with suppress(BoardNotFound):  # so nobody is on it
+        # If the board that holds the lists does not exist, there is nobody to remove.
+        with suppress(BoardNotFound):
             changed += await session.run(STORE_BOARD, None, _put_some, which, some)
     return changed
 
 
 async def renew_boards(session: Session) -> None:
-    """After an addition, so that a player who is on no board yet cannot get on one unseen."""
+    """Raise every board's revision, so that each connection rereads the lists before it writes."""
     async for boards in session.pages():
         await session.store.catalog.renew([it for it in boards if isinstance(it, BoardRecord)])
 
 
 async def known(session: Session) -> set[bytes]:
-    """All who are on a list now, and perhaps some who were."""
+    """Update and return the session's copy of the listed ids. It may include removed ones."""
 
     async def read_on(state: State) -> bool:
         incarnation, copy = state.record.incarnation, session.listed
@@ -103,7 +107,8 @@ async def known(session: Session) -> set[bytes]:
 
     with suppress(BoardNotFound):
         if await session.run(STORE_BOARD, None, read_on):
-            async with session.listed.turn:  # or each caller who came meanwhile would read it all
+            # Take turns, so that concurrent callers do not each read the whole list.
+            async with session.listed.turn:
                 while await session.run(STORE_BOARD, None, read_on):
                     await session.pause()
     return session.listed.players

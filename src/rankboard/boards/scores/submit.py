@@ -108,7 +108,7 @@ class SubmitScores(BoardRequest[list[Result]]):
         bool, fields.flag("Allow finished periods and closed boards. Admin only.")
     ] = False
     ranks: Annotated[bool, fields.flag("False gives only outcomes, which costs less.")] = True
-    # Where a guest calls from, which only a server can say.
+    # The network address of a guest caller. Only the server sets it.
     guest_address: str | None = None
 
     @property

@@ -66,12 +66,12 @@ async def record_some(draft: Ledger) -> bool:
 
 
 def next_due(state: State, progress: Progress) -> int:
-    """When a period next becomes final, or first did without being dealt with."""
+    """Return when the next unannounced period becomes final. That time may have passed."""
     return _next_ending(state, progress)[2] if state.settings.announce else FOREVER
 
 
 def _next_ending(state: State, progress: Progress) -> tuple[int, list[Period], int]:
-    """As `Schedule.ending_after`, and when they are to be announced."""
+    """Return the next reset to announce: its time, the periods it ends, and when it is due."""
     schedule = state.schedule
     end, periods = schedule.ending_after(max(progress.through, _terms(state).released))
     if len(progress.unreviewed) >= limits.UNREVIEWED_PERIODS:
@@ -88,7 +88,7 @@ def _terms(state: State) -> PastSettings:
 
 class _Occurrence(NamedTuple):
     row: rows.Row
-    # An attempt's key, if that was held.
+    # If the occurrence is a score that was held for review, this is the attempt's key.
     cause: bytes
     at: int
     period: str
@@ -112,7 +112,7 @@ class _Recorder:
         return bool(self._waiting)
 
     async def occurrences(self, before: int) -> bool:
-        """Record those that happened before an instant, and say if there were any."""
+        """Turn the occurrences from before an instant into events. True if there were any."""
         state, count = self._state, len(self._waiting)
         while self._waiting and (it := self._waiting[0]).at < before:
             self._draft.delete(self._waiting.pop(0).row)
@@ -134,7 +134,7 @@ class _Recorder:
         return found > 0
 
     async def period(self, period: Period, change: _Occurrence | None = None) -> None:
-        """Say that it is final, or amended if it has been changed or reopened since that."""
+        """Record `period.final`, or `period.amended` if the period has changed since that."""
         state, progress = self._state, self._progress
         if state.is_announceable(period) and await state.awaits_review(period.id):
             progress.unreviewed[period.id] = period.end
@@ -174,7 +174,10 @@ class _Recorder:
     def _add(
         self, kind: EventType, at: int, period: str, which: str = "", attempt: str | None = None
     ) -> int:
-        """Gives its stamp. Its id follows from what happened, so a copy would give the same."""
+        """Add an event to the draft, and return its timestamp.
+
+        The event's id is a hash of what happened, so a copy of the board gives it the same id.
+        """
         state, progress = self._state, self._progress
         stamp = progress.last = max(state.clock(), progress.last + 1)
         what = f"{state.record.name} {_terms(state).since} {kind} {period} {which}"

@@ -1,7 +1,7 @@
 """Handing each board's events to a receiver, in order, at least once.
 
-A board with events to deliver has a job, named for the last one that was delivered. So no job is
-finished while its own event waits, whatever is recorded meanwhile.
+A board with events to deliver has a job, named after the last event that was delivered. That name
+changes only on a delivery, so finishing one job cannot remove the job for a later event.
 """
 
 import random
@@ -30,7 +30,7 @@ Due = Job
 Outcome = Literal["delivered", "failed", "abandoned"]
 
 _PATIENCE = limits.DELIVERY_DAYS * DAY
-# For how long one try keeps other workers off.
+# How long other workers must wait after one worker begins a delivery.
 _TURN = 2 * limits.WEBHOOK_SECONDS * SECOND
 _LONGEST_PAUSE = 3600 * SECOND
 # A pause is cut by a random share up to this, so that boards which failed together drift apart.
@@ -83,7 +83,7 @@ class Deliver(Request[Outcome | None]):
     """Try a board's next event, unless it has none or it is not the time. None if so."""
 
     job: Job
-    # Gives None if the receiver took it.
+    # Sends an event, and returns None if the receiver accepted it.
     send: Callable[[Event], Awaitable[Undelivered | None]]
 
     async def answer(self, session: Session, caller: Caller) -> Outcome | None:
@@ -97,7 +97,7 @@ class Deliver(Request[Outcome | None]):
 
 
 async def queue(state: State) -> Job | None:
-    """Give the board its job, if it has events to deliver."""
+    """Queue and return the board's delivery job, or return None if no event is waiting."""
     progress = await revise(state, _skip_expired)
     if progress.delivered == progress.last:
         return None
@@ -120,18 +120,21 @@ async def requeue(session: Session, job: Job) -> None:
 
 
 async def awaited(state: State, progress: Progress) -> StoredEvent | None:
-    """The first that `retain` and deletion wait for. While anyone tries, that is each in turn."""
+    """Return the first undelivered event that `retain` and deletion must wait for.
+
+    If no delivery has been tried for `_PATIENCE`, events older than that are not waited for.
+    """
     overdue = state.clock() - _PATIENCE
     return await _next(state, progress, -FOREVER if progress.tried > overdue else overdue)
 
 
 def awaited_until(progress: Progress, stored: StoredEvent) -> int:
-    """Unless there is another try before then."""
+    """Return when `retain` stops waiting for an event, unless a delivery is tried before then."""
     return max(stored.stamp, progress.tried) + _PATIENCE
 
 
 def _waiting_since(progress: Progress, stored: StoredEvent) -> int:
-    """Time before the first try does not count against a receiver that then fails."""
+    """Return when the clock for abandoning an event starts: not before failures began."""
     return max(stored.stamp, progress.failing_since or -FOREVER)
 
 
@@ -165,7 +168,7 @@ async def _conclude(stored: StoredEvent, failure: Undelivered | None, draft: Led
     if not failure or now >= _waiting_since(progress, stored) + _PATIENCE:
         progress.delivered, progress.retry_at = stored.stamp, -FOREVER
         return "abandoned" if failure else outcome
-    # To wait as long again as it has been failing doubles the pause each time.
+    # Wait for as long as delivery has been failing, which doubles the pause each time.
     pause = min(max(SECOND, now - _waiting_since(progress, stored)), _LONGEST_PAUSE)
     jittered = pause * random.uniform(1 - _JITTER, 1)
     progress.retry_at = now + round(max(jittered, failure.retry_after_seconds * SECOND))

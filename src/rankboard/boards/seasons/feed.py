@@ -32,7 +32,7 @@ class GetFeed(BoardRequest[Feed], kw_only=True):
     async def on(self, state: State, caller: Caller) -> Feed:
         if not (terms := state.record.past) or terms.since == FOREVER:
             raise NoFeed(f"board {self.board!r} records no events; switch announce on first")
-        # Sealed with the board's name, so that a cursor outlasts a move to another store.
+        # Tie the cursor to the board's name, so that it still works after a move to another store.
         owner, after = f"feed {self.board}", -FOREVER
         if self.cursor is not None:
             (packed,) = cursors.decode(owner, self.cursor, 1)
@@ -46,7 +46,7 @@ class GetFeed(BoardRequest[Feed], kw_only=True):
 
 
 async def look_after(state: State) -> int | None:
-    """Take a step. Says when the next is due, or None if that is at once."""
+    """Do one step of upkeep on a board's events. Returns when the next is due, or None for now."""
     terms, schedule = state.record.past, state.schedule
     if not terms or terms.since == FOREVER:
         return FOREVER
@@ -78,9 +78,9 @@ async def look_after(state: State) -> int | None:
 
 
 async def _drop_old(state: State) -> bool:
-    """Delete some events that have had their time, and say if there were any.
+    """Delete a batch of expired events, and return True if anything was deleted.
 
-    So too any occurrences that landed just as `announce` was switched off.
+    It also deletes occurrences that were stored just as `announce` was switched off.
     """
     expired = rows.Span(rows.EVENTS, event_key(ledger.expiry(state) + 1), ROWS_PER_COMMIT)
     found = await state.rows(expired)

@@ -43,7 +43,7 @@ class Ledger:
         self._deleted.append(row)
 
     async def store(self) -> bool:
-        """False if someone else got in first."""
+        """Commit the altered rows. Returns False if another writer changed any since the read."""
         read = {key: stored for key, (stored, _, _) in self._rows.items()} | dict(self._deleted)
         new = {
             key: it for key, (_, old, value) in self._rows.items() if (it := value.pack()) != old
@@ -71,11 +71,11 @@ async def revise(state: State, change: Callable[[Ledger], Awaitable[T]]) -> T:
 
 
 def expiry(state: State) -> int:
-    """Events with stamps up to this have had their time."""
+    """Return the time at or before which an event's timestamp means that it has expired."""
     return state.clock() - limits.EVENT_DAYS * DAY
 
 
 async def events(state: State, after: int, limit: int) -> list[StoredEvent]:
-    """Those with a later stamp, expired or not."""
+    """Read up to `limit` events with timestamps later than `after`, including expired ones."""
     span = rows.Span(ledger.event_key(after), rows.beyond(rows.EVENTS), limit)
     return [StoredEvent.of(value) for _, value in await state.rows(span)]

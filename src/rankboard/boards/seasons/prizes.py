@@ -145,7 +145,7 @@ class ListWinners(BoardRequest[WinnerPage], kw_only=True):
         return WinnerPage(*reading.heading(), winners, following, count)
 
     def _start(self, state: State) -> tuple[Period, bytes]:
-        """A cursor names its own period, which outlasts a reset."""
+        """Return the period and key to start from. A cursor keeps its period across a reset."""
         if self.cursor is None:
             return state.schedule.find(self.period, self.ago), b""
         named, after = cursors.decode(state.record.incarnation, self.cursor, 2)
@@ -170,7 +170,8 @@ async def fix(state: State, period: Period, result: PeriodResult) -> None:
             return
         asked = [Window(2, prizes.positions(band, total) - 1) for band in bands]
         found = await state.board.read(ranking, *asked)
-        if all(it.total == total and it.rows for it in found):  # or a ban came between
+        # If the total differs, a ban or another change came between the two reads, so read again.
+        if all(it.total == total and it.rows for it in found):
             ends = [prizes.bound(state.settings, *(row.key for row in it.rows)) for it in found]
             await state.keep_final(period)
             result.cutoffs = [(band.name, end) for band, end in zip(bands, ends, strict=True)]
@@ -191,7 +192,8 @@ async def _cutoffs(state: State, period: Period) -> _Cutoffs:
         if not state.schedule.is_over(period):
             remedy = "close the board" if period.end == FOREVER else "for the last one, give ago=1"
             raise NotFinal(f"{period.id} still takes scores; {remedy}", "period")
-        # Whoever fixed them knew that it had settled, which this process may not know yet.
+        # Cut-offs are fixed only once a period has settled, so there is no need to check that
+        # again.
         if _is_fixed(state, period, result):
             return result.cutoffs
         if not await state.is_settled(period) or await ban_steps.is_unfinished(state):
@@ -205,7 +207,7 @@ async def _cutoffs(state: State, period: Period) -> _Cutoffs:
 
 
 async def sweep_jobs(state: State) -> list[Job]:
-    """One for the cut-offs and the claims of each period that is no longer kept."""
+    """Return a job to delete the cut-offs and claims of each period that is no longer kept."""
     found, schedule, span = [], state.schedule, rows.under(rows.RESULTS, _RESULTS_PER_PAGE)
     while some := await state.rows(span):
         periods = (ledger.period_of(key) for key, _ in some)
@@ -221,7 +223,8 @@ async def sweep_step(state: State, job: Job) -> list[Job]:
     period = state.schedule.parse(jobs.argument_of(job))
     if state.schedule.kept(period):
         return []
-    # The entries go first. If the clock were set back, they could win again without their claims.
+    # Wait until the period's entries are deleted. Otherwise, if the clock were set back, a player
+    # whose claim had been deleted could claim again.
     if (await state.board.read(overall(period), Window(0)))[0].total:
         return [replace(job, due=state.clock() + 5 * SECOND)]
     claims = await state.rows(rows.under(rows.claim_key(period.id, b""), ROWS_PER_COMMIT))

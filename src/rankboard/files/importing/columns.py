@@ -100,7 +100,10 @@ class Columns:
         return re.sub(r"[^A-Za-z0-9_.-]+", "_", name).strip("_"), found
 
     def _filters(self, conditions: Sequence[str]) -> dict[tuple[int, bool], set[str]]:
-        """For a column, and whether it must or must not hold one of them, the values."""
+        """Parse the `--where` conditions into sets of values.
+
+        Each key is a column's index, with True for `=` or False for `!=`.
+        """
         values: dict[tuple[int, bool], set[str]] = {}
         for condition in conditions:
             parts = re.fullmatch(r"(.+?)(!=|==?)(.*)", condition, re.DOTALL)

@@ -47,7 +47,8 @@ def utf8(value: object, field: str, most_bytes: int) -> str:
         raise InvalidInput("must be valid Unicode, without a lone surrogate", field) from None
     if len(encoded) > most_bytes:
         raise InvalidInput(f"must be at most {most_bytes} bytes, not {len(encoded):,}", field)
-    return encoded.decode()  # a plain `str`, even of an enum's member
+    # Decode the bytes again to get a plain `str`, even if the value was a member of a string enum.
+    return encoded.decode()
 
 
 def identifier(value: object, field: str, most_bytes: int) -> str:

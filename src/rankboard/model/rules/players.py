@@ -187,7 +187,8 @@ def submit(
             held = replace(held, start=start)
         elif held.start:  # the log no longer has all that went into it
             held = replace(held, start=b"")
-        # It is still hidden only if a ban is being lifted in steps.
+        # The player is not banned, so show the entry. It can still be marked as hidden if their ban
+        # is being lifted in several steps.
         player.entries[period.id] = replace(held, hidden=False) if held.hidden else held
     outcomes = [outcome for outcome, _ in kept]
     if outcomes[0] == "stale":

@@ -6,7 +6,7 @@ FORMAT = 3
 
 
 def upgrades(found: object, what: str) -> range:
-    """The formats to take something through, in order, from the one that it was found in."""
+    """Return the formats to upgrade through, in order, for data that is in format `found`."""
     if not isinstance(found, int) or not 1 <= found <= FORMAT:
         raise IncompatibleStore(
             f"{what} is in format {found}, and this rankboard reads formats 1 to {FORMAT};"

@@ -27,18 +27,18 @@ class Value(Struct, omit_defaults=True):
 class Progress(Value):
     """How far announcing and delivery have got. Whoever adds an event also changes this."""
 
-    # Each period that had ended by then has been announced, is empty, or is in `unreviewed`.
+    # Every period that ended by this time has been announced, is empty, or is in `unreviewed`.
     through: int = -FOREVER
-    # The `closes_at` whose periods have been dealt with likewise.
+    # The last `closes_at` for which the periods that it ended have been handled in the same way.
     closed: int | None = None
-    # The id and the end of each that is over, but has a pending attempt.
+    # The end time, by id, of each period that is over but still has a pending attempt.
     unreviewed: dict[str, int] = {}
-    # When the last reopening was made that `through` has gone back for.
+    # The time of the latest reopening for which `through` has been moved back.
     reopened: int = -FOREVER
     # The stamps of the last event, and of the last that was delivered or given up.
     last: int = -FOREVER
     delivered: int = -FOREVER
-    # When the last try began.
+    # When the last try at delivering a webhook began.
     tried: int = -FOREVER
     # Nobody sends before this: either a try is under way, or the last one failed.
     retry_at: int = -FOREVER
@@ -46,7 +46,7 @@ class Progress(Value):
     failing_since: int | None = None
 
     def releasable(self) -> int:
-        """What `PastSettings.released` can be, once every event so far is delivered."""
+        """Return the time up to which `retain` may delete periods, once all events are sent."""
         return min([self.through, *(end - 1 for end in self.unreviewed.values())])
 
 
@@ -59,16 +59,19 @@ class StoredEvent(Value):
     at: int = 0
     period: str = ""
     attempt: str | None = None
-    # What `PastSettings.released` must not pass until this is delivered.
+    # Until this event is delivered, `retain` must keep the periods that end after this time.
     holds: int = 0
 
 
 class PeriodResult(Value):
-    """What was settled about a period. It can be reopened, so each part notes from when the
-    period was then final."""
+    """Records that a final period has been announced, and holds its prize cut-offs.
+
+    A period can be reopened. So `announced` and `fixed` each hold the time at which the period had
+    become final when that was done, or None if it has not been done.
+    """
 
     announced: int | None = None
-    # The stamp of its `period.final`.
+    # The timestamp of the period's `period.final` event.
     event: int = field(default=-FOREVER, name="notice")
     fixed: int | None = None
     # Each prize, best first, with the bound that a winner's sort key comes before.
@@ -98,17 +101,17 @@ def result_key(period: str) -> bytes:
 
 
 def period_of(key: bytes) -> str:
-    """For a claim or a period's result."""
+    """Return the period's id from the key of a claim or of a period's result."""
     return key[1:].partition(b" ")[0].decode()
 
 
 def unpack(row: rows.Row) -> Value:
-    """Raises a ValueError or a LookupError if the row is none of these."""
+    """Decode a row. Raises ValueError if it is damaged, or LookupError if not in `KINDS`."""
     return msgpack.decode(row[1], type=KINDS[row[0][:1]])
 
 
 def unannounced(progress: bytes | None, records: Iterable[Record]) -> list[rows.Row]:
-    """Occurrences for the pending attempts that format 2, by its progress, had yet to announce."""
+    """When upgrading from format 2, make an occurrence for each unannounced pending attempt."""
     told = msgpack.decode(progress).get("held", b"") if progress else b""
     waiting = (it for it in records if it.kind == "pending" and it.key > told)
     return [(rows.occurrence_key(it.key, it.periods[0]), rows.HELD) for it in waiting]

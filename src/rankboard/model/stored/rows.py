@@ -47,8 +47,8 @@ ARRIVALS, BANS, CLAIMANTS, NAMES, LISTS, EXPIRIES = b"A", b"B", b"C", b"N", b"Q"
 SEPARATOR = b"\1"
 # What occurred: a score was held; a final period changed; or one that awaited review did.
 HELD, CHANGED, CHANGED_IN_REVIEW = b"h", b"c", b"r"
-# A board that has been loaded has this row until it has been held to the store's bans. No player
-# has such an id.
+# A newly loaded board has this row until the store-wide bans have been applied to it. The key
+# cannot clash with a player's, because "." is not a valid id.
 LOADED = UNFINISHED + b"."
 
 _RECORD = msgpack.Decoder(list[Any])
@@ -56,7 +56,7 @@ _OUTCOMES: dict[str, Outcome] = {outcome[0]: outcome for outcome in get_args(Out
 
 
 class Span(NamedTuple):
-    """The first rows strictly between two keys, or the last ones, last first."""
+    """Selects up to `limit` rows strictly between two keys, from the end if `backwards`."""
 
     after: bytes
     before: bytes
@@ -65,14 +65,14 @@ class Span(NamedTuple):
 
 
 def under(prefix: bytes, limit: int, after: bytes = b"", *, backwards: bool = False) -> Span:
-    """The rows whose keys go on from a prefix. `after` is the rest of the key to go on from."""
+    """Select the rows whose keys extend a prefix, continuing from the key `prefix + after`."""
     if backwards:
         return Span(prefix, prefix + after if after else beyond(prefix), limit, True)
     return Span(prefix + after, beyond(prefix), limit)
 
 
 def beyond(prefix: bytes) -> bytes:
-    """A bound after every key that starts so."""
+    """Return a bound that sorts after every key with this prefix."""
     return prefix[:-1] + bytes((prefix[-1] + 1,))
 
 
@@ -135,7 +135,7 @@ class Receipt(Struct, frozen=True, array_like=True):
     """What the first write under an idempotency key did. It names no player."""
 
     expires: int
-    # The library's own note of the write.
+    # The library's own data about the write, which the store does not interpret.
     memo: bytes
     # The first letter of each outcome, by score and then by period.
     letters: str
@@ -173,7 +173,7 @@ def receipt_pointed_to(expiry: bytes) -> bytes:
 
 
 def expiry_of(key: bytes) -> int:
-    """For a key of `EXPIRIES`."""
+    """Return the expiry time that a key of the `EXPIRIES` index holds."""
     return unpack_time(bytes.fromhex(key[1 : 1 + 2 * WORD].decode()))
 
 
@@ -193,7 +193,7 @@ def claims_of(player: bytes) -> bytes:
 
 
 def occurrence_key(cause: bytes, period: str) -> bytes:
-    """`cause` is an attempt's key, or as many bytes that also start with a time."""
+    """Make an occurrence's key. `cause` is an attempt's key, or comes from `State.new_cause`."""
     return OCCURRENCES + in_hex(cause) + SEPARATOR + period.encode()
 
 
@@ -232,7 +232,7 @@ def of_player(who: bytes, name_key: bytes, banned: int) -> list[Row]:
 
 
 def owner_of(row: Row) -> tuple[bytes, bytes]:
-    """What a row of an index follows from: a player, or else the key of another row."""
+    """Return what an index row is derived from: (player, b""), or (b"", another row's key)."""
     kind, rest = row[0][:1], row[0][1:]
     if kind in (BANS, NAMES):
         return rest.rpartition(SEPARATOR)[2], b""

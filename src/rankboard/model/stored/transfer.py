@@ -22,7 +22,7 @@ class MemberRecord(Struct, array_like=True, gc=False):
     named_at: int | None = None
     timeline: bytes = b""
     seats: bytes = b""
-    # `Contents` gives it. A dump may leave it out.
+    # The name's key in the index of names. `Contents` supplies it, but a dump may omit it.
     name_key: bytes = b""
 
 
@@ -44,7 +44,7 @@ class Sink(Protocol):
     def counters(self, attempts: int, stamp: int) -> None: ...
 
     def bans(self, kinds: Mapping[bytes, int]) -> None:
-        """By player, as `Player.banned`."""
+        """Receive each banned player's `Player.banned` bits."""
 
     def members(self, batch: Sequence[MemberRecord]) -> None: ...
 
@@ -53,11 +53,11 @@ class Sink(Protocol):
     def rows(self, batch: Sequence[Row]) -> None: ...
 
     def progress(self, done: int, total: int) -> None:
-        """From a store on which a dump takes long."""
+        """Receive a progress report. Only a store whose dumps are slow sends them."""
 
 
 class Discarding:
-    """A `Sink` that keeps nothing, for those that want only a part."""
+    """A `Sink` that ignores everything. Subclass it to receive only a part of a dump."""
 
     def _discard(self, *_: object) -> None:
         pass
@@ -80,13 +80,16 @@ class Contents(Protocol):
     label: bytes
 
     def progress(self, done: int, total: int) -> None:
-        """From a store that reads far ahead of what it has written."""
+        """Receive a progress report, from a store that reads far ahead of what it has written."""
 
     def counters(self) -> tuple[int, int]:
         """The count of attempts, and the last stamp given to an undated score."""
 
     def bans(self) -> Mapping[bytes, int]:
-        """By player, as `Player.banned`. Their entries are hidden. Not all need be members."""
+        """Return each banned player's `Player.banned` bits.
+
+        Their entries are hidden. A banned player need not be a member.
+        """
 
     def members(self) -> Iterator[Sequence[MemberRecord]]:
         """In order of player."""

@@ -34,7 +34,10 @@ def to_datetime(micros: int) -> datetime:
 
 
 def from_seconds(seconds: list[float | None]) -> list[datetime | None]:
-    """Three times as fast as `to_datetime` on each. A float keeps microseconds until 2242."""
+    """Convert Unix times to datetimes, three times as fast as calling `to_datetime` on each.
+
+    A float of seconds is exact to the microsecond until the year 2242.
+    """
     return _DATETIMES.decode(msgpack.encode(seconds))
 
 

@@ -32,7 +32,8 @@ _CALENDARS = {
     "yearly": (0, 12, "%Y", "-01-01"),
 }
 NAMED = (ALL_TIME, *_CALENDARS)
-# The other kinds, each with an example.
+# The kinds of period that take a parameter. Each key is an example, and its value is the regular
+# expression for that kind.
 PATTERNS = {
     "rolling:7d": "rolling:[0-9]{1,9}[dh]",
     "every:14d:2026-01-05": "every:[0-9]{1,9}d:[0-9]{4}-[0-9]{2}-[0-9]{2}",

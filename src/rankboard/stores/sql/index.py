@@ -67,7 +67,11 @@ class Index:
             self._distinct.remove(key[: self._size])
 
     def _is_shared(self, score: bytes, beside: list[bytes], own: int) -> bool:
-        """Whether another key has the score. Its neighbours tell, unless one is in another leaf."""
+        """True if another key in the ranking has this score.
+
+        The neighbouring keys in `beside` usually settle it. If a neighbour is in another leaf of
+        the tree, the keys with the score are counted instead.
+        """
         if beside and (beside[0].startswith(score) or beside[-1].startswith(score)):
             return True
         return len(beside) < 2 and self.keys.count(past(score)) - self.keys.count(score) > own

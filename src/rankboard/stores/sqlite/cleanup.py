@@ -64,7 +64,8 @@ class Cleanup(Steps):
         match txn.sql.execute(_NEXT, (txn.now,)).get:
             case "board", board, _:
                 txn.forget()
-                schedule(txn, "board", board)  # which ends any lease for good
+                # Make the deletion due at once, so that a load can no longer renew its lease.
+                schedule(txn, "board", board)
                 _delete_board(txn, board)
             case "period", period, head_size:
                 txn.forget()

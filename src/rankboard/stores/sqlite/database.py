@@ -285,7 +285,9 @@ class Database:
         connection.pragma("journal_size_limit", LOG_BYTES)
         # Half of LOG_BYTES. Fewer pages slow the writes, and more make each pause longer.
         connection.pragma("wal_autocheckpoint", 8000)
-        connection.set_busy_timeout(0)  # the link waits, so that an event loop need not
+        # Fail at once if the database is locked. The link does the waiting, so that it can wait
+        # without blocking an event loop.
+        connection.set_busy_timeout(0)
         self._writer = connection.cursor()
         return self._writer
 

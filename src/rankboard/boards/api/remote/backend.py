@@ -175,5 +175,6 @@ class RemoteBackend:
         assert isinstance(self._wire, BlockingWire)
         settings = await self._ask(GetSettings(request.board))
         batches = exporting.download(self._wire, message_for(replace(request, format="jsonl")))
-        next(batches)  # so that a refusal is raised here
+        # Start the download now, so that a refusal is raised by this call and not while iterating.
+        next(batches)
         return WholeRanking(settings, batches)

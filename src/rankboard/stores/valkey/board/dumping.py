@@ -46,7 +46,7 @@ async def dump(board: BoardKeys, sink: Sink, periods: Collection[str] | None = N
 
 
 async def _log_counters(board: BoardKeys) -> tuple[int, bytes | None]:
-    """The last stamp, and how many commits have written to a log."""
+    """Return the board's latest timestamp, and how many commits have changed an attempt log."""
     stamp, amendments = await board.run(BOARD, "HMGET", [board.root], [b"stamp", b"amendments"])
     return int(stamp), amendments
 

@@ -16,7 +16,7 @@ from rankboard.stores.valkey.transport.url import Address, Target
 
 # With several pipelines under way, the server works on one while Python reads another.
 _CONNECTIONS = 4
-# The timeout is for a whole pipeline, so none may be long.
+# One timeout covers a whole pipeline, so limit the number of calls in each.
 _CALLS_PER_PIPELINE = 256
 
 _Call = tuple[Sequence[bytes], asyncio.Future[list[Any]]]

@@ -65,7 +65,8 @@ local function below(units, inclusive)
   return call('ZCOUNT', set, '-inf', '(' .. exact((units + (inclusive and 0.5 or -0.5)) / scale))
 end
 
--- A bound is a score, or a score and more, which is past it.
+-- Counts the members that sort before a bound. A bound of 8 bytes is a packed score. A longer one
+-- sorts after that score, so the members who hold the score are counted too.
 local function before(bound)
   if bound == '' then return 0 end
   local units, past = unpack_units(bound), #bound > 8

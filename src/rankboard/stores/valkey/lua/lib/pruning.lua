@@ -2,7 +2,7 @@
 
 -- uses played: with_period
 
--- By id, whether the board still has the period, as far as this script has asked.
+-- A cache, by period id, of whether the board still has each period that this script has looked up.
 local is_kept = {}
 
 -- A list without the periods that have been discarded, or any in the table `left`.

@@ -1,4 +1,5 @@
--- Who is in a ranking of teams, as read.lua needs it. The reply is 0 until they have been counted.
+-- Gives read.lua the functions that look up teams in a ranking of teams. The script replies with 0
+-- until all of the period's entries have been added to their teams' totals.
 
 -- uses index: count
 -- uses entries: pack_entry
