@@ -80,16 +80,23 @@ async def commit(state: State, wanted: Wanted, change: Callable[[Draft], T]) -> 
     periods = {period for some in wanted.players.values() for period in some}
     over = state.announceable(periods) if state.settings.announce and state.settings.history else []
     pending = [rows.under(rows.list_of(period), 1) for period in over]
+    logs = map(rows.log_of, wanted.players)
+    ends = [rows.under(log, 1, backwards=last) for log in logs for last in (False, True)]
 
     def drafted(found: Fetched, time: Time) -> Changes:
         time.now = max(time.now, state.schedule.final_through)
-        in_review = [period for period, any_ in zip(over, found.spans, strict=False) if any_]
-        results[:] = [change(draft := Draft(replace(found, spans=found.spans[len(over) :]), time))]
+        spans = iter(found.spans)
+        in_review = [period for period in over if next(spans)]
+        draft = Draft(replace(found, spans=found.spans[len(pending) + len(ends) :]), time)
+        for who in wanted.players:
+            if keys := [rows.unpack_record(row).key for row in (*next(spans), *next(spans))]:
+                draft.before[who].log_ends = draft.players[who].log_ends = keys[0], keys[-1]
+        results[:] = [change(draft)]
         return draft.changes(state, in_review)
 
     # What may happen to a player depends on which periods are open.
     span = state.schedule.span if wanted.players else (-FOREVER, FOREVER)
-    all_wanted = replace(wanted, spans=[*pending, *wanted.spans])
+    all_wanted = replace(wanted, spans=[*pending, *ends, *wanted.spans])
     await state.board.commit(Commit(all_wanted, drafted, *span))
     return results[0]
 
@@ -120,22 +127,19 @@ async def amend(
     attempt: bytes = b"",
     also: Wanted = _NOTHING_ELSE,
 ) -> T:
-    """Commit a change to one player, whose `log_ends` are fetched too.
+    """Commit a change to one player.
 
     If `log_after` is given, the page of their log after that key is also fetched. `attempt` is the
     key of a record that `change` may replace, whether or not it is in that page.
     """
     log, page = rows.log_of(who), 0 if log_after is None else LOG_PAGE
-    ends = rows.under(log, 1), rows.under(log, 1, backwards=True)
-    spans = [*also.spans, *ends, rows.under(log, page, rows.in_hex(log_after or b""))]
+    spans = [*also.spans, rows.under(log, page, rows.in_hex(log_after or b""))]
     key = rows.record_key(who, attempt)
     keys = [*also.keys, key] if attempt else also.keys
 
     def with_log(draft: Draft) -> T:
         player, before = draft.players[who], draft.before[who]
-        first, last, some = (list(map(rows.unpack_record, it)) for it in draft.spans[-3:])
-        before.log_ends = player.log_ends = (first[0].key, last[0].key) if first else None
-        before.log = {record.key: record for record in some}
+        before.log = {record.key: record for record in map(rows.unpack_record, draft.spans[-1])}
         player.log = dict(before.log)
         result = change(player, draft)
         if attempt in player.log and attempt not in before.log and key in draft.values:
