@@ -1,4 +1,4 @@
-"""The `rankboard` command. Its verbs are the library's."""
+"""The `rankboard` command. Its subcommands mirror the library's methods."""
 
 import os
 import sys
@@ -65,7 +65,7 @@ def main() -> NoReturn:
     except click.Abort:
         _fail("interrupted", 130)
     except BrokenPipeError:
-        # Whoever was reading has seen enough, and Python must not try to flush again.
+        # The reader closed the pipe. Redirect stdout, so that Python's flush at exit cannot fail.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
     except (RankboardError, OSError) as error:

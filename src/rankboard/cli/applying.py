@@ -1,4 +1,4 @@
-"""The command for boards that are kept in a file."""
+"""The `apply` command, which creates and updates boards to match a TOML file."""
 
 import sys
 from collections import Counter
@@ -31,7 +31,7 @@ def apply(file: str, dry_run: bool, reset: bool, store: str, as_json: bool) -> N
     wanted = board_file.read(sys.stdin.buffer if file == "-" else file)
     urls = [store]
     if is_missing_file(store):
-        # In memory first, so that a dry run or a refusal leaves no new, empty store behind.
+        # Try it in memory first, so that a dry run or an error leaves no new, empty store behind.
         urls = [":memory:"] if dry_run else [":memory:", store]
     for url in urls:
         with rankboard.connect(url) as boards:

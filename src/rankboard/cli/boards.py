@@ -73,7 +73,7 @@ def close(board: rankboard.Board) -> object:
 def delete(board: str, store: str, as_json: bool) -> None:
     """Delete a board and all that it holds."""
     with connect_existing(store) as boards:
-        boards.get(board)  # so that a mistyped name is an error
+        boards.get(board)  # Look the board up first, so a mistyped name is an error.
         report(as_json, {"deleted": boards.delete(board)}, f"Deleted {board}.")
 
 

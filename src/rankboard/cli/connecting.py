@@ -1,4 +1,4 @@
-"""Opening a store that must be there already."""
+"""Helpers for opening a store that must already exist."""
 
 import os
 
@@ -14,13 +14,13 @@ def is_missing_file(store: str) -> bool:
 
 
 def require_store(store: str, verb: str) -> None:
-    """Refuse a server's URL at once, whether or not that server is up."""
+    """Refuse a server's URL for a command that needs a store, whether or not the server is up."""
     if is_server(store):
         local_backend(rankboard.connect_async(store), verb)
 
 
 def require_existing(store: str) -> None:
-    """Do not let a mistyped path leave a new, empty file behind."""
+    """Raise if the store's file is missing, so that a mistyped path creates no empty file."""
     if is_missing_file(store):
         raise InvalidInput(f"there is no {quoted(store)}; create or import a board first", "store")
 

@@ -1,4 +1,4 @@
-"""Every option as an environment variable."""
+"""Lets every command-line option be set by an environment variable."""
 
 import os
 
@@ -14,12 +14,15 @@ class _Lines(click.types.StringParamType):
 
 
 def with_variables(command: click.Command) -> click.Command:
-    """Each name includes the verb, so that one meant for `top` cannot narrow a `remove`."""
+    """Give each of a command's options an environment variable.
+
+    The variable's name includes the command's, so that one meant for `top` cannot affect `remove`.
+    """
     for option in command.params:
         if isinstance(option, click.Option):
             flag = option.opts[0].lstrip("-")
             names = [_variable(f"{command.name}-{flag}")]
-            # The demo's made-up players must not end up in a real store.
+            # `demo` ignores RANKBOARD_STORE, so its made-up players stay out of a real store.
             if command.name == "serve" or (flag == "store" and command.name != "demo"):
                 names.append(_variable(flag))
             option.envvar = names
@@ -29,9 +32,10 @@ def with_variables(command: click.Command) -> click.Command:
 
 
 def refuse_empty_variable(context: click.Context, option: click.Parameter, value: str) -> str:
-    """An option's callback. Click takes an empty variable for an unset one, and uses the default.
+    """An option callback that refuses an environment variable that is set but empty.
 
-    But it is usually a reference to another variable that was never filled in.
+    Click would treat the variable as unset and use the default. But an empty value usually comes
+    from a reference to another variable that was never set.
     """
     if context.get_parameter_source(option.name or "") is ParameterSource.DEFAULT:
         for variable in option.envvar or ():

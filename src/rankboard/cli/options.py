@@ -49,7 +49,7 @@ paging_options = together(
 
 
 def parse_segments(pairs: Sequence[str]) -> dict[str, str | None] | None:
-    """`country:NO` sets a segment, and `country:` clears it."""
+    """Parse `--segment` values: `country:NO` sets a segment, and `country:` clears it."""
     for pair in pairs:
         if ":" not in pair:
             raise InvalidInput(f"must be such as country:NO, not {quoted(pair)}", "segment")

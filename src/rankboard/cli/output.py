@@ -10,7 +10,7 @@ from rankboard.model.board.settings import LEAGUE, Settings
 from rankboard.model.input.scores import Score, show_number
 from rankboard.model.shapes import Entry, Friend, LeagueEntry, Team, to_json
 
-# Characters that would drive the terminal, break a line or reverse the text around them.
+# Characters that would control the terminal, break a line or reverse the text around them.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -35,7 +35,7 @@ def report(as_json: bool, value: object, text: str) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Nothing is wrapped or cut. A heading that starts with `>` aligns its column to the right."""
+    """Print a table without wrapping or truncating. A heading that starts `>` is right-aligned."""
     from rich.cells import cell_len
 
     lines = [[heading.removeprefix(">") for heading in header]]

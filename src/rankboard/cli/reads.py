@@ -40,7 +40,7 @@ _matches = together(
 _buckets = click.option("--buckets", default=20, help="How many bars.")
 _limit = click.option("--limit", default=100, help="How many of each kind.")
 
-# Each of these is the library's verb as it stands, with its docstring for help.
+# Each command below calls a `Board` method directly, and uses that method's docstring as its help.
 top = on_board(click.argument("n", default=10), _ranking)(Board.top)
 page = on_board(_number, paging_options, _ranking, negatives=True)(Board.page)
 between = on_board(*_bounds, _page, paging_options, _ranking, negatives=True)(Board.between)

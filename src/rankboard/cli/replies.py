@@ -28,14 +28,14 @@ _TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
 class Done(NamedTuple):
-    """A reply that is one sentence for people."""
+    """A command's reply: a value to print as JSON, and a sentence to print for people."""
 
     value: object
     sentence: str
 
 
 def on_board(*parameters: Any, negatives: bool = False) -> Callable[[Any], click.Command]:
-    """Make a command of a function that takes the open board, and the parameters' values."""
+    """Return a decorator that makes a command from a function of an open board and its options."""
 
     def command(verb: Callable[..., object]) -> click.Command:
         @wraps(verb)
@@ -136,7 +136,7 @@ def print_more(cursor: str | None) -> None:
 
 
 def print_age(reply: Any, lead: str = "") -> None:
-    """Says so if a reply's ranks were counted earlier, as on Cosmos DB they may be."""
+    """Print when a reply's ranks were counted, if they were counted earlier, as on Cosmos DB."""
     if getattr(reply, "as_of", None):
         low = getattr(reply, "min_rank", None)
         span = f" The rank was {low:,} to {reply.max_rank:,}." if low else ""

@@ -1,4 +1,4 @@
-"""Commands for a season's end. Each is the library's verb as it stands."""
+"""Commands for a season's end: events and prizes. Each calls a `Board` method directly."""
 
 import click
 

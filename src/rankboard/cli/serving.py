@@ -149,7 +149,7 @@ def worker(store: str, every: float, once: bool) -> None:
 
     async def work_once(boards: rankboard.AsyncBoards) -> None:
         backend = local_backend(boards, "worker")
-        if has_ranks:  # a refresh ends with upkeep
+        if has_ranks:  # Refreshing the ranks also runs upkeep.
             say(f"Boards refreshed: {await boards.refresh():,}.")
         if receiver:
             await receiver.do_all_due(boards)

@@ -1,4 +1,4 @@
-"""A board's settings as options."""
+"""Command-line options for a board's settings."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.input.documents import exact_json
 from rankboard.model.input.fields import declared
 
-# How the command line spells those that are lists or objects.
+# Extra help text on how to write the settings that are lists or objects.
 _SPELLINGS = {
     "columns": " Give gold,time:asc or a JSON list.",
     "periods": " Separate them with commas, or repeat this.",

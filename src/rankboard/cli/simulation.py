@@ -26,9 +26,9 @@ class Game(NamedTuple):
     settings: AllSettings
     players: int
     first_score: Callable[[random.Random], Any]
-    # From the score that a player holds, the one that they send next.
+    # Takes the score that a player holds, and returns the score that they submit next.
     next_score: Callable[[random.Random, Any], Any]
-    # How old a first score may be, and how many minutes were played before this one.
+    # The greatest age of a first score in days, and how many past one-minute rounds to generate.
     days: int = 9
     past_rounds: int = 0
     # How many scores to send at once. A rolling board takes fewer, as each goes to many windows.
@@ -125,7 +125,7 @@ def populate(store: str) -> None:
             except rankboard.Unsupported as error:
                 logging.getLogger("rankboard").warning("the demo leaves out %s: %s", name, error)
                 continue
-            except rankboard.SettingsConflict:  # it is there, with settings that someone changed
+            except rankboard.SettingsConflict:  # The board exists with changed settings.
                 continue
             if board.view(0).attempts:
                 continue
@@ -137,7 +137,7 @@ def populate(store: str) -> None:
 def _past_rounds(
     game: Game, settings: rankboard.Settings, dice: random.Random, now: datetime
 ) -> Iterator[list[rankboard.Submission]]:
-    """Each has a score for every player. The oldest comes first, as a league needs."""
+    """Yield each round's scores, one for every player. The oldest is first, as a league needs."""
     names = {
         _FIRST_ID + number: f"{dice.choice(_ADJECTIVES)}{dice.choice(_NOUNS)}{dice.randint(1, 99)}"
         for number in range(game.players)
@@ -168,7 +168,7 @@ async def play(boards: rankboard.AsyncBoards) -> None:
 
 
 async def _move(board: rankboard.AsyncBoard, game: Game, dice: random.Random) -> None:
-    # Mostly near the top, where people are looking.
+    # Give extra moves to the top players, since that is where people are looking.
     leaders = await board.top(25)
     if len(leaders) == 25 and dice.random() < 0.4:
         entry = dice.choice(leaders.entries)

@@ -1,4 +1,4 @@
-"""Verbs that bring boards in and take them out. `rankboard.files` loads only when one runs."""
+"""Commands that import, export and copy boards. `rankboard.files` loads only when one runs."""
 
 import gc
 import os
@@ -155,7 +155,8 @@ def copy(urls: tuple[str, ...], store: str, as_json: bool, **options: Any) -> No
     if len(urls) > 2:
         raise click.UsageError("give a source and a target; name boards with --board")
     source, target = (store, *urls)[-2:]
-    for url in (source, target):  # first, or a refusal would leave a new, empty target behind
+    # Check both URLs before opening either, or an error would leave a new, empty target behind.
+    for url in (source, target):
         require_store(url, "copy")
     with connect_existing(source) as old, rankboard.connect(target) as new, _long_job() as progress:
         moved = files.copy(old, new, progress=progress, **options)
@@ -163,7 +164,10 @@ def copy(urls: tuple[str, ...], store: str, as_json: bool, **options: Any) -> No
 
 
 def _source(file: str) -> str | IO[bytes]:
-    """Checked first, so that a mistyped name does not leave a new, empty store behind."""
+    """Return the file or stream to read, or raise if a local file is missing.
+
+    Call this before opening the store, so that a mistyped name leaves no new, empty store behind.
+    """
     if file != "-" and "://" not in file and not os.path.exists(file):
         raise InvalidInput(f"cannot read {file}: No such file or directory")
     return sys.stdin.buffer if file == "-" else file
@@ -171,8 +175,8 @@ def _source(file: str) -> str | IO[bytes]:
 
 @contextmanager
 def _long_job() -> Iterator[Callable[[str, int, int], None]]:
-    """Gives a way to report progress, which shows as a bar on a terminal."""
-    # Millions of rows pass through, none in a cycle, and the collector would inspect each.
+    """Yield a function that reports a long job's progress, shown as a bar on a terminal."""
+    # Collect garbage less often: it would inspect millions of rows, none in a reference cycle.
     gc.set_threshold(100_000)
     if not sys.stderr.isatty():
         yield lambda stage, done, total: None
@@ -184,7 +188,7 @@ def _long_job() -> Iterator[Callable[[str, int, int], None]]:
     console = Console(stderr=True)
     with Progress(*parts, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("Reading", total=None)
-        # One more than the total, or the clock would stop at the end of the first stage.
+        # Add one to the total, or the bar's timer would stop at the end of the first stage.
         yield lambda stage, done, total: bar.update(
             task, description=stage, completed=done, total=total + 1
         )

@@ -27,7 +27,7 @@ class RankboardError(Exception):
         return f"{self.field}: {self.reason}" if self.field else self.reason
 
     def within(self, parent: str) -> Self:
-        """The same error, for a field that is part of `parent`."""
+        """Return a copy of this error with `parent` prefixed to its field, as in `teams.by`."""
         return type(self)(self.reason, f"{parent}.{self.field}" if self.field else parent)
 
 
@@ -180,7 +180,8 @@ class StoreCorrupt(StoreError, code="store_corrupt"):
 
 
 _QUOTED_CHARACTERS = 60
-# Any other object's `repr` may spell out all that it holds, which shared parts can make endless.
+# The types whose `repr` is safe to call. Any other object's `repr` may print everything that it
+# holds, which can be enormous if it refers to the same parts many times.
 _PLAIN = Number | date | time | timedelta | tzinfo | range | Enum | PurePath | UUID | type | None
 
 
@@ -192,13 +193,13 @@ def quoted(value: object) -> str:
             text += piece
             if len(text) > _QUOTED_CHARACTERS:
                 return f"{text[: _QUOTED_CHARACTERS - 3]}..."
-    except ValueError:  # too many digits to print
+    except ValueError:  # Python refuses to print an integer with very many digits.
         return "that value"
     return text
 
 
 def _spelled(value: object) -> Iterator[str]:
-    """Much as `repr`, but piece by piece, so that what is cut off costs nothing."""
+    """Yield a value's text, much as `repr` gives it, in pieces so the caller can stop early."""
     if isinstance(value, str | bytes | bytearray):
         yield repr(value[:_QUOTED_CHARACTERS])
     elif isinstance(value, Decimal):

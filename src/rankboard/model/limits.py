@@ -28,7 +28,7 @@ DURATION_SECONDS = 10 * 366 * 86_400
 HISTORY_DAYS = 3_660
 REVIEW_TOP = 1_000
 PENDING_PER_PLAYER = 10
-# For the guests at one address together.
+# The most pending attempts that all the guests at one IP address may have between them.
 PENDING_PER_ADDRESS = 100
 TIERS = 32
 COHORT_SIZE = 100
@@ -42,7 +42,8 @@ DELIVERY_DAYS = 3
 # With this many periods awaiting review, later ones are not announced until there are fewer.
 UNREVIEWED_PERIODS = 1_000
 WEBHOOK_SECONDS = 30
-# Well within DELIVERY_DAYS, so that an event is not given up for want of a try.
+# The longest Retry-After that is honoured from a webhook receiver. It is well within DELIVERY_DAYS,
+# so that an event is retried before it is given up.
 WEBHOOK_RETRY_AFTER_SECONDS = 86_400
 WEBHOOK_REPLY_BYTES = 64 << 10
 WEBHOOKS_AT_ONCE = 16
@@ -61,7 +62,8 @@ SUMMARY_BOARDS = 200
 SEARCH_SIZE = 100
 SEARCH_NAMES = 1_000
 STORE_BANS = 100_000
-# Where a list may be of any length, an iterator is taken for endless after this many items.
+# Where a list may be of any length, an iterator that yields more items than this is refused, since
+# it may never end.
 ITERATOR_ITEMS = 100_000
 
 BLIND_SUM_UNITS = 10**13
@@ -70,16 +72,16 @@ IDEMPOTENCY_SECONDS = 24 * 3600
 
 IMPORT_LINE_BYTES = 1 << 20
 IMPORT_UNPACKED_BYTES = 32 << 30
-# Real rankings shrink 3 to 30 times, so far more than that is a trap.
+# Real rankings compress 3 to 30 times, so a far higher ratio suggests a decompression bomb.
 IMPORT_UNPACKED_RATIO = 200
 IMPORT_COLUMNS = 16_384
 IMPORT_FIELDS = 1_000
-# The reader holds a whole sheet, from its first cell to its last, at 32 bytes a cell.
+# The spreadsheet reader loads a whole sheet, from its first cell to its last, at 32 bytes a cell.
 IMPORT_SHEET_CELLS = 30_000_000
 IMPORT_SPARSE_CELLS = 5_000_000
 APPLY_BYTES = 1 << 20
 
-# The server's. Those on load are for each worker.
+# The server's limits. The limits on load apply to each worker process separately.
 BODY_BYTES = 4 << 20
 BODY_BYTES_WITHOUT_KEY = 512 << 10
 BODY_SECONDS = 30
@@ -102,10 +104,10 @@ PLAYER_WRITES_PER_MINUTE = 600
 COUNTED_CALLERS = 50_000
 
 GUEST_DAYS = 730
-# For each address, which may be a whole school's.
+# These two rate limits apply to each IP address, which a whole school may share.
 GUESTS_PER_HOUR = 300
 GUEST_WRITES_PER_MINUTE = 3_000
-# What a home is usually given.
+# IPv6 addresses are counted by a prefix of this length, which is what one home is usually given.
 IPV6_PREFIX_BITS = 56
 
 CLOCK_SKEW_SECONDS = 60
@@ -115,12 +117,12 @@ KEY_SET_PAUSE_SECONDS = 10
 KEY_SET_REFRESH_SECONDS = 600
 KEY_SET_WAITERS = 1_000
 
-# On connections, which only `serve` has charge of.
+# Limits on connections. They apply only under `rankboard serve`, which manages the connections.
 HEAD_BYTES = 16 << 10
 HEADERS = 100
 PIPELINED_REQUESTS = 16
 STALL_SECONDS = 30
-# Longer than proxies keep an idle connection: Heroku 90 s, Google Cloud 600, Cloudflare 900.
+# The idle timeout is longer than proxies' own: Heroku 90 s, Google Cloud 600, Cloudflare 900.
 IDLE_SECONDS = 920
 IDLE_CONNECTIONS = 10_000
 UNREAD_CONNECTIONS = 1_000
@@ -129,7 +131,7 @@ VIEWER_BYTES_PER_MINUTE = 128 << 10
 
 
 def whole_number(value: object, field: str, low: int, high: int) -> int:
-    """`value`, if it is an integer from `low` to `high`."""
+    """Return `value` if it is an integer from `low` to `high`, or else raise `InvalidInput`."""
     if type(value) is int and low <= value <= high:
         return value
     raise InvalidInput(f"must be a whole number from {low} to {high:,}, not {quoted(value)}", field)

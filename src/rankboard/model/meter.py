@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-# Whoever wants to know sets a fresh list before the call, and the store adds each charge to it.
+# To measure a call's cost, set a new list here before the call. The store appends each charge.
 charges: ContextVar[list[float]] = ContextVar("charges")
 is_unhurried = ContextVar("is_unhurried", default=False)
 
 
 @contextmanager
 def unhurried() -> Iterator[None]:
-    """Around long work, which should slow down when the store is busy, rather than fail."""
+    """Mark a block as long-running work, which should slow down, not fail, if the store is busy."""
     before = is_unhurried.set(True)
     try:
         yield

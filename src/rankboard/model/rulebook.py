@@ -1,4 +1,4 @@
-"""All that follows from a board's settings at one instant, and how its rows become entries."""
+"""The rules that a board's settings give at one instant, and how ranked rows become entries."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
@@ -17,7 +17,7 @@ from rankboard.model.time.instants import Clock
 
 
 class Rulebook:
-    """Immutable, and good for as long as its schedule holds."""
+    """A board's settings, score codec and schedule. Immutable, and valid while the schedule is."""
 
     def __init__(
         self,
@@ -43,7 +43,10 @@ class Rulebook:
         return Rules(*basics, *reviews, *leagues)
 
     def show(self, rows: Sequence[Row], for_json: bool = False) -> list[Entry]:
-        """`for_json` leaves metadata encoded. Decoding a page of it can take most of a second."""
+        """Convert ranked rows to the entries that callers see.
+
+        `for_json` leaves metadata encoded, because decoding a page of it can take most of a second.
+        """
         scores, times = self.codec.decode_all(rows)
         start, groups = self.codec.size + WORD, self._groups
         decode: Callable[[bytes], Any] = msgspec.Raw if for_json else msgspec.json.decode
@@ -67,5 +70,5 @@ class Rulebook:
         return partial(_unpacked, tuple(self.settings.segments))
 
 
-# Many players share each country.
+# Unpacked segments are cached, because many players share the same values, such as a country.
 _unpacked = lru_cache(1024)(segments.unpack)

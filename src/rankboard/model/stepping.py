@@ -1,4 +1,4 @@
-"""How coroutines are run: stepped once on the blocking face, where none suspends, or on a loop."""
+"""Helpers for running coroutines. The blocking API steps each once, as none of them suspends."""
 
 from collections.abc import Coroutine
 from contextvars import ContextVar
@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# Whether no other program's code runs in a task, where it could block on a write and then read.
+# True if the event loop runs only rankboard's code, as in a server worker. On an application's
+# loop, another task could make a blocking write and then read.
 loop_is_ours = ContextVar("loop_is_ours", default=False)
 
 

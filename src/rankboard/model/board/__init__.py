@@ -1,1 +1,1 @@
-"""A board's settings, and what follows from them at one instant."""
+"""A board's settings, and the schedule of periods that the settings give at one instant."""

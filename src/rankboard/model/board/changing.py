@@ -1,4 +1,4 @@
-"""Holding the settings that a caller asks for against those that a board has."""
+"""Compares the settings that a caller asks for with those that a board already has."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -15,14 +15,17 @@ _REOPENINGS = 8
 
 
 def require_same(held: Settings, wanted: Settings, names: Iterable[str]) -> None:
-    """Raise a conflict for the first of `names` that differs, unless the board has grown."""
+    """Raise `SettingsConflict` for the first setting in `names` that is not as wanted.
+
+    Periods, segments or teams that the board has gained beyond those wanted are not a conflict.
+    """
     for name in names:
         if not _leads_to(wanted, held, name):
             raise _conflict(held, wanted, name)
 
 
 def updated(held: Settings, given: Mapping[str, object]) -> Settings:
-    """A board's settings after a change, if it is one that can be made."""
+    """Return a board's settings with the given changes applied, or raise if one is not allowed."""
     asked = parse_settings(given, held)
     for name in (*FIXED, *GROWING):
         if not _leads_to(held, asked, name):
@@ -31,7 +34,7 @@ def updated(held: Settings, given: Mapping[str, object]) -> Settings:
 
 
 def switched_on(settings: Settings, now: int) -> PastSettings | None:
-    """What goes with settings that are new to `announce`, if they have it."""
+    """Return a new board's `PastSettings`: announcing starts now. None if `announce` is off."""
     return PastSettings(now, now - settings.grace * SECOND) if settings.announce else None
 
 
@@ -56,7 +59,10 @@ def past_after(
 
 
 def revived(old: Schedule, new: Schedule) -> dict[str, int]:
-    """For each kind of which `new` would keep older periods, where the oldest in `old` starts."""
+    """Find the kinds of period for which `new` would keep periods that `old` has discarded.
+
+    Each kind maps to the start of the oldest period that `old` keeps.
+    """
     starts = {kind.name: old.kept_from(kind.name) for kind in old.kinds}
     return {kind: start for kind, start in starts.items() if new.kept_from(kind) < start}
 
@@ -85,7 +91,7 @@ def _conflict(held: Settings, wanted: Settings, name: str) -> SettingsConflict:
 def _meaning(settings: Settings, name: str) -> Any:
     if name != "columns":
         return getattr(settings, name)
-    # Spelling out what a column would inherit anyway is no difference.
+    # A column that states the board's order or decimals is the same as one that inherits them.
     return [
         replace(column, order=scale.order, decimals=scale.decimals)
         for column, scale in zip(settings.columns, settings.scales(), strict=False)

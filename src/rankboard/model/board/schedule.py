@@ -25,7 +25,7 @@ _FOLD_EVERY = 3600 * SECOND
 
 
 class Lifetime:
-    """Whether a board is open, closed or deleted at one instant, which takes no calendar."""
+    """Whether a board is open, closed or deleted at one instant, without computing its periods."""
 
     def __init__(self, settings: Settings, now: int, past: PastSettings | None = None) -> None:
         self.final_through = past.final_through if past else -FOREVER
@@ -35,7 +35,7 @@ class Lifetime:
         self.deletable = FOREVER
         if settings.delete_after is not None:
             self.deletable = min(FOREVER, self.closes + settings.delete_after * SECOND)
-        # A board that announces stays until upkeep finds that its events have gone out.
+        # A board with `announce` is not deleted until upkeep finds that its events have been sent.
         self.deletes = FOREVER if settings.announce else self.deletable
 
         self.deleted = now >= self.deletes
@@ -49,10 +49,10 @@ class Lifetime:
 
 
 class Schedule(Lifetime):
-    """A board's schedule at one instant. All of it holds from `since` until just before `until`.
+    """A board's schedule at one instant. It is valid from `since` until just before `until`.
 
-    That span is what keeps stores free of calendars: a write carries it, and the store only has
-    to check that its own clock is inside.
+    Each write carries that span of time, so a store needs no calendar logic: it only has to check
+    that its own clock is inside the span.
     """
 
     def __init__(self, settings: Settings, now: int, past: PastSettings | None = None) -> None:
@@ -81,7 +81,7 @@ class Schedule(Lifetime):
                     edges += (period.start + shift, period.end + shift)
         self.since = max(edge for edge in edges if edge <= now)
         self.until = min(edge for edge in edges if edge > now)
-        # The times on a store's clock at which it holds.
+        # The range of times on a store's clock for which this schedule is valid.
         self.span = self.since if self.since > self.final_through else -FOREVER, self.until
 
     def holds_at(self, instant: int) -> bool:
@@ -89,7 +89,7 @@ class Schedule(Lifetime):
 
     @cached_property
     def unfinished(self) -> tuple[Period, ...]:
-        """Every period that a score could be dated in, were the board open."""
+        """Every period that a new score could be dated in, if the board were open."""
         first, last = self.now - self._grace, self.now + AHEAD
         found = (period for kind in self.kinds for period in kind.overlapping(first, last))
         return tuple(period for period in found if not self.was_discarded(period))
@@ -100,7 +100,10 @@ class Schedule(Lifetime):
         return tuple(window for kind in self.kinds for window in kind.holding(self.now)[1:])
 
     def onward(self, period: Period) -> list[Period]:
-        """With a current window, the later ones, or a correction would be undone at the reset."""
+        """Return the period and, if it is a current rolling window, the later windows of its kind.
+
+        An edit or a removal must reach the later windows too, or the next reset would undo it.
+        """
         later = self.later_windows if period in self.current else ()
         return [period, *(window for window in later if window.kind == period.kind)]
 
@@ -119,7 +122,7 @@ class Schedule(Lifetime):
         return self.expires or self.deletable < FOREVER
 
     def next_chore(self, now: int, oldest_record: int | None = None) -> int:
-        """When the board next needs deleting, or may have periods or attempts to clear away."""
+        """Return when upkeep is next due, to delete the board or clear old periods or attempts."""
         due = self.until if self.expires and self.now < self.closes + self._grace else self.deletes
         if self._history_lasts:
             folds = (now if oldest_record is None else oldest_record) + self._history_lasts
@@ -133,7 +136,10 @@ class Schedule(Lifetime):
         return bool(self.ever_discards or self._history_lasts or self.discarded_before or has_feed)
 
     def history_from(self, now: int) -> int:
-        """Attempts that arrived before this are past `history_days`, or in no kept period."""
+        """Return the arrival time before which attempts are no longer needed.
+
+        Earlier attempts are older than `history_days`, or belong to no period that is still kept.
+        """
         by_retain = min(self.kept_from(kind.name) for kind in self.kinds) - AHEAD
         return max(by_retain, now - self._history_lasts if self._history_lasts else -FOREVER)
 
@@ -142,11 +148,14 @@ class Schedule(Lifetime):
         return min(self.closes, period.end + (0 if self.was_discarded(period) else self._grace))
 
     def final_since(self, period: Period) -> int:
-        """When a period that is over last became so. A shorter `grace` can do that at once."""
+        """Return when a finished period last became final.
+
+        Shortening `grace` can make a period final at the moment of that change.
+        """
         return max([self.final_from(period), *(at + 1 for at in self._reopenings_of(period))])
 
     def reopened(self, period: Period, was_final_since: int) -> bool:
-        """Whether a change of settings has since let it take scores again."""
+        """True if a change of settings reopened the period at or after `was_final_since`."""
         return any(was_final_since <= at for at in self._reopenings_of(period))
 
     def _reopenings_of(self, period: Period) -> list[int]:
@@ -154,7 +163,10 @@ class Schedule(Lifetime):
         return [at for at, ends_after in reopenings if ends_after < period.end]
 
     def ran(self, period: Period) -> bool:
-        """A window that was not yet current at the close has earlier scores, but never ran."""
+        """False for a rolling window that had not yet become current when the board closed.
+
+        Such a window holds earlier scores, but does not count as having been played.
+        """
         kind = self._kind(period.kind)
         return kind.step is kind or kind.step.containing(period.end - 1).start < self.closes
 
@@ -162,8 +174,10 @@ class Schedule(Lifetime):
         return self.final_from(period) <= self.now
 
     def ending_after(self, instant: int) -> tuple[int, list[Period]]:
-        """The first reset after an instant, and the periods that it ends; or if the board closes
-        before that, those that the close ends."""
+        """Return the first reset after an instant, and the periods that the reset ends.
+
+        If the board closes before that reset, return the periods that the close ends instead.
+        """
         periods = [kind.containing(instant) for kind in self.kinds]
         if (end := min(period.end for period in periods)) <= self.closes:
             return end, [period for period in periods if period.end == end]
@@ -177,7 +191,10 @@ class Schedule(Lifetime):
         return max(self._within_settings(name), self.discarded_before.get(name, -FOREVER))
 
     def was_discarded(self, period: Period) -> bool:
-        """Whether it went under earlier settings, which no later ones undo. It reads as empty."""
+        """True if the period was discarded under earlier settings.
+
+        Such a period reads as empty, and no later change of settings brings it back.
+        """
         return period.start < self.discarded_before.get(period.kind, -FOREVER)
 
     def find(self, period: object, ago: object = 0) -> Period:
@@ -202,7 +219,7 @@ class Schedule(Lifetime):
             raise PeriodNotFound(f"{period.id} {self._why_closed(period)}", "period")
 
     def could_mean(self, period: str | None, ago: int, found: Period) -> bool:
-        """Whether what a caller gives for a period meant that one, now or before a reset."""
+        """True if a caller's `period` and `ago` could mean `found`, now or before a reset."""
         if period in (None, found.id):
             return True
         asked = self.find(period, ago)
@@ -220,7 +237,7 @@ class Schedule(Lifetime):
         )
 
     def named_by_score(self, period: str) -> Period | None:
-        """None for a kind, which stands for whichever period is current."""
+        """Parse the `period` sent with a score. A kind means the current period, and gives None."""
         is_kind = any(period in (kind.name, kind.name.partition(":")[0]) for kind in self.kinds)
         return None if is_kind else self.parse(period)
 
@@ -243,7 +260,11 @@ class Schedule(Lifetime):
             raise BoardClosed(f"the board closed at {to_text(self.closes)}")
 
     def reached_by(self, at: int | None, *, backfill: bool) -> Reached:
-        """The periods that a score goes to: one of each kind, in order, and any other windows."""
+        """Return the periods that a score dated `at` goes to.
+
+        The first list has at most one period of each kind, in the settings' order. The second has
+        any other rolling windows.
+        """
         if at is None:
             return self.current, self.later_windows
         takes = self.kept if backfill else self._takes_scores
@@ -285,7 +306,8 @@ class Schedule(Lifetime):
     def _oldest_retained(self, kind: Kind) -> int:
         oldest = None
         if (retain := self._retained(kind)) is not None:
-            # The count stops at the close, or empty periods would push out the final results.
+            # Count back from the close at the latest, or the empty periods after it would push the
+            # final results out of `retain`.
             oldest = kind.before(kind.containing(min(self.now, self.closes - 1)), retain)
         if oldest and self._released is not None and self._released < oldest.end:
             oldest = kind.containing(self._released)

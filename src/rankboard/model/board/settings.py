@@ -1,4 +1,4 @@
-"""A board's settings. To add one, give it a line in `Settings`, and another in a TypedDict."""
+"""A board's settings. Declare a new one in `Settings`, and in `Changeable` or `AllSettings`."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ Ties = Literal["ordinal", "competition", "dense"]
 CountMembers = Literal["exact", "approximate"]
 RankBy = Literal["count", "cached", "buckets"]
 
-# The segment that a cohort is read as.
+# The segment name under which callers read a league's cohorts.
 LEAGUE = "league"
 
 
@@ -48,12 +48,12 @@ def _percent(value: object, name: str) -> Number:
 
 
 def _several(about: str, item: Field, least: int, most: int) -> Field:
-    """A list of distinct things."""
+    """Return a field that takes a list of `least` to `most` items, with no duplicates."""
 
     def read(value: object, name: str) -> tuple[Any, ...]:
         if not isinstance(value, list | tuple) or not least <= len(value) <= most:
             raise InvalidInput(f"must be a list of {least} to {most}, not {quoted(value)}", name)
-        # Only an object's faults need its index to be found.
+        # An error names the item's index only for objects, where the bad item is hard to spot.
         label = "{}[{}]" if item in (_COLUMN, _BAND) else "{}"
         items = tuple(item.read(each, label.format(name, n)) for n, each in enumerate(value))
         names = [getattr(each, "name", each) for each in items]
@@ -235,7 +235,7 @@ class Settings(Struct, frozen=True, kw_only=True):
         return 8 * (len(self.columns) or 1)
 
     def scales(self) -> list[Scale]:
-        """Each column, with the board's settings filled in."""
+        """Return each column's `Scale`, using the board's settings where the column has none."""
 
         def setting(column: Column, name: str) -> Any:
             own = getattr(column, name)
@@ -247,7 +247,11 @@ class Settings(Struct, frozen=True, kw_only=True):
         ]
 
     def to_json(self, past: "PastSettings | None" = None) -> str:
-        """The stored form. It omits defaults, so an unused setting shuts out no older code."""
+        """Encode the settings as JSON for the store.
+
+        Defaults are omitted, so that older versions can still read a board that uses no newer
+        setting.
+        """
         omitted = replace(_DEFAULTS, **_when_omitted(self))
         values = zip(self.__struct_fields__, astuple(self), astuple(omitted), strict=True)
         stated = {name: v for name, v, usual in values if v != usual}
@@ -264,7 +268,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     @staticmethod
     @lru_cache(maxsize=1024)
     def _decode(stored: str | bytes) -> "Settings":
-        """Stored settings are not judged again. But to ignore one would be to misread the board."""
+        """Decode stored settings without validating them again.
+
+        An unknown setting is refused, because ignoring it would misread the board.
+        """
         given = msgspec.json.decode(stored, type=dict[str, Any])
         given.pop("announcing", None)
         try:
@@ -279,24 +286,29 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 
 def _when_omitted(settings: Settings) -> dict[str, bool]:
-    """Where the stored form's defaults differ from a new board's, so that no old board changes."""
+    """Return the values of the settings whose stored default differs from a new board's.
+
+    These values keep a board that was stored before the settings existed behaving as it did.
+    """
     return {"check_names": False, "open_teams": settings.player_writes}
 
 
 class PastSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """What a board needs to know of its past settings. Stored with them, but never shown."""
+    """What a board must remember of its past settings. Stored with the settings, but not shown."""
 
-    # When `announce` was last switched on, if ever. Periods that were final by then stay silent.
+    # When `announce` was last switched on, if ever. Periods already final then are not announced.
     since: int = FOREVER
-    # `retain` may take the periods that had ended by this instant. Later ones await delivery.
+    # `retain` may delete the periods that had ended by this instant. Later periods are kept until
+    # their events are delivered.
     released: int = -FOREVER
-    # The last few changes that let final periods take scores again: when each was made, and the
-    # instant after which those periods end.
+    # The last few changes of settings that reopened final periods. Each is a pair: when the change
+    # was made, and an instant such that the periods which end after it were reopened.
     reopenings: tuple[tuple[int, int], ...] = ()
     # By kind, an instant such that periods which start before it were discarded under earlier
     # settings. They stay gone, since their claims went with them and a prize could be paid again.
     discarded_before: dict[str, int] = {}
-    # The last close or reset that has been made final for good. No clock counts as earlier.
+    # The latest close or reset that has been made final for good. A clock that reads earlier is
+    # treated as reading this time.
     final_through: int = -FOREVER
 
     @staticmethod
@@ -351,13 +363,13 @@ class AllSettings(Changeable, total=False):
 
 
 FIXED = tuple(name for name in Settings.__struct_fields__ if name not in Changeable.__annotations__)
-# Changeable only by adding to them, since stored data rests on what they already say.
+# These settings can only be added to, because stored data depends on their existing values.
 GROWING = "periods", "segments", "teams"
 _DEFAULTS = Settings()
 
 
 def parse_settings(given: Mapping[str, object], base: Settings = _DEFAULTS) -> Settings:
-    """`base` with a caller's settings checked and laid over it."""
+    """Validate a caller's settings, and return `base` with those settings applied."""
     settings = replace(base, **read_fields(given))
     for scale in settings.scales():
         low, high = scale.min_score, scale.max_score
@@ -419,7 +431,7 @@ def _check_prizes(bands: Sequence[PrizeBand]) -> None:
 
 
 def read_fields(given: Mapping[str, object], of: type[Struct] = Settings) -> dict[str, Any]:
-    """Each of a caller's settings, checked by itself. None stands for its default."""
+    """Validate each of a caller's settings separately. None stands for the setting's default."""
     fields.require_known(given, known := declared(of), "setting")
     return {
         name: known[name].default if value is None else known[name].read(value, name)

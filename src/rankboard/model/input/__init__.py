@@ -1,1 +1,1 @@
-"""Checking what callers send."""
+"""Validation of the input that callers send."""

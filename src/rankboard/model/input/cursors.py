@@ -1,4 +1,4 @@
-"""Cursors: a few byte strings, sealed to the list that they came from."""
+"""Pagination cursors: a few byte strings, with a checksum that ties them to one list."""
 
 import base64
 import zlib
@@ -18,7 +18,10 @@ def encode(owner: str, *parts: bytes) -> str:
 
 
 def decode(owner: str, cursor: str, *counts: int) -> list[bytes]:
-    """A cursor's parts, as many as one of `counts`. The seal catches mix-ups; it is no secret."""
+    """Return a cursor's parts, whose number must be one of `counts`.
+
+    The checksum catches a cursor from another list. It is not secret, so it does not stop forgery.
+    """
     with suppress(ValueError):
         parts = _PARTS.decode(base64.urlsafe_b64decode(cursor + "==")[:-4])
         if len(parts) in counts and encode(owner, *parts) == cursor:

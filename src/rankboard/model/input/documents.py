@@ -12,7 +12,7 @@ _DECODER = msgspec.json.Decoder(float_hook=Decimal)
 
 
 def read_list(file: IO[bytes]) -> Any:
-    """A file of submissions, which may be as large as a request that held them."""
+    """Parse a JSON file of submissions, which has the same size limit as a request body."""
     if len(document := file.read(limits.BODY_BYTES + 1)) > limits.BODY_BYTES:
         raise InvalidInput(
             f"must be at most {limits.BODY_BYTES:,} bytes; import takes more", "file"
@@ -21,7 +21,7 @@ def read_list(file: IO[bytes]) -> Any:
 
 
 def exact_json(document: bytes, field: str, malformed: type[RankboardError] = InvalidInput) -> Any:
-    """Each fraction becomes a Decimal. The finer limits are checked where each value is used."""
+    """Parse JSON, reading fractions as Decimal. Finer limits are checked where a value is used."""
     try:
         return _DECODER.decode(document)
     except RecursionError:

@@ -32,15 +32,15 @@ SEGMENT_NAME = "[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 
 class Field(Struct, frozen=True, eq=False):
     about: str
-    # The JSON that it takes. A reply's class may stand for its schema.
+    # The JSON schema of the field's value. A reply's class may stand in for that class's schema.
     schema: Schema
-    # Given a caller's value and the field's name, gives the value in its usual form, or raises.
+    # Takes a caller's value and the field's name, and returns the normalised value, or raises.
     read: Callable[[Any, str], Any] = lambda value, name: value
     # Where HTTP carries a request's field, unless the route's path names it.
     place: Literal["query", "header", "in the body", "the body"] = "query"
-    # What it can cause, other than `InvalidInput`.
+    # The errors that this field can cause, other than `InvalidInput`.
     errors: Errors = ()
-    # `declared` fills it in from the struct.
+    # The field's default value, which `declared` copies from the struct.
     default: object = ...
 
     @property
@@ -63,7 +63,7 @@ def declared(struct: type[Struct]) -> Mapping[str, Field]:
 
 
 def given(struct: Struct) -> dict[str, Any]:
-    """The declared fields that are not at their defaults, each checked and in its usual form."""
+    """Return a struct's declared fields that are not at their defaults, checked and normalised."""
     found = {}
     for name, field in declared(type(struct)).items():
         if (value := getattr(struct, name)) is not field.default:
@@ -72,7 +72,10 @@ def given(struct: Struct) -> dict[str, Any]:
 
 
 def object_of(title: str, struct: type[Struct], names: Iterable[str] = ()) -> Schema:
-    """A JSON object with a struct's fields, or those named. Null leaves one out."""
+    """Return the JSON schema of an object with a struct's fields, or only those in `names`.
+
+    An optional field may be null, which is the same as leaving it out.
+    """
     known = {name: declared(struct)[name] for name in names or declared(struct)}
     properties = {
         name: (field.schema if field.required else or_null(field.schema))
@@ -120,7 +123,7 @@ def switch(about: str) -> Field:
 
 
 def flag(about: str) -> Field:
-    """For an argument, where anything that is true will do."""
+    """Return a boolean field for a method's argument, which takes any value by its truthiness."""
     return Field(about, {"type": "boolean"}, lambda value, name: bool(value))
 
 
@@ -139,7 +142,7 @@ def _id_schema(most_bytes: int, *but: str) -> Schema:
 
 
 def distinct(about: str, item: Field, most: int, blamed: str = "{name}") -> Field:
-    """For an argument, where any iterable will do, and a repeat is dropped."""
+    """Return a list field for a method's argument. It takes any iterable and drops duplicates."""
 
     def read(value: object, name: str) -> list[Any]:
         if isinstance(value, str | bytes) or not isinstance(value, Iterable):
@@ -160,11 +163,11 @@ def instant(about: str) -> Field:
 
 
 def numeral(about: str, pattern: str, errors: Errors = (InvalidScore,)) -> Field:
-    """Numbers in a query, which stay text so that no digit is lost."""
+    """Return a field for numbers in a query string, which stay as text so that no digit is lost."""
     return Field(about, {"type": "string", "pattern": f"^{pattern}$"}, errors=errors)
 
 
-# What `parse_number` reads, in patterns that mean the same in every language.
+# Regular expressions for what `parse_number` accepts, written to work alike in every language.
 DECIMAL = r"\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,4})?\s*"
 NUMERAL = rf"({DECIMAL}|\s*-?[0-9]+(:[0-5][0-9]){{1,2}}(\.[0-9]+)?\s*)"
 
@@ -177,7 +180,7 @@ NUMBER: Schema = {
 _COLUMNS = {"type": "array", "items": NUMBER, "minItems": 1, "maxItems": limits.COLUMNS}
 SCORE: Schema = {"anyOf": [*NUMBER["anyOf"], _COLUMNS]}
 
-# These belong both to a submission and to other requests.
+# The fields below are shared by submissions and other requests.
 PLAYER = Field("The player's id.", _id_schema(limits.PLAYER_BYTES, ".", ".."), text.player_id)
 TEAM = Field(
     "The team's name, which is a value of its segment.",

@@ -1,4 +1,4 @@
-"""Players' names: the form in which they are searched, and which ones a stranger may choose."""
+"""Players' names: how they are normalised for search, and which an untrusted caller may choose."""
 
 import re
 import unicodedata
@@ -9,37 +9,39 @@ from itertools import groupby
 from rankboard.model import limits
 from rankboard.model.errors import InvalidInput
 
-# How much of a folded name the index holds.
+# How many leading bytes of a normalised name the search index holds.
 _KEY_BYTES = 64
-# Unicode does not take these apart, but people type them as plain letters.
+# Unicode does not decompose these characters, but people type them as plain ASCII.
 _PLAIN = str.maketrans(
     dict(zip("øłđðħŧ\u0131\u2019", "olddhti'", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"}
 )
-# They draw nothing themselves, but scripts and emoji need them: joiners, and the letters of flags.
+# Joiners and the tag letters of flags are invisible, but some scripts and emoji need them.
 _JOINERS = re.compile("[\u200c\u200d\U000e0020-\U000e007f]")
-# Unicode counts these as letters or symbols, but they show as a gap.
+# Unicode counts these characters as letters or symbols, but they display as blank space.
 _BLANKS = "\u115f\u1160\u2800\u3164\uffa0"
 _SKIN_TONES = range(0x1F3FB, 0x1F400)
-# A flag such as Scotland's takes six, and more could draw over the next row.
+# The most combining marks allowed in a row. A flag such as Scotland's takes six, and more could
+# draw over the next row of a table.
 _MARKS_IN_A_ROW = 6
 
 
 def fold(text: str) -> str:
-    """` Zoë  B` gives `zoe b`."""
+    """Normalise case, accents and spacing for search: ` Zoë  B` gives `zoe b`."""
     if not (text.isascii() and text.isprintable()):
         text = "".join(map(_fold_character, text))
     return " ".join(text.lower().split())
 
 
-@lru_cache(maxsize=8192)  # one character can become 18, and a stranger may repeat it
+# Cached, because one character can expand to 18, and an untrusted caller may repeat it.
+@lru_cache(maxsize=8192)
 def _fold_character(character: str) -> str:
-    # Twice, since either step can give the other more to do.
+    # Decompose both before and after case folding, since each step can give the other more to do.
     apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
     return "".join(filter(_is_searched, apart)).translate(_PLAIN)
 
 
 def key_of(name: str | None) -> bytes:
-    """What a name is filed under. It has no zero byte, and is empty if there is nothing to find."""
+    """Return a name's search index key, which has no zero byte. Empty if nothing is searchable."""
     return fold(name).encode()[:_KEY_BYTES] if name else b""
 
 
@@ -50,7 +52,10 @@ def _is_searched(character: str) -> bool:
 
 
 class Blocklist:
-    """A line is refused anywhere in a word; or if it starts with `=`, only as whole words."""
+    """Terms that are not allowed in names, given one to a line.
+
+    A term matches anywhere inside a word. If its line starts with `=`, it matches only whole words.
+    """
 
     def __init__(self, lines: Iterable[str] = ()) -> None:
         self._whole: set[str] = set()
@@ -63,13 +68,14 @@ class Blocklist:
         self._longest = max(map(len, self._whole), default=0)
 
     def matches(self, text: str) -> bool:
-        """Its cost does not grow with the list."""
+        """True if the text has a blocked term. The cost does not grow with the number of terms."""
         words = _words(text) if self._whole else []
         for first, word in enumerate(words):
             parts = (word[n : n + size] for size in self._lengths for n in range(len(word)))
             if not self._anywhere.isdisjoint(parts):
                 return True
-            joined = ""  # so that `r.u.d.e` is found, but not `Mr Udell`
+            # Join consecutive whole words, so that `rude` matches `r.u.d.e` but not `Mr Udell`.
+            joined = ""
             for later in words[first : first + self._longest]:
                 if (joined := joined + later) in self._whole:
                     return True
@@ -82,7 +88,7 @@ def _words(text: str) -> list[str]:
 
 
 def vetted(text: str, field: str, blocklist: Blocklist) -> str:
-    """A stranger's text, trimmed, if it is fit to show to others."""
+    """Return an untrusted caller's text, trimmed, or raise if it is not fit to show to others."""
     text, visible, marks = text.strip(), 0, 0
     for character in text:
         kind = unicodedata.category(character)

@@ -21,7 +21,7 @@ Format = Literal["number", "time"]
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 
-# The caller's decimal context may round; this one has room for every digit that is let in.
+# The caller's decimal context may round, so use one with enough precision for any accepted number.
 _EXACT = decimal.Context(prec=3 * limits.NUMBER_CHARACTERS, rounding=decimal.ROUND_HALF_EVEN)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
 _TIME = re.compile(r"(-?)(?:(\d+):(?=[0-5]\d:))?(\d+):([0-5]\d(?:\.\d+)?)", re.ASCII)
@@ -48,7 +48,7 @@ def parse_number(value: object, field: str, format: Format = "number") -> Number
 
 
 def show_number(number: Number, format: Format = "number") -> str:
-    """A number as people read it, in a form that `parse_number` takes back."""
+    """Format a number for people to read, in a form that `parse_number` accepts."""
     text = f"{number:f}" if isinstance(number, Decimal) else str(number)
     if format == "number":
         return text
@@ -69,7 +69,7 @@ class Scale(msgspec.Struct, frozen=True):
     max_score: Number | None
 
     def units(self, value: object, field: str) -> int:
-        """A score in units, rounded half to even if the board has decimals."""
+        """Convert a caller's score to units, rounding half to even if the board has decimals."""
         if type(value) is int:
             units: int = value * 10**self.decimals
         else:
@@ -94,7 +94,7 @@ class Scale(msgspec.Struct, frozen=True):
             raise InvalidScore(f"{show_number(number)} is above max_score, {self.max_score}", field)
 
     def edge_units(self, value: object, field: str, rounding: str) -> int:
-        """One end of a range, rounded inwards. It may lie outside the 64 bits."""
+        """Convert one end of a score range to units, rounded inwards. It may not fit in 64 bits."""
         return int(self._scaled(value, field).to_integral_value(rounding, _EXACT))
 
     def number(self, units: int) -> Number:
@@ -102,5 +102,5 @@ class Scale(msgspec.Struct, frozen=True):
 
     def _scaled(self, value: object, field: str) -> Decimal:
         number = parse_number(value, field, self.format)
-        # Anything past 64 bits is out of range alike, and 1e9999 is costly to spell out.
+        # Clamp first: anything past 64 bits is equally out of range, and 1e9999 is slow to expand.
         return Decimal(max(2 * LOWEST, min(number, 2 * HIGHEST))).scaleb(self.decimals, _EXACT)

@@ -28,7 +28,7 @@ def board_name(value: object, field: str = "board") -> str:
 
 
 def finite(values: Iterable[T], field: str) -> Collection[T]:
-    """The values, in a form that is sure to end."""
+    """Return the values as a collection, and refuse an iterator that seems to be endless."""
     if isinstance(values, Collection):
         return values
     taken = list(islice(values, limits.ITERATOR_ITEMS + 1))
@@ -38,7 +38,7 @@ def finite(values: Iterable[T], field: str) -> Collection[T]:
 
 
 def utf8(value: object, field: str, most_bytes: int) -> str:
-    """Any text up to a size."""
+    """Return `value` if it is valid Unicode text of at most `most_bytes` bytes in UTF-8."""
     if not isinstance(value, str):
         raise InvalidInput(f"must be text, not {quoted(value)}", field)
     try:
@@ -52,7 +52,7 @@ def utf8(value: object, field: str, most_bytes: int) -> str:
 
 
 def identifier(value: object, field: str, most_bytes: int) -> str:
-    """Text that is compared exactly. An integer stands for its digits."""
+    """Validate an identifier, which is text that is compared exactly. An integer becomes text."""
     is_number = type(value) is int and value.bit_length() < 4096
     if not (text := utf8(str(value) if is_number else value, field, most_bytes)):
         raise InvalidInput("must not be empty", field)
@@ -62,7 +62,7 @@ def identifier(value: object, field: str, most_bytes: int) -> str:
 
 
 def player_id(value: object, field: str = "player") -> str:
-    # Nearly every id is like this, and every request has one.
+    # This is a fast path: every request has a player id, and nearly all are short and alphanumeric.
     if type(value) is str and value.isalnum() and len(value) <= limits.PLAYER_BYTES // 4:
         return value
     if (text := identifier(value, field, limits.PLAYER_BYTES)) in (".", ".."):
@@ -71,7 +71,7 @@ def player_id(value: object, field: str = "player") -> str:
 
 
 def metadata_json(value: object) -> bytes:
-    """A JSON object in its most compact form, which is what the size limit measures."""
+    """Validate metadata and encode it as compact JSON, the form that the size limit measures."""
     if not isinstance(value, Mapping):
         raise InvalidInput(f"must be a JSON object, not {quoted(value)}", "metadata")
     _room_left((value,), limits.METADATA_BYTES, limits.METADATA_DEPTH)
@@ -85,9 +85,9 @@ def metadata_json(value: object) -> bytes:
 
 
 def _room_left(parts: Iterable[object], room: int, levels: int) -> int:
-    """Take from `room` the fewest bytes that each part could need, and stop once none is left.
+    """Subtract from `room` the fewest bytes that each part could need, and raise if it runs out.
 
-    A part is charged each time it appears: a few shared lists can spell out to gigabytes.
+    A part is counted each time it appears, because a few shared lists can expand to gigabytes.
     """
     for part in parts:
         room -= 1

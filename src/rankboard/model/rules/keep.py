@@ -8,7 +8,7 @@ from rankboard.model.board.settings import Keep
 from rankboard.model.rules.keys import WORD, pack_time, unpack_time
 
 Outcome = Literal["added", "changed", "unchanged", "stale", "pending"]
-# In an edit, where None leaves the metadata as it is.
+# The value that clears an entry's metadata in an edit, where None means "leave it as it is".
 NO_METADATA = b"null"
 
 
@@ -17,15 +17,15 @@ class StoredEntry(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
 
     # The sort key without the player: the score, then when it was reached.
     head: bytes
-    # On `latest`, the newest submission's time, where that is later than the time in `head`.
+    # With `keep="latest"`, the newest submission's time, if that is later than the time in `head`.
     seen: int | None = None
     metadata: bytes | None = None
     segments: bytes = b""
-    # When each of those was set, as `model.rules.timeline` packs it.
+    # When each segment's value was set, as `model.rules.timeline` packs it.
     timeline: bytes = b""
-    # What it was before the player's log, as `model.rules.log` packs it.
+    # The entry's starting value for a replay of the player's log, as `model.rules.log` packs it.
     start: bytes = b""
-    # True keeps it out of every ranking, as a ban does.
+    # If true, the entry is left out of every ranking, as when its player is banned.
     hidden: bool = False
 
 
@@ -39,10 +39,10 @@ def apply(
     metadata: bytes | None,
     zero: bytes,
 ) -> tuple[Outcome, StoredEntry]:
-    """The outcome and the entry afterwards. Raises OverflowError if a sum leaves 64 bits.
+    """Apply a score to an entry under the `keep` rule, and return the outcome and the new entry.
 
-    `dated` says that the caller gave `at`; otherwise it is the store's stamp.
-    `zero` is the board's packed score of nothing.
+    `dated` is true if the caller gave `at`; otherwise `at` is the store's timestamp. `zero` is a
+    score of zero in packed form. Raises OverflowError if a sum does not fit in 64 bits.
     """
     if held is None:
         return "added", StoredEntry(score + pack_time(at), None, metadata)
@@ -52,7 +52,7 @@ def apply(
         score = min(score, old)
     elif rule == "sum":
         score = add(old, score, zero)
-        # A total is reached with its last part, in whatever order the parts arrive.
+        # A total is dated by its latest score, in whatever order the scores arrive.
         at = max(at, reached) if dated else at
     else:
         newest = reached if held.seen is None else held.seen
@@ -81,7 +81,10 @@ def overwritten(held: StoredEntry, score: bytes, at: int, metadata: bytes | None
 
 
 def add(left: bytes, right: bytes, zero: bytes) -> bytes:
-    """Packing is affine in either direction, so pack(a + b) = pack(a) + pack(b) - pack(0)."""
+    """Add two packed scores without unpacking them.
+
+    Packing is affine in either sort order, so pack(a + b) = pack(a) + pack(b) - pack(0).
+    """
     total = b""
     for start in range(0, len(zero), WORD):
         a, b, nothing = (int.from_bytes(part[start : start + WORD]) for part in (left, right, zero))

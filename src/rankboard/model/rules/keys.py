@@ -20,7 +20,8 @@ from rankboard.model.time.instants import from_seconds
 
 WORD = 8
 
-# A bound after every key. It is long enough to reach the time, which never starts with 0xff.
+# A bound after every sort key. It is long enough to reach a key's time, whose first byte is never
+# 0xff.
 END = b"\xff" * (limits.COLUMNS * WORD + 1)
 
 _OFFSET = 2**63
@@ -40,9 +41,10 @@ def past(prefix: bytes) -> bytes:
 
 
 def rank_bound(settings: Settings, key: bytes) -> bytes:
-    """The rank of a key, or of a newcomer's bare score, is one more than the count before this.
+    """Return the bound for ranking a sort key, or a bare score that is not on the board.
 
-    With dense ties, that is a count of distinct scores.
+    The rank is one more than the number of keys before the bound. With dense ties, distinct scores
+    are counted instead of keys.
     """
     if settings.ties != "ordinal":
         return key[: settings.score_size]
@@ -50,7 +52,10 @@ def rank_bound(settings: Settings, key: bytes) -> bytes:
 
 
 def between(left: bytes, right: bytes) -> bytes:
-    """The shortest bytes above `left` and not above `right`, which seldom reach a player's id."""
+    """Return the shortest separator key that is above `left` and not above `right`.
+
+    It is seldom long enough to include any of a player's id.
+    """
     same = 0
     while same < len(left) and left[same] == right[same]:
         same += 1
@@ -85,7 +90,7 @@ class Codec:
         )
 
     def require_within_bounds(self, score: bytes) -> None:
-        """Hold a packed score to `min_score` and `max_score`."""
+        """Raise `InvalidScore` if a packed score is below `min_score` or above `max_score`."""
         for n, scale in enumerate(self.scales):
             if scale.min_score is not None or scale.max_score is not None:
                 field = f"score[{n}]" if self._names else "score"
@@ -97,13 +102,14 @@ class Codec:
         return [scale.number(self.units(key, n)) for n, scale in enumerate(self.scales)]
 
     def decode_all(self, rows: Sequence[Row]) -> tuple[list[Score], list[datetime | None]]:
-        """Their scores and times. A call for each row would double the cost of a page."""
+        """Decode all the rows' scores and times. A call for each row would double a page's cost."""
         scores: list[Score] = []
         seconds, mask, words = [], self._masks[0], self._first_and_time
         for row in rows:
             first, time = words(row.key)
             scores.append((first ^ mask) - _OFFSET if self._whole else self.decode(row.key))
-            seconds.append((time - _OFFSET) / 1e6 if time else None)  # a plain set keeps none
+            # A board that is a plain sorted set stores no times, so its keys have zeros there.
+            seconds.append((time - _OFFSET) / 1e6 if time else None)
         return scores, from_seconds(seconds)
 
     def pack(self, units: Sequence[int]) -> bytes:
@@ -125,7 +131,7 @@ class Codec:
         return first, past(last)
 
     def range(self, low: object, high: object) -> tuple[bytes, bytes]:
-        """As `span`, from a caller's numbers. None leaves an end open."""
+        """Return the key bounds for a caller's `low` and `high` scores. None leaves an end open."""
         scale = self.scales[0]
         least = LOWEST if low is None else scale.edge_units(low, "low", decimal.ROUND_CEILING)
         most = HIGHEST if high is None else scale.edge_units(high, "high", decimal.ROUND_FLOOR)

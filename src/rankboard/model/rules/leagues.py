@@ -1,7 +1,7 @@
-"""Seats in a league, and who goes up or down. The Valkey store repeats `seat` in Lua.
+"""League seats, promotion and relegation. The Valkey store repeats `seat` in Lua.
 
-A cohort is a segment that only a seating can set. A member's profile holds their last few seats,
-newest first, each as
+A *seat* is a player's tier and cohort in one period. A cohort is a segment that is set only by
+seating a player. A member's profile holds their last few seats, newest first, each as
 
     tier | the next tier, or 0xff until that is settled | cohort, in 4 bytes | length | period's id
 """
@@ -17,7 +17,7 @@ from rankboard.model.rules import segments, timeline
 from rankboard.model.rules.players import Player
 
 Zone = Literal["promote", "stay", "relegate"]
-# A position in a cohort, and how many are ranked in it. None for a player who is not.
+# A player's position in a cohort, and how many are ranked in it. None if the player is unranked.
 Finish = tuple[int, int] | None
 
 REMEMBERED = 4
@@ -32,7 +32,7 @@ class Seat(NamedTuple):
     # Tiers are counted from 0, the lowest, and cohorts from 1.
     tier: int
     cohort: int
-    # Written down only if the period is about to be discarded.
+    # The tier that the player moves to next. It is stored only if the period is to be discarded.
     next_tier: int = _UNSETTLED
 
     @property
@@ -92,13 +92,14 @@ def seat(
     finish_of: Callable[[Seat], Finish],
     seated: Callable[[], list[int]],
 ) -> None:
-    """Seat a member, unless they have a seat in this period or a later one.
+    """Seat a member in a cohort, unless they have a seat in this period or a later one.
 
-    `seated` gives the period's count for each tier, to add to. A seat that is given up is never
-    filled again, so no unban or accept can take a cohort past its size.
+    `seated` returns the period's count of seats in each tier, which this function increments. A
+    seat that is given up is never filled again, so lifting a ban or accepting an attempt cannot
+    take a cohort past its size.
     """
     seats = unpack(player.profile.seats)
-    # Within a kind, ids sort as their periods do.
+    # Period ids of one kind sort in time order, so they can be compared as text.
     if not seats or seats[0].period < period:
         tier = tier_after(leagues, seats[0], finish_of(seats[0])) if seats else 0
         counts = seated()
@@ -109,7 +110,7 @@ def seat(
 
 
 def enter(player: Player, period: str, leagues: Leagues) -> None:
-    """Put an entry in the cohort that its player has a seat in, if there are both."""
+    """Put a player's entry in their seat's cohort, if they have both an entry and a seat."""
     held = player.entries.get(period)
     if not held or of_entry(leagues, period, held.segments):
         return
@@ -120,7 +121,7 @@ def enter(player: Player, period: str, leagues: Leagues) -> None:
 
 
 def settle(player: Player, last: Seat, next_tier: int) -> None:
-    """Note where a seat leads, if it is still the player's last."""
+    """Record the tier that follows the seat `last`, if that is still the player's newest seat."""
     seats = unpack(player.profile.seats)
     if seats[:1] == [last]:
         seats[0] = last._replace(next_tier=next_tier)

@@ -3,11 +3,11 @@
 An entry is always what `replay` makes of its *start* and the log's records from then on. A start is
 
     the byte 0                                  the entry began from nothing
-    a time                                      the same, but earlier records do not count
-    a time | head | last seen or 0 | metadata   it began from this, as of that time
+    a time                                      from nothing, and earlier records do not count
+    a time | head | last seen or 0 | metadata   the entry began from this, as of that time
 
-An entry without one is its own start: no record so far counts towards it. The Valkey store repeats
-`key_of` and `start_of` in Lua.
+An entry with no start is its own start: no record so far counts towards it. The Valkey store
+repeats `key_of` and `start_of` in Lua.
 """
 
 from collections.abc import Sequence
@@ -27,9 +27,11 @@ FROM_NOTHING = b"\0"
 
 
 class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
-    """Only an attempt's `kind`, `reason` and `waits_in` change, and each change adds a `verdict`.
+    """One record in a player's log: an attempt, an edit, a removal or a verdict.
 
-    Records are deleted oldest first. So a log whose two ends are as they were has not changed.
+    Only an attempt's `kind`, `reason` and `waits_in` ever change, and each change appends a
+    `verdict`. Records are deleted oldest first. So if a log's first and last keys are unchanged,
+    the whole log is unchanged.
     """
 
     player: bytes
@@ -37,16 +39,17 @@ class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     kind: AttemptState | Literal["edit", "removal", "verdict"]
     periods: Sequence[str] = ()
     score: bytes = b""
-    # None if it is dated by its arrival.
+    # When the score was made, or None if the record is dated by its arrival.
     at: int | None = None
     metadata: bytes | None = None
     reason: str | None = None
-    # The lists of `review` that a pending attempt is in, unless they are the usual ones.
+    # The review lists (see `review.py`) that a pending attempt is in. Empty means the default: the
+    # usual queue, and the list of each of its periods.
     waits_in: Sequence[str] = ()
 
     @property
     def lists(self) -> Sequence[str]:
-        """Its queue comes first. It is in none unless it is pending."""
+        """The review lists that this attempt is in, its queue first. Empty unless it is pending."""
         return (self.waits_in or ("", *self.periods)) if self.kind == "pending" else ()
 
     @property
@@ -59,17 +62,23 @@ class Record(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
 
 
 def key_of(stamp: int, player: bytes) -> bytes:
-    """On Cosmos DB two connections can give out one stamp, so a little of a digest follows it."""
+    """Return a log record's key: its timestamp, then a short hash of the player's id.
+
+    The hash is needed because two Cosmos DB connections can give out the same timestamp.
+    """
     return pack_time(stamp) + sha1(player, usedforsecurity=False).hexdigest()[:4].encode()
 
 
 def just_before(key: bytes) -> bytes:
-    """No key ends in a zero, or is ever followed by 0xff."""
+    """Return a bound that sorts just before a log key, and after every earlier key.
+
+    This works because no log key ends in a zero byte, or is ever followed by 0xff.
+    """
     return key[:-1] + bytes((key[-1] - 1, 0xFF))
 
 
 def attempt_id(board: str, key: bytes) -> str:
-    """Sealed with the board's name, which a backup and a copy keep."""
+    """Return an attempt's public id, tied to the board's name, which backups and copies keep."""
     return cursors.encode(board, key)
 
 
@@ -81,7 +90,7 @@ def start_of(held: StoredEntry | None, since: int) -> bytes:
 
 
 def unpack_start(start: bytes, head_size: int) -> tuple[bytes, StoredEntry | None]:
-    """The lowest key that counts, and the entry that it counts from."""
+    """Decode a start into the lowest log key that counts, and the entry that a replay begins at."""
     since, head, rest = start[:WORD], start[WORD : WORD + head_size], start[WORD + head_size :]
     seen = unpack_time(rest[:WORD]) if any(rest[:WORD]) else None
     return since, StoredEntry(head, seen, rest[WORD:] or None) if head else None

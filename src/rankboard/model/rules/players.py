@@ -1,7 +1,8 @@
-"""All that a board holds on one player, and what a write does to it.
+"""Everything that a board stores about one player, and how each write changes that data.
 
-A name or a segment's value holds from its submission's time. It never changes a period that had
-ended by then, and never replaces one that was set later. The Valkey store repeats `submit` in Lua.
+A name or a segment's value takes effect from its submission's time. It never changes a period that
+had ended by then, and never replaces a value that was set later. The Valkey store repeats `submit`
+in Lua.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,7 +20,8 @@ from rankboard.model.rules.log import Record
 from rankboard.model.time.instants import FOREVER
 from rankboard.model.time.periods import Period
 
-# The kinds of ban, as bits: a board's own, the store's, and one that lasts while they are erased.
+# The kinds of ban, as bit flags: on this board, on the whole store, and a temporary ban that lasts
+# while the player is being erased.
 HERE, EVERYWHERE, ERASING = 1, 2, 4
 
 
@@ -28,12 +30,13 @@ class Profile(Struct, frozen=True, gc=False):
 
     name: str | None = None
     segments: bytes = b""
-    # A locked name counts as set at the end of time, so that no submission is later.
+    # When the name was set. A locked name has `FOREVER`, so that no submission counts as later.
     named_at: int | None = None
     timeline: bytes = b""
-    # As `model.rules.leagues` packs them.
+    # The player's last few league seats, as `model.rules.leagues` packs them.
     seats: bytes = b""
-    # What the name was indexed under. It is kept, since a later Unicode may fold it otherwise.
+    # The name's search index key. It is stored because a later Unicode version may normalise the
+    # name differently.
     name_key: bytes = b""
 
     def named(self, name: str | None, at: int) -> "Profile":
@@ -51,13 +54,13 @@ class Player(Struct):
     """A player on one board, with their entries in the periods that a write concerns."""
 
     joined: bool = False
-    # The kinds of ban on them. Any refuses their scores, and leaves them out of the count.
+    # The player's ban flags. Any ban refuses their scores and leaves them out of the member count.
     banned: int = 0
     profile: Profile = NO_PROFILE
     entries: dict[str, StoredEntry] = {}
-    # By key, the part of their log that was asked for, and whatever is added to it.
+    # The log records that the write fetched, and any that it adds, by key.
     log: dict[bytes, Record] = {}
-    # The first and the last key of the whole log, if it has any. Only a rare write is told.
+    # The first and last keys of the player's whole log, if any. Only a few rare writes fetch them.
     log_ends: tuple[bytes, bytes] | None = None
 
     def copy(self) -> "Player":
@@ -74,29 +77,29 @@ class Score(Struct, frozen=True, gc=False):
 
     player: bytes
     packed: bytes
-    # The periods that the score goes to. The first is the one that `expected` is held against.
+    # The periods that the score goes to. `expected` is compared with the entry in the first.
     periods: Sequence[Period] = ()
-    # None asks for the store's stamp.
+    # When the score was made. If None, the store gives it a timestamp.
     at: int | None = None
-    # None leaves the name, and "" clears it.
+    # The player's new name. None leaves the name as it is, and "" clears it.
     name: str | None = None
     metadata: bytes | None = None
-    # A patch, as `model.rules.segments` packs it.
+    # Changes to the player's segments, packed as a patch by `model.rules.segments`.
     segments: bytes = b""
     # The packed score that the player must hold, or None if they must be unranked.
     expected: bytes | UnsetType | None = UNSET
-    # Whether it waits for review. None leaves that to `Rules.review_top`.
+    # Whether the score is held for review. If None, `Rules.review_top` decides.
     hold: bool | None = False
     # Rolling windows that the score also goes to. They are left out of the reply.
     windows: Sequence[Period] = ()
     # The name that the whole store has locked for the player, which they get if they are new to
     # the board. It is "" for none, and None if there is no lock.
     locked_name: str | None = None
-    # The period that the caller named for it, from which the library works out `at`.
+    # The period in which the caller says the score was played. The library derives `at` from it.
     played_in: Period | None = None
 
     def dated(self, now: int) -> int | None:
-        """Its `at`; or once the period that it was played in has ended, that one's last instant."""
+        """Return the score's `at`, or the last instant of `played_in` if that period has ended."""
         return self.played_in.end - 1 if self.played_in and self.played_in.end <= now else self.at
 
     @property
@@ -108,10 +111,10 @@ class Edit(Struct, frozen=True):
     """A change to a member's segments, and to the entries that they hold in some periods."""
 
     player: bytes
-    # None leaves each of these as it is.
+    # The new score and metadata. None leaves the existing value as it is.
     score: bytes | None = None
     metadata: bytes | None = None
-    # A patch, as `model.rules.segments` packs it.
+    # Changes to the player's segments, packed as a patch by `model.rules.segments`.
     segments: bytes = b""
     periods: Sequence[Period] = ()
 
@@ -120,35 +123,35 @@ class Rules(Struct, frozen=True):
     """What a write needs to know of its board."""
 
     keep: Keep
-    # The packed score of nothing, for sums.
+    # A score of zero in packed form, which is needed to add packed scores.
     zero: bytes
     # The periods whose entries can follow a player into another segment, besides a score's own.
     movable: Sequence[Period] = ()
     history: bool = False
     review_top: int = 0
-    # Whether to tie with the last of those is to be among them.
+    # True if a score that ties with the last of the `review_top` best counts as one of them.
     ties_share: bool = False
     leagues: Leagues | None = None
-    # The kind of period that has them. If a score reaches one, that is its first.
+    # The kind of period that has leagues. A score that reaches such a period lists it first.
     league_kind: str = ""
-    # The id of its period before the current one, where most players' last cohorts are.
+    # The id of the previous league period, which is where most players last had a cohort.
     last_league: str = ""
 
 
 class Time(Struct):
-    """The store's clock as a write found it, and the last stamp that the board gave out."""
+    """The store's clock at the time of a write, and the last timestamp that the board gave out."""
 
     now: int
     last_stamp: int
 
     def stamp(self) -> int:
-        """The time of an undated score. Each is later than the last, so ties go by arrival."""
+        """Return a timestamp for an undated score, later than the last, so ties go by arrival."""
         self.last_stamp = max(self.now, self.last_stamp + 1)
         return self.last_stamp
 
 
 class Refusal(Exception):
-    """The score at `index` cannot be applied, so none was."""
+    """Raised when the score at `index` cannot be applied, in which case no score is applied."""
 
     def __init__(
         self,
@@ -162,9 +165,9 @@ class Refusal(Exception):
 def submit(
     player: Player, score: Score, rules: Rules, time: Time, bars: Sequence[bytes] = ()
 ) -> list[Outcome]:
-    """Apply a score, and give each period's outcome. A refusal changes nothing.
+    """Apply a score, and return the outcome in each period. A refusal changes nothing.
 
-    The score is held if its new key in any period would come before that period's `bar`.
+    The score is held for review if its new sort key in any period comes before that period's `bar`.
     """
     if player.banned:
         raise Refusal("banned")
@@ -185,7 +188,8 @@ def submit(
         if rules.history:
             start = (old.start or log.start_of(old, stamp)) if old else log.FROM_NOTHING
             held = replace(held, start=start)
-        elif held.start:  # the log no longer has all that went into it
+        # With history off, the log misses this score, so the entry cannot be replayed.
+        elif held.start:
             held = replace(held, start=b"")
         # The player is not banned, so show the entry. It can still be marked as hidden if their ban
         # is being lifted in several steps.
@@ -215,9 +219,10 @@ def _enter(player: Player, locked_name: str | None) -> None:
 
 
 def bar(last_two: Sequence[bytes], own: bytes | None, rules: Rules) -> bytes:
-    """What a key must come before to be among the first `review_top`, the player's own aside.
+    """Return the bound that a sort key must precede to be among the first `review_top`.
 
-    `last_two` are the keys, if any, at the last of those positions and the one after it.
+    The player's own entry is not counted. `last_two` are the keys, if any, at position `review_top`
+    and the position after it.
     """
     others = last_two[1:] if own and last_two and own <= last_two[0] else last_two
     if not others:
@@ -226,7 +231,7 @@ def bar(last_two: Sequence[bytes], own: bytes | None, rules: Rules) -> bytes:
 
 
 def entering(player: Player, held: StoredEntry, period: Period) -> StoredEntry:
-    """A first entry, with the segments that the player had as its period ended."""
+    """Prepare a player's first entry in a period, with their segments as of the period's end."""
     if player.banned:
         held = replace(held, hidden=True)
     if not (player.profile.timeline or player.profile.segments):
@@ -253,7 +258,8 @@ def edit(player: Player, change: Edit, rules: Rules, time: Time) -> None:
     at = end - 1 if end <= time.now else time.stamp()
     for period in holding:
         held = keep.overwritten(player.entries[period], score, at, metadata)
-        # A start can outlast the log, and would not know of an edit that goes unlogged.
+        # If the edit is not logged, clear the entry's replay start. The start can outlast the log,
+        # and would not include this edit.
         player.entries[period] = held if is_logged else replace(held, start=b"")
     if is_logged:
         stamp, periods = time.stamp() if end <= time.now else at, [p.id for p in change.periods]
@@ -261,7 +267,7 @@ def edit(player: Player, change: Edit, rules: Rules, time: Time) -> None:
 
 
 def rename(player: Player, name: str | None, lock: bool | None, now: int, *, admin: bool) -> None:
-    """None leaves the name, or its lock, as it is."""
+    """Set a player's name and whether it is locked. None leaves either one as it is."""
     profile = player.profile
     if profile.is_locked and not admin:
         raise Refusal("locked")
@@ -279,8 +285,11 @@ def remove(
     *,
     could_enter: bool,
 ) -> None:
-    """`could_enter` says that accepting an attempt of theirs would rank them in these periods."""
-    # Even with history off, or a replay of older attempts would bring the entries back.
+    """Remove a player's entries in `periods`, and log the removal if a replay would need it.
+
+    `could_enter` is true if accepting one of the player's attempts would rank them in `periods`.
+    """
+    # Log the removal even with history off, or replaying older attempts would restore the entries.
     if (player.entries and rules.history) or ((player.entries or could_enter) and player.log_ends):
         player.record(who, time.stamp(), "removal", periods)
     player.entries.clear()
@@ -327,11 +336,14 @@ def _set_profile(
     rules: Rules,
     now: int,
 ) -> None:
-    """As of `at`, or else now. The entries in `own` follow, as do those that are still open."""
+    """Set a player's name and segments as of `at`, or as of now if `at` is None.
+
+    The entries in the periods `own`, and in periods that are still open, move to the new segments.
+    """
     profile, when = player.profile, now if at is None else at
     outdated = at is not None and profile.named_at is not None and at < profile.named_at
     if name is not None and not (outdated or profile.is_locked):
-        is_same = name == profile.name  # which saves folding it
+        is_same = name == profile.name  # An unchanged name need not be normalised again.
         profile = replace(profile, named_at=when) if is_same else profile.named(name, when)
     if patch:
         lines = timeline.unpack(profile.segments, profile.timeline)

@@ -9,14 +9,15 @@ from rankboard.model.rules.keys import WORD, between, past
 
 
 def positions(band: PrizeBand, total: int) -> int:
-    """How many a band takes, before ties."""
+    """Return how many positions a prize band reaches down to, before ties are counted."""
     return min(total, band.top or ceil(total * Fraction(band.top_percent or 0) / 100))
 
 
 def bound(settings: Settings, last: bytes, following: bytes = b"") -> bytes:
-    """From the last key that a band takes, and any after it.
+    """Return a prize band's cut-off, given the last sort key in the band and the next, if any.
 
-    It outlasts an erasure, so it has only as much of an id as it takes to part a dead heat.
+    The cut-off is still stored after a player is erased, so it includes only as much of a player's
+    id as is needed to separate two entries with the same score and time.
     """
     size = settings.score_size + WORD * (settings.ties == "ordinal")
     if settings.ties != "ordinal" or following[:size] != last[:size]:

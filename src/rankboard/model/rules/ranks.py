@@ -1,4 +1,4 @@
-"""From counts to what people see: ranks, percentiles and histogram buckets."""
+"""Turns counts of entries into ranks, percentiles and histogram buckets."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -41,7 +41,7 @@ def percentile(worse: int, total: int) -> float:
 
 
 def top_share(value: object) -> int:
-    """A caller's percentile as the millionths of a ranking that lie at or above it."""
+    """Convert a percentile to the share of a ranking that lies at or above it, in millionths."""
     try:
         given = parse_number(value, "percentile")
     except InvalidInput:

@@ -1,4 +1,4 @@
-"""Working a player's entries out again from their log, by the same rules that first made them."""
+"""Recomputes a player's entries from their log, by the same rules that first made the entries."""
 
 from collections.abc import Collection, Iterable, Mapping
 from copy import copy
@@ -16,24 +16,25 @@ from rankboard.model.time.periods import Period
 
 
 class Replay:
-    """It takes the log a page at a time, and can tell if that has changed behind it."""
+    """Replays a player's log a page at a time, and detects changes to the part already read."""
 
     def __init__(
         self, player: Player, periods: Collection[str], rules: Rules, judged: Record | None = None
     ) -> None:
-        """`judged` takes the place of the record that has its key."""
+        """If `judged` is given, it is replayed in place of the log record with the same key."""
         self._rules = rules
         self._judged = judged
         self._ends = player.log_ends or (b"", b"")
         self._overtaken = False
-        # The key of the last record taken, and the record that `judged` replaced.
+        # The key of the last record replayed, and the original record that `judged` replaced.
         self.through = b""
         self.replaced: Record | None = None
-        # For each period that the log counts towards, the key from which it does.
+        # For each period that the log counts towards, the lowest record key that counts.
         self.since: dict[str, bytes] = {}
         self.entries: dict[str, StoredEntry | None] = {}
-        # The periods whose sums left 64 bits. That is no fault before a removal or a discard,
-        # which leave the log without the start that it was added to.
+        # The periods whose sums overflowed 64 bits in the replay. That is not an error if a removal
+        # or a discard came later, since those drop the starting value that the log's scores were
+        # added to.
         self.overflowed = frozenset[str]()
         for period in periods:
             held = player.entries.get(period)
@@ -42,7 +43,7 @@ class Replay:
                 self.since[period], self.entries[period] = unpacked
 
     def after(self, records: Iterable[Record]) -> Self:
-        """A copy that has taken these too."""
+        """Return a copy of this replay with `records` applied as well."""
         later = copy(self)
         later.entries = dict(self.entries)
         for record in records:
@@ -64,48 +65,53 @@ class Replay:
             self.overflowed -= {period}
 
     def is_spoiled(self, player: Player) -> bool:
-        """Whether a verdict, a fold or an erasure has come since it began."""
+        """True if a verdict, a fold or an erasure has changed the log since the replay began."""
         return self._overtaken or (player.log_ends or (b"",))[0] != self._ends[0]
 
     def is_complete(self, player: Player) -> bool:
         return self.through == (player.log_ends or (b"",))[-1]
 
     def reaches(self, record: Record) -> bool:
-        """False if history was off for a later score, which made this one part of a start."""
+        """True if the record still counts towards its periods' entries in a replay.
+
+        It does not if the player later scored with history off, which merged the record into the
+        entry's starting value.
+        """
         return all(record.key >= self.since.get(period, END) for period in record.periods)
 
     def differing(self, player: Player) -> list[str]:
-        """The periods in which the player holds an entry, and it is not what the log makes."""
+        """Return the periods in which the player's stored entry differs from the replayed one."""
         held = {period: player.entries[period] for period in self.entries.keys() & player.entries}
         return [p for p in sorted(held) if not self._agrees(held[p], self.entries[p])]
 
     def missing(self, player: Player) -> list[str]:
-        """The periods in which the log makes an entry, and the player has none."""
+        """Return the periods in which the replay gives an entry, but the player has none stored."""
         made = (period for period, held in self.entries.items() if held)
         return [p for p in made if p not in player.entries and p not in self.overflowed]
 
     def only(self, periods: Collection[str]) -> Self:
-        """A copy that leaves the other periods alone."""
+        """Return a copy of this replay that covers only the given periods."""
         some = copy(self)
         some.entries = {period: self.entries[period] for period in periods}
         some.overflowed = frozenset()
         return some
 
     def _agrees(self, held: StoredEntry, replayed: StoredEntry | None) -> bool:
-        # Formats 1 and 2 kept older metadata when a score left a `latest` or a `sum` unchanged.
+        # Ignore metadata: storage formats 1 and 2 kept the older metadata when a submission left a
+        # `latest` or `sum` score unchanged.
         if replayed and self._rules.keep != "best":
             replayed = replace(replayed, metadata=held.metadata)
         return _like(held, replayed) == held
 
 
 def judge(player: Player, judged: Record, time: Time) -> None:
-    """Give an attempt its new state."""
+    """Store an attempt's new state in the player's log, and append a verdict record."""
     player.log[judged.key] = judged
     player.record(judged.player, time.stamp(), "verdict", judged.periods)
 
 
 def rewrite(player: Player, replay: Replay, may_enter: Mapping[str, Period], rules: Rules) -> None:
-    """Give the player the replay's entries. Their segments stay as they are."""
+    """Replace the player's entries with the replayed ones, keeping each entry's segments."""
     if replay.overflowed & {*player.entries, *may_enter}:
         raise Refusal("overflow")
     for period, new in replay.entries.items():
@@ -122,12 +128,15 @@ def rewrite(player: Player, replay: Replay, may_enter: Mapping[str, Period], rul
 
 
 def foldable(records: Iterable[Record], before: bytes) -> list[Record]:
-    """The oldest records of a log. Those after a pending one stay, since it may yet be accepted."""
+    """Return the oldest records of a log that can be folded away, up to the key `before`.
+
+    Stop at the first pending attempt, since it may yet be accepted.
+    """
     return list(takewhile(lambda it: it.key < before and it.kind != "pending", records))
 
 
 def fold(player: Player, records: list[Record], rules: Rules) -> None:
-    """Move a log's oldest records into the starts of the entries that they count towards."""
+    """Delete a log's oldest records, and merge their effect into the entries' starting values."""
     periods = {period for record in records for period in record.periods}
     replay = Replay(player, periods, rules).after(records)
     for record in records:

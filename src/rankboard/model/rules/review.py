@@ -1,8 +1,8 @@
-"""Where a pending attempt waits.
+"""The lists in which pending attempts wait for review.
 
-A store keeps named *lists* of pending attempts, and an attempt says which it is in: one queue, each
-period that it keeps from being final, and each quota that it uses up. The Valkey store repeats
-`queued` in Lua.
+A store keeps named *lists* of pending attempts, and each attempt names the lists that it is in: one
+queue, a list for each period that it keeps from being final, and a list for each quota that it
+counts against. The Valkey store repeats `queued` in Lua.
 """
 
 from collections.abc import Collection, Sequence
@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from rankboard.model import limits
 from rankboard.model.rules.log import Record
 
-# The usual queue; attempts past a quota that a blind board could not refuse; and banned players'.
+# There are three review queues. "" is the usual one, "overflow" has the attempts past a quota that
+# a blind board could not refuse, and "shelved" has the attempts of banned players.
 Queue = Literal["", "overflow", "shelved"]
 USUAL: Queue = ""
 OVERFLOW: Queue = "overflow"
@@ -32,7 +33,7 @@ class Quota(NamedTuple):
 def quotas(player: str, guest_address: str | None) -> list[Quota]:
     found = [Quota(f"player:{_digest(player, 8)}", limits.PENDING_PER_PLAYER)]
     if guest_address is not None:
-        # So short that many addresses share it, and the store does not learn anyone's.
+        # The hash is so short that many addresses share it, so the store learns nobody's address.
         found.append(Quota(f"address:{_digest(guest_address, 3)}", limits.PENDING_PER_ADDRESS))
     return found
 
@@ -50,12 +51,15 @@ def shelved(attempt: Record) -> Record:
 
 
 def unshelved(attempt: Record, over: Collection[str]) -> Record:
-    """Back in the queue. The periods that are `over` may have been paid, so they stay final."""
+    """Return a shelved attempt to the usual queue.
+
+    The periods in `over` stay final, because their prizes may have been paid.
+    """
     return replace(attempt, waits_in=[USUAL, *(it for it in attempt.periods if it not in over)])
 
 
 def is_misplaced(attempt: Record, is_banned: bool) -> bool:
-    """Whether it is pending, and has yet to follow a ban or the lifting of one."""
+    """True if a pending attempt still needs shelving after a ban, or unshelving after an unban."""
     return attempt.kind == "pending" and (SHELVED in attempt.lists) != is_banned
 
 

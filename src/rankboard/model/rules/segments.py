@@ -1,4 +1,4 @@
-"""Segments as bytes.
+"""How a player's segments are encoded as bytes.
 
 A *scope* names one ranking within a period: empty for the overall one, or else
 
@@ -17,7 +17,7 @@ from rankboard.model.input.text import identifier
 
 OVERALL = b""
 COHORT = 0x7F
-# Names the ranking of a period's teams.
+# The scope that names the ranking of a period's teams.
 TEAMS = b"\xfe"
 
 
@@ -40,7 +40,7 @@ def is_scope(packed: bytes) -> bool:
 
 
 def parse_patch(settings: Settings, values: object) -> bytes:
-    """Pack a caller's `{"country": "NO", "guild": None}`."""
+    """Pack a caller's segment values, such as `{"country": "NO", "guild": None}`, as a patch."""
     if not isinstance(values, Mapping):
         raise InvalidInput(
             f'must be an object such as {{"country": "NO"}}, not {quoted(values)}', "segments"
@@ -51,7 +51,7 @@ def parse_patch(settings: Settings, values: object) -> bytes:
 
 
 def parse_scope(settings: Settings, segment: object) -> bytes:
-    """Pack a caller's `country:NO`."""
+    """Pack a caller's segment, such as `country:NO`, as a scope."""
     if not isinstance(segment, str) or ":" not in segment:
         raise InvalidInput(
             f"must be a name and a value, such as country:NO, not {quoted(segment)}", "segment"
@@ -67,7 +67,7 @@ def unpack(names: Sequence[str], packed: bytes) -> dict[str, str]:
 
 
 def label(names: Sequence[str], packed: bytes) -> str | None:
-    """A scope as `country:NO`."""
+    """Return a scope as text such as `country:NO`, or None for the overall ranking."""
     return ":".join(*unpack(names, packed).items()) if packed else None
 
 

@@ -6,8 +6,9 @@ A period's teams are one more ranking, whose sort key is
 
 So the best total is the smallest, as in any key, and no sum of 64-bit scores can wrap.
 
-A period may have entries from before its board had teams. Its *fence* says how far they have been
-counted: a member is in their team's total only if their scope and sort key come before it.
+A period may have entries from before its board had teams. Its *fence* marks how far those entries
+have been counted: a member is in their team's total only if their scope and sort key come before
+the fence.
 """
 
 from collections.abc import Callable, Iterable
@@ -35,9 +36,10 @@ class Totals:
         self.top = settings.teams.top
         # The first byte of each team's scope.
         self.place = settings.segments.index(settings.teams.by) + 1
-        # Where the lowest wins, a team with fewer would gain by it.
+        # The fewest members that a team needs to be ranked. Where the lowest total wins, a team
+        # with fewer than `top` members would have an unfair advantage.
         self.fewest = (self.top or 1) if codec.scales[0].order == "asc" else 1
-        # Those of a board whose keys are laid out, and ranked, as the teams' are.
+        # The settings of an imaginary board whose keys are laid out and ranked as the teams' are.
         columns = (Column(""),) * (2 * len(self._zeros))
         self.settings = replace(settings, columns=columns, ties="competition")
 
@@ -49,9 +51,10 @@ class Totals:
         members: int,
         best: Callable[[int], Iterable[bytes]],
     ) -> bytes | None:
-        """A team's key, less its name, once some sort keys have entered it and left it.
+        """Return a team's sort key without its name, after members' keys have entered and left.
 
-        `members` and `best`, which gives its first few keys, are as they are afterwards.
+        `members` is the team's size after the change, and `best(n)` gives its first n keys after
+        the change. Returns None if the team has too few members to be ranked.
         """
         if members < self.fewest:
             return None

@@ -2,9 +2,9 @@
 
 A timeline is a list of *marks*, in order of segment and then of time:
 
-    when, as a double | a scope, as in segments.py; its value is empty if it was cleared
+    when, as a double | a scope, as in segments.py; with an empty value if the segment was cleared
 
-A value without a mark, as format 1 stored them, is older than any other.
+Storage format 1 kept no marks. A value without a mark counts as older than any other.
 """
 
 import struct
@@ -18,7 +18,7 @@ REMEMBERED = 8
 
 _TIME = struct.Struct(">d")
 
-# For each segment's place, its times and scopes, oldest first.
+# An unpacked timeline. It maps each segment's number to its (time, scope) marks, oldest first.
 Lines = dict[int, list[tuple[float, bytes]]]
 
 
@@ -37,7 +37,7 @@ def unpack(values: bytes, timeline: bytes) -> Lines:
 
 
 def pack(lines: Lines, most: int) -> tuple[bytes, bytes]:
-    """The values that now hold, and the timeline of each segment's last few marks."""
+    """Return the current segment values, and a timeline of each segment's last `most` marks."""
     values = timeline = b""
     for _, line in sorted(lines.items()):
         for when, scope in line[-most:]:
@@ -53,7 +53,7 @@ def set_at(values: bytes, when: int) -> bytes:
 
 
 def timeless(scope: bytes) -> bytes:
-    """A mark that is older than any other."""
+    """Return a timeline mark for `scope` that counts as older than any other mark."""
     return _TIME.pack(-FOREVER) + scope
 
 
@@ -62,12 +62,12 @@ def before(lines: Lines, end: int) -> Lines:
 
 
 def record(lines: Lines, scopes: Iterable[bytes], at: int, *, dated: bool) -> Lines:
-    """Add a mark for each scope. One without a date is the newest, whatever others claim."""
+    """Add a timeline mark for each scope. An undated mark is the newest, and drops later ones."""
     for scope in scopes:
         old = lines.get(scope[0], [])
         line = [mark for mark in old if mark[0] <= at]
         line += [(at, scope), *old[len(line) :]] if dated else [(at, scope)]
-        # A run of one value needs only its first mark and its last.
+        # Of consecutive marks with the same value, only the first and the last are needed.
         lines[scope[0]] = [
             mark
             for n, mark in enumerate(line)

@@ -1,4 +1,4 @@
-"""When a cron line fires. Firings are counted, not walked, so a far one costs little more.
+"""Computes when a cron line fires, by counting, so a distant firing costs little more to find.
 
 A line fires at the same times on each of its days, so a year's *wall times* can be numbered by
 arithmetic. Between two clock changes, a run of those numbers is the firings. With `30 2 * * *` in
@@ -8,7 +8,7 @@ Oslo, 2025 has three runs:
     from 30 March, UTC+2     88 to 298; the clock skips 88, so it fires at the change
     from 26 October, UTC+1   299 to 364; the clock shows 298 again, which does not count
 
-CronSim only reads the line. Given a zone, it disagrees with itself around a clock change.
+CronSim is used only to parse the line, since its results are inconsistent around a clock change.
 """
 
 from array import array
@@ -24,7 +24,8 @@ from cronsim import CronSim, CronSimError
 from rankboard.model.time.instants import FIRST_YEAR, SECOND, to_datetime
 from rankboard.model.time.offsets import Stretch, stretches
 
-# A line that fires at all does so in 40 years, the longest wait for a year's calendar to return.
+# A cron line that fires at all does so within 40 years, the longest time that a year's calendar
+# takes to recur.
 LONGEST_GAP_YEARS = 50
 
 _MINUTE = 60 * SECOND
@@ -32,10 +33,10 @@ _MINUTES_IN_DAY = 24 * 60
 
 
 class Firings:
-    """One line's firings in one zone. Raises ValueError, with the cause, for a bad line.
+    """The firings of one cron line in one time zone. Raises ValueError for an invalid line.
 
-    When clocks change, a line for every hour of the day keeps its rhythm. Any other fires once
-    for a repeated time, and at the change for a skipped one.
+    When the clocks change, a line that fires in every hour of the day keeps its usual interval. Any
+    other line fires once for a repeated time, and at the moment of the change for a skipped time.
     """
 
     def __init__(self, line: str, zone: ZoneInfo) -> None:
@@ -60,7 +61,7 @@ class Firings:
         return _year(self._line, self._zone, year).nth(number)
 
     def _carry(self, year: int, number: int, earliest: int) -> tuple[int, int]:
-        """A firing's own year and its number there, given its number from another's start."""
+        """Return the year and number of the firing that is `number` from the start of `year`."""
         while number < 0 and year > earliest:
             year -= 1
             number += _count(self._line, self._zone, year)
@@ -70,7 +71,7 @@ class Firings:
 
 
 class _Line:
-    """The days and the times of day that a line names, whatever the zone."""
+    """The days and the times of day that a cron line names, whatever the time zone."""
 
     def __init__(self, text: str) -> None:
         if len(text.split()) != 5:
@@ -86,9 +87,12 @@ class _Line:
             raise ValueError("it never fires")
 
     def days(self, year: int) -> Sequence[int]:
-        """Counted from 1 January, with a day to spare each side for a zone's offset."""
+        """Return the days of a year on which the line fires, numbered from 0 for 1 January.
+
+        The days just outside the year are considered too, to allow for a time zone's offset.
+        """
         first = date(year, 1, 1)
-        calendar = first.weekday(), isleap(year)  # there are only 14
+        calendar = first.weekday(), isleap(year)  # Years have only 14 distinct calendars.
         if calendar not in self._days:
             fields, days = self._fields, ((n, first + timedelta(n)) for n in range(-1, 367))
             named = (n for n, day in days if day.month in fields.months and fields.match_day(day))
@@ -124,12 +128,13 @@ class _Year:
         raise IndexError(number)
 
     def _run(self, part: Stretch, hourly: bool) -> range:
-        """The numbers of the wall times that fire during a stretch."""
+        """Return the numbers of the wall-clock times that fire during one stretch of the year."""
         shown = part.start + part.offset
         if hourly:
             first = self._walls_before(shown)
         else:
-            # None that has fired already, and only the last of those that are due at the start.
+            # Skip the times that fired before the clock went back. Of the times that are all due at
+            # the stretch's start, because the clock jumped forward, keep only the last.
             first = max(self._walls_before(part.reached), self._walls_before(shown + 1) - 1)
         return range(first, self._walls_before(part.end + part.offset))
 
@@ -141,7 +146,7 @@ class _Year:
         return days * len(self._minutes) + today
 
 
-# Whatever `ago` or id a request gives, it can choose only among a few hundred years.
+# A request's `ago` or period id can reach only a few hundred years, so it cannot flood the caches.
 _parsed = lru_cache(maxsize=1024)(_Line)
 _year = lru_cache(maxsize=1024)(_Year)
 

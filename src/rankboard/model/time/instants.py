@@ -12,7 +12,7 @@ Clock = Callable[[], int]
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
-# Beyond every instant that is accepted, yet exact in a double, which is all that Lua has.
+# FOREVER is later than any accepted instant, yet exact as a double, Lua's only number type.
 FOREVER = 2**53 - 1
 FIRST_YEAR, LAST_YEAR = 1800, 2199
 
@@ -46,7 +46,10 @@ def to_text(micros: int) -> str:
 
 
 def parse_instant(value: object, field: str) -> int:
-    """Read an aware datetime or its ISO 8601 text. A naive one would mean the host's zone."""
+    """Parse a timezone-aware datetime or its ISO 8601 text into microseconds.
+
+    A naive datetime is refused, because its meaning would depend on the host's time zone.
+    """
     try:
         instant = datetime.fromisoformat(value) if isinstance(value, str) else value
     except ValueError:

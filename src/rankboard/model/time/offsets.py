@@ -1,4 +1,4 @@
-"""When a time zone changes its clocks. `zoneinfo` does not say, so this finds out by asking."""
+"""Finds when a time zone changes its clocks by sampling offsets, as `zoneinfo` does not say."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
@@ -10,19 +10,23 @@ from zoneinfo import ZoneInfo
 
 from rankboard.model.time.instants import FOREVER, SECOND, to_micros
 
-# No zone has changed its clocks twice in so short a time, so no change hides between two looks.
+# No zone has changed its clocks twice within this interval, so sampling misses no change.
 LOOK_EVERY = timedelta(days=3)
 
 _SECOND = timedelta(seconds=1)
 
 
 class Stretch(NamedTuple):
-    """From `start` until just before `end`, the clock shows the instant plus `offset`."""
+    """A span with one UTC offset, from `start` until just before `end`.
+
+    During the span, the local clock shows the instant plus `offset`.
+    """
 
     start: int
     end: int
     offset: int
-    # How far the clock had ever got by `start`. Past `start + offset`, it is repeating itself.
+    # The latest local time that the clock had shown by `start`. If that is past `start + offset`,
+    # the clock was put back and is repeating times.
     reached: int
 
 
@@ -32,13 +36,13 @@ def new_year(year: int) -> int:
 
 @lru_cache(maxsize=8192)
 def stretches(zone: ZoneInfo, year: int) -> Sequence[Stretch]:
-    """A year of UTC, cut at each of the zone's clock changes."""
+    """Split a UTC year into stretches at each of the zone's clock changes."""
     first, last = new_year(year), new_year(year + 1)
     found, reached = [], -FOREVER
     for (since, offset), (until, _) in pairwise([*_offsets(zone, year), (last, 0)]):
         start, end = max(since, first), min(until, last)
         if start < end:
-            # A change in the last hours of the year before can still be repeating times.
+            # A clock put back in the previous year's last hours can still be repeating times.
             so_far = reached if start == since else max(reached, start + offset)
             found.append(Stretch(start, end, offset, so_far))
         reached = until + offset
@@ -46,7 +50,7 @@ def stretches(zone: ZoneInfo, year: int) -> Sequence[Stretch]:
 
 
 def _offsets(zone: ZoneInfo, year: int) -> Iterator[tuple[int, int]]:
-    """Each offset in the year and the days around it, with the instant that it holds from."""
+    """Yield each UTC offset in the year and the days around it, with the instant it starts."""
     # Looking up a wall time, whose own zone is ignored, is far quicker than converting an instant.
     offset_at = cast(Callable[[datetime], timedelta], zone.utcoffset)
     wall = datetime(year, 1, 1, tzinfo=UTC) - LOOK_EVERY
@@ -62,5 +66,5 @@ def _offsets(zone: ZoneInfo, year: int) -> Iterator[tuple[int, int]]:
 def _change(zone: ZoneInfo, after: datetime, old: timedelta, new: timedelta) -> int:
     seconds = range(LOOK_EVERY // _SECOND)
     later = bisect_left(seconds, True, key=lambda n: zone.utcoffset(after + n * _SECOND) == new)
-    # A time that is skipped or repeated still has the old offset.
+    # `zoneinfo` gives a skipped or repeated local time the offset from before the change.
     return to_micros(after + later * _SECOND - max(old, new))

@@ -1,4 +1,4 @@
-"""Kinds of period. Each cuts time up, given only a time zone. Rolling windows overlap."""
+"""Kinds of period. Each kind divides time into periods, given a zone. Rolling windows overlap."""
 
 import re
 import zoneinfo
@@ -24,7 +24,8 @@ from rankboard.model.time.instants import (
 )
 
 ALL_TIME = "all-time"
-# Each one's length in days or else in months; its id; and what makes that its first day's ISO date.
+# For each calendar kind: its length in days, its length in months (one of the two is 0), the format
+# of its ids, and the suffix that turns an id into the ISO date of the period's first day.
 _CALENDARS = {
     "daily": (1, 0, "%Y-%m-%d", ""),
     "weekly": (7, 0, "%G-W%V", "-1"),
@@ -42,7 +43,7 @@ PATTERNS = {
 
 
 class Period(msgspec.Struct, frozen=True):
-    """The instants from `start` up to, but not including, `end`."""
+    """One period of a board, which runs from `start` up to, but not including, `end`."""
 
     id: str
     kind: str
@@ -51,18 +52,19 @@ class Period(msgspec.Struct, frozen=True):
 
 
 class Kind(ABC):
-    # How many finished periods are kept, unless `retain` says.
+    # How many finished periods are kept if the board does not set `retain`. None keeps them all.
     retain: int | None = None
 
     def __init__(self, name: str, zone: zoneinfo.ZoneInfo) -> None:
         self.name = name
         self.zone = zone
-        # The kind that resets when this one does, and whose periods do not overlap.
+        # The non-overlapping kind that resets when this one does. Only a rolling kind's differs.
         self.step = self
         self._last = Period("", name, 0, 0)
 
     def containing(self, instant: int) -> Period:
-        period = self._last  # the next instant asked about is usually near the last
+        # Try the last period found first, since the next instant is usually near the last.
+        period = self._last
         if not period.start <= instant < period.end:
             period = self._last = self._find(instant)
         return period
@@ -83,7 +85,7 @@ class Kind(ABC):
         return (self.containing(instant),)
 
     def nearest(self, instant: int, now: int) -> Period:
-        """Of those, the one that is current, or else the nearest to being so."""
+        """Of the periods that contain `instant`, return the current one, or else the nearest."""
         return self.containing(instant)
 
     def overlapping(self, first: int, last: int, most: int | None = None) -> list[Period]:
@@ -118,7 +120,7 @@ class _Calendar(Kind):
         months: int,
         id_format: str,
         first_day_suffix: str = "",
-        origin: date = date.min,  # a Monday
+        origin: date = date.min,  # The default origin is a Monday, so that weeks start on Mondays.
     ) -> None:
         super().__init__(name, zone)
         self._days, self._months, self._origin = days, months, origin
@@ -163,7 +165,8 @@ class _Calendar(Kind):
         return _numbered(self, number)
 
 
-@lru_cache(maxsize=4096)  # an import's rows jump about among the same periods
+# Cached, because an import's rows come back to the same periods in any order.
+@lru_cache(maxsize=4096)
 def _numbered(kind: _Calendar, number: int) -> Period:
     first, following = kind.first_day(number), kind.first_day(number + 1)
     start, end = (
@@ -207,7 +210,10 @@ class _Cron(Kind):
 
 
 class _Rolling(Kind):
-    """A window ends with each day or hour. A score goes to all that hold it, so none expires."""
+    """Rolling windows, of which one ends with each day or hour.
+
+    A score is written to every window that contains its time, so no score ever has to be expired.
+    """
 
     retain = 1
 
@@ -255,7 +261,7 @@ def _wall(instant: int, zone: tzinfo) -> datetime:
 
 
 def _first_reached(wall: datetime, zone: tzinfo) -> int:
-    """When the clock first shows a time, or jumps over it."""
+    """Return the instant at which the zone's clock first shows a local time, or jumps over it."""
     first, other = (to_micros(wall.replace(tzinfo=zone, fold=fold)) for fold in (0, 1))
     if first <= other:
         return first
@@ -282,7 +288,7 @@ def kinds(names: tuple[str, ...], timezone: str) -> Sequence[Kind]:
             )
         elif name.startswith("cron:"):
             crons += 1
-            # Two cron lines can fire together, so all but the first mark their ids.
+            # Two cron lines can fire together, so all but the first add a suffix to their ids.
             found.append(_Cron(name, zone, f".{crons}" if crons > 1 else ""))
         else:
             found.append((_rolling if name.startswith("rolling:") else _seasons)(name, zone))
