@@ -1,7 +1,6 @@
-"""The library: written once as coroutines, with a thin blocking face.
+"""The library's operations, written once as coroutines, with a thin blocking API on top.
 
-verbs      `board`, `collection` and `blocking` turn each call into a request.
-requests   `request` says what one is. They are in modules named for their subjects, such as
-           `catalog`, `submit`, `reads`, `players` and `bans`.
-backends   `backend` answers one from a store, through a `session`; `remote` asks a server.
+`api` turns each method call into a request, whose base class is in `core.request`. The requests are
+in packages named for their subjects, such as `admin`, `scores`, `rankings` and `players`.
+`api.backend` answers a request from a store, through a session, and `api.remote` asks a server.
 """

@@ -8,7 +8,7 @@ from rankboard.model.time.instants import Clock
 from rankboard.stores.contract import Store
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
-# What starts a Windows path. `h:6379` and `u:password@host` only look like one.
+# Matches the drive prefix of a Windows path, but not the lookalikes `h:6379` and `u:password@host`.
 _DRIVE = re.compile(r"^(\\\\\?\\)?([A-Za-z]:(?![0-9]+\b(?!\.)|[^/\\]*@))?")
 _ADDRESS = re.compile(
     r"""
@@ -23,7 +23,7 @@ _ADDRESS = re.compile(
 
 
 def store_for(url: str, clock: Clock | None, *, blocking: bool, credential: object = None) -> Store:
-    """An unopened store. Without a `clock` it keeps its own time."""
+    """Return an unopened store for a URL. Without a `clock`, the store keeps its own time."""
     scheme = _scheme(url)
     if scheme.partition("+")[0] == "cosmos":
         from rankboard.stores.cosmos.store import CosmosStore
@@ -34,7 +34,8 @@ def store_for(url: str, clock: Clock | None, *, blocking: bool, credential: obje
     if scheme == "sqlite":
         from rankboard.stores.sqlite.store import SQLiteStore
 
-        file_of(url)  # to refuse a mistyped URL
+        # `file_of` is called only because it raises on a mistyped URL.
+        file_of(url)
         return SQLiteStore(url, clock, blocking=blocking)
     if scheme.partition("+")[0] in ("valkey", "valkeys", "redis", "rediss"):
         from rankboard.stores.valkey.store import ValkeyStore
@@ -49,7 +50,10 @@ def store_for(url: str, clock: Clock | None, *, blocking: bool, credential: obje
 
 
 def file_of(url: str) -> str | None:
-    """The path of a store that is a file. Refuses a mistyped URL, which would become a new one."""
+    """Return the path of a store's file, or None if the store is not a file.
+
+    Raises on a mistyped URL, which would otherwise be created as a new SQLite file.
+    """
     if _scheme(url) != "sqlite":
         return None
     from rankboard.stores.sqlite.database import MEMORY, parse_path
@@ -63,7 +67,10 @@ def file_of(url: str) -> str | None:
 
 
 def _require_file_name(url: str) -> None:
-    """No message quotes the URL, which may hold a password."""
+    """Refuse a file name that looks like a network address or has URL options.
+
+    The error messages never quote the URL, because it may hold a password.
+    """
     name = _DRIVE.sub("", url.partition("://")[2] if _SCHEME.match(url) else url)
     if _ADDRESS.match(name) and not name.startswith(":memory:?"):
         raise InvalidInput(

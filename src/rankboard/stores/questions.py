@@ -1,7 +1,7 @@
-"""What can be asked of a ranking, and how each answer follows from counting and slicing its keys.
+"""The queries on a ranking, each answered by counting and slicing the ranking's sort keys.
 
-A store supplies only an `Order`. Valkey, where a read must be one script, has these again in
-read.lua.
+A store supplies only an `Order`. On Valkey a read must be one script, so read.lua implements the
+same queries again.
 """
 
 from bisect import bisect
@@ -15,7 +15,7 @@ from rankboard.model.rules import ranks
 from rankboard.model.rules.keys import END, past
 from rankboard.model.rules.ranks import Row
 
-# A sort key, and how many come before it.
+# A sort key and its position, which is the number of keys before it in the ranking.
 Found = tuple[bytes, int]
 
 
@@ -26,31 +26,35 @@ class Order(Protocol):
     total: int
 
     async def count(self, bound: bytes) -> int:
-        """How many keys come before these bytes."""
+        """Return the number of sort keys that come before `bound`."""
 
     async def find(self, players: Sequence[bytes]) -> list[Found]:
-        """Those of the players who are ranked."""
+        """Return the sort key and position of each of these players who is ranked."""
 
     async def keys(self, start: int, stop: int, own: Found | None = None) -> list[bytes]:
-        """The keys at those positions. With `own`, which is among them, they may overrun an end."""
+        """Return the sort keys at the positions from `start` up to, but not including, `stop`.
+
+        `own` is a known key in that range. If it is given, the range may run past either end of the
+        ranking.
+        """
 
     async def rank(self, key: bytes, position: int) -> int:
-        """The rank of a key, or of a bare score, at that position."""
+        """Return the rank of a sort key, or of a bare packed score, that is at `position`."""
 
     async def details(self, rows: list[Row]) -> list[Row]:
-        """The rows with their names, metadata and segments."""
+        """Return the rows with their players' names, metadata and segments filled in."""
 
     async def counters(self) -> list[int]: ...
 
 
 class Answer(Struct, gc=False):
-    """Each question says which of these it fills in."""
+    """A store's answer to a `Question`. Each question documents which fields it fills in."""
 
     total: int
     rows: Sequence[Row] = ()
     counts: Sequence[int] = ()
     keys: Sequence[bytes] = ()
-    # When the ranks were computed, if that was ahead of the read.
+    # When the ranks were computed, if they were precomputed and not counted by this read.
     as_of: int | None = None
     # The lowest and highest rank possible, for each key or score whose rank is an estimate.
     ranges: dict[bytes, tuple[int, int]] | None = None
@@ -61,10 +65,10 @@ class Question(Protocol):
 
 
 class Lookup(Struct, frozen=True):
-    """Gives a row for each of the players who is ranked."""
+    """Asks for the row of each of these players who is ranked."""
 
     players: Sequence[bytes]
-    # False lets a store that counts slowly give only the rows' keys.
+    # If False, a store that counts slowly may return only the rows' keys, without their ranks.
     ranked: bool = True
 
     async def answer(self, order: Order) -> Answer:
@@ -75,9 +79,10 @@ class Lookup(Struct, frozen=True):
 
 
 class Window(Struct, frozen=True):
-    """Gives rows of the range of keys from `first` up to `stop`, and counts before those two.
+    """Asks for a page of rows from the range of sort keys from `first` up to `stop`.
 
-    The rows start `offset` into the range, or past the key `after` if that is further.
+    The rows start `offset` into the range, or past the key `after` if that is further. The answer's
+    `counts` are the number of keys before `first` and the number before `stop`.
     """
 
     limit: int
@@ -93,7 +98,8 @@ class Window(Struct, frozen=True):
             skipped + self.offset, await order.count(self.after + b"\0") if self.after else 0
         )
         rows: list[Row] = []
-        # Computed ranks may list only players who have since left, which would give no cursor.
+        # With precomputed ranks, a page may list only players who have since left. Read on in that
+        # case, because an empty page would give the caller no cursor.
         while not rows and start < end and self.limit:
             keys = await order.keys(start, min(start + self.limit, end))
             rows, start = await _rows(order, keys, start), start + self.limit
@@ -101,9 +107,10 @@ class Window(Struct, frozen=True):
 
 
 class Around(Struct, frozen=True):
-    """Gives a ranked player's row with up to `reach` either side, and counts those who are worse.
+    """Asks for a ranked player's row, with up to `reach` neighbours on each side.
 
-    `fill` makes up at one end what the other lacks.
+    The answer's `counts` holds the number of players with a worse score. With `fill`, rows that one
+    side lacks at an end of the ranking are made up on the other side.
     """
 
     player: bytes
@@ -121,7 +128,8 @@ class Around(Struct, frozen=True):
         keys = await order.keys(start, start + width, found[0]) if self.reach else [key]
         start = max(0, position - keys.index(key))
         tie_ends = past(key[: order.settings.score_size])
-        if keys[-1] > tie_ends:  # the neighbours show where, which saves a count
+        # If the tie ends among the neighbours, their keys show where, which saves a count.
+        if keys[-1] > tie_ends:
             worse = order.total - start - bisect(keys, tie_ends)
         else:
             worse = order.total - await order.count(tie_ends)
@@ -131,7 +139,7 @@ class Around(Struct, frozen=True):
 
 
 class Count(Struct, frozen=True):
-    """Gives the count before each bound, and the best and the worst key if there are any."""
+    """Asks for the number of keys before each bound, and for the best and worst keys, if any."""
 
     bounds: Sequence[bytes]
 
@@ -142,7 +150,10 @@ class Count(Struct, frozen=True):
 
 
 class RankOf(Struct, frozen=True):
-    """Gives, as counts, a newcomer's rank with a score and how many are strictly worse."""
+    """Asks what rank a new player would get with a score.
+
+    The answer's `counts` are that rank and the number of players with a strictly worse score.
+    """
 
     score: bytes
 
@@ -153,7 +164,10 @@ class RankOf(Struct, frozen=True):
 
 
 class Cutoff(Struct, frozen=True):
-    """Gives the last key whose whole tie fits in a share of the top, or else the best key."""
+    """Asks for the last sort key in the top `millionths` of a ranking, without splitting a tie.
+
+    If no whole tie fits in that share, the answer is the best key.
+    """
 
     millionths: int
 
@@ -166,7 +180,7 @@ class Cutoff(Struct, frozen=True):
 
 
 class Counters(Struct, frozen=True):
-    """Gives the board's version and then, if the store counts them, its members and attempts.
+    """Asks for the board's version and, if the store counts them, its member and attempt counts.
 
     Every accepted change to the board sets the version to max(now, version + 1).
     """

@@ -90,7 +90,8 @@ class GetSummary(Request[Summary]):
         for record in records:
             cached = session.cached(record.name)
             states.append(session.remember(record))
-            if states[-1] is not cached:  # working out its periods can take a millisecond
+            # A state that was not cached can take a millisecond to work out its periods.
+            if states[-1] is not cached:
                 await session.pause()
         if self.player is not None:
             asked.append(Lookup((str(self.player).encode(),)))
@@ -109,7 +110,8 @@ class GetSummary(Request[Summary]):
             if answers:
                 found.append(_summary(state, caller, answers))
                 continue
-            with suppress(BoardNotFound, Forbidden):  # it has changed since it was listed
+            # Skip a board that has been deleted or made private since it was listed.
+            with suppress(BoardNotFound, Forbidden):
                 found.append(await session.run(state.record.name, guard, read_alone))
         return Summary(found, following)
 
@@ -187,8 +189,10 @@ class ErasePlayer(Request[Erased]):
                 unreadable = unreadable or board
             else:
                 erased += await _erase(session, board, who)
-                visited.append(board)  # an earlier call may have died before it could scrub
-        # Deleted boards and discarded periods may still hold them.
+                # Scrub the board even if it no longer held the player, because an earlier call may
+                # have died between erasing and scrubbing.
+                visited.append(board)
+        # Deleted boards and discarded periods may still hold the player's data.
         await upkeep.collect_fully(session)
         await session.store.scrub(visited)
         if unreadable:
@@ -197,11 +201,12 @@ class ErasePlayer(Request[Erased]):
 
 
 async def _erase(session: Session, board: BoardRecord, who: bytes) -> bool:
-    """True if the board held them."""
+    """Erase a player from one board. Return True if the board held the player."""
     try:
         before, is_finished = await session.run(board.name, None, ban_steps.erase, who)
     except BoardNotFound:
-        if session.state_of(board).schedule.deleted:  # but upkeep has yet to get to it
+        # A board that is past its `delete_after` is still stored until upkeep deletes it.
+        if session.state_of(board).schedule.deleted:
             await session.delete(board)
         return False
     if not is_finished:

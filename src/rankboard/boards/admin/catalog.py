@@ -57,7 +57,7 @@ def _each_checked(given: object, name: str) -> Mapping[str, object]:
 
 
 def _settings(about: str, some: Schema) -> Field:
-    # A caller may send back all that they read, which the same checks then apply to.
+    # A caller may send back the whole `Settings` that they read, and the same checks apply.
     schema = {"anyOf": [some, {"allOf": [Settings, _ANY_SETTINGS]}]}
     about = f"Null stands for a setting's default. {about}"
     return Field(about, schema, _each_checked, "the body", (InvalidScore, SettingsConflict))
@@ -106,7 +106,8 @@ async def visible(
     session: Session, caller: Caller, prefix: str, size: int, cursor: str | None
 ) -> tuple[list[BoardRecord], str | None]:
     """A page of the boards that a caller may see, and the cursor to the next."""
-    # Past every name that sorts before the prefix, since none holds a tilde.
+    # Start just before the prefix. No board name holds a tilde, so `after` is past every name that
+    # sorts before the prefix.
     after = prefix and f"{prefix[:-1]}{chr(ord(prefix[-1]) - 1)}~"
     if cursor is not None:
         after = max(after, cursors.decode("boards", cursor, 1)[0].decode("ascii", "ignore"))
@@ -160,7 +161,8 @@ class CreateBoard(BoardRequest[Created]):
         raise unsettled(self.board)
 
     def _found(self, stored: BoardRecord, new: State) -> Created:
-        # A changeable setting that is left out may have been updated since.
+        # Compare a changeable setting only if the caller gave it, because it may have been updated
+        # since the board was created.
         require_same(stored.settings, new.settings, [*FIXED, *GROWING, *self.settings])
         return Created(stored.settings, stored.incarnation == new.record.incarnation)
 
@@ -174,7 +176,7 @@ def _first_job(new: State) -> Job | None:
 def new_board(
     session: Session, name: str, settings: Settings, past: PastSettings | None = None
 ) -> State:
-    """A board that is yet to be stored, if the store can hold it."""
+    """Return the state of a board that is not yet stored. Raises if the store cannot support it."""
     past = past or switched_on(settings, session.clock())
     state = session.state_of(new_record(name, settings, past))
     _require_supported(state, settings)
@@ -185,7 +187,8 @@ def _require_supported(state: State, settings: Settings) -> None:
     capabilities = state.board.capabilities
     capabilities.require(
         sorted_set=settings.sorted_set,
-        # Before the periods and segments that they need, so that a refusal names them.
+        # Leagues and teams are checked before the periods and segments that they need, so that the
+        # error names the feature that the caller asked for.
         leagues=settings.leagues,
         teams=settings.teams,
         periods=settings.periods != (ALL_TIME,),
@@ -249,7 +252,10 @@ def _require_none(pending: Fetched) -> None:
 
 
 async def _was_ever_played(state: State) -> bool:
-    """A board that has had no score has discarded nothing, so it may still be given a past."""
+    """Return True if the board has ever had a score.
+
+    A board that has had no score has discarded nothing, so it may still be given past periods.
+    """
     if await state.board.periods():
         return True
     (found,) = await state.board.read(state.locate()[0], Counters())
@@ -269,7 +275,8 @@ class UpdateSettings(_ChangeOfSettings):
     async def answer(self, session: Session, caller: Caller) -> Settings:
         if not self.dry_run:
             return await super().answer(session, caller)
-        await session.load(self.board)  # since no write will find out if the cache is old
+        # Reload the settings, because a dry run makes no write that would detect a stale cache.
+        await session.load(self.board)
         return await session.run(self.board, None, self._check)
 
     async def _check(self, state: State) -> Settings:
@@ -303,4 +310,5 @@ class DeleteBoard(BoardRequest[None]):
     async def answer(self, session: Session, caller: Caller) -> None:
         await session.run(self.board, None, lambda state: state.store.catalog.delete(state.record))
         session.forget(self.board)
-        await session.store.collect()  # which is all that a small board needs
+        # One round of garbage collection is enough to free all of a small board's data.
+        await session.store.collect()

@@ -1,6 +1,7 @@
-"""`check`: holding each board's rankings, indexes, entries and events to what they follow from.
+"""`check` verifies each board's rankings, indexes, entries and events against their source data.
 
-A check can take minutes, while the board moves on many revisions. So each step is a call by itself.
+A check can take minutes, during which a board's settings may go through many revisions. So each
+step is a separate `Session.run` call.
 """
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
@@ -44,7 +45,7 @@ _INDEXES = {
 
 
 class GetWarnings(Request[list[str]]):
-    """What, in the store's own configuration, could lose boards."""
+    """List anything in the store's own configuration that could cause boards to be lost."""
 
     async def answer(self, session: Session, caller: Caller) -> list[str]:
         health = await session.store.health(thorough=False)
@@ -67,7 +68,7 @@ class Check(Request[Report]):
         only = self.board
         health = await session.store.health(thorough=not only)
         if health.problems:
-            # Writing to damaged storage can only lose more.
+            # Stop without tidying or repairing, because writing to damaged storage can lose more.
             return Report(0, 0, health.problems, [], health.warnings)
         await upkeep.tidy_fully(session)
         boards = entries = 0
@@ -90,7 +91,7 @@ class Check(Request[Report]):
         return Report(boards, entries, problems, repaired, health.warnings)
 
     async def _failing(self, session: Session) -> list[str]:
-        """The jobs that still fail, after one more try."""
+        """Retry each failed job once, and describe the jobs that still fail."""
         failed = partial(session.store.jobs.due, "failed", FOREVER, _FAILING_JOBS)
         if own := [job for job in await failed() if self.board in (None, job.board)]:
             for job in own:
@@ -107,16 +108,18 @@ class _Audit:
         self._run: Callable[..., Awaitable[Any]] = partial(session.run, name, None)
 
     async def of_board(self) -> tuple[int, list[str], list[str]]:
-        """Its count of entries, the problems that were found, and those that are left."""
+        """Audit the board, and return its entry count, the problems found and the problems left."""
         before = after = await self._run(lambda state: state.board.audit())
         if before.problems and self._repair:
             after = await self._run(lambda state: state.board.audit(repair=True))
-        if after.problems:  # only sound rankings can take the changes that mend an entry
+        # Stop if the rankings are damaged, because repairing an entry needs sound rankings.
+        if after.problems:
             return after.entries, before.problems, after.problems + await self._of_ledger()
         found = await self._of_indexes()
         found += (lost := await self._of_entries(trusts_entries=not before.problems))
         if lost and self._repair:
-            # An entry that came back may also be all that makes its player a member.
+            # Repair the counts again, because restoring an entry may also have made its player a
+            # member.
             after = await self._run(lambda state: state.board.audit(repair=True))
         found += await bans.audit(self._session, self._name, repair=self._repair)
         left = [*after.problems, *(() if self._repair else found), *await self._of_ledger()]
@@ -133,7 +136,7 @@ class _Audit:
             await self._session.pause()
 
     async def _of_indexes(self) -> list[str]:
-        """Each row of an index must follow from something, and each that follows must be there."""
+        """Check that every index row has source data, and that no index row is missing."""
         if not (await self._session.load(self._name)).board.capabilities.stores_indexes:
             return []
         faulty = set[bytes]()
@@ -167,13 +170,14 @@ class _Audit:
         return problems
 
     async def _logs(self) -> AsyncIterator[tuple[bytes, list[str]]]:
-        """Each player who has a log, with the periods that it names."""
+        """Yield each player who has a log, with the periods that the log's records name."""
         who, periods, after = b"", set[str](), b""
         while records := await self._run(logs.of_all, after, LOG_PAGE):
             for who, key in {it.player: it.key for it in reversed(records)}.items():
                 page = await self._run(logs.of_player, who, b"", LOG_PAGE)
                 if not page or page[0].key != key:
-                    continue  # an earlier page had this player
+                    # This player was already yielded for an earlier page.
+                    continue
                 periods = {period for record in page for period in record.periods}
                 while len(page) == LOG_PAGE:
                     page = await self._run(logs.of_player, who, page[-1].key, LOG_PAGE)
@@ -183,7 +187,11 @@ class _Audit:
             await self._session.pause()
 
     async def _of_ledger(self) -> list[str]:
-        """Claims are read before the cut-offs that they need, and events before their progress."""
+        """Check the board's claims, prize cut-offs and events, and return the problems found.
+
+        Claims are read before the cut-offs that they need, and events before the record of their
+        progress, so that a concurrent write does not look like damage.
+        """
         unreadable, newest, last = 0, -FOREVER, -FOREVER
         claimed, fixed = set[str](), set[str]()
         for kind in ledger.KINDS:
@@ -215,7 +223,7 @@ class _Audit:
 
 
 async def _faults(state: State, wanted: Wanted, repair: bool) -> rows.RowChanges:
-    """Those of the wanted rows of the indexes that do not follow from the rest that is wanted."""
+    """Return corrections for the index rows in `wanted` that disagree with its other data."""
 
     def differing(players: dict[bytes, Player], values: dict[bytes, bytes]) -> rows.RowChanges:
         implied = {key: it for row in values.items() for key, it in rows.indexes_of(row)}
@@ -243,10 +251,11 @@ async def _against_log(
     repair: bool,
     trusts_entries: bool,
 ) -> dict[str, str]:
-    """What is wrong with a player's entries, by period. A repair rebuilds one that is missing.
+    """Compare a player's entries with their log, and return what is wrong in each period.
 
-    It also rebuilds one that differs, unless it `trusts_entries` because the rankings agreed with
-    them all. Then the log is what is damaged, and the entry becomes its own start.
+    A repair rebuilds a missing entry from the log. It also rebuilds an entry that differs, unless
+    `trusts_entries` is set because the rankings agreed with every entry. In that case the log is
+    what is damaged, so the entry is kept and becomes the starting point for later replays.
     """
     faults, schedule = dict[str, str](), state.schedule
 

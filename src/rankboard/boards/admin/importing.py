@@ -1,8 +1,8 @@
-"""Adding an import's rows to a board that is in use: as ordinary lists, none applied twice.
+"""Importing rows into a board that is in use, as ordinary batches of scores, each applied once.
 
-Swapping in a rebuilt board would lose whatever a server accepts meanwhile. So each list carries an
-idempotency key instead, and a rerun after an interruption skips the lists that got in. The keys
-come from a row, which lasts for as long as the import is unfinished.
+Swapping in a rebuilt board would lose whatever a server accepts meanwhile. So each batch carries an
+idempotency key instead, and a rerun after an interruption skips the batches that were applied. The
+keys are derived from a stored row, which lasts for as long as the import is unfinished.
 """
 
 import hashlib
@@ -46,41 +46,53 @@ _ANY_ROWS = "any"
 
 _OWN_TIME = 60 * SECOND
 _DAY = limits.IDEMPOTENCY_SECONDS * SECOND
-# A little less than a key lasts, so that none expires during the rerun's first steps.
+# How long an import can be resumed. This is a little less than an idempotency key lasts, so that no
+# key expires during the rerun's first steps.
 _RESUMABLE = _DAY - 3600 * SECOND
 
 
 class _Begun(Struct):
-    """An import's row."""
+    """The stored row that records an unfinished import."""
 
     at: int
-    # The start of its rows' fingerprint, in hex.
+    # The first bytes of the imported rows' fingerprint, in hex.
     rows: str
-    # Random, and in each of its idempotency keys.
+    # A random value from which each of the import's idempotency keys is derived.
     seed: str
-    # How many rows go in a list, which must not change if the board grows. 0 in format 1.
+    # The number of rows in a batch, stored so that a rerun makes the same batches even if the board
+    # has gained rankings. It is 0 for an import begun in format 1.
     most: int = 0
 
 
 def signed(record: BoardRecord, fingerprint: bytes) -> BoardRecord:
-    """A new board whose incarnation, still half random, says which rows it was made from."""
+    """Return a new board's record, with its incarnation marked by the rows that it is made from.
+
+    The incarnation starts with part of the rows' fingerprint, and the rest stays random.
+    """
     return replace(record, incarnation=fingerprint[:4].hex() + record.incarnation[8:])
 
 
 async def forget_step(state: State, job: Job) -> list[Job]:
-    """Nobody else can finish an import. On a sum board its row stays, to warn the next one."""
+    """Delete the row of an abandoned import, since upkeep cannot finish the import itself.
+
+    A sum board never gets this job: its row stays, to warn the next import.
+    """
     await delete_rows(state, [(rows.IMPORTS + jobs.argument_of(job).encode(), b"")])
     return []
 
 
 class MergeScores(Request[bool], kw_only=True):
-    """False if a sum board has had these rows already, and `again` is not set."""
+    """Add an import's rows to an existing board.
+
+    Answers False, and adds nothing, if a sum board has already had these rows and `again` is unset.
+    """
 
     into: BoardRecord
     fingerprint: bytes
-    # Each after its row's number. Bad rows keep theirs, so the lists are the same on every run.
+    # Pairs of a row number and its score. Bad rows use up their numbers, so that the batches are
+    # the same on every run.
     changes: Iterable[tuple[int, Score]]
-    # The board that the rows would make by themselves.
+    # The contents of a board made from the imported rows alone, used to check for overflow.
     totals: Contents
     again: bool
     # Whether to give up an earlier import that cannot be resumed.
@@ -91,7 +103,8 @@ class MergeScores(Request[bool], kw_only=True):
     async def answer(self, session: Session, caller: Caller) -> bool:
         state = await session.load(self.into.name)
         sums, run = state.settings.keep == "sum", partial(session.run, self.into.name, None)
-        # A sum board has one at a time: rows that were half added must not come in another file.
+        # A sum board allows one unfinished import at a time, so that rows which were partly added
+        # cannot be added again from another file.
         digest = _ANY_ROWS if sums else self.fingerprint[:4].hex()
         await upgrading.adopt_import(session, state, key := rows.IMPORTS + digest.encode())
         if self.abandon:
@@ -112,7 +125,7 @@ class MergeScores(Request[bool], kw_only=True):
         if sums and begun != fresh:
             _require_resumable(state, begun, fresh)
 
-        # With one cause for all the lists, each period gets one event rather than one for each.
+        # All batches share one cause, so that each period gets one event and not one per batch.
         watch = Watch((), state.new_cause(), jobs.wake(self.into, session.clock()))
         await self._submit_all(session, state, begun.seed, begun.most or fresh.most, watch)
         if sums and _keeps_receipts(state):
@@ -137,7 +150,7 @@ class MergeScores(Request[bool], kw_only=True):
             self.progress((number + 1) * most)
 
     async def _has_already(self, state: State) -> bool:
-        """Whether these rows made the board, or were all added to it in the last day."""
+        """Return True if the board was made from these rows, or had them added in the last day."""
         if _keeps_receipts(state) and signed(state.record, self.fingerprint) == state.record:
             return True
         return await receipts.find(state, _digest(self.fingerprint)) is not None
@@ -145,7 +158,7 @@ class MergeScores(Request[bool], kw_only=True):
     async def _submit(
         self, state: State, session: Session, scores: Sequence[Score], key: bytes, watch: Watch
     ) -> tuple[int, RankboardError] | None:
-        """Apply a list once; or give the index of a score that stops it, and why."""
+        """Apply a batch once. If a score is refused, return its index and the error instead."""
         if state.record.incarnation != self.into.incarnation:
             raise Conflict("the board was replaced during the import; run it again")
         admitted = []
@@ -161,7 +174,8 @@ class MergeScores(Request[bool], kw_only=True):
             write = plan(
                 state, await under_store_lists(session, state, admitted), ticket, ranks=False
             )
-            if write.watch:  # each list puts the job off, so it runs only if the import dies
+            # Each batch postpones the announcing job, so that it runs only if the import dies.
+            if write.watch:
                 job = replace(watch.job, due=state.clock() + _OWN_TIME)
                 write = replace(write, watch=Watch(write.watch.final, watch.cause, job))
             if admitted:
@@ -172,7 +186,7 @@ class MergeScores(Request[bool], kw_only=True):
 
 
 async def _note_done(state: State, digest: bytes) -> None:
-    """Leave a receipt for the whole file."""
+    """Store an idempotency receipt for the whole file, so that a repeated import is recognised."""
     key = rows.receipt_key(digest)
 
     def note(draft: Draft) -> None:

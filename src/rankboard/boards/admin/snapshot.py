@@ -18,7 +18,10 @@ from rankboard.model.stored.transfer import Discarding, EntryRecord, MemberRecor
 
 
 class Snapshot(Discarding):
-    """A `Sink` for one ranking. Its database has no name, and goes when it is closed or dropped."""
+    """A `Sink` that collects one ranking in a temporary SQLite database.
+
+    The database has no name, and is deleted when it is closed or garbage collected.
+    """
 
     def __init__(self, scope: bytes) -> None:
         self._scope = scope
@@ -59,7 +62,7 @@ class Snapshot(Discarding):
             """)
             rows: list[Row] = []
             while batch := list(islice(found, size)):
-                # The last row of one batch is where the next one's numbers go on from.
+                # Positions and ranks continue from the last row of the previous batch.
                 last = rows[-1] if rows else Row(b"", -1, 0)
                 keys = [last.key, *(each[0] + each[1] for each in batch)]
                 numbers = ranks.number(settings, keys, last.position, last.rank)

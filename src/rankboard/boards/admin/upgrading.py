@@ -22,7 +22,11 @@ _JOBS_PER_STEP = 100
 
 
 async def finish(session: Session) -> None:
-    """A store that refuses writes can still be read and backed up, and is finished another time."""
+    """Run the jobs that a migration left in the `upgrade` queue.
+
+    If the store refuses writes, the jobs are left for another time, so that the store can still be
+    read and backed up.
+    """
     queues = session.store.jobs
     while found := await queues.due("upgrade", FOREVER, _JOBS_PER_STEP):
         try:
@@ -35,7 +39,10 @@ async def finish(session: Session) -> None:
 
 
 async def adopt_import(session: Session, state: State, key: bytes) -> None:
-    """Format 1 noted an unfinished import as an empty private board, named for its rows."""
+    """Convert format 1's record of an unfinished import, if there is one, into the row `key`.
+
+    Format 1 recorded an unfinished import as an empty private board, named after the imported rows.
+    """
     digest = key.removeprefix(rows.IMPORTS).decode()
     parts = "import", state.record.incarnation, "" if state.settings.keep == "sum" else digest
     marker = await session.store.catalog.get(".".join(filter(None, parts)))
@@ -53,7 +60,8 @@ async def _upgrade(state: State, job: Job) -> None:
     # A store-wide ban was under way, and may not have reached every board.
     elif kind == "spread":
         await state.store.jobs.put(bans.spread_job(state.record, None, state.clock()))
-    elif kind == "announce":  # a change that may not have been announced
+    # Format 2 recorded a change that may not have been announced yet.
+    elif kind == "announce":
         cause, (_, periods) = state.new_cause(), json.decode(subject)
         await _add(state, {rows.occurrence_key(cause, it): rows.CHANGED for it in periods})
     else:
@@ -62,7 +70,11 @@ async def _upgrade(state: State, job: Job) -> None:
 
 
 async def _upgrade_review(state: State) -> None:
-    """Pending attempts were announced from the queue itself, where banned players' stayed."""
+    """Migrate a board's pending attempts from format 2.
+
+    Format 2 announced pending attempts straight from the review queue, so the unannounced ones need
+    occurrence rows. It also left banned players' attempts in that queue, so those must be moved.
+    """
     (progress,) = await state.values([rows.PROGRESS])
     async for attempts in logs.pages_of_all(state, review.USUAL):
         if state.settings.announce:

@@ -1,4 +1,4 @@
-"""Requests on whole rankings and whole boards, from which `files` makes its verbs."""
+"""Requests on whole rankings and boards, on which `files` builds import, export and backup."""
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
@@ -36,17 +36,18 @@ from rankboard.stores.questions import Counters, Window
 S = TypeVar("S", bound=Sink)
 Format = Literal["csv", "jsonl"]
 
-# Rows in a batch. A ranking no longer than this is read in one call, with no dump.
+# The number of rows in a batch. A ranking no longer than this is read in one call, with no dump.
 BATCH = 500
-# A microsecond for each member that a sorted set can hold, so that no time is in the future.
+# How far back the made-up times in a sorted set's copy start: one microsecond for each member that
+# a sorted set can hold, so that no time is in the future.
 _SET_AGE = 2**32
 _OCCURRENCES_KEPT = 1_000
-# For how long a loaded board is left to whoever loaded it.
+# How long upkeep leaves a newly loaded board alone, so that the loader can finish its own work.
 _OWN_TIME = 60 * SECOND
 
 
 class NameBoards(Request[list[str]]):
-    """Unlike a list, it refuses to leave out a board that it cannot read."""
+    """List every board's name. Unlike `ListBoards`, this raises if a board is unreadable."""
 
     async def answer(self, session: Session, caller: Caller) -> list[str]:
         found = [readable(board) async for board in session.boards()]
@@ -57,7 +58,8 @@ class NameBoards(Request[list[str]]):
 
 class WholeRanking(NamedTuple):
     settings: Settings
-    # Best first. Reading them makes no more use of the store, and closing them frees the copy.
+    # The entries, best first. Iterating no longer uses the store, and closing the generator frees
+    # the temporary copy of the ranking.
     batches: Generator[list[Entry], None, None]
 
 
@@ -82,20 +84,23 @@ class ExportRanking(BoardRequest[WholeRanking]):
 
 
 class DumpBoard(BoardRequest[tuple[Settings, PastSettings | None, S]], Generic[S]):
-    # Called again if the dump has to start again.
+    # Makes an empty sink. It is called again if the dump has to restart.
     new_sink: Callable[[], S]
 
     async def on(self, state: State, caller: Caller) -> tuple[Settings, PastSettings | None, S]:
         sink = self.new_sink()
         if not state.settings.sorted_set:
-            # These first, so that whatever is announced during the dump is announced by the copy.
+            # Copy the occurrences and the announcing progress first, so that the restored board
+            # also announces whatever is announced during the dump.
             sink.rows(await state.rows(rows.under(rows.OCCURRENCES, _OCCURRENCES_KEPT)))
             (progress,) = await state.values([rows.PROGRESS])
             sink.rows([(rows.PROGRESS, progress)] if progress else [])
             await state.board.dump(_Portable(sink, Progress.of(progress).last))
             now = await state.store.catalog.get(self.board) or state.record
             if now.incarnation == state.record.incarnation and now.settings != state.settings:
-                raise BoardChanged  # it may have met a period or a segment that is new
+                # Restart, because the dump may include a period or segment that the old settings
+                # lack.
+                raise BoardChanged
             return state.settings, state.record.past, sink
         # Another program's sorted set stays where it is. Its copy is an ordinary board, whose times
         # keep tied players in their places.
@@ -109,7 +114,7 @@ class DumpBoard(BoardRequest[tuple[Settings, PastSettings | None, S]], Generic[S
 
 
 class _Portable:
-    """A `Sink` that passes on what belongs in a backup, with the events up to a given one."""
+    """A `Sink` that passes on only what belongs in a backup, with no events after `last_event`."""
 
     def __init__(self, sink: Sink, last_event: int) -> None:
         self._sink, self._last_event = sink, last_event
@@ -117,7 +122,7 @@ class _Portable:
         self.progress = sink.progress
 
     def bans(self, kinds: Mapping[bytes, int]) -> None:
-        """The store's own bans are the receiving store's affair."""
+        """Pass on only the board's own bans. The receiving store applies its store-wide bans."""
         self._sink.bans({who: own for who, it in kinds.items() if (own := it & ~EVERYWHERE)})
 
     def rows(self, batch: Sequence[rows.Row]) -> None:
@@ -131,7 +136,8 @@ class _Portable:
         result = PeriodResult.of(stored) if key.startswith(rows.RESULTS) else None
         if result is None or result.event <= self._last_event:
             return stored
-        # So the copy announces it, under the same id.
+        # The backup leaves out this result's event, so mark the result as unannounced. The restored
+        # board then announces it under the same event id.
         result.announced, result.event = None, -FOREVER
         return result.pack()
 
@@ -141,7 +147,7 @@ class Seen(NamedTuple):
 
     record: BoardRecord
     version: int
-    # Whether it held nothing but bans.
+    # True if the board held nothing except, possibly, bans.
     empty: bool
 
 
@@ -153,7 +159,8 @@ class LookAt(BoardRequest[Seen | None]):
         return None
 
     async def on(self, state: State, caller: Caller) -> Seen:
-        # Computed ranks are enough to show that it is in use, but not that it is empty.
+        # Precomputed ranks can show that the board is in use, but only an exact read can show that
+        # it is empty.
         for exact in (False, True):
             (found,) = await state.board.read(state.locate(exact=exact)[0], Counters())
             version, *counts = found.counts
@@ -164,23 +171,23 @@ class LookAt(BoardRequest[Seen | None]):
 
 
 class UnfinishedLoads(BoardRequest[list[bytes]]):
-    """The labels of those that a load of the same contents would go on from."""
+    """List the labels of a board's interrupted loads, which loading the same contents resumes."""
 
     async def answer(self, session: Session, caller: Caller) -> list[bytes]:
         return await session.store.unfinished(self.board)
 
 
 class Overtaken(Conflict):
-    """The board was made, or written to, during a load."""
+    """Another caller created the board, or wrote to it, while it was being loaded."""
 
 
 class LoadBoard(BoardRequest[None]):
-    """Make a board all at once: under a free name, or in place of one that is unchanged."""
+    """Create a whole board at once, under a free name or in place of an unchanged board."""
 
     settings: Settings
     contents: Contents
     replacing: Seen | None
-    # Of an import's rows, so that a sum board knows them if they come again.
+    # The fingerprint of an import's rows, so that a sum board recognises them if they come again.
     fingerprint: bytes | None = None
     past: PastSettings | None = None
 
@@ -223,7 +230,7 @@ async def _in_order(state: State, ranking: Ranking) -> Generator[list[Row], None
     return copy.ranked(state.settings, BATCH)
 
 
-# Other programs' data, for which each store has the driver.
+# The functions below handle other programs' data, using the stores' database drivers.
 
 
 def scan_sorted_set(url: str, key: str) -> Iterator[tuple[bytes, float, bytes | None]]:

@@ -30,7 +30,7 @@ _TIDY_PAUSE_SECONDS = 0.01
 
 
 class Backend(Protocol):
-    """On the blocking face, none of these ever suspends."""
+    """Answers requests. Under the blocking API, none of a backend's methods ever suspends."""
 
     async def open(self) -> None: ...
 
@@ -39,10 +39,10 @@ class Backend(Protocol):
     def answer(self, request: Request[T]) -> Awaitable[T]: ...
 
     def watch(self, request: GetView) -> AsyncIterator[View]:
-        """The view at once, then after each change. Async only."""
+        """Yield the view at once, and again after each change. Only the async API has this."""
 
     def settings_seen(self, board: str) -> Settings | None:
-        """The board's settings as they last were, if they are still at hand."""
+        """Return the board's settings as this backend last saw them, or None if not cached."""
 
 
 class LocalBackend:
@@ -57,7 +57,8 @@ class LocalBackend:
     async def open(self) -> None:
         await self._session.store.open()
         await upgrading.finish(self._session)
-        with suppress(RuntimeError):  # the blocking face has no event loop
+        # The blocking API has no running event loop.
+        with suppress(RuntimeError):
             self._opened_on = asyncio.get_running_loop()
         self._start_waiting()
 
@@ -95,7 +96,10 @@ class LocalBackend:
         return state.settings if state else None
 
     async def keep_ranks_fresh(self, every_seconds: float = REFRESH_SECONDS) -> None:
-        """Until cancelled. Several may run at once: each skips what another has just done."""
+        """Refresh precomputed ranks at intervals, until cancelled.
+
+        Several workers may run this at once, because each skips what another has just refreshed.
+        """
         while True:
             started = time.monotonic()
             try:
@@ -103,12 +107,12 @@ class LocalBackend:
                 await self.answer(Refresh(lately, tidies=False))
             except Exception as error:
                 _warn("ranks were not refreshed", error)
-            # Unevenly, so that workers which started together drift apart.
+            # Add jitter to the interval, so that workers which started together drift apart.
             await asyncio.sleep(started + every_seconds * random.uniform(0.8, 1) - time.monotonic())
 
 
 async def keep_tidy(tidy: Callable[[], Awaitable[bool]]) -> None:
-    """Until cancelled."""
+    """Call `tidy` repeatedly until cancelled, waiting longer when it reports nothing left to do."""
     while True:
         is_more = False
         try:

@@ -1,4 +1,4 @@
-"""The blocking face. Its store never suspends, so each coroutine ends in a single step."""
+"""The blocking API. Its store never suspends, so each coroutine finishes in a single step."""
 
 import functools
 from collections.abc import Callable, Coroutine
@@ -132,7 +132,7 @@ def connect(
 
 
 def ask(boards: Boards, request: Request[T]) -> T:
-    """For requests that are no public verb."""
+    """Answer a request that has no public method on `Board` or `Boards`."""
 
     async def answer() -> T:
         return await boards._async._backend.answer(request)

@@ -52,11 +52,13 @@ from rankboard.model.shapes import (
 
 
 class AsyncBoard:
-    """A leaderboard, from `boards.create` or `boards.get`. It follows whichever has its name.
+    """A leaderboard, from `boards.create` or `boards.get`.
 
-    Every read takes `period` (an id such as `2025-W10`, or a kind such as `weekly` with `ago`)
-    and `segment` (such as `country:NO`), and costs O(log N) plus the entries that it returns.
-    `exact` overrules a `rank_by` that lets Cosmos DB answer from ranks computed ahead.
+    The object refers to its board by name, so it follows a board that is deleted and created again.
+
+    Every read takes `period` (an id such as `2025-W10`, or a kind such as `weekly` with `ago`) and
+    `segment` (such as `country:NO`), and costs O(log N) plus the entries that it returns. `exact`
+    overrides a `rank_by` setting that lets Cosmos DB answer from precomputed ranks.
     """
 
     __slots__ = ("_answer", "_backend", "_settings", "name")
@@ -77,7 +79,7 @@ class AsyncBoard:
         return self._settings
 
     async def update(self, /, **settings: Unpack[Changeable]) -> Settings:
-        """Change settings. None puts one back to its default."""
+        """Change the board's settings. Passing None resets a setting to its default."""
         return await self._answer(catalog.UpdateSettings(self.name, settings))
 
     async def close(self) -> Settings:
@@ -168,7 +170,10 @@ class AsyncBoard:
         segment: str | None = None,
         exact: bool = False,
     ) -> Standing | None:
-        """The standing with up to `n` either side. `fill` slides that window at either end."""
+        """The player's standing with up to `n` neighbours on each side, or None if unranked.
+
+        Near the top or bottom of the ranking, `fill` slides that window to keep its size.
+        """
         try:
             return await self._answer(
                 lookups.GetStanding(
@@ -344,7 +349,7 @@ class AsyncBoard:
         segment: str | None = None,
         exact: bool = False,
     ) -> AsyncIterator[View]:
-        """The view at once, then after each change. A slow reader skips to the latest."""
+        """Yield the view at once, and after each change. A slow reader skips to the latest view."""
         arguments = self.name, top, player, around, public, public, teams
         return self._backend.watch(
             overview.GetView(*arguments, period=period, ago=ago, segment=segment, exact=exact)

@@ -91,19 +91,22 @@ class AsyncBoards:
         size: int = limits.SUMMARY_BOARDS,
         cursor: str | None = None,
     ) -> Summary:
-        """The top, and one player's entry, of each board whose name starts so."""
+        """The top entries and a player's entry on each board whose name starts with `prefix`."""
         return await self._backend.answer(all_boards.GetSummary(prefix, player, top, size, cursor))
 
     async def rename(self, player: Player, name: str | None, lock: bool = False) -> int:
-        """Set a player's name on each of their boards, and lock or unlock it. Counts the boards."""
+        """Set a player's name on each of their boards, and lock or unlock it.
+
+        Returns the number of boards that took the name.
+        """
         return (await self._backend.answer(all_boards.RenamePlayer(player, name, lock))).boards
 
     async def ban(self, player: Player) -> bool:
-        """Ban a player from every board, those made later included. False if they were already."""
+        """Ban a player from every board, including future ones. False if already banned."""
         return await self._backend.answer(bans.BanEverywhere(player))
 
     async def unban(self, player: Player) -> bool:
-        """Lift a ban from every board, but no board's own. False if there was none."""
+        """Lift a store-wide ban, but not any board's own ban. False if there was none."""
         with suppress(PlayerNotFound):
             await self._backend.answer(bans.UnbanEverywhere(player))
             return True
@@ -114,7 +117,10 @@ class AsyncBoards:
         return await self._backend.answer(bans.ListBansEverywhere(size, cursor))
 
     async def erase(self, player: Player) -> int:
-        """Delete all that the store holds about a player but their bans. Counts the boards."""
+        """Delete all that the store holds about a player, except their bans.
+
+        Returns the number of boards that held the player.
+        """
         return (await self._backend.answer(all_boards.ErasePlayer(player))).boards
 
     async def tidy(self) -> bool:
@@ -122,22 +128,25 @@ class AsyncBoards:
         return await local_backend(self, "tidy").answer(upkeep.Tidy())
 
     async def refresh(self) -> int:
-        """Bring Cosmos DB's `cached` and `buckets` ranks up to date. Counts those boards."""
+        """Update Cosmos DB's `cached` and `buckets` ranks. Returns the number of boards updated."""
         return await local_backend(self, "refresh").answer(upkeep.Refresh())
 
     async def check(self, name: str | None = None, *, repair: bool = False) -> Report:
-        """Finish all tidying, then audit each index against its entries. `repair` rebuilds it."""
+        """Finish all tidying, then audit each index against its entries.
+
+        With `repair`, a faulty index is rebuilt.
+        """
         return await local_backend(self, "check").answer(checking.Check(name, repair))
 
     async def list(
         self, size: int = 100, *, cursor: str | None = None, prefix: str = ""
     ) -> BoardList:
-        """A page of the boards whose names start so, in name order."""
+        """A page of the boards whose names start with `prefix`, in name order."""
         return await self._backend.answer(catalog.ListBoards(size, cursor, prefix))
 
 
 def local_backend(boards: AsyncBoards, verb: str) -> LocalBackend:
-    """For a verb that a server cannot do for its callers."""
+    """Return the local backend, for a verb that cannot go through a server. Raises if remote."""
     if not isinstance(boards._backend, LocalBackend):
         raise Unsupported(f"{verb} needs the store itself; run it where the server runs", "store")
     return boards._backend

@@ -1,4 +1,4 @@
-"""From a URL to a backend."""
+"""Chooses and builds the backend for a store's or a server's URL."""
 
 import os
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from rankboard.stores import store_for
 DEFAULT_STORE = "rankboard.db"
 
 StoreURL = str | os.PathLike[str]
-# Gives an aware datetime, or seconds since 1970 as `time.time` does.
+# A caller's clock, which returns an aware datetime, or seconds since 1970 as `time.time` does.
 UserClock = Callable[[], datetime | float]
 
 
@@ -25,7 +25,7 @@ def is_server(url: StoreURL) -> bool:
 def backend_for(
     url: StoreURL, clock: UserClock | None, credential: object, key: str | None, *, blocking: bool
 ) -> Backend:
-    """One that is not yet open."""
+    """Return an unopened backend: remote for an http(s) URL, and otherwise local."""
     if not isinstance(url, str | os.PathLike):
         raise InvalidInput(f"must be a path or a URL, not {quoted(url)}", "store")
     if is_server(url):

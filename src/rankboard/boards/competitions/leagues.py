@@ -79,7 +79,10 @@ async def _finish(state: State, who: bytes, seat: Seat) -> Finish:
 
 
 async def prepare_seating(state: State, who: bytes, period: str) -> Callable[[Player, Draft], None]:
-    """What seats a player within a commit that has read the period's row of seats."""
+    """Return a function that assigns a player to a cohort inside a commit.
+
+    The commit must have read the period's row of seat counts.
+    """
     rules, key = _rules(state), rows.seats_key(period)
     finishes = {it: await _finish(state, who, it) for it in (await _seats(state, who))[:1]}
 
@@ -103,7 +106,10 @@ async def _seated(state: State, period: str) -> list[int]:
 
 
 async def audit(session: Session, board: str) -> list[str]:
-    """Counts of seats only grow, so one that is read after its cohort must cover it."""
+    """Report each cohort that has more players than it has been given seats.
+
+    Seat counts only grow, so a count that is read after its cohort must cover all of its players.
+    """
 
     async def overfull(state: State, seat: Seat) -> list[str]:
         rules = _rules(state)
@@ -119,7 +125,7 @@ async def audit(session: Session, board: str) -> list[str]:
     problems = []
     for period in among(state, await session.run(board, None, lambda it: it.board.periods())):
         counts = await session.run(board, None, _seated, period)
-        # With one more of each tier, which should be empty.
+        # Also check one cohort past the last in each tier, which should be empty.
         for seat in _cohorts(rules, period, [count + rules.size for count in counts]):
             problems += await session.run(board, None, overfull, seat)
             await session.pause()
@@ -131,7 +137,7 @@ def settle_job(state: State, period: str, cohorts_done: int = 0) -> Job:
 
 
 async def settle_step(state: State, job: Job) -> list[Job]:
-    """Note who goes up and down from a few cohorts. After the last, discard their period."""
+    """Record promotions and relegations for a few cohorts. After the last, discard the period."""
     (period, done), schedule = jobs.argument_of(job).split(), state.schedule
     if schedule.kept(schedule.parse(period)):
         return []
@@ -146,7 +152,10 @@ async def settle_step(state: State, job: Job) -> list[Job]:
 
 
 async def _settle(state: State, rules: Leagues, seat: Seat) -> None:
-    """Whoever is not found in their last cohort stays, so only those who move need a note."""
+    """Record the next tier of each player who is promoted or relegated from a cohort.
+
+    A player who is not found in their last cohort stays in its tier, so the others need no record.
+    """
     (found,) = await state.board.read(Ranking(seat.period, seat.scope(rules)), Window(rules.size))
     tiers = {
         state.codec.player(row.key): leagues.tier_after(rules, seat, (row.position, found.total))
@@ -180,5 +189,5 @@ def _given(rules: Leagues, seat: Seat, counts: list[int]) -> int:
 
 
 def among(state: State, periods: Iterable[str]) -> list[str]:
-    """Those that have leagues, oldest first."""
+    """Return those of `periods` that have leagues, oldest first."""
     return sorted(filter(state.schedule.kinds[0].parse, periods)) if state.settings.leagues else []

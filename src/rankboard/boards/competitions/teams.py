@@ -1,4 +1,4 @@
-"""Reads of a period's teams, which count them first if its entries are older than `teams`."""
+"""Reads of a period's teams. Team totals are built first if the entries predate `teams`."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -79,12 +79,16 @@ def shown(state: State, found: Answer) -> list[Team]:
 
 
 async def count_current(session: Session, board: str) -> None:
-    """After a load or a change of settings, so that the usual reads never have to."""
+    """Build the current periods' team totals, so that ordinary reads never have to.
+
+    This is called after a board is loaded or its settings change.
+    """
 
     async def count(state: State) -> None:
         for period in (*state.schedule.current, *state.schedule.later_windows):
             await state.count_teams(period.id)
 
     if (state := session.cached(board)) and state.settings.teams:
-        with suppress(BoardNotFound, StoreError):  # the write that came first must not seem to fail
+        # Ignore failures, so that the load or change of settings does not appear to have failed.
+        with suppress(BoardNotFound, StoreError):
             await session.run(board, None, count)

@@ -39,9 +39,10 @@ from rankboard.model.shapes import Attempt, AttemptList
 from rankboard.model.stored import rows
 from rankboard.model.time.instants import to_datetime
 
-# Without a key, a page stops short once it has passed over this many records that it may not show.
+# For a caller with no API key, a page of history ends early once it has skipped this many records
+# that the caller may not see.
 _MOST_HIDDEN = 100
-# What a cursor into the overflow queue starts with, which no attempt's key does.
+# The prefix of a cursor into the overflow review queue. No attempt's key starts with it.
 _IN_OVERFLOW = review.OVERFLOW.encode()
 _STATES = get_args(log.AttemptState)
 _ID = replace(fields.words("An attempt's id.", 64), errors=(AttemptNotFound, AttemptFolded))
@@ -67,7 +68,10 @@ class _Listing(BoardRequest[AttemptList], kw_only=True):
         last: bytes = b"",
         queue: str = "",
     ) -> AttemptList:
-        """`last` is where to go on from, if `found` does not overflow the page."""
+        """Build a page of attempts, with the cursor to the next page.
+
+        If `found` holds no more than a page, the cursor continues from the key `last`, if given.
+        """
         last = found[self.size - 1].key if found[self.size :] else last
         following = (
             cursors.encode(state.record.incarnation + whose, queue.encode() + last)
@@ -141,7 +145,8 @@ class _Verdict(BoardRequest[Attempt]):
             raise AttemptNotFound(f"{quoted(self.attempt)} is no attempt of this board", "attempt")
         for record in await logs.of_all(state, log.just_before(key), 1):
             is_attempt = record.key == key and record.kind in _STATES
-            # A verdict can put an old pending attempt past its time, and must be safe to repeat.
+            # A verdict can make an old pending attempt expire. Still accept an attempt that already
+            # has this verdict, so that the request is safe to repeat.
             if is_attempt and (record.kind == verdict or _is_kept(record, logs.kept_from(state))):
                 return record
         raise _folded()
@@ -184,7 +189,8 @@ class VoidPending(BoardRequest[Voided]):
     reason: _Reason = None
 
     async def answer(self, session: Session, caller: Caller) -> Voided:
-        # Out here, since a reset or a change of settings runs the rest again.
+        # Resolve the period outside `session.run`, which runs again after a reset or a change of
+        # settings and could then pick another period.
         period = (await session.load(self.board)).schedule.find(self.period, self.ago).id
         voided = Voided(0)
         await session.run(self.board, None, self._void, period, voided)
@@ -204,7 +210,10 @@ def _judged(attempt: Record, verdict: log.AttemptState, reason: str | None) -> R
 
 
 async def _replay(state: State, judged: Record) -> Record:
-    """Returns the record as it then stands, which another admin may have judged first."""
+    """Apply a verdict by replaying the player's log, and return the attempt's resulting record.
+
+    If another admin gave the same verdict first, the record returned is theirs.
+    """
     schedule = state.schedule
     own = map(schedule.parse, judged.periods if judged.kind == "accepted" else ())
     may_enter = {period.id: period for period in own if schedule.kept(period)}
@@ -258,7 +267,10 @@ def _shown(state: State, caller: Caller, record: Record) -> Attempt:
 
 
 def _is_kept(record: Record, kept_from: bytes) -> bool:
-    """One that is past its time is gone from here at once, though a job folds it later."""
+    """Return True if a record is pending or has not expired.
+
+    An expired record is hidden at once, although a job folds it away only later.
+    """
     return record.key >= kept_from or record.kind == "pending"
 
 

@@ -1,4 +1,4 @@
-"""Work on whole logs, a page at a time: reading them, replaying one, and folding the old away."""
+"""Paged work on players' logs: reading them, replaying one, and folding away expired records."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from functools import partial
@@ -20,19 +20,22 @@ from rankboard.stores.messages import Job, Wanted
 FOLD = "fold"
 
 _PLAYERS_PER_STEP = 20
-# With the periods of one more record, they still fit in a commit.
+# The periods that one fold may gather. With those of one more record, they still fit in a commit.
 _PERIODS_PER_FOLD = 50
 
 
 def kept_from(state: State) -> bytes:
-    """Records with lower keys have had their time."""
+    """Return the key below which log records have expired."""
     return pack_time(state.schedule.history_from(state.clock()))
 
 
 async def of_player(
     state: State, who: bytes, after: bytes, limit: int, *, backwards: bool = False
 ) -> list[Record]:
-    """By key, or in reverse. An empty `after` starts at that end."""
+    """Return a page of one player's log records, in order of key or, if `backwards`, in reverse.
+
+    An empty `after` starts from the first record in that order.
+    """
     span = rows.under(rows.log_of(who), limit, rows.in_hex(after), backwards=backwards)
     return list(map(rows.unpack_record, await state.rows(span)))
 
@@ -43,7 +46,8 @@ async def of_all(
     """Every player's records in order of key, or only the pending attempts in one queue."""
     index = rows.ARRIVALS if queue is None else rows.list_of(queue)
     span, found = rows.under(index, limit, rows.in_hex(after)), list[Record]()
-    # More than once only if one went between the two reads, which must not end the list.
+    # This loop repeats only if a record was removed between reading the index and reading the
+    # records. A short page would otherwise look like the end of the list.
     while span.limit and (pointers := await state.rows(span)):
         keys = list(map(rows.record_pointed_to, pointers))
         stored = zip(keys, await state.values(keys), strict=True)
@@ -94,15 +98,16 @@ async def rework(
     judged: Record | None = None,
     keys: Sequence[bytes] = (),
 ) -> Replay:
-    """Replay a player's whole log, and let `finish` alter them in the same step as its last page.
+    """Replay a player's whole log, and call `finish` in the commit that reads the last page.
 
-    So no score that arrives meanwhile is lost. A log of one page takes only that step. `judged`
-    takes the place of the attempt that has its key, and `keys` are rows that `finish` needs.
+    `finish` may change the player, and no score that arrives meanwhile is lost. A log of one page
+    needs only that commit. `judged` replaces the attempt that has the same key, and `keys` names
+    the rows that `finish` needs.
     """
     so_far: Replay | None = None
 
     def change(player: Player, draft: Draft) -> tuple[Replay | None, bool]:
-        """How far it has got, or None if it has to begin again; and whether that is the end."""
+        """Return the replay so far, or None if it must restart, and whether it is complete."""
         begun = so_far or Replay(player, periods, state.rules, judged)
         latest = begun.after(player.log.values())
         if latest.is_spoiled(player):
@@ -134,7 +139,7 @@ def fold_job(state: State, after: bytes = b"") -> Job:
 
 
 async def fold_step(state: State, job: Job) -> list[Job]:
-    """Fold some of what has had its time. The job says which key to go on from."""
+    """Fold some expired log records. The job's argument is the key to continue from."""
     before, last, seen = kept_from(state), b"", dict[bytes, bytes]()
     for record in await of_all(state, bytes.fromhex(jobs.argument_of(job)), LOG_PAGE):
         if record.key >= before or len(seen) == _PLAYERS_PER_STEP:
@@ -147,7 +152,7 @@ async def fold_step(state: State, job: Job) -> list[Job]:
 
 
 async def _fold_page(state: State, who: bytes, before: bytes) -> bytes:
-    """Fold a player's oldest records. Returns the last one's key, or nothing if none could be."""
+    """Fold a player's oldest records. Return the last one's key, or empty bytes if none folded."""
     periods, last = set[str](), b""
     most = min(LOG_PAGE, state.board.capabilities.deletions_per_commit)
     for record in replay.foldable(await of_player(state, who, b"", most), before):

@@ -1,4 +1,4 @@
-"""Bans: a board's own, and the store's, which each board that holds the player must follow."""
+"""A board's own bans, and store-wide bans, which apply to each board that holds the player."""
 
 import secrets
 from collections.abc import Mapping
@@ -35,7 +35,7 @@ from rankboard.stores.messages import BoardRecord, Job, Unreadable
 
 SPREAD = "spread"
 
-# For how long the boards are left to whoever changed the list.
+# How long upkeep waits before spreading a store-wide ban, so that the caller can do it first.
 _OWN_TIME = 60 * SECOND
 _CHANGED = {"Rankboard-Changed": "`true`, or `false` if they were banned already."}
 
@@ -124,7 +124,7 @@ class ListBansEverywhere(Request[BanList]):
 
 
 class StoreLists(Struct):
-    """By player: the bans from every board, each with an empty name, and the locked names."""
+    """The store-wide bans and locked names, each keyed by player. A ban's value is empty."""
 
     bans: Mapping[bytes, str] = {}
     locks: Mapping[bytes, str] = {}
@@ -136,7 +136,10 @@ class GetStoreLists(Request[StoreLists]):
 
 
 class AddToStoreLists(Request[None]):
-    """Add another store's. A locked name goes only to boards that its player has yet to join."""
+    """Add another store's store-wide bans and locked names to this store's.
+
+    A locked name applies only to boards that its player has not yet joined.
+    """
 
     lists: StoreLists
 
@@ -161,7 +164,7 @@ def _page(owner: str, found: list[bytes], size: int) -> BanList:
 
 
 async def _ban(session: Session, board: str, who: bytes, kind: int, banned: bool) -> int:
-    """Gives the kinds of ban that there were before."""
+    """Set or lift one kind of ban on one board. Return the kinds of ban the player had before."""
     outcome = await session.run(board, None, ban_steps.set_ban, who, kind, banned)
     if not outcome.is_finished:
         await ban_steps.finish(session, board, who)
@@ -169,7 +172,7 @@ async def _ban(session: Session, board: str, who: bytes, kind: int, banned: bool
 
 
 async def _change(session: Session, holder: BoardRecord, player: str, banned: bool) -> bool:
-    """Change the list, and then the boards. True if the list changed."""
+    """Update the store-wide ban list, and then the boards. Return True if the list changed."""
     await session.store.jobs.put(job := spread_job(holder, player, session.clock() + _OWN_TIME))
     changed = await store_lists.put(session, BANS, {player.encode(): "" if banned else None})
     await _finish_spreading(session, job)
@@ -177,7 +180,7 @@ async def _change(session: Session, holder: BoardRecord, player: str, banned: bo
 
 
 def spread_job(holder: BoardRecord, player: str | None, due: int) -> Job:
-    """To make the boards follow the list: for one player, or given None, for all."""
+    """Return a job that applies the store-wide ban list to the boards. None means all players."""
     return jobs.of(holder, SPREAD, f"{secrets.token_hex(8)} {player or ''}", due)
 
 
@@ -189,7 +192,8 @@ async def spread_step(session: Session, job: Job) -> list[Job]:
 async def _finish_spreading(session: Session, job: Job) -> None:
     try:
         unreadable = await _spread(session, job)
-        # Where a write can still land after its board has changed, the job looks again later.
+        # On a store where a write can still land after its board has changed, keep the job so that
+        # it checks the boards again after that lag.
         if lag := (await session.load(STORE_BOARD)).board.capabilities.write_lag:
             await session.store.jobs.put(replace(job, due=session.clock() + lag))
         else:
@@ -201,7 +205,7 @@ async def _finish_spreading(session: Session, job: Job) -> None:
 
 
 async def _spread(session: Session, job: Job) -> Unreadable | None:
-    """Gives a board that had to be left alone, if any."""
+    """Apply the store-wide ban list to the boards. Return a board that was unreadable, if any."""
     who, unreadable = jobs.argument_of(job).partition(" ")[2].encode(), None
     if not who or all(await store_lists.banned(session, [who])):
         await store_lists.renew_boards(session)
@@ -216,14 +220,17 @@ async def _spread(session: Session, job: Job) -> Unreadable | None:
 
 
 async def _follow(session: Session, board: str, who: bytes) -> None:
-    """It reads the list again after each write, so of a ban and a lift that race, the last wins."""
+    """Make a player's ban on one board match the store-wide ban list.
+
+    The list is read again after each write, so if a ban and an unban race, the later one wins.
+    """
     done = None
     while (banned := all(await store_lists.banned(session, [who]))) != done:
         await _ban(session, board, who, EVERYWHERE, done := banned)
 
 
 async def settle_loaded(session: Session, board: str) -> None:
-    """Hold a board to any ban or lift that came while it was being loaded."""
+    """Apply to a board any store-wide ban or unban that came while it was being loaded."""
     with suppress(BoardNotFound):
         await audit(session, board, repair=True)
         await session.run(board, None, realign_attempts)
@@ -231,7 +238,7 @@ async def settle_loaded(session: Session, board: str) -> None:
 
 
 async def realign_attempts(state: State) -> None:
-    """For pending attempts that were stored under other bans than their players now have."""
+    """Move each pending attempt whose review queue no longer matches its player's ban status."""
     for queue in review.QUEUES if state.settings.history else ():
         async for attempts in logs.pages_of_all(state, queue):
             one_each = {it.player: it for it in attempts}
@@ -249,13 +256,14 @@ async def audit(session: Session, board: str, *, repair: bool) -> list[str]:
 
 
 async def _not_following(session: Session, board: str) -> list[bytes]:
-    """The members whom a board shows though they are on the list, or hides though they are not."""
+    """Return the members whose ban on this board disagrees with the store-wide ban list."""
     state = await session.load(board)
     if "ban" in state.board.capabilities.refused or not await store_lists.holder(session):
         return []
     known, found = await store_lists.known(session), set[bytes]()
     async for some in listed_members(session, board, lambda it: it.player in known):
-        # A ban of the board's own on someone who never joined says nothing of the store's.
+        # Skip players who have only the board's own ban. They may never have joined, so the lack of
+        # a store-wide ban on this board proves nothing.
         suspects = [it.player for it in some if not it.banned or it.banned & EVERYWHERE]
         players = await session.run(board, None, State.members, suspects)
         listed = await store_lists.banned(session, suspects)

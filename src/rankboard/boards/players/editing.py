@@ -56,7 +56,7 @@ _NEW_METADATA = replace(
     about="Replaces their entry's, or null for none.",
     read=lambda value, name: None if value is None else _METADATA.read(value, name),
 )
-# A body that asks for no change.
+# The JSON schema of an edit's body that asks for no change, which the route refuses.
 _NO_EDIT = {
     "properties": {
         "name": {"not": {}},
@@ -140,7 +140,8 @@ class EditPlayer(BoardRequest[Entry | None]):
 
         try:
             return await session.run(self.board, None, read)
-        except NotFound:  # the board or the period has just gone
+        # The board or the period was deleted just after the edit.
+        except NotFound:
             return None
         except StoreUnavailable as error:
             raise OutcomeUnknown(
@@ -148,7 +149,7 @@ class EditPlayer(BoardRequest[Entry | None]):
             ) from error
 
     async def _edit(self, state: State, caller: Caller) -> str:
-        """Gives the id of the period that was named."""
+        """Apply the edit, and return the id of the period that the request named."""
         schedule, named = state.schedule, state.schedule.find(self.period, self.ago)
         name, change = None if self.name is UNSET else self.name, self._change(state, caller, named)
         renames = name is not None or self.lock is not None
@@ -173,7 +174,7 @@ class EditPlayer(BoardRequest[Entry | None]):
         return named.id
 
     def _change(self, state: State, caller: Caller, named: Period) -> Edit:
-        """All but the name, if the caller may ask for it."""
+        """Build the edit of everything but the name, and check that the caller may make it."""
         change = Edit(str(self.player).encode(), segments=_patch(state, self.segments))
         schedule = state.schedule
         if self.lock is not None:
@@ -196,7 +197,10 @@ class EditPlayer(BoardRequest[Entry | None]):
 
 
 def _alike(change: Edit, player: Player, named: Period) -> Edit:
-    """Metadata tells of one score, so it goes only to the entries that date from that one."""
+    """Limit an edit to the periods whose entries have the same time as the named period's.
+
+    Metadata describes one score, so it must go only to the entries that date from that score.
+    """
     times = {period: held.head[-WORD:] for period, held in player.entries.items()}
     alike = [it for it in change.periods if times.get(it.id, b"") == times.get(named.id)]
     return replace(change, periods=alike)

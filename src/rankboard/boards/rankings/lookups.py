@@ -30,7 +30,7 @@ from rankboard.stores import questions
 
 
 class GetEntry(RankingRead[Entry | None]):
-    """As much of a standing as costs least. Over HTTP, `GetStanding` serves for it."""
+    """Read only a player's entry, the cheapest part of a standing. HTTP uses `GetStanding`."""
 
     player: PlayerId
 
@@ -80,7 +80,7 @@ class RankAmong(RankingRead[Among]):
     async def on(self, state: State, caller: Caller) -> Among:
         reading, asked = Reading(self, state, caller), list(map(str, self.players))
         (found,) = await reading.ask(questions.Lookup([player.encode() for player in asked]))
-        # Estimated positions may be equal, and then the keys decide.
+        # Estimated positions may be equal, in which case the sort keys decide the order.
         found.rows = sorted(found.rows, key=lambda row: (row.position, row.key))
         numbers = ranks.number(state.settings, [row.key for row in found.rows], 0, 1)
         friends = [
@@ -135,7 +135,8 @@ class GetDistribution(RankingRead[Distribution]):
     async def on(self, state: State, caller: Caller) -> Distribution:
         reading, codec = Reading(self, state, caller), state.codec
         scale, way = codec.scales[0], -1 if codec.scales[0].order == "desc" else 1
-        # The edges come from one look, and all counts from a second, so that they are of one state.
+        # A first read finds the bucket edges. A second read takes all the counts together, so that
+        # they describe one state of the ranking.
         (found,) = await reading.ask(questions.Count(()))
         if len(found.keys) == 2:
             low, high = sorted(map(codec.units, found.keys))
@@ -145,7 +146,7 @@ class GetDistribution(RankingRead[Distribution]):
             )
         if len(found.keys) < 2:
             return Distribution(*reading.heading(), [], as_of=reading.as_of)
-        # Scores that arrived between the two looks may lie beyond the outer edges.
+        # Scores that arrived between the two reads may lie beyond the outer edges.
         low, high = sorted(map(codec.units, found.keys))
         edges[0] = min(low, edges[0][0]), edges[0][1]
         edges[-1] = edges[-1][0], max(high, edges[-1][1])

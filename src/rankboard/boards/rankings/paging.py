@@ -18,7 +18,7 @@ from rankboard.model.shapes import Page, RangePage
 from rankboard.stores.questions import Answer, Window
 
 T = TypeVar("T")
-# A range of scores as keys: its first, and the one that it stops before.
+# A range of scores as sort keys: the inclusive start and the exclusive end.
 _Bounds = tuple[bytes, bytes]
 
 PageNumber = Annotated[int | None, fields.whole("Counted from 1.", 1, limits.PAGE_NUMBER)]
@@ -27,7 +27,7 @@ _HIGH = fields.numeral("The highest, included.", fields.NUMERAL)
 
 
 class _Place(NamedTuple):
-    """Where a page ended, as its cursor holds it. Only a range's has bounds."""
+    """Where a page ended, as stored in its cursor. Only a page of a score range has `bounds`."""
 
     period: str
     scope: bytes
@@ -35,7 +35,8 @@ class _Place(NamedTuple):
     bounds: _Bounds | None
 
     def cursor(self, state: State) -> str:
-        ends = [bound[:WORD] for bound in self.bounds or ()]  # the rest of a bound is padding
+        # The cursor keeps only the first word of each bound, because the rest is padding.
+        ends = [bound[:WORD] for bound in self.bounds or ()]
         parts = self.period.encode(), self.scope, self.key, *ends
         return cursors.encode(state.record.incarnation, *parts)
 
@@ -59,7 +60,7 @@ class Paging(RankingRead[T]):
     async def read(
         self, state: State, caller: Caller, bounds: _Bounds | None = None, *, of_teams: bool = False
     ) -> tuple[Reading, Answer, str | None]:
-        """With the answer comes the cursor to the next page, if there is one."""
+        """Read a page. Return the reading, the store's answer, and any cursor to the next page."""
         if self.cursor is None:
             reading, after = Reading(self, state, caller), b""
             reading = reading.of_teams() if of_teams else reading
@@ -78,7 +79,11 @@ class Paging(RankingRead[T]):
         return reading, found, place.cursor(state)
 
     def _resume(self, state: State, caller: Caller, place: _Place) -> tuple[Reading, bytes]:
-        """A cursor names its own ranking, which outlasts a reset. Any that is given must agree."""
+        """Return the reading and the sort key from which a cursor continues.
+
+        A cursor names its own period and segment, so it still works after a reset. A period or
+        segment that the request also gives must agree with the cursor's.
+        """
         period = state.schedule.find(place.period)
         agrees = len(place.key) >= state.codec.size + WORD
         agrees &= state.schedule.could_mean(self.period, self.ago, period)

@@ -24,7 +24,7 @@ class RankingRead(BoardRequest[T], kw_only=True):
 
 
 class Reading:
-    # When the ranks were computed, if that was ahead of the read.
+    # When the ranks were computed, if they were precomputed and not counted by this read.
     as_of: datetime | None = None
 
     def __init__(self, request: RankingRead[Any], state: State, caller: Caller) -> None:
@@ -39,7 +39,7 @@ class Reading:
 
     async def ask(self, *questions: Question) -> Sequence[Answer]:
         state = self._state
-        # Before reading, so that a reply marked final has every score that got in.
+        # Decide finality before reading, so that a reply marked final has every accepted score.
         deadline = state.schedule.final_from(self.period)
         self.final = deadline <= state.schedule.now and await state.is_settled(self.period)
         try:
@@ -54,7 +54,7 @@ class Reading:
         return answers
 
     def heading(self) -> tuple[str, str, bool, bool, int]:
-        """The fields that every reply starts with, as of the last questions."""
+        """Return the fields that every ranking reply starts with, as of the latest `ask`."""
         return self._state.record.name, self.period.id, self.final, not self.as_of, self.total
 
     def entries(self, answer: Answer) -> list[Entry]:

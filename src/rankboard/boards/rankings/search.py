@@ -15,7 +15,8 @@ from rankboard.model.shapes import Entry, Matches
 from rankboard.model.stored import rows
 from rankboard.stores.questions import Lookup
 
-# Most of the names that a first look finds are ranked. If they are not, later looks take this many.
+# A search first reads about a page of names from the index, since most are usually ranked. If too
+# few are, each later read takes this many names.
 _NAMES_PER_LOOK = 200
 
 
@@ -48,10 +49,12 @@ class Search(RankingRead[Matches]):
             after = max(after, cursors.decode(owner, self.cursor, 1)[0].replace(b"\0", b""))
             await reading.ask(Lookup(()))
 
-        # By where each is filed, so that a name comes before those that only start with it.
+        # Matches are keyed by their name index key, so that a name sorts before longer names that
+        # start with it.
         found: dict[bytes, Entry] = {}
         room, last, looked = self.size - len(first), after, 0
-        # Past the length of a key the index cannot tell names apart, and each must be read.
+        # The index holds only the start of a long name. For a longer query, each candidate's entry
+        # must be read to tell whether it matches, so scan only about a page of names.
         most = limits.SEARCH_NAMES if prefix == start.encode() else room + 1
         is_more = bool(prefix)
         while is_more and len(found) <= room and looked < most:
@@ -66,7 +69,8 @@ class Search(RankingRead[Matches]):
                 ):
                     if len(found) > room:
                         break
-                    # A key is only the start of a long name, and a name may have changed since.
+                    # Check the name itself, because an index key holds only the start of a long
+                    # name, and the name may have changed since the index was read.
                     if it.player not in ids and names.fold(it.name or "").startswith(start):
                         found[places[it.player.encode()]] = it
                 last = filed[-1]
@@ -76,7 +80,8 @@ class Search(RankingRead[Matches]):
         shown = sorted(found)[:room]
         if len(found) > room:
             is_more, last = True, shown[-1] if shown else after
-        # Among names that fold alike, the one that was typed comes first, and then the best.
+        # Among names that differ only in case or accents, an exact match of the query comes first,
+        # and the others follow in order of rank.
         shown.sort(
             key=lambda at: (
                 at.partition(rows.SEPARATOR)[0],

@@ -1,7 +1,8 @@
-"""Idempotency keys. A store keeps only digests, so a receipt names no player.
+"""Idempotency keys and their receipts. A store keeps only digests, so a receipt names no player.
 
-The memo is the content's digest | an instant in the write's schedule | for each item, a byte
-with one bit for each kind of period that it reached. That is enough to name those periods again.
+A receipt's memo has three parts: the digest of the content, an instant in the write's schedule, and
+a byte for each item, with one bit for each kind of period that the item reached. That is enough to
+work out those periods again when the write is repeated.
 """
 
 from collections.abc import Sequence
@@ -68,7 +69,11 @@ def claim(caller: str, key: str, scores: Sequence[Score], backfill: bool) -> Cla
 async def replay(
     state: State, claim: Claim, scores: Sequence[Score], receipt: Receipt, *, ranks: bool
 ) -> list[tuple[list[Period], Outcome, list[Placed | None], bytes, tuple[bytes, int] | None]]:
-    """For each item: its periods, its first outcome, how it stands, its key, and `previous`."""
+    """Rebuild the results of a repeated submission from its receipt.
+
+    Each item gives its periods, its original outcome in the first of them, its current placings,
+    its attempt's key, and the player's previous score and rank.
+    """
     content, rest = receipt.memo[:_CONTENT_BYTES], receipt.memo[_CONTENT_BYTES:]
     if content != claim.content:
         raise IdempotencyConflict(
@@ -96,7 +101,8 @@ async def _standing(state: State, player: bytes, period: Period, outcome: Outcom
         return None
     ranks = []
     for scope in segments.split(overall[0].segments):
-        if not (in_segment := await own(scope)):  # they have moved since the first look
+        # The player may have left the segment since the overall ranking was read.
+        if not (in_segment := await own(scope)):
             break
         ranks.append(in_segment[0].rank)
     return Placed(outcome, overall[0], ranks)
@@ -108,7 +114,7 @@ def _own_periods(schedule: Schedule, score: Score, instant: int) -> list[Period]
 
 
 def _content(score: Score) -> tuple[object, ...]:
-    # A client that builds its request afresh may put the keys in another order.
+    # Sort the metadata's keys, because a client that rebuilds its request may reorder them.
     metadata = score.metadata and json.encode(json.decode(score.metadata), order="sorted")
     expected = score.expected or score.expected is None
     given = score.player, score.packed, score.at, score.name, metadata, score.segments, expected
@@ -121,7 +127,7 @@ def _digest(value: object, size: int) -> bytes:
 
 
 async def delete_expired(state: State, expiries: list[bytes]) -> None:
-    """Unless one has been written again since it expired."""
+    """Delete expired receipts and their expiry index rows, but keep a receipt rewritten since."""
     keys = list(map(rows.receipt_pointed_to, expiries))
 
     def change(draft: Draft) -> None:

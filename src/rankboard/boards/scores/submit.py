@@ -49,7 +49,7 @@ from rankboard.model.time.instants import to_micros
 from rankboard.model.time.periods import Period
 from rankboard.stores.messages import Applied, Placed, Ticket, Watch, Write
 
-# All that a blind board says of a score, except to an admin.
+# The only outcome that a blind board reports for a score, except to an admin.
 ACCEPTED = cast(Outcome, "accepted")
 # Checking an item's metadata or names can take a millisecond or two.
 _ITEMS_PER_STEP = 10
@@ -87,7 +87,7 @@ _KEY = replace(
 
 
 class _Repeat(NamedTuple):
-    """A write that its idempotency key shows to have been made."""
+    """A submission whose idempotency key shows that it has already been applied."""
 
     claim: receipts.Claim
     scores: list[Score]
@@ -129,7 +129,8 @@ class SubmitScores(BoardRequest[list[Result]]):
                 self.board, self.guard(caller), done.replay, caller, self.ranks
             )
         except StoreUnavailable as error:
-            # That would promise that nothing was written, but this call may have been the first.
+            # `StoreUnavailable` would promise that nothing was written, but this very call may have
+            # applied the write.
             raise OutcomeUnknown(f"it was applied, but its ranks are unknown: {error}") from error
 
     async def _write(
@@ -139,7 +140,7 @@ class SubmitScores(BoardRequest[list[Result]]):
         scores = await self._parsed(state, caller, blocklist)
         claim = None
         if self.idempotency_key is not None:
-            # Each caller has keys of their own.
+            # Idempotency keys are scoped to the caller, so two callers can use the same key.
             whose = f"{caller.role}:{caller.player or ''}" if caller.over_http else ""
             claim = receipts.claim(whose, self.idempotency_key, scores, self.backfill)
         try:
@@ -153,7 +154,7 @@ class SubmitScores(BoardRequest[list[Result]]):
         except StoreError:
             raise
         except RankboardError:
-            # A retry may arrive after the close or a ban, though its first try got in.
+            # A retry may arrive after a close or a ban, although its first try was accepted.
             if claim and (receipt := await receipts.find(state, claim.key)):
                 return _Repeat(claim, scores, receipt)
             raise
@@ -166,7 +167,8 @@ class SubmitScores(BoardRequest[list[Result]]):
         except Refusal as refusal:
             raise self._explained(refusal, admitted) from None
         if isinstance(written, Receipt):
-            assert claim  # only a ticket brings a receipt
+            # The store returns a receipt only for a write that has an idempotency key.
+            assert claim
             return _Repeat(claim, scores, written)
         return [
             _result(
@@ -224,7 +226,8 @@ class SubmitScores(BoardRequest[list[Result]]):
             except RankboardError as error:
                 raise self.blame(index, error) from None
         if state.settings.leagues and len({league_period(state, it) for it in admitted}) > 1:
-            # A seating reads the last cohort as it was before the whole list.
+            # A player's tier comes from their last cohort as it stood before the whole list, so a
+            # list cannot span league periods.
             raise InvalidInput(
                 "must all be in one period of the league; send several lists", "items"
             )
@@ -265,7 +268,7 @@ def _parse(state: State, given: dict[str, Any]) -> Score:
 
 
 def admit(state: State, score: Score, *, backfill: bool) -> Score:
-    """The score with the periods that it goes to, if the board takes it now."""
+    """Return the score with the periods that it goes to. Raises if the board refuses it now."""
     state.codec.require_within_bounds(score.packed)
     if score.at is not None and score.at > state.clock() + AHEAD:
         raise InvalidInput(
@@ -297,7 +300,7 @@ def plan(
                 at=score.at is not None,
                 name=score.name is not None,
                 metadata=score.metadata,
-                # For several players at once.
+                # Some stores cannot check `if_score` in a list that has several players.
                 if_score=score.expected is not UNSET
                 and any(c.player != score.player for c in scores),
             )
@@ -307,7 +310,7 @@ def plan(
 
 
 def _watch(state: State, scores: Sequence[Score]) -> Watch | None:
-    """None for everyday scores, which cause no event."""
+    """Return what the store must record for events, or None if these scores can cause no event."""
     dated = (period for score in scores if score.at is not None for period in score.reached)
     # On a closed board, a backfill reaches final periods even without a date.
     reached = (
@@ -320,7 +323,7 @@ def _watch(state: State, scores: Sequence[Score]) -> Watch | None:
 
 
 async def under_store_lists(session: Session, state: State, scores: list[Score]) -> list[Score]:
-    """With any names that the store has locked. Raises a `Refusal` for a player whom it bans."""
+    """Return the scores with store-wide locked names. Raises `Refusal` for a store-wide ban."""
     banned, locked = await store_lists.about(session, state, [it.player for it in scores])
     for index, score in enumerate(scores):
         if score.player in banned:
@@ -357,7 +360,7 @@ def explain(refusal: Refusal, player: bytes, expected: object = UNSET) -> Rankbo
 
 
 def _require_no_probe(state: State, score: Score) -> None:
-    """Whether a write is refused must not depend on a hidden score."""
+    """On a blind board, reject any submission whose success or failure could reveal a score."""
     if score.expected is not UNSET:
         raise BoardBlind("would reveal a score on a blind board; leave it out", "if_score")
     codec, most = state.codec, limits.BLIND_SUM_UNITS
@@ -372,13 +375,13 @@ def _require_no_probe(state: State, score: Score) -> None:
 
 
 def league_period(state: State, score: Score) -> str:
-    """Empty on a board without leagues."""
+    """Return the id of a score's league period, or an empty string if the board has no leagues."""
     at = state.schedule.now if score.at is None else score.at
     return state.schedule.kinds[0].containing(at).id if state.settings.leagues else ""
 
 
 def most_items(state: State) -> int:
-    """How long a list this board takes."""
+    """Return the most scores that one submitted list may hold on this board."""
     settings = state.settings
     periods = len(settings.periods) + len(state.schedule.later_windows)
     rankings = periods * (1 + len(settings.segments) + bool(settings.teams or settings.leagues))
@@ -397,7 +400,8 @@ def _result(
     if access.is_masked(caller, state):
         return Result(ACCEPTED, None, None, False, [])
     attempt = log.attempt_id(state.record.name, key) if key else None
-    if not placed:  # it is pending, or no ranks were asked for
+    # There are no placings if the score is pending or the caller asked for no ranks.
+    if not placed:
         return Result(outcome, None, None, False, [], attempt)
     placings = []
     for period, each in zip(periods, placed, strict=True):

@@ -1,4 +1,4 @@
-"""What a token's holder sends, which is trusted less than what a key's does."""
+"""Checks on requests made with a player's token, which is trusted less than an API key."""
 
 from typing import Any
 
@@ -13,7 +13,10 @@ from rankboard.model.rules.teams import totals_of
 
 
 def own_score(caller: Caller, item: object) -> object:
-    """A submission, with the token's player if it names none. A malformed one is refused later."""
+    """Check a token's submission, and fill in the token's player if the submission names none.
+
+    A malformed submission is passed through, to be refused later.
+    """
     if not isinstance(item, dict):
         return item
     if item.get("player") is None:
@@ -27,7 +30,10 @@ def own_score(caller: Caller, item: object) -> object:
 
 
 def require_no_team(caller: Caller, state: State, patch: bytes) -> None:
-    """Or a player could join the leading team, or pull it down."""
+    """Forbid a token from setting its player's team, unless the board has `open_teams`.
+
+    Otherwise a player could join the leading team, or drag its score down.
+    """
     settings = state.settings
     if caller.has_key or settings.open_teams or not settings.teams:
         return
@@ -41,11 +47,12 @@ def checks_names(caller: Caller, state: State) -> bool:
 
 
 def vet(given: dict[str, Any], state: State, blocklist: Blocklist) -> None:
-    """Trim the name and the segments' values among a request's fields, or refuse them."""
+    """Trim the name and segment values in `given`, in place. Raises if one is not allowed."""
     if given.get("name") is not None:
         given["name"] = names.vetted(given["name"], "name", blocklist)
     if given.get("segments") is not None:
-        segments.parse_patch(state.settings, given["segments"])  # which bounds them
+        # Parse the segments first, to enforce the limits on their number and size.
+        segments.parse_patch(state.settings, given["segments"])
         given["segments"] = {
             name: None if value is None else names.vetted(str(value), f"segments.{name}", blocklist)
             for name, value in given["segments"].items()

@@ -1,7 +1,7 @@
-"""Live views. A change is only a hint to read again; nothing is queued or replayed.
+"""Live views. A change only prompts a new read of the view; nothing is queued or replayed.
 
-Viewers of the same view share a feed, and so one read and one encoding. Each viewer has room for
-one frame, the latest, so one who stalls holds nothing up and costs nothing more.
+Viewers of the same view share a feed, and so share one read and one JSON encoding. Each viewer
+keeps only the latest frame, so a stalled viewer delays nobody and uses no extra memory.
 """
 
 import asyncio
@@ -97,14 +97,18 @@ class _Feed:
         self._queue()
 
     def _queue(self) -> None:
-        """Each board has a line, and another for first views. Neither can crowd out the other."""
+        """Queue this feed's ticket with the pacer, if the feed is waiting for a turn to read.
+
+        Each board has one line for updates and another for new viewers' first views, so that
+        neither kind of read can crowd out the other.
+        """
         if self._ticket and not self._ticket.done():
             first = any(not viewer.started for viewer in self.owed)
             self._pacer.queue(self._ticket, (self._board.name, first))
 
     async def _run(self) -> None:
         while True:
-            # Nothing announces that a finished period has become final.
+            # Poll while a finished period is not yet final, because no notification marks that.
             with suppress(TimeoutError):
                 async with asyncio.timeout(_RETRY_SECONDS if self._settling else None):
                     await self.stale.wait()
@@ -128,7 +132,8 @@ class _Feed:
         for viewer in self.viewers:
             if viewer in owed or (changed and viewer.started):
                 viewer.offer(frame)
-        await asyncio.sleep(0)  # the viewers' turn
+        # Yield to the event loop, so that the viewers can send the frame.
+        await asyncio.sleep(0)
         return max(PACE_SECONDS, REST * (time.monotonic() - started))
 
     async def _read(self, state: State) -> Frame:
@@ -139,7 +144,10 @@ class _Feed:
         return Frame(view, state)
 
     def _fail(self, error: Exception, owed: set[Viewer]) -> float:
-        """An outage is waited out by those who have a view to show meanwhile."""
+        """Pass a failed read's error to the viewers, and return how long to wait before retrying.
+
+        Viewers who already have a view are not told of a store outage, and wait for it to end.
+        """
         passing = isinstance(error, StoreUnavailable)
         for viewer in self.viewers:
             if (viewer.started and not passing) or (viewer in owed and not viewer.started):
@@ -156,7 +164,8 @@ class _Watched:
         self.session = session
         self.name = name
         self.feeds: dict[Hashable, _Feed] = {}
-        # Those that have read since the last change, in order. A change need tell no others.
+        # The feeds that have read since the last change, in order. The other feeds are already
+        # stale, so a change only needs to mark these.
         self.current: dict[_Feed, None] = {}
         self._listener = session.spawn(self._keep_listening())
         self._alarm: asyncio.Task[None] | None = None
@@ -174,7 +183,7 @@ class _Watched:
             self._alarm.cancel()
 
     async def _keep_listening(self) -> None:
-        """If the store's listener died unnoticed, the board's views would stand still for good."""
+        """Listen for the board's changes, restarting on failure so that its views never freeze."""
         while True:
             try:
                 return await self.session.store.listen(self.name, self._mark_stale)
@@ -186,7 +195,7 @@ class _Watched:
 
     async def _watch_clock(self) -> None:
         while (left := self._changes_at - self.session.clock()) > 0:  # noqa: ASYNC110
-            # No longer than a second, since the clock may be set while we sleep.
+            # Sleep for at most a second, because the clock may be adjusted meanwhile.
             await asyncio.sleep(min(left / SECOND, 1))
         self._changes_at = FOREVER
         self._mark_stale()
@@ -198,7 +207,7 @@ class _Watched:
 
 
 class Hub:
-    """All of a session's feeds. It listens to a board only while someone watches it."""
+    """All of a session's live feeds. The hub listens to a board only while someone watches it."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -209,7 +218,7 @@ class Hub:
     @contextmanager
     def viewer(self, request: GetView, caller: Caller) -> Iterator[Viewer]:
         name, guard = request.board, request.guard(caller)
-        # With what the caller may see as part of the request, its feed can be shared.
+        # Put what the caller may see into the request, so that equal requests can share a feed.
         request = replace(request, public=request.public or caller.role != "admin")
         shared = caller.over_http, *astuple(request)
         if name not in self._boards:
@@ -234,7 +243,7 @@ class Hub:
                 self._boards.pop(name).close()
 
     def shut(self) -> None:
-        """End every viewer, and each that comes later."""
+        """End every current viewer, and end any later viewer as soon as it is created."""
         self._shut = True
         self.dismiss()
 

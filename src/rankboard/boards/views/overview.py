@@ -22,7 +22,7 @@ from rankboard.model.time.instants import FOREVER, to_datetime
 from rankboard.model.time.periods import Period
 from rankboard.stores.questions import Around, Counters, Question, Window
 
-# A few milliseconds of work.
+# How many periods to scan between pauses, which is a few milliseconds of work.
 _PERIODS_PER_STEP = 500
 _SHORT_QUEUE = 100
 _TEAMS = replace(fields.flag("Also give the `top` best teams."), errors=(NoTeams,))
@@ -104,7 +104,8 @@ class GetPeriods(BoardRequest[Periods]):
 
     async def on(self, state: State, caller: Caller) -> Periods:
         schedule, hides_review = state.schedule, state.hides_review(access.is_masked(caller, state))
-        # Within a kind, ids sort as their periods do. One whose scores are all held is not stored.
+        # Within a kind, period ids sort in time order. A period whose scores are all held for
+        # review is not stored, so the list is hidden from callers who must not learn of holds.
         stored = [] if hides_review else sorted(await state.board.periods(), reverse=True)
         listed: list[PeriodInfo] = []
         for kind, current in zip(schedule.kinds, schedule.current, strict=True):
@@ -134,7 +135,10 @@ async def _describe(state: State, period: Period, *, current: bool) -> PeriodInf
 
 
 async def _with_reviews(state: State, listed: list[PeriodInfo]) -> list[PeriodInfo]:
-    """One with a pending attempt is not final. Short queues save asking about each."""
+    """Mark each listed period that has a pending attempt as not final.
+
+    If the review queues are short, reading them whole saves a query for each period.
+    """
     queues = review.USUAL, review.OVERFLOW
     attempts = [it for queue in queues for it in await logs.of_all(state, b"", _SHORT_QUEUE, queue)]
     waiting = {name for attempt in attempts for name in attempt.lists}

@@ -1,4 +1,4 @@
-"""One pace for all of a session's live feeds, so that most of the loop is left for writes."""
+"""Paces all of a session's live feeds, so that most of the event loop's time is left for writes."""
 
 import asyncio
 import time
@@ -6,13 +6,14 @@ from collections import deque
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 
-# After a crowd has been served, the loop is left this many times as long for writes and reads.
+# After serving viewers, feeds rest this many times as long as the serving took, which leaves the
+# event loop to other writes and reads.
 REST = 3
-# The same while more feeds wait than one round can take, since that can go on for ever.
+# Replaces `REST` while more feeds wait than one round can take, because that load may never end.
 _CROWDED_REST = 7
-# Enough to share a round trip to the store, yet few enough that a write is not long behind them.
+# A round has enough reads to share a round trip to the store, but too few to delay a write long.
 _READS_PER_ROUND = 16
-# A round waits no longer for the store, so that slow reads hold up no others.
+# The longest that a round waits for the store, so that slow reads do not hold up other feeds.
 _ROUND_SECONDS = 0.01
 
 Ticket = asyncio.Future[None]
@@ -30,11 +31,11 @@ class Pacer:
         self._reading: set[Ticket] = set()
         self._began: float | None = None
         self._rest = REST
-        # For the end of this round, or of the rest after it. None while nothing is to be done.
+        # The timer that ends the current round, or the rest after it. None while the pacer is idle.
         self._timer: asyncio.Handle | None = None
 
     def queue(self, ticket: Ticket, line: Hashable) -> None:
-        """A ticket may stand in several lines. The first to reach it serves it."""
+        """Add a ticket to a line. A ticket in several lines is served by the first to reach it."""
         self._lines.setdefault(line, deque()).append(ticket)
         self._timer = self._timer or asyncio.get_running_loop().call_soon(self._begin_round)
 
@@ -42,7 +43,8 @@ class Pacer:
     async def turn(self, ticket: Ticket) -> AsyncIterator[None]:
         try:
             await ticket
-            # The thread's time, since waiting for the store takes nothing from writes.
+            # Measure the thread's CPU time, because waiting for the store takes no time from
+            # writes.
             self._began = self._began or time.thread_time()
             yield
         finally:
@@ -60,7 +62,8 @@ class Pacer:
                 ticket.set_result(None)
                 self._reading.add(ticket)
             if line:
-                self._lines[name] = line  # to the back
+                # Move this line to the back, so that the lines take turns.
+                self._lines[name] = line
         self._rest = _CROWDED_REST if self._lines else REST
         if self._reading:
             self._timer = asyncio.get_running_loop().call_later(_ROUND_SECONDS, self._end_round)

@@ -1,7 +1,8 @@
-"""Answers requests by asking a server, and decides what may be sent again.
+"""Answers requests by asking a server, and decides which failed requests may be retried.
 
-Anything may, if it surely did not arrive. Otherwise only a read may, or a write under an
-idempotency key. Once a write may have landed, any failure of that call is `OutcomeUnknown`.
+Any request may be retried if it certainly did not arrive. Otherwise only a read, or a write with an
+idempotency key, may be. Once a write may have been applied, any failure of that call raises
+`OutcomeUnknown`.
 """
 
 import asyncio
@@ -41,10 +42,11 @@ from rankboard.model.shapes import Entry, RankOf, Result, View
 T = TypeVar("T")
 
 CALL_SECONDS = 30.0
-# Longer than a store makes a writer wait, and short enough to leave time for another try.
+# The timeout of one try: longer than a store makes a writer wait, but short enough to leave time
+# for another try.
 TRY_SECONDS = 15.0
 TRIES = 5
-# It doubles after each try.
+# The pause before the first retry, which doubles after each try.
 FIRST_PAUSE_SECONDS = 0.1
 _REMEMBERED_BOARDS = 10_000
 
@@ -56,7 +58,7 @@ class RemoteBackend:
         self._watching: set[asyncio.Task[Failure]] = set()
 
     async def open(self) -> None:
-        """One try, so that a wrong URL or key is told at once."""
+        """Contact the server once, with no retries, so that a wrong URL or key fails at once."""
         try:
             reply = await self._wire.exchange(Message("GET", "/whoami"), TRY_SECONDS)
             if reply.status != 200:
@@ -80,7 +82,8 @@ class RemoteBackend:
         if isinstance(request, SubmitScores):
             answer = await self._submit(request)
         elif isinstance(request, ClaimPrize) and request.idempotency_key is None:
-            # Only this call knows the key, so to its caller even a replay is the first success.
+            # Only this call knows the generated idempotency key, so a replay can only be of its own
+            # retry. To the caller that is the first success.
             keyed = replace(request, idempotency_key=secrets.token_hex(16))
             answer = replace(await self._ask(keyed), replayed=False)
         elif isinstance(request, GetEntry):
@@ -124,7 +127,8 @@ class RemoteBackend:
                 doubt = failure.error
             pause = FIRST_PAUSE_SECONDS * 2 ** (tried - 1) * random.uniform(0.5, 1)
             pause = max(pause, failure.wait_seconds)
-            # A try with next to no time left could only add doubt.
+            # Do not retry with almost no time left, since a timeout would leave the outcome
+            # unknown.
             in_time = tried < TRIES and time.monotonic() + pause + TRY_SECONDS / 10 < deadline
             is_safe = message.repeatable or failure.fate == "unsent"
             if not (failure.may_pass and is_safe and in_time):
@@ -140,11 +144,16 @@ class RemoteBackend:
         settings = answer.settings if isinstance(answer, Created) else answer
         if isinstance(settings, Settings) and isinstance(request, BoardRequest):
             if len(self._settings) >= _REMEMBERED_BOARDS:
-                self._settings.clear()  # which is safe among threads without a lock
+                # Clearing the whole cache is thread-safe without a lock.
+                self._settings.clear()
             self._settings[request.board] = settings
 
     async def _submit(self, request: SubmitScores) -> list[Result]:
-        """A plain sorted set refuses idempotency keys, so there a score goes without one."""
+        """Submit scores, generating an idempotency key if there is none, so that retries are safe.
+
+        A plain sorted set refuses idempotency keys, so scores for one are sent without a generated
+        key.
+        """
         seen = self.settings_seen(request.board)
         if request.idempotency_key is None and not (seen and seen.sorted_set):
             try:
@@ -161,11 +170,15 @@ class RemoteBackend:
             return None
 
     async def _rank_of(self, request: GetRankOf) -> RankOf:
-        """A query cannot tell `[1, 2]` from `"1,2"`, so the score is checked here."""
+        """Check the score locally before asking for its rank.
+
+        The server cannot do so, because a query string cannot tell `[1, 2]` from `"1,2"`.
+        """
         score = request.score
         try:
             Codec(self.settings_seen(request.board) or Settings()).encode(score)
-        except InvalidScore:  # perhaps only by settings that are old
+        # The cached settings may be stale, so check the score against fresh ones.
+        except InvalidScore:
             Codec(await self._ask(GetSettings(request.board))).encode(score)
         if isinstance(score, list | tuple):
             score = ",".join(map(str, score))

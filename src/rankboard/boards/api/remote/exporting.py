@@ -10,12 +10,12 @@ from rankboard.boards.api.remote.wire import BlockingWire
 from rankboard.model.errors import StoreUnavailable
 from rankboard.model.shapes import Entry
 
-# The server copies and sorts the whole ranking before it sends any.
+# The read timeout is long because the server copies and sorts the whole ranking before replying.
 SILENCE_SECONDS = 600
 
 
 def download(wire: BlockingWire, message: Message) -> Generator[list[Entry], None, None]:
-    """The first batch is empty, and comes once the server has agreed."""
+    """Yield an export's entries in batches, with an empty batch first once the server accepts."""
     held = bytearray()
     try:
         with closing(wire.stream(message, SILENCE_SECONDS)) as parts:
@@ -31,6 +31,7 @@ def download(wire: BlockingWire, message: Message) -> Generator[list[Entry], Non
                 yield [replies.decode(Entry, head, line) for line in lines]
     except Failure as failure:
         raise failure.error from None
-    # With neither header, only the connection's closing ended the reply, as a cut also would.
+    # Without Content-Length or Transfer-Encoding, a complete reply ends only by the connection
+    # closing, which cannot be told from a dropped connection.
     if held or not ("content-length" in head.headers or "transfer-encoding" in head.headers):
         raise StoreUnavailable("the export's end was not marked, so it may have been cut short")

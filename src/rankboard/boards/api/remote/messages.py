@@ -1,4 +1,4 @@
-"""A request as HTTP, from what its class declares."""
+"""Turns a request into an HTTP message, using the route and fields that its class declares."""
 
 import numbers
 from collections.abc import Mapping
@@ -26,20 +26,22 @@ from rankboard.model.input import fields
 from rankboard.model.input.fields import Field
 from rankboard.model.shapes import Submission, to_json
 
-# The `read` of a field that only its board can check, which may therefore hold anything.
+# The default `Field.read`. It marks a field that only the board can check, so any value may be
+# there.
 _UNCHECKED = Field("", {}).read
-# The fields whose faults have a class of their own.
+# The fields whose invalid values raise a more specific error than `InvalidInput`.
 _ERRORS: dict[str, type[InvalidInput]] = {
     **dict.fromkeys(("score", "if_score", "low", "high"), InvalidScore),
     "cursor": InvalidCursor,
 }
-# A server refuses a longer head in plain text, which would name no field.
+# Limit a query value here, because a server refuses an overlong request head with a plain-text
+# error that names no field.
 _QUERY_VALUE_BYTES = limits.HEAD_BYTES - 2048
 
 
 class Message(NamedTuple):
     method: str
-    # The path and the query, below the server's URL.
+    # The path and the query string, relative to the server's base URL.
     target: str
     headers: Mapping[str, str] = {}
     body: bytes | None = None
@@ -90,9 +92,9 @@ def _submissions(request: SubmitScores) -> object:
 
 
 def _carried(value: object, name: str, field: Field) -> object:
-    """Refuse what JSON would turn into something else, such as NaN into null or a set into a list.
+    """Return a field's value ready for JSON, and refuse a value that JSON would alter.
 
-    The server judges the rest.
+    For example, JSON would turn NaN into null, or a set into a list. The server checks the rest.
     """
     if field.read is not _UNCHECKED:
         return value
@@ -113,19 +115,20 @@ def _carried(value: object, name: str, field: Field) -> object:
 def _scalar(value: object, name: str, error: type[InvalidInput]) -> object:
     if value is None or isinstance(value, bool):
         return value
-    with suppress(ValueError):  # a lone surrogate, or too many digits to print
+    # A lone surrogate, or an integer with too many digits to print, raises ValueError.
+    with suppress(ValueError):
         if isinstance(value, str):
             return value.encode().decode()
         if isinstance(value, numbers.Integral):
             return Raw(str(int(value)))
         if isinstance(value, float | Decimal) and (number := Decimal(str(value))).is_finite():
-            # With an exponent, so that Decimal(5) does not arrive as the integer 5.
+            # Add an exponent, so that Decimal(5) does not arrive as the integer 5.
             return Raw(f"{number}E0" if number.as_tuple().exponent == 0 else str(number))
     raise error(f"must be a finite number or valid text, not {quoted(value)}", name)
 
 
 def _in_path(text: str) -> str:
-    """Bare dots would be taken for a step in the path, but they can be a team's name."""
+    """Percent-encode a path segment, even a team name such as `..` that looks like a path step."""
     return quote(text, safe="") if text.strip(".") else "%2E" * len(text)
 
 
@@ -141,7 +144,10 @@ def _in_query(value: object, name: str, field: Field) -> str:
 
 
 def _in_header(value: str) -> str:
-    """A header loses its outer spaces, and is safe only in ASCII. Other text goes as its digest."""
+    """Return text as a header value, or its digest if a header could not carry it unchanged.
+
+    A header loses its leading and trailing spaces, and is safe only in ASCII.
+    """
     if value.isascii() and value == value.strip():
         return value
     return f"sha256:{sha256(value.encode()).hexdigest()}"

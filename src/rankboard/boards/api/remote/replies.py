@@ -1,4 +1,4 @@
-"""What came back, as a shape or an error. Whatever answered may not be rankboard at all."""
+"""Turns an HTTP reply into a result or an error. The reply may not be from rankboard at all."""
 
 import time
 from collections.abc import Mapping
@@ -19,7 +19,8 @@ from rankboard.model.board.settings import Settings
 from rankboard.model.errors import RankboardError, StoreUnavailable
 from rankboard.model.shapes import Result
 
-# The largest true reply, a page of 1,000 full entries, is about a quarter of this.
+# The size limit on a reply. The largest real one, a page of 1,000 full entries, is about a quarter
+# of this.
 MOST_BYTES = 32 << 20
 
 _BY_CODE = {
@@ -27,7 +28,7 @@ _BY_CODE = {
     for kind in vars(errors).values()
     if isinstance(kind, type) and issubclass(kind, RankboardError) and kind is not RankboardError
 }
-# For the codes that only a server has, and any that a newer one adds.
+# The error class by HTTP status, for error codes that only a server has or a newer server adds.
 _BY_STATUS: dict[int, type[RankboardError]] = {
     **dict.fromkeys((400, 413, 422), errors.InvalidInput),
     401: errors.Unauthorized,
@@ -40,7 +41,7 @@ _BY_STATUS: dict[int, type[RankboardError]] = {
 
 
 def retry_after_seconds(headers: Mapping[str, str]) -> float:
-    """How long a reply asks us to wait, in seconds or until a date. 0 if it does not."""
+    """Return the seconds that Retry-After asks for, as a number or a date, or else 0."""
     asked = headers.get("retry-after", "")
     if asked.isdecimal():
         return float(asked)
@@ -64,9 +65,10 @@ class Reply(NamedTuple):
 
 
 class Failure(Exception):
-    """One try that failed. `error` is what it means for a read.
+    """One failed try of a request. `error` is what to raise if the request was a read.
 
-    The request was surely `unsent`; or rankboard `refused` it; or its fate is `unknown`.
+    `fate` is `unsent` if the request was certainly not sent, `refused` if rankboard refused it, and
+    otherwise `unknown`.
     """
 
     def __init__(
@@ -100,7 +102,7 @@ class _Results(Struct):
 
 
 class _HasOrder(Struct):
-    """Every setting has a default, so any JSON object would otherwise pass for settings."""
+    """Checks that a reply has `order`, since any JSON object would decode as default settings."""
 
     order: str
 
@@ -125,7 +127,10 @@ def answer_to(request: Request[Any], reply: Reply) -> Any:
 
 
 def decode(shape: Any, reply: Reply, part: bytes | Raw | None = None) -> Any:
-    """The body, or a part of it. By type, so scores keep their digits and metadata its floats."""
+    """Decode a reply's body, or a `part` of it, as `shape`.
+
+    Decoding by type lets scores keep their exact digits while metadata keeps its floats.
+    """
     if shape is Settings:
         decode(_HasOrder, reply)
     try:
@@ -135,21 +140,24 @@ def decode(shape: Any, reply: Reply, part: bytes | Raw | None = None) -> Any:
 
 
 def refusal(reply: Reply) -> Failure:
-    """What a reply that is no success means."""
+    """Return the `Failure` that an unsuccessful reply stands for."""
     try:
         problem = decode(_Problem, reply)
     except Failure as failure:
         return failure
     reason = problem.detail.removeprefix(f"{problem.field}: ") if problem.field else problem.detail
     kind = _BY_CODE.get(problem.code) or _BY_STATUS.get(problem.status)
-    # A server that fails in a way that it has no name for may have written first.
+    # After an error of no known kind, the server may already have applied the write.
     unknown = kind in (None, errors.OutcomeUnknown)
     error = (kind or errors.StoreError)(reason, problem.field)
     return Failure(error, "unknown" if unknown else "refused", reply.wait_seconds)
 
 
 def foreign(reply: Reply) -> Failure:
-    """Its body is never quoted, since a page may echo the key."""
+    """Return the `Failure` for a reply that is not from rankboard.
+
+    The message never quotes the body, because an error page may echo the API key.
+    """
     error: RankboardError
     if reply.status >= 500 or reply.status in (408, 429):
         error = StoreUnavailable(f"a proxy or another program answered with status {reply.status}")
@@ -171,7 +179,7 @@ def require_bounded(held: bytearray) -> None:
 
 
 def take_lines(held: bytearray, chunk: bytes) -> list[bytes]:
-    """The lines that a chunk completes. The start of the next stays in `held`."""
+    """Return the lines that a chunk completes, and leave any unfinished line in `held`."""
     *lines, rest = chunk.split(b"\n")
     if lines:
         lines[0] = bytes(held) + lines[0]

@@ -1,4 +1,4 @@
-"""A live view, from server-sent events. A task reads them all and keeps only the latest."""
+"""A live view from server-sent events. A task reads every event and keeps only the latest view."""
 
 import asyncio
 import random
@@ -33,7 +33,7 @@ class Watcher:
 
     async def __anext__(self) -> View:
         while not self.task.cancelled():
-            # Each new connection starts with a view, which may be no news.
+            # Skip an unchanged view, since each new connection starts by sending the current one.
             if self._latest is not None and self._latest != self._given:
                 self._given = self._latest
                 return self._latest
@@ -44,7 +44,10 @@ class Watcher:
         raise StopAsyncIteration
 
     async def _follow(self) -> Failure:
-        """As on a store, an outage is waited out by those who have a view to show meanwhile."""
+        """Follow the event stream, reconnecting as needed, and return the failure that ends it.
+
+        As with a local store, a watcher that already has a view waits for an outage to end.
+        """
         while True:
             try:
                 self._wire.require_open()
@@ -57,7 +60,7 @@ class Watcher:
                 if self._latest is None or not (failure.may_pass or foreign):
                     return failure
                 wait = min(max(failure.wait_seconds, RECONNECT_SECONDS), SILENCE_SECONDS)
-            # Unevenly, so that a crowd does not come back all at once.
+            # Add jitter, so that many clients do not all reconnect at once.
             await asyncio.sleep(wait * random.uniform(1, 1.5))
 
     async def _listen(self) -> None:

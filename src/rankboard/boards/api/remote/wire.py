@@ -1,4 +1,4 @@
-"""One exchange on httpx, bounded in time and size. Its errors are translated here alone."""
+"""HTTP exchanges on httpx, bounded in time and size. Only this module translates httpx's errors."""
 
 import asyncio
 import os
@@ -18,11 +18,13 @@ from rankboard.boards.api.remote.replies import Failure, Reply, require_bounded
 from rankboard.model.errors import InvalidInput, StoreError, StoreUnavailable
 
 CONNECT_SECONDS = 5
-# httpx's pool does work for each waiting request at each step, so a crowd waits outside it.
+# Calls beyond this many wait outside httpx's connection pool, because the pool does work for every
+# waiting request at every step.
 _CALLS_AT_ONCE = 32
-# Sooner than a server drops an idle connection, so that no write is sent into a closing one.
+# Drop an idle connection sooner than a server does, so that no write is sent on a closing one.
 _IDLE_SECONDS = 2
-# Nothing has been sent. httpx does not translate the error for a SOCKS proxy that talks nonsense.
+# The errors which mean that nothing was sent. `SOCKSError` is listed because httpx does not
+# translate the error for a malformed reply from a SOCKS proxy.
 UNREACHABLE = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError)
 
 
@@ -38,17 +40,18 @@ def new_client(kind: type[Client], url: str, headers: dict[bytes, bytes] | None 
         raise InvalidInput(f"names no certificates: {error.strerror}", "SSL_CERT_FILE") from None
     try:
         return kind(
-            # Uncompressed, so that the bound on a reply's size is one on memory.
+            # Ask for uncompressed replies, so that the limit on a reply's size also limits memory.
             headers={b"accept-encoding": b"identity", **(headers or {})},
             limits=httpx.Limits(max_connections=None, keepalive_expiry=_IDLE_SECONDS),
             verify=verify,
-            # A proxy that the environment names would take this host for its own.
+            # Bypass the environment's proxies for localhost, which a proxy would take to mean
+            # itself.
             trust_env=httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1"),
             follow_redirects=False,
             timeout=None,
         )
     except (ValueError, httpx.InvalidURL):
-        # Not its own text, which may quote a proxy's password.
+        # Leave out the original error's text, which may quote a proxy's password.
         raise InvalidInput(
             "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http, https, socks5 or socks5h URL,"
             " or NO_PROXY is not a list of hosts; mend it, or set NO_PROXY=* to use no proxy"
@@ -56,12 +59,15 @@ def new_client(kind: type[Client], url: str, headers: dict[bytes, bytes] | None 
 
 
 def require_usable_environment(url: str) -> None:
-    """Refuse at the start what `new_client` would refuse later, in the background."""
+    """Raise now for bad proxy or certificate settings, not later in a background task."""
     new_client(httpx.Client, url).close()
 
 
 class _Wire:
-    """`stream` gives the reply once for each chunk of its body, starting with an empty one."""
+    """The base of the blocking and async HTTP transports.
+
+    A subclass's `stream` yields a `Reply` for each chunk of the body, starting with an empty chunk.
+    """
 
     def __init__(self, url: str, key: object) -> None:
         self.url = address.base_url(url)
@@ -89,14 +95,14 @@ class _Wire:
             reason = f"cannot reach {self.url}: {str(error) or 'no answer'}"
             raise Failure(StoreUnavailable(reason), "unsent") from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
-            # Not its own text, which may quote a reply that echoes the key.
+            # Leave out the original error's text, which may quote a reply that echoes the API key.
             slow = isinstance(error, httpx.TimeoutException | TimeoutError)
             what = "did not answer in time" if slow else "broke off, or does not speak HTTP"
             raise Failure(StoreUnavailable(f"{self.url} {what}"), "unknown") from None
 
 
 class BlockingWire(_Wire):
-    """Its coroutines never suspend."""
+    """The HTTP transport for the blocking API. Its coroutines never suspend."""
 
     def __init__(self, url: str, key: object) -> None:
         super().__init__(url, key)
@@ -117,10 +123,11 @@ class BlockingWire(_Wire):
     def stream(
         self, message: Message, seconds: float, *, whole: bool = False
     ) -> Generator[Reply, None, None]:
-        """`seconds` is for each chunk, or for the `whole` reply."""
+        """Yield a reply in chunks. `seconds` limits each chunk or, if `whole`, the whole reply."""
         self.require_open()
         if self._pid != os.getpid():
-            # The parent goes on using its connections, and one of its threads may hold their lock.
+            # After a fork, make a new client. The parent process still uses the old connections,
+            # and one of its threads may have held their lock.
             self._start_client()
         arguments = self._arguments(message, seconds)
         _thread.deadline = time.monotonic() + seconds
@@ -146,9 +153,9 @@ _thread = threading.local()
 
 
 def _bound_reads(event: str, details: dict[str, Any]) -> None:
-    """Hold a new connection to the deadline of whichever thread is using it.
+    """Make a new connection's reads obey the deadline of whichever thread is using it.
 
-    httpx times each read alone, so a reply that came a byte at a time would never be late.
+    httpx times each read separately, so a reply that came a byte at a time would never time out.
     """
     if event.endswith(("connect_tcp.complete", "start_tls.complete")):
         connection = details["return_value"]
@@ -184,7 +191,7 @@ class AsyncWire(_Wire):
         return part._replace(body=bytes(body))
 
     async def stream(self, message: Message, seconds: float) -> AsyncGenerator[Reply, None]:
-        """`seconds` is for each chunk."""
+        """Yield a reply in chunks. `seconds` is the timeout for each chunk."""
         with self.translating():
             async with self._client.stream(**self._arguments(message, seconds)) as response:
                 yield Reply(response.status_code, response.headers, b"")
@@ -197,6 +204,7 @@ class AsyncWire(_Wire):
     async def close(self) -> None:
         if not self.closed:
             self.closed = True
-            for _ in range(_CALLS_AT_ONCE):  # behind every call that has begun
+            # Acquire every slot, so as to wait for all the calls that have begun.
+            for _ in range(_CALLS_AT_ONCE):
                 await self._turns.acquire()
             await self._client.aclose()
