@@ -1,4 +1,4 @@
-"""Another program's sorted set, which is only ever read."""
+"""Reading a sorted set that belongs to another program. Nothing here writes to the set."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -13,9 +13,9 @@ from rankboard.stores.valkey.transport.url import parse_url
 
 
 def scan(url: str, name: str) -> Iterator[tuple[bytes, float, bytes | None]]:
-    """Each member, with their score and whatever the hash `NAME:member_data` has on them.
+    """Yield each member of a sorted set, their score, and their value in `NAME:member_data`.
 
-    ZSCAN may repeat a member, but misses none that stays, as paging by rank would.
+    ZSCAN may repeat a member, but unlike paging by rank, it never misses one who stays in the set.
     """
     try:
         target = parse_url(url)

@@ -15,28 +15,33 @@ from rankboard.stores.valkey.scripts import BOARD, Effect, Script
 from rankboard.stores.valkey.transport.link import Argument
 from rankboard.stores.valkey.transport.router import Call, Router
 
-# A step names three keys for each period, and some services allow 3,999 arguments.
+# The most periods in one script call. Each takes three keys, and some services allow only 3,999
+# arguments.
 PERIODS_PER_STEP = 100
-# Items in one script: a millisecond or two, and as pairs still within those arguments.
+# The most items in one script call. This many take a millisecond or two, and even as pairs they fit
+# within 3,999 arguments.
 BATCH = 1_000
-# Rows in one script, since each may hold 4 KB.
+# The most rows in one script call. This is less than BATCH because a row may hold 4 KB.
 ROWS_PER_STEP = 500
 
 _TIES = {"ordinal": 0, "competition": 1, "dense": 2}
 
 
 def root_key(prefix: bytes, name: str) -> bytes:
-    """Also the channel on which the board's changes are published."""
+    """Return the key of a board's root hash, which also names the channel for its changes."""
     return b"%b{%b}" % (prefix, name.encode())
 
 
 def catalog_key(prefix: bytes, part: str) -> bytes:
-    """No board's name is an underscore."""
+    """Return a key of the catalog. It cannot clash with a board's, since no board is named `_`."""
     return b"%b:%b" % (root_key(prefix, "_"), part.encode())
 
 
 def guard_of(incarnation: str, revision: int) -> bytes:
-    """It is shaped so that a process of format 1 or 2 leaves the board alone: see `migration`."""
+    """Return the guard, which a script compares with the root's to detect that the board changed.
+
+    Its form makes a process of format 1 or 2 leave the board alone: see `migration`.
+    """
     return b"%b format3 %d " % (incarnation.encode(), revision)
 
 
@@ -49,13 +54,16 @@ def is_of(guard: bytes | None, incarnation: str) -> bool:
 
 
 def record_of(name: str, guard: bytes, settings: bytes) -> Listed:
-    """From a root of any format."""
+    """Build a board's record from the guard and settings in its root, in any storage format."""
     incarnation, *_, revision = guard.decode().replace(":", " ").split()
     return listed(name, incarnation, int(revision), settings)
 
 
 def root_fields(board: BoardRecord) -> dict[str, bytes]:
-    """Those that change with its settings. The last two are for leagues.lua and tallies.lua."""
+    """Return the fields of a board's root that change with its settings.
+
+    leagues.lua reads the field `leagues`, and tallies.lua reads `teams`.
+    """
     settings, guard = board.settings, guard_of(board.incarnation, board.revision)
     fields = {"guard": guard, "settings": board.to_json().encode()}
     if leagues := settings.leagues:
@@ -74,7 +82,7 @@ def _period_keys(stem: bytes, period: str) -> tuple[bytes, bytes, bytes]:
 
 
 class BoardKeys:
-    """One incarnation of a board, at one revision."""
+    """Names the keys of one incarnation of a board, and runs scripts on them at one revision."""
 
     def __init__(self, router: Router, clock: Clock | None, record: BoardRecord) -> None:
         self.router = router
@@ -95,14 +103,14 @@ class BoardKeys:
         self.draft = stem + b"draft"
         self.players = stem + b"players"
         self.banned = stem + b"banned"
-        # Only on a board that has been upgraded: see `migration`.
+        # This key exists only on a board that was upgraded from an older format: see `migration`.
         self.former_bans = stem + b"bans"
         self.rows = stem + b"rows"
         self.period_ids = stem + b"periods"
         self.played = stem + b"played"
         self.counter = stem + b"counter"
         self.all_time = self.period(ALL_TIME)[0]
-        # The keys that members.lua starts with.
+        # The keys that members.lua expects after the root, in order.
         self.of_members = [self.rows, self.players, self.banned, self.period_ids, self.all_time]
         self.of_members += self.played, self.counter
 
@@ -110,7 +118,10 @@ class BoardKeys:
         return [key for period in periods for key in self.period(period)]
 
     def at_any_revision(self) -> Self:
-        """For the later steps of a long job, which a change of settings must not stop."""
+        """Return a copy whose scripts run at any revision of the board.
+
+        The later steps of a long job use the copy, so that a change of settings cannot stop them.
+        """
         board = copy(self)
         board.guard = f"{self.incarnation} ".encode()
         return board
@@ -131,7 +142,7 @@ class BoardKeys:
     def call(
         self, operation: str, keys: Sequence[bytes] = (), arguments: Sequence[Argument] = ()
     ) -> Call:
-        """What script.lua expects, and then these keys and arguments."""
+        """Return a script's keys and arguments: the ones that script.lua expects, then these."""
         opening = self.guard, self.shape, operation, self.clock() if self.clock else b""
         return (self.root, *keys), (*opening, *arguments)
 
@@ -144,7 +155,7 @@ class BoardKeys:
         count: int = BATCH,
         leading: Sequence[Argument] = (),
     ) -> AsyncIterator[list[Any]]:
-        """The rest of each reply, from an operation that takes and gives a cursor as SCAN does."""
+        """Run an operation that pages by cursor, as SCAN does. Yield each reply less its cursor."""
         cursor = None
         while cursor != b"0":
             arguments = *leading, cursor or b"0", b"COUNT", count
@@ -152,13 +163,13 @@ class BoardKeys:
             yield found
 
     async def scan_hash(self, *keys: bytes) -> AsyncIterator[list[tuple[bytes, bytes, bool]]]:
-        """Batches of one hash's fields and values, each with whether a second has that field."""
+        """Scan a hash, in batches of (field, value, whether a second hash has the field)."""
         async for found, shared in self.scan(BOARD, "scan", keys):
             if found:
                 yield list(zip_longest(found[::2], found[1::2], shared))
 
     async def counters(self) -> list[int]:
-        """The version, members, attempts and stamp."""
+        """Return the board's version, member count, attempt count and latest timestamp."""
         fields = b"version", b"members", b"submissions", b"stamp"
         return list(map(int, await self.run(BOARD, "HMGET", [self.root], fields)))
 

@@ -1,8 +1,9 @@
-"""Hearing of changes to boards, by sharded pub/sub on one connection for each server.
+"""Listening for changes to boards, by sharded pub/sub on one connection for each server.
 
-Pub/sub may lose messages, so each listener also goes round a loop: find the board's server,
-subscribe, and only then call back. That one loop is the start, the recovery and the backstop.
-Where a server takes no subscription, the same loop polls, and connects again only now and then.
+Pub/sub may lose messages, so each listener also repeats a loop: find the board's server, subscribe,
+and only then call back. The same loop starts the subscription, restores it after a fault, and makes
+up for lost messages. If a server accepts no subscription, the loop polls instead, and tries a new
+connection only now and then.
 """
 
 import asyncio
@@ -23,16 +24,17 @@ from rankboard.stores.valkey.transport.link import FAULTS, NotSent, pack_command
 from rankboard.stores.valkey.transport.url import Address, Target
 
 BACKSTOP_SECONDS = 5.0
-# The pace without a subscription, and for a plain sorted set, whose other writers publish nothing.
+# How often to poll without a subscription, or for a plain sorted set, whose other writers publish
+# nothing.
 POLL_SECONDS = 0.4
-# The wait before connecting again to a server that took no subscription doubles between these.
+# The bounds of the delay before reconnecting, which doubles after each failed subscription.
 SHORTEST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 300.0
-# Errors that say nothing of whether a server allows subscriptions.
+# Codes of temporary errors, which do not show whether a server allows subscriptions.
 _PASSING = ("MOVED", "ASK", "TRYAGAIN", "CLUSTERDOWN", "MASTERDOWN", "BUSY")
 
 
 class _Backoff:
-    """When one server may next be asked for a subscription."""
+    """Tracks how long to wait before asking one server for a subscription again."""
 
     def __init__(self) -> None:
         self._wait_seconds = 0.0
@@ -46,11 +48,11 @@ class _Backoff:
         self._wait_seconds = 0.0
 
     def failed(self) -> None:
-        """The connection ended before any subscription was confirmed."""
+        """Double the wait, after a connection ended without any subscription being confirmed."""
         self._wait(min(2 * self._wait_seconds or SHORTEST_WAIT_SECONDS, LONGEST_WAIT_SECONDS))
 
     def refused(self) -> None:
-        """The server said no, which only a change to its configuration can alter."""
+        """Wait the longest time, since a server's refusal lasts until its configuration changes."""
         self._wait(LONGEST_WAIT_SECONDS)
 
     def _wait(self, seconds: float) -> None:
@@ -62,13 +64,13 @@ class _Listener:
         self.channel = channel
         self.changed = changed
         self.subscriber: _Subscriber | None = None
-        # Set when the server confirms the subscription, and when it is lost.
+        # This event is set when the server confirms the subscription, or the subscription is lost.
         self.stirred = asyncio.Event()
         self.subscribed = False
 
 
 class _Subscriber:
-    """One connection. It ends at its first fault, or when its last listener leaves."""
+    """One pub/sub connection, which ends at its first fault or when its last listener leaves."""
 
     def __init__(self, target: Target, address: Address, backoff: _Backoff) -> None:
         self._backoff = backoff
@@ -80,7 +82,7 @@ class _Subscriber:
 
     def add(self, listener: _Listener) -> None:
         self._listeners.setdefault(listener.channel, set()).add(listener)
-        # Even if it is subscribed already: the confirmation shows that the connection is alive.
+        # Subscribe even to a channel that we have: the reply shows that the connection is alive.
         self._outbox.put_nowait(pack_command((b"SSUBSCRIBE", listener.channel)))
 
     def remove(self, listener: _Listener) -> None:
@@ -147,7 +149,8 @@ class _Subscriber:
 class Listening:
     def __init__(self, catalog: ValkeyCatalog) -> None:
         self._catalog = catalog
-        # By server and the link's generation, so that listeners move when commands do.
+        # Subscribers are keyed by server and link generation, so that listeners reconnect whenever
+        # commands do.
         self._subscribers: dict[tuple[Address, int], _Subscriber] = {}
         self._backoffs: defaultdict[Address, _Backoff] = defaultdict(_Backoff)
 

@@ -1,4 +1,4 @@
-"""The store contract, as scripts on a board's keys and jobs in the catalog."""
+"""The `Store` for Valkey, which runs scripts on boards' keys and keeps jobs beside the catalog."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -63,7 +63,7 @@ class ValkeyStore(Store):
         return await self._catalog.collect()
 
     async def scrub(self, boards: Sequence[BoardRecord]) -> None:
-        """The store keeps no copies, and when to rewrite its files is up to the server."""
+        """Do nothing: the store keeps no copies, and the server decides when to rewrite files."""
 
     async def read_each(self, reads: Sequence[Read]) -> list[list[Answer] | None]:
         boards = [cast(ValkeyBoard, board) for board, _, _ in reads]
@@ -83,7 +83,11 @@ class ValkeyStore(Store):
         return found
 
     async def settled(self, instant: int) -> bool:
-        """A script reads the clock and writes in one step, so it is enough that time has passed."""
+        """Return whether the clock of every primary has reached `instant`.
+
+        No earlier write can then be in flight, since a script reads the clock and writes in one
+        step.
+        """
         if self._clock:
             return instant <= self._clock()
         if instant > self._settled:

@@ -1,1 +1,5 @@
-"""One board. `stored` and `plain` are the two kinds, and each other module serves a call or two."""
+"""Reading and writing one board.
+
+`stored` and `plain` hold the two kinds of board. Each other module serves one or two of their
+calls.
+"""

@@ -1,4 +1,4 @@
-"""Checking a board against its entries, and mending it, in steps that others can write between."""
+"""Checking a board against its entries, and repairing it, in steps that let other writes run."""
 
 from rankboard.model.rules import segments
 from rankboard.stores.messages import Audit, Wanted
@@ -11,7 +11,7 @@ _COUNTING_TRIES = 3
 
 
 async def audit(board: BoardKeys, *, repair: bool = False) -> Audit:
-    await board.counters()  # to check the revision
+    await board.counters()  # raises BoardChanged if the revision is stale
     board = board.at_any_revision()
     if repair:
         await _rebuild(board)
@@ -26,7 +26,7 @@ async def audit(board: BoardKeys, *, repair: bool = False) -> Audit:
         for label in sorted({_label(board, scope) for scope in faulty - {segments.TEAMS}}):
             ranking = f"{period} {label}".strip()
             problems.append(f"the index of {ranking!r} does not match its entries")
-        # Totals are held to the index, so that must be sound first.
+        # Teams' totals are checked against the index, so check them only if the index is sound.
         if segments.TEAMS in faulty or (
             board.settings.teams and not faulty and not await teams.are_totals_right(board, period)
         ):
@@ -50,12 +50,15 @@ async def _rebuild(board: BoardKeys) -> None:
 
 
 async def _walk(board: BoardKeys, period: str, *, mend: bool) -> tuple[int, set[bytes], int]:
-    """How many ranked entries the period has, the scopes in which something is amiss, and how many
-    players' lists of periods lack it."""
+    """Check or repair one period.
+
+    Return the number of ranked entries, the scopes that have faults, and the number of players
+    whose list of periods lacks this period.
+    """
     ranked, faulty, unlisted = 0, set[bytes](), 0
     keys = [board.played, *board.period(period)]
     effect: Effect = "repeatable" if mend else "read"
-    # A stray key can make a distinct score look needed, so those in `parts` get a second look.
+    # A repair scans `parts` twice, since a stray sort key can make a distinct score look needed.
     for part in ("entries", "order", "parts", "parts")[: 3 + mend]:
         operation = f"mend {part}" if mend else part
         steps = board.scan(AUDIT, operation, keys, effect, _PER_STEP, [period])
@@ -66,16 +69,17 @@ async def _walk(board: BoardKeys, period: str, *, mend: bool) -> tuple[int, set[
 
 
 async def _walk_rows(board: BoardKeys, *, mend: bool) -> int:
-    """How many faults their sorted set has. What the rows say is for the library to check."""
+    """Count the faults in the sorted set of a board's rows. The library checks their contents."""
     effect: Effect = "repeatable" if mend else "read"
     steps = board.scan(BOARD, "mend rows" if mend else "rows", [board.rows], effect, _PER_STEP)
     return sum([faults async for (faults,) in steps])
 
 
 async def _miscount(board: BoardKeys) -> tuple[int, int, int] | None:
-    """The version, the stored count of members and the true one, if they surely differ.
+    """Return the board's version and its stored and true member counts, if the counts differ.
 
-    Counting takes many steps, so it proves nothing about a board that changes meanwhile.
+    Counting takes many steps, so a difference is reported only if the board did not change
+    meanwhile.
     """
     for _ in range(0 if board.approximate else _COUNTING_TRIES):
         version, counted, *_ = await board.counters()

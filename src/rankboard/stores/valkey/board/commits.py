@@ -39,7 +39,7 @@ async def begin(board: BoardKeys, wanted: Wanted) -> Begun:
 
 
 async def store(board: BoardKeys, commit: Commit, begun: Begun, changes: Changes) -> bool:
-    """False if what was fetched no longer holds."""
+    """Store a commit's changes. Return False, storing nothing, if the fetched data has changed."""
     places, before = _places(begun.wanted, changes.discarded), begun.found.players
     keys, arguments = _asking(board, begun.wanted, places)
     arguments += begun.digest, commit.since, commit.until, begun.time.last_stamp
@@ -60,7 +60,7 @@ async def store(board: BoardKeys, commit: Commit, begun: Begun, changes: Changes
 
 
 def _places(wanted: Wanted, others: Iterable[str] = ()) -> dict[str, bytes]:
-    """The script knows a period by its 1-based place among the keys."""
+    """Number the periods from 1, in the order of their keys, which is how commit.lua names them."""
     periods = dict.fromkeys(chain(*wanted.players.values(), others))
     return {period: place.to_bytes(2) for place, period in enumerate(periods, 1)}
 
@@ -100,7 +100,7 @@ def _fetched(
 
 
 def _pack_player(who: bytes, before: Player, after: Player, places: dict[str, bytes]) -> bytes:
-    """With only those entries that differ. One that has gone is empty."""
+    """Pack a player for commit.lua, with only their changed entries. A deleted entry is empty."""
     entries = b"".join(
         places[period] + sized(records.pack_entry(held, held.hidden) if held else b"")
         for period in before.entries | after.entries

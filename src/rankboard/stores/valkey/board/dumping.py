@@ -16,29 +16,32 @@ from rankboard.stores.valkey.layout import ROWS_PER_STEP, BoardKeys
 from rankboard.stores.valkey.scripts import BOARD
 
 _LOGS = rows.LOG, rows.beyond(rows.LOG)
-# The ranges of keys around the indexes, which start with a capital letter, and around the logs.
+# The ranges of row keys outside the attempt logs and the indexes (which start with a capital).
 _OTHER_ROWS = (b"", b"A"), (rows.beyond(b"Z"), _LOGS[0]), (_LOGS[1], b"\xff")
 
 
 async def dump(board: BoardKeys, sink: Sink, periods: Collection[str] | None = None) -> None:
-    stamp, amendments = await _log_counters(board)  # which checks the revision
+    stamp, amendments = await _log_counters(board)  # this also checks the revision
     board, is_whole = board.at_any_revision(), periods is None
     await _dump_bans(board, sink, is_whole)
     if is_whole:
-        # Before the entries too, since an old record may be deleted once its entry has been read.
+        # Dump the attempt logs before the entries, and not only after, since an old attempt may be
+        # deleted once its entry has been read.
         await _dump_rows(board, sink, *_LOGS)
-    # Members are scanned after their entries, so that one who joins meanwhile is still found:
-    # first those that all-time implies, then those with records, which only erasing takes away.
+    # Scan members after their entries, so that a player who joins meanwhile is still found. First
+    # come the members implied by an all-time entry, then those with a record in `players`, which
+    # only an erasure deletes.
     for each in sorted(await board.periods(), key=ALL_TIME.__eq__):
         await _dump_period(board, sink, each, wanted=periods is None or each in periods)
     if is_whole:
         await _dump_arrivals(board, sink, stamp)
-        # A score adds to the end of the arrivals, but a verdict or an edit may be anywhere.
+        # New attempts are all at the end of the arrivals index, but a verdict or an edit may be
+        # anywhere in the logs. If there was one, dump the logs again.
         if (await _log_counters(board))[1] != amendments:
             await _dump_rows(board, sink, *_LOGS)
     async for found in board.scan_hash(board.players):
         sink.members([MemberRecord(who, *astuple(unpack_player(it))) for who, it, _ in found])
-    # These come last, so that each entry's receipt, seat and stamp is among them.
+    # Dump the other rows last, so that they include each entry's receipt, seat and timestamp.
     for start, stop in _OTHER_ROWS if is_whole else ():
         await _dump_rows(board, sink, start, stop)
     _, _, attempts, stamp = await board.counters()
@@ -54,7 +57,7 @@ async def _log_counters(board: BoardKeys) -> tuple[int, bytes | None]:
 async def _dump_bans(board: BoardKeys, sink: Sink, with_rows: bool) -> None:
     async for some in board.scan_hash(board.banned):
         bans = {who: int(kinds) for who, kinds, _ in some}
-        # In a copy, nothing would end an erasure's ban without the row that goes with it.
+        # Dump an erasure's ban with its `UNFINISHED` row, or a restored copy would never lift it.
         if with_rows and (erasing := [who for who in bans if bans[who] & ERASING]):
             wanted = Wanted(dict.fromkeys(erasing, ()), [rows.UNFINISHED + who for who in erasing])
             found = await commits.fetch(board, wanted)
@@ -77,7 +80,10 @@ async def _dump_period(board: BoardKeys, sink: Sink, period: str, *, wanted: boo
 
 
 async def _dump_arrivals(board: BoardKeys, sink: Sink, after: int) -> None:
-    """The records that are later than a stamp. It stops at the present, or it might never end."""
+    """Dump the log records that arrived after a timestamp.
+
+    Stop at the board's present timestamp, or the dump of a busy board might never end.
+    """
     last, _ = await _log_counters(board)
     start, stop = (rows.ARRIVALS + rows.time_in_hex(stamp + 1) for stamp in (after, last))
     async for pointers in _pages(board, start, stop):
@@ -91,7 +97,7 @@ async def _dump_rows(board: BoardKeys, sink: Sink, start: bytes, stop: bytes) ->
 
 
 async def _pages(board: BoardKeys, start: bytes, stop: bytes) -> AsyncIterator[list[Row]]:
-    """The rows from one key on, up to another."""
+    """Yield pages of the rows whose keys are from `start` up to, but not including, `stop`."""
     while True:
         span = b"[" + start, b"(" + stop, b"BYLEX", b"LIMIT", 0, ROWS_PER_STEP
         if found := list(map(unpack_row, await board.run(BOARD, "ZRANGE", [board.rows], span))):

@@ -1,4 +1,4 @@
-"""Building a board from contents, out of sight, and then giving it its name."""
+"""Loading a board: building it as a hidden draft, and then giving it its name in one step."""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -17,7 +17,7 @@ from rankboard.stores.valkey.layout import BATCH, BoardKeys, is_of
 from rankboard.stores.valkey.scripts import BUILD
 from rankboard.stores.valkey.transport.link import Argument
 
-# A load that makes no progress for this long is taken for dead, and cleared away.
+# A load that makes no progress for this long is assumed to be dead, and its keys are deleted.
 _LEASE = 600 * SECOND
 
 
@@ -46,7 +46,7 @@ async def load(
 
 
 class _Draft:
-    """A board that is being filled, whose draft takes the place of its root."""
+    """A board that is being loaded. Until the load ends, a draft key stands in for its root."""
 
     def __init__(self, catalog: ValkeyCatalog, board: BoardKeys, lease: Lease) -> None:
         self._renew = partial(catalog.lease, lease, _LEASE)
@@ -60,7 +60,7 @@ class _Draft:
         await self._add("HSET", [board.banned], [(who, b"%d" % it) for who, it in bans.items()])
         for period in contents.periods():
             await self._fill_period(contents, period, bans)
-        # After the entries, since a member with one in all-time needs no record.
+        # Load the members after the entries, since one with an all-time entry may need no record.
         members = estimate = 0
         for batch in contents.members():
             members += sum(member.player not in bans for member in batch)
@@ -79,7 +79,7 @@ class _Draft:
     ) -> None:
         board, settings = self._board, self._board.settings
         entries, order, parts = board.period(period)
-        # First, so that a purge finds whatever follows.
+        # List the period before writing its keys, so that a purge can find them.
         await board.run(BUILD, "SADD", [board.period_ids], [period], "repeatable")
         for batch in contents.entries(period):
             self._extras |= any(entry.metadata or entry.segments for entry in batch)

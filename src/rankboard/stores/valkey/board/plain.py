@@ -1,4 +1,4 @@
-"""Boards that are another program's plain sorted set. plain.lua makes one read like our own."""
+"""Boards backed by another program's plain sorted set, which plain.lua adapts for reading."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -43,7 +43,7 @@ from rankboard.stores.valkey.scripts import (
 from rankboard.stores.valkey.transport import health
 from rankboard.stores.valkey.transport.link import Argument
 
-# All that a plain sorted set cannot honour, by the name that it is refused under.
+# The reason why a plain sorted set lacks each feature, by the name that the refusal gives.
 SHORTFALLS = {
     "periods": "is one all-time ranking",
     "columns": "holds one number for each player",
@@ -97,7 +97,7 @@ class PlainBoard(ValkeyBoard):
     async def _store(self, commit: Commit, begun: commits.Begun, changes: Changes) -> bool:
         if not changes.players:
             return await super()._store(commit, begun, changes)
-        if changes.rows:  # on a Cluster the two may lie on different nodes
+        if changes.rows:  # on a Cluster, the set and the rows may be on different nodes
             raise Unsupported("cannot change in the same step as the board's rows", "sorted_set")
         scores = [
             (who, _score_of(after), b"=" + _score_of(begun.found.players[who]))
@@ -118,7 +118,7 @@ class PlainBoard(ValkeyBoard):
                 b"ZSCAN", self._key, cursor or 0, b"COUNT", BATCH
             )
             for start in range(0, len(found), 2 * BATCH):
-                # Through the script, so that a double is rounded in one way only.
+                # Read the scores again through the script, so that they are rounded as in any read.
                 (some,) = await later.read(_WHOLE, Lookup(found[start : start + 2 * BATCH : 2]))
                 entries = [
                     EntryRecord(row.key[2 * WORD :], row.key[: 2 * WORD]) for row in some.rows
@@ -134,7 +134,7 @@ class PlainBoard(ValkeyBoard):
         return Audit(found.total, await health.problems_of_plain_set(self.router, self._key))
 
     async def _with_players(self, wanted: Wanted, found: Fetched) -> Fetched:
-        """The set has the players, and the board's own keys have only rows."""
+        """Add the players to a fetch, from the sorted set. The board's own keys hold only rows."""
         ranked = (
             (await self.read(_WHOLE, Lookup([*wanted.players])))[0].rows if wanted.players else ()
         )
@@ -149,7 +149,7 @@ class PlainBoard(ValkeyBoard):
     async def _write(
         self, operation: str, planned: Write | Commit, scores: Sequence[tuple[bytes, bytes, bytes]]
     ) -> Any:
-        """Each is a player, their score, and what they are expected to hold."""
+        """Write `scores`, each of which is a player, their new score, and their expected score."""
         codec, most = Codec(self.settings), 10**15 - 1 if self.settings.decimals else 2**53
         arguments: list[Argument] = [planned.since, planned.until, most]
         for player, score, expected in scores:
@@ -165,17 +165,18 @@ class PlainBoard(ValkeyBoard):
     ) -> Any:
         if self.router.slot(self._key) == self.router.slot(self.root):
             return await self.run(script, operation, [self._key], arguments, effect)
-        # A script cannot see both the set and the root, so the root's part is done apart.
+        # The set and the root are in different slots, so check and update the root in separate
+        # calls.
         version, *_ = await self.counters()
         apart = copy(self)
         apart.root, apart.guard = self._key, b"%d" % version
         reply = await apart.run(script, operation, [self._key], arguments, effect)
         if effect != "read" and reply[0] == b"applied":
-            with suppress(BoardChanged, StoreError):  # the write stands, and listeners poll
+            with suppress(BoardChanged, StoreError):  # the write is done, and listeners poll
                 await self.run(BOARD, "touch", effect="repeatable")
         return reply
 
 
 def _score_of(player: Player) -> bytes:
-    """Empty if they have none."""
+    """Return the player's packed score, or empty bytes if they have none."""
     return player.entries[ALL_TIME].head[:WORD] if player.entries else b""

@@ -1,4 +1,4 @@
-"""Questions as read.lua takes them, and its replies as answers."""
+"""Packing questions for read.lua, and unpacking its replies into answers."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +16,10 @@ from rankboard.stores.valkey.transport.router import Call
 
 
 def call(board: BoardKeys, ranking: Ranking, questions: Sequence[Question]) -> Call:
-    """Not by `BoardKeys.call`, since this is the hottest path and needs no clock."""
+    """Build the keys and arguments for read.lua.
+
+    This bypasses `BoardKeys.call`, since reading is the hottest path and needs no clock.
+    """
     keys = board.root, board.players, *board.period(ranking.period)
     return keys, (board.guard, board.shape, ranking.scope, b"", *pack(questions))
 

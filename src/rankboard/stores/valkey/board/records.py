@@ -1,12 +1,14 @@
-"""The values in a board's hashes and its rows, as the Lua also reads and writes them.
+"""Packing the values in a board's hashes, and its rows. The Lua scripts use the same formats.
 
-An entry is its head. If it has more, and for any player's record that is not empty, there follows
+An entry starts with its *head*: the score, then when it was reached. If the entry has more fields
+or is hidden, the head is followed by the form below. A player's record is that form, or is empty.
 
     the byte 2, or for a hidden entry 3 | fields, each after 2 bytes of length
 
-An entry's fields are when it was last seen, segments, metadata, timeline and start. A player's are
-segments, name, when that was set, timeline, and then both or neither of seats and the key that
-their name is indexed under. A new field goes last: one missing is empty.
+An entry's fields are when it was last seen, segments, metadata, timeline and start. A player's
+fields are segments, name, when the name was set, timeline, and then both or neither of seats and
+the key that the name is indexed under. Add any new field last, since a missing field reads as
+empty.
 """
 
 from rankboard.model.rules.keep import StoredEntry
@@ -58,7 +60,7 @@ def unpack_player(stored: bytes | None) -> Profile:
 
 
 def unpack_shown(entry: bytes, head_size: int, player: bytes | None) -> _Shown:
-    """Only what a page shows. Unpacking the rest as well takes twice as long."""
+    """Unpack only the name, metadata and segments. Unpacking every field takes twice as long."""
     name = (unpack_fields(player, 2)[1].decode() or None) if player else None
     if len(entry) == head_size:
         return name, None, b""
@@ -75,7 +77,7 @@ def unpack_row(member: bytes) -> Row:
 
 
 def unpack_fields(packed: bytes, count: int) -> list[bytes]:
-    """They begin after one byte."""
+    """Unpack `count` length-prefixed fields, which begin after a one-byte marker."""
     fields, end = [], 1
     for _ in range(count):
         start = end + 2

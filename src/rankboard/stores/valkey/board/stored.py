@@ -33,7 +33,7 @@ from rankboard.stores.valkey.catalog.listing import LEASE, Lease, ValkeyCatalog
 from rankboard.stores.valkey.layout import BoardKeys
 from rankboard.stores.valkey.scripts import READ, TEAM_READ
 
-# Enough to get between the scores of a player who never stops sending them.
+# This many tries let a commit fit between the scores of a player who never stops sending them.
 _COMMIT_TRIES = 300
 
 
@@ -43,11 +43,12 @@ class ValkeyBoard(BoardKeys):
         self._catalog = catalog
         self._jobs = catalog.jobs
         if record.settings.teams:
-            # The same keys, with the shape of the teams' ranking.
+            # The teams' ranking uses the board's keys, but has settings of its own for its sort
+            # keys.
             ranked = replace(record, settings=totals_of(record.settings).settings)
             self._of_teams = catalog.keys_of(ranked)
 
-    # Each of these takes the board first, so it serves as a method.
+    # Each of these functions takes the board as its first argument, so it serves as a method.
     fetch = commits.fetch
     dump = dumping.dump
     audit = audit.audit
@@ -106,7 +107,7 @@ class ValkeyBoard(BoardKeys):
                 await self._jobs.put(changes.job)
             return True
         await self._jobs.put_before_write(changes.job)
-        # When this lease runs out, `collect` takes the periods out of their players' lists.
+        # When this lease expires, `collect` removes the discarded periods from players' lists.
         lease = Lease.on(self) if changes.discarded else None
         if lease:
             await self._catalog.lease(lease, LEASE)

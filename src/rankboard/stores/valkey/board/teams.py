@@ -13,14 +13,14 @@ async def count_teams(board: BoardKeys, period: str) -> bool:
 
 
 async def recount_teams(board: BoardKeys, period: str) -> None:
-    """If this dies on the way, the next read of the period's teams carries on."""
+    """Recount a period's team totals. If interrupted, the next read of those teams finishes it."""
     await _step(board, "forget", period, "repeatable")
     while not await count_teams(board, period):
         pass
 
 
 async def are_totals_right(board: BoardKeys, period: str) -> bool:
-    """False only if one is surely wrong."""
+    """Check a period's team totals. Return False only if a total is certainly wrong."""
     is_wrong, cursor = False, [b"", b"", b""]
     while not is_wrong and cursor[0] != ALL_COUNTED:
         is_wrong, *cursor = await _step(board, "check", period, "read", *cursor)

@@ -30,8 +30,12 @@ _HOLDS = {True: ord("y"), False: ord("n"), None: ord("?")}
 def send(
     board: BoardKeys, write: Write, needed: Iterable[str], *, is_job_queued: bool
 ) -> Awaitable[list[Any]]:
-    """`needed` are periods that a seating must be able to read, besides the one that last ended."""
-    # The script knows a period by its 1-based place among the keys.
+    """Pack a write and run write.lua on it.
+
+    `needed` lists the periods that the script must read to seat players in a league, besides the
+    period that ended last.
+    """
+    # write.lua refers to a period by its position among the periods' keys, counted from 1.
     places: dict[Period, bytes] = {}
 
     def numbered(periods: Iterable[Period]) -> bytes:
@@ -60,7 +64,7 @@ def expectation(score: Score) -> bytes:
 
 
 def applied(board: BoardKeys, write: Write, reply: list[Any]) -> list[Applied]:
-    """What a script's reply says was applied, or else why nothing was."""
+    """Unpack the results in a write script's reply, or raise the reason why nothing was applied."""
     if reply[0] == b"applied":
         pairs, logged = zip(write.scores, reply[2:], strict=False), write.rules.history
         return [_applied(it.player, board.head_size, answer, logged) for it, answer in pairs]

@@ -1,1 +1,1 @@
-"""What lies in the store's own slot: the list of boards, and the queues of jobs."""
+"""The list of boards and the job queues, which share a Cluster slot of their own."""

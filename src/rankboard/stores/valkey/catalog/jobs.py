@@ -1,4 +1,4 @@
-"""The library's queues of jobs. They lie in the catalog's slot, out of a board's reach."""
+"""The job queues. They are in the catalog's slot, so a board's scripts cannot write to them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,13 +12,14 @@ from rankboard.stores.valkey.scripts import JOBS, Effect
 from rankboard.stores.valkey.transport.link import Argument
 from rankboard.stores.valkey.transport.router import Router
 
-# By then, the write that a job goes with has landed or never will.
+# A job queued before its write waits at least this long. By then the write has landed or never
+# will.
 _WRITE_TIME = 60 * SECOND
 
 
 @contextmanager
 def preparing() -> Iterator[None]:
-    """Around a step that comes before a change. If its reply is lost, the change was not made."""
+    """Wrap a step that precedes a change, and report a lost reply as "nothing was changed"."""
     try:
         yield
     except OutcomeUnknown as unknown:
@@ -56,7 +57,7 @@ class ValkeyJobs:
                 await self._run("put", job, job.task, job.due, _WRITE_TIME)
 
     async def put_after_write(self, job: Job | None) -> None:
-        """The write stands, even if this fails."""
+        """Queue a job after its write. Ignore errors, since the write has already succeeded."""
         if job:
             with suppress(StoreError):
                 await self.put(job)

@@ -1,8 +1,8 @@
-"""The list of boards, which must be kept true although it lies in another slot than they do.
+"""The catalog: the list of boards, which must stay correct though it is not in the boards' slots.
 
-A board exists if its root says so; the catalog only points at roots. Whoever creates or deletes one
-first takes a *lease*, then makes the change, then settles the catalog to match, then gives the
-lease up. If they die, the lease runs out, and `collect` carries on from the third step.
+A board exists if its root says so; the catalog only points at roots. A process that creates or
+deletes a board takes a *lease*, makes the change, updates the catalog to match, and releases the
+lease. If the process dies, the lease expires, and `collect` does the last two steps.
 """
 
 import secrets
@@ -38,7 +38,7 @@ _LISTS_PER_STEP = 200
 class Lease(NamedTuple):
     board: str
     incarnation: str
-    # Random, so that nobody gives up another's lease.
+    # The token is random, so that no process releases another's lease.
     token: str
 
     @classmethod
@@ -66,7 +66,7 @@ class ValkeyCatalog:
         return BoardKeys(self.router, self.clock, record)
 
     def remains(self, lease: Lease) -> BoardKeys:
-        """The keys of a lease's board, which may be gone, and its settings with it."""
+        """Return the keys of a lease's board. The board may be gone, so use default settings."""
         record = BoardRecord(lease.board, lease.incarnation, 0, Settings())
         return self.keys_of(record).at_any_revision()
 
@@ -78,7 +78,7 @@ class ValkeyCatalog:
 
     async def page(self, after: str, limit: int) -> list[Listed]:
         found: list[Listed] = []
-        start = b"[%b!" % after.encode()  # past every incarnation of that name
+        start = b"[%b!" % after.encode()  # sorts after every incarnation of that name
         while len(found) < limit:
             wanted = limit - len(found)
             span = start, b"+", b"BYLEX", b"LIMIT", 0, wanted
@@ -100,7 +100,8 @@ class ValkeyCatalog:
         while records := await self.page(after, _BOARDS_PER_STEP):
             asked: list[Command] = []
             for board in (self.keys_of(it) for it in records if isinstance(it, BoardRecord)):
-                # In the order in which a member moves among them, so none is missed on the way.
+                # Check the hashes in the order in which a member moves among them, so that a member
+                # who moves meanwhile is not missed.
                 hashes = board.all_time, board.players, board.banned
                 asked += [(b"HEXISTS", key, player) for key in hashes]
             found = iter(await self.router.read_many(asked))
@@ -119,12 +120,13 @@ class ValkeyCatalog:
 
     async def _record(self, name: str, guard: bytes, settings: bytes) -> Listed:
         record = record_of(name, guard, settings)
-        # Opening a store lists its boards to get here. Later, only an old process can make one.
+        # Opening an old store upgrades its boards here, by listing them. After that, only a process
+        # that runs old code can create a board that needs an upgrade.
         if not is_current(guard) and isinstance(record, BoardRecord):
             await self._upgrade(self, record)
         return record
 
-    # Changing them.
+    # Changing boards.
 
     async def create(self, board: BoardRecord, job: Job | None) -> BoardRecord:
         if existing := await self.get(board.name):
@@ -147,9 +149,10 @@ class ValkeyCatalog:
         counters: dict[str, int] | None = None,
         holder: tuple[bytes, Argument] = (b"", b""),
     ) -> list[bytes]:
-        """Give the board its root, and return the guard and settings of whichever has the name now.
+        """Create a board's root, and return the guard and settings of the board that has its name.
 
-        One with counters has a draft. `holder` is the guard and version of a board to replace.
+        Pass `counters` for a board that was loaded as a draft. `holder` is the guard and version of
+        a board to replace.
         """
         fields: dict[str, Argument] = {
             "members": 0,
@@ -174,7 +177,7 @@ class ValkeyCatalog:
         async with self.leased(Lease.on(held)):
             await held.run(BOARD, "delete", effect="once")
 
-    # Keeping the list true.
+    # Keeping the catalog in step with the boards' roots.
 
     @asynccontextmanager
     async def leased(
@@ -186,14 +189,14 @@ class ValkeyCatalog:
         except OutcomeUnknown:
             raise  # the change may yet land, so the lease must stay
         except Exception:
-            with suppress(StoreError):  # `collect` will
+            with suppress(StoreError):  # on failure, `collect` finishes the lease later
                 await self._finish(lease)
             raise
         with suppress(StoreError):
             await self._finish(lease, likely_exists=will_exist)
 
     async def lease(self, lease: Lease, lasts: int, effect: Effect = "repeatable") -> None:
-        """Take it or renew it. One that lasts no time asks `collect` to look at the board."""
+        """Take or renew a lease. A lease of zero length asks `collect` to look at the board."""
         with preparing():
             await self._run("lease", lease, lasts, effect=effect)
 
@@ -202,19 +205,20 @@ class ValkeyCatalog:
         if not lapsed:
             return False
         board = self.remains(lease := Lease(*lapsed[0].decode().split()))
-        with suppress(BoardChanged):  # it is gone
+        with suppress(BoardChanged):  # the board is gone
             keys = [board.period_ids, board.played]
             if await board.run(BOARD, "sweep", keys, [_LISTS_PER_STEP], "repeatable"):
-                await self.lease(lease, 0)  # behind any others that have run out
+                await self.lease(lease, 0)  # requeue it behind any other expired leases
                 return True
         await self._finish(lease)
         return True
 
     async def _finish(self, lease: Lease, *, likely_exists: bool = False) -> None:
-        """Make the catalog agree with the root; and if the board is gone, delete its keys and jobs.
+        """Make the catalog agree with a board's root, and release the lease.
 
-        Whoever writes to the catalog last reads the root after that, so no race outlasts them.
-        That also puts right a wrong guess, so a guess can take the place of the first read.
+        If the board is gone, delete its keys and jobs too. Each write to the catalog is followed by
+        another read of the root, so the last process to write corrects any race. That read also
+        corrects a wrong `likely_exists`, which can therefore replace the first read.
         """
         exists = likely_exists or await self._exists(lease)
         while True:
@@ -235,7 +239,7 @@ class ValkeyCatalog:
     async def _run(
         self, operation: str, lease: Lease, *arguments: Argument, effect: Effect = "repeatable"
     ) -> Any:
-        # A space sorts before all that a name may hold.
+        # A space sorts before every character of a board's name, so listings sort by name.
         listing = f"{lease.board} {lease.incarnation}"
         opening = listing, lease.token, operation, self.clock() if self.clock else ""
         return await self.router.evaluate(CATALOG, self._keys, (*opening, *arguments), effect)
@@ -251,8 +255,11 @@ async def _require_sorted_set(router: Router, key: str) -> None:
 
 
 async def _purge(board: BoardKeys) -> bool:
-    """False if the board has turned out to exist. UNLINK frees memory off the main thread."""
-    # The draft goes first, which stops a load that was only stalled.
+    """Delete a dead board's keys, or return False if the board turns out to exist.
+
+    The script uses UNLINK, which frees memory off the server's main thread.
+    """
+    # Delete the draft first, so that a load that had only stalled cannot write any more keys.
     own = [board.draft, board.rows, board.players, board.banned, board.played]
     own += board.counter, board.former_bans
     if not await board.run(BOARD, "purge", [board.period_ids, *own], (), "repeatable"):

@@ -2,10 +2,10 @@
 -- entry or key is judged within one step, so writes between steps raise no false alarm.
 --
 -- KEYS   root, played, then the period's entries, order and parts
--- ARGV   3 which of those three to scan, after 'mend ' to mend it; 5 the period's id; 6... the
---        scan's cursor and count
--- Reply  the next cursor, how many ranked entries it saw, the scope of each fault, and how many
---        entries are missing from their players' lists
+-- ARGV   3 what to scan: 'entries', 'order' or 'parts', with 'mend ' in front to repair it; 5 the
+--        period's id; 6... the scan's cursor and count
+-- Reply  the next cursor, how many ranked entries were seen, the scope of each fault, and how many
+--        entries' players lack this period in their list of periods
 -- Cost   O(log N) for each entry or key
 
 -- uses index: count, distinct
@@ -42,7 +42,7 @@ local function check_entry(player, held)
   end
 end
 
--- The scope that a member of `set` belongs to, and whether it should be there.
+-- Returns the scope of a member of the scanned set, and whether the member should be in the set.
 local function judge(member)
   local is_score = part == 'parts' and sub(member, 1, 1) == '\255'
   if is_score then member = sub(member, 2) end
@@ -67,7 +67,8 @@ local function judge(member)
   return scope, false
 end
 
--- Whether one of the records in tallies.lua should be there. totals.lua checks their sums.
+-- Returns whether a fence, tally or standing (see tallies.lua) should be in `parts`. totals.lua
+-- checks the sums.
 local function team_record_belongs(member)
   local kind, fence, stored_fence = sub(member, 1, 1), fence_of(set)
   if team_place == 0 then return false end

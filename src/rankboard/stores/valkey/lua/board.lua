@@ -1,4 +1,5 @@
--- A board as a whole, after its birth. Each operation is bounded by its keys and arguments.
+-- Operations on a whole board after it has been created. The keys and arguments of each operation
+-- limit how much work it does.
 --
 -- KEYS, ARGV and the reply are as each operation says, after those of script.lua.
 
@@ -7,8 +8,10 @@
 
 local guard, version = unpack(call('HMGET', ROOT, 'guard', 'version'))
 
--- The one operation for a board that is *not* there: deleted, replaced or never finished.
-if operation == 'purge' then -- keys periods, then those to delete; those periods' ids
+-- 'purge' is the only operation for a board that does *not* exist: one that was deleted, replaced
+-- or never fully loaded.
+if operation == 'purge' then
+  -- Keys: the set of periods, then the keys to delete. Arguments: the ids of the deleted periods.
   if guarded(guard) then return 0 end
   call('UNLINK', unpack(KEYS, 3))
   if ARGV[5] then call('SREM', KEYS[2], unpack(ARGV, 5)) end
@@ -16,8 +19,9 @@ if operation == 'purge' then -- keys periods, then those to delete; those period
 end
 if not guarded(guard) then return false end
 
--- Takes discarded periods out of some players' lists. A pass reads every list, so one starts only
--- when the periods that were discarded since the last are an eighth as many as those that remain.
+-- Removes discarded periods from one batch of players' lists. A full pass reads every list, so a
+-- pass starts only when the periods discarded since the last pass number at least an eighth of
+-- those that remain.
 local function sweep(periods, played, count)
   local cursor, discarded = unpack(call('HMGET', ROOT, 'sweep', 'discarded'))
   if not cursor then
@@ -42,13 +46,16 @@ elseif operation == 'touch' then
 elseif operation == 'delete' then
   touch(version)
   call('UNLINK', ROOT)
-elseif operation == 'sweep' then -- keys periods, played; how many lists -> 0 if there was no need
+elseif operation == 'sweep' then
+  -- Keys: periods, played. Argument: how many lists to read. Replies 0 if no sweep is needed.
   return sweep(KEYS[2], KEYS[3], ARGV[5])
-elseif operation == 'recount' then -- the version at which members were counted, members
+elseif operation == 'recount' then
+  -- Arguments: the board's version when its members were counted, and the count.
   if version ~= ARGV[5] then return 0 end
   touch(version, 'members', ARGV[6])
 elseif operation == 'rows' or operation == 'mend rows' then
-  -- Key rows; a scan's cursor and count -> the next cursor, how many are misplaced or no rows at all
+  -- Key: rows. Arguments: a scan's cursor and count. Replies with the next cursor, and how many of
+  -- the scanned members are out of order or are not rows.
   local cursor, found = unpack(call('ZSCAN', KEYS[2], unpack(ARGV, 5)))
   local faults = 0
   for n = 1, #found, 2 do
@@ -60,12 +67,13 @@ elseif operation == 'rows' or operation == 'mend rows' then
     end
   end
   return {cursor, faults}
-elseif operation == 'scan' then -- HSCAN of key 2, and for each field whether any key 3 has it too
+elseif operation == 'scan' then
+  -- Runs HSCAN on key 2. If key 3 is given, also says whether that hash has each field found.
   local cursor, found = unpack(call('HSCAN', KEYS[2], unpack(ARGV, 5)))
   local shared = {}
   for n = 2, KEYS[3] and #found or 0, 2 do shared[n / 2] = call('HEXISTS', KEYS[3], found[n - 1]) end
   return {cursor, found, shared}
-else -- a command that reads key 2
+else -- any other operation is a command that reads key 2
   return call(operation, KEYS[2], unpack(ARGV, 5))
 end
 return 1

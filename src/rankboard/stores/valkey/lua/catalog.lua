@@ -10,8 +10,8 @@
 local BOARDS, LEASES = unpack(KEYS)
 local board, lease = ARGV[1], ARGV[1] .. ' ' .. ARGV[2]
 
-if operation == 'lease' then -- for how long
-  -- Listed before it exists, so that no crash leaves a board that `erase` cannot find.
+if operation == 'lease' then -- argument 5 is how long the lease lasts
+  -- List the board before it exists, so that no crash leaves a board that `erase` cannot find.
   call('ZADD', BOARDS, '0', board)
   call('ZADD', LEASES, digits(now + ARGV[5]), lease)
 elseif operation == 'list' then
@@ -20,7 +20,7 @@ elseif operation == 'unlist' then
   call('ZREM', BOARDS, board)
 elseif operation == 'release' then
   call('ZREM', LEASES, lease)
-elseif operation == 'lapsed' then -- -> a list of the lease that ran out first, if any has
+elseif operation == 'lapsed' then -- replies with a list of the earliest expired lease, if any
   return call('ZRANGE', LEASES, '-inf', digits(now), 'BYSCORE', 'LIMIT', 0, 1)
 end
 return 1

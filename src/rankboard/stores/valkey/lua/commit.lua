@@ -1,13 +1,14 @@
--- Fetches players and rows; or stores changes to them, if a fetch would still give the same.
+-- Fetches players and rows, or stores changes to them if the fetched data is still unchanged.
 --
 -- KEYS   as in members.lua
 -- ARGV   3 'fetch', 'begin' (a fetch before a commit) or 'commit'. As commits.py packs them: 5 the
---        periods' ids, 6 the players, 7 the keys, 8 the spans, and 9 whether to list periods.
---        A commit adds 10 the digest, 11 since, 12 until, 13 the last stamp, 14 the players, 15 the
---        rows, 16 the periods to discard, 17 whether it writes to a log, and 18... fields for the root
--- Reply  to a fetch {players, rows, spans}, and to 'begin' also their digest, now and the last stamp.
---        A player is {joined, banned, record, periods, entries...}.
---        To a commit {'stored'}, {'changed'} or {'late', now}
+--        periods' ids, 6 the players, 7 the rows' keys, 8 the spans of rows, and 9 whether to list
+--        periods. A commit adds 10 the digest, 11 since, 12 until, 13 the last stamp, 14 the
+--        players, 15 the rows, 16 the periods to discard, 17 whether it writes to an attempt log,
+--        and 18... fields for the root
+-- Reply  to a fetch, {players, rows, spans}; 'begin' adds their digest, now and the last stamp. A
+--        player is {joined, banned, record, periods, entries...}. To a commit, {'stored'},
+--        {'changed'} or {'late', now}
 -- Cost   O(log N) for each row, and for each ranking that an entry enters or leaves
 
 -- uses writing: now, digits, touch
@@ -33,15 +34,15 @@ local function each(format, packed, visit)
   end
 end
 
--- An item names a period by its place in this list.
+-- The packed arguments refer to a period by its position in this list.
 local periods = {}
 each('>Hc0', ARGV[5], function(id)
   local period = period_at(9 + 3 * #periods)
   period.id, periods[#periods + 1] = id, period
 end)
 
--- Whether they have joined, the kinds of ban on them, and their record. An erasure takes the record
--- first, and what it has yet to take does not make them a member.
+-- Returns whether a player has joined, the kinds of ban on them, and their record. An erasure
+-- deletes the record first, and the data that it has yet to delete does not make them a member.
 local function standing_of(player)
   local banned, record = tonumber(call('HGET', BANNED, player) or 0), call('HGET', PLAYERS, player)
   return (record or banned < ERASING and is_implied(player)) and 1 or 0, banned, record
@@ -71,11 +72,11 @@ if operation == 'begin' then return {players, rows, spans, digest, now, tonumber
 if now < tonumber(ARGV[11]) or now >= tonumber(ARGV[12]) then return {'late', now} end
 if digest ~= ARGV[10] then return {'changed'} end
 
--- Storing.
+-- Storing the commit's changes.
 
 local extras = false
 
--- An empty entry is one to delete.
+-- Stores a player's changed entries and updates the rankings. An empty entry means a deletion.
 local function store_entries(player, entries)
   local list, left = call('HGET', PLAYED, player), {}
   each('>HHc0', entries, function(place, entry)
@@ -105,7 +106,8 @@ each('>Hc0BBHc0I4c0', ARGV[14], function(player, joined, banned, record, entries
   local was_counted = count_of(player)
   store_entries(player, entries)
   if banned == 0 then call('HDEL', BANNED, player) else call('HSET', BANNED, player, banned) end
-  -- An empty record stays once it is there, so that a dump cannot miss a member on the move.
+  -- Never delete a member's empty record, or a dump in progress could miss the member as they move
+  -- from `players` to all-time.
   local is_needed = joined == 1 and (call('HEXISTS', PLAYERS, player) == 1
     or approximate == 0 and (banned >= ERASING or not is_implied(player)))
   if record ~= '' or is_needed then
@@ -133,7 +135,8 @@ each('>H', ARGV[16], function(place)
   if call('SREM', PERIODS, period.id) == 1 then call('HINCRBY', ROOT, 'discarded', 1) end
 end)
 
--- Unlike a score's, these records need not be the last to arrive, so a dump must learn of them.
+-- Count the commits that write to an attempt log. Unlike a submission, a commit can write records
+-- that are not the newest, so a dump in progress must know to read the logs again.
 if ARGV[17] == '1' then call('HINCRBY', ROOT, 'amendments', 1) end
 if extras then call('HSET', ROOT, 'extras', '1') end
 call('HSET', ROOT, 'stamp', digits(math.max(stamp, ARGV[13])), 'members', digits(members))

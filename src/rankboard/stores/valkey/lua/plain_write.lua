@@ -1,4 +1,4 @@
--- A write to a plain sorted set, whole or not at all. Its keys are plain.lua's.
+-- Applies a write to a plain sorted set, whole or not at all. KEYS are as in plain.lua.
 --
 -- ARGV   3 the board's `keep`, or 'commit', for which an empty score removes its player; 5 since;
 --        6 until; 7 the most units that stay exact; then player, score, expected for each change
@@ -23,7 +23,8 @@ for at = 8, #ARGV, 3 do
   if old and operation == 'sum' then
     local sum = held + units
     if math.abs(sum) > most or sum - held ~= units then return {'inexact', #changes} end
-    -- Like ZINCRBY it keeps another program's fraction, but its own rounding never builds up.
+    -- As ZINCRBY would, keep any fraction that another program stored, but add in whole units so
+    -- that rounding errors never build up.
     units, new = sum, sum / scale + (old - held / scale)
   elseif old and operation == 'best' and (units > held) ~= (descending == 1) then
     units = held

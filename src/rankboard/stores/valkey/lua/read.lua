@@ -1,11 +1,11 @@
--- Answers questions about one ranking: stores/questions.py again. For a plain sorted set,
--- plain.lua stands in for both files below. For teams, standings.lua stands in for players.lua.
+-- Answers questions about one ranking. This mirrors stores/questions.py. For a plain sorted set,
+-- plain.lua replaces players.lua and ranking.lua. For teams, standings.lua replaces players.lua.
 --
--- ARGV   5... for each question its name, how many arguments it has, and those
--- Reply  the answer to a lone question, or else a list of them. An answer is flat, since each list
---        in a reply costs as much as a command: {total, keys, details, n, n places..., counts...}.
---        Keys with places are rows. Places are a position and a rank for each key or, if the keys
---        are consecutive, for the first.
+-- ARGV   5... for each question: its name, its number of arguments, and the arguments
+-- Reply  the answer to a lone question, or else a list of answers. An answer is flat, since each
+--        list in a reply costs as much as a command: {total, keys, details, n, n places...,
+--        counts...}. If there are places, the keys are rows of the ranking. The places are a
+--        position and a rank for each key or, if the keys are consecutive, for the first key only.
 -- Cost   O(log N) for each bound or player, plus the rows returned
 
 -- uses players: find, details
@@ -17,7 +17,7 @@ local function rows(keys, start, ...)
 end
 
 local function answer(question, from, to)
-  if question == 'Lookup' and from == to then -- the commonest read, without the lists to grow
+  if question == 'Lookup' and from == to then -- the commonest read, so avoid building lists
     local key, position = find(ARGV[from])
     return rows({key}, position)
 
@@ -40,7 +40,7 @@ local function answer(question, from, to)
     local first = math.max(0, start)
     local keys = width == 1 and {key} or slice(first, math.min(start + width, total))
     local score, next_key = sub(key, 1, size), keys[position - first + 2]
-    local untied = next_key and sub(next_key, 1, size) ~= score -- which saves a count
+    local untied = next_key and sub(next_key, 1, size) ~= score -- with no tie, skip a count
     return rows(keys, first, total - (untied and position + 1 or before(score .. END)))
 
   elseif question == 'Window' then

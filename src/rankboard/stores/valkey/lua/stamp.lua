@@ -1,6 +1,7 @@
--- Stamps a store that has yet to reach a format. A slow upgrade must never lower the stamp again.
+-- Sets a store's format stamp, unless the store has already reached the format. The check stops a
+-- slow upgrade from lowering the stamp after another has finished.
 --
--- KEYS   the stamp, then any keys to delete with that
+-- KEYS   the stamp, then any keys to delete when the stamp is set
 -- ARGV   1 the format; 2 the stamp
 -- Cost   O(1)
 

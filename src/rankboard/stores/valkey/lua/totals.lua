@@ -1,8 +1,8 @@
--- One step of counting a period's teams from their members, or of checking their tallies.
+-- One step of adding up a period's team totals from their members, or of checking those totals.
 --
 -- KEYS   root, the period's parts
 -- ARGV   3 count, forget or check; 5 how many members make a step; then as each operation says
--- Cost   O(log N) for each team, plus up to twice that many members
+-- Cost   O(log N) for each team, plus reading up to twice ARGV[5] members
 
 -- uses index: count
 -- uses tallies: FENCE, TALLY, ALL_COUNTED, team_place, team_top, members_from, fence_of
@@ -10,7 +10,7 @@
 -- uses teams: add_to_tally, open_tally, store_teams
 
 if not guarded(call('HGET', ROOT, 'guard')) then return false end
--- A team takes about as long as this many members do.
+-- TEAM_COST is the overhead of visiting a team, as the number of members that take as long.
 local PARTS, STEP, TEAM_COST = KEYS[2], tonumber(ARGV[5]), 10
 local fence, stored_fence = fence_of(PARTS)
 
@@ -19,7 +19,8 @@ local function move_fence(to)
   call('ZADD', PARTS, '0', FENCE .. to)
 end
 
--- Adds a team's members, from this one on, to a tally. Returns the first that it left, if any.
+-- Adds a batch of a team's members to a tally, starting at `from`. Returns the first member still
+-- to be added, if any, and how many were added.
 local function add_members(tally, from)
   local scope, most = tally.scope, team_top > 0 and team_top or STEP
   local members = members_from(PARTS, from, scope .. END, most + 1)
@@ -30,8 +31,8 @@ local function add_members(tally, from)
   return team_top == 0 and left or nil, #members
 end
 
--- Calls `visit`, which answers as `add_members` does, for a step's worth of teams.
--- Returns where the next step starts.
+-- Calls `visit` for as many teams as fit in one step, and returns where the next step starts.
+-- `visit` must return the same two values as `add_members`.
 local function walk(from, visit)
   local budget = STEP
   if from == '' then from = string.char(team_place) end
@@ -46,10 +47,10 @@ local function walk(from, visit)
 end
 
 if operation == 'forget' then
-  -- A period that has been discarded must not get a key again.
+  -- Write no fence for a discarded period, since that would create its key again.
   if call('EXISTS', PARTS) == 1 then move_fence('') end
   return 1
-elseif operation == 'count' then -- -> 1 once all are counted, or else 0
+elseif operation == 'count' then -- replies 1 once every member is counted, or else 0
   if fence == ALL_COUNTED then return 1 end
   local forgotten = fence == '' and members_from(PARTS, TALLY, ALL_COUNTED, STEP) or {}
   if forgotten[1] then
@@ -62,8 +63,9 @@ elseif operation == 'count' then -- -> 1 once all are counted, or else 0
   return fence == ALL_COUNTED and 1 or 0
 end
 
--- 'check': where to start, then for a team that is partly added up, its stored tally and the sums
--- so far -> whether any is wrong, and those three for the next step
+-- The operation is 'check'. Arguments: where to start and, for a team that is partly added up, its
+-- stored tally and the sums so far. Replies with whether any tally is wrong, and then the same
+-- three arguments for the next step.
 if fence ~= ALL_COUNTED then return {0, ALL_COUNTED} end
 local is_wrong, seen, so_far = false, ARGV[7], ARGV[8]
 
@@ -73,7 +75,7 @@ local from = walk(ARGV[6], function(scope, first)
   if tally.members ~= count(PARTS, scope, END) then is_wrong = true end
   if standing and not call('ZSCORE', PARTS, standing) then is_wrong = true end
   if sub(seen, 2, #scope + 1) == scope then
-    -- It was written to between steps, so its members' sum would prove nothing.
+    -- The team changed between steps, so the sum of its members would prove nothing.
     if stored ~= seen then return nil, 0 end
     sum = unpack_tally(scope, so_far)
   end

@@ -1,7 +1,7 @@
--- One step of bringing a board up to format 3: see migration/boards.py. Each can be sent twice.
+-- One step of upgrading a board to format 3 (see migration/boards.py). Each is safe to send twice.
 --
--- KEYS, ARGV and the reply are as each operation says, after those of script.lua. The guard that it
--- is given is the one that the board has between 'begin' and 'finish', less the revision.
+-- KEYS, ARGV and the reply are as each operation says, after those of script.lua. The guard passed
+-- in is the one that the board has between 'begin' and 'finish', without the revision.
 -- Cost   O(log N) for each item of a batch
 
 -- uses pruning: list_period
@@ -9,8 +9,9 @@
 local guard = call('HGET', ROOT, 'guard') or ''
 local revision = guard:match('(%d+) $')
 
--- Keys: where the bans go, where they were, players, all-time entries. Arguments: the incarnation,
--- then each player with a job of erasure. Replies with the names of the root's fields.
+-- 'begin'. Keys: the new name of the set of bans, its old name, players, all-time entries.
+-- Arguments: the incarnation, then each player who has an erasure job. Replies with the names of
+-- the root's fields.
 if operation == 'begin' then
   if guard:match('^(%S+) %S+ $') == ARGV[5] then
     call('HSET', ROOT, 'guard', GUARD .. revision .. ' ', 'submissions', call('HGET', ROOT, 'attempts'))
@@ -18,7 +19,7 @@ if operation == 'begin' then
     if call('EXISTS', KEYS[3]) == 1 then call('RENAME', KEYS[3], KEYS[2]) end
     call('SET', KEYS[3], 'upgraded')
     for n = 6, #ARGV do
-      -- Whoever is a member was not erased yet, or has scored again since.
+      -- Skip a player who is still a member: their erasure had not begun, or they scored since.
       if call('HEXISTS', KEYS[4], ARGV[n]) + call('HEXISTS', KEYS[5], ARGV[n]) == 0 then
         call('HSETNX', ROOT, 'erasing ' .. ARGV[n], '')
       end
@@ -30,7 +31,8 @@ if operation == 'begin' then
 end
 if not guarded(guard) then return false end
 
--- A command is its words, each after 4 bytes of length. 'list' takes a period's id and players.
+-- Runs the commands packed in ARGV from `first` on. Each word of a command follows 4 bytes of
+-- length. The extra command 'list' adds a period to the given players' lists of periods.
 local function run_commands(first)
   for n = first, #ARGV do
     local words, at = {}, 1
@@ -43,12 +45,12 @@ local function run_commands(first)
   end
 end
 
-if operation == 'write' then -- the commands' keys; commands
+if operation == 'write' then -- keys: those that the commands use; arguments: the commands
   run_commands(5)
 elseif operation == 'drain' then
-  -- Keys: the set of those renamed, a key, its name while it is drained, then the commands' others.
-  -- Arguments: a cursor, a count, then commands. Replies 0 once nothing is left; or else with the
-  -- command that removes an item, the next cursor, and the next batch.
+  -- Keys: the set of renamed keys, the key to drain, its name while it is drained, then any other
+  -- keys that the commands use. Arguments: a cursor, a count, then commands. Replies 0 once nothing
+  -- is left; or else with the command that removes an item, the next cursor, and the next batch.
   local renamed, key, old = unpack(KEYS, 2, 4)
   if call('SADD', renamed, key) == 1 and call('EXISTS', key) == 1 then call('RENAME', key, old) end
   run_commands(7)
@@ -56,7 +58,7 @@ elseif operation == 'drain' then
   if kind == 'hash' then return {'HDEL', unpack(call('HSCAN', old, ARGV[5], 'COUNT', ARGV[6]))} end
   if kind == 'zset' then return {'ZREM', '0', call('ZRANGE', old, 0, ARGV[6] - 1, 'WITHSCORES')} end
   return 0
-elseif operation == 'finish' then -- the keys to delete; the root's fields to delete
+elseif operation == 'finish' then -- keys: those to delete; arguments: root fields to delete
   call('UNLINK', unpack(KEYS, 2))
   for n = 5, #ARGV do call('HDEL', ROOT, ARGV[n]) end
   call('HSET', ROOT, 'guard', (guard:gsub(' upgrading ', ' format3 ')))

@@ -1,11 +1,13 @@
--- Applies a write whole, or refuses it before storing anything: stores/staging.py and `submit` in
--- model/rules/players.py again. tests/valkey/test_twins.py holds the two languages together.
+-- Applies a write whole, or refuses it before storing anything. This mirrors stores/staging.py and
+-- `submit` in model/rules/players.py, and tests/valkey/test_twins.py checks that they agree.
 --
 -- KEYS   as in members.lua
--- ARGV   3 the board's `keep`. As writes.py packs them: 5 the write, 6 its scores, and 7... each period
--- Reply  {'applied', whether the board had no receipts, then a list for each score}, {'receipt', its
---        row}, {'late', now}, {'needs', the periods that a seating must also be given}, {'occurs'} if
---        it would leave an occurrence and no job is queued, or {a refusal's reason, the score's index}
+-- ARGV   3 the board's `keep`. As writes.py packs them: 5 the write, 6 its scores, and 7... each
+--        period
+-- Reply  {'applied', whether the board had no receipts, then a list for each score}, {'receipt',
+--        the receipt's row}, {'late', now}, {'needs', more periods that league seating must read},
+--        {'occurs'} if the write would store an occurrence and no job is queued to announce it, or
+--        {a refusal's reason, the score's index}
 -- Cost   O(log N) for each ranking that each score reaches
 
 -- uses writing: now, raise_clock_to, digits, touch
@@ -24,15 +26,18 @@
 
 local guard, version, stamp, joined, attempts, had_extras =
   unpack(call('HMGET', ROOT, 'guard', 'version', 'stamp', 'members', 'submissions', 'extras'))
--- `cause` is empty unless the write is watched. The caller's quotas follow, to the end.
+-- `cause` is empty unless the write must record occurrences (see `Watch`). `quotas` is the offset
+-- of the caller's quotas, which fill the rest of the argument.
 local since, till, earliest, receipt_life, ranks, history, review_top, overflows, is_job_queued,
   zero, movable, ticket, memo, cause, quotas = struct.unpack('>ddddBBHBBHc0Hc0Hc0Hc0Hc0', ARGV[5])
 history = history == 1
 
--- Before the guard, since a resent write must learn that it landed whatever has changed since.
+-- Look for a receipt before checking the guard, since a resent write must learn that it was applied
+-- even if the board has changed since.
 local receipt = ticket ~= '' and find_row(ROWS, ticket)
 if receipt and expiry_of(ticket, receipt) > now then
-  -- WAIT covers only this connection's writes, and the first try came by another.
+  -- Write the receipt again, since WAIT covers only this connection's writes and the first try used
+  -- another connection.
   call('ZREM', ROWS, receipt)
   call('ZADD', ROWS, '0', receipt)
   return {'receipt', receipt}
@@ -41,8 +46,9 @@ if not guarded(guard) then return false end
 if now < since or now >= till then return {'late', now} end
 raise_clock_to(earliest)
 
--- Staging. A `slot` is a player's place in one period: its entry before, as it stands, and as
--- the score in hand would leave it.
+-- Staging: work out every change in memory. A `slot` holds a player's entry in one period, as it
+-- was before the write (`old`), as staged so far (`held`), and as the current score would leave it
+-- (`kept`).
 -- Tables are made with all of their fields, since growing one costs as much as a command.
 
 local periods, members, slots, changes = {}, {}, {}, {}
@@ -53,7 +59,7 @@ for n = 1, #ARGV - 6 do
     name = sub(ARGV[6 + n], 10), is_final = is_final == 1, slots = {}}
 end
 
--- The period whose number is at `at` in a packed list.
+-- Returns the period whose number is at offset `at` in a packed list.
 local function period_in(list, at)
   return periods[struct.unpack('>H', list, at)]
 end
@@ -84,8 +90,9 @@ local function member_of(player, locked_name)
   return member
 end
 
--- `bar` in model/rules/players.py again, but by counting the others who would be ahead. Nothing has
--- been stored yet, so the ranking is as it was before the whole write.
+-- Returns whether an entry would be in the top `review_top`. This mirrors `bar` in
+-- model/rules/players.py, but counts the other players who would be ahead. Nothing has been stored
+-- yet, so the ranking is as it was before the whole write.
 local function clears_bar(slot)
   local width = ties == ORDINAL and size + 8 or size
   local head = sub(slot.kept.head, 1, width)
@@ -95,7 +102,8 @@ local function clears_bar(slot)
   return ahead < review_top
 end
 
--- Lists the slots reached in `change`, and returns the reason for a refusal, if there is one.
+-- Tries a score in each period that it reaches, and appends those periods' slots to `change`.
+-- Returns the reason for a refusal, if there is one.
 local function try_score(change, reached, expected, hold)
   local score, metadata = change.score, change.metadata
   if expected ~= '' then
@@ -114,7 +122,8 @@ local function try_score(change, reached, expected, hold)
   change.pending = hold == 'y'
 end
 
--- The lists for a score that is held under quotas, as in model/rules/review.py; or false to refuse it.
+-- `lists_for` returns the review lists that a pending score waits in when quotas apply, as in
+-- model/rules/review.py; or false if the score must be refused.
 local queued = 0
 local function lists_for(ids)
   local lists, at = {'', unpack(ids)}, quotas
@@ -130,7 +139,7 @@ local function lists_for(ids)
   return lists
 end
 
--- Returns the reason for a refusal, if there is one.
+-- Gives a change its attempt key and review lists. Returns the reason for a refusal, if any.
 local function stage_attempt(change)
   change.key, change.ids = key_of(pack_time(stamp), change.player), {}
   for n, slot in ipairs(change) do change.ids[n] = slot.period.name end
@@ -140,7 +149,8 @@ local function stage_attempt(change)
   end
 end
 
--- A pending score leaves an entry as it is, but for giving it a start.
+-- Stages a slot's new entry. A pending score changes only the entry's `start`, which records what
+-- the entry was before the player's attempt log began.
 local function stage_entry(slot, member, pending)
   local old, held = slot.held, slot.kept
   if pending then held = old end
@@ -148,7 +158,7 @@ local function stage_entry(slot, member, pending)
   if not old and #member.segments + #member.timeline > 0 then
     pack_lines(held, unpack_lines(member, slot.period.ends), 1)
   end
-  if not history then -- the log no longer has all that went into it
+  if not history then -- without history, the log no longer has every score behind the entry
     held.start = ''
   elseif not old then
     held.start = FROM_NOTHING
@@ -162,7 +172,7 @@ end
 
 local function stage_profile(change, member, name, patch)
   local when, dated, stale = change.when, change.dated, sub(change.outcomes, 1, 1) == 's'
-  if name ~= '' and not stale and member.named_at ~= pack_time(FOREVER) then -- unless it is locked
+  if name ~= '' and not stale and member.named_at ~= pack_time(FOREVER) then -- if not locked
     local at = pack_time(when)
     if not (dated and member.named_at ~= '' and less(at, member.named_at)) then
       local text, key = struct.unpack('>Hc0Hc0', name)
@@ -206,7 +216,8 @@ while cursor <= #ARGV[6] do
 end
 if unnamed and unnamed[1] then return {'needs', unpack(unnamed)} end
 
--- `occurred` in model/stored/rows.py again.
+-- Work out the occurrences, the rows that later become events. This mirrors `occurred` in
+-- model/stored/rows.py.
 local occurrences = cause ~= '' and {}
 if occurrences then
   local function shown(held)
@@ -225,7 +236,7 @@ if occurrences then
   if occurrences[1] and is_job_queued == 0 then return {'occurs'} end
 end
 
--- Storing.
+-- Storing the staged changes.
 
 for _, change in ipairs(changes) do
   local first = change[1]
@@ -259,7 +270,7 @@ if store_seated then store_seated() end
 
 for player, member in pairs(members) do
   if approximate == 1 then
-    -- PFCOUNT counts as a write, so reads could not call it.
+    -- Keep the estimate in the root, since PFCOUNT counts as a write and reads could not call it.
     if call('PFADD', COUNTER, player) == 1 then joined = call('PFCOUNT', COUNTER) end
   elseif member.is_new then
     joined = joined + 1
@@ -268,7 +279,8 @@ for player, member in pairs(members) do
   local needed = packed ~= '' or member.stored or not (member.implied or approximate == 1)
   if needed and packed ~= member.stored then call('HSET', PLAYERS, player, packed) end
   if member.played then call('HSET', PLAYED, player, member.played) end
-  if member.key ~= member.old_key then -- `of_player` in model/stored/rows.py again
+  if member.key ~= member.old_key then
+    -- Update the index of names. This mirrors `of_player` in model/stored/rows.py.
     local ending = '\1' .. player .. '\0'
     if member.old_key ~= '' then call('ZREM', ROWS, 'N' .. member.old_key .. ending) end
     if member.key ~= '' then call('ZADD', ROWS, '0', 'N' .. member.key .. ending) end
@@ -283,9 +295,10 @@ touch(version, 'stamp', digits(stamp), 'members', digits(joined),
 local had_no_receipts = ticket ~= ''
   and add_receipt(ROWS, ticket, receipt, now + receipt_life, memo, changes, ranks == 1)
 
--- After a score's outcomes, name, and previous score and rank comes a list for each period:
--- the entry, its position, and its rank in each of its scopes. With history the attempt's key
--- comes last, and is all that a pending score has. Without `ranks`, only the outcomes come before it.
+-- The reply for each score is its outcomes, the player's name, their previous score and rank, and
+-- then a list for each period: the entry, its position, and its rank in each of its scopes. Without
+-- `ranks`, the reply has only the outcomes. With history, the attempt's key is added last. The
+-- reply for a pending score has only that key.
 local reply = {'applied', had_no_receipts and 1 or 0, false}
 for n, change in ipairs(changes) do
   local answer = change.pending and {} or ranks == 0 and {change.outcomes} or {change.outcomes,

@@ -1,9 +1,10 @@
-"""Converting one board.
+"""Converting one board from format 1 or 2 to format 3.
 
-The first step gives it a guard under which only an upgrade can write, so its old data stands still.
-Then each old key is *drained*: it is renamed, and each step takes a batch out of it and writes what
-that becomes. What is left is all the progress there is to keep, which a scan's cursor would not be
-after a failover. Two who race write the same values. Rankings are left as they are.
+The first step gives the board a guard under which only an upgrade can write, so that the old data
+cannot change. Then each old key is *drained*: the key is renamed, and each step removes a batch
+from it and writes the batch in the new format. What remains in the old key is the only record of
+progress needed, whereas a scan's cursor would be invalid after a failover. Two processes that race
+write the same values. Rankings are left as they are.
 """
 
 import time
@@ -39,13 +40,13 @@ _SECONDS_BETWEEN_REPORTS = 5
 
 
 def old_keys(board: BoardKeys) -> list[bytes]:
-    """Those that format 3 does not have."""
+    """Return the keys that a board has in the older formats but not in format 3."""
     parts = b"names", b"history", b"ledger", b"receipts", b"expiries", b"seated"
     return [board.stem + part for part in parts]
 
 
 async def upgrade(catalog: ValkeyCatalog, record: BoardRecord) -> None:
-    with suppress(BoardChanged):  # someone else has finished it
+    with suppress(BoardChanged):  # another process has finished the upgrade
         await _Upgrade(catalog, record).run()
 
 
@@ -54,7 +55,7 @@ class _Upgrade:
         self._catalog = catalog
         self._board = board = catalog.keys_of(record)
         board.guard = f"{board.incarnation} upgrading ".encode()
-        # The set of the keys that have been renamed, and the old set of bans.
+        # The keys of two sets: the names of the keys renamed for draining, and the old bans.
         self._renamed, self._old_bans = board.stem + b"renamed", board.stem + b"bans:old"
         self._bans: dict[bytes, int] = {}
         self._converted, self._reported_at = 0, time.monotonic()
@@ -82,9 +83,10 @@ class _Upgrade:
         upgrading.log.info("board %r is upgraded", board.name)
 
     async def _being_erased(self) -> list[bytes]:
-        """Format 1 noted an erasure only in its job."""
+        """Return the players who have an erasure job, which was format 1's only record of one."""
         board = self._board
-        # There a score leaves no sign of membership, so one sent since might be deleted.
+        # On such a board a score leaves no sign of membership, so resuming an erasure might delete
+        # a score that was sent after the erasure began.
         if board.approximate and ALL_TIME not in board.settings.periods:
             return []
         key = catalog_key(board.router.target.prefix, "jobs")
@@ -92,7 +94,11 @@ class _Upgrade:
         return [it.subject for it in jobs if it[1:3] == (board.incarnation, "erase")]
 
     async def _convert_bans(self, root: list[bytes]) -> None:
-        """They stay in memory, and in their old set until the end, since entries depend on them."""
+        """Convert the board's bans.
+
+        Converting entries depends on the bans, so they stay in memory, and in their old set, until
+        the upgrade ends.
+        """
         board, bans = self._board, self._bans
         erased = [
             it.removeprefix(old_records.ERASURE)
@@ -116,7 +122,7 @@ class _Upgrade:
             stored = _set(board.banned, {who: b"%d" % bans[who] for who in some})
             await self._write("write", [], [], [stored, *self._add([*indexed, *unfinished])])
 
-    # What a batch from each old key becomes.
+    # Each of these methods turns a batch from one old key into the commands that store it anew.
 
     async def _players(self, batch: _Batch) -> list[_Command]:
         profiles = {who: old_records.player(stored) for who, stored in batch.items()}
@@ -125,8 +131,11 @@ class _Upgrade:
         return [_set(self._board.players, packed), *self._add(names)]
 
     async def _entries(self, period: str, batch: _Batch) -> list[_Command]:
-        """An entry is hidden if it is not ranked. If its player's bans say otherwise, then a ban or
-        the lifting of one was under way, and the library will finish that."""
+        """Convert a batch of entries, marking as hidden each entry that is not in the ranking.
+
+        If that disagrees with the player's bans, a ban was being applied or lifted. The player then
+        gets an `UNFINISHED` row, so that the library finishes the work.
+        """
         board, packed, misplaced = self._board, {}, []
         entries, order, _ = board.period(period)
         keys = [stored[: board.head_size] + who for who, stored in batch.items()]
@@ -159,7 +168,7 @@ class _Upgrade:
         indexed = [] if self._board.name == _STORE_BOARD else map(rows.indexes_of, found)
         return self._add(chain(found, *indexed))
 
-    # Steps.
+    # Running the steps of upgrade.lua.
 
     async def _drain(
         self, key: bytes, convert: Callable[[_Batch], Awaitable[list[_Command]]]
@@ -168,7 +177,7 @@ class _Upgrade:
         keys = [self._renamed, key, old]
         while reply := await self._write("drain", keys, [cursor, ROWS_PER_STEP], commands):
             remover, cursor, found = reply
-            # A small hash comes whole, and the next pass gets the rest.
+            # HSCAN returns a small hash whole, so cap the batch. The next pass gets the rest.
             batch = dict(zip(found[: 2 * BATCH : 2], found[1::2], strict=False))
             commands = [*await convert(batch), (remover, old, [*batch])] if batch else []
             self._report(len(batch))

@@ -1,7 +1,8 @@
-"""The values of formats 1 and 2.
+"""Unpacking the values that formats 1 and 2 stored.
 
-Format 2's entries and players are as in `records`, but that none is hidden, and a name may lack its
-key. Format 1's forms never start with a 2, and format 2 kept each until it was next written:
+Format 2 packs entries and players as `records` does, except that no entry is hidden and a name may
+lack its index key. Format 1's forms, below, never start with the byte 2. A store of format 2 kept
+each value in its format 1 form until the value was next written.
 
     an entry   head | 1 byte of length | last seen | 2 bytes of length | segments | metadata
     a player   2 bytes of length | segments | name
@@ -10,8 +11,9 @@ A receipt is
 
     2 bytes of length | memo | the first letter of each outcome | if any, 0 and each attempt's key
 
-A log's record has these fields: periods, score, time, metadata, reason, and the lists that it waits
-in. Periods have spaces between them, and each list a space after it, since one has an empty name.
+A log's record, below, has these fields: periods, score, time, metadata, reason, and the review
+lists that the attempt waits in. Periods are separated by spaces. Each list's name is followed by a
+space instead, since one list has an empty name.
 
     player | 0 | key | a letter for its kind | fields, as in `records`
 """
@@ -30,9 +32,9 @@ from rankboard.stores.valkey.board import records
 
 # The log's set also holds pointers to its records, which start with this byte or the next.
 FIRST_POINTER = b"\xfe"
-# In the set of bans, before a player who is banned from every board.
+# In the old set of bans, this prefix marks a player who is banned from every board.
 BAN_EVERYWHERE = b"\xff"
-# In a root's field, before a player whose erasure is unfinished.
+# A root has a field of this prefix and a player's id for each erasure that is unfinished.
 ERASURE = b"erasing "
 
 _FORMAT_2 = b"\2"

@@ -1,4 +1,4 @@
-"""Stamping a store with its format, and upgrading all of one that is older."""
+"""Stamping a new store with its format, and upgrading the whole of an older store."""
 
 from collections.abc import AsyncIterator
 
@@ -11,7 +11,7 @@ from rankboard.stores.valkey.migration import boards, old_records
 from rankboard.stores.valkey.scripts import BOARD, STAMP
 from rankboard.stores.valkey.transport import health
 
-# The stamp until every board is done. It is no number, so an older rankboard refuses the store.
+# The format stamp during an upgrade. It is not a number, so an older rankboard refuses the store.
 _UPGRADING = b"upgrading to %d" % FORMAT
 _BOARDS_PER_STEP = 100
 _OLD_KEYS = "jobs", "notes", "deliveries", "due", "expiries"
@@ -37,7 +37,7 @@ async def open_store(catalog: ValkeyCatalog) -> None:
 
 
 async def _upgrade_boards(catalog: ValkeyCatalog) -> dict[tuple[str, str], Listed]:
-    """The catalog upgrades each board that it reads. Gives them all, by name and incarnation."""
+    """Upgrade every board, by listing the catalog. Return the boards by name and incarnation."""
     found, after = dict[tuple[str, str], Listed](), ""
     while some := await catalog.page(after, _BOARDS_PER_STEP):
         found |= {(it.name, it.incarnation): it for it in some}
@@ -54,7 +54,7 @@ async def _replace_jobs(catalog: ValkeyCatalog, living: dict[tuple[str, str], Li
         if old[:2] in living:
             for job in upgrading.carried(old.kind, old.board, old.incarnation, old.subject, note):
                 await catalog.jobs.put(job, "upgrade")
-    # A member of any of these starts with its board's name and incarnation.
+    # Each member of these old sorted sets starts with a board's name and incarnation.
     sets = "jobs", "deliveries", "due", "expiries"
     with_work = {tuple(it.split()[:2]) for part in sets async for it in _members(catalog, part)}
     for name, incarnation in sorted(with_work):
@@ -62,7 +62,9 @@ async def _replace_jobs(catalog: ValkeyCatalog, living: dict[tuple[str, str], Li
         if board := living.get(lease[:2]):
             for job in upgrading.jobs_for(board, had_work=True):
                 await catalog.jobs.put(job, "upgrade")
-        else:  # it was being deleted or loaded, and `collect` knows only the keys of format 3
+        else:
+            # The board was being deleted or loaded. Delete its old keys here, since `collect` knows
+            # only the keys of format 3.
             gone = catalog.remains(lease)
             keys = [gone.period_ids, gone.draft, *boards.old_keys(gone)]
             await gone.run(BOARD, "purge", keys, (), "upgrade")

@@ -1,4 +1,4 @@
-"""The async link. Calls made in one turn of the event loop go out as one pipeline."""
+"""The asyncio `Link`. Calls made in one turn of the event loop are sent as one pipeline."""
 
 import asyncio
 from collections import deque
@@ -21,12 +21,12 @@ _CALLS_PER_PIPELINE = 256
 
 _Call = tuple[Sequence[bytes], asyncio.Future[list[Any]]]
 
-# It has the second name in older versions of redis-py.
+# Older versions of redis-py call this method `can_read_destructive`.
 _can_read: Any = getattr(Connection, "can_read", None) or Connection.can_read_destructive
 
 
 class _TLSConnection(SSLConnection):
-    """The async form of the one in link.py."""
+    """A TLS connection that tries each name that the certificate may have, as in link.py."""
 
     def __init__(self, names: list[str], **arguments: Any) -> None:
         super().__init__(**arguments)
@@ -45,7 +45,7 @@ class _TLSConnection(SSLConnection):
 
 
 async def connect(target: Target, address: Address) -> Any:
-    """A connection without a timeout of its own, which would cost a timer for every reply."""
+    """Open a connection with no socket timeout, since that would cost a timer for every reply."""
     kind: Any = Connection
     if target.tls is not None:
         kind = partial(_TLSConnection, target.certificate_names(address[0]))
@@ -65,7 +65,7 @@ class AsyncLink:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.generation = 0
-        # Writes that wait for replicas have lanes of their own, so that reads never wait too.
+        # Writes that wait for replicas get separate connections, so that they never delay reads.
         self._lanes: dict[tuple[Address, bool], _Lane] = {}
 
     async def exchange(self, address: Address, commands: list[bytes], writes: bool) -> list[Any]:
@@ -113,7 +113,7 @@ class _Lane:
                 count = min(len(self._calls), _CALLS_PER_PIPELINE)
                 await self._send([self._calls.popleft() for _ in range(count)])
         finally:
-            # Not in a done callback: a call queued before that ran would find no carrier.
+            # A done callback would be too late: a call queued before it ran would never be sent.
             self._carriers.discard(asyncio.current_task())
 
     async def _send(self, calls: list[_Call]) -> None:
@@ -123,8 +123,9 @@ class _Lane:
             if connection is None:
                 connection = await connect(self._link.target, self._address)
             elif await _can_read(connection):
-                # That raises if the server has closed an idle connection, which would make a
-                # write's outcome unknown for nothing. A server speaks unasked only before it does.
+                # A write on a connection that the server has closed would have an unknown outcome.
+                # `_can_read` raises if the connection is closed, and a server sends data unasked
+                # only when it is about to close one.
                 raise ConnectionResetError("the server closed the connection")
             calls = [call for call in calls if not call[1].cancelled()]
             sent = True
@@ -133,7 +134,7 @@ class _Lane:
             self._idle.append((generation, connection))
         except BaseException as error:
             _fail(calls, ReplyLost if sent else NotSent, error)
-            # Those behind would each wait as long again to learn the same.
+            # Fail the queued calls too, since each would wait as long only to fail in the same way.
             _fail(self._calls, NotSent, error)
             self._calls.clear()
             if connection:

@@ -1,4 +1,4 @@
-"""Which eviction policies can lose boards, and what to say of them. See also lib/eviction.lua."""
+"""Which eviction policies can lose boards, and the messages about them. See lib/eviction.lua."""
 
 from collections.abc import Mapping
 
@@ -6,13 +6,13 @@ OPT_OUT = "or for throwaway data add ?durable=no to the store's URL"
 
 
 def policy_in_force(info: Mapping[str, str]) -> str | None:
-    """From INFO's fields. None if the server evicts nothing, or does not say."""
+    """Return the eviction policy in INFO's fields, or None if none applies or none is given."""
     policy = info.get("maxmemory_policy", "noeviction")
     return None if policy == "noeviction" or info.get("maxmemory") == "0" else policy
 
 
 def spares_lasting_keys(policy: str) -> bool:
-    """Whether it evicts only keys with a TTL, which rankboard's own never have."""
+    """Return whether a policy evicts only keys with a TTL, which rankboard's own never have."""
     return policy.startswith("volatile-")
 
 
@@ -31,5 +31,5 @@ def of_expiring_set(policy: str) -> str:
     )
 
 
-# By the code of the error that a script replies with.
+# Maps the error code that a script replies with to the function that words the message.
 REFUSALS = {"EVICTS": of_boards, "EVICTSEXPIRING": of_expiring_set}

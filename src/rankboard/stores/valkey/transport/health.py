@@ -1,4 +1,4 @@
-"""What INFO says about a server: whether it will do, and how it could lose boards."""
+"""Checking, by INFO, whether a server can run the store and how it could lose boards."""
 
 from functools import partial
 
@@ -18,7 +18,8 @@ async def require_suitable(router: Router) -> None:
     except StoreUnavailable:
         raise
     except StoreError:
-        return  # this user may not ask; or cannot log in, as the next command will say
+        # Either this user may not run INFO, or the login failed, as the next command will report.
+        return
     version = info.get("redis_version", "7")
     if int(version.partition(".")[0]) < 7:
         raise IncompatibleStore(f"the server is Redis {version}, and rankboard needs 7.0 or later")
@@ -52,7 +53,7 @@ async def require_fit_for_new_store(router: Router) -> None:
 
 
 async def survey(router: Router) -> Health:
-    """Ask every primary. After a problem is found, writes are refused until it is put right."""
+    """Check every primary's settings. If one may evict boards, refuse writes until it is fixed."""
     try:
         primaries = await _ask_primaries(router)
     except StoreError as error:
@@ -62,7 +63,7 @@ async def survey(router: Router) -> Health:
 
 
 async def problems_of_plain_set(router: Router, key: bytes) -> list[str]:
-    """Another program's key may have a TTL, which leaves it open to any eviction policy."""
+    """Report if a plain sorted set may be evicted. With a TTL, any evicting policy can take it."""
     if not router.target.durable or await router.call(b"PTTL", key) < 0:
         return []
     try:
@@ -73,9 +74,10 @@ async def problems_of_plain_set(router: Router, key: bytes) -> list[str]:
 
 
 def _note_evictions(router: Router, primaries: list[Info]) -> list[str]:
-    """A problem for each policy that may evict boards. While there is one, writes ask again first.
+    """Return a problem for each eviction policy in use that may evict boards.
 
-    A write's script also asks for itself, but a host may not let a script call INFO.
+    While there is a problem, the router checks the policies again before each write. A write's
+    script makes its own check too, but a host may not let a script call INFO.
     """
     policies = filter(None, map(eviction.policy_in_force, primaries))
     harmful = {it for it in policies if not eviction.spares_lasting_keys(it)}

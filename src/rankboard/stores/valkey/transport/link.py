@@ -1,4 +1,4 @@
-"""Sending commands to one server and reading its replies. This is the blocking link.
+"""The `Link` protocol, which exchanges commands and replies with a server, and its blocking form.
 
 A link never sends anything twice. When it fails, it says whether the commands may have run.
 """
@@ -23,9 +23,9 @@ Argument = bytes | str | int
 Command = tuple[Argument, ...]
 
 pack_command: Callable[[Command], bytes] = hiredis.pack_command  # type: ignore[assignment]
-# A new connection's first command, so that a server that is still loading fails before a write.
+# Each new connection sends PING first, so that a server that is still loading fails before a write.
 PING = pack_command((b"PING",))
-# A malformed host name is a UnicodeError.
+# The errors that a connection can raise. A malformed host name raises UnicodeError.
 FAULTS = (RedisError, OSError, UnicodeError)
 
 
@@ -38,13 +38,14 @@ class ReplyLost(Exception):
 
 
 class Link(Protocol):
-    # Add one to this, and no connection that is open now carries another command.
+    # Incrementing the generation retires every open connection: none carries another command.
     generation: int
 
     async def exchange(self, address: Address, commands: list[bytes], writes: bool) -> list[Any]:
-        """A reply, or a `ResponseError`, for each packed command.
+        """Send packed commands, and return a reply or a `ResponseError` for each.
 
-        If the target has `replicas`, one more follows writes: how many replicas have them.
+        If `writes` is true and the target has `replicas`, one more reply follows: the number of
+        replicas that confirmed the writes.
         """
 
     async def sleep(self, seconds: float) -> None: ...
@@ -53,12 +54,15 @@ class Link(Protocol):
 
 
 def wait_command(target: Target) -> bytes:
-    # Half the timeout, so that too few replicas is an answer rather than a lost reply.
+    # WAIT gets half the timeout, so that a shortage of replicas gives a reply and not a timeout.
     return pack_command((b"WAIT", target.replicas, round(target.timeout_seconds * 500)))
 
 
 class _TLSConnection(SSLConnection):
-    """Tries each name that the certificate may have. redis-py knows only the one it dials."""
+    """A TLS connection that tries each name that the server's certificate may have.
+
+    redis-py by itself accepts only the name of the host that it connects to.
+    """
 
     def __init__(self, names: list[str], **arguments: Any) -> None:
         super().__init__(**arguments)
@@ -81,7 +85,7 @@ class _TLSConnection(SSLConnection):
 
 
 class BlockingLink:
-    """A connection for each thread that is in a call, kept for the next."""
+    """A `Link` that blocks. Each concurrent call has a connection, which is then kept for reuse."""
 
     def __init__(self, target: Target) -> None:
         self._target = target
@@ -124,7 +128,7 @@ class BlockingLink:
 
     def _take(self, address: Address, generation: int, writes: bool) -> Any:
         if self._process != os.getpid():
-            # The sockets that a fork inherits are still its parent's.
+            # After a fork, the inherited sockets still belong to the parent, so do not use them.
             self._idle, self._process = defaultdict(list), os.getpid()
         while True:
             try:
@@ -134,7 +138,7 @@ class BlockingLink:
             if opened_in == generation:
                 break
             connection.disconnect()
-        # One that the server closed meanwhile would make a write's outcome unknown for nothing.
+        # Check first: a write on a connection that the server closed would have an unknown outcome.
         if writes and connection.can_read():
             raise ConnectionResetError("the server closed the connection")
         return connection

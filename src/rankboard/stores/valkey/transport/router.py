@@ -30,7 +30,7 @@ from rankboard.stores.valkey.transport.url import Address, Target
 Call = tuple[Sequence[bytes], Sequence[Argument]]
 
 _ASKING = pack_command((b"ASKING",))
-# Replies that mean that the command did not run, but may if it is sent again.
+# Error codes that mean that a command did not run, but may succeed if it is sent again.
 _PASSING = {
     "OOM": "is out of memory",
     "READONLY": "is a read-only replica",
@@ -43,13 +43,14 @@ _PASSING = {
     "ASK": "is still moving this board to another node",
     "MOVED": "no longer holds this board",
 }
-# Those of them after which another server may be the primary.
+# Error codes after which another server may have become the primary.
 _DEPOSED = ("READONLY", "MASTERDOWN", "CLUSTERDOWN", "NOREPLICAS")
-# A former primary answers reads as if nothing had happened, so only a new connection can leave it.
+# How often to reconnect to a standalone server. A demoted primary still answers reads as usual, so
+# only a new connection can reach the new primary.
 _RECONNECT_SECONDS = 30
-# The writes that are refused on a server that may evict them.
+# The kinds of write that are refused on a server that may evict keys.
 _CHECKED = ("repeatable", "once")
-# Asking about eviction adds a fifth to a submission's script, so a good answer lasts this long.
+# How long a passed eviction check is trusted. The check adds a fifth to a submission script's time.
 _TRUST_SECONDS = 1.0
 _AT_ONCE, _NEVER = -math.inf, math.inf
 
@@ -62,12 +63,13 @@ class Router:
         # The primary for each slot. Without a Cluster there is one slot.
         self._owners: list[Address | None] = []
         self._seeds = list(target.seeds)
-        # When to find the primaries again. A sign that one has changed brings it forward.
+        # When to look up the primaries again. Any sign of a failover brings this time forward.
         self._stale_at = _AT_ONCE
         self._closed = False
-        # Until when each server is taken not to evict. Finding the primaries again clears it.
+        # For each server, when its passed eviction check expires. `_discover` clears these times.
         self._trusted_until: dict[Address, float] = {}
-        # While it is set, this runs before each write but an upgrade, and may refuse it.
+        # If set, this hook runs before each write other than an upgrade, and may raise to refuse
+        # it.
         self.before_write: Callable[[], Awaitable[None]] | None = None
 
     async def close(self) -> None:
@@ -95,7 +97,7 @@ class Router:
         is_loaded: bool = True,
         is_trusted: bool = False,
     ) -> bytes:
-        """With a script, the command is what follows the script itself."""
+        """Encode a command. With a script, `command` is EVAL's key count, keys and arguments."""
         if script is None:
             return pack_command(command)
         text, digest = script.reading if effect == "read" else script.writing
@@ -108,14 +110,15 @@ class Router:
     async def send(
         self, slot: int, command: Command, effect: Effect = "read", script: Script | None = None
     ) -> Any:
-        """The reply of the server that holds a slot, trying again for a while if that is safe."""
+        """Send a command to a slot's server and return the reply, retrying for a while if safe."""
         writes = effect != "read"
         if self.before_write and effect in _CHECKED:
             await self.before_write()
         started, patience = time.monotonic(), self.target.retry_seconds
         asked: Address | None = None
         tries, unknown, is_loaded = 0, False, True
-        # Another program's key may be evicted by a policy that spares our own.
+        # Always check before writing to another program's key: it may have a TTL, so a policy that
+        # spares our own keys may evict it.
         may_trust = script is not None and effect in _CHECKED and not script.has_foreign_key
         while True:
             address = None
@@ -163,13 +166,13 @@ class Router:
         raise StoreUnavailable(f"{trouble}; try again shortly")
 
     async def read_many(self, commands: Sequence[Command]) -> list[Any]:
-        """Replies to reads of one key each."""
+        """Run read commands that each name one key, and return their replies in order."""
         return await self._send_many([(self.slot(cast(bytes, it[1])), it) for it in commands])
 
     async def evaluate_many(
         self, script: Script, calls: Sequence[Call], effect: Effect
     ) -> list[Any]:
-        """The script must be safe to repeat."""
+        """Run a script once for each call, in pipelines. The script must be safe to repeat."""
         commands = [
             (self.slot(keys[0]), (len(keys), *keys, *arguments)) for keys, arguments in calls
         ]
@@ -181,7 +184,7 @@ class Router:
         effect: Effect = "read",
         script: Script | None = None,
     ) -> list[Any]:
-        """In one round trip for each server. Any that fails is then sent by itself."""
+        """Send commands in one round trip for each server, then resend singly any that failed."""
         if self.before_write and effect in _CHECKED:
             await self.before_write()
         replies: dict[int, Any] = {}
@@ -205,7 +208,8 @@ class Router:
     async def ask_primaries(self, command: Command) -> list[Any]:
         """Each primary's reply to a read that names no key."""
         replies = [await self.send(0, command)]
-        # Any of a primary's slots leads to it, or to whichever takes over from it.
+        # Address each primary by one of its slots, which also reaches its successor after a
+        # failover.
         slots = [self._owners.index(it) for it in set(self._owners) - {None, self._owners[0]}]
         return replies + [await self.send(slot, command) for slot in slots]
 
@@ -222,7 +226,8 @@ class Router:
     async def _discover(self) -> None:
         self._trusted_until.clear()
         if self.target.topology == "standalone":
-            # There is nobody to ask, but a proxy or DNS may lead new connections to a new primary.
+            # A standalone server has no topology to look up, but a proxy or DNS may send new
+            # connections to a new primary.
             self.link.generation += 1
             self._owners, self._stale_at = [self._seeds[0]], time.monotonic() + _RECONNECT_SECONDS
             return
@@ -234,7 +239,7 @@ class Router:
                 return
             except (NotSent, ReplyLost) as failure:
                 cause = failure.__cause__
-                # To the back, so that a silent one delays only this call.
+                # Move the failed seed to the back, so that a silent server delays only this call.
                 self._seeds = [*(other for other in self._seeds if other != seed), seed]
         raise NotSent from cause
 
@@ -256,7 +261,8 @@ class Router:
         owners: list[Address | None] = [None] * REDIS_CLUSTER_HASH_SLOTS
         nodes: list[Address] = []
         for first, last, *holders in reply:
-            # A node that does not know its own address gives none.
+            # A node that does not know its own address gives an empty host, so use the one we
+            # asked.
             found = [((host or b"").decode() or node[0], port) for host, port, *_ in holders]
             owners[first : last + 1] = found[:1] * (last + 1 - first)
             nodes += found
@@ -265,7 +271,10 @@ class Router:
         self._seeds = list(dict.fromkeys(seeds + nodes))
 
     def _refused(self, address: Address, error: ResponseError) -> tuple[str, Address | None]:
-        """What is wrong for now, and where to ask instead. Raises if it will not pass."""
+        """Describe a temporary error, and give the address to try next if the error is an ASK.
+
+        Raise an exception if the error is permanent.
+        """
         code, server = code_of(error), _named(address)
         if code == "WRONGTYPE":
             raise IncompatibleStore(f"a key of this board on {server} holds another type of value")
@@ -292,7 +301,7 @@ class Router:
         if isinstance(confirmed, ResponseError):
             raise OutcomeUnknown(f"the server would not wait for replicas: {confirmed}")
         if confirmed < self.target.replicas:
-            self._stale_at = _AT_ONCE  # one of them may have been made the primary
+            self._stale_at = _AT_ONCE  # a replica may have been promoted to primary
             raise OutcomeUnknown(
                 f"only {confirmed} of {self.target.replicas} replicas confirmed the write in time,"
                 " so a failover could lose it"

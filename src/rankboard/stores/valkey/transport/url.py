@@ -1,4 +1,4 @@
-"""Reading a store URL. No message quotes any of it: a mistyped password may be in any part."""
+"""Parsing a store URL. No error quotes the URL, since a mistyped password may be in any part."""
 
 import re
 from typing import Any, Literal
@@ -28,7 +28,7 @@ class Target(Struct, frozen=True):
     seeds: list[Address]
     service: str
     prefix: bytes
-    # False accepts a server that may evict the boards, or lose them when it restarts.
+    # If False, the store accepts a server that may evict the boards, or lose them on a restart.
     durable: bool
     replicas: int
     timeout_seconds: float
@@ -54,7 +54,7 @@ class Target(Struct, frozen=True):
         }
 
     def certificate_names(self, host: str) -> list[str]:
-        """The names of which a server's certificate must have one.
+        """Return the names that a server's certificate may have. One match is enough.
 
         A Cluster or a Sentinel may announce an IP address, while certificates name the URL's host.
         """
@@ -68,7 +68,7 @@ def parse_url(url: str) -> Target:
     if kind not in _TOPOLOGIES:
         raise _invalid(f"the scheme must be {family}, {family}+sentinel or {family}+cluster")
     topology = _TOPOLOGIES[kind]
-    # urlsplit would judge a list of IPv6 hosts as if it were one.
+    # Split off the hosts by hand, since urlsplit would validate a list of IPv6 hosts as one host.
     authority = re.split(r"[/?#]", rest, maxsplit=1)[0]
     tail = urlsplit("//host" + rest[len(authority) :])
     if tail.fragment or "@" in tail.path:
@@ -141,7 +141,7 @@ def _tls(family: str, options: dict[str, str]) -> dict[str, Any] | None:
         if given:
             raise _invalid(f"the ssl_ options need {family}s://")
         return None
-    # Celery and Django settings spell it as Python's constant, such as ssl.CERT_NONE.
+    # Celery and Django settings give this option as a Python constant, such as ssl.CERT_NONE.
     needed = re.sub(r"^(ssl\.)?cert_", "", given.get("ssl_cert_reqs", "required").lower())
     if needed not in ("required", "optional", "none"):
         raise _invalid("ssl_cert_reqs must be required or none")

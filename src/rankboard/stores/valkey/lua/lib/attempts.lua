@@ -1,8 +1,8 @@
--- The rows that an attempt leaves: `of_record` in model/stored/rows.py again.
+-- Writes the rows that record an attempt. This mirrors `of_record` in model/stored/rows.py.
 
 -- uses rows: in_hex, as_bin
 
--- These three are model/rules/log.py again, with times already packed.
+-- FROM_NOTHING, key_of and start_of mirror model/rules/log.py, but take times already packed.
 local FROM_NOTHING = '\0'
 
 local function key_of(received, player)
@@ -13,7 +13,8 @@ local function start_of(held, since)
   return since .. held.head .. (held.seen == '' and '\0\0\0\0\0\0\0\0' or held.seen) .. held.metadata
 end
 
--- A `change` is one of write.lua's. Its `waits_in` is false if it waits in the usual lists.
+-- Stores the log record and index rows for one of write.lua's changes. `change.waits_in` names the
+-- review lists of a pending attempt, and is unset if the attempt waits in the usual lists.
 local function add_attempt(rows, change)
   local player, attempt, waits_in, NONE = change.player, in_hex(change.key), change.waits_in, '\192'
   local packed = (waits_in and '\151' or '\150') -- an array of 7 fields, or of 6

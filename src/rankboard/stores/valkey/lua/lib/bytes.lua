@@ -1,4 +1,4 @@
--- Byte order of any two strings. Lua's own `<` follows the server's locale.
+-- Compares two strings in byte order, since Lua's own `<` follows the server's locale.
 
 local function precedes(left, right)
   for at = 1, math.max(#left, #right) do

@@ -1,6 +1,6 @@
--- Entries as they are stored (see records.py), and keeping the sorted sets in step with them.
--- A `period` is a table of its three keys. A `held` is a table like `keep.StoredEntry`, in strings
--- but for `hidden`.
+-- Packs and unpacks entries (see records.py), and keeps the sorted sets in step with them. A
+-- `period` is a table of a period's three keys. A `held` is an entry: a table like
+-- `keep.StoredEntry`, in which every field except `hidden` is a string.
 
 -- uses index: count, distinct, tied_rank
 
@@ -15,7 +15,7 @@ local function set_of(period, scope)
 end
 
 local function position_of(period, key)
-  -- The key is missing only from a damaged index.
+  -- ZRANK finds no key only if the index is damaged. In that case, count the keys before it.
   return call('ZRANK', period.order, key) or count(period.order, '', key)
 end
 
@@ -46,7 +46,7 @@ local function pack_entry(held)
     .. (e == '' and e or struct.pack('>Hc0', #e, e))
 end
 
--- The overall scope, and then each of those that are packed in `segments`.
+-- Lists an entry's scopes: the overall scope, and then each scope packed in `segments`.
 local function scopes(segments)
   if segments == '' then return OVERALL end
   local found, at = {''}, 1
@@ -58,7 +58,8 @@ local function scopes(segments)
   return found
 end
 
--- `enter` and `leave` tell `follow`, if it is given, of each change that they make.
+-- `enter` adds an entry to its rankings and `leave` removes it. Both report each change to the
+-- optional callback `follow`.
 local function enter(period, player, held, follow)
   for _, scope in ipairs(scopes(held.segments)) do
     local set, member = set_of(period, scope), scope .. held.head .. player

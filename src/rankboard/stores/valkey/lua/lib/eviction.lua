@@ -1,12 +1,13 @@
--- Refusing to write to a server that may evict what is written. scripts.py puts this before a write.
+-- Refuses a write if the server may evict the data. scripts.py puts this check before each write.
 --
--- The policy can change at any time, and so can the server behind an address, so a write asks, unless
--- another has within a second and no connection has failed since (router.py).
--- eviction.py has the same rule, for a server that does not let a script ask.
+-- The eviction policy can change at any time, and so can the server behind an address. So each
+-- write checks the policy, unless another has within a second and no connection has failed since
+-- (router.py). eviction.py has the same rule, for a server that does not let a script call INFO.
 --
 -- Cost   one INFO, about 10 microseconds
 
--- The error to reply with, if any. `foreign_key` is another program's, and so may have a TTL.
+-- Returns an error reply if the write must be refused. `foreign_key` is a key that belongs to
+-- another program, and so may have a TTL.
 local function eviction_refusal(foreign_key)
   local info = redis.pcall('INFO', 'memory')
   if type(info) ~= 'string' or info:find('\nmaxmemory:0\r', 1, true) then return end

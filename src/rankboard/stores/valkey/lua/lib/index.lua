@@ -1,6 +1,6 @@
 -- Counting in a period's two sorted sets: `order`, and `parts` with its prefixed ranges.
 
--- How many members of the range lie before a bound.
+-- Counts the members of a sorted set that start with `prefix` and sort before `prefix .. bound`.
 local function count(set, prefix, bound)
   return call('ZLEXCOUNT', set, '[' .. prefix, '(' .. prefix .. bound)
 end
@@ -10,7 +10,7 @@ local function distinct(scope)
   return scope == '' and '\255\0' or '\255' .. scope
 end
 
--- The rank that goes with a key's score, on a board where tied players share one.
+-- Returns the rank of a sort key's score, on a board where tied players share a rank.
 local function tied_rank(order, parts, scope, key)
   local score = sub(key, 1, size)
   if ties == DENSE then return count(parts, distinct(scope), score) + 1 end

@@ -1,5 +1,5 @@
--- What a submission does to an entry: model/rules/keep.py again.
--- tests/valkey/test_keep.py holds the two languages together.
+-- Works out what a submission does to an entry. This mirrors model/rules/keep.py, and
+-- tests/valkey/test_keep.py checks that the two agree.
 -- Scores and times stay packed, since a Lua number cannot hold 64 bits.
 
 local HALF = 4294967296
@@ -8,7 +8,7 @@ local function pack_time(micros)
   return struct.pack('>I4I4', math.floor(micros / HALF) + HALF / 2, micros % HALF)
 end
 
--- Byte order of two strings of one length. Lua's own `<` follows the server's locale.
+-- Compares two strings of equal length in byte order. Lua's own `<` follows the server's locale.
 local function less(left, right)
   for at = 1, #left, 4 do
     local a, b = struct.unpack('>I4', left, at), struct.unpack('>I4', right, at)
@@ -21,7 +21,8 @@ local function later(a, b)
   return less(a, b) and b or a
 end
 
--- left + right - zero for each column, in halves; or nil if one leaves 64 bits.
+-- Adds two packed scores, as left + right - zero for each column, in 32-bit halves. Returns nil if
+-- a column overflows 64 bits.
 local function add(left, right, zero)
   local total = ''
   for at = 1, #zero, 8 do
@@ -36,13 +37,14 @@ local function add(left, right, zero)
   return total
 end
 
--- A new entry, with the segments of the one before it, if any.
+-- Builds the entry that replaces `held`, keeping the segments and timeline of `held`, if any.
 local function succeeding(held, head, seen, metadata)
   return {head = head, seen = seen, segments = held and held.segments or '', metadata = metadata,
     timeline = held and held.timeline or '', start = ''}
 end
 
--- The first letter of the outcome and the entry afterwards; or nil on overflow.
+-- Applies a score to an entry. Returns the outcome's first letter and the resulting entry, or nil
+-- on overflow.
 local function apply(rule, held, score, at, dated, metadata, zero)
   if not held then return 'a', succeeding(nil, score .. at, '', metadata) end
   local old, reached, newest = sub(held.head, 1, size), sub(held.head, size + 1), nil

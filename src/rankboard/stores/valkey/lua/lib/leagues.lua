@@ -1,4 +1,5 @@
--- Seating players: `seat` and `enter` in model/rules/leagues.py again, which says how seats are packed.
+-- Seats players in league cohorts. This mirrors `seat` and `enter` in model/rules/leagues.py, which
+-- also says how seats are packed.
 
 -- uses bytes: precedes
 -- uses index: count
@@ -8,10 +9,12 @@
 -- uses members: ROWS
 
 local COHORT, SEAT, UNSETTLED, SEATS_REMEMBERED = 127, '>BBI4Bc0', 255, 4
--- Each period's counts as this script leaves them, and the periods that it needs but was not given.
+-- `seated` has each period's seat counts by tier, as this script will store them. `unnamed` lists
+-- the periods whose keys the script needs but was not given.
 local league, seated, unnamed = nil, {}, {}
 
--- Only a player's first score in a period needs these, so they are not sent with every write.
+-- Reads the league's rules from the root. Only a player's first score in a period needs the rules,
+-- so they are not sent with every write.
 local function league_rules()
   if not league then
     local size_of, promote, relegate, names = struct.unpack('>BBBs', call('HGET', ROOT, 'leagues'))
@@ -81,7 +84,8 @@ local function enter_cohort(held, seats, period)
   end
 end
 
--- Stages a member's seat in a slot's period, and their entry's cohort. `periods` are all that are named.
+-- Stages a member's seat in a slot's period, and puts their entry in the seat's cohort. `periods`
+-- lists all of the periods whose keys the script was given.
 local function seat(member, slot, periods)
   local period, held = slot.period.name, slot.held
   local newest = member.seats ~= '' and select(4, struct.unpack(SEAT, member.seats))

@@ -1,12 +1,13 @@
--- Who is a member, and a member's record (see records.py).
+-- Decides who is a member of the board, and packs and unpacks members' records (see records.py).
 --
 -- KEYS   root, rows, players, banned, periods, all-time entries, played, counter;
 --        then entries, order and parts for each period that is named
 
 local ROWS, PLAYERS, BANNED, PERIODS, ALL_TIME, PLAYED, COUNTER = unpack(KEYS, 2, 8)
 
--- Whether a player who has no record is a member all the same. A board that counts its members
--- approximately keeps no empty records, so there any entry or attempt will do.
+-- Returns whether a player who has no record is a member all the same, by having an all-time entry.
+-- A board that counts its members approximately keeps no empty records, so on such a board any
+-- entry or attempt makes a player a member.
 local function is_implied(player)
   if call('HEXISTS', ALL_TIME, player) == 1 then return true end
   return approximate == 1 and (call('HEXISTS', PLAYED, player) == 1
@@ -20,7 +21,7 @@ local function unpack_member(stored)
     segments, name, named_at, timeline, more = struct.unpack('>Hc0Hc0Hc0Hc0', stored, 2)
     if more <= #stored then seats, key = struct.unpack('>Hc0Hc0', stored, more) end
   end
-  -- The last five are for write.lua, since growing a table costs as much as a command.
+  -- The last five fields are for write.lua. Adding them later would cost as much as a command.
   return {segments = segments, name = name, named_at = named_at, timeline = timeline, seats = seats,
     key = key, old_key = key, stored = stored, is_new = false, implied = false, played = false}
 end

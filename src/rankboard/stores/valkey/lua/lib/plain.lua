@@ -1,10 +1,10 @@
--- A plain sorted set as read.lua needs it, with sort keys made up as they are read.
+-- Lets read.lua read a plain sorted set, by building a sort key for each member as it is read.
 --
--- KEYS  root, set. Where a Cluster keeps the two apart, the set twice; the caller then checks
---       the guard, and gives the board's version in its place.
+-- KEYS   root, set. If a Cluster keeps the two in different slots, both keys are the set; the
+--        caller then checks the guard itself, and passes the board's version in place of the guard.
 --
--- A double stands for the nearest whole number of units, halves going up, and doubles that
--- stand for the same number tie. The order is always the set's own.
+-- A score in the set is a double, which is rounded to the nearest whole number of units, with
+-- halves going up. Doubles that round to the same number tie. The order is always the set's own.
 
 -- uses bytes: precedes
 
@@ -19,7 +19,7 @@ local scale, HALF, NO_TIME = 10 ^ decimals, 4294967296, string.rep('\0', 8)
 -- From WHOLE up every double is a whole number, and from MOST up none fits in 64 bits.
 local WHOLE, MOST = 2 ^ 52, 2 ^ 63
 
--- For after a write.
+-- Updates `total` after a write to the set.
 local function recount()
   total = call('ZCARD', set)
 end
@@ -32,7 +32,7 @@ local function units_of(score)
   local units = score * scale
   if math.abs(units) >= WHOLE then return units end
   units = math.floor(units + 0.5)
-  -- The product was rounded, so hold the result to the very edges that `below` counts by.
+  -- `score * scale` may have a rounding error, so check against the exact bounds that `below` uses.
   if score < (units - 0.5) / scale then return units - 1 end
   return score < (units + 0.5) / scale and units or units + 1
 end
@@ -55,7 +55,7 @@ local function key_of(member, score)
   return pack_units(units_of(tonumber(score))) .. NO_TIME .. member
 end
 
--- How many members hold fewer units; or, with `inclusive`, no more.
+-- Counts the members whose score is less than `units`; or, with `inclusive`, at most `units`.
 local function below(units, inclusive)
   if inclusive and units >= MOST then return total end
   if not inclusive and units <= -MOST then return 0 end
@@ -90,7 +90,8 @@ local function find(player)
   return key_of(player, score), call(descending == 1 and 'ZREVRANK' or 'ZRANK', set, player)
 end
 
--- How many keys come no later than this one. If it has gone, its tie is searched: O(log² N).
+-- Counts the sort keys up to and including `key`. If `key` is no longer in the set, this does a
+-- binary search of the members with the same score, in O(log² N).
 local function through(key)
   local held, position = find(sub(key, 17))
   if held == key then return position + 1 end
@@ -105,7 +106,7 @@ end
 
 local function details() return false end
 
--- Other programs write too, so only the version means anything.
+-- Returns only the version, since other programs' writes would make any other counter wrong.
 local function counters()
   return tonumber(version or GUARD)
 end

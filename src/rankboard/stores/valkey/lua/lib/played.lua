@@ -1,7 +1,7 @@
 -- The hash `played` lists, for each player, the periods other than all-time in which they have an
--- entry. A list is their ids, each after a space. It may still name some that have been discarded.
+-- entry. A list is the periods' ids, each after a space. It may still name discarded periods.
 
--- `list` is false for a player who has none.
+-- Returns the list with a period added, if it was missing. `list` is false if the player has none.
 local function with_period(list, id)
   if not list then return ' ' .. id end
   return (list .. ' '):find(' ' .. id .. ' ', 1, true) and list or list .. ' ' .. id

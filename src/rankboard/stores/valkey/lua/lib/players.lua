@@ -1,4 +1,4 @@
--- Who is in a ranking of players, as read.lua needs it.
+-- Gives read.lua the functions that look up players in a ranking of players.
 
 -- uses ranking: PLAYERS, ENTRIES, has_details, scope, set, base
 
@@ -11,7 +11,8 @@ local function find(player)
   if place then return key, place - base end
 end
 
--- The players' records and entries, unless the board has never held more than scores.
+-- Returns the records and entries of the players in `keys`, or false if the board has never held
+-- more than scores.
 local function details(keys)
   if not has_details then return false end
   local players = {}

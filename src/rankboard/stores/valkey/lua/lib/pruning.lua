@@ -1,11 +1,11 @@
--- Changing the lists that played.lua describes, other than for a score.
+-- Changes players' lists of periods (see played.lua) for operations other than a submission.
 
 -- uses played: with_period
 
 -- A cache, by period id, of whether the board still has each period that this script has looked up.
 local is_kept = {}
 
--- A list without the periods that have been discarded, or any in the table `left`.
+-- Returns a player's list of periods without the discarded ones, and without any in `left`.
 local function pruned(periods, list, left)
   return (string.gsub(list or '', ' (%S+)', function(id)
     if is_kept[id] == nil then is_kept[id] = call('SISMEMBER', periods, id) == 1 end

@@ -1,4 +1,4 @@
--- The order of one of rankboard's own rankings, as read.lua needs it.
+-- Gives read.lua the functions that count and slice one of rankboard's own rankings.
 --
 -- KEYS  root, players, then the period's entries, order and parts
 
@@ -16,7 +16,7 @@ local function before(bound)
   return count(set, scope, bound)
 end
 
--- How many keys come no later than this one, which may have gone.
+-- Counts the sort keys up to and including `key`, which need not still be in the ranking.
 local function through(key)
   return before(key .. '\0')
 end

@@ -14,7 +14,7 @@ local function find(name)
   if place then return sub(standing, 2), place - base end
 end
 
--- Each team as a nameless player, whose entry has its count of members as metadata.
+-- Describes each team as a nameless player, whose entry has the team's member count as metadata.
 local function details(keys)
   local records, entries = {}, {}
   for n, key in ipairs(keys) do

@@ -1,13 +1,15 @@
--- How a period's teams are stored in its `parts`. model/rules/teams.py explains the fence and the sums.
+-- How a period's team totals are stored in its sorted set `parts`. The *fence* marks how far the
+-- members have been counted. model/rules/teams.py explains the fence and the sums.
 --
 --     252 | the fence
---     253 | a team's scope | its members | how often its sums have changed | the sums      a tally
---     254 | the sums | 8 zeros | the team's name              its standing, if it has enough members
+--     253 | a team's scope | its members | how often its sums have changed | the sums     a tally
+--     254 | the sums | 8 zeros | the team's name           its standing, if it has enough members
 
 -- uses index: count
 
 local FENCE, TALLY, TEAMS, ALL_COUNTED = '\252', '\253', '\254', '\255'
--- From the root, not from the caller, whose audit may have begun before the board had teams.
+-- Read the team settings from the root, since the caller's audit may have begun before the board
+-- had teams.
 local team_place, team_top, team_fewest, team_zero =
   struct.unpack('>BBBBc0', call('HGET', ROOT, 'teams') or '\0\0\0\0')
 
@@ -15,8 +17,9 @@ local function members_from(parts, from, stop, most, skipped)
   return call('ZRANGE', parts, '[' .. from, '(' .. stop, 'BYLEX', 'LIMIT', skipped or 0, most)
 end
 
--- The fence, and its record if it has one. A period needs none until someone is in a team:
--- someone other than the `newcomers` who have only now been added.
+-- Returns a period's fence, and the member of `parts` that stores it, if any. With no stored fence,
+-- a period is fully counted if nobody is in a team, apart from the number of `newcomers` that this
+-- script has just added.
 local function fence_of(parts, newcomers)
   local stored = members_from(parts, FENCE, TALLY, 1)[1]
   if stored then return sub(stored, 2), stored end
@@ -42,7 +45,8 @@ local function team_scope(name)
   return struct.pack('>BBc0', team_place, #name, name)
 end
 
--- The tally and the standing as they are stored. A team may have neither, or only the first.
+-- Packs a team's tally and standing. An empty team has neither, and one with too few members has no
+-- standing.
 local function pack_tally(tally)
   if tally.members <= 0 then return nil end
   local scope, sums = tally.scope, tally.sums

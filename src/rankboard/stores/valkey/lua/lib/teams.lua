@@ -1,4 +1,5 @@
--- Keeping teams' totals: `Totals.head` in model/rules/teams.py again, at O(log N) for each member's move.
+-- Keeps teams' totals up to date, in O(log N) for each member's move. This mirrors `Totals.head` in
+-- model/rules/teams.py.
 -- A script passes `follow_team` to whatever changes a ranking, and then calls `store_teams`.
 
 -- uses bytes: precedes
@@ -6,7 +7,7 @@
 -- uses tallies: FENCE, ALL_COUNTED, team_place, team_top, team_zero
 -- uses tallies: members_from, fence_of, find_tally, pack_tally
 
--- Adds the scores of a member of `parts`, or with a sign of -1 takes them away, 32 bits at a time.
+-- Adds a team member's scores to a tally, or subtracts them if `sign` is -1, 32 bits at a time.
 local function add_to_tally(tally, member, sign)
   local sums = ''
   for at = 1, #team_zero, 8 do
@@ -21,7 +22,7 @@ local function add_to_tally(tally, member, sign)
   tally.sums, tally.changes = sums, tally.changes + 1
 end
 
--- What this script has read: fences by `parts`, and tallies by that and their scope.
+-- Caches of what this script has read: fences by `parts` key, and tallies by that key and scope.
 local fences, open_tallies = {}, {}
 
 local function open_tally(parts, scope)
@@ -43,12 +44,13 @@ local function is_counted(parts, member, sign)
   return fences[parts] == ALL_COUNTED or precedes(member, fences[parts])
 end
 
--- For a member that has just entered `parts`, with a sign of 1, or left it, with -1.
+-- Updates a team's tally after a member has entered `parts` (`sign` is 1) or left it (-1).
 local function follow_team(parts, scope, member, sign)
   if string.byte(scope) ~= team_place or not is_counted(parts, member, sign) then return end
   local tally = open_tally(parts, scope)
   tally.members = tally.members + sign
-  -- Whoever counts only when this member is not there.
+  -- If only a team's top scores count, the reserve is the teammate who counts when this member is
+  -- absent.
   local reserve = team_top > 0 and tally.members + (1 - sign) / 2 > team_top
     and members_from(parts, scope, scope .. END, 1, sign == 1 and team_top or team_top - 1)[1]
   if reserve then

@@ -1,11 +1,12 @@
--- When each segment's value was set: model/rules/timeline.py again.
+-- Records when each segment's value was set. This mirrors model/rules/timeline.py.
 -- A `holder` is a member or an entry: a table with `segments` and `timeline`, both packed.
 
 -- uses entries: scopes
 
 local REMEMBERED, FOREVER = 8, 2 ^ 53 - 1
 
--- For each segment's place, its marks from before an instant, oldest first.
+-- Unpacks a timeline into a list for each segment of the marks (a time and a value) that are
+-- earlier than `before`, oldest first.
 local function unpack_lines(holder, before)
   local lines, timeline, at = {}, holder.timeline, 1
   if timeline == '' then
