@@ -12,17 +12,18 @@ for them from indexed properties (spans.py).
 
 Invariants:
 
-- All that a board knows of a player, but their log, is one document, replaced by ETag. So a score
+- A player's data on a board, except their log, is one document, replaced by ETag. So a score
   reaches every period and segment or none, and so does a ban.
 - A commit is one transactional batch. It writes each player and each keyed row that it read, even
   one that it leaves unchanged, so that it fails if another write came between.
-- A log changes only in a batch with its player's document, whose ETag so guards both. That document
-  names the log's two ends.
-- That document has one indexed property (indexes.py) for each ranking that the player is in, with
+- A log changes only in a batch with its player's document, whose ETag guards both. That document
+  holds the log's first and last keys.
+- A player's document has one indexed property (indexes.py) for each ranking that they are in, with
   the sort key in hex. A rank is a COUNT on that property, and a page is a TOP ordered by it.
 - A player's document is emptied and never deleted, since the change feed shows no deletions.
 - The worker writes only nodes, then swaps the root in the card. It cannot touch a score.
-- Whatever is written out of sight is first noted in the card as a sweep, so a crash leaks nothing.
+- Data that is not yet visible is first noted in the card as a *sweep* (a scheduled deletion), so a
+  crash leaks nothing.
 - Only upgrade.py and old_formats.py know of any earlier format.
 
 Rejected: a document per player and period, which needs a second write and a repair path to keep

@@ -1,4 +1,4 @@
-"""The link for asyncio."""
+"""The `Link` to Cosmos DB for asyncio, which uses the SDK's async client."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -56,7 +56,7 @@ class AsyncLink(Link):
 async def _send_once(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """On these errors aiohttp would quietly repeat a PUT, which may have been applied."""
+    """Stop aiohttp from silently resending a PUT after a disconnect: it may have been applied."""
     try:
         return await send(request)
     except aiohttp.ClientConnectorError:

@@ -14,7 +14,7 @@ from rankboard.stores.cosmos.promises import BATCH_OPERATIONS
 
 
 class Batch:
-    """Changes to the documents that a `Fetcher` holds, stored only if none of those has changed."""
+    """Stores changes to a `Fetcher`'s documents, unless another write has changed them first."""
 
     def __init__(self, catalog: CosmosCatalog, fetcher: Fetcher) -> None:
         self._catalog = catalog
@@ -35,7 +35,7 @@ class Batch:
             elif not rows.is_index(key):
                 others[key] = value
         await fetcher.load_players(logs)
-        # Deleting what is not there would fail the batch.
+        # Load the documents to be deleted, since deleting one that is missing would fail the batch.
         await fetcher.load_documents(k for k, v in changed.items() if v is None and has_document(k))
 
         operations: list[Operation] = []
@@ -47,29 +47,31 @@ class Batch:
         for key, value in others.items():
             operations += self._change_row(key, value)
         held = [fetcher.documents[key] for key in unchanged]
-        # A batch can test a document only by writing it, and the lack of one by creating it.
+        # A batch can check that a document is unchanged only by rewriting it, and that one is
+        # absent only by creating it.
         operations += [("replace", it) for it in held if it.etag]
-        # Best is to start with a document that stays, whose mark can settle a lost reply.
+        # Start with a created or replaced document if possible: if the reply is lost, its write
+        # mark shows whether the batch was stored.
         operations.sort(key=lambda it: it[0] not in ("create", "replace"))
         for missing in (it for it in held if not it.etag):
             operations += ("create", missing), ("delete", missing)
         await self._send(operations)
 
     async def _change_log(self, who: bytes, changed: RowChanges) -> list[Operation]:
-        """It also keeps the two ends of the log in the player's document."""
+        """Return the operations that change a player's log, and update their `log_ends`."""
         fetcher, player = self._fetcher, self._fetcher.players[who]
         ends = [rows.record_key(who, attempt) for attempt in player.log_ends or ()]
         operations, gone = list[Operation](), {key for key, it in changed.items() if it is None}
         for key, value in changed.items():
             if value is not None:
                 document = LogDocument.of(self._partition, rows.unpack_record((key, value)))
-                # Creating fails, as it should, if another player's record happens to have the key.
+                # Create a new record, so that the batch fails if another player's has its key.
                 operations.append(("upsert" if ends and key <= ends[1] else "create", document))
             elif fetcher.documents[key].etag:
                 operations.append(("delete", fetcher.documents[key]))
         keys = {*ends, *changed}
         for end, backwards in zip(ends, (False, True), strict=False):
-            if end in gone:  # so the new end is among the next few
+            if end in gone:  # this end was deleted, so the new end is among the next few records
                 span = rows.under(rows.log_of(who), len(gone) + 1, backwards=backwards)
                 keys.update(key for key, _ in await fetcher.rows_in(span))
         left = [split_record_key(key)[1] for key in keys - gone]
@@ -79,12 +81,13 @@ class Batch:
 
     def _change_row(self, key: bytes, value: bytes | None) -> list[Operation]:
         if key.startswith(rows.RECEIPTS):
-            if value is None:  # which is left to its time to live
+            if value is None:  # a receipt is never deleted here: its time to live removes it
                 return []
             part, now = receipts.part_of((key, value)), self._catalog.clock()
             return [("upsert", ReceiptDocument.of(self._partition, part, now))]
         document = self._fetcher.documents.get(key)
-        if not isinstance(document, RowDocument):  # it was never read
+        # The row was never read, so there is no ETag to check.
+        if not isinstance(document, RowDocument):
             return [("upsert", RowDocument.of(self._partition, key, value or b""))]
         if value is None:
             return [("delete", document)] if document.etag else []
@@ -92,7 +95,7 @@ class Batch:
         return [("replace" if document.etag else "create", document)]
 
     async def _send(self, operations: list[Operation]) -> None:
-        """Occurrences that do not fit are stored straight afterwards."""
+        """Send the batch. New occurrences that do not fit are stored straight afterwards."""
         container, surplus = self._catalog.container, max(0, len(operations) - BATCH_OPERATIONS)
         left_over = list(filter(_is_new_occurrence, operations))[:surplus]
         if fitting := [it for it in operations if it not in left_over]:

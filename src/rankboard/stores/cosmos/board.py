@@ -22,22 +22,23 @@ class CosmosBoard(CosmosTransfer):
         return replace(promises.CAPABILITIES, write_lag=self._catalog.settle)
 
     async def read(self, ranking: Ranking, *questions: Question) -> list[Answer]:
-        """Chooses, for each question, among the three ways to rank."""
+        """Answer each question from live counts, the worker's cached tree, or its buckets."""
         card, settings = await self._catalog.card(self._record), self._record.settings
         live = Counted(self._catalog, card.live, settings, ranking)
         await live.meet([player for question in questions for player in _players(question)])
         if not ranking.exact and (cache := card.cache) and cache.as_of is not None:
-            # Even beside ranks that must be counted, since each would scan the whole board.
+            # Use the worker's counts of members and attempts even if the ranks are counted live,
+            # since each of those two counts would scan the whole board.
             live.tally = cache
             computed: list[tuple[Cached, Question]] = []
             for question in questions:
-                # Buckets hold no entries, so a board that ranks by them lists from the leaves.
+                # Buckets hold no entries, so a board that ranks by buckets lists from tree leaves.
                 ranks = isinstance(question, Lookup | Around | RankOf)
                 kind = Bucketed if ranks and settings.rank_by == "buckets" else Cached
                 order = kind(self._catalog, card.live, settings, ranking)
                 await order.start(self._ranks.tree(card), cache, live)
                 computed.append((order, question))
-            # A player whom the worker has yet to see is counted instead.
+            # Fall back to live counts if the worker has not seen some player's latest score.
             if all([await order.knows(p) for order, asked in computed for p in _players(asked)]):
                 return [await order.answer(question) for order, question in computed]
         return [await live.answer(question) for question in questions]

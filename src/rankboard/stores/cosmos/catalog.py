@@ -1,4 +1,4 @@
-"""The catalog's cards, one for each name: its board, with settings and periods, and its sweeps."""
+"""The catalog: one document (a *card*) per board name, with its settings, periods and sweeps."""
 
 import secrets
 import threading
@@ -24,7 +24,7 @@ from rankboard.stores.cosmos.layout import (
 )
 from rankboard.stores.messages import BoardChanged, BoardRecord, Job, Listed, OutOfTime, readable
 
-# How long work that is out of sight may go without a sign of life before it is swept.
+# How long unpublished work, such as a load, may go without renewing its lease before it is deleted.
 LEASE = 3600 * SECOND
 _REMEMBERED_BOARDS = 10_000
 _CARDS_PER_QUERY = 1_000
@@ -70,7 +70,7 @@ class CosmosCatalog:
     async def holding(self, player: bytes) -> AsyncIterator[Listed]:
         for card in await self.every():
             blank = PlayerDocument.blank(card.live.incarnation, player)
-            # Even an emptied document counts: its eraser may have died.
+            # An emptied document counts too, since the process erasing the player may have died.
             if (await self.container.fetch(blank)).etag:
                 yield card.record()
 
@@ -78,7 +78,7 @@ class CosmosCatalog:
         await self.edit(record, self.bury)
 
     async def every(self, path: str = "listed") -> list[Card]:
-        """The cards that have this property, whose values are all different."""
+        """Return all the cards that have the property `path`, whose values must be unique."""
         cards, low = list[Card](), FIRST
         while more := await self.select(path, low, LAST, _CARDS_PER_QUERY):
             cards += more
@@ -97,15 +97,18 @@ class CosmosCatalog:
     async def tagging(
         self, record: BoardRecord, board: BoardState, periods: Iterable[str]
     ) -> BoardState:
-        """The board, once each of the periods has a tag. It keeps the tags that it was read with,
-        since the caller may hold entries in a period that has been discarded meanwhile."""
+        """Give each of `periods` a tag if it lacks one, and return the board's updated state.
+
+        The result keeps the tags already in `board`, since the caller may hold entries in a period
+        that has been discarded meanwhile.
+        """
         if new := sorted(set(periods) - board.tags.keys()):
             now = (await self.edit(record, lambda card: card.live.add_periods(new))).live
             return replace(now, tags=now.tags | board.tags)
         return board
 
     def touch(self, board: BoardState, player: bytes, document: PlayerDocument) -> None:
-        """Version a changed document. It holds the player's id only while it has a use for it."""
+        """Give a changed player's document a new version, and clear the id if it is not needed."""
         is_needed = document.joined or document.bans or document.entries
         document.player = player if is_needed else b""
         document.version = self.next_version(board, document.version)
@@ -114,7 +117,7 @@ class CosmosCatalog:
     def stamping(
         self, board: BoardState, now: int, seen: Iterable[PlayerDocument]
     ) -> Iterator[Time]:
-        """A time whose stamps follow those seen, and all that this connection has given out."""
+        """Yield a `Time` whose stamps come after any in `seen` or given out by this connection."""
         with self._giving:
             given = self._stamps.get(board.incarnation, 0)
             time = Time(now, max(given, board.stamp, *(player.stamp for player in seen)))
@@ -154,7 +157,7 @@ class CosmosCatalog:
         self.fit_cache(card, record.settings)
 
     def revise(self, card: Card, changed: BoardRecord, version: int, until: int) -> None:
-        """Give the board its next revision, and a version after this one."""
+        """Give the board its next revision, and a version later than `version`."""
         if (now := self.clock()) >= until:
             raise OutOfTime(now)
         board = card.live
@@ -163,7 +166,7 @@ class CosmosCatalog:
         self.fit_cache(card, changed.settings)
 
     def fit_cache(self, card: Card, settings: Settings) -> None:
-        """Give the board computed ranks, or take them away, as its `rank_by` asks."""
+        """Add or remove the board's computed ranks, as its `rank_by` setting requires."""
         if settings.rank_by == "count":
             self.drop_cache(card)
         elif not card.cache:
@@ -175,7 +178,7 @@ class CosmosCatalog:
             card.cache = None
 
     def bury(self, card: Card) -> None:
-        """Free the name, and leave the board's documents and jobs to a sweep."""
+        """Free the board's name, and schedule a sweep to delete its documents and jobs."""
         self.leave(card, "all", card.live.incarnation)
         card.board = None
         self.drop_cache(card)
@@ -189,16 +192,16 @@ class CosmosCatalog:
     def leave(
         self, card: Card, kind: str, partition: str, which: str = "", lease: int = 0
     ) -> Sweep:
-        """Put a sweep on the list, for anyone to do once the lease has ended."""
+        """Add a sweep to the card. Any process may carry it out once `lease` has elapsed."""
         card.sweeps.append(Sweep(kind, partition, which, self.clock() + lease))
         return card.sweeps[-1]
 
     def holds(self, lease: Sweep) -> bool:
-        """False once it is so old that its sweep may have begun."""
+        """True if the lease is still valid; False once it is so old its sweep may have begun."""
         return self.clock() < lease.due - self.settle
 
     def release(self, card: Card, lease: Sweep) -> bool:
-        """Take a lease off the list, if it still holds."""
+        """Remove a lease from the card if it is still valid, and return whether it was."""
         held = lease in card.sweeps and self.holds(lease)
         if held:
             card.sweeps.remove(lease)

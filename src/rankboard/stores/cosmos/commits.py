@@ -1,4 +1,4 @@
-"""Commits: fetch, let the library work out the changes, and store them unless others came first."""
+"""Commits: fetch, let the library work out the changes, and store them, retrying on a conflict."""
 
 from rankboard.model.stored import rows
 from rankboard.stores.cosmos.batches import Batch
@@ -17,7 +17,7 @@ class Committer:
         self._container = catalog.container
         self._record = record
         self._commit = commit
-        # A record that is wanted by its key is guarded by its player's document.
+        # A log record is guarded by the ETag of its player's document, so include those players.
         wanted = commit.wanted
         owners = [split_record_key(key)[0] for key in wanted.keys if key.startswith(rows.LOG)]
         self._players = list(dict.fromkeys([*wanted.players, *owners]))
@@ -37,7 +37,8 @@ class Committer:
             require_on_time(commit, time.now)
             changes = commit.change(found, time)
 
-        # Periods that are gone already leave the card as it is, and so would not store the job.
+        # A job is stored with the card only if the card changes, and discarding periods that are
+        # already gone does not change it.
         in_card = changes.record or not board.tags.keys().isdisjoint(changes.discarded)
         if changes.players or not all(map(rows.is_index, changes.rows)):
             await self._take_players(fetcher, found, changes, time.last_stamp)
@@ -64,12 +65,15 @@ class Committer:
             self._catalog.touch(board, who, document)
 
     def _read(self, changes: Changes) -> list[bytes]:
-        """The keys of the rows that were wanted and are left as they are, other than records."""
+        """Return the keys of the rows, except log records, that were read but not changed."""
         keys = filter(has_document, dict.fromkeys(self._commit.wanted.keys))
         return [key for key in keys if key not in changes.rows and not key.startswith(rows.LOG)]
 
     async def _require_same_logs(self, fetcher: Fetcher) -> None:
-        """With no write, no ETag vouches that the records and the entries belong together."""
+        """Raise `Collision` if a log that was read has been edited since its player was read.
+
+        A commit that writes nothing has no ETag check to show that the records match the entries.
+        """
         if any(key.startswith(rows.LOG) for key in fetcher.documents):
             before = list(fetcher.players.values())
             now = await self._container.fetch_each(before)

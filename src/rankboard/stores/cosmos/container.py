@@ -33,16 +33,16 @@ T = TypeVar("T")
 V = TypeVar("V", bound=Versioned)
 Bound = str | int
 
-# Often enough for a document that several processes fight over.
+# The most tries after write conflicts: enough for a document that several processes contend for.
 _COLLISIONS = 60
 _SENDS = 3
 _MARKS = 8
 _PAGE = 1_000
 _ALSO = ". Also, "
 _IDS_PER_QUERY = 250
-# The service's status for a write that met another. The SDK does not try it again.
+# The HTTP status for a write that conflicted with another write. The SDK does not retry it.
 _RETRY_WITH = 449
-# With a 404, it says that this replica has yet to see the client's last write.
+# The sub-status of a 404 which means that the replica has yet to see the client's last write.
 _BEHIND_THE_SESSION = 1002
 # How often the settings in Azure are read again. The service allows few such requests.
 SURVEY_SECONDS = 30
@@ -50,23 +50,23 @@ _DRIVER_ERRORS = (AzureError, aiohttp.ClientError, OSError)
 
 
 class Collision(StoreUnavailable):
-    """What an attempt read is out of date, so it must look again."""
+    """Another write changed what an attempt had read, so the attempt must read it again."""
 
 
 class TokenRefused(StoreError):
-    """A change feed's token is not this container's: the documents were restored from another."""
+    """A change feed's token belongs to another container, as happens after a restore."""
 
 
 class _Mismatch(StoreError):
-    """The container or a document in it is missing, is there already, or has changed."""
+    """The container or a document is missing, already exists, or has changed (404, 409 or 412)."""
 
 
 class _Lost(StoreUnavailable):
-    """A request may have reached the service, but no verdict came back."""
+    """A request may have reached the service, but no reply says whether it was carried out."""
 
 
 class _Passing(StoreUnavailable):
-    """The service did nothing, and may take the same request in a moment."""
+    """A transient failure: the service did nothing, and may accept the same request in a moment."""
 
 
 class _Throttled(StoreUnavailable):
@@ -92,7 +92,8 @@ def translate(error: Exception) -> StoreError:
         return _Refused(f"Cosmos DB refused; check the key, role, firewall and quota: {cause}")
     if 400 <= status < 500 and status not in (408, 410):
         return StoreError(f"Cosmos DB refused a request: {cause}")
-    # The SDK's "request error" covers some faults that come after sending, so it proves nothing.
+    # Treat any other error as a lost reply. Even the SDK's "request error" covers some faults that
+    # come after sending, so it does not prove that nothing was done.
     return _Lost(f"cannot reach Cosmos DB: {cause}")
 
 
@@ -112,7 +113,11 @@ class Container:
         self._health, self._survey_due = Health(), 0.0
 
     async def open(self) -> None:
-        """Look before creating: an identity may use a container that it could not have made."""
+        """Open the container, and create it only if it is missing.
+
+        It is looked up first, since an identity may be allowed to use a container but not to create
+        one.
+        """
         address, account = self._address, await self.account()
         try:
             found = await self.definition()
@@ -125,10 +130,10 @@ class Container:
         self._note_health(account, found)
 
     async def health(self, *, fresh: bool = False) -> Health:
-        """What the settings in Azure could do to boards, as of at most `SURVEY_SECONDS` ago."""
+        """Report Azure settings that could harm boards, cached for up to `SURVEY_SECONDS`."""
         if fresh or time.monotonic() >= self._survey_due:
-            # At once, so that other callers go by the last answer instead of all asking. If this
-            # fails, that answer stands until the next time.
+            # Postpone the next check first, so that other callers use the last result instead of
+            # all asking. If this check fails, the last result stands until the next one.
             self._survey_due = time.monotonic() + SURVEY_SECONDS
             self._note_health(await self.account(), await self.definition())
         return self._health
@@ -161,7 +166,7 @@ class Container:
         return dict(await self._send(lambda c: c.container.read()))
 
     async def account(self) -> Any:
-        # The async client has this method only under a private name; its connection's is public.
+        # The async client has this method only under a private name, so use its connection's.
         return await self._send(lambda c: c.account.client_connection.GetDatabaseAccount())
 
     async def read(self, partition: str, name: str) -> Document | None:
@@ -171,12 +176,12 @@ class Container:
             return None
 
     async def fetch(self, blank: V) -> V:
-        """The stored document of that id, or else the blank."""
+        """Return the stored document with the same id as `blank`, or `blank` if there is none."""
         found = await self.read(blank.pk, blank.id)
         return parse(found, type(blank)) if found else blank
 
     async def fetch_each(self, blanks: Sequence[V]) -> list[V]:
-        """As `fetch`, for documents in one partition."""
+        """Like `fetch`, but for several documents in one partition."""
         if len(blanks) == 1:
             return [await self.fetch(blanks[0])]
         found: dict[str, Document] = {}
@@ -187,10 +192,10 @@ class Container:
                 found[document["id"]] = document
         return [parse(found[it.id], type(it)) if it.id in found else it for it in blanks]
 
-    # Every query is made by one of these three: see indexes.py.
+    # Every query is made by `having`, `span` or `add_up`. indexes.py explains why.
 
     async def having(self, partition: str, select: str, where: str, **values: object) -> list[Any]:
-        """`where` tests only for equality."""
+        """Query one partition. The `where` condition should test only for equality."""
         text = f"SELECT {select} FROM c WHERE c.pk = @pk{where and f' AND {where}'}"
         return await self._query(partition, text, pk=partition, **values)
 
@@ -203,14 +208,14 @@ class Container:
         limit: int,
         backwards: bool = False,
     ) -> list[Any]:
-        """The first documents from `low` up to `high`, or the last."""
+        """Return the first `limit` results from `low` up to `high`, or the last if `backwards`."""
         order = f" ORDER BY {index.path}{' DESC' * backwards}"
         return (
             await self._over(index, f"TOP {limit} {select}", low, high, order) if limit > 0 else []
         )
 
     async def add_up(self, index: Index, aggregate: str, low: Bound, high: Bound) -> int:
-        """The service may give an aggregate in parts, one to a page."""
+        """Return a COUNT or SUM over a range, adding up the service's partial result per page."""
         return int(sum(filter(None, await self._over(index, f"VALUE {aggregate}", low, high))))
 
     async def _over(
@@ -232,14 +237,14 @@ class Container:
             page: FeedPage = await self._send(
                 lambda c: partial(c.container.query_items_change_feed, **options), feed=True
             )
-        except ValueError as error:  # the SDK's word for a token that it will not send
+        except ValueError as error:  # the SDK raises this for a token that it will not send
             if not token:
                 raise
             raise TokenRefused(f"Cosmos DB cannot go on with a change feed: {error}") from error
         return page
 
     async def scan(self, token: str | None) -> tuple[list[Document], str | None] | None:
-        """A page of the whole container, and the token for the next. None if it is missing."""
+        """Return a page of all documents and the next token, or None if there is no container."""
 
         def page(client: Client) -> tuple[list[Document], str | None]:
             pages = client.container.read_all_items(max_item_count=_PAGE).by_page(token)
@@ -252,7 +257,7 @@ class Container:
         return documents, token
 
     async def put(self, document: Document | Versioned) -> None:
-        """Store a document whatever it replaces. That must be safe to do twice."""
+        """Store a document unconditionally. It may be resent, so repeating it must be safe."""
         await self._require_no_hazard()
         await self._send(lambda c: c.container.upsert_item(msgspec.to_builtins(document)))
 
@@ -262,10 +267,11 @@ class Container:
             await self._send(lambda c: c.container.delete_item(name, partition, **_only_if(etag)))
 
     async def swap(self, document: Versioned, along: Sequence[Operation] = ()) -> None:
-        """Store a document, or raise `Collision` if someone else has since it was read. Whatever
-        goes `along` happens if and only if it is stored.
+        """Store a document, or raise `Collision` if another write changed it since it was read.
 
-        Its ETag lets only one of several sendings land, and its mark tells whether one did.
+        The operations in `along` happen if and only if the document is stored. If the request is
+        resent, the ETag lets only one copy succeed, and a random mark in the document tells whether
+        one did.
         """
         await self._require_no_hazard()
         for each in (document, *(it for verb, it in along if verb != "delete")):
@@ -280,7 +286,7 @@ class Container:
 
         def store(client: Client) -> Any:
             if along:
-                # Made anew for each sending, since the SDK takes the ETags out of them.
+                # Rebuild the operations for each send, since the SDK removes their ETags.
                 own: Operation = "replace" if etag else "create", document
                 return client.batch(document.pk, list(map(_batched, (own, *along))))
             if etag:
@@ -300,14 +306,14 @@ class Container:
         raise Collision("another write to a document came first; try again")
 
     async def transact(self, operations: Sequence[Operation]) -> None:
-        """Do all of these in one partition, or none and raise `Collision`.
+        """Apply all the operations in one partition, or apply none and raise `Collision`.
 
-        If the first creates or replaces a document, that one is marked as in `swap`.
+        If the first operation creates or replaces a document, that document is marked as in `swap`.
         """
         verb, first = operations[0]
         if verb in ("create", "replace"):
             return await self.swap(first, operations[1:])
-        # No document is left with a mark, so a lost reply cannot be asked after.
+        # No document gets a mark here, so after a lost reply the outcome cannot be looked up.
         await self._require_no_hazard()
         lost: list[_Lost] = []
         with _unknown_if(lost):
@@ -317,7 +323,7 @@ class Container:
                 raise Collision("another write to a document came first; try again") from error
 
     async def edit(self, blank: V, change: Callable[[V], T], along: Sequence[Operation] = ()) -> T:
-        """Store what `change` does to a document, if anything, and give what it returns."""
+        """Apply `change` to a document, store it if it changed, and return `change`'s result."""
 
         async def attempt() -> T:
             stored = await self.fetch(blank)
@@ -331,13 +337,16 @@ class Container:
             return await self.insist(attempt)
 
     def turn(self, document: Versioned) -> Lock:
-        """Long work queues apart, since it may wait for minutes while it holds its turn."""
+        """Return the lock on which this process's writers of a document queue.
+
+        Long-running work has a separate lock, since it may wait for minutes while holding it.
+        """
         return self.link.turn(document.pk, document.id, str(meter.is_unhurried.get()))
 
     async def insist(
         self, attempt: Callable[[], Awaitable[T]], collision: type[Exception] = Collision
     ) -> T:
-        """Repeat an attempt for as long as it collides with others."""
+        """Retry `attempt` with backoff while it raises `collision`, up to `_COLLISIONS` tries."""
         for collisions in range(_COLLISIONS):
             with suppress(collision):
                 return await attempt()
@@ -350,7 +359,11 @@ class Container:
         await self.link.sleep(random.random() * min(0.005 * 2**failures, 0.25))
 
     async def _send(self, call: Call, lost: list[_Lost] | None = None, feed: bool = False) -> Any:
-        """The SDK has tried for a few seconds if it was throttled. This covers the rest."""
+        """Make an SDK call, retrying the failures that the SDK does not.
+
+        The SDK retries a throttled request for a few seconds; long-running work keeps trying for
+        longer here. Each lost reply is appended to `lost`.
+        """
         failures, is_unhurried = 0, meter.is_unhurried.get()
         deadline = time.monotonic() + pace.PATIENCE_SECONDS * is_unhurried
         while True:
@@ -380,7 +393,7 @@ def require_fit_for_new_store(problems: list[str]) -> None:
 
 @contextmanager
 def _unknown_if(lost: list[_Lost]) -> Iterator[None]:
-    """Once a reply to a write has been lost, no error proves that it was not stored."""
+    """Turn a store error into `OutcomeUnknown` if a reply was lost: the write may be stored."""
     try:
         yield
     except StoreError as error:

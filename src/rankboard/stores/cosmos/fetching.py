@@ -14,13 +14,13 @@ from rankboard.stores.messages import Fetched, Wanted
 
 
 def split_record_key(key: bytes) -> tuple[bytes, bytes]:
-    """The player and the attempt in the key of a log's row."""
+    """Split the key of a log's row into the player's id and the attempt's key."""
     player, _, attempt = key.removeprefix(rows.LOG).rpartition(rows.SEPARATOR)
     return player, bytes.fromhex(attempt.decode())
 
 
 class Fetcher:
-    """It reads each document once. One that does not exist is kept as a blank, with no ETag."""
+    """Reads and caches a board's documents. A missing one is cached as a blank, with no ETag."""
 
     def __init__(self, catalog: CosmosCatalog, board: BoardState) -> None:
         self._catalog = catalog
@@ -29,13 +29,14 @@ class Fetcher:
         self._spans = Spans(catalog.container, board.incarnation)
         self.board = board
         self.players: dict[bytes, PlayerDocument] = {}
-        # By the key of the row.
+        # The row and log documents that have been read, by the key of their row.
         self.documents: dict[bytes, RowDocument | LogDocument] = {}
 
     async def fetch(self, wanted: Wanted) -> Fetched:
-        """Players come first, so that their ETags vouch for whatever is read of their logs."""
+        """Fetch what is wanted, players first, so that their ETags also guard their logs."""
         await self.load_players(wanted.players)
-        # The two ends of a log are asked for with every rare write, and are often in its page.
+        # Every infrequent write asks for a log's first and last records. Read those by key, after
+        # the other spans, whose results often include them already.
         ends = {span: key for span in wanted.spans if (key := self._end_of_log(span))}
         spans = {span: await self.rows_in(span) for span in wanted.spans if span not in ends}
         values = await self._values([*wanted.keys, *ends.values()])
@@ -62,11 +63,11 @@ class Fetcher:
         self.players.update(zip(new, found, strict=True))
 
     async def load_documents(self, keys: Iterable[bytes]) -> None:
-        """For rows that have a document each, which is all but the indexes and the receipts."""
+        """Read and cache the documents of these rows. Index rows and receipts have none."""
         new = [key for key in dict.fromkeys(keys) if key not in self.documents]
         found = await self._container.fetch_each(list(map(self._blank, new)))
         for key, document in zip(new, found, strict=True):
-            # A record's id leaves out its player, so it may be someone else's.
+            # A log document's id does not include the player, so it may be another player's.
             is_other = document.etag and document.row[0] != key
             self.documents[key] = self._blank(key) if is_other else document
 
@@ -87,7 +88,7 @@ class Fetcher:
         return found
 
     async def _log(self, span: Span) -> list[LogDocument]:
-        """If the player's document has been read, without what was added after that."""
+        """Read a span of a log, without records added since the player's document was read."""
         if not (player := self.players.get(who := player_of(span))):
             return await self._spans.log(span)
         if not player.log_ends:
@@ -96,7 +97,7 @@ class Fetcher:
         return await self._spans.log(span._replace(before=min(span.before, past_last)))
 
     def _end_of_log(self, span: Span) -> bytes | None:
-        """The key of the one row that the span asks for, if a player's document names it."""
+        """If the span asks for only a log's first or last row, return its key from `log_ends`."""
         for who, player in self.players.items():
             if player.log_ends and span[:3] == rows.under(rows.log_of(who), 1)[:3]:
                 return rows.record_key(who, player.log_ends[span.backwards])

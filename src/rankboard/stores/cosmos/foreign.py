@@ -1,4 +1,4 @@
-"""Another program's container, which is only ever read."""
+"""Reading another program's Cosmos DB container for an import. It is never written to."""
 
 from typing import IO
 
@@ -11,7 +11,7 @@ from rankboard.stores.cosmos.container import Container
 from rankboard.stores.cosmos.link import BlockingLink
 from rankboard.stores.cosmos.url import parse_url
 
-# The service's own properties, but for `_ts`, which can date a score.
+# The system properties to drop from each item. `_ts` is kept, since it can date a score.
 _SYSTEM = frozenset(["_rid", "_self", "_etag", "_attachments"])
 
 

@@ -1,4 +1,4 @@
-"""Settings in Azure that would lose scores or give wrong ranks, under which nothing is written."""
+"""Detecting Azure settings that would lose scores or give wrong ranks, and so block all writes."""
 
 from typing import Any
 

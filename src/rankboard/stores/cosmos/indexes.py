@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 CATALOG = "catalog"
 
-# Only cards have the first three of these. The last four are only ever tested for equality.
+# Only cards have the first three `_INDEXED` paths. The second list is only tested for equality.
 _INDEXED = "listed/?", "chore_due/?", "cache/partition/?", "sort/*"
 _INDEXED_FOR_EQUALITY = "pk/?", "run/?", "periods/[]/?", "tickets/[]/?"
 INDEXING_POLICY: dict[str, Any] = {
@@ -22,15 +22,15 @@ INDEXING_POLICY: dict[str, Any] = {
     "includedPaths": [{"path": f"/{path}"} for path in (*_INDEXED, *_INDEXED_FOR_EQUALITY)],
     "excludedPaths": [{"path": "/*"}],
 }
-# Only documents that ask for it expire.
+# A default time to live of -1 means that only documents with their own `ttl` expire.
 TIME_TO_LIVE = -1
 
-# Bounds beyond all the text that is indexed, which is hex or an id.
+# These bounds sort before and after all indexed text, which is always hex or an id.
 FIRST, LAST = "", "~"
 
 
 class Index(NamedTuple):
-    """One property, which no other partition's documents have."""
+    """An indexed property, and the one partition whose documents have it."""
 
     partition: str
     path: str
@@ -55,12 +55,12 @@ def of_catalog(path: str) -> Index:
 
 
 def after(text: str) -> str:
-    """The lowest bound that leaves this text out."""
+    """Return the lowest bound that sorts after `text`, so that a range can start just past it."""
     return f"{text}!"
 
 
 def warnings(container: dict[str, Any]) -> list[str]:
-    """How a container that was made by hand costs more than it should."""
+    """Return a warning for each setting that makes a hand-made container cost more than needed."""
     policy, found = container.get("indexingPolicy", {}), []
     paths = {it["path"].replace('"', "") for it in policy.get("includedPaths", ())}
     lacking = [it["path"] for it in INDEXING_POLICY["includedPaths"] if it["path"] not in paths]

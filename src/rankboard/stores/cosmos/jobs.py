@@ -14,7 +14,8 @@ from rankboard.stores.cosmos.indexes import CATALOG, FIRST, LAST, Index
 from rankboard.stores.cosmos.layout import JobDocument, time_as_text
 from rankboard.stores.messages import Job, Queue
 
-# How long a job that is queued ahead of its write waits for that, besides the settling time.
+# A job queued ahead of its write is delayed this long, plus the settling time, to let the write
+# land.
 _HEAD_START = 60 * SECOND
 
 
@@ -39,9 +40,10 @@ class CosmosJobs:
 
 @asynccontextmanager
 async def queued_around(catalog: CosmosCatalog, job: Job | None) -> AsyncIterator[None]:
-    """For a job that goes with a write to a board's partition, since no batch can hold both.
+    """Queue a job around a write to a board's partition, since no batch can hold both.
 
-    It is queued first, due when the write has landed or never will, and then brought forward.
+    The job is queued first, due at a time when the write has landed or never will. After the write,
+    the job is brought forward to its real due time.
     """
     jobs, later = CosmosJobs(catalog.container), catalog.clock() + _HEAD_START + catalog.settle
     if job:

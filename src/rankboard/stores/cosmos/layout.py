@@ -1,4 +1,4 @@
-"""The documents."""
+"""The kinds of document that the Cosmos DB store keeps."""
 
 from collections.abc import Iterable
 from hashlib import blake2b
@@ -21,17 +21,17 @@ from rankboard.stores.cosmos.indexes import CATALOG, Index
 from rankboard.stores.messages import Job, Listed, Queue, listed
 
 _NOT_RANKINGS = "id", "version", "attempts", "member", "ban", "name"
-# Between a name's key and its player, in the index of names.
+# The byte that separates a name's key from the player's id in the index of names.
 NAME_END = b"\0"
 
 
 class Versioned(Struct, kw_only=True, omit_defaults=True):
-    """A document that is replaced only by ETag."""
+    """A document that is replaced only if its ETag shows no change since it was read."""
 
     id: str
     pk: str
     etag: str | None = field(default=None, name="_etag")
-    # How often it has been written, and a random mark of each of the last few writes.
+    # The number of writes to this document, and a random mark left by each of the last few.
     writes: int = 0
     marks: list[str] = []
 
@@ -44,19 +44,20 @@ Operation = tuple[Literal["create", "upsert", "replace", "delete"], Versioned]
 
 
 class Sweep(Struct, frozen=True):
-    """Something to delete from a partition, once it is `due`. Until then it is a lease.
+    """A scheduled deletion from a partition. Until it is `due`, it acts as a lease on the data.
 
-    Its kind says what: `all` of the partition; each `period` whose tag is in `which`, from each
-    player; the nodes that a failed `run` of the worker wrote; or those that a run `replaced`.
+    `kind` says what to delete: "all" is the whole partition; "period" is every player's entries in
+    the periods whose tags are in `which`; "run" is the nodes that a failed run of the worker wrote;
+    and "replaced" is the nodes that a successful run replaced.
     """
 
     kind: str
     partition: str
     which: str
     due: int
-    # True if it has been done once, and this is the second look.
+    # True if the sweep has finished once, and this is a second pass to catch late writes.
     again: bool = False
-    # For a load that is under way, how far it has got.
+    # If the sweep is the lease of a load under way, this records the load's progress.
     note: bytes = b""
 
 
@@ -68,9 +69,9 @@ class Cache(Struct, frozen=True):
     token: str | None = None
     # None until the worker has caught up for the first time.
     as_of: int | None = None
-    # The latest `PlayerDocument.moved` that it has seen.
+    # The latest `PlayerDocument.moved` that the worker has seen.
     moved: int = 0
-    # Over the players in the tree.
+    # The totals of members and attempts, over the players in the worker's tree.
     members: int = 0
     attempts: int = 0
 
@@ -78,13 +79,13 @@ class Cache(Struct, frozen=True):
 class BoardState(Struct, kw_only=True):
     incarnation: str
     revision: int
-    # As JSON text, since the service would round its numbers.
+    # The settings are stored as JSON text, since the service would round the numbers in them.
     settings: str
     version: int
-    # A tag for each period. None is given twice, so a discarded period can never come back.
+    # Maps each period to a short tag. No tag is reused, so a discarded period can never come back.
     tags: dict[str, str] = {}
     tags_given: int = 0
-    # What the board was loaded with.
+    # The count of attempts and the last stamp that the board had when it was loaded.
     attempts: int = 0
     stamp: int = 0
 
@@ -98,20 +99,21 @@ class BoardState(Struct, kw_only=True):
                 self.tags_given += 1
 
     def knows(self, documents: Iterable["PlayerDocument"]) -> bool:
-        """False if one has an entry in a period that was added after this state was read."""
+        """False if any document has an entry in a period added after this state was read."""
         return all(int(tag[1:]) < self.tags_given for it in documents for tag in it.entries)
 
 
 class Card(Versioned, kw_only=True):
-    """A name: the board that has it, if any, and what its past holders have left to clear."""
+    """The catalog's document for a board name: its current board, if any, and pending sweeps."""
 
-    # Older formats require `name`, so a process that knows only those fails on every card.
+    # This is stored as `board_name`. Older formats require `name`, so a process that knows only
+    # those formats fails on every card.
     name: str = field(name="board_name")
     board: BoardState | None = None
     cache: Cache | None = None
     sweeps: list[Sweep] = field(default_factory=list, name="chores")
     listed: str | None = None
-    # The property's name is fixed by the indexing policy of existing containers.
+    # The stored name `chore_due` is fixed by the indexing policy of existing containers.
     sweep_due: int | None = field(default=None, name="chore_due")
 
     @classmethod
@@ -133,12 +135,12 @@ class Card(Versioned, kw_only=True):
 
 
 class JobDocument(Versioned, kw_only=True):
-    """One job. It shares the cards' partition, so that one batch can store both."""
+    """One job. It is in the cards' partition, so that one batch can store a job and a card."""
 
     queue: Queue
     board: str
     task: str
-    # `incarnation` files it under its board, and `due_<queue>` has its time, in hex.
+    # Indexed properties: `incarnation` is the job's board, and `due_<queue>` its due time in hex.
     sort: dict[str, str]
 
     @classmethod
@@ -160,27 +162,27 @@ class JobDocument(Versioned, kw_only=True):
 
 
 def queueing(job: Job | None) -> list[Operation]:
-    """What to store along with a card."""
+    """Return the operations that store `job`, if there is one, in the same batch as a card."""
     return [("upsert", JobDocument.of(job))] if job else []
 
 
 class Part(Struct, frozen=True, omit_defaults=True):
-    """One player's share of a receipt."""
+    """One player's share of a receipt, which is the idempotency record of a write."""
 
     key: str
     memo: bytes
     expires: int
-    # A digest of the whole write, and how many scores it has.
+    # A digest of the whole write's content, and the number of scores in the write.
     content: str
     size: int
-    # By the index of the score.
+    # Each of these three lists pairs a score's position in the write with that score's value.
     outcomes: list[tuple[int, list[Outcome]]]
     attempts: list[tuple[int, bytes]] = []
     previous: list[tuple[int, tuple[bytes, int] | None]] = []
 
 
 class ReceiptDocument(Versioned, kw_only=True):
-    """A part that is in no player's document. The service deletes it after `ttl` seconds."""
+    """A receipt part stored outside any player's document. It expires after `ttl` seconds."""
 
     parts: list[Part]
     ttl: int
@@ -201,13 +203,15 @@ class ReceiptDocument(Versioned, kw_only=True):
 
 
 class LogDocument(Versioned, kw_only=True):
-    """One record."""
+    """One record (an attempt) in a player's log."""
 
-    # Packed, since the service would round its numbers.
+    # The record is packed as MessagePack, since the service would round the numbers in it.
     record: bytes = b""
-    # `record` puts it in order, `log` files it under its player, and `pending` in its queue.
+    # Indexed properties: `record` orders all the records, `log` orders them by player, and
+    # `pending` orders the pending ones by review queue.
     sort: dict[str, dict[str, str]] = {}
-    # While it is pending, the periods and the quotas that it waits in. None looks like a tag.
+    # The periods and quotas that a pending record waits in. These names never look like period
+    # tags, which players' documents keep in the same property.
     periods: list[str] = []
 
     @classmethod
@@ -242,11 +246,11 @@ class LogDocument(Versioned, kw_only=True):
 
     @property
     def owner(self) -> str:
-        """The id of the player's document."""
+        """The id of the document of the player whom this record belongs to."""
         return self.filed.removesuffix(self.id[1:])
 
     def derive(self) -> None:
-        if not self.record:  # a blank
+        if not self.record:  # a blank document has nothing to index
             return
         record = self.decode(self.record)
         owner, key = PlayerDocument.blank(self.pk, record.player), record.key.hex()
@@ -258,11 +262,12 @@ class LogDocument(Versioned, kw_only=True):
 
 
 class RowDocument(Versioned, kw_only=True):
-    """One row of any kind but the log and the receipts."""
+    """One of a board's rows, of any kind except log records, receipts and index rows."""
 
     key: bytes
     value: bytes = b""
-    # `row` puts it in order, and `claimant` files a claim under its player's document.
+    # Indexed properties: `row` orders the rows by key, and `claimant` is the id of the document of
+    # the player who made a claim.
     sort: dict[str, dict[str, str]] = {}
 
     @classmethod
@@ -279,7 +284,7 @@ class RowDocument(Versioned, kw_only=True):
 
 
 class PlayerDocument(Versioned, kw_only=True):
-    # Empty once they are erased, unless they are banned.
+    # The player's id. It is empty once the player is erased, unless they are banned.
     player: bytes = b""
     joined: bool = False
     banned: bool = False
@@ -289,15 +294,15 @@ class PlayerDocument(Versioned, kw_only=True):
     segments: bytes = b""
     named_at: int | None = None
     timeline: bytes = b""
-    # By the period's tag. None is stored as hidden, since that follows from the bans.
+    # The player's entries, by period tag. `hidden` is never set here, as it follows from the bans.
     entries: dict[str, StoredEntry] = {}
     parts: list[Part] = []
     log_ends: tuple[bytes, bytes] | None = None
-    # How often the log has changed other than by growing.
+    # The number of times that the player's log has changed other than by gaining records.
     log_edits: int = 0
     attempts: int = 0
     stamp: int = 0
-    # When they last changed at all, and when a sort key of theirs last did.
+    # `version` is when the player last changed, and `moved` when one of their sort keys last did.
     version: int = 0
     moved: int = 0
     sort: dict[str, Any] = {}
@@ -319,13 +324,13 @@ class PlayerDocument(Versioned, kw_only=True):
 
     @property
     def profile(self) -> Profile:
-        """The name's key is not stored, since each write indexes the name afresh."""
+        """The player's profile. The name's key is not stored, since each write recomputes it."""
         name_key = names.key_of(self.name)
         return Profile(self.name, self.segments, self.named_at, self.timeline, name_key=name_key)
 
     @profile.setter
     def profile(self, profile: Profile) -> None:
-        assert not profile.seats  # leagues are refused
+        assert not profile.seats  # only leagues have seats, and this store refuses leagues
         self.name, self.segments = profile.name, profile.segments
         self.named_at, self.timeline = profile.named_at, profile.timeline
 
@@ -335,16 +340,19 @@ class PlayerDocument(Versioned, kw_only=True):
         return Player(self.joined, self.bans, self.profile, entries)
 
     def take(self, board: BoardState, before: Player, after: Player) -> None:
-        """Take on the changes to what `unpack` gave, for a board that `knows` this document."""
+        """Apply the changes from `before`, which `unpack` returned, to `after`.
+
+        `board` must know all of this document's periods: see `BoardState.knows`.
+        """
         self.joined, self.bans, self.profile = after.joined, after.banned, after.profile
-        # Entries in discarded periods go too, which saves their sweep a write.
+        # Entries in discarded periods are dropped too, which saves their sweep a write.
         untouched = {tag for period, tag in board.tags.items() if period not in before.entries}
         self.entries = {tag: held for tag, held in self.entries.items() if tag in untouched}
         for period, held in after.entries.items():
             self.entries[board.tags[period]] = replace(held, hidden=False)
 
     def filed(self, key: bytes) -> str:
-        """Where a record of theirs with this key stands in the index of all logs."""
+        """Return the value under which this player's record `key` is in the index of all logs."""
         return self.id + key.hex()
 
     def holds(self, record: LogDocument) -> bool:
@@ -355,7 +363,7 @@ class PlayerDocument(Versioned, kw_only=True):
         return self.joined and not self.bans
 
     def rankings(self) -> dict[str, bytes]:
-        """Their sort key in each that they are in."""
+        """Return the player's sort key in each ranking that they are in, by the ranking's name."""
         return {
             ranking_name(tag, scope): held.head + self.player
             for tag, held in ({} if self.bans else self.entries).items()
@@ -377,12 +385,12 @@ class PlayerDocument(Versioned, kw_only=True):
 
 
 def ranking_name(tag: str, scope: bytes) -> str:
-    """The property under `sort`. No user's text is in it, so it can stand in a query."""
+    """Return a ranking's property name under `sort`. It has no user text, so is safe in a query."""
     return f"{tag}_{_digest(scope)}" if scope else tag
 
 
 def time_as_text(instant: int) -> str:
-    """In order of time. As a number, the service would round it."""
+    """Return an instant as hex that sorts in time order. The service would round a number."""
     return rows.time_in_hex(instant).decode()
 
 

@@ -1,4 +1,4 @@
-"""The SDK, behind the few calls that differ between its blocking and its async client."""
+"""A wrapper around the Cosmos DB SDK, hiding how its blocking and async clients differ."""
 
 import logging
 import os
@@ -30,8 +30,8 @@ class Client(NamedTuple):
     def batch(self, partition: str, operations: Sequence[object]) -> Any:
         """Send a transactional batch.
 
-        Unlike after other writes, the SDK drops the reply's session token, so that the next read
-        could miss what was written. This gives the token to its session.
+        After a batch, unlike other writes, the SDK drops the reply's session token, so the next
+        read could miss what was written. This method passes the token to the SDK's session itself.
         """
         connection, link = self.account.client_connection, self.container.container_link
 
@@ -45,7 +45,7 @@ class Client(NamedTuple):
 
 T = TypeVar("T")
 Document = dict[str, Any]
-# Makes one call on the SDK.
+# A function that makes one call on the SDK.
 Call = Callable[[Client], Any]
 Work = Callable[[T], Coroutine[Any, Any, object]]
 Lock = AbstractAsyncContextManager[object]
@@ -56,11 +56,13 @@ AT_ONCE = 8
 class FeedPage(NamedTuple):
     documents: list[Document]
     token: str
-    # An empty page says nothing of this, since it may have passed over other boards' changes.
+    # True at the end of the feed. An empty page does not imply the end, since it may just have
+    # skipped other boards' changes.
     is_last: bool
 
 
-# The SDK starts a health check with each client, and logs a traceback if that is closed first.
+# The SDK starts a health check with each client, and logs a traceback if the client is closed
+# before the check ends. Hide that message.
 logging.getLogger("azure.cosmos._GlobalEndpointManager").addFilter(
     lambda record: "has already been closed" not in record.getMessage()
 )
@@ -82,7 +84,7 @@ class Link(ABC):
         self.pace = Pace()
 
     def turn(self, *subject: str) -> Lock:
-        """A lock, so that one process's callers queue for something instead of colliding."""
+        """Return the lock for `subject`, so that this process's callers queue and never clash."""
         if self._pid != os.getpid():  # sockets and locks do not survive a fork
             self._start()
         with self._guard:
@@ -100,17 +102,17 @@ class Link(ABC):
             return self._clients[role]
 
     def note(self, reply: Any) -> None:
-        """Sees each reply, also those that the SDK tries again."""
+        """Record the charge and any throttling in each reply, even one that the SDK retries."""
         headers = reply.http_response.headers
         meter.charges.get([]).append(float(headers.get("x-ms-request-charge", 0)))
         if reply.http_response.status_code == 429:
             self.pace.throttled(float(headers.get("x-ms-retry-after-ms", 1000)) / 1000)
 
     async def page(self, call: Call) -> FeedPage:
-        """`call` gives the SDK's function for a change feed.
+        """Read one page of a change feed. `call` returns the SDK's function for the feed.
 
-        The SDK ends that on any empty page, and keeps the token only in its client's last reply.
-        So the feed has a client of its own, and one reader at a time.
+        The SDK stops iterating at any empty page, and keeps the continuation token only in its
+        client's last reply. So the feed has a client of its own, and one reader at a time.
         """
         statuses = []
 
@@ -130,7 +132,7 @@ class Link(ABC):
 
     @abstractmethod
     async def call(self, call: Call) -> Any:
-        """Its result. For a query, that is all that it gives, past any empty pages."""
+        """Make an SDK call and return its result. A query is read to its end, past empty pages."""
 
     @abstractmethod
     async def each(self, work: Work[T], items: Sequence[T]) -> None:
@@ -141,7 +143,7 @@ class Link(ABC):
 
     @abstractmethod
     async def _connect(self, stack: AsyncExitStack, credential: Any) -> Any:
-        """The SDK's client for the account. Whatever must be closed goes on the stack."""
+        """Return the SDK's client for the account, adding whatever must be closed to `stack`."""
 
     @abstractmethod
     async def _next_page(self, pages: Any) -> list[Document]: ...
@@ -154,7 +156,7 @@ def client_options(address: Address, **more: object) -> dict[str, Any]:
         "connection_timeout": 5,
         "read_timeout": 10,
         "retry_connect": 0,
-        # Otherwise the async client resends a write whose reply was lost, and does not say so.
+        # With read retries on, the async client silently resends a write whose reply was lost.
         "retry_read": 0,
         "retry_throttle_total": 5,
         "retry_throttle_backoff_max": 5,
@@ -181,7 +183,7 @@ class BlockingLink(Link):
             return list(result) if isinstance(result, Iterator) else result
         except RuntimeError as error:
             # The SDK's threads share the last reply's headers, and one may add to them while
-            # another copies them. That reply is as good as lost.
+            # another copies them. Treat the resulting error as a lost reply.
             raise ServiceResponseError(str(error)) from error
 
     async def each(self, work: Work[T], items: Sequence[T]) -> None:

@@ -1,7 +1,7 @@
-"""Loading a whole board out of sight, in steps that a later run can go on from.
+"""Loading a whole board before it becomes visible, in steps that a later run can resume.
 
-The draft is a sweep in the board's card, which is done once its lease ends. Until then, a load
-of the very same documents takes it over.
+The unfinished load (the *draft*) is recorded as a sweep in the board's card, so its documents are
+deleted once its lease ends. Until then, a load of exactly the same documents takes it over.
 """
 
 import heapq
@@ -39,7 +39,7 @@ BATCH = 100
 
 
 class _Draft(Struct):
-    """A load's note on its sweep."""
+    """The identity and progress of an unfinished load, which is kept in its sweep's `note`."""
 
     digest: bytes
     label: bytes
@@ -120,11 +120,11 @@ class Loader:
         return board.incarnation
 
     async def _store(self, document: Versioned) -> None:
-        """It never overwrites a player, whom a run that took over may have published."""
+        """Store a document, but never overwrite a player: another run may have published them."""
         if isinstance(document, LogDocument | ReceiptDocument):
             await self._container.put(document)
         else:
-            with suppress(Collision):  # an earlier run stored it
+            with suppress(Collision):  # an earlier run has already stored this document
                 await self._container.swap(document)
 
     def _hold(self, card: Card) -> None:
@@ -136,7 +136,7 @@ class Loader:
             raise StoreUnavailable("the load stalled for too long, or another run took it over")
 
     def _abandon(self, card: Card) -> None:
-        """Only while the lease is there: without it, the board may have been published."""
+        """Schedule the draft's deletion, unless its lease is gone: it may have been published."""
         if self._lease and self._lease in card.sweeps:
             card.sweeps[card.sweeps.index(self._lease)] = Sweep("all", self._lease.partition, "", 0)
 
@@ -144,8 +144,11 @@ class Loader:
 def _documents(
     partition: str, contents: Contents, tags: dict[str, str], now: int
 ) -> Iterator[Versioned]:
-    """The logs come first, to learn their ends. Members and each period's entries all come in
-    order of player, so they merge."""
+    """Yield every document of the board that is being loaded.
+
+    The logs come first, because a player's document needs their log's first and last keys. Members
+    and each period's entries all arrive sorted by player, so they can be merged.
+    """
 
     def entries(period: str) -> Iterator[tuple[bytes, str, StoredEntry]]:
         for entry in chain.from_iterable(contents.entries(period)):

@@ -13,7 +13,7 @@ _SCAN_PAGE = 500
 
 
 def extend(ends: dict[K, tuple[bytes, bytes]], whose: K, key: bytes) -> None:
-    """Keep the first and the last key of each log, given its keys in order."""
+    """Update the first and last key of a log in `ends`. Each log's keys must arrive in order."""
     ends[whose] = ends.get(whose, (key,))[0], key
 
 
@@ -22,10 +22,10 @@ async def scan(
     players: Sequence[PlayerDocument],
     take: Callable[[list[LogDocument]], None],
 ) -> list[PlayerDocument]:
-    """Give `take` the logs of players who are next to each other by id, as far as their documents
-    know them.
+    """Pass `take` the log records of `players`, whose document ids must be consecutive.
 
-    Returns, as they are now, those whose logs were edited meanwhile and so may be given wrong.
+    Only records within each document's `log_ends` are passed. Returns the current documents of the
+    players whose logs were edited meanwhile, since their records may have been passed wrongly.
     """
     logged = {player.id: player for player in players if player.log_ends}
     if not logged:

@@ -1,8 +1,9 @@
 """The documents of formats 1 and 2, and a way to read a store that cannot be upgraded.
 
-A card had its board's jobs, and when the board was next due. A player's document could disown an
-erased log before that was deleted, and was indexed as banned only for the board's own ban. Format 1
-indexed players under paths that all boards shared, and format 2 moved them in the background.
+In those formats, a card held its board's jobs and the time when the board was next due. A player's
+document could mark a log as erased before its records were deleted, and was indexed as banned only
+for the board's own ban. Format 1 indexed players under paths that all boards shared, and format 2
+moved them to each board's own paths in the background.
 """
 
 import re
@@ -20,7 +21,8 @@ from rankboard.stores.cosmos.link import Document, Link
 from rankboard.stores.messages import Health, Job
 
 _SWEEPS = "all", "period", "run", "replaced"
-# A board's own path, for a property that format 1 had at the top of the document or of `sort`.
+# Matches a board's own index path for a property that format 1 kept at the top level of the
+# document, or directly under `sort`.
 _OWN_PATH = re.compile(r"c\.sort\.b\w+\.(?:(id|version|attempts|member|ban)|(t\d+\w*|none))\b")
 
 
@@ -44,7 +46,7 @@ class OldCard(Versioned, kw_only=True):
 
     @property
     def lacks_tally(self) -> bool:
-        """Whether its computed ranks have yet to count the members and the attempts."""
+        """True if the board has computed ranks that have yet to count its members and attempts."""
         return self.cache is not None and (
             self.is_format_1 or not self.cache.get("is_tallied", True)
         )
@@ -61,16 +63,16 @@ class OldCard(Versioned, kw_only=True):
             card.board = parse(self.board | {"revision": revision}, BoardState)
         if self.cache:
             cache = parse(self.cache, Cache)
-            # Reading the change feed again from its start makes the tally.
+            # Drop a format 1 token, so that the worker rereads the feed and counts the totals.
             card.cache = replace(cache, token=None) if self.is_format_1 else cache
-        # Without its note, nothing goes on from a load that was writing old documents.
+        # Clear each sweep's note, so that no load that wrote old-format documents is resumed.
         card.sweeps = [replace(it, note=b"") for it in self.chores if it.kind in _SWEEPS]
         card.derive()
         return card
 
 
 class OldPlayer(PlayerDocument, kw_only=True):
-    # The last key of a log that was erased. The records up to it may still be there.
+    # The last key of an erased log. The records up to that key may not have been deleted yet.
     erased: bytes = b""
     shared: bool = False
     member: bool = False
@@ -78,7 +80,8 @@ class OldPlayer(PlayerDocument, kw_only=True):
 
     def upgraded(self) -> PlayerDocument:
         player, group = parse(to_builtins(self), PlayerDocument), indexes.group_of(self.pk)
-        # Where `derive` looks for their old keys, so that they do not count as having moved.
+        # Put the old sort keys where `derive` looks, so that the player does not seem to have
+        # moved.
         player.sort = {group: self.sort.get(group, self.sort)}
         player.derive()
         return player
@@ -89,16 +92,16 @@ def is_old_card(document: object) -> bool:
 
 
 class ReadOnlyContainer(Container):
-    """An old store under settings that forbid writes, shown as if it had been upgraded.
+    """Presents an old-format store as if upgraded, when Azure settings forbid writing to it.
 
-    So it can be backed up or copied before those settings are changed.
+    This lets the store be backed up or copied before those settings are changed.
     """
 
     def __init__(self, link: Link, health: Health) -> None:
         super().__init__(link)
         stays = "; then connect again, to upgrade the store"
         self._fixed_health = replace(health, problems=[it + stays for it in health.problems])
-        # The partitions of the boards that are still indexed as format 1 had it.
+        # The partitions of the boards that are still indexed under format 1's shared paths.
         self._shared: set[str] = set()
 
     async def health(self, *, fresh: bool = False) -> Health:
@@ -109,12 +112,13 @@ class ReadOnlyContainer(Container):
         return found
 
     async def _query(self, partition: str, text: str, **values: object) -> list[Any]:
-        # A dump goes by id on every board, in case an upgrade was killed half way through one.
+        # A dump always queries by the top-level id, in case an upgrade was killed part way through
+        # a board.
         is_dump = indexes.own(partition, "id").path in text
         if is_dump or (partition in self._shared and _OWN_PATH.search(text)):
             text = _OWN_PATH.sub(lambda it: f"c.{it[1]}" if it[1] else f"c.sort.{it[2]}", text)
             text, values["pk"] = text.replace(" WHERE ", " WHERE c.pk = @pk AND "), partition
-        if is_dump:  # every document has an id, and only players' start with a `p`
+        if is_dump:  # every document has an id, and only players' ids start with `p`
             values |= {"low": max("p", str(values["low"])), "high": "q"}
         return list(map(self._shown, await super()._query(partition, text, **values)))
 

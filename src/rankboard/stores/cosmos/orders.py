@@ -19,14 +19,14 @@ from rankboard.stores.cosmos.worker import prefix_of
 from rankboard.stores.messages import Ranking
 from rankboard.stores.questions import Answer, Count, Found, Lookup, Question
 
-# A few players who tie are listed rather than counted.
+# Up to this many tied players are counted by listing their keys, rather than by a COUNT query.
 _LISTED_TIES = 10
 
 
 async def fetch_players(
     container: Container, partition: str, players: Sequence[bytes]
 ) -> list[PlayerDocument]:
-    """Each one's document, or a blank."""
+    """Return each player's document, or a blank document for a player who has none."""
     return await container.fetch_each([PlayerDocument.blank(partition, it) for it in players])
 
 
@@ -35,7 +35,7 @@ class Counted:
 
     as_of: int | None = None
     ranges: dict[bytes, tuple[int, int]] | None = None
-    # Has the worker's counts of members and attempts, if those will do.
+    # The worker's counts of members and attempts. It is set only if inexact counts are acceptable.
     tally: Cache | None = None
 
     def __init__(
@@ -46,13 +46,13 @@ class Counted:
         self._catalog = catalog
         self._container = catalog.container
         self._board = board
-        # No document has this tag, so a period without one is empty.
+        # No document has the tag "none", so a period that has no tag reads as empty.
         self._tag = board.tags.get(ranking.period, "none")
         self.name = ranking_name(self._tag, ranking.scope)
         self._index = board.index(self.name)
         self._counts = {b"": 0}
         self.documents: dict[bytes, PlayerDocument] = {}
-        # For each player met in the ranking: their key now, name, metadata and segments.
+        # For each player read from this ranking: their current key, name, metadata and segments.
         self._met: dict[bytes, tuple[bytes, str | None, bytes | None, bytes]] = {}
 
     async def answer(self, question: Question) -> Answer:
@@ -64,7 +64,7 @@ class Counted:
         return replace(await question.answer(self), as_of=self.as_of, ranges=self.ranges)
 
     async def meet(self, players: Sequence[bytes]) -> list[bytes]:
-        """The keys that the players hold here now."""
+        """Fetch the players, and return the current sort keys of those who are in this ranking."""
         if new := [player for player in players if player not in self.documents]:
             fetched = await fetch_players(self._container, self._board.incarnation, new)
             self.documents.update(zip(new, fetched, strict=True))
@@ -77,7 +77,11 @@ class Counted:
         return keys
 
     async def count(self, bound: bytes) -> int:
-        """It goes on from the nearest bound below, so bounds in order pass over each key once."""
+        """Return how many keys sort before `bound`.
+
+        Counting continues from the nearest lower bound already counted, so bounds that are asked
+        for in order scan each key only once.
+        """
         if bound not in self._counts:
             low = max(known for known in self._counts if known < bound)
             self._counts[bound] = self._counts[low] + await self._between(low, bound)
@@ -91,7 +95,10 @@ class Counted:
         return await self._container.add_up(self._index, "COUNT(1)", low.hex(), high.hex())
 
     async def prepare(self, bounds: Iterable[bytes]) -> None:
-        """Count many bounds. Where they lie as thick as the keys, one query settles them all."""
+        """Count the keys before each of many bounds, and cache the counts.
+
+        Where a range has no more keys than bounds, one query that lists the keys settles them all.
+        """
         pending = [sorted(set(bounds))]
         while pending:
             some = pending.pop()
@@ -119,7 +126,10 @@ class Counted:
         return [(key, await self.count(key)) for key in keys]
 
     async def keys(self, start: int, stop: int, own: Found | None = None) -> list[bytes]:
-        """A query cannot start at a position, so it starts from a bound that has been counted."""
+        """Return the keys at the positions from `start` up to `stop`.
+
+        A query cannot start at a position, so this starts from a bound that has been counted.
+        """
         if own:
             key, position = own
             # A player who moved between two of these queries must not be listed twice.
@@ -150,14 +160,16 @@ class Counted:
         return min(position + 1, await self.rank_of(key))
 
     async def details(self, rows: list[Row]) -> list[Row]:
-        """Whoever has since been banned, removed or erased is left out."""
+        """Add details to the rows, leaving out players since banned, removed or erased."""
         players = [self._player(row.key) for row in rows]
         await self.meet([player for player in players if player not in self._met])
         shown = []
         for row, player in zip(rows, players, strict=True):
             if player in self._met:
                 key, name, metadata, segments = self._met[player]
-                metadata = metadata if key == row.key else None  # it belongs to a newer score
+                # If the key has changed, the stored metadata belongs to a newer score, so leave it
+                # out.
+                metadata = metadata if key == row.key else None
                 shown.append(Row(row.key, row.position, row.rank, name, metadata, segments))
         return shown
 
@@ -174,7 +186,7 @@ class Counted:
     async def _listed(
         self, low: bytes, high: bytes, limit: int, seen: set[bytes], backwards: bool = False
     ) -> list[bytes]:
-        """The first or the last keys of a range, best first. Their details come with them."""
+        """Return a range's first keys (last if `backwards`), best first, caching their details."""
         fields = f"{self._index.path} AS sorted, c.name, c.entries.{self._tag} AS held"
         keys = []
         for row in await self._container.span(
@@ -199,7 +211,7 @@ class Counted:
 
 
 class Cached(Counted):
-    """Keys and counts come from the worker's tree, and all else from the players' documents."""
+    """An `Order` with keys and counts from the worker's tree, and details from player documents."""
 
     async def start(self, tree: Tree, cache: Cache, live: Counted) -> None:
         self.as_of, self._moved, self.documents = cache.as_of, cache.moved, live.documents
@@ -227,7 +239,7 @@ class Cached(Counted):
 
 
 class Bucketed(Cached):
-    """Ranks a player or a score without reading a leaf. Neighbours are the current ones."""
+    """An `Order` that estimates ranks without reading a tree leaf, and lists neighbours live."""
 
     async def knows(self, player: bytes) -> bool:
         return not await self.meet([player]) or self.documents[player].moved <= self._moved
@@ -246,7 +258,7 @@ class Bucketed(Cached):
         return [replace(row, rank=await self._bounded(row.key, row.rank)) for row in rows]
 
     async def _bounded(self, key: bytes, rank: int) -> int:
-        """A rank, held within the range that was possible for its key."""
+        """Clamp `rank` to the range that is possible for `key`, and record that in `ranges`."""
         estimate = await self._tree.estimate(self._prefix + rank_bound(self.settings, key))
         best, worst = estimate.least - self._first + 1, estimate.most - self._first + 1
         self.ranges = self.ranges or {}

@@ -1,19 +1,20 @@
-"""How long work keeps to the container's throughput, and leaves some for calls that are awaited."""
+"""Pacing long-running work to the container's throughput, leaving some for interactive calls."""
 
 import logging
 import threading
 import time
 
-# It gives up on one request that is throttled for this long.
+# Long-running work gives up on a request once it has been throttled for this long.
 PATIENCE_SECONDS = 900
 _LONGEST_GAP = 1.0
-# The service counts by the second, so this many requests would fill the wait that it asks for.
+# The service meters by the second, so after throttling, the gap between requests is at least the
+# wait that it asks for divided by this number.
 _REQUESTS_PER_WAIT = 50
 _EASING = 0.98
 
 
 class Pace:
-    """The gap between its requests doubles when any request is throttled, and shrinks slowly."""
+    """Spaces out long-running work's requests. The gap doubles on throttling, then eases off."""
 
     def __init__(self) -> None:
         self._gap = self._next = self._calm_from = 0.0
@@ -21,7 +22,7 @@ class Pace:
 
     def throttled(self, wait_seconds: float) -> None:
         with self._lock:
-            # Requests that were already under way tell of the same excess.
+            # Widen the gap only once per wait: requests already in flight report the same overload.
             if (now := time.monotonic()) >= self._calm_from:
                 self._gap = min(_LONGEST_GAP, max(2 * self._gap, wait_seconds / _REQUESTS_PER_WAIT))
                 self._calm_from = now + wait_seconds

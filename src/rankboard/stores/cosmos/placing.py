@@ -1,6 +1,6 @@
-"""The ranks in the reply to a submission.
+"""Working out the ranks in the reply to a submission.
 
-They are counted after the write where they can be, to keep the time from reading a player to
+Where possible the ranks are counted after the write, to keep the time between reading a player and
 storing them short.
 """
 
@@ -18,7 +18,7 @@ from rankboard.model.rules.segments import OVERALL, split
 from rankboard.stores.cosmos.orders import Counted
 from rankboard.stores.messages import Applied, Placed, Ranking
 
-# For each ranking, some sort keys in order.
+# Maps each ranking to a sorted list of some of its sort keys.
 _Keys = dict[Ranking, list[bytes]]
 
 
@@ -26,18 +26,18 @@ class Placing:
     def __init__(self, scores: Sequence[Score], order: Callable[[Ranking], Counted]) -> None:
         self._scores = scores
         self._new_order = order
-        # Each player as they were before the write, and as it has left those whom it has stored.
+        # Each player's state before the write, and the new state of each player stored so far.
         self._before: dict[bytes, Player] = {}
         self._after: dict[bytes, Player] = {}
-        # The counts that still hold, and the rank that each old key had in its period.
+        # The orders whose cached counts are still valid, and each old key's rank in its period.
         self._orders: dict[Ranking, Counted] = {}
         self._old_ranks: dict[tuple[str, bytes], int] = {}
 
     def meet(self, players: Mapping[bytes, Player]) -> None:
-        """Note the players as one try has read them, except in what an earlier try has stored."""
+        """Record the players as this try read them, without replacing what earlier tries stored."""
         self._orders.clear()
         for who, player in players.items():
-            if stored := self._after.get(who):  # they need more than one batch
+            if stored := self._after.get(who):  # this player's scores need more than one batch
                 unseen = {p: it for p, it in player.entries.items() if p not in stored.entries}
                 self._before[who].entries |= unseen
                 stored.entries |= unseen
@@ -52,7 +52,7 @@ class Placing:
         self._after[who] = replace(after, entries=earlier | after.entries)
 
     async def count_previous(self) -> None:
-        """Rank each old key as it would be with the keys that this write has moved put back."""
+        """Work out each old key's rank as if this write had not yet moved any keys."""
         old, moved = self._keys(self._before), self._keys(self._after)
         put_back = self._keys({who: self._before[who] for who in self._after})
         for period in {score.periods[0].id for score in self._scores}:
@@ -67,7 +67,7 @@ class Placing:
                 self._old_ranks[period, key] = max(1, await order.rank_of(key) - passed_by)
 
     def previous(self, index: int, outcomes: Sequence[Outcome]) -> tuple[bytes, int] | None:
-        """A score's `Applied.previous`, once that has been counted."""
+        """Return a score's `Applied.previous`. Call `count_previous` first."""
         who, period = self._scores[index].player, self._scores[index].periods[0].id
         held = self._before[who].entries.get(period)
         if not held or outcomes[0] == "pending":
@@ -75,7 +75,7 @@ class Placing:
         return held.head[:-WORD], self._old_ranks[period, held.head + who]
 
     async def applied(self, done: Sequence[tuple[Sequence[Outcome], bytes]]) -> list[Applied]:
-        """Once all are stored, given each score's outcomes and its attempt."""
+        """Build the reply from each score's outcomes and attempt, once all scores are stored."""
         before = self._keys(self._before)
         for ranking, keys in self._keys(self._after).items():
             old = before[ranking] if ranking.scope == OVERALL else []
@@ -99,7 +99,11 @@ class Placing:
         return Placed(outcome, row, segment_ranks)
 
     def _keys(self, players: Mapping[bytes, Player]) -> _Keys:
-        """Not in the later windows, which would each cost queries for ranks that no reply shows."""
+        """Return the players' sort keys by ranking, for only the periods that the reply reports.
+
+        Later rolling windows are left out, since each would cost queries for ranks that no reply
+        shows.
+        """
         found: _Keys = defaultdict(list)
         reported = {period.id for score in self._scores for period in score.periods}
         for who, player in players.items():

@@ -1,13 +1,13 @@
-"""Where this store falls short. The docs and the tests are both held to this."""
+"""What this store refuses or guarantees less. The docs and the tests must match this module."""
 
 from rankboard.model.errors import Unsupported
 from rankboard.stores.messages import ROWS_PER_COMMIT, Capabilities
 
 # How many entries a page number or a percentile may skip when ranks are counted.
 DEEPEST = 1_000
-# The service's limit is 2 MB, with its own properties, for a document and for a batch.
+# The service limits a document or a batch to 2 MB, including its own system properties.
 DOCUMENT_BYTES = 1_900_000
-# The service's limit for a transactional batch.
+# The service allows at most this many operations in a transactional batch.
 BATCH_OPERATIONS = 100
 
 REFUSED = {
@@ -28,7 +28,7 @@ REFUSED = {
     " at most. Send less metadata, or set `retain` to keep fewer periods and let upkeep run.",
 }
 
-# What works, but promises less than on the other stores.
+# The features that work, but with weaker guarantees than on the other stores.
 WEAKER = {
     "list": "A list is checked whole, then stored player by player. If it is cut short it fails as"
     " `outcome_unknown`, and a retry under its idempotency key stores the rest.",
@@ -70,7 +70,8 @@ _BY_FIELD = {
 CAPABILITIES = Capabilities(
     {field: refusal(name).reason for field, name in _BY_FIELD.items()},
     deepest=DEEPEST,
-    # More than a document can hold, and all of a player's entries are in one.
+    # In effect no limit: all of a player's entries are in one document, which holds fewer than
+    # this.
     entries_per_commit=1_000_000,
     deletions_per_commit=ROWS_PER_COMMIT - 1,
     stores_indexes=False,

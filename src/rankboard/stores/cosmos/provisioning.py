@@ -1,4 +1,4 @@
-"""The container as Azure's command line makes it, for an account where no key may."""
+"""The Azure CLI commands that create the container, for an account where no key may create it."""
 
 import json
 from urllib.parse import urlsplit

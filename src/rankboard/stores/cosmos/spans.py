@@ -1,7 +1,7 @@
-"""Spans of rows, each from one query on an indexed property.
+"""Reading spans (key ranges) of rows, each with one query on an indexed property.
 
-No row of an index is stored. Each is made from the document that it would point to. Documents are
-filed under a digest of their player, so a span of logs or of claimants must keep to one player.
+Index rows are not stored: each is made from the document that it would point to. Documents are
+indexed under a digest of their player's id, so a span of logs or claimants must cover one player.
 """
 
 from typing import Any
@@ -15,12 +15,12 @@ from rankboard.stores.cosmos.container import Container, parse
 from rankboard.stores.cosmos.indexes import FIRST, LAST
 from rankboard.stores.cosmos.layout import NAME_END, LogDocument, PlayerDocument, RowDocument
 
-# Comes after any key in hex, and before the name of any queue.
+# This bound sorts after any key in hex, and before the name of any queue.
 _PAST_HEX = "g"
 
 
 def player_of(span: Span) -> bytes:
-    """For a span of the rows that are keyed by a player and then by something else."""
+    """Return the one player that a span covers, for rows whose keys start with a player's id."""
     player, is_ended, _ = span.after[1:].partition(SEPARATOR)
     if not is_ended or span.before > rows.beyond(span.after[:1] + player + SEPARATOR):
         raise Unsupported("on Cosmos DB, logs and claimants are read one player at a time")
@@ -55,13 +55,17 @@ class Spans:
                 return await self._names(span)
             case rows.CLAIMANTS:
                 return await self._claimants(span)
-            case rows.EXPIRIES:  # time to live clears receipts away, so there is nothing to find
+            case rows.EXPIRIES:  # receipts expire by time to live, so there is no index of expiries
                 return []
         raise Unsupported(f"Cosmos DB has no index of the kind {span.after[:1].decode()}")
 
     async def _list(self, span: Span) -> list[Row]:
-        """Only the queues are kept in order. The other lists are for counting, so a span of one
-        gives any of its rows, and a span of all the lists gives only the queues' rows."""
+        """Return a span of the index rows that list pending attempts.
+
+        Only the review queues are kept in order. The other lists are used for counting, so a span
+        of one returns an arbitrary subset of its rows. A span over all lists returns only the
+        queues' rows.
+        """
         name, is_one_list, _ = span.after[1:].decode().partition(SEPARATOR.decode())
         if not is_one_list:
             found = await self._records("pending", FIRST, LAST, span)
@@ -104,13 +108,13 @@ class Spans:
 
 
 def _attempts_between(span: Span, prefix: bytes) -> tuple[str, str]:
-    """The bounds of a span whose keys are a prefix and then an attempt's key, in hex."""
+    """Return the query bounds for a span whose keys are `prefix` plus an attempt's key in hex."""
     low, high = (key.removeprefix(prefix).decode("latin-1") for key in (span.after, span.before))
     return indexes.after(low), min(high, _PAST_HEX) if span.before.startswith(prefix) else _PAST_HEX
 
 
 def _hex_between(span: Span) -> tuple[str, str]:
-    """The bounds of a span, for a property that has a key without its kind, in hex."""
+    """Return a span's query bounds, for a property that holds a row's key in hex, less its kind."""
     is_bounded = span.before[:1] == span.after[:1]
     return indexes.after(span.after[1:].hex()), span.before[1:].hex() if is_bounded else LAST
 

@@ -23,7 +23,8 @@ from rankboard.stores.messages import BoardChanged, BoardRecord, Health
 from rankboard.stores.questions import Answer
 
 POLL_SECONDS = 0.5
-# A write stamped by a slow clock moves no version, so viewers read again this often anyway.
+# Listeners are called at least once per this many polls, because a write stamped by a slow clock
+# does not change the board's version.
 _POLLS_PER_BACKSTOP = 20
 
 
@@ -61,7 +62,7 @@ class CosmosStore:
         return await Sweeper(self.catalog).step()
 
     async def scrub(self, boards: Sequence[BoardRecord]) -> None:
-        """Computed ranks hold the id, and so do their nodes until those are swept."""
+        """Remove erased ids from computed ranks: refresh the trees, then sweep the old nodes."""
         for board in boards:
             await self._ranks.catch_up(board.name)
         with meter.unhurried():
@@ -96,7 +97,8 @@ class CosmosStore:
             with suppress(StoreError):
                 card = await self._container.fetch(Card.blank(name))
                 state = card.etag, card.board and await self.catalog.version(card.board)
-            # Once more after a change, for a write that was stamped before it and landed after.
+            # Notify twice for each change, in case a write stamped before the change lands after
+            # it.
             if seen != [state, state] or polls % _POLLS_PER_BACKSTOP == 0:
                 changed()
             seen = [seen[1], state]

@@ -1,4 +1,4 @@
-"""Deleting what is out of sight. Each `Sweep` is left in a card by the write that causes it."""
+"""Deleting data that is no longer visible. The write that hides it puts a `Sweep` in a card."""
 
 from functools import partial
 from operator import attrgetter
@@ -11,7 +11,7 @@ from rankboard.stores.cosmos.indexes import CATALOG
 from rankboard.stores.cosmos.layout import Card, PlayerDocument, Sweep
 
 STEP_DOCUMENTS = 50
-# A write that was under way may yet leave these more to do, so they get a second look.
+# These kinds of sweep run a second time, since a write in flight may leave more to delete.
 _TWICE = "all", "period"
 
 
@@ -29,7 +29,7 @@ class Sweeper:
         return bool(due)
 
     async def _clear_some(self, sweep: Sweep) -> bool:
-        """True if nothing is left."""
+        """Delete some of what the sweep covers, and return True if nothing is left."""
         container, partition = self._container, sweep.partition
         if sweep.kind == "period":
             tags = {f"tag{n}": tag for n, tag in enumerate(sweep.which.split())}
@@ -62,18 +62,20 @@ class Sweeper:
 
         def drop(player: PlayerDocument) -> None:
             player.entries = {tag: held for tag, held in player.entries.items() if tag not in tags}
-            player.version = max(player.version, self._catalog.clock())  # for the worker's audit
+            # Advance the version, so that an audit does not expect the worker to have seen this
+            # yet.
+            player.version = max(player.version, self._catalog.clock())
 
         await self._container.edit(PlayerDocument(id=player_id, pk=sweep.partition), drop)
 
     async def _note(self, name: str, sweep: Sweep, *, is_done: bool) -> None:
-        """Record a step in the card, and delete a card that has nothing left in it."""
+        """Record a sweep's progress in its card, and delete the card if nothing is left in it."""
         now, settle = self._catalog.clock(), self._catalog.settle
 
         def note(card: Card) -> bool:
             if sweep in card.sweeps:
                 card.sweeps.remove(sweep)
-                if not is_done:  # behind the others, since one sweep can take hours
+                if not is_done:  # requeue it behind the other sweeps, since one can take hours
                     card.sweeps.append(replace(sweep, due=now, note=b""))
                 elif sweep.kind in _TWICE and settle and not sweep.again:
                     card.sweeps.append(replace(sweep, due=now + settle, again=True, note=b""))

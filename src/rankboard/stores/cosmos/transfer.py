@@ -1,4 +1,4 @@
-"""Whole boards: out, in, and checked."""
+"""Dumping, loading and auditing whole boards."""
 
 from collections.abc import AsyncIterator, Collection
 from copy import copy
@@ -43,7 +43,10 @@ class CosmosTransfer:
         return (await self._catalog.card(self._record)).live
 
     async def _walk(self, name: str, kind: type[V]) -> AsyncIterator[list[V]]:
-        """Every document that has this indexed property. It never changes, so none is missed."""
+        """Yield pages of all documents with this indexed property.
+
+        The property's value never changes, so paging by it misses no document.
+        """
         partition, low = self._record.incarnation, indexes.FIRST
         index = indexes.own(partition, name)
         while found := await self._container.span(index, "*", low, indexes.LAST, PAGE):
@@ -55,10 +58,11 @@ class CosmosTransfer:
         attempts, stamp = board.attempts, board.stamp
         gathered = receipts.Gatherer(self._container, board.incarnation, self._catalog.clock())
         async for page in self._walk("id", PlayerDocument):
-            # Ids are digests, so they are spread evenly.
+            # Document ids are digests and so evenly spread, which makes them a measure of progress.
             sink.progress(int(page[-1].id[1:5], 16), 0x10000)
             players = await self._dump_logs(page, sink) if is_whole else page
-            if not board.knows(players):  # their logs count towards the new period too
+            # Reread the board if it has gained a period, since the players' logs cover that too.
+            if not board.knows(players):
                 board = await self._surviving()
             attempts += sum(player.attempts for player in players)
             stamp = max(stamp, *(player.stamp for player in players))
@@ -71,7 +75,8 @@ class CosmosTransfer:
             if is_whole:
                 sink.rows(gathered.add(part for player in players for part in player.parts))
         if is_whole:
-            # After the players, since a part moves from their documents to one of its own.
+            # Read the receipt documents after the players, so as not to miss a part that moves out
+            # of a player's document during the dump.
             async for shed in self._walk("receipt", ReceiptDocument):
                 sink.rows(gathered.add(part for document in shed for part in document.parts))
             sink.rows(await gathered.finish())
@@ -81,7 +86,7 @@ class CosmosTransfer:
         await self._surviving()
 
     async def _surviving(self) -> BoardState:
-        """The board now, at whatever revision."""
+        """Return the board's current state at any revision, or raise if it has been deleted."""
         name = self._record.name
         board = (await self._container.fetch(Card.blank(name))).board
         if not board or board.incarnation != self._record.incarnation:
@@ -89,7 +94,7 @@ class CosmosTransfer:
         return board
 
     async def _dump_logs(self, players: list[PlayerDocument], sink: Sink) -> list[PlayerDocument]:
-        """Returns the players with the very entries that the logs, as last given, make."""
+        """Dump the players' logs, and return documents whose entries match the logs as dumped."""
         latest = {player.id: player for player in players}
 
         def give(documents: list[LogDocument]) -> None:
@@ -120,7 +125,7 @@ class CosmosTransfer:
         card = await (catalog.edit(record, start_over) if repair else catalog.card(record))
         tags = set(card.live.tags.values())
         entries = wrong = astray = misranked = lost = 0
-        ranks = Ranks(catalog)  # which remembers no nodes, and so finds any that are missing
+        ranks = Ranks(catalog)  # a new `Ranks` has no cached nodes, so it notices missing ones
         try:
             misranked = not await ranks.is_whole(card) if card.cache else 0
         except MissingNode:
@@ -147,7 +152,7 @@ class CosmosTransfer:
         return Audit(entries, problems)
 
     async def _audit_logs(self, players: list[PlayerDocument], repair: bool) -> int:
-        """Counts the players whose logs are left unsound."""
+        """Check or repair the players' logs, and return how many logs are still faulty."""
         ends: dict[str, tuple[bytes, bytes]] = {}
         misindexed: list[LogDocument] = []
 

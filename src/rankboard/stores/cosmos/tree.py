@@ -1,8 +1,8 @@
-"""A sorted set of bytes that can count, in immutable nodes: a root, branches and leaves.
+"""A counted tree: a sorted set of byte strings in immutable nodes (a root, branches and leaves).
 
-An item is a ranking's prefix and a sort key. No leaf spans two prefixes, so each is a bucket of
-one ranking, whose edges follow the data: its parent knows its first item, last item and size.
-The height is fixed, so a lookup is three reads. A change rewrites only the nodes above it.
+An item is a ranking's prefix plus a sort key. No leaf spans two prefixes, so each leaf is a bucket
+of one ranking, whose edges follow the data. A leaf's parent knows its first item, last item and
+size. The height is fixed, so a lookup is three reads. A change rewrites only one path of nodes.
 """
 
 import secrets
@@ -17,7 +17,8 @@ from msgspec import Struct
 PREFIX = 8
 CAPACITY = 128
 _ROOT_LEVEL = 2
-# Enough of an item to hold the prefix, five columns and the time.
+# Estimates use this many leading bytes of an item: enough for the prefix, five columns and the
+# time.
 _MEASURED = 56
 
 
@@ -30,7 +31,7 @@ class Child(Struct, frozen=True, array_like=True, gc=False):
 
 # A leaf's items, or another node's children.
 Node = list[Any]
-# An item, and whether it is now in the set.
+# An item, and True to add it to the set or False to remove it.
 Edit = tuple[bytes, bool]
 
 
@@ -44,7 +45,7 @@ class Tree:
     def __init__(self, read: Callable[[str], Awaitable[Node]], root: str | None) -> None:
         self._read = read
         self.root = root
-        # What `apply` has made, and what it has made needless.
+        # The nodes that `apply` has created, by id, and the ids of the nodes that it has replaced.
         self.added: dict[str, Node] = {}
         self.replaced: list[str] = []
 
@@ -54,7 +55,7 @@ class Tree:
         return before + (bisect_left(await self._read(leaf.id), bound) if leaf else 0)
 
     async def estimate(self, bound: bytes) -> Estimate:
-        """As `count`, without reading a leaf: its items are taken to be evenly spread."""
+        """Estimate `count` without reading a leaf, by assuming that its items are evenly spread."""
         before, leaf = await self._locate(bound)
         if leaf is None:
             return Estimate(before, before, before)
@@ -69,11 +70,11 @@ class Tree:
         return await self._slice(self.root, _ROOT_LEVEL, start, stop) if start < stop else []
 
     async def apply(self, edits: Sequence[Edit]) -> None:
-        """Move `root` to a tree with these edits. Its new nodes are yet to be stored."""
+        """Apply the edits and update `root`. The caller must store the new nodes in `added`."""
         self.root = self._add(await self._edited(self.root, _ROOT_LEVEL, sorted(edits)))
 
     async def _locate(self, bound: bytes) -> tuple[int, Child | None]:
-        """How many items are in leaves wholly before the bound, and the leaf that it splits."""
+        """Return the number of items in leaves wholly before `bound`, and any leaf it falls in."""
         before, node = 0, self.root
         for _ in range(_ROOT_LEVEL):
             children: list[Child] = await self._read(node) if node else []
@@ -109,7 +110,7 @@ class Tree:
         for child, following in zip(old, [*old[1:], None], strict=True):
             stop = len(edits)
             if following:
-                # A new best key belongs with its own ranking, not at the end of the one before.
+                # A ranking's new best key goes in that ranking's node, not the previous ranking's.
                 edge = following.first
                 edge = edge if edge[:PREFIX] == child.last[:PREFIX] else edge[:PREFIX]
                 stop = bisect_left(edits, (edge, False))

@@ -5,7 +5,7 @@
 2. Each card is rewritten, in one batch with its jobs and a `_Walk`. An old process that is still
    connected cannot read the new card, so each of its calls on that board fails before it writes.
 3. Once the writes that were under way have had time to land, each walk goes through its board's
-   documents. It rewrites only those that format 3 has otherwise, and finishes erasures.
+   documents. It rewrites only the documents that differ in format 3, and finishes erasures.
 4. The stamp's note is removed.
 
 Each write is conditional on an ETag, and changes nothing that is in format 3 already. So the
@@ -58,7 +58,7 @@ class _Walk(Versioned, kw_only=True):
     partition: str = ""
     not_before: int = 0
     refreshes_ranks: bool = False
-    # The id of the last that is done. Records come before this one, and need no change.
+    # The id of the last document upgraded. Log records sort before "p", and need no change.
     after: str = "p"
 
 
@@ -67,7 +67,7 @@ def _blank_stamp() -> _Stamp:
 
 
 async def make_current(catalog: CosmosCatalog) -> bool:
-    """Stamp a new store, or upgrade an old one. False if it is old and may not be written to."""
+    """Stamp a new store, or upgrade an old one. False if Azure settings forbid the upgrade."""
     container = catalog.container
     stamp, hazards = await container.fetch(_blank_stamp()), (await container.health()).problems
     if stamp.format is None:
@@ -86,8 +86,11 @@ async def make_current(catalog: CosmosCatalog) -> bool:
 
 
 class UpgradingCatalog(CosmosCatalog):
-    """Nothing can stop an old process that is still connected from creating a board under a new
-    name. Its card does not parse, so these ways of first meeting a board then upgrade it."""
+    """A catalog that runs the upgrade when it finds a card in an old format.
+
+    Nothing can stop an old process that is still connected from creating a board under a new name.
+    That board's card does not parse, so each method that can be first to read it upgrades it.
+    """
 
     async def get(self, name: str) -> BoardRecord | None:
         return await self._upgrading(partial(super().get, name))
@@ -128,7 +131,7 @@ class _Upgrade:
         log.warning("%r is now in format %d", container.link.address, FORMAT)
 
     async def old_cards(self) -> list[str]:
-        """Their ids."""
+        """Return the ids of the cards that are still in an old format."""
         ids, after = list[str](), "b"
         while found := await self._page(CATALOG, after, "c"):
             ids += [it["id"] for it in found if is_old_card(it)]
@@ -137,19 +140,20 @@ class _Upgrade:
 
     async def _stamp(self, *, is_upgrading: bool) -> None:
         def change(stamp: _Stamp) -> None:
-            upgrades(stamp.format, repr(self._container.link.address))  # to refuse a newer one
+            # This raises for a newer format.
+            upgrades(stamp.format, repr(self._container.link.address))
             stamp.format, stamp.is_upgrading = FORMAT, is_upgrading
 
         await self._container.edit(_blank_stamp(), change)
 
     async def _page(self, partition: str, after: str, before: str) -> list[Document]:
-        """By id, which is the one order that every format indexes."""
+        """Return a page of documents in order of id, the only order that every format indexes."""
         where = "c.id >= @low AND c.id < @high ORDER BY c.id"
         bounds = {"low": indexes.after(after), "high": before}
         return await self._container.having(partition, f"TOP {PAGE} *", where, **bounds)
 
     async def _rewrite_card(self, name: str) -> bool:
-        """False if it has more jobs than fit in a batch, and only some have been moved out."""
+        """Upgrade a card. False if its jobs overflow one batch, so that another call is needed."""
         if not is_old_card(found := await self._container.read(CATALOG, name)):
             return True
         old = parse(found, OldCard)
@@ -187,7 +191,7 @@ class _Upgrade:
             await container.link.sleep(wait / SECOND)
 
         def move_on(stored: _Walk) -> None:
-            if stored.etag:  # or else another process has finished it
+            if stored.etag:  # if the walk's document is gone, another process has finished the walk
                 stored.after = max(stored.after, after)
 
         while found := await self._page(walk.partition, after, "s"):
@@ -207,7 +211,7 @@ class _Upgrade:
     async def _rewrite(self, found: Document) -> None:
         container = self._container
         if found["id"].startswith("p"):
-            # The first try goes by the page, and any later one reads the document again.
+            # The first try uses the document from the page, and any retry reads it again.
             known = [found]
 
             async def attempt() -> bool:
@@ -222,7 +226,7 @@ class _Upgrade:
             await container.put(receipt)
 
     async def _rewrite_player(self, old: OldPlayer) -> bool:
-        """False if an erasure had left more of theirs than fits in a batch."""
+        """Upgrade a player. False if an erasure's leftovers fill a batch, so more may remain."""
         player, remains = old.upgraded(), await self._remains(old)
         deletions: list[Operation] = [("delete", it) for it in remains[:_PER_BATCH]]
         if len(remains) >= _PER_BATCH:
@@ -233,7 +237,7 @@ class _Upgrade:
         return True
 
     async def _remains(self, player: OldPlayer) -> list[Versioned]:
-        """Some of the records and the claims that an erasure did not get to."""
+        """Return some of the player's log records and claims that an unfinished erasure left."""
         container, partition, found = self._container, player.pk, list[Document]()
         if player.erased:
             bounds = player.filed(b""), player.filed(player.erased + b"\0")

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 from rankboard.model.errors import InvalidInput
 
 KEY_VARIABLE = "RANKBOARD_COSMOS_KEY"
-# Longer than any write takes from checking its board to landing.
+# The default settling time: longer than any write takes from checking its board to being stored.
 _SETTLE_SECONDS = "60"
 _PATH = re.compile(r"/([\w.-]+)(?:/([\w.-]+))?/?")
 
@@ -18,13 +18,13 @@ class Address(NamedTuple):
     endpoint: str
     database: str
     container: str
-    # A key or a credential object. None asks for the host's Azure identity.
+    # An account key or a credential object. None means that the host's Azure identity is used.
     credential: object
     settle_seconds: int
 
     @property
     def local(self) -> bool:
-        """Whether this is a server for development, which no proxy or region stands before."""
+        """True for a development server (plain HTTP), reached with no proxy or region discovery."""
         return self.endpoint.startswith("http:")
 
     def __repr__(self) -> str:
@@ -32,7 +32,7 @@ class Address(NamedTuple):
 
 
 def parse_url(url: str, credential: object = None, *, signs_in: bool = True) -> Address:
-    """No message quotes the URL, in case someone has put a key in it."""
+    """Parse a store's URL. No error message quotes the URL, in case someone has put a key in it."""
     try:
         parts = urlsplit(url)
         scheme = {"cosmos": "https", "cosmos+http": "http"}[parts.scheme]

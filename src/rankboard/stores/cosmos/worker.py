@@ -1,4 +1,4 @@
-"""Computed ranks: reading a board's tree, and keeping it up with the change feed."""
+"""Computed ranks: reading a board's tree, and keeping it up to date from the change feed."""
 
 import base64
 import logging
@@ -21,12 +21,15 @@ from rankboard.stores.cosmos.link import Document
 from rankboard.stores.cosmos.tree import PREFIX, Child, Edit, Node, Tree
 from rankboard.stores.messages import BoardChanged, readable
 
-# The feed gives no old values, so the tree also files each item under its player, after this.
+# The change feed gives no old values, so the tree also keeps a copy of each item under this prefix
+# plus a digest of its player.
 _BY_PLAYER = b"\xff" * PREFIX
 _FILED_UNDER = PREFIX + 16
-# Starts an item that is only filed so: whether the player counts as a member, and their attempts.
+# `_TALLY` starts an item that is kept only under its player. `_SHARE` packs the rest of the item:
+# whether the player counts as a member, and their number of attempts.
 _TALLY, _SHARE = bytes(PREFIX), struct.Struct(">?Q")
-# How many changed players and sort keys one run holds in memory. Each window is a key more.
+# The most changed players plus sort keys that one run holds in memory. Each rolling window adds a
+# key.
 RUN_SIZE = 400_000
 # A busy board's feed may never end, so a run stops at a change made this long after it began.
 _CHASE_SECONDS = 5
@@ -53,7 +56,7 @@ class Ranks:
     def __init__(self, catalog: CosmosCatalog) -> None:
         self._catalog = catalog
         self._container = catalog.container
-        # A node never changes, so a copy is never out of date.
+        # A cache of tree nodes by id. A node never changes, so a cached copy is never stale.
         self._nodes: dict[str, Node] = {}
 
     def tree(self, card: Card) -> Tree:
@@ -67,7 +70,7 @@ class Ranks:
         if found is None:
             now = (await self._container.fetch(Card.blank(name))).cache
             if not now or now.root != cache.root:
-                raise BoardChanged  # a worker has moved on, so the caller starts again
+                raise BoardChanged  # a worker has replaced the tree, so the caller starts again
             raise MissingNode(
                 f"some computed ranks of {name!r} are missing;"
                 " if that lasts, run rankboard check --repair"
@@ -88,24 +91,25 @@ class Ranks:
                 if await self._refresh(name := behind.popleft()):
                     refreshed += 1
                 else:
-                    behind.append(name)  # the others need not wait for all of its backlog
+                    # Requeue the board, so that others need not wait for its backlog.
+                    behind.append(name)
             except BoardChanged:
                 pass
             except RankboardError as error:
-                failure = error  # one board's trouble must not leave the rest to go stale
+                failure = error  # one board's error must not leave the other boards to go stale
         if failure:
             raise failure
         return refreshed
 
     async def catch_up(self, name: str) -> None:
-        """Take in every change made before now, whatever other workers are doing."""
+        """Bring a board's computed ranks up to now, retrying if other workers interfere."""
         while not await self._container.insist(partial(self._refresh, name), BoardChanged):
             pass
 
     async def _refresh(self, name: str) -> bool:
-        """Publish one tree, and say whether it has got past all that was waiting.
+        """Publish one new tree, and return True if it includes all the changes that were waiting.
 
-        It gives way to another worker by raising `BoardChanged`.
+        Raises `BoardChanged` if another worker publishes first.
         """
         card = await self._container.fetch(Card.blank(name))
         return await self._run(card, card.cache) if card.cache else True
@@ -136,7 +140,7 @@ class Ranks:
                 )
             except TokenRefused:
                 if new.token != old.token:
-                    raise  # this container has just given it, so starting over would not help
+                    raise  # this container just issued the token, so starting over would not help
                 await self._start_over(card.name, old)
                 return False
             is_endless = any(it["_ts"] > later for it in documents)
@@ -153,7 +157,8 @@ class Ranks:
         new = replace(
             new, root=tree.root, members=old.members + members, attempts=old.attempts + attempts
         )
-        # Only the feed's end proves it, since each write moves a player's earlier ones there.
+        # Only reaching the feed's end proves that the tree is current, since each write to a player
+        # moves their earlier changes to the end of the feed too.
         if caught_up:
             new = replace(new, as_of=started)
         else:
@@ -174,7 +179,7 @@ class Ranks:
         return caught_up or is_endless
 
     async def count_astray(self, name: str, players: Sequence[PlayerDocument]) -> int:
-        """How many the tree has otherwise, though it says that it has seen their last change."""
+        """Count the players whom the tree has wrong, though it has seen their last change."""
 
         async def attempt() -> int:
             card, astray = await self._container.fetch(Card.blank(name)), 0
@@ -184,7 +189,7 @@ class Ranks:
             differing = [
                 it for it in players if await _filed(tree, _digest_of(it)) != _items_of(it)
             ]
-            # Again, since the tree may be newer than the documents that were given.
+            # Read the differing players again, since the tree may be newer than their documents.
             for it in await self._container.fetch_each(differing):
                 astray += it.version < seen and await _filed(tree, _digest_of(it)) != _items_of(it)
             return astray
@@ -192,8 +197,10 @@ class Ranks:
         return await self._container.insist(attempt, BoardChanged)
 
     async def is_whole(self, card: Card) -> bool:
-        """Whether the rankings and the tally are those that the players' items make, and the
-        worker can go on from them."""
+        """True if the tree is consistent, and the worker can resume the change feed from its token.
+
+        Consistent means that the rankings and the totals match the items kept under each player.
+        """
         assert card.cache
         try:
             if card.cache.token:
@@ -211,7 +218,7 @@ class Ranks:
                         balance -= hash(item[_FILED_UNDER:])
                 more = _tally((item, True) for item in items)
                 members, attempts = members + more[0], attempts + more[1]
-        except BoardChanged:  # a worker has replaced it, which proves nothing
+        except BoardChanged:  # a worker replaced the tree meanwhile, which is no sign of damage
             return True
         return (balance, members, attempts) == (0, card.cache.members, card.cache.attempts)
 
@@ -234,7 +241,7 @@ class Ranks:
 
 
 def _same(now: Cache | None, old: Cache) -> bool:
-    """Whether no other worker has taken in changes since."""
+    """True if no other worker has added changes to the computed ranks since `old` was read."""
     return now is not None and replace(now, as_of=old.as_of) == old
 
 
@@ -250,7 +257,7 @@ def _items_of(player: PlayerDocument) -> set[bytes]:
 
 
 async def _filed(tree: Tree, digest: bytes) -> set[bytes]:
-    """A player's items, as the tree has them."""
+    """Return the items that the tree keeps under a player's digest."""
     filed = _BY_PLAYER + digest
     start, stop = await tree.count(filed), await tree.count(filed + _BY_PLAYER)
     return {item[len(filed) :] for item in await tree.slice(start, stop)}
@@ -267,7 +274,7 @@ async def _edits(tree: Tree, players: dict[bytes, set[bytes]]) -> list[Edit]:
 
 
 def _tally(edits: Iterable[Edit]) -> tuple[int, int]:
-    """What these add to the members and the attempts."""
+    """Return how much these edits change the number of members and the number of attempts."""
     members = attempts = 0
     for item, is_added in edits:
         if item.startswith(_BY_PLAYER) and item.startswith(_TALLY, _FILED_UNDER):

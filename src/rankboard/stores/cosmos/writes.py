@@ -38,14 +38,14 @@ from rankboard.stores.messages import (
 )
 from rankboard.stores.staging import Staged
 
-# A receipt is written with its score, in the player's document, which keeps this many.
+# A player's document keeps this many receipt parts, each written together with its scores.
 _PARTS_KEPT = 8
-# A long list looks at the board and the clock again after this, well within the settling time.
+# A long list of scores rechecks the board and the clock this often, well within the settling time.
 _CHECKED_SECONDS = 10
 
 
 class _Leaders(dict[str, list[bytes]]):
-    """For each period under review, its keys as far as `Staged` may ask for them."""
+    """The leading sort keys of each period under review, as many as `Staged` may ask for."""
 
     def keys_at(self, period: str, start: int, stop: int) -> Sequence[bytes]:
         return self[period][start:stop]
@@ -55,7 +55,7 @@ class _Leaders(dict[str, list[bytes]]):
 
 
 class Writer:
-    """One write, through however many tries it takes to store each of its scores."""
+    """Carries out one submission, with as many tries as it takes to store all of its scores."""
 
     def __init__(self, catalog: CosmosCatalog, record: BoardRecord, write: Write) -> None:
         self._catalog = catalog
@@ -64,7 +64,7 @@ class Writer:
         self._write = write
         self._board: BoardState
         self._placing = Placing(write.scores, self._order)
-        # The indexes of the scores that this call has stored.
+        # The positions in `write.scores` of the scores that this call has stored.
         self._stored: set[int] = set()
         self._outcomes: dict[int, list[Outcome]] = {}
         self._attempts: dict[int, bytes] = {}
@@ -96,7 +96,7 @@ class Writer:
             ) from error
 
     async def _try(self) -> bool:
-        """Store the scores that are still to do, or the first of them. Says if that was all."""
+        """Store as many of the remaining scores as fit, and return True if none is left."""
         write, container, partition = self._write, self._container, self._record.incarnation
         checked = time.monotonic()
         self._board = (await self._catalog.card(self._record)).live
@@ -105,7 +105,8 @@ class Writer:
         found = await fetcher.fetch(staging.wanted(self._only(left)))
         now = self._catalog.clock()
         if write.ticket:
-            # After the players: a twin that lands from here on changes their ETags.
+            # Look for receipts after reading the players, so that a duplicate write that lands
+            # later changes their ETags and makes this write retry.
             self._parts += await receipts.find(container, partition, write.ticket.key.hex(), now)
             if receipts.whole(self._parts):
                 return True
@@ -114,9 +115,11 @@ class Writer:
 
         some = self._fitting(left)
         if some != left:
-            self._stage(left, fetcher, found, leaders, now)  # to be refused before any is stored
+            # Stage the whole list first, so that any refusal comes before any score is stored.
+            self._stage(left, fetcher, found, leaders, now)
         staged, stamp = self._stage(some, fetcher, found, leaders, now)
-        # After any refusal, so that a caller who drops the refused items can arrive at that list.
+        # Check for a conflict only after any refusal, so that a caller who drops the refused items
+        # can arrive at the same list as was partly stored.
         if any(part.content != self._content for part in self._parts):
             raise IdempotencyConflict(
                 "was used for a list that was cut short, with other content or in other periods;"
@@ -126,7 +129,8 @@ class Writer:
         periods = (period for player in staged.after.values() for period in player.entries)
         self._board = await self._catalog.tagging(self._record, self._board, periods)
         self._placing.meet(staged.before)
-        if write.ticket and write.ranks:  # the receipt holds these ranks, so they cannot wait
+        # The receipt holds the previous ranks, so they must be counted before the write.
+        if write.ticket and write.ranks:
             await self._placing.count_previous()
         for player, indexes in self._by_player(some).items():
             if time.monotonic() - checked > _CHECKED_SECONDS:
@@ -138,7 +142,7 @@ class Writer:
         return some == left
 
     def _only(self, indexes: list[int]) -> Write:
-        """Without the ticket, since this store keeps receipts in its own way."""
+        """Return the write with only these scores, and no ticket: this store handles receipts."""
         return replace(self._write, scores=[self._write.scores[n] for n in indexes], ticket=None)
 
     def _by_player(self, indexes: list[int]) -> dict[bytes, list[int]]:
@@ -148,9 +152,9 @@ class Writer:
         return grouped
 
     def _fitting(self, indexes: list[int]) -> list[int]:
-        """Those before the first whose record would not fit in its player's batch."""
+        """Return `indexes`, cut before the first score that overflows its player's batch."""
         room = promises.BATCH_OPERATIONS - 1
-        if watch := self._write.watch:  # each final period and each score may leave an occurrence
+        if watch := self._write.watch:  # each final period and each score may add an occurrence
             room = max(1, (room - len(watch.final)) // 2)
         shares = self._by_player(indexes).values() if self._write.rules.history else ()
         surplus = [share[room] for share in shares if len(share) > room]
@@ -168,7 +172,7 @@ class Writer:
     def _stage(
         self, indexes: list[int], fetcher: Fetcher, found: Fetched, leaders: _Leaders, now: int
     ) -> tuple[Staged, int]:
-        """With the last stamp that it gave out."""
+        """Stage these scores, and return the result with the last stamp that was given out."""
         try:
             with self._catalog.stamping(self._board, now, fetcher.players.values()) as at:
                 staged = Staged(self._only(indexes), found, at, leaders)
@@ -179,7 +183,7 @@ class Writer:
         return staged, at.last_stamp
 
     async def _store(self, staged: Staged, indexes: list[int], fetcher: Fetcher, now: int) -> None:
-        """Store these scores, which are all one player's."""
+        """Store the scores at `indexes`, which all belong to one player."""
         write, who = self._write, self._write.scores[indexes[0]].player
         before, after, document = staged.before[who], staged.after[who], fetcher.players[who]
         document.take(self._board, before, after)

@@ -19,7 +19,7 @@ from rankboard.stores.sql.teams import Teams
 
 
 class _Census:
-    """One pass over a board's players."""
+    """A single pass over a board's players, which lists their index keys and counts members."""
 
     def __init__(self, bulk: BulkTables, board: BoardRecord) -> None:
         self._bulk = bulk
@@ -30,7 +30,7 @@ class _Census:
         self.members = 0
 
     def index_keys(self) -> Iterator[IndexKey]:
-        """Every key that should be in an index. It counts `members` on the way."""
+        """Yield every key that should be in an index, counting `self.members` along the way."""
         head_size = self._head_size
         for who, period_id, record in self._bulk.all_players(self.board_id):
             if period_id == records.MEMBER:
@@ -45,7 +45,7 @@ class _Census:
 def audit(bulk: BulkTables, board: BoardRecord) -> Audit:
     census, settings, tables = _Census(bulk, board), board.settings, bulk.tables
     entries, problems = 0, []
-    # Sums of hashes compare two sets in any order, without holding either.
+    # Comparing sums of hashes checks two sets of keys in any order, with neither set in memory.
     sums = defaultdict[int, Counter[bytes]](Counter)
     for period_id, scope, key in census.index_keys():
         sums[period_id][scope] += hash(key)

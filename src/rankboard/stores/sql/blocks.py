@@ -1,4 +1,4 @@
-"""The rows that counted indexes (tree.py) are made of, and a connection's copies of them."""
+"""The blocks (one row each) of the counted indexes in tree.py, and a connection's block cache."""
 
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
@@ -10,7 +10,7 @@ from rankboard.model.errors import StoreCorrupt
 
 
 class Block(msgspec.Struct, array_like=True, gc=False):
-    # A leaf's keys, or a branch's separators, of which there is one fewer than children.
+    # A leaf's keys, or a branch's separator keys. A branch has one more child than separators.
     keys: list[bytes]
     counts: list[int] = []
     children: list[int] = []
@@ -24,7 +24,7 @@ class Block(msgspec.Struct, array_like=True, gc=False):
         return len(self.children or self.keys)
 
     def starts(self) -> list[int]:
-        """The position of each child's first key."""
+        """Return the position of each child's first key, counted from the start of this block."""
         return [0, *accumulate(self.counts[:-1])]
 
 
@@ -43,23 +43,27 @@ def decode(body: bytes) -> Block:
         raise damaged() from None
 
 
-# A period's id, the name of one of its indexes, and a key in that.
+# A period's id, the name of one of the period's indexes, and a key in that index.
 IndexKey = tuple[int, bytes, bytes]
 
 
 class Paths(msgspec.Struct):
-    """The blocks from the tops of some indexes down to some keys."""
+    """The blocks on the paths from the roots of some indexes down to some keys."""
 
-    # By period and name, each index's top block, or None if it is empty.
+    # Maps (period id, index name) to the id of the index's root block, or None if it is empty.
     roots: Mapping[tuple[int, bytes], int | None]
     bodies: Mapping[int, bytes]
 
 
 class BlockTable(Protocol):
-    """Where a driver keeps blocks. The top block of an index is stored with that index's name."""
+    """A driver's storage for index blocks. A root block is stored with the name of its index."""
 
     def read_paths(self, keys: Iterable[IndexKey]) -> Paths | None:
-        """All at once. None, without a look at the keys, if that is no cheaper than one by one."""
+        """Read the blocks on the paths to all of `keys` in one batch.
+
+        A driver for which a batch is no cheaper than single reads returns None, without iterating
+        over `keys`.
+        """
 
     def find_root(self, period: int, name: bytes) -> int | None: ...
 
@@ -73,7 +77,7 @@ class BlockTable(Protocol):
 
 
 class Blocks(dict[int, Block]):
-    """The blocks that have been read, by id. Changes are stored by `flush`."""
+    """A cache of the index blocks that have been read, by id. `flush` stores changed blocks."""
 
     __slots__ = ("branch_bytes", "dirty", "is_fixed", "leaves", "starts", "table")
 
@@ -81,7 +85,7 @@ class Blocks(dict[int, Block]):
         self.table = table
         self.is_fixed = is_fixed
         self.dirty: set[int] = set()
-        # Each branch's `starts`, if no block can change.
+        # Caches `Block.starts()` by branch id. It is filled only if the blocks are read-only.
         self.starts: dict[int, list[int]] = {}
         self.branch_bytes = 0
         self.leaves: list[int] = []
@@ -103,7 +107,7 @@ class Blocks(dict[int, Block]):
         return self.table.insert(period, root, _encode(block))
 
     def add(self, period: int, block: Block, root: bytes | None = None) -> int:
-        """Store a block that is about to be used, and keep it at hand."""
+        """Store a new block that is about to be used, cache it, and return its id."""
         self[block_id := self.store(period, block, root)] = block
         if not block.children:
             self.leaves.append(block_id)
@@ -115,7 +119,7 @@ class Blocks(dict[int, Block]):
         self.dirty.discard(block_id)
 
     def flush(self) -> None:
-        """Store the changes, and let go of the leaves, which are many and seldom wanted twice."""
+        """Store changed blocks, and evict the cached leaves, which are many and seldom reused."""
         if self.dirty:
             self.table.update([(_encode(self[it]), it) for it in sorted(self.dirty)])
             self.dirty.clear()

@@ -1,4 +1,4 @@
-"""Giving a whole board, or some of its periods, to a `Sink` from one snapshot."""
+"""Dumping a whole board, or some of its periods, to a `Sink` from one snapshot."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -15,7 +15,7 @@ from rankboard.stores.sql.tables import BulkTables, PlayerRecord
 T = TypeVar("T")
 
 _BATCH = 10_000
-# The keys of the rows' indexes start with a capital, so they all come before this.
+# Index rows have keys that start with a capital, so a dump that starts at this key skips them.
 _FIRST_ROW = b"a"
 
 

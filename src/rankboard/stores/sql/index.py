@@ -1,4 +1,4 @@
-"""A period's indexes: which there are, how they give ranks under ties, and building them."""
+"""A period's indexes: how they are named and built, and how they rank tied scores."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -10,9 +10,9 @@ from rankboard.stores.sql.blocks import Blocks, BlockTable, IndexKey
 from rankboard.stores.sql.records import Details
 from rankboard.stores.sql.tree import Builder, Tree
 
-# Before a scope, it names the index of that ranking's distinct scores. No scope starts with it.
+# This prefix plus a scope names the index of a ranking's distinct scores. No scope starts with it.
 DISTINCT = b"\xff"
-# In place of a scope, it names the index of a period's hidden entries.
+# The name of the index of a period's hidden entries. It is used in place of a scope.
 HIDDEN = b"\xfd"
 
 _ONLY_OVERALL = (segments.OVERALL,)
@@ -20,19 +20,19 @@ _MOST_TREES = 2_000
 
 
 def scopes_of(entry: StoredEntry | Details) -> Sequence[bytes]:
-    """Those whose indexes hold its key."""
+    """Return the scopes whose indexes hold this entry's sort key."""
     if entry.hidden:
         return (HIDDEN,)
     return (segments.OVERALL, *segments.split(entry.segments)) if entry.segments else _ONLY_OVERALL
 
 
 def is_dense(settings: Settings, scope: bytes) -> bool:
-    """Whether the scope also has an index of distinct scores."""
+    """True if the scope uses dense ranks, and so also has an index of distinct scores."""
     return settings.ties == "dense" and scope != HIDDEN
 
 
 def paths_to(settings: Settings, period: int, scope: bytes, key: bytes) -> Iterator[IndexKey]:
-    """What an `Index` looks up to insert a key, remove it or rank it."""
+    """Yield the index keys that an `Index` looks up to insert, remove or rank `key`."""
     yield period, scope, key
     if settings.ties != "ordinal":
         yield period, scope, (score := key[: settings.score_size])
@@ -42,7 +42,7 @@ def paths_to(settings: Settings, period: int, scope: bytes, key: bytes) -> Itera
 
 
 class Index:
-    """One ranking."""
+    """One ranking's tree of sort keys and, for dense ranks, its tree of distinct scores."""
 
     def __init__(self, settings: Settings, keys: Tree, distinct: Tree | None) -> None:
         self.keys = keys
@@ -51,7 +51,7 @@ class Index:
         self._size = settings.score_size
 
     def rank(self, key: bytes, position: int | None = None) -> int:
-        """`position`, if it is known, saves a count where no rank is shared."""
+        """Return the rank of `key`. With ordinal ties, passing its `position` saves a count."""
         if position is not None and self._settings.ties == "ordinal":
             return position + 1
         return (self._distinct or self.keys).count(rank_bound(self._settings, key)) + 1
@@ -78,7 +78,7 @@ class Index:
 
 
 class Indexes:
-    """Those that a connection has opened. They are good until someone else changes the store."""
+    """A cache of the indexes that a connection has opened, valid until another one writes."""
 
     def __init__(self, table: BlockTable, *, is_fixed: bool = False) -> None:
         self.blocks = Blocks(table, is_fixed=is_fixed)
@@ -96,9 +96,9 @@ class Indexes:
         return Index(settings, self.tree(period, scope), distinct)
 
     def read_ahead(self, keys: Iterable[IndexKey]) -> None:
-        """Fetch the paths to these keys together. Any other block is still read when it is met."""
+        """Prefetch the blocks on the paths to `keys`. Other blocks are still read on demand."""
         if paths := self.blocks.table.read_paths(keys):
-            # What is at hand already may have changes that are not stored yet.
+            # Do not replace cached trees or blocks: they may have changes that are not stored yet.
             for index in paths.roots.keys() - self._trees.keys():
                 self._trees[index] = Tree(self.blocks, *index, paths.roots[index])
             for block_id in paths.bodies.keys() - self.blocks.keys():
@@ -108,13 +108,13 @@ class Indexes:
         return self.blocks.branch_bytes > branch_bytes or len(self._trees) > _MOST_TREES
 
     def forget(self) -> None:
-        """Store any changes, and keep nothing. For whatever builds or deletes a whole index."""
+        """Store any changes and empty the cache. Call this when building or deleting an index."""
         self.blocks.forget()
         self._trees.clear()
 
 
 class IndexBuilder:
-    """Writes all of a period's indexes, from keys that come in order of scope and key."""
+    """Writes all of a period's indexes, from keys that arrive sorted by scope and then by key."""
 
     def __init__(self, settings: Settings, period: int) -> None:
         self._settings = settings

@@ -15,14 +15,14 @@ from rankboard.stores.sql.tables import BulkTables
 
 T = TypeVar("T")
 
-# About how many records or keys one step stores.
+# One step of a load stores about this many records or keys.
 _STEP = 10_000
-# How many periods are read side by side. Each takes memory for sorting its keys.
+# A load reads this many periods side by side. Each period takes memory for sorting its keys.
 _PERIODS_AT_ONCE = 4
 
-# A scope, and some of its keys.
+# A scope, and a batch of the sort keys in its index.
 _Keys = tuple[bytes, Sequence[bytes]]
-# Some players in order, and a record for each.
+# A sorted list of player ids, and a parallel list of their packed records.
 _Batch = tuple[list[bytes], list[bytes]]
 
 
@@ -43,7 +43,7 @@ class Loader:
         self._banned_members: set[bytes] = set()
         self._members = 0
         self._shows = records.NOTHING
-        # By period's id, the keys of the entries that are hidden.
+        # Maps a period's id to the sort keys of its hidden entries.
         self._hidden = defaultdict[int, list[bytes]](list)
 
     async def fill(self) -> None:
@@ -63,7 +63,7 @@ class Loader:
             await self._step(lambda bulk, some: bulk.add_rows(self._board_id, some), rows)
 
     def finish(self, bulk: BulkTables) -> None:
-        """Set the board's counts, in the step that gives it its name."""
+        """Set the board's counters. Call this in the step that publishes the board by naming it."""
         attempts, stamp = self._contents.counters()
         members = self._members - len(self._banned_members)
         bulk.tables.touch(self._board_id, members, attempts, stamp, self._shows)
@@ -103,7 +103,7 @@ class Loader:
         return {bulk.tables.add_period(self._board_id, name): name for name in names}
 
     def _add_players(self, bulk: BulkTables, batches: dict[int, _Batch]) -> None:
-        # Most often they all have the same players, and so are stored in one pass.
+        # The periods' batches usually list the same players, and can then be stored in one pass.
         for players, alike in groupby(batches.items(), lambda it: it[1][0]):
             packed = {period_id: some for period_id, (_, some) in alike}
             bulk.add_players(self._board_id, players, packed)
@@ -127,10 +127,10 @@ class Loader:
 
 
 def _side_by_side(streams: dict[int, Iterator[_Batch]]) -> Iterator[dict[int, _Batch]]:
-    """Cut streams that are in order of player into steps that each cover one range of players.
+    """Cut streams that are sorted by player into steps that each cover one range of players.
 
-    A player's records are stored together, so one stream after another would rewrite every page
-    once for each.
+    A player's records are stored together, so loading the streams one after another would rewrite
+    every database page once per stream.
     """
     waiting: dict[int, _Batch] = {period: ([], []) for period in streams}
     while True:
@@ -152,7 +152,7 @@ def _side_by_side(streams: dict[int, Iterator[_Batch]]) -> Iterator[dict[int, _B
 
 
 def _gathered(batches: Iterator[_Keys]) -> Iterator[list[_Keys]]:
-    """Small segments share a step, since each commit waits for the disk."""
+    """Group small batches of keys into one step, since each step's commit waits for the disk."""
     held, size = [], 0
     for batch in batches:
         held.append(batch)

@@ -16,9 +16,10 @@ from rankboard.model.rules.keys import WORD
 from rankboard.model.rules.players import NO_PROFILE, Player, Profile
 from rankboard.model.stored.transfer import EntryRecord, MemberRecord
 
-# In place of a period's id, for the member's own record. It sorts before their entries.
+# The period id under which a player's member record is stored. It sorts before their entries.
 MEMBER = 0
-# The most that a board has ever had to show beside a score, so that a read looks up no more.
+# Levels for the most that a board has ever had to show beside a score: nothing, names, or also
+# metadata and segments. Reads use the level to skip needless lookups.
 NOTHING, NAMES, DETAILS = 0, 1, 2
 
 
@@ -50,7 +51,10 @@ _PLAIN_MEMBER, _NO_DETAILS = Member(), Details()
 
 
 def head_size(settings: Settings) -> int:
-    """Where the player starts in a sort key, and the details in an entry's record."""
+    """Return the size of the head: the part of a sort key before the player's id.
+
+    An entry's record starts with the same head, so its details also begin at this offset.
+    """
     return settings.score_size + WORD
 
 
@@ -62,12 +66,18 @@ def pack_member(it: Profile | MemberRecord, banned: int, joined: bool = True) ->
 
 
 def any_profile(batch: Iterable[MemberRecord]) -> bool:
-    """If not, each one's record is empty unless they are banned, which saves a load packing it."""
+    """True if any member in the batch has profile data.
+
+    If none has, a load can skip packing: every record is empty, except a banned member's.
+    """
     return any(True for m in batch if m.name or m.segments or m.named_at or m.timeline or m.seats)
 
 
 def any_details(batch: Iterable[EntryRecord]) -> bool:
-    """If not, each one's record is its head unless it is hidden."""
+    """True if any entry in the batch has details.
+
+    If none has, every record is just the entry's head, except a hidden entry's.
+    """
     return any(
         True
         for e in batch
@@ -84,14 +94,14 @@ def unpack_details(packed: bytes) -> Details:
 
 
 def pack_player(player: Player) -> bytes | None:
-    """The member's record, or None if the board has nothing to say of them."""
+    """Pack a member record, or return None if the player has no membership, ban or profile."""
     if not (player.joined or player.banned) and player.profile == NO_PROFILE:
         return None
     return pack_member(player.profile, player.banned, player.joined)
 
 
 def unpack_player(record: bytes) -> Player:
-    """Without their entries."""
+    """Unpack a member record into a `Player`, whose entries are left empty."""
     if not record:
         return Player(True)
     it = _decode_member(record)

@@ -1,7 +1,7 @@
-"""What the shared code asks of a driver, within one transaction.
+"""The interfaces that a SQL driver gives the shared code, for use within one transaction.
 
-Boards and periods are known by ids, which are never 0 and never reused. What a request needs is
-asked for in batches, so that a driver across a network can make one trip of each.
+Boards and periods are known by ids, which are never 0 and never reused. A request asks for its data
+in batches, so that a networked driver can make one round trip per batch.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -12,49 +12,55 @@ from rankboard.stores.messages import BoardRecord, Job
 from rankboard.stores.sql.blocks import IndexKey
 from rankboard.stores.sql.index import Indexes
 
-# A player, a period's id or `records.MEMBER`, and the record.
+# A player's id, a period's id (or `records.MEMBER`), and the packed record.
 PlayerRecord = tuple[bytes, int, bytes]
-# The same, with None to delete it.
+# Like `PlayerRecord`, but a record of None means that the record is to be deleted.
 PlayerChange = tuple[bytes, int, bytes | None]
-# A team's sort key less its name, and its count of members.
+# A team's sort key without the team's name, and the team's number of members.
 Team = tuple[bytes, int]
 
 
 class Tables(Protocol):
-    """All that a request reads and writes."""
+    """The storage operations that an ordinary request needs for reading and writing."""
 
-    # When the write began, by a clock that was read while it held the board.
+    # The time when the write began, read from the clock while the write had the board locked.
     now: int
     indexes: Indexes
 
     def find_board(self, board: BoardRecord) -> tuple[int, int]:
-        """Its id and its last stamp. Raises `BoardChanged` if it is gone or has been revised."""
+        """Return the board's id and last stamp. Raise `BoardChanged` if it is gone or revised."""
 
     def touch(
         self, board: int, members: int = 0, attempts: int = 0, stamp: int = 0, shows: int = 0
     ) -> None:
-        """Move its version on, add to its counts, and raise its stamp and what it `shows`."""
+        """Advance the board's version, and add `members` and `attempts` to its counters.
+
+        The board's stamp and its `shows` level are raised to the values given, but never lowered.
+        """
 
     def set_stamp(self, board: int, stamp: int) -> None: ...
 
     def revise(self, board: int, record: BoardRecord) -> None:
-        """Store its next revision, and move its version on."""
+        """Store `record` as the board's next revision, and advance the board's version."""
 
     def put_job(self, job: Job) -> None: ...
 
     def add_period(self, board: int, name: str, counted: bytes | None = None) -> int:
-        """`counted` is how far its teams are counted, as `model.rules.teams` has it."""
+        """Create a period and return its id.
+
+        `counted` marks how far its teams' totals have been counted: see `model.rules.teams`.
+        """
 
     def discard_period(self, board: int, name: str, head_size: int) -> None:
-        """Free its name, and leave its data to be collected."""
+        """Free the period's name, and leave its data for background cleanup to delete."""
 
     def read_players(
         self, board: int, wanted: Mapping[bytes, Collection[str]]
     ) -> Iterable[tuple[bytes, str, int, bytes | None]]:
-        """Each player with a period's name, its id, and their record in it if they have one.
+        """Return (player, period name, period id, record or None) for each wanted entry.
 
-        A player's member record, if there is one, comes first, under `records.MEMBER`. Periods
-        that do not exist are left out.
+        A player's member record, if there is one, comes first, under `records.MEMBER`. Periods that
+        do not exist are left out.
         """
 
     def periods_held(self, board: int, players: Iterable[bytes]) -> dict[bytes, list[str]]: ...
@@ -76,44 +82,47 @@ class Tables(Protocol):
     def set_teams_counted(self, period: int, counted: bytes) -> None: ...
 
     def index_names(self, period: int, first: bytes, stop: bytes, limit: int | None) -> list[bytes]:
-        """In order, those of the period's indexes from `first` up to `stop`."""
+        """Return the sorted names of the period's indexes, from `first` to just before `stop`."""
 
 
 class BulkTables(Protocol):
-    """What an audit, a dump and a load need besides. Other calls may come during an iteration."""
+    """The extra storage operations that an audit, a dump and a load need.
+
+    A driver must allow other calls while one of these iterators is being read.
+    """
 
     @property
     def tables(self) -> Tables: ...
 
     def counters(self, board: int) -> tuple[int, int]:
-        """Its counts of members and of attempts."""
+        """Return the board's number of members and its number of attempts."""
 
     def periods(self, board: int) -> dict[int, str]:
-        """By id, those that have not been discarded."""
+        """Return the names of the board's periods by id, leaving out discarded periods."""
 
     def all_players(self, board: int) -> Iterator[PlayerRecord]:
-        """In order. Some entries may be in periods that have been discarded."""
+        """Yield the board's records by player and period. Some may be in discarded periods."""
 
     def all_members(self, board: int) -> Iterator[PlayerRecord]:
-        """Only the member records, at a cost that does not grow with their entries."""
+        """Yield only the member records, at a cost that does not grow with the entries."""
 
     def entries_of(self, board: int, period: int, players: Sequence[bytes]) -> list[PlayerRecord]:
-        """Those that exist."""
+        """Return the entry records of those `players` who have an entry in the period."""
 
     def all_rows(self, board: int, first: bytes) -> Iterator[Row]:
-        """In order, from that key on."""
+        """Yield the board's rows in order of key, starting at the key `first`."""
 
     def all_teams(self, period: int) -> dict[bytes, Team]: ...
 
     def add_players(
         self, board: int, players: Sequence[bytes], records: Mapping[int, Sequence[bytes]]
     ) -> None:
-        """By period's id or `records.MEMBER`, a record for each of the players."""
+        """Insert records. `records` maps a period's id (or `records.MEMBER`) to one per player."""
 
     def add_rows(self, board: int, rows: Iterable[Row]) -> None: ...
 
     def drop_indexes(self, period: int) -> None:
-        """Delete its blocks and its teams, which are then uncounted."""
+        """Delete the period's index blocks and team totals, and mark its teams as uncounted."""
 
     def in_order(self, keys: Iterable[IndexKey]) -> Iterator[IndexKey]:
-        """Sort more than may fit in memory."""
+        """Yield `keys` in sorted order, even if there are too many to fit in memory."""

@@ -1,4 +1,4 @@
-"""One period's teams, within a write transaction."""
+"""Maintaining one period's team totals and team ranking, within a write transaction."""
 
 from collections.abc import Iterable, Mapping
 
@@ -20,17 +20,18 @@ class Teams:
         self._tables = tables
         self._totals = totals_of(settings)
         self._period = period
-        # A member is in their team's total only if their scope and key come before this.
+        # The progress of counting: a member is in their team's total only if their scope plus their
+        # sort key sorts before this value.
         self._counted = tables.teams_counted(period)
 
     def move(self, entered: Mapping[bytes, bytes], left: Mapping[bytes, bytes]) -> None:
-        """Follow one player's keys, given by scope, which the indexes have gained and lost."""
+        """Update team totals for one player's keys, by scope, that entered and left the indexes."""
         for scope in entered.keys() | left.keys():
             if scope and scope[0] == self._totals.place:
                 self._update(scope, *([it[scope]] if scope in it else [] for it in (entered, left)))
 
     def count_some(self) -> bool:
-        """Add some more members to their teams' totals. True once all are in."""
+        """Add more members to their teams' totals. Return True once all members are counted."""
         counted, budget = self._counted, _STEP_KEYS
         first = counted[: 2 + counted[1]] if counted[1:] else counted
         for scope in self._scopes(first, budget // _TEAM_COST):
@@ -45,7 +46,10 @@ class Teams:
         return True
 
     def are(self, stored: Mapping[bytes, Team]) -> bool:
-        """Whether these are the right totals, and are ranked. True until all are counted."""
+        """True if the `stored` totals and the team ranking match the teams' members.
+
+        Also True while the teams are still being counted.
+        """
         if self._counted != ALL_COUNTED:
             return True
         expected = {}

@@ -1,4 +1,4 @@
-"""The counted index: an ordered set of keys that can count those before any bytes.
+"""The counted index: an ordered set of keys that can count how many sort before a given value.
 
 Keys lie in order in leaf blocks. A branch block has, for each child, the number of keys beneath
 it, and between each two children a *separator*: bytes above every key on its left, and not above
@@ -14,22 +14,22 @@ from typing import Any
 from rankboard.model.rules.keys import between
 from rankboard.stores.sql.blocks import Block, Blocks, damaged
 
-# The most keys or children in a block. It is no part of the file format.
+# The most keys or children in a block. Changing this does not change the file format.
 CAPACITY = 64
-# The branches above a leaf, each with the child that leads to it.
+# The branches from the root to a leaf, each with the position of the child that leads to the leaf.
 _Path = list[tuple[Block, int]]
 
 
 class Tree:
-    """One index. Its root keeps its id for as long as it has any keys; an empty one has none."""
+    """One counted index. Its root block keeps its id until the last key goes, then is deleted."""
 
     def __init__(self, blocks: Blocks, period: int, name: bytes, root: int | None) -> None:
         self._blocks = blocks
         self._period = period
         self._name = name
         self.root = root
-        # The last leaf that was reached, and the position of its first key. A read's next question
-        # is mostly about the same one.
+        # The keys of the last leaf visited, and the position of its first key. They are cached
+        # because a read's next lookup is usually in the same leaf.
         self._near: list[bytes] = []
         self._near_start = 0
 
@@ -38,7 +38,7 @@ class Tree:
         return 0 if self.root is None else self._blocks[self.root].total
 
     def find(self, key: bytes) -> tuple[int, bool]:
-        """How many keys come before `key`, and whether it is in the set."""
+        """Return how many keys sort before `key`, and whether `key` is in the index."""
         keys = self._near
         if not (keys and keys[0] <= key <= keys[-1]):
             if (block_id := self.root) is None:
@@ -57,7 +57,7 @@ class Tree:
         return self.find(bound)[0]
 
     def slice(self, start: int, stop: int) -> list[bytes]:
-        """The keys at positions from `start` up to `stop`."""
+        """Return the keys at the positions from `start` up to, but not including, `stop`."""
         keys: list[bytes] = []
         while self.root is not None and start < stop:
             if not 0 <= start - self._near_start < len(self._near):
@@ -79,7 +79,7 @@ class Tree:
         self._near, self._near_start = block.keys, position - at
 
     def insert(self, key: bytes) -> list[bytes]:
-        """Gives whichever of the two keys beside it share its leaf, as `remove` does."""
+        """Insert `key`, and return its neighbours in the same leaf (up to two), like `remove`."""
         if self.root is None:
             self.root = self._blocks.add(self._period, Block([key]), self._name)
             return []
@@ -108,7 +108,7 @@ class Tree:
         return beside
 
     def _descend(self, root: int, key: bytes, by: int) -> tuple[_Path, list[bytes]]:
-        """Walk to the key's leaf, adjusting each count on the way."""
+        """Return the path to the key's leaf and the leaf's keys, adding `by` to counts en route."""
         blocks, block_id, self._near = self._blocks, root, []
         path: _Path = []
         while True:
@@ -156,7 +156,7 @@ class Tree:
         parent.children.insert(at + 1, blocks.add(self._period, right))
 
     def _merge(self, parent: Block, at: int) -> None:
-        """Join children `at` and `at + 1`, and share them out again if that is too many."""
+        """Merge children `at` and `at + 1`, and split the result again if it is over capacity."""
         blocks = self._blocks
         left_id, right_id = parent.children[at], parent.children.pop(at + 1)
         left, right, separator = blocks[left_id], blocks[right_id], parent.keys.pop(at)
@@ -170,7 +170,7 @@ class Tree:
             self._split(parent, at)
 
     def walk(self) -> Iterator[list[bytes]]:
-        """Each leaf's keys in order, checking order and counts, and holding few blocks at once."""
+        """Yield each leaf's keys in order, checking order and counts, with few blocks in memory."""
         return iter(()) if self.root is None else self._walk(self.root, b"", None, self.total)
 
     def _walk(
@@ -193,21 +193,22 @@ class Tree:
 
 
 class Builder:
-    """Writes a new index from keys that come in order, holding only its right-hand edge."""
+    """Writes a new index from sorted keys, keeping only the tree's right-hand edge in memory."""
 
     def __init__(self, period: int, name: bytes) -> None:
         self._period = period
         self._name = name
         self._last = b""
-        # What has no parent yet: keys, and at each level above, blocks as (separator, count, id).
+        # For each level, the items that are not in a stored block yet: keys at level 0, and child
+        # blocks as (separator, count, id) at each level above.
         self._levels: list[list[Any]] = [[]]
 
     def add(self, blocks: Blocks, keys: Iterable[bytes]) -> None:
         self._levels[0] += keys
-        # Room to grow, or the first writes after a load would each split a block.
+        # Leave room in each block, or the first writes after a load would each split one.
         size = max(2, CAPACITY * 3 // 4)
         for level, waiting in enumerate(self._levels):
-            # Enough is held back that no block ends up too small.
+            # Hold back at least a block's worth of items, so that the last block is not too small.
             self._store(blocks, level, range(0, len(waiting) - size + 1, size))
 
     def finish(self, blocks: Blocks) -> None:

@@ -1,10 +1,10 @@
 """Fetching from one board, and turning `Changes` into changes to its tables and indexes.
 
-A write is refused only before it has stored anything, so it can share a transaction with others.
-
-It fetches in two rounds: its players and rows, and then the paths to their old and new keys. These
-are still read one at a time: the neighbour of a block that shrinks too far or loses its first key,
-the positions that review holds a score against, a newly seated player's last cohort, and teams.
+A write is refused only before it has stored anything, so it can share a transaction with others. It
+fetches in two batches: its players and rows, and then the index paths to their old and new keys.
+The following are still read one at a time: the neighbour of a block that shrinks too far or loses
+its first key, the positions that a score is compared with for review, a newly seated player's last
+cohort, and teams.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,19 +26,19 @@ from rankboard.stores.sql.index import Index, paths_to, scopes_of
 from rankboard.stores.sql.tables import PlayerChange, Tables
 from rankboard.stores.sql.teams import Teams
 
-# A period, and by scope, the keys that one entry adds to its indexes and removes from them.
+# A period's name, the keys that an entry adds to its indexes, and those it removes, both by scope.
 _Move = tuple[str, dict[bytes, bytes], dict[bytes, bytes]]
 
 
 class Writer:
-    """For one call."""
+    """Runs one fetch, commit or submission on a board. Make a new `Writer` for each call."""
 
     def __init__(self, tables: Tables, board: BoardRecord) -> None:
         self._board_id, self._stamp = tables.find_board(board)
         self._tables = tables
         self._settings = board.settings
         self._head_size = records.head_size(board.settings)
-        # Of the periods that have been fetched, and exist.
+        # Maps a period's name to its id, for the periods that this call has found or created.
         self._period_ids: dict[str, int] = {}
         self._indexes: dict[tuple[str, bytes], Index] = {}
 
@@ -60,7 +60,10 @@ class Writer:
         )
 
     def commit(self, commit: Commit) -> BaseException | None:
-        """Gives back whatever `change` raises, which is no reason to undo a transaction."""
+        """Apply a commit, and return any exception from `commit.change` instead of raising it.
+
+        Nothing has been stored at that point, so the transaction need not be rolled back.
+        """
         tables, board = self._tables, self._board_id
         staging.require_on_time(commit, tables.now)
         found, time = self.fetch(commit.wanted), Time(tables.now, self._stamp)
@@ -108,7 +111,7 @@ class Writer:
                 applied.append(Applied(previous[n], placed, key))
         return applied
 
-    # `staging.Rankings`
+    # The methods of the `staging.Rankings` protocol
 
     def keys_at(self, period: str, start: int, stop: int) -> list[bytes]:
         return self._index(period).keys.slice(start, stop) if period in self._period_ids else []
@@ -159,7 +162,7 @@ class Writer:
             self._move(*move)
 
     def _move(self, period: str, entering: dict[bytes, bytes], leaving: dict[bytes, bytes]) -> None:
-        # In this order, a ranking of one keeps its root.
+        # Insert before removing, so that a ranking with one entry keeps its root block.
         for scope, key in entering.items():
             self._index(period, scope).insert(key)
         for scope, key in leaving.items():
@@ -202,7 +205,7 @@ class Writer:
 def _difference(
     who: bytes, old: StoredEntry | None, new: StoredEntry | None
 ) -> tuple[dict[bytes, bytes], dict[bytes, bytes]]:
-    """By scope, the keys that a change of entry adds to the indexes, and those that it removes."""
+    """Return the keys that a changed entry adds to the indexes, and those it removes, by scope."""
     entering = dict.fromkeys(scopes_of(new), new.head + who) if new else {}
     leaving = dict.fromkeys(scopes_of(old), old.head + who) if old else {}
     if old and new and old.head == new.head:

@@ -1,11 +1,11 @@
-"""The embedded store: every board in one SQLite file. `stores.sql` has what is not SQLite's own.
+"""The embedded store: every board in one SQLite file. `stores.sql` has the generic SQL parts.
 
-Layout. schema.sql has the tables. database.py connects and locks, the links run steps in
-transactions, transaction.py and bulk.py are the SQL behind `stores.sql`, and reads.py answers from
-rankings. upgrade.py brings an older file up to date before anything else may use it.
+Layout. schema.sql has the tables. database.py connects and locks, link.py and async_link.py run
+steps in transactions, transaction.py and bulk.py are the SQL behind `stores.sql`, and reads.py
+answers from rankings. upgrade.py brings an older file up to date before anything else may use it.
 
-Invariants. A board or period without a name is invisible, and is listed in `cleanup`. What a
-connection keeps in memory is dropped as soon as another commits.
+Invariants. A board or period without a name is invisible, and is listed in the `cleanup` table. A
+connection's caches are dropped as soon as another connection commits.
 
 Rejected. SQLite's own busy handler, which is unfair to waiting writers; and memory-mapping the
 file, which turns a disk's error into a fatal signal.

@@ -21,9 +21,9 @@ from rankboard.stores.sqlite.transaction import Transaction
 T = TypeVar("T")
 _Queued = tuple[Step[Any], asyncio.Future[Any]]
 
-# A group takes no more steps after this long, so that reads on the same loop get their turn.
+# A group commit takes no more steps after this long, so that reads on the same loop get a turn.
 _GROUP_SECONDS = 0.01
-# How long the head of the writers' queue is kept for a loop that is busy with other work.
+# How long a busy event loop may keep its place at the head of the writers' queue without using it.
 _PLACE_SECONDS = 0.05
 
 
@@ -32,7 +32,8 @@ class AsyncLink(Link):
         super().__init__(db)
         self._queue: deque[_Queued] = deque()
         self._worker: asyncio.Task[None] | None = None
-        # Not the loop's own pool, where a commit could queue, lock in hand, behind anything.
+        # Commits get their own thread. In the loop's default pool, a commit could wait behind
+        # unrelated work while holding the write lock.
         self._committer = ThreadPoolExecutor(1, "rankboard-commit")
 
     async def write(self, step: Step[T]) -> T:
@@ -65,7 +66,7 @@ class AsyncLink(Link):
                 await self._run_group(txn)
 
     async def _begin(self) -> Transaction:
-        """Returns with the write lock held."""
+        """Wait for a turn to write, and return a new transaction with the write lock held."""
         if txn := self._try_begin():
             return txn
         waits, looked, done = patience(self.db), threading.Event(), threading.Event()
@@ -75,7 +76,8 @@ class AsyncLink(Link):
                 slept = time.monotonic()
                 # uvloop would round a shorter sleep down to none, and spin.
                 await asyncio.sleep(max(next(waits), 0.001))
-                # A loop this busy loses its place at each turn, so it must wait here to get one.
+                # A loop that overslept is so busy that it loses its place in the writers' queue
+                # whenever it yields, so it must block here briefly to get the lock.
                 now = time.monotonic()
                 until = now + _PLACE_SECONDS if now - slept > _PLACE_SECONDS else now
                 while not (txn := self._try_begin()) and time.monotonic() < until:
@@ -102,7 +104,7 @@ class AsyncLink(Link):
         return txn
 
     def _mind_place(self, looked: threading.Event, done: threading.Event) -> None:
-        """Give up the head of the queue while the loop is too busy to use it."""
+        """Give up the head of the writers' queue while the event loop is too busy to use it."""
         while not done.wait(_PLACE_SECONDS):
             if not looked.is_set():
                 self._leave_queue()
@@ -124,7 +126,7 @@ class AsyncLink(Link):
             db.write_lock.release()
             if not isinstance(error, Exception):
                 raise
-            # The last step taken is the likely cause. The rest were rolled back, and go again.
+            # Fail the last step taken, the likely cause. The rest were rolled back, so retry them.
             _fail(group[-1:], error)
             self._queue.extendleft(reversed(group[:-1]))
             return

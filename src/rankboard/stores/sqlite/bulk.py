@@ -12,7 +12,7 @@ from rankboard.stores.sql.records import MEMBER
 from rankboard.stores.sql.tables import PlayerRecord, Team
 from rankboard.stores.sqlite.transaction import Transaction
 
-# It steps from each player to the next, over all of their entries.
+# Selects a board's member records by seeking from each player to the next, skipping their entries.
 _MEMBERS = f"""
     WITH RECURSIVE everyone (who) AS (
         SELECT min(player) FROM players WHERE board = ?1
@@ -31,7 +31,8 @@ _ENTRIES = """
 class Bulk:
     def __init__(self, txn: Transaction) -> None:
         self.tables = txn
-        # Each statement gets a cursor of its own, since others run while it is being read.
+        # Use the connection, which gives each statement its own cursor, because other statements
+        # run while one's results are being read.
         self._db = txn.sql.connection
 
     def counters(self, board: int) -> Any:
@@ -100,8 +101,8 @@ class Bulk:
 
 
 def check_file(txn: Transaction) -> list[str]:
-    """Damage that lies beneath any one board."""
+    """Run SQLite's integrity check on the whole file, and return the problems that it finds."""
     try:
         return [line for (line,) in txn.sql.execute("PRAGMA integrity_check(10)") if line != "ok"]
-    except apsw.CorruptError as error:  # too damaged for SQLite to say where
+    except apsw.CorruptError as error:  # the file is too damaged for SQLite to say where
         return [f"the file is damaged ({error}); restore it from a backup"]

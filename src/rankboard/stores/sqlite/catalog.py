@@ -69,7 +69,10 @@ def insert(txn: Transaction, board: BoardRecord, name: str | None) -> int:
 
 
 def hide(txn: Transaction, board: BoardRecord) -> None:
-    """Free its name, and leave its data to be collected. Its jobs are seldom too many to go now."""
+    """Free the board's name, and leave its data for background cleanup to delete.
+
+    The board's jobs are usually few enough to be deleted here at once.
+    """
     board_id = txn.board_id(board)
     txn.sql.execute("UPDATE boards SET name = NULL WHERE id = ?", (board_id,))
     txn.forget_board()
@@ -78,7 +81,7 @@ def hide(txn: Transaction, board: BoardRecord) -> None:
 
 
 def versions(txn: Transaction, names: Sequence[str]) -> dict[str, tuple[int, int]]:
-    """For each of these boards that exists, a value that differs after any change to it."""
+    """Return (id, version) for each named board that exists. Any change to a board alters this."""
     rows = txn.sql.execute(
         "SELECT name, id, version FROM boards WHERE name IN carray(?)", (apsw.carray(tuple(names)),)
     )

@@ -1,5 +1,8 @@
-"""The store's own work: deleting what has lost its name, a little at a time, and emptying the
-write-ahead log after an erasure."""
+"""Background cleanup of the SQLite file.
+
+It deletes boards and periods that have lost their names, a little at a time, and empties the
+write-ahead log after an erasure.
+"""
 
 from contextlib import suppress
 from typing import Any, Literal
@@ -16,9 +19,9 @@ Kind = Literal["board", "period", "log"]
 
 # A step deletes about this many small rows, which holds the write lock for a few milliseconds.
 STEP_ROWS = 2_000
-# How many small rows it costs to delete a block; and one entry, which has a page to itself.
+# The cost, in small rows, of deleting one block, and one entry (each is on a different page).
 _BLOCK_COST, _ENTRY_COST = 10, 4
-# For each table that is deleted from in order: its owner's column, its key, and the cost of a row.
+# For each table that is cleared in batches: the owner's column, the key, and the cost of a row.
 _TABLES = {
     "jobs": ("incarnation", "queue, board, task", 2),
     "players": ("board", "player, period", 1),
@@ -37,15 +40,18 @@ class Cleanup(Steps):
         return True
 
     async def empty_log(self) -> None:
-        """Deleted rows are overwritten, but their old pages last until the log is emptied."""
+        """Empty the write-ahead log, or schedule another try if the database is busy.
+
+        Deleted rows are overwritten, but their old pages survive until the log is emptied.
+        """
         if not await self.link.slow(self.link.db.empty_log):
             await self.link.write(lambda txn: schedule(txn, "log", 0, txn.now + SECOND))
         elif await self._awaits_log():
             await self.link.write(lambda txn: cancel(txn, "log", 0))
-            await self.empty_log()  # for an erasure that was held up meanwhile
+            await self.empty_log()  # again, in case another erasure was held up meanwhile
 
     async def after_long_read(self) -> None:
-        """That read may have been all that an erasure was waiting for."""
+        """Empty the write-ahead log if an erasure is waiting: a long read may have blocked it."""
         with suppress(StoreUnavailable):
             if await self._awaits_log():
                 await self.empty_log()
@@ -60,7 +66,7 @@ class Cleanup(Steps):
 
     @writes
     def _delete_some(self, txn: Transaction) -> None:
-        # It looks again, since a load may have renewed its lease, or finished, meanwhile.
+        # Find the next task again, since a load may have renewed its lease or finished meanwhile.
         match txn.sql.execute(_NEXT, (txn.now,)).get:
             case "board", board, _:
                 txn.forget()
@@ -78,7 +84,7 @@ def schedule(txn: Transaction, kind: Kind, subject: int, due: int = -FOREVER) ->
 
 
 def reschedule(txn: Transaction, board: int, due: int) -> bool:
-    """Change when a load is given up. False if it has been published, or is being deleted."""
+    """Set when an unfinished load is abandoned. False if it is published or being deleted."""
     query = f"UPDATE cleanup SET due = ? WHERE kind = 'board' AND id = ? AND due > {-FOREVER}"
     txn.sql.execute(query, (due, board))
     return bool(txn.sql.connection.changes())
@@ -107,10 +113,11 @@ def _delete_board(txn: Transaction, board: int) -> None:
 
 
 def _delete_period(txn: Transaction, period: int, head_size: int | None, budget: int) -> int:
-    """Without `head_size` its entries are gone already. Returns what is left of the budget.
+    """Delete as much of a period as the budget allows, and return what is left of the budget.
 
-    Each entry has a key in some leaf, so the leaves say whose entries to delete, in whatever order
-    they are taken. A team's key, or a second key of one entry, just finds nothing.
+    A `head_size` of None means that the period's entries are gone already. Otherwise the index
+    leaves, taken in any order, say whose entries to delete, since each entry has a key in some
+    leaf. A team's key, or a second key of one entry, just matches nothing.
     """
     sql = txn.sql
     board = sql.execute("SELECT board FROM periods WHERE id = ?", (period,)).get
@@ -131,13 +138,13 @@ def _delete_period(txn: Transaction, period: int, head_size: int | None, budget:
 def _players_in(body: bytes, head_size: int) -> tuple[bytes, ...]:
     try:
         block = blocks.decode(body)
-    except StoreCorrupt:  # which must not stop the cleanup for good
+    except StoreCorrupt:  # a damaged block must not stop the cleanup for good
         return ()
     return () if block.children else tuple(filter(None, [key[head_size:] for key in block.keys]))
 
 
 def _delete_rows(txn: Transaction, table: str, owner: int | str, budget: int) -> int:
-    """Returns what is left of the budget. If that is above 0, the owner has no rows left."""
+    """Delete some of the owner's rows, and return the budget left. Above 0, no rows remain."""
     if budget <= 0:
         return budget
     column, key, cost = _TABLES[table]

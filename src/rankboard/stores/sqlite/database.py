@@ -30,10 +30,10 @@ Arguments = TypeVarTuple("Arguments")
 MEMORY = ":memory:"
 # How long a caller waits for its turn before it gets StoreUnavailable.
 BUSY_SECONDS = 10.0
-# A write-ahead log that passes this size is emptied, if its readers move on within this time.
+# A write-ahead log larger than LOG_BYTES is emptied, if its readers finish within the wait below.
 LOG_BYTES = 64 << 20
 _LOG_WAIT_SECONDS = 0.25
-# The mode of a new store. SQLite gives the -wal and -shm files whatever mode the store has.
+# The permissions of a new store file. SQLite gives the -wal and -shm files the same permissions.
 _OWNER_ONLY = 0o600
 
 # No mmap: it saves little, and turns a disk's error or a truncated file into a fatal SIGBUS.
@@ -47,11 +47,14 @@ _PRAGMAS = f"""
 
 
 def parse_path(url: str) -> str:
-    """`sqlite:///a/b.db` is the absolute path /a/b.db, and `sqlite://b.db` is relative."""
+    """Return the file path in a store's URL.
+
+    `sqlite:///a/b.db` is the absolute path /a/b.db, and `sqlite://b.db` is relative.
+    """
     path = re.sub(r"(?i)^sqlite://(/(?=:memory:$|[a-z]:))?", "", url)
     if not path or "\0" in path:
         raise InvalidInput("must be a file's path, sqlite:///path or :memory:", "store")
-    # Symbolic links are resolved so that every process finds the same turnstile.
+    # Resolve symbolic links, so that every process finds the same `-lock` file (the turnstile).
     return path if path == MEMORY else os.path.realpath(os.path.expanduser(path))
 
 
@@ -61,10 +64,13 @@ _creating = threading.Lock()
 
 
 def _create(path: str, mode: int) -> None:
-    """Make an empty file with just this mode, unless there is one. SQLite reports any failure."""
+    """Create an empty file with exactly this mode, unless it exists.
+
+    Errors are ignored here, because SQLite reports them when it opens the file.
+    """
     with _creating, suppress(OSError):
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
-        os.chmod(path, mode)  # the umask may have taken some of it away
+        os.chmod(path, mode)  # the umask may have removed some of the permissions
 
 
 class Database:
@@ -75,12 +81,14 @@ class Database:
         self.clock = clock
         self.in_memory = path == MEMORY
         self.write_lock = threading.Lock()
-        # Python's locks are as unfair as SQLite's, so threads have a turnstile of their own.
+        # Python's locks are as unfair as SQLite's, so threads take this lock first, to queue fairly
+        # for `write_lock`.
         self._next_thread = threading.Lock()
         self._read_lock = self.write_lock if self.in_memory else threading.Lock()
         self._reader: Snapshot | None = None
         self._writer: apsw.Cursor | None = None
-        # The next write goes on with it. One that was rolled back has unstored changes.
+        # The next write reuses this transaction object and its caches. One that was rolled back is
+        # never reused, since its caches hold changes that were not stored.
         self.last_committed: Transaction | None = None
         self._turnstile: apsw.Connection | None = None
         self._closed = False
@@ -98,9 +106,10 @@ class Database:
     def read_this_turn(
         self, work: Callable[[Snapshot, *Arguments], T], *arguments: *Arguments
     ) -> T:
-        """As `read`, in one transaction with the event loop's other tasks that are ready to run.
+        """Like `read`, but share one transaction with the loop's other tasks that are ready.
 
-        Each was woken before it began, so it holds every write that they can have heard of.
+        Each of those tasks was woken before the transaction began, so the transaction sees every
+        write that they can have heard of.
         """
         with self._read_lock:
             try:
@@ -118,7 +127,7 @@ class Database:
                 self._reader.end()
 
     def read_apart(self, work: Callable[[Transaction], T]) -> T:
-        """Read on a connection of its own, for work so long that it would hold up others."""
+        """Run `work` on a separate connection, so that a long read does not hold up other reads."""
         if self.in_memory:
             return self.read(work)
         try:
@@ -161,7 +170,7 @@ class Database:
         return txn
 
     def is_idle(self) -> bool:
-        """Whether no process has a write under way. It waits for none, and takes nobody's turn."""
+        """True if no process has a write under way. The check never waits or joins the queue."""
         if not self.write_lock.acquire(blocking=False):
             return False
         try:
@@ -182,25 +191,26 @@ class Database:
             self._turnstile.execute("ROLLBACK")
 
     def trim_log(self, sql: apsw.Cursor) -> None:
-        """Empty the log if it is too long. The caller has committed, and holds `write_lock`.
+        """Empty the write-ahead log if it is too long. Call after a commit, holding `write_lock`.
 
-        SQLite starts the log again only at a moment when nobody is reading it, which under
-        overlapping readers never comes. With the writers held at the turnstile it does come,
-        since new readers then need only the file itself.
+        SQLite restarts the log only at a moment when nobody is reading it, which never comes if
+        readers overlap. Holding the writers at the turnstile makes that moment come, since new
+        readers then need only the main file.
         """
         if self.in_memory:
             return
-        # The commit stands whatever fails here, and the next one will try again.
+        # The commit has succeeded whatever fails here, and the next commit will try again.
         with suppress(OSError, apsw.Error):
             size = os.path.getsize(f"{self.path}-wal")
             if size < self._stuck_log_bytes:
                 self._stuck_log_bytes = 0
-            # A long read, such as a backup, must not make every commit wait.
+            # After a failed try, wait for the log to grow by LOG_BYTES again, so that a long read,
+            # such as a backup, does not make every commit wait.
             if size > self._stuck_log_bytes + LOG_BYTES:
                 self._stuck_log_bytes = 0 if self._empty_log(sql.connection) else size
 
     def empty_log(self) -> bool:
-        """Move the log into the file, and leave it empty. False if a long read is in the way."""
+        """Checkpoint and truncate the write-ahead log. False if a long read or write blocks it."""
         if self.in_memory:
             return True
         if not self.wait_for_write_lock():
@@ -246,7 +256,7 @@ class Database:
         self._resume()
 
     def _suspend(self) -> None:
-        """Take both locks and close every connection."""
+        """Take the write lock and the read lock, and close every connection."""
         self.write_lock.acquire()
         if not self.in_memory:
             self._read_lock.acquire()
@@ -267,7 +277,7 @@ class Database:
             _create(self.path, _OWNER_ONLY)
         connection = apsw.Connection(self.path)
         connection.set_busy_timeout(int(BUSY_SECONDS * 1000))
-        # Or SQLite would compile many statements again for each new value that they are given.
+        # Without stable query plans, SQLite would recompile many statements for each new value.
         connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
         connection.execute(_PRAGMAS).fetchall()
         return connection
@@ -275,7 +285,8 @@ class Database:
     def _open_reader(self) -> Snapshot:
         shared = self._writer if self.in_memory else None
         self._reader = Snapshot(shared or self._connect().cursor())
-        # For pages of names. More is of little use, since every commit empties it.
+        # The larger cache is for the pages that hold players' names. More would be of little use,
+        # since every commit empties the cache.
         self._reader.sql.connection.pragma("cache_size", -(48 << 10))
         return self._reader
 
@@ -283,7 +294,8 @@ class Database:
         connection = self._connect()
         connection.pragma("journal_mode", "WAL")
         connection.pragma("journal_size_limit", LOG_BYTES)
-        # Half of LOG_BYTES. Fewer pages slow the writes, and more make each pause longer.
+        # Checkpoint at half of LOG_BYTES. Fewer pages slow the writes, and more lengthen each
+        # pause.
         connection.pragma("wal_autocheckpoint", 8000)
         # Fail at once if the database is locked. The link does the waiting, so that it can wait
         # without blocking an event loop.
@@ -292,7 +304,7 @@ class Database:
         return self._writer
 
     def _open_turnstile(self) -> apsw.Connection:
-        # Whoever may write to the store must be able to queue for it.
+        # Give the lock file the store's permissions, so that all who may write can also queue.
         with suppress(OSError):
             _create(f"{self.path}-lock", stat.S_IMODE(os.stat(self.path).st_mode))
         turnstile = apsw.Connection(f"{self.path}-lock")
@@ -302,7 +314,7 @@ class Database:
 
 
 # A connection that crosses a fork corrupts the file, since its locks stay with the parent. So all
-# are closed first, and each process opens its own when it next needs one.
+# connections are closed before a fork, and each process opens its own when it next needs one.
 _on_disk: weakref.WeakSet[Database] = weakref.WeakSet()
 _forking = threading.Lock()
 _suspended: list[Database] = []
@@ -325,7 +337,7 @@ def _after_fork() -> None:
 
 def _after_fork_in_child() -> None:
     for database in _suspended:
-        # The thread that was next in line does not exist here, so it would never let go.
+        # A thread that held this lock does not exist in the child, so it would never release it.
         database._next_thread = threading.Lock()
     _after_fork()
 

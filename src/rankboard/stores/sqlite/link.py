@@ -1,4 +1,4 @@
-"""How steps reach the database: the blocking way. `async_link` has the other."""
+"""Running steps (functions of a transaction) in blocking mode. `async_link` is for asyncio."""
 
 import time
 from collections.abc import Callable, Coroutine, Iterable, Iterator
@@ -16,12 +16,12 @@ from rankboard.stores.sqlite.transaction import Transaction, roll_back
 T = TypeVar("T")
 Step = Callable[[Transaction], T]
 
-# A step raises these only before it has stored anything, so they spoil no one else's work.
+# A step raises these errors only before storing anything, so its transaction needs no rollback.
 REFUSALS = (BoardChanged, OutOfTime, Refusal)
 
 
 class Link:
-    """The blocking one. None of its coroutines suspends."""
+    """Runs steps on the database in blocking mode. None of its coroutines ever suspends."""
 
     def __init__(self, db: Database) -> None:
         self.db = db
@@ -44,7 +44,7 @@ class Link:
         return result  # type: ignore[no-any-return]
 
     async def slow(self, work: Callable[[], T]) -> T:
-        """Do work that takes too long for an event loop."""
+        """Run work that would block an event loop for too long. `AsyncLink` runs it in a thread."""
         return work()
 
     async def read_apart(self, work: Step[T]) -> T:
@@ -58,7 +58,7 @@ class Link:
 
 
 class Steps:
-    """A part of the contract whose methods are steps, each marked `@reads` or `@writes`."""
+    """Base for the parts of the store contract whose methods are marked `@reads` or `@writes`."""
 
     def __init__(self, link: Link) -> None:
         self.link = link
@@ -84,7 +84,7 @@ def writes(step: Callable[Concatenate[S, Transaction, P], T]) -> _Method[S, P, T
 
 
 def patience(db: Database) -> Iterator[float]:
-    """How long to sleep before each new try at the write lock, until it is time to give up."""
+    """Yield how long to sleep before each retry of the write lock, and raise on timeout."""
     started = time.monotonic()
 
     def waits() -> Iterator[float]:
@@ -102,7 +102,7 @@ def busy(db: Database) -> StoreUnavailable:
 
 
 def run(db: Database, txn: Transaction, steps: Iterable[Step[Any]]) -> list[Any]:
-    """Each step's result or refusal. Any other error rolls all of them back."""
+    """Run the steps, and return each one's result or refusal. Any other error rolls back all."""
     results = []
     try:
         for step in steps:
@@ -124,7 +124,8 @@ def commit(db: Database, txn: Transaction) -> None:
     try:
         txn.sql.execute("COMMIT")
     except apsw.IOError as error:
-        # The log may have reached the disk all the same, and would then be recovered.
+        # The commit may still have reached the write-ahead log on disk, and would then be
+        # recovered.
         raise OutcomeUnknown(f"{db.path}: the disk failed during a commit ({error})") from error
     except apsw.Error as error:
         raise db.translate(error) from error

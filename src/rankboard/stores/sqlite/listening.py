@@ -22,7 +22,7 @@ class Listeners:
     async def listen(self, name: str, changed: Callable[[], None]) -> None:
         listeners = self._listeners.setdefault(name, [])
         listeners.append(changed)
-        # With no version on record, the next poll calls back, whatever it finds.
+        # Forget the board's version, so that the next poll calls its listeners whatever it finds.
         self._versions.pop(name, None)
         self._commit = None
         self._poller = self._poller or asyncio.create_task(self._poll())

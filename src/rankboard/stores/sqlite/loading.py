@@ -1,4 +1,4 @@
-"""A load's board: made without a name, kept from cleanup by a lease, and named at the end."""
+"""Loading a board: it is created without a name, kept from cleanup by a lease, and named last."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,7 @@ from rankboard.stores.sqlite.bulk import Bulk
 from rankboard.stores.sqlite.link import Link, T
 from rankboard.stores.sqlite.transaction import Transaction
 
-# A load that makes no progress for this long is taken for dead, and cleared away.
+# A load that makes no progress for this long is presumed dead, and its data is deleted.
 _LEASE = 600 * SECOND
 
 
@@ -56,6 +56,7 @@ async def load(
         await loader.fill()
         await step(publish)
     except Exception:
-        # A commit that was reported as failed may have published the board, and ended the lease.
+        # Have the partial board deleted, but only if its lease still exists: a commit that was
+        # reported as failed may in fact have published the board and ended the lease.
         await link.write(lambda txn: cleanup.reschedule(txn, board_id, -FOREVER))
         raise

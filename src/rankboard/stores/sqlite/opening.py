@@ -1,4 +1,4 @@
-"""Telling whose a file is and what format it has, and bringing it up to date."""
+"""Opening a file: checking that it is a rankboard store, and upgrading it if its format is old."""
 
 import os
 import time
@@ -16,7 +16,7 @@ from rankboard.stores.sqlite.link import Link, Step, T
 from rankboard.stores.sqlite.transaction import Transaction
 
 _APPLICATION_ID = int.from_bytes(b"rnkb")
-# An upgrade that takes longer than this reports its progress, this often.
+# An upgrade that takes longer than this many seconds reports its progress at this interval.
 REPORT_SECONDS = 2.0
 
 
@@ -34,7 +34,7 @@ async def open_file(link: Link) -> None:
 
 
 def run_scripts(db: Database, txn: Transaction) -> None:
-    """Lay out a new file, or begin to upgrade an old one. Being atomic, it can be raced."""
+    """Create a new file's schema, or start an upgrade. This is atomic, so processes may race."""
     found = _stamp_of(db, txn)
     scripts = [f"migrations/{n}" for n in upgrades(found, db.path)] if found else ["schema"]
     for script in scripts:
@@ -43,7 +43,7 @@ def run_scripts(db: Database, txn: Transaction) -> None:
 
 
 async def _upgrade(link: Link) -> None:
-    """Every process that opens the file takes steps in turn, until there are none left."""
+    """Upgrade the file step by step, taking turns with any other process that is opening it."""
     db = link.db
 
     async def write(step: Step[T]) -> T:
@@ -63,7 +63,7 @@ async def _upgrade(link: Link) -> None:
 
 
 def _stamp_of(db: Database, txn: Transaction) -> int | None:
-    """The format that it is stamped with, or None if it is empty. Another's file raises."""
+    """Return the file's format stamp, or None if it is empty. Raise for another program's file."""
     application, version, tables = txn.sql.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_schema)"
         " FROM pragma_application_id, pragma_user_version"
@@ -77,22 +77,27 @@ def _stamp_of(db: Database, txn: Transaction) -> int | None:
 
 
 def _recognise(db: Database) -> int | None:
-    """The format that its data is in. A file that is refused must be left exactly as it was."""
+    """Return the format of the file's data, or None for a new file.
+
+    This must not modify the file, so that a file that is refused is left exactly as it was.
+    """
     if db.in_memory or not os.path.exists(db.path):
         return None
 
     def look(txn: Transaction) -> int | None:
-        # On closing, SQLite would fold the owner's log into the file.
+        # Stop SQLite from checkpointing an existing write-ahead log into the file on closing.
         logged = os.path.exists(log := f"{db.path}-wal") and os.path.getsize(log) > 0
         txn.sql.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(logged))
         found, page = _stamp_of(db, txn), txn.sql.connection.pragma("page_size")
-        # SQLite would read the lost end of a last page as zeros. A log may have it whole.
+        # SQLite would read the missing end of a truncated last page as zeros. Skip this check if
+        # there is a write-ahead log, which may hold the whole page.
         if not logged and os.path.getsize(db.path) % page:
             raise apsw.CorruptError("it has been cut short")
-        # The stamp comes with an upgrade's first step, to keep older programs out.
+        # An unfinished upgrade means that the data is still in format 2. The file is stamped with
+        # the new format in the upgrade's first step, to keep older programs out.
         return 2 if upgrade.is_unfinished(txn) else found
 
-    # SQLite takes a file of one byte for an empty one.
+    # SQLite would treat a one-byte file as an empty database, so refuse such a file here.
     if os.path.isfile(db.path) and os.path.getsize(db.path) == 1:
         raise db.translate(apsw.NotADBError())
     return db.read_apart(look)

@@ -1,4 +1,4 @@
-"""One ranking's order, within a read transaction. Nothing here suspends."""
+"""Reading one ranking within a read transaction. None of these coroutines suspends."""
 
 from collections.abc import Sequence
 
@@ -17,8 +17,8 @@ _OPEN = f"""
     SELECT b.id, coalesce(p.id, -1), p.id NOT NULL AND p.counted IS NOT x'ff', shows
     FROM boards b LEFT JOIN periods p ON p.board = b.id AND p.name = ? WHERE {SAME_BOARD}
 """
-# The players' member records end to end, and then their entries' details, with an empty array for
-# any that is missing. Fetching and decoding them one at a time makes a page a tenth dearer.
+# Selects the players' member records concatenated, and their entries' details concatenated, with an
+# empty array for any that is missing. Fetching and decoding them singly costs a page 10% more.
 _DETAILS = f"""
     SELECT
         CAST(group_concat(iif(length(m.record), m.record, x'90'), '') AS BLOB),
@@ -31,18 +31,18 @@ _NAMES = f"""
     SELECT CAST(group_concat(iif(length(m.record), m.record, x'90'), '') AS BLOB) FROM carray(?2) c
     LEFT JOIN players m ON m.board = ?1 AND m.player = c.value AND m.period = {records.MEMBER}
 """
-# In MessagePack, what starts an array whose length is in the next 4 bytes.
+# The MessagePack byte that starts an array whose length is in the next 4 bytes.
 _ARRAY = b"\xdd"
 
 
 class _Member(Struct, array_like=True, gc=False):
-    """As much of `records.Member` as a ranking shows."""
+    """The leading fields of `records.Member`, which are all that a ranking shows."""
 
     name: str | None = None
 
 
 class _Details(Struct, array_like=True, gc=False):
-    """As much of `records.Details` as a ranking shows."""
+    """The leading fields of `records.Details`, which are all that a ranking shows."""
 
     metadata: bytes | None = None
     segments: bytes = b""
@@ -53,9 +53,9 @@ _decode_details = msgpack.Decoder(list[_Details]).decode
 
 
 class Reader:
-    """An `Order` that is good until the file changes."""
+    """An `Order` over one ranking, which stays valid until the database file changes."""
 
-    # By board, period and name, something that starts with the head of a sort key.
+    # Given a board, a period and a player, selects a value that starts with their sort key's head.
     _RECORD = "SELECT record FROM players WHERE board = ? AND period = ? AND player = ?"
 
     def __init__(self, txn: Transaction, board: BoardRecord, ranking: Ranking) -> None:
@@ -80,7 +80,8 @@ class Reader:
                 self._RECORD, (self._board_id, self._period_id, player)
             ).get:
                 position, present = self._keys.find(key := record[: self._head_size] + player)
-                # An entry that is hidden, or in another segment, has no key here.
+                # An entry that is hidden, or in another segment, has no key in this ranking's
+                # index.
                 if present:
                     found.append((key, position))
         return found

@@ -1,4 +1,4 @@
-"""A connection that only reads, and keeps what it has decoded until anyone commits."""
+"""A read-only connection, which caches what it has decoded until any connection commits."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -18,9 +18,12 @@ _READERS = 2_000
 
 
 class Snapshot(Transaction):
-    """With a ranking open and its branches at hand, the depth of an index costs no reads."""
+    """A read transaction that caches open rankings and their branch blocks.
 
-    # Room for every branch of 20 million keys.
+    Once a ranking's branches are cached, a deeper index costs no extra reads.
+    """
+
+    # This is enough to cache every branch block of an index with 20 million keys.
     most_branch_bytes = 12 << 20
     is_open = False
 
@@ -39,7 +42,8 @@ class Snapshot(Transaction):
     def begin(self) -> None:
         self.is_open = False
         roll_back(self.sql)
-        # The first moves when another connection commits, and the second when this one does.
+        # `data_version` changes when another connection commits, and `total_changes` when this
+        # connection writes.
         self.resume((self.sql.execute("BEGIN; PRAGMA data_version").get, self._own_changes()))
         self.is_open = True
 

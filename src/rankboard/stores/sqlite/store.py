@@ -39,7 +39,7 @@ from rankboard.stores.sqlite.listening import Listeners
 from rankboard.stores.sqlite.snapshot import Snapshot
 from rankboard.stores.sqlite.transaction import Transaction
 
-# No write takes this long from reading the clock to committing.
+# No write is expected to take this long between reading the clock and committing.
 _LONGEST_COMMIT = 60 * SECOND
 _ROWS_PER_STEP = 2_000
 
@@ -90,7 +90,11 @@ class SQLiteStore(Store):
         return self._db.read(lambda txn: [answer(txn, *read) for read in reads])
 
     async def settled(self, instant: int) -> bool:
-        """Writers read the clock under the write lock, so each is behind all who came before."""
+        """True if every write that read the clock before `instant` has finished.
+
+        Writers read the clock under the write lock, so a write's time shows that all earlier writes
+        are over.
+        """
         if instant <= self._settled or (now := self._db.clock()) - instant >= _LONGEST_COMMIT:
             return True
         query = "SELECT at FROM last_write WHERE rowid = 1"
@@ -114,7 +118,7 @@ class SQLiteBoard(Steps):
         if db.in_memory or not loop_is_ours.get():
             return db.read(Snapshot.answer, self.record, ranking, questions)
         answers = db.read_this_turn(Snapshot.answer, self.record, ranking, questions)
-        await self.link.pause()  # so that the turn's other reads follow while the caches are warm
+        await self.link.pause()  # let this loop turn's other reads run while the caches are warm
         return answers
 
     async def periods(self) -> list[str]:

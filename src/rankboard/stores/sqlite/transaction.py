@@ -1,4 +1,4 @@
-"""The SQL of a request: `sql.tables.Tables`, on one connection."""
+"""The SQL that ordinary requests run: `sql.tables.Tables`, implemented on one connection."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ from rankboard.stores.sql.index import Indexes
 from rankboard.stores.sql.records import MEMBER
 from rankboard.stores.sql.tables import PlayerChange, Team
 
-# The condition that the stored board is the caller's, over (incarnation, revision).
+# A SQL condition that board `b` is live and has the given incarnation and revision.
 SAME_BOARD = "b.incarnation = ? AND b.record_revision = ? AND b.name IS NOT NULL"
 
 _FIND_BOARD = f"SELECT id, stamp FROM boards b WHERE {SAME_BOARD}"
@@ -40,7 +40,7 @@ _VALUES = (
 )
 _SPAN = "SELECT key, value FROM board_rows WHERE board = ? AND key > ? AND key < ? ORDER BY key"
 _SPANS = {False: f"{_SPAN} LIMIT ?", True: f"{_SPAN} DESC LIMIT ?"}
-# These two write no page if nothing differs, and then the commit does not wait for the disk.
+# `_PUT_ROW` and `_PUT_JOB` write no page if nothing differs, so the commit need not wait for disk.
 _PUT_ROW = """
     INSERT INTO board_rows VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = ?3 WHERE value != ?3
 """
@@ -50,35 +50,39 @@ _PUT_JOB = (
 
 
 class Transaction:
-    """It outlasts its transaction, to keep the branches that it has read until they may be old."""
+    """One connection's `Tables`, reused across transactions to cache index branches until stale."""
 
-    # When a write's step began, by a clock that was read under the write lock.
+    # The time when the current write step began, read from the clock under the write lock.
     now: int
-    # The file's version as of what it keeps.
+    # The version of the database file that the cached data was read from.
     version: object = None
-    # Decoded, they take about six times this.
+    # The most encoded bytes of branch blocks to cache. Decoded, they take about six times as much.
     most_branch_bytes = 4 << 20
 
     def __init__(self, sql: apsw.Cursor, *, only_reads: bool = False) -> None:
         self.sql = sql
         self.indexes = Indexes(BlockRows(sql), is_fixed=only_reads)
         self._noted_second = 0
-        # The board that was last found, which saves its next write a statement; its id and stamp.
+        # The last board found, with its id and stamp, cached to save its next write a statement.
         self._board: BoardRecord | None = None
         self._board_id = self._stamp = 0
 
     def resume(self, version: object) -> None:
-        """Go on in a new transaction, which finds the file at this version."""
+        """Reuse this object in a new transaction, dropping its caches if stale or too large."""
         if version != self.version or self.indexes.holds_more_than(self.most_branch_bytes):
             self.forget()
-            self.version = version  # last, so that an interrupt cannot leave old blocks current
+            # Set the version last, so that an interrupt cannot leave stale blocks looking current.
+            self.version = version
 
     def forget(self) -> None:
         self.forget_board()
         self.indexes.forget()
 
     def forget_board(self) -> None:
-        """For whatever changes a board's name, revision or stamp, other than `touch`."""
+        """Drop the cached board.
+
+        Any code that changes a board's name, revision or stamp must call this, except `touch`.
+        """
         self._board = None
 
     # Boards and periods
@@ -100,7 +104,8 @@ class Transaction:
         self.sql.execute(_TOUCH, (self.now, members, attempts, stamp, shows, board))
         if board == self._board_id and stamp > self._stamp:
             self._stamp = stamp
-        # Periods end on whole seconds, so one more page to write in each second is enough.
+        # Periods end on whole seconds, so updating `last_write` (one more page to write) once a
+        # second is enough.
         if self._noted_second != (second := self.now // SECOND):
             query = f"UPDATE last_write SET at = ? WHERE rowid = 1 AND at / {SECOND} != ?"
             self.sql.execute(query, (self.now, second))
@@ -115,7 +120,7 @@ class Transaction:
         self.sql.execute(query, (record.to_json(), record.revision, board))
         self.forget_board()
         self.touch(board)
-        # To the microsecond, so that a board is final as soon as `close` returns.
+        # Record this write's exact time, so that a board is final as soon as `close` returns.
         self.sql.execute("UPDATE last_write SET at = ? WHERE rowid = 1", (self.now,))
 
     def put_job(self, job: Job) -> None:
@@ -205,13 +210,13 @@ class Transaction:
 
 
 class BlockRows:
-    """`sql.blocks.BlockTable`."""
+    """The SQLite implementation of `sql.blocks.BlockTable`."""
 
     def __init__(self, sql: apsw.Cursor) -> None:
         self._sql = sql
 
     def read_paths(self, keys: Iterable[IndexKey]) -> None:
-        """A read here is a function call, so to walk each path twice would only cost more."""
+        """Prefetch nothing: a SQLite read is just a function call, so it would only add work."""
 
     def find_root(self, period: int, name: bytes) -> Any:
         query = "SELECT id FROM blocks WHERE period = ? AND root = ?"

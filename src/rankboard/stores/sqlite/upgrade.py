@@ -22,7 +22,7 @@ from rankboard.stores.sql import records
 from rankboard.stores.sql.index import HIDDEN
 from rankboard.stores.sqlite.transaction import Transaction
 
-# Nobody else can use the file yet, so a step may take a good part of a second.
+# Rows moved per step. Nobody else can use the file yet, so a step may take much of a second.
 STEP_ROWS = 50_000
 
 _KINDS = f"ifnull(kinds, {HERE})"
@@ -41,14 +41,14 @@ def rows_left(txn: Transaction) -> int:
 
 
 def step(txn: Transaction) -> int:
-    """Returns how many of `rows_left` it moved. If none, the old tables are gone."""
+    """Move a batch of old rows, and return how many. 0 means that the old tables are gone."""
     if not is_unfinished(txn):
         return 0
     budget = STEP_ROWS
     for table, (key, move) in _MOVES.items():
         first = f"SELECT {key} FROM {table} ORDER BY {key} LIMIT 1 OFFSET ?"
         last = txn.sql.execute(first, (budget - 1,)).fetchall()
-        # The condition for this step's share of the table, over its key.
+        # Build the SQL condition on the table's key that selects the rows for this step.
         share = f"({key}) <= ({', '.join('?' * len(last[0]))})" if last else "true"
         values = last[0] if last else ()
         move(_Share(txn, share, values))
@@ -77,7 +77,7 @@ class _Share:
         self.txn.sql.executemany("INSERT OR IGNORE INTO players VALUES (?, ?, ?, ?)", added)
 
     def add_rows(self, added: Iterable[tuple[int, Iterable[Row]]]) -> None:
-        """Each board's id comes with some of its rows."""
+        """Store rows in `board_rows`, given pairs of a board's id and some of its rows."""
         flat = sorted((board, *row) for board, some in added for row in some)
         self.txn.sql.executemany("REPLACE INTO board_rows VALUES (?, ?, ?)", flat)
 
@@ -150,7 +150,7 @@ def _move_entries(share: _Share) -> None:
 
 
 def _move_bans(share: _Share) -> None:
-    """Members have their records by now, so only those who never joined get one here."""
+    """Move the bans. Members have records by now, so only players who never joined get one here."""
     bans = share.run(f"SELECT board, player, {_KINDS} FROM old_bans {_NAMED_BOARD}")
     share.add_players(
         (board, who, records.MEMBER, records.pack_member(NO_PROFILE, kinds, joined=False))
@@ -165,7 +165,10 @@ def _move_names(share: _Share) -> None:
 
 
 def _move_log(share: _Share) -> None:
-    """An unfinished erasure left a job, whose token is the last key that it was to delete."""
+    """Move the logs of attempts, leaving out records that an unfinished erasure was to delete.
+
+    Such an erasure left a job, whose token is the last key that it was to delete.
+    """
     query = f"""
         SELECT board, player, key, body, (
             SELECT max(token) FROM old_jobs j
@@ -193,7 +196,7 @@ def _move_receipts(share: _Share) -> None:
 
 
 def _move_ledger(share: _Share) -> None:
-    """Of its kinds of row only claims gain an index, and the store's list of bans has none."""
+    """Move the rows of `old_ledger`. Only claims gain index rows; store-wide bans have none."""
     found = share.run(f"SELECT board, key, value FROM old_ledger {_NAMED_BOARD}")
     share.add_rows((board, [(key, it), *rows.indexes_of((key, it))]) for board, key, it in found)
 
@@ -204,7 +207,8 @@ def _move_jobs(share: _Share) -> None:
             share.txn.put_job(job)
 
 
-# Each old table, with its primary key. A move may read the tables that come after it.
+# Each old table, with its primary key and its move function. Tables are moved in this order, so a
+# move may read the tables listed after its own.
 _MOVES: dict[str, tuple[str, Callable[[_Share], None]]] = {
     "old_boards": ("id", _move_boards),
     "old_periods": ("id", _move_seats),
