@@ -1,4 +1,4 @@
-"""Making boards match a `board_file`. Every board is checked before the first is written."""
+"""Makes boards match a TOML file of settings. Every board is checked before any is written."""
 
 from collections.abc import Mapping
 from math import inf
@@ -29,7 +29,10 @@ class SettingChange(Struct, frozen=True):
 
 
 class BoardChange(Struct, frozen=True):
-    """What a board needed. A new one lists the settings that are not defaults, with no `old`."""
+    """The change that one board needs.
+
+    A new board lists its non-default settings, with no `old`.
+    """
 
     board: str
     action: Literal["create", "update", "none"]
@@ -37,14 +40,14 @@ class BoardChange(Struct, frozen=True):
 
 
 class Applied(Struct, frozen=True):
-    """The difference between a file and a store, which is gone unless this was a `dry_run`."""
+    """The differences between a file and a store. They were applied unless `dry_run` is set."""
 
     boards: list[BoardChange]
     dry_run: bool
 
 
 def apply(boards: Boards, source: Source, *, dry_run: bool = False, reset: bool = False) -> Applied:
-    """Create and update boards to match a TOML file. If any cannot be made to, none is changed.
+    """Create and update boards to match a TOML file. If any board fails its checks, none changes.
 
     A setting that the file omits stays as it is, or with `reset`, goes back to its default.
     """
@@ -60,7 +63,7 @@ def match(
             plan.append(_difference(boards, name, table, reset))
             _send(boards, plan[-1], dry_run=True)
     if not dry_run:
-        # Only creating a board finds out whether its `sorted_set` is one, so those go first.
+        # Write boards with a `sorted_set` first, since that key is only checked on real creation.
         due = [it for it in plan if it.action != "none"]
         _write(boards, sorted(due, key=lambda it: not wanted[it.board].get("sorted_set")))
     return Applied(plan, dry_run)
@@ -72,13 +75,14 @@ def _write(boards: Boards, due: list[BoardChange]) -> None:
             with blaming(change.board):
                 _send(boards, change, dry_run=False)
         except RankboardError as error:
-            # No store has a transaction across boards, so an outage or a race can stop it here.
+            # No store has a transaction across boards, so an outage or a race can leave
+            # some unchanged.
             progress = f"{done} of {len(due)} boards were changed, so apply the file again"
             raise type(error)(f"{error.reason}; {progress}", error.field) from None
 
 
 def _send(boards: Boards, change: BoardChange, *, dry_run: bool) -> None:
-    """Only what differs is sent, so that a close which comes meanwhile is not undone."""
+    """Create or update a board. Only changed settings are sent, so a concurrent close is kept."""
     settings = {it.setting: it.new for it in change.changes}
     if change.action == "create":
         ask(boards, CreateBoard(change.board, settings, dry_run))
@@ -118,7 +122,7 @@ def _changes(old: Settings, new: Settings) -> list[SettingChange]:
 def _warnings(old: Settings, new: Settings) -> dict[str, str]:
     warnings = {}
     for kind in kinds(old.periods, old.timezone):
-        # Unsetting it can lower it too, since a rolling kind keeps few by default.
+        # Unsetting `retain` can lower it too, since a rolling window keeps few periods by default.
         before, after = (kind.retain if it.retain is None else it.retain for it in (old, new))
         if kind.name != ALL_TIME and _is_lowered(before, after):
             warnings["retain"] = "loses data: older periods are deleted"
@@ -136,5 +140,5 @@ def _warnings(old: Settings, new: Settings) -> dict[str, str]:
 
 
 def _is_lowered(before: int | None, after: int | None) -> bool:
-    """None stands for no limit."""
+    """Whether a limit is lower after than before. None means no limit."""
     return after is not None and after < (inf if before is None else before)

@@ -55,7 +55,7 @@ class BoardFrame(_Frame, tag="board"):
 
 class Bans(_Frame):
     players: list[bytes]
-    # Those whose erasure had begun.
+    # The players whose erasure had begun but not finished.
     erasing: list[bytes] = []
 
 
@@ -73,7 +73,7 @@ class Log(_Frame):
 
 
 class Seated(_Frame):
-    """Only in format 2. It is a row now."""
+    """A period's league seat counts, found only in format 2. Later formats store them as a row."""
 
     period: str
     counts: list[Annotated[int, Meta(ge=0, lt=2**32)]]
@@ -84,7 +84,7 @@ class Rows(_Frame, tag="ledger"):
 
 
 class StoreBans(_Frame):
-    """Those banned from every board, and the names that are locked on all."""
+    """The players banned from every board, and the names that are locked on every board."""
 
     players: list[str]
     locks: dict[str, str] = {}
@@ -100,7 +100,7 @@ _FRAMES = msgspec.msgpack.Decoder[Frame](Frame)
 
 @contextmanager
 def writing(target: Source) -> Iterator[gzip.GzipFile]:
-    """A backup to `write` boards to."""
+    """Open a new backup file, to which `write` adds boards."""
     with _replacing(target) as raw, gzip.GzipFile("", "wb", 1, raw) as file:
         file.write(b"rankboard backup, format %d\n" % FORMAT)
         yield file
@@ -133,7 +133,7 @@ def _framed(frame: _Frame) -> bytes:
 
 @contextmanager
 def _replacing(target: Source) -> Iterator[IO[bytes]]:
-    """A file that takes the target's place only once it is whole, and on disk."""
+    """Open a temporary file that replaces the target once it is complete and synced to disk."""
     if not isinstance(target, str | os.PathLike):
         yield target
         return
@@ -168,7 +168,10 @@ def _may_replace(path: Path) -> bool:
 def read(
     file: IO[bytes], scratch: IO[bytes], only: Collection[str]
 ) -> tuple[dict[str, WholeBoard], StoreLists]:
-    """An unzipped backup's wanted boards and store's lists, with all that stores trust checked."""
+    """Read the wanted boards, and the store-wide bans and locked names, from an unzipped backup.
+
+    Everything that a store would accept on trust is validated here.
+    """
     opening = _OPENING.fullmatch(file.readline(100))
     if opening is None:
         raise InvalidInput("the file is not a backup; for a ranking, use `rankboard import`")

@@ -1,4 +1,4 @@
-"""Whole boards: into an `archive`, out of one, and from one store to another."""
+"""Backs up whole boards to a file, restores them, and copies them between stores."""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -26,7 +26,7 @@ Existing = Literal["refuse", "skip", "replace"]
 
 
 class Moved(Struct):
-    """The boards that were written, their entries in all periods, and the boards left alone."""
+    """The boards that were written, their total entries in all periods, and the boards skipped."""
 
     boards: list[str] = []
     entries: int = 0
@@ -98,10 +98,10 @@ def _names(boards: Boards, only: Collection[str]) -> list[str]:
 
 
 def _dumped(boards: Boards, names: list[str], progress: Progress = quietly) -> Iterator[WholeBoard]:
-    """Each is on disk only until the next is asked for."""
+    """Dump each board to a temporary file, which is deleted when the next board is requested."""
     for done, name in enumerate(names):
         progress("Reading", done, len(names))
-        # A board that is deleted meanwhile is rightly left out.
+        # A board that is deleted during the dump is left out.
         with TemporaryFile() as scratch, suppress(BoardNotFound):
             new_spool = partial(Spool, scratch, progress=progress)
             began = (clock := local(boards, "backup").clock)()
@@ -112,7 +112,7 @@ def _dumped(boards: Boards, names: list[str], progress: Progress = quietly) -> I
 
 
 def _taken(boards: Boards, names: Iterable[str], existing: Existing) -> list[str]:
-    """The boards to leave alone. A refusal comes here, before any board is written."""
+    """Return the boards to skip because they exist, or refuse them before any board is written."""
     taken = []
     for name in () if existing == "replace" else names:
         with suppress(BoardNotFound):

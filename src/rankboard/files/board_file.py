@@ -18,13 +18,13 @@ from rankboard.model.input.text import board_name
 # The settings that a file states for one board.
 Table = dict[str, Any]
 
-# The only settings that are tables. Any other comes of a dot in a name.
+# The only settings that are TOML tables. Any other table comes from an unquoted dot in a name.
 _TABLES = "leagues", "teams"
 _TIMES = "opens_at", "closes_at"
 
 
 def read(source: Source) -> dict[str, Table]:
-    """Each board's table, in the file's order. Each setting has been checked by itself."""
+    """Return each board's settings in file order. Each is validated alone, not in combination."""
     document = _parse(source)
     tables = document.pop("boards", None)
     if not isinstance(tables, dict):
@@ -39,14 +39,17 @@ def read(source: Source) -> dict[str, Table]:
 
 
 def stated(table: Table, timezone: str) -> Table:
-    """A table's local dates and times are in its own zone, or else in `timezone`: the board's."""
+    """Return a board's settings with a time zone attached to each local date and time.
+
+    The zone is the table's own `timezone` setting, or else the argument, which is the board's.
+    """
     zone = ZoneInfo(parse_settings({"timezone": table.get("timezone", timezone)}).timezone)
     return table | {key: _zoned(table[key], zone) for key in _TIMES if key in table}
 
 
 @contextmanager
 def blaming(board: str) -> Iterator[None]:
-    """Gives an error the board's place in the file, such as `boards.blitz.order`."""
+    """Prefix the field of any error with the board's place in the file: `boards.blitz.order`."""
     try:
         yield
     except RankboardError as error:
@@ -59,7 +62,7 @@ def _parse(source: Source) -> dict[str, Any]:
     if isinstance(source, str | os.PathLike):
         with open_path(source) as file:
             return _parse(file)
-    # A raw stream may give less than was asked for, and half a file can still be TOML.
+    # Read in a loop: a raw stream may return only part of the file, which can still be valid TOML.
     data = b""
     while block := source.read(most + 1 - len(data)):
         if len(data := data + block) > most:

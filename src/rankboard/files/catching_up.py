@@ -1,6 +1,7 @@
-"""A store without snapshots may dump an entry, and later an attempt or a verdict that changed it.
+"""Repairs the dump of a board that was written to while it was being dumped.
 
-So each entry that was written to during a dump is worked out again from the log that it gave.
+A store without snapshots may dump an entry, and later an attempt or a verdict that changed it. So
+each entry that was written to during the dump is recomputed from the dumped log.
 """
 
 from contextlib import suppress
@@ -18,7 +19,10 @@ from rankboard.model.stored.transfer import EntryRecord
 
 
 def catch_up(spool: Spool, book: Rulebook) -> None:
-    """`book` is as of the dump's start, by a clock that may be ahead of the store's."""
+    """Recompute the entries that changed during a dump, by replaying their players' logs.
+
+    `book` is as of the dump's start, by a clock that may be ahead of the store's.
+    """
     written: dict[bytes, set[str]] = {}
     for record in chain.from_iterable(spool.log_pile):
         if record.received >= book.schedule.now - AHEAD:

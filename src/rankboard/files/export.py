@@ -1,4 +1,4 @@
-"""One ranking as CSV or JSON Lines, best first."""
+"""Exports one ranking as CSV or JSON Lines, best first."""
 
 import codecs
 from collections.abc import Generator
@@ -54,7 +54,7 @@ def _csv_header(settings: Settings) -> bytes:
 
 
 def _csv_line(settings: Settings, entry: Entry) -> str:
-    # Times go out as seconds, which a spreadsheet cannot mistake for a time of day.
+    # Time scores are written as seconds, which a spreadsheet cannot mistake for a time of day.
     scores = entry.score if isinstance(entry.score, list) else [entry.score]
     groups = entry.segments or {}
     cells = [

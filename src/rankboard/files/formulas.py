@@ -1,8 +1,8 @@
-"""Text in an exported CSV file: guarded so that no spreadsheet runs it, and restored on import."""
+"""Escapes text in exported CSV so no spreadsheet runs it as a formula, and unescapes imports."""
 
 import re
 
-# Where a spreadsheet may take a cell to start, since it may split on other marks than the comma.
+# Matches wherever a spreadsheet may start a cell, since it may split on more than commas.
 _START = r"(^|[;\t\r\n])"
 _RISKY = re.compile(_START + r"""(?='|[\s"]*[-=+@＝＋－＠])|^(?=\s)""")
 _GUARDED = re.compile(_START + "'")
@@ -10,7 +10,7 @@ _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
 
 
 def guard(text: str) -> str:
-    """A CSV field that shows as this text. An apostrophe goes before whatever starts a formula."""
+    """Encode text as a CSV field, with an apostrophe before anything that could start a formula."""
     text = _RISKY.sub(r"\1'", text)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 

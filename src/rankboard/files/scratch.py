@@ -1,4 +1,4 @@
-"""Piles in a scratch file, and a sort on top of them, so that memory need not grow with the input.
+"""Lists kept in a scratch file, and a sort built on them, so memory need not grow with input.
 
 A job has one scratch file, a `TemporaryFile`. It has no name, so nothing outlives a crash.
 """
@@ -13,7 +13,7 @@ from msgspec import msgpack
 T = TypeVar("T")
 
 BATCH = 5_000
-# A sort holds about this much, counting what Python spends on each record.
+# A sort holds about this many bytes in memory, including Python's overhead for each record.
 RUN_BYTES = 12 << 20
 _OVERHEAD = 48
 # How many sorted runs are merged at once.
@@ -26,7 +26,7 @@ class Pile(Generic[T]):
     def __init__(self, scratch: IO[bytes], shape: type[T]) -> None:
         self._scratch = scratch
         self._decode = msgpack.Decoder(shape).decode
-        # The offset and the size of each.
+        # The offset and size of each value in the scratch file.
         self._places: list[tuple[int, int]] = []
 
     def add(self, value: T) -> None:
@@ -57,12 +57,13 @@ class Sorter:
         self._held += records
         self._bytes += sum(map(len, records)) + _OVERHEAD * len(records)
         if self._bytes >= RUN_BYTES:
-            # A merge holds a block or two of each run, which must come to only a few runs' worth.
+            # A merge holds a block or two of every run, so keep blocks small enough to
+            # bound its memory.
             self._block = min(self._block, 2 * len(self._held) // FAN_IN + 1)
             self._spill()
 
     def batches(self) -> Iterator[list[bytes]]:
-        """All that was added, in order. It can be asked for once."""
+        """Return all the added records in sorted batches. Call this only once."""
         if not self._runs:
             self._held.sort()
             return rebatched([self._held])
@@ -86,7 +87,7 @@ class Sorter:
     def _merge(self, runs: list[Iterator[list[bytes]]]) -> Iterator[list[bytes]]:
         fronts = [(next(run, []), run) for run in runs]
         while fronts := [(front, run) for front, run in fronts if front]:
-            # Nothing that is still on disk can come before this.
+            # No record still on disk sorts before `safe`, so records up to it can be yielded.
             safe = min(front[-1] for front, _ in fronts)
             merged: list[bytes] = []
             for front, run in fronts:
@@ -100,7 +101,7 @@ class Sorter:
 
 
 def rebatched(lists: Iterable[list[T]], size: int | None = None) -> Iterator[list[T]]:
-    """The same items, in lists of one size but for the last."""
+    """Regroup the items into lists of `size`. The last list may be shorter."""
     size = size or BATCH
     rest: list[T] = []
     for items in lists:

@@ -1,4 +1,4 @@
-"""From a path or a stream to unzipped bytes that can be read twice."""
+"""Opens a path or a stream as a seekable file, decompressing it if it is gzip."""
 
 import gzip
 import os
@@ -14,7 +14,7 @@ from rankboard.model.errors import InvalidInput
 Source = str | os.PathLike[str] | IO[bytes]
 
 _BLOCK = 1 << 20
-# A small file may unpack to this, whatever the ratio.
+# Any file may decompress to this many bytes, whatever its compression ratio.
 UNPACKED_FREELY = 64 << 20
 
 

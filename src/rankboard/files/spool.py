@@ -1,4 +1,4 @@
-"""A whole board on disk, between the place that it comes from and the store that loads it."""
+"""Holds a whole board on disk, after it is read from its source and until a store loads it."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
@@ -19,7 +19,7 @@ from rankboard.model.stored import rows
 from rankboard.model.stored.rows import Row
 from rankboard.model.stored.transfer import EntryRecord, MemberRecord
 
-# Told the stage that a long job is in, how much of that is done, and how much there is.
+# A progress callback. It takes the name of a job's stage, the amount done, and the total.
 Progress = Callable[[str, int, int], None]
 
 _scopes = lru_cache(maxsize=4096)(segments.split)
@@ -30,7 +30,10 @@ def quietly(stage: str, done: int, total: int) -> None:
 
 
 class Spool:
-    """A `Sink`. Records may come in any order and be repeated, unless it is told otherwise."""
+    """A `Sink` that keeps a board on disk.
+
+    Unless `ordered`, records may be unsorted or repeated.
+    """
 
     def __init__(
         self, scratch: IO[bytes], *, ordered: bool = False, progress: Progress = quietly
@@ -39,12 +42,12 @@ class Spool:
         self.scratch = scratch
         self.ordered = ordered
         self.counts = (0, 0)
-        # By player, the kinds of ban.
+        # Each banned player's kinds of ban, as bit flags.
         self.banned: dict[bytes, int] = {}
         self.member_pile = Pile(scratch, list[MemberRecord])
         self.entry_piles: dict[str, Pile[list[EntryRecord]]] = {}
         self.log_pile = Pile(scratch, list[Record])
-        # Every other row but the indexes'.
+        # The rows that are neither log records nor index rows.
         self.row_pile = Pile(scratch, list[Row])
         self.past: PastSettings | None = None
         self.member_count = self.entry_count = 0
@@ -74,7 +77,7 @@ class Spool:
             self.row_pile.add(others)
 
     def ban_everywhere(self, listed: Collection[bytes]) -> None:
-        """Ban those of the receiving store's banned players who are on this board."""
+        """Mark this board's players who are in `listed`, the receiving store's bans, as banned."""
         piles: list[Iterable[Any]] = [self.member_pile, self.log_pile, *self.entry_piles.values()]
         for batch in chain(*piles) if listed else ():
             for who in (record.player for record in batch if record.player in listed):
@@ -82,7 +85,7 @@ class Spool:
 
 
 class Spooled:
-    """The `Contents` of a spool."""
+    """Reads a spool back as the `Contents` that a store loads."""
 
     def __init__(self, spool: Spool, progress: Progress = quietly, label: bytes = b"") -> None:
         self.label = label
@@ -91,9 +94,11 @@ class Spooled:
         self._scratch = spool.scratch
         self._progress = progress
         self._done, self._total = 0, spool.member_count + 2 * spool.entry_count
-        # A load asks for a period's keys soon after its entries, so they are gathered in passing.
+        # A load asks for a period's sort keys soon after its entries, so `entries`
+        # collects them here.
         self._gathered: dict[str, tuple[Sorter, Sorter]] = {}
-        # Likewise the rows of the index of names, each as its key, a zero and its value.
+        # The rows of the name index, which `members` collects. Each is its key, a zero
+        # byte and its value.
         self._indexed: Sorter | None = None
 
     def counters(self) -> tuple[int, int]:
@@ -109,7 +114,8 @@ class Spooled:
         spool = self._spool
         batches: Iterable[list[MemberRecord]] = spool.member_pile
         if not spool.ordered:
-            # A store without snapshots may show the entry of a player who joined too late to list.
+            # A dump without a snapshot may have entries of a player who joined after
+            # members were listed.
             entries = chain(*spool.entry_piles.values())
             implied = (
                 [MemberRecord(e.player, None, e.segments) for e in batch] for batch in entries
@@ -178,7 +184,10 @@ class Spooled:
         self._progress("Writing", done, total)
 
     def loaded(self) -> None:
-        """End the progress, which stops short on a store that has no use for `keys`."""
+        """Report the load as complete.
+
+        On a store that never reads `keys`, progress would stop short.
+        """
         self._progress("Writing", self._total, self._total)
 
     def _last_of_each(
@@ -187,7 +196,7 @@ class Spooled:
         record: Any,
         id_of: Callable[[Any], bytes] = attrgetter("player"),
     ) -> Iterator[list[Any]]:
-        """In order of id, and only the last record with each."""
+        """Yield the records sorted by id, keeping only the last record for each id."""
         sorter = Sorter(self._scratch)
         # No id holds a zero byte. The count runs down, so that a player's last record sorts first.
         suffixes = (b"\0" + n.to_bytes(WORD) for n in count(2**63, -1))

@@ -1,4 +1,4 @@
-"""The HTTP server. `create_app` gives it as an ASGI application, to run or to mount."""
+"""The HTTP server. `create_app` returns an ASGI application that you can run or mount."""
 
 from rankboard.server.app import create_app
 from rankboard.server.problems import error_response

@@ -80,9 +80,10 @@ class App:
 
     @asynccontextmanager
     async def lifespan(self, host: object = None) -> AsyncIterator[None]:
-        """Open the store and do the background work. It fits Starlette's and FastAPI's `lifespan`.
+        """Open the store and run the background tasks.
 
-        They pass no start or stop on to an application that is mounted inside them.
+        Pass this as `lifespan` to Starlette or FastAPI, which do not send startup or shutdown
+        events to an application mounted inside them.
         """
         try:
             try:
@@ -112,7 +113,7 @@ class App:
                 )
             self._start_tasks()
         if scope["type"] == "http":
-            # The middleware takes a tenth of a rank's time, so only a page's calls go through it.
+            # The CORS middleware adds 10% to a rank request, so only calls from web pages use it.
             from_page = b"origin" in dict(scope["headers"])
             await (self._cors if from_page else self._http)(scope, receive, send)
         elif scope["type"] == "websocket":
@@ -140,10 +141,12 @@ class App:
                 given = {**given, **arguments.from_body(kind, call.body)}
             await call.reply(await self._run(call, kind(**call.names, **given)), receive)
         except NotRead:
-            pass  # the server breaks the connection, as below
+            pass  # returning with the reply unfinished makes the server drop the connection
         except Exception as error:
             if call.started:
-                raise  # the server breaks the connection, so that the reply cannot pass for whole
+                # The server then drops the connection, so that a partial reply cannot look
+                # complete.
+                raise
             await call.fail(error, receive)
         finally:
             call.release()
@@ -183,7 +186,7 @@ class App:
             queue = call.load.writes
             if isinstance(call.body, list):
                 weight = max(1, min(len(call.body), limits.LIST_ITEMS))
-                # Once it is written, it is too late to refuse it for the size of its reply.
+                # Check for room to reply now, since a write cannot be refused once it is stored.
                 call.require_room_to_send(weight * limits.METADATA_BYTES)
             if route.access is Access.OWN:
                 call.spend_writes(weight)
@@ -192,7 +195,8 @@ class App:
         try:
             if not self._open:
                 await self._open_store()
-            # Requests that go through each stage together find its code in the processor's cache.
+            # Yield, so that concurrent requests run each stage together while its code
+            # is in the CPU's cache.
             await asyncio.sleep(0)
             if request.most_rows() > limits.WIDE_READ_ROWS:
                 async with call.load.wide_reads:
@@ -202,7 +206,10 @@ class App:
             queue.add(-weight)
 
     async def _open_store(self) -> None:
-        """Callers share one try, so that each fails in the time of one when the store is down."""
+        """Open the store.
+
+        Concurrent callers share one attempt, so none queues if the store is down.
+        """
         if self._opening is None or self._opening.done():
             self._opening = self._backend.spawn(self._backend.open())
         await asyncio.shield(self._opening)
@@ -230,7 +237,7 @@ class App:
 
 
 def _is_action(kind: type[Request[Any]], query: Mapping[str, Any]) -> bool:
-    """Whether it earns a line in the log: an export, or any write but an everyday score."""
+    """Whether a request is logged at INFO: an export, or any write but an everyday score."""
     if kind.route.access is Access.OWN:
         return bool(query.get("backfill"))
     return (kind.route.writes and not query.get("dry_run")) or kind is ExportRanking

@@ -9,9 +9,9 @@ from rankboard.boards.api.collection import AsyncBoards
 from rankboard.server.logs import log
 from rankboard.server.metrics import metrics
 
-# It runs until it is cancelled, and must cope with a store that is down.
+# A background task runs until it is cancelled, and must cope with a store that is down.
 Task = Callable[[AsyncBoards], Coroutine[Any, Any, None]]
-# By the name that the log and the metrics give each.
+# Background tasks, keyed by the name that identifies each in the log and the metrics.
 Tasks = Mapping[str, Task]
 
 _FIRST_PAUSE_SECONDS = 1

@@ -10,10 +10,10 @@ from collections import defaultdict
 from multiprocessing import reduction
 from typing import IO, Any
 
-# A metric's name, and then the value of each of its labels. None holds a space.
+# A series is a metric's name followed by its label values. No part may contain a space.
 Series = tuple[str, ...]
 
-# Several times as many as there are routes, multiplied by their statuses and buckets.
+# Rows in a table: several times the number of routes multiplied by their statuses and buckets.
 _ROWS = 4096
 _NAME_BYTES = 120
 _VALUE_BYTES = 8
@@ -21,15 +21,15 @@ _TABLE_BYTES = _ROWS * (_VALUE_BYTES + _NAME_BYTES)
 
 
 class Table:
-    """One worker's counts. Only it writes here, so there is no lock.
+    """One worker's counts. Only that worker writes to the table, so it needs no lock.
 
-    The memory holds each row's value, and then each row's series. Rows are filled in order, and
-    never move. A worker that replaces a dead one goes on with its table, so no count falls.
+    The memory holds every row's value, and then every row's series. Rows are filled in order, and
+    never move. A worker that replaces a dead one takes over its table, so no count falls.
     """
 
     def __init__(self, memory: memoryview | None = None) -> None:
         memory = memory or memoryview(bytearray(_TABLE_BYTES))
-        # Row 0 is no series: its value is the number of the last row in use.
+        # Row 0 holds no series: its value is the number of the last row in use.
         self._values = memory[: _ROWS * _VALUE_BYTES].cast("d")
         self._names = memory[_ROWS * _VALUE_BYTES :]
         self._rows = {self._series_in(row): row for row in self._used_rows()}
@@ -42,7 +42,7 @@ class Table:
             self._values[row] = 0
 
     def read(self) -> dict[Series, float]:
-        """As it is now, even if another process writes it."""
+        """Return the current value of each series, even if another process writes this table."""
         return {self._series_in(row): self._values[row] for row in self._used_rows()}
 
     def _used_rows(self) -> range:
@@ -57,13 +57,13 @@ class Table:
     def _new_row(self, series: Series) -> int:
         row = len(self._rows) + 1
         self._name_cell(row)[:] = " ".join(series).encode().ljust(_NAME_BYTES)
-        # Last, so that no reader sees half of a name.
+        # Raise the row count last, so that no reader sees a half-written name.
         self._values[0] = self._rows[series] = row
         return row
 
 
 class SharedTables:
-    """Made before the workers start, and given to each."""
+    """A table for each worker, in shared memory that is allocated before the workers start."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -82,7 +82,7 @@ class SharedTables:
         return list(map(Table, self._memories))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """On macOS a worker is not forked, and gets the open file in this way."""
+        """Pickle as the open file's descriptor, for macOS, where workers are not forked."""
         return _reopen, (reduction.DupFd(self._file.fileno()),)
 
 

@@ -14,7 +14,7 @@ erasing = ContextVar("erasing", default=False)
 
 
 class JsonLines(logging.Formatter):
-    """A record's `extra={"fields": {...}}` become fields of its line."""
+    """Formats a log record as a line of JSON, including any `extra={"fields": {...}}`."""
 
     def format(self, record: logging.LogRecord) -> str:
         line = {
@@ -29,7 +29,10 @@ class JsonLines(logging.Formatter):
 
 
 def configure(level: str) -> None:
-    """The level is only for our own lines. Below a warning, other libraries may log secrets."""
+    """Log as JSON, with `level` applying only to rankboard's own logger.
+
+    Other libraries stay at WARNING, since they may log secrets at lower levels.
+    """
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
@@ -37,5 +40,5 @@ def configure(level: str) -> None:
 
 
 def without_text(error: BaseException) -> str:
-    """An error's class and where it was raised. Its text may quote what it was working on."""
+    """Format an error's class and traceback, without its message, which may quote private data."""
     return f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}"

@@ -1,4 +1,4 @@
-"""Prometheus metrics. No label names a board or a player, so their number stays small."""
+"""Prometheus metrics. No label names a board or a player, so there are only a few series."""
 
 import math
 from bisect import bisect_left
@@ -29,9 +29,9 @@ class Count:
         self._labels = labels
         self._can_fall = can_fall
         if can_fall:
-            table.clear((name,))  # what a dead worker left
+            table.clear((name,))  # discard the value left by a dead worker
         if not labels:
-            self.inc(0)  # so that it is shown from the start
+            self.inc(0)  # so that the metric is reported before its first event
 
     def inc(self, amount: float, *label_values: str) -> None:
         self._table.add((self._name, *label_values), amount)
@@ -48,7 +48,10 @@ class Count:
 
 
 class Metrics:
-    """Counts in its own table, and reports the sum of them all."""
+    """A worker's metrics.
+
+    It counts in its own table, and reports the sum of all workers' tables.
+    """
 
     def __init__(self, own: Table, tables: list[Table]) -> None:
         self._own = own
@@ -70,7 +73,10 @@ class Metrics:
         self._own.add((_REQUEST_SECONDS, operation, _BUCKETS[bisect_left(_BOUNDS, seconds)]), 1)
 
     def render(self, backlog: Backlog | None) -> bytes:
-        """`backlog` has the store's own counts, or is None if the store did not answer."""
+        """Render the metrics as text.
+
+        `backlog` is the store's counts, or None if it did not answer.
+        """
         from prometheus_client import generate_latest
         from prometheus_client.core import GaugeMetricFamily
 
@@ -99,7 +105,7 @@ class Answers:
 
 
 class _Collected:
-    """A collector, as the Prometheus client takes one."""
+    """Wraps a list of metrics in the collector interface that the Prometheus client expects."""
 
     def __init__(self, families: list["Metric"]) -> None:
         self._families = families
@@ -129,6 +135,6 @@ def metrics() -> Metrics:
 
 
 def count_as_worker(number: int, tables: list[Table]) -> None:
-    """Until this is called, a process counts and reports only for itself."""
+    """Count in one worker's shared table. Until then, a process counts and reports only its own."""
     global _metrics
     _metrics = Metrics(tables[number], tables)

@@ -74,7 +74,7 @@ def document() -> dict[str, Any]:
 
 
 def named_schemas(*names: str) -> dict[str, Schema]:
-    """Some of the document's schemas, with all those that they refer to."""
+    """Return the named schemas of the OpenAPI document, and every schema that they refer to."""
     found = {}
     for name in names:
         found[name] = schema = document()["components"]["schemas"][name]
@@ -105,7 +105,7 @@ def _operation(kind: Kind) -> dict[str, Any]:
 
 
 def _parameter(operation: str, place: str, name: str, field: Field) -> dict[str, Any]:
-    # Outside JSON an id is always text, which is the first of its choices.
+    # Outside JSON an id is always a string, which is the first choice in its schema's `anyOf`.
     schema, default = field.schema.get("anyOf", [field.schema])[0], field.default
     if schema["type"] == "array":
         item, more = schema["items"]["pattern"].strip("^$"), schema["maxItems"] - 1
@@ -129,7 +129,7 @@ def _body(kind: Kind) -> dict[str, Any] | None:
         body = Field("", schema | ({"not": found.refuses} if found.refuses else {}))
     if body is None:
         return None
-    # An empty body stands for `{}`.
+    # An empty body counts as `{}`, so a body is required only if `{}` would be refused.
     first = body.schema.get("anyOf", [body.schema])[0]
     required = bool(first["required"] or found.refuses)
     return {"description": body.about, "required": required, "content": _json(kind, body.schema)}
@@ -169,7 +169,10 @@ def _response(about: str, headers: Mapping[str, str], content: object = None) ->
 
 
 def _failures(kind: Kind, has_body: bool) -> Iterator[tuple[str, dict[str, Any]]]:
-    """A status that this request can cause has its own entry. The others share `default`."""
+    """Yield a route's error responses for the OpenAPI document.
+
+    A status that the request itself can cause has its own entry. The others share `default`.
+    """
     own = list(_errors_of_request(kind))
     apart, groups = set(map(status_of, own)), dict[str, list[Error]]()
     for error in sorted(dict.fromkeys([*_errors_of_server(kind, has_body), *own]), key=status_of):

@@ -14,9 +14,9 @@ from rankboard.server.api.routing import not_found
 from rankboard.server.openapi import named_schemas
 
 _FOLDER = Path(__file__).with_name("static")
-# A wheel has the JavaScript client in that folder. A checkout has it where npm packs it from.
+# A wheel has the JavaScript client in `static`. A source checkout has it in the npm package.
 _CLIENT_SOURCE = "../../../../clients/javascript/client.js"
-# Where the build puts Swagger UI.
+# The package into which the build puts Swagger UI.
 _VIEWER = "rankboard_swagger_ui"
 # The settings form imports its part of the OpenAPI document as a script. It cannot count on
 # /openapi.json, which a proxy may hide, or an application around this one may answer itself.
@@ -33,7 +33,7 @@ _POLICY = (
     " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
     " require-trusted-types-for 'script'"
 )
-# Swagger UI's style sheet holds its icons.
+# The docs page allows `data:` images, since Swagger UI's style sheet embeds its icons.
 _DOCS_POLICY = _POLICY.replace("img-src 'self'", "img-src 'self' data:")
 _HEADERS = {
     "x-content-type-options": "nosniff",
@@ -47,9 +47,9 @@ def is_page(parts: list[bytes]) -> bool:
 
 
 def page(scope: Scope, parts: list[bytes], headers: Mapping[bytes, bytes]) -> Response:
-    if not parts:  # a mount point without its slash, from which relative links would miss
+    if not parts:  # add the mount point's trailing slash, or relative links would break
         return RedirectResponse(f"./{scope['path'].rpartition('/')[2]}/")
-    # A request only ever picks from the files that were listed, so no path can lead outside.
+    # The name is only looked up among known files, so no path can reach outside their folders.
     name = _PAGES.get(parts[0]) or b"/".join(parts[1:])
     found = _schemas_script() if name == _SCHEMAS_SCRIPT else _files().get(name)
     if found is None:
@@ -66,7 +66,7 @@ def page(scope: Scope, parts: list[bytes], headers: Mapping[bytes, bytes]) -> Re
 def _files() -> dict[bytes, tuple[bytes, str, str]]:
     paths = {path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*")}
     paths.setdefault("client.js", _FOLDER / _CLIENT_SOURCE)
-    if viewer := find_spec(_VIEWER):  # a checkout that was never installed has none
+    if viewer := find_spec(_VIEWER):  # a checkout that was never installed has no Swagger UI
         for folder in viewer.submodule_search_locations or ():
             paths |= {path.name: path for path in Path(folder).iterdir()}
     return {
@@ -83,5 +83,5 @@ def _schemas_script() -> tuple[bytes, str, str]:
 
 
 def _served(body: bytes, suffix: str) -> tuple[bytes, str, str]:
-    """A body, its media type and its ETag."""
+    """Return a static file's body, media type and ETag."""
     return body, _MEDIA[suffix], f'"{hashlib.sha256(body).hexdigest()[:16]}"'

@@ -1,4 +1,4 @@
-"""Errors as RFC 9457 problem documents, and the few that only HTTP has."""
+"""Turns errors into RFC 9457 problem documents, and defines the errors specific to HTTP."""
 
 from http import HTTPStatus
 
@@ -62,7 +62,7 @@ STATUSES: dict[type, int] = {
     Overloaded: 503,
     LoginUnavailable: 503,
     errors.StoreUnavailable: 503,
-    # Not 503, which invites a client to send the write again.
+    # An unknown outcome is not 503, which would invite the client to send the write again.
     errors.OutcomeUnknown: 504,
     errors.RankboardError: 500,
 }
@@ -85,14 +85,14 @@ def status_of(kind: type[errors.RankboardError]) -> int:
 
 
 def problem(error: Exception) -> Problem:
-    """What the caller is told. Whatever is the operator's business goes to the log instead."""
+    """Build the problem document for a caller. Details meant for the operator go to the log."""
     _log_cause(error)
     if not isinstance(error, errors.RankboardError):
         error = errors.RankboardError("the server failed; its log has the cause")
     status = status_of(type(error))
     title, detail = HTTPStatus(status).phrase, str(error)
     if isinstance(error, errors.StoreError):
-        detail = type(error).__doc__ or title  # its own text names paths and hosts
+        detail = type(error).__doc__ or title  # a store error's message reveals paths and hosts
     return Problem("about:blank", title, status, error.code, detail, error.field)
 
 

@@ -20,8 +20,9 @@ _PLAIN: dict[type, Schema] = {
 _NOW = "2025-03-09T18:30:00.123456Z"
 _TEAM = {"team": "red", "rank": 1, "score": 2140, "members": 1}
 _ATTEMPT = "kcQMgAYv7QsXvEA3MjAxQwdUoA"
-# Every example is of a board with one player. A value is found by a field's name, or by that after
-# its shape's or its route's. Any other field has its default, or else null, false or 1.
+# Values for the OpenAPI examples, which all show a board with one player. A key is a
+# field's name, alone or as `Schema.field` or `route.field`. A field that is not listed
+# gets its default, or else null, false or 1.
 SAMPLES: dict[str, Any] = {
     "board": "blitz", "title": "Blitz", "BoardInfo.name": "blitz", "get_entries.boards": "blitz",
     "player": "ana", "players": ["ana"], "name": "Ana", "at": _NOW, "close_board.closes_at": _NOW,
@@ -47,12 +48,12 @@ SAMPLES: dict[str, Any] = {
     "text/event-stream": 'retry: 1000\ndata: {"type":"view",...',
     "text/plain": "# HELP ...",
 }  # fmt: skip
-# The optional fields that an example has.
+# The optional fields that are included in examples.
 _SHOWN = ("name", "title")
 
 
 def of_type(info: inspect.Type) -> Schema:
-    """A reply's schema. msgspec's own describes what it would read, not what it writes."""
+    """Build a reply's JSON schema. msgspec's own schema describes what it decodes, not encodes."""
     match info:
         case inspect.UnionType():
             return {"anyOf": [of_type(choice) for choice in info.types]}
@@ -65,7 +66,8 @@ def of_type(info: inspect.Type) -> Schema:
         case inspect.StructType(cls=cls):
             omits = cls.__struct_config__.omit_defaults
             properties = {field.name: of_type(field.type) for field in info.fields}
-            # Generators take a field with a default to be always there, so only those have one.
+            # Code generators assume that a field with a default is always present, so a default is
+            # listed only for fields that are.
             for field in info.fields:
                 if not omits and field.default is not NODEFAULT:
                     properties[field.name]["default"] = json.decode(json.encode(field.default))
@@ -76,7 +78,7 @@ def of_type(info: inspect.Type) -> Schema:
 
 
 def shared(part: Any, components: dict[str, Schema]) -> Any:
-    """`part`, with each class and each schema that has a title moved to `components`."""
+    """Return `part` with each class and titled schema moved to `components`, leaving a `$ref`."""
     if isinstance(part, type):
         part = of_type(inspect.type_info(part))
     if isinstance(part, list):

@@ -1,4 +1,4 @@
-"""Posting events to the operator's receiver, signed as Standard Webhooks lays down."""
+"""Posts events to the operator's webhook URL, signed as the Standard Webhooks spec requires."""
 
 import asyncio
 import base64
@@ -35,13 +35,16 @@ _AN_EXAMPLE = 'to make one: echo "whsec_$(openssl rand -base64 32)"'
 
 
 class Receiver:
-    """No message here holds the secret, or the URL, which may be one too."""
+    """The operator's webhook endpoint.
+
+    No message includes the signing secret, or the URL, which may be secret too.
+    """
 
     def __init__(self, url: str) -> None:
         if not (usable := address.usable(url)):
             raise InvalidInput("must be such as https://host/path", URL)
         self._url = usable
-        # It has answered 410, which asks for no more webhooks.
+        # True once the receiver has answered 410 Gone, which asks for no more webhooks.
         self.is_gone = False
         self._secret = Secret(SECRET, decode=_key_of)
         if not self._secret.values():
@@ -53,7 +56,7 @@ class Receiver:
         if url := receiver_url():
             return cls(url)
         if URL in os.environ and Secret(SECRET).values():
-            # Most likely it was never filled in, and events would expire with nobody told.
+            # The URL was probably left blank by mistake, and events would expire unnoticed.
             raise InvalidInput(f"is set but empty, though {SECRET} is given; fill it in", URL)
         return None
 
@@ -61,7 +64,7 @@ class Receiver:
         return new_client(httpx.AsyncClient, self._url)
 
     async def post(self, client: httpx.AsyncClient, event: Event) -> Undelivered | None:
-        """Why the receiver did not take it, or None if it did."""
+        """Post one event. Return why it was not delivered, or None if the receiver accepted it."""
         body, sent, status = to_json(event), str(int(time.time())), 0
         signed = f"{event.id}.{sent}.".encode() + body
         digests = (hmac.digest(key, signed, "sha256") for key in self._secret.values())
@@ -77,7 +80,7 @@ class Receiver:
                 client.stream("POST", self._url, content=body, headers=headers) as reply,
             ):
                 status = reply.status_code
-                # The body means nothing, but only one that is read frees its connection for reuse.
+                # The reply's body is ignored, but must be read before the connection can be reused.
                 async for _ in reply.aiter_raw():
                     if reply.num_bytes_downloaded > limits.WEBHOOK_REPLY_BYTES:
                         break
@@ -97,14 +100,17 @@ class Receiver:
         return Undelivered(f"answered {status}{advice}", wait)
 
     async def do_all_due(self, boards: AsyncBoards) -> None:
-        """Upkeep records events, and afterwards discards what was waiting for their delivery."""
+        """Run upkeep to record events, deliver them, and then run upkeep again.
+
+        The second run deletes data that was being kept only until its events were delivered.
+        """
         backend = local_backend(boards, "deliver")
         await backend.answer(TidyFully())
         await self.keep_delivering(boards, once=True)
         await backend.answer(TidyFully())
 
     async def keep_delivering(self, boards: AsyncBoards, *, once: bool = False) -> None:
-        """Until cancelled, or the receiver is gone; or with `once`, until nothing more is due."""
+        """Deliver events until cancelled or answered with 410; with `once`, until none is due."""
         async with self.client() as client, asyncio.TaskGroup() as group:
             await _Courier(self, client, local_backend(boards, "deliver")).run(group, once)
         if self.is_gone:
@@ -112,17 +118,17 @@ class Receiver:
 
 
 def receiver_url() -> str:
-    """Empty if this process has no receiver."""
+    """Return the webhook URL, or an empty string if this process has none."""
     return os.environ.get(URL, "").strip()
 
 
 def tasks() -> Tasks:
-    """What a server runs beside its requests, if it has a receiver."""
+    """Return the background task that delivers webhooks, or no tasks if there is no receiver."""
     return {"webhooks": receiver.keep_delivering} if (receiver := Receiver.configured()) else {}
 
 
 class _Courier:
-    """Delivers for a few boards at a time, so that a slow receiver holds little."""
+    """Delivers events for only a few boards at a time, so a slow receiver ties up few resources."""
 
     def __init__(
         self, receiver: Receiver, client: httpx.AsyncClient, backend: LocalBackend
@@ -132,7 +138,8 @@ class _Courier:
         self._backend = backend
         self._busy: dict[str, asyncio.Task[None]] = {}
         self._is_open = False
-        # Every board has the same receiver, so its Retry-After holds them all back.
+        # When deliveries may resume. All boards share the receiver, so its Retry-After
+        # pauses them all.
         self._resume_at = -FOREVER
 
     async def run(self, group: asyncio.TaskGroup, once: bool) -> None:
@@ -152,7 +159,7 @@ class _Courier:
     async def _due(self, most: int) -> list[Due]:
         if self._backend.clock() < self._resume_at:
             return []
-        # Upkeep, which runs beside this, reports a store that is down.
+        # Ignore store errors here, since the upkeep task already reports a store that is down.
         with suppress(RankboardError):
             if not self._is_open:
                 await self._backend.open()
@@ -170,7 +177,7 @@ class _Courier:
             await asyncio.sleep(_POLL_SECONDS)
         if outcome:
             metrics().webhooks.inc(1, outcome)
-        else:  # the job may still seem due, by a clock that is ahead of the store's
+        else:  # pause, since the job may still seem due if our clock is ahead of the store's
             await asyncio.sleep(_POLL_SECONDS / 10)
         if outcome == "abandoned":
             log.error("an event of %r failed for days, and is left in its feed", job.board)

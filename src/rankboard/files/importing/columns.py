@@ -1,4 +1,4 @@
-"""Which of a table's columns mean what."""
+"""Decides which columns of a table hold the player, the score, the date and so on."""
 
 import re
 from collections.abc import Sequence
@@ -23,11 +23,11 @@ _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\w+[-/.]\d{4}|\d\d?/\d\d?/
 
 
 class Columns:
-    """Each role's place in a row."""
+    """The index of the column for each role: player, scores, date, name, segments and metadata."""
 
     def __init__(self, table: Table, sample: list[list[str]], options: ImportOptions) -> None:
         header = table.header
-        # Our own exports need no options, and their text is exact.
+        # Whether rankboard exported the file. An export needs no options, and its text is exact.
         self.exported = {"rank", "position", "player", "at"} <= set(header)
         self._header = list(map(unguard, header)) if self.exported else header
         self._sample = sample[:50]
@@ -45,7 +45,8 @@ class Columns:
         if len(self.scores) > limits.COLUMNS or len(set(self.scores)) < len(self.scores):
             raise InvalidInput(f"takes up to {limits.COLUMNS} different columns", "--score")
 
-        # Whether the scores are the export's own, so that its ranks speak for them.
+        # Whether the score columns are the export's own, so that its ranks show their
+        # order and ties.
         self.as_exported = self.exported and self._fill_from_export()
         self.player = self._obvious_player() if player is None else player
         self.scores = self.scores or [self._obvious_score()]
@@ -115,7 +116,10 @@ class Columns:
         return values
 
     def _fill_from_export(self) -> bool:
-        """Give each role that was left out its usual column. Says if the score is the export's."""
+        """Give each unassigned role its column in an export.
+
+        True if the scores are the export's.
+        """
         places = {name: n for n, name in enumerate(self._header)}
         self.at = places["at"] if self.at is None else self.at
         self.name = places.get("name") if self.name is None else self.name
@@ -141,7 +145,8 @@ class Columns:
         free = self._free({self.at, self.player})
         undated = [n for n in free if not self._is_dated(n)]
         numbers = [n for n in undated if self._is_numeric(n) and n not in self._ids()]
-        # A column named `score` is meant whatever it holds, but `result` or `time` may not be.
+        # A column named `score` is chosen whatever it holds. `result` or `time` must
+        # look like scores.
         certain, likely = SCORE_HEADERS
         odd = [n for n in undated if any(map(is_scorelike, self._cells(n)))]
         return self._obvious(
@@ -151,7 +156,10 @@ class Columns:
     def _obvious(
         self, option: str, choices: Sequence[tuple[set[str], list[int]]], others: list[int]
     ) -> int:
-        """The one column with a usual header, each set in turn; failing that, the one other."""
+        """Pick the one column with a usual header, trying each set of `choices` in turn.
+
+        Failing that, pick the only column in `others`. Raise if there is not exactly one.
+        """
         names = [simplified(name) for name in self._header]
         usual = [n for n, name in enumerate(names) if any(name in known for known, _ in choices)]
         people = [n for n, name in enumerate(names) if option == "--player" and _NAME.search(name)]

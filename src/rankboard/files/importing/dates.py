@@ -1,4 +1,4 @@
-"""A column of dates: how it orders day and month, decided from all of it, and their instants."""
+"""Parses a column of dates, deciding the order of day and month from all of its cells."""
 
 import re
 from collections.abc import Sequence
@@ -32,23 +32,24 @@ _DAY = re.compile(
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d|$)|(1[89]|2[01])\d{6}(T|$)", re.ASCII)
 _COUNT = re.compile(r"\d{4,19}(\.\d+)?", re.ASCII)
-# From 10**8 on, a bare number counts from 1970, in a unit that shrinks with every three digits.
+# A bare number of 10**8 or more is a Unix time. Every three more digits mean the next finer unit.
 _EPOCHS = [f"{unit}seconds since 1970" for unit in ("", "milli", "micro", "nano")]
 _SPREADSHEET_DAYS, _YEARS = "spreadsheet days", "years"
 
 
 class Dates:
-    """First `add` every cell, then `settle`, and then `read` them."""
+    """Reads a column of dates. Call `add` with every cell, then `settle`, then `read` each cell."""
 
     def __init__(self, column: str, zone: tzinfo, now: int) -> None:
         self._column = column
         self._zone = zone
         self._this_year = to_datetime(now).year
         self._order: DateOrder = "dmy"
-        # For each set of orders that can read some cell, and then for each count: the first cell.
+        # Example cells for error messages: the first that fits each set of date orders (`_fits`),
+        # and the first of each kind of bare number, such as years or Unix seconds (`_counts`).
         self._fits: dict[frozenset[DateOrder], str] = {}
         self._counts: dict[str, str] = {}
-        # The first cell that two orders read as different days.
+        # For each pair of date orders, the first cell that they read as different days.
         self._doubts: dict[frozenset[DateOrder], str] = {}
         self._unusual: set[DateOrder] = set()
         self.any = False
@@ -79,7 +80,7 @@ class Dates:
             self._unusual.add("ymd")
 
     def settle(self, given: DateOrder | None) -> str:
-        """Decide how the column is read, and describe that. Raises if it cannot be known."""
+        """Choose the column's date order, and return a description. Raise if it is ambiguous."""
         if len(self._counts) > 1:
             kinds = " and ".join(f"{name} in {cell}" for name, cell in self._counts.items())
             raise InvalidInput(f"{self._column} mixes {kinds}")
@@ -142,7 +143,8 @@ class Dates:
         if not (match := _DAY.fullmatch(text)):
             return None
         first, second, third = match.groups()
-        # A long year or a month's name settles the order of its own cell.
+        # A four-digit year in front, or a month's name, decides this cell's order
+        # whatever the column's.
         if first.isalpha():
             order = "mdy"
         elif len(first) == 4:
@@ -163,7 +165,7 @@ class Dates:
 
 
 def _split(text: str) -> tuple[str, dict[str, str]]:
-    """A cell's day, and the parts of its time of day."""
+    """Split a cell into the text of its date, and the named parts of its time of day."""
     text = _WEEKDAY.sub("", " ".join(text.lower().split()))
     clock = _CLOCK.search(text)
     if clock is None:
@@ -172,7 +174,7 @@ def _split(text: str) -> tuple[str, dict[str, str]]:
 
 
 def _counted(text: str) -> str | None:
-    """What a cell counts, if it is a bare number."""
+    """Return the unit of a date that is a bare number, such as years or Unix seconds, or None."""
     if not _COUNT.fullmatch(text):
         return None
     number = Decimal(text)

@@ -13,7 +13,7 @@ from rankboard.model.time.periods import ALL_TIME
 
 SHOWN = 5
 _NO_TIME = re.compile(r" *=?(-1([.,]0*)?|-.*:.*|[^+1-9]*0[^1-9]*) *")
-# Where scores are counts this small, or have signs, 0 and -1 are scores too.
+# Matches a small or signed score. In a column with these, 0 and -1 are probably real scores too.
 _SMALL = re.compile(r" *(\+.*|-?[2-5]|1|-[1-9]\d+) *")
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u2060\ufeff]")
 
@@ -64,7 +64,7 @@ def namesakes(selection: Selection, repeated: list[bytes]) -> str:
 
 
 def _placeholders(selection: Selection, score: int) -> dict[int, str]:
-    """The first few lines where a timing system may have written that it has no time."""
+    """Find the first few scores, by line, that may stand for no result, such as 0 or -1."""
     found: dict[int, str] = {}
     for cells in selection.cells:
         values = cells.scores[score]
@@ -76,7 +76,10 @@ def _placeholders(selection: Selection, score: int) -> dict[int, str]:
 
 
 def _lookalikes(selection: Selection, n: int) -> Iterator[tuple[str, str]]:
-    """Among the players, or a segment's values. Only the first odd spellings are remembered."""
+    """Yield pairs of different values that look alike, among players (`n` is 0) or a segment.
+
+    Only about the first 10,000 unusual spellings are remembered.
+    """
     odd: dict[str, str] = {}
     for cells in selection.cells:
         values = [cells.players, *cells.segments][n]

@@ -1,4 +1,4 @@
-"""From rows to a whole board: what submitting each to an empty one, in file order, would leave.
+"""Builds the board that would result from submitting each row, in file order, to an empty one.
 
 Rows are sorted on disk as `player | 0 | ordinal | score | time | extras`, which brings each
 player's rows together, still in file order. No id holds a zero byte.
@@ -28,14 +28,15 @@ _decode_extras = msgpack.Decoder(Extras).decode
 
 
 class Fold:
-    """Checks every row, and leaves in the spool the board that the good ones make."""
+    """Checks every row, and writes the board that the valid rows produce to a spool."""
 
     def __init__(self, parser: Parser, spool: Spool, log: Log) -> None:
         self.parser = parser
         self._book = parser.book
         self.spool = spool
         self.log = log
-        # Imported entries are where a history starts from.
+        # Imported rows are not logged as attempts: a player's history starts from the
+        # imported entry.
         self._rules = replace(self._book.rules, history=False)
         self._first_stamp = self._book.schedule.now
         self._current = self._book.schedule.reached_by(None, backfill=False)
@@ -67,7 +68,8 @@ class Fold:
         done = 0
         for batch in sorter.batches():
             self._apply_batch(batch)
-            # A store takes each list in a step of its own, so with many periods more are held.
+            # A store writes each period's list separately, so buffer more when there
+            # are many periods.
             most = scratch.BATCH * min(len(self._entries) / 2, 20)
             if sum(map(len, self._entries.values())) >= most:
                 self._flush()
@@ -81,7 +83,7 @@ class Fold:
 
     def _records(self, rows: Rows) -> list[bytes]:
         codec = self._book.codec
-        # Packing is affine, so each column is a shift of what zero packs to.
+        # A packed score is the packed zero plus its units, or minus them if the highest wins.
         zeros = struct.unpack(f">{len(rows.units)}Q", codec.zero)
         words = [
             map(sub if scale.order == "desc" else add, repeat(zero), units)
@@ -98,7 +100,7 @@ class Fold:
     def _apply_batch(self, batch: list[bytes]) -> None:
         ids = list(map(itemgetter(0), map(bytes.partition, batch, repeat(b"\0"))))
         again = list(compress(count(1), map(eq, ids, ids[1:])))
-        # The first and the last may have more rows in the batches beside this one.
+        # The batch's first and last players may have more rows in the neighbouring batches.
         start = 0
         for stop in sorted({0, len(batch) - 1, *again, *(n - 1 for n in again)}):
             if stop > start:
@@ -108,7 +110,7 @@ class Fold:
             start = stop + 1
 
     def _add_alone(self, ids: list[bytes], records: list[bytes]) -> None:
-        """A player with just one row holds just that row, whatever the board keeps."""
+        """Add players who have only one row. That row is their entry, whatever `keep` is set to."""
         size = self._book.codec.size + WORD
         if not (self._dated or self._has_extras):
             entries = list(map(EntryRecord, ids, map(itemgetter(slice(-size, None)), records)))
@@ -139,7 +141,7 @@ class Fold:
         periods, windows = self.parser.periods(at) if self._dated else self._current
         change = Score(who, score, periods, at if self._dated else None, *extras, windows=windows)
         try:
-            # An undated row's time is the stamp that comes next.
+            # An undated row takes the next timestamp, so make `at - 1` the latest one.
             players.submit(self._player, change, self._rules, Time(self._first_stamp, at - 1))
         except Refusal:
             self.overflows.add(ordinal := int.from_bytes(rest[:WORD]))

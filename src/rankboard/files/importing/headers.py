@@ -46,7 +46,7 @@ def named_columns(options: ImportOptions) -> set[str]:
 def below_header(
     chunks: Iterator[Chunk], options: ImportOptions
 ) -> tuple[list[str], Iterator[Chunk], str]:
-    """Find the header among a grid's first rows. Gives it, the rows below, and where it was."""
+    """Find the header among the first rows. Return it, the rows below, and where it was found."""
     first = next((chunk for chunk in chunks if any(map(_filled, chunk.rows))), None)
     if first is None:
         raise InvalidInput("the file is empty")

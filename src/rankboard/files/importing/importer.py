@@ -50,7 +50,8 @@ def import_file(
         with open_table(source, options, descending=order == "desc") as table:
             selection = Selection(table, options, known, scratch, clock(), progress)
         for _ in range(_ATTEMPTS):
-            # If the board appears or gets its first score meanwhile, the rows are added to that.
+            # If the board is created or gets its first score meanwhile, retry and add
+            # the rows to it.
             with suppress(Overtaken):
                 return _attempt(boards, board, given, selection, progress)
     raise Conflict(f"board {board!r} kept changing, so nothing was imported; run it again")
@@ -79,11 +80,11 @@ def _attempt(
     )
     fold = Fold(parser, spool, log)
     fold.run(progress)
-    # Where most rows repeat a player, the file is a list of attempts.
+    # Warn of namesakes only if few players repeat. Otherwise the file is a list of attempts.
     if selection.columns.by_name and fold.repeated and 2 * spool.member_count > fold.rows:
         log.warnings.append(doubts.namesakes(selection, fold.repeated))
     outcome: Outcome = "added" if held else "created"
-    # A load replaces a board, and would take its events and claims with it.
+    # A bulk load replaces the board, which would delete its events and prize claims.
     has_ledger = settings.announce or settings.prizes
     if selection.options.dry_run:
         outcome = "dry-run"
@@ -115,7 +116,10 @@ def _attempt(
 
 
 def _began(boards: Boards, name: str, fingerprint: bytes) -> int | None:
-    """When a load of these rows began that was cut short. Its undated rows must keep that time."""
+    """Return when an interrupted load of the same rows began, or None if there was none.
+
+    Undated rows must get the same time again when the load is resumed.
+    """
     for label in ask(boards, UnfinishedLoads(name)):
         if label.startswith(fingerprint):
             return unpack_time(label.removeprefix(fingerprint))
@@ -123,13 +127,13 @@ def _began(boards: Boards, name: str, fingerprint: bytes) -> int | None:
 
 
 def _merge(boards: Boards, held: Seen | None, fold: Fold, progress: Progress) -> bool:
-    """Submit the rows to a board that is in use. False if it has had them already."""
+    """Submit the rows to a board that is in use. False if they were already imported."""
     selection, options = fold.parser.selection, fold.parser.selection.options
     if held is None:
         raise Overtaken("the board was deleted")
 
     def refused(ordinal: int, error: RankboardError) -> None:
-        if ordinal in fold.overflows:  # which have been logged
+        if ordinal in fold.overflows:  # `Fold` has already logged these rows
             return
         place = selection.place_of(ordinal)
         if not options.skip_bad_rows:

@@ -1,4 +1,4 @@
-"""The settings that an import runs under: the board's, or else the caller's and the file's."""
+"""Chooses an import's settings: the existing board's, or those given plus those inferred."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +13,10 @@ from rankboard.model.errors import SettingsConflict
 
 
 def before_reading(given: Mapping[str, object], held: Settings) -> Settings:
-    """`teams` is checked later, since its segment may come from the file."""
+    """Return the settings that are known before the file is read.
+
+    `teams` is left out and checked later, since its segment may come from the file.
+    """
     return parse_settings({**given, "teams": None}, held)
 
 
@@ -48,7 +51,7 @@ def for_existing_board(
 ) -> Settings:
     wanted = parse_settings(given, held)
     if wanted.columns != held.columns and len(wanted.columns) == len(held.columns):
-        # What the caller leaves out may have come from the file that made the board.
+        # Keep the column options that the caller omits: an earlier import may have inferred them.
         filled = [
             replace(old, **_stated(new))
             for old, new in zip(held.columns, wanted.columns, strict=True)

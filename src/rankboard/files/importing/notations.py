@@ -1,4 +1,4 @@
-"""The ways in which one cell may write a score."""
+"""Parses the notations in which a cell may write a score, such as `1,234.5` or `1:02.50`."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from rankboard.files.importing.options import DecimalMark
 from rankboard.model import limits
 
-# Put before a number whose point is a decimal point, whatever the rest of its column does.
+# This prefix marks a number whose `.` is a decimal point, whatever the rest of its column uses.
 EXACT = "="
 MARKS: tuple[DecimalMark, ...] = (".", ",")
 LEVEL_PAR = {"E", "e", "EV", "Even", "EVEN", "Par", "PAR"}
@@ -15,7 +15,7 @@ SAME_TIME = {"s.t.", "s.t", "st", "S.T.", "s/t", "m.t.", "z.t.", "same time", ",
 UNIT = re.compile(r"^([-+(]?) ?([$€£¥₹]) ?|(?i: ?([$€£¥₹%]|pts?|points?|xp|kg|km|(?<= )m))(?=\)?$)")
 
 _LOOKALIKES = str.maketrans("−–’′″”", "--''\"\"")
-# Qualified, a record, a personal best, wind-aided, a footnote.
+# Matches remarks after a result: qualified, a record, a personal best, wind-aided or a footnote.
 _REMARKS = re.compile(r"(?<=[\d\"])(?:,? ?[(\[]?=?(?:[Qqw*†]|[WONACEGM]R|[PS]B|WL)[)\]]?)+$")
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 _FRACTIONS = {"¼": ".25", "½": ".5", "¾": ".75", "1/4": ".25", "1/2": ".5", "3/4": ".75"}
@@ -34,7 +34,8 @@ def _mixed(found: re.Match[str]) -> str:
 
 _F, _DAYS = r"(?:[.,](?P<f>\d+))?", " ?d(?:ays?)?,?"
 _M, _S = r"(?P<m>[0-5]\d)", r"(?P<s>[0-5]\d)"
-# An example, its pattern, and what makes it plain. Any may have a sign.
+# Each notation has an example, a pattern, and a function that converts a match to the plain form. A
+# score in any notation may have a sign.
 NOTATIONS: list[tuple[str, str, Callable[[re.Match[str]], str]]] = [
     ("1:02.50", rf"(?P<m>\d+):{_S}(?:(?:[.,]|:(?=\d{{3}}$))(?P<f>\d+))?(?: ?min)?", _time),
     ("0 days 01:02:03", rf"(?:(?P<d>\d+)(?:{_DAYS} |\.))?(?P<h>\d+):{_M}:{_S}{_F}(?: ?h)?", _time),
@@ -53,7 +54,7 @@ NOTATIONS: list[tuple[str, str, Callable[[re.Match[str]], str]]] = [
         _time,
     ),
     (
-        "1h 37m 35s 40ms",  # but a lone 5m may as well be metres
+        "1h 37m 35s 40ms",  # a lone 5m is not matched, since it could be metres
         rf"(?=\d)(?!\d+ ?m$)(?:(?P<d>\d+){_DAYS} ?)?(?:(?P<h>\d+) ?h(?:(?:ou)?rs?)?,? ?)?"
         rf"(?:(?P<m>\d+) ?m(?:in(?:ute)?s?)?,? ?)?(?:(?P<s>\d+){_F} ?s(?:ec(?:ond)?s?)? ?)?"
         r"(?:(?P<ms>\d{1,3}) ?ms)?",
@@ -62,7 +63,8 @@ NOTATIONS: list[tuple[str, str, Callable[[re.Match[str]], str]]] = [
     ("4½", r"(\d*) ?([¼½¾]|(?<=\d )(?:1/2|[13]/4))", _mixed),
 ]
 _PATTERNS = [(re.compile(pattern, re.ASCII), convert) for _, pattern, convert in NOTATIONS]
-# 1,234.5 or 1.234,5, with thousands in the French, Swiss or Indian way too, or an exponent.
+# For each decimal mark, a pattern for numbers such as 1,234.5 or 1.234,5. It also accepts French,
+# Swiss and Indian digit grouping, and an exponent.
 _NUMBER = {
     mark: re.compile(
         rf"""(?P<sign>[-+]?) (?=[{mark}]?\d)
@@ -76,16 +78,16 @@ _NUMBER = {
 
 
 def plain(cell: str, mark: DecimalMark) -> str | None:
-    """A cell as the model reads numbers and times, or None if it is neither under this mark."""
+    """Rewrite a cell as a plain number or time, given its decimal mark. None if it is neither."""
     text = cell.strip()
-    if not text.isascii():  # narrow spaces and full-width digits, but not 10² or ½
+    if not text.isascii():  # normalize narrow spaces and full-width digits, but not 10² or ½
         text = "".join(map(_usual_form, text)).translate(_LOOKALIKES)
     if text.startswith(EXACT):
         text, mark = text[1:], "."
     if len(text) > limits.NUMBER_CHARACTERS:
         return None
     text = UNIT.sub(r"\1", _REMARKS.sub("", text), count=1).removeprefix("+").lstrip()
-    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
+    if text.startswith("(") and text.endswith(")"):  # accountants write a negative in parentheses
         text = f"-{text[1:-1]}"
     elif text.endswith("-"):
         text = f"-{text[:-1]}"
@@ -108,7 +110,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_scorelike(cell: str) -> bool:
-    """Whether it may be a score in some notation, and not a word for having none."""
+    """Whether a cell may be a score in some notation, and not a word for no result, such as DNF."""
     return any(map(str.isnumeric, cell)) and not re.match(
         r"(?i)[{[]|\W*(#div|dn[fsq]|ds?q|ret)", cell
     )

@@ -1,4 +1,4 @@
-"""A column of scores: how it writes its numbers, decided from all of them, and their values."""
+"""Parses a column of scores, deciding its number format from all of its cells."""
 
 import re
 from collections.abc import Sequence
@@ -13,14 +13,15 @@ from rankboard.model.errors import InvalidInput, InvalidScore, quoted
 from rankboard.model.input.scores import Scale, parse_number
 
 _SHAPE = str.maketrans("0123456789\0", "11111111110")
-# Digits matter in an exponent, a fraction, or what is too much for minutes or seconds.
+# Matches cells that cannot be reduced to a shape, because their actual digits matter: an exponent,
+# a fraction, or a value too large for minutes or seconds.
 _PARTICULAR = re.compile(r"[\d\0][eE]|/|[:'][6-9]|\.[6-9]\d\.")
 _WIDE = Context(prec=limits.NUMBER_CHARACTERS)
 _ROUNDINGS = {"nearest": ROUND_HALF_EVEN, "down": ROUND_DOWN, "up": ROUND_UP}
 
 
 class NumberSurvey:
-    """Looks at every cell of a column, but works only on each new shape, such as `1,111.11`."""
+    """Learns a column's number format. It parses only each distinct shape, such as `1,111.11`."""
 
     def __init__(self, column: str, *, padded: bool) -> None:
         self._column = column
@@ -28,9 +29,11 @@ class NumberSurvey:
         self._padded = padded
         self._places = dict.fromkeys(MARKS, 0)
         self.mark: DecimalMark = "."
-        # The first cell to show each trait, and where it is.
+        # For each trait, such as "time" or "plus", the first cell that shows it and
+        # that cell's line.
         self.seen: dict[str, str] = {}
-        # The first two scores that have no sign. If there is only one, gaps may count from it.
+        # The first two distinct unsigned scores. If there is only one, `+` scores may
+        # be gaps to it.
         self.unsigned: list[str] = []
 
     @property
@@ -39,7 +42,10 @@ class NumberSurvey:
 
     @property
     def has_par(self) -> bool:
-        """Elsewhere than among signed numbers, E is a grade, or an elimination."""
+        """Whether E means even par, as in golf.
+
+        Without signed numbers, E is a grade or elimination.
+        """
         return not self.has_times and not {"plus", "minus"}.isdisjoint(self.seen)
 
     @property
@@ -48,7 +54,7 @@ class NumberSurvey:
 
     @property
     def unread(self) -> str | None:
-        """A cell that cannot be read, though it may be a real score, or the leader's among gaps."""
+        """An unreadable cell that may be a real score, or the leader's time in a list of gaps."""
         leaderless = self.has_gaps and not self.unsigned
         traits = "unknown", "par" * (not self.has_par), "none" * leaderless
         return next(filter(None, map(self.seen.get, traits)), None)
@@ -57,8 +63,9 @@ class NumberSurvey:
         return min(self._places[self.mark], limits.DECIMALS)
 
     def leader(self, scale: Scale) -> str | None:
-        """The one whole time of a race, if the scores with a plus are gaps to it."""
-        # Bare numbers may as well be over par, unless they have decimals and the leader is first.
+        """Return the leader's full time, if the scores with a plus sign are gaps behind it."""
+        # Plain `+` numbers could be strokes over par, unless they have decimals and the
+        # leader is first.
         leads = next((it for it in self.seen if it in ("plus", "unsigned")), None) == "unsigned"
         is_race = self.has_times or (scale.order == "asc" and scale.decimals and leads)
         if not (self.has_gaps and is_race):
@@ -77,7 +84,7 @@ class NumberSurvey:
             text = "\n" + "\n".join(cell.strip().replace("\n", "?") for cell in cells) + "\n"
         if not self._padded:
             text = text.replace(".0\n", ".\n").replace(",0\n", ",\n")
-        # A leading zero is kept, since 0,123 cannot be in thousands.
+        # A shape keeps its leading zero, since the comma in 0,123 cannot separate thousands.
         text = text.replace("\n0", "\n\0").replace("-0", "-\0").replace("+0", "+\0")
         shapes = text.translate(_SHAPE).split("\n")[1:-1]
         if any(mark in text for mark in "eE/:'.") and _PARTICULAR.search(text):
@@ -94,7 +101,11 @@ class NumberSurvey:
                 self.seen[trait] = f"{quoted(cells[at].lstrip(EXACT))} ({unit} {lines[at]})"
 
     def settle(self, given: DecimalMark | None, *, usual: bool, expected: bool) -> None:
-        """Choose the decimal mark, or raise. A point may be `usual` in the file, and `expected`."""
+        """Choose the column's decimal mark, or raise if it is ambiguous.
+
+        `usual` says that this kind of file normally uses a decimal point, and `expected` that the
+        file or the board is known to have such decimals.
+        """
         seen = self.seen
         units = [example for trait, example in seen.items() if trait.startswith("unit")]
         if len(units) > 1:
@@ -107,9 +118,9 @@ class NumberSurvey:
                 f"{self._column} has a decimal point in {seen['.']} but a decimal comma in"
                 f" {seen[',']}; {remedy}"
             )
-        # Where every cell is like 1.234, both readings give one order, so the usual one will do.
+        # If every cell is like 1.234, both readings rank the same, so assume a decimal point.
         point_will_do = doubts == ["."] and usual and (expected or "whole" not in seen)
-        if sure or (self.has_times and len(doubts) == 1):  # 59.310 beside 1:02.500
+        if sure or (self.has_times and len(doubts) == 1):  # among times, 59.310 must have decimals
             self.mark = (sure or doubts)[0]
         elif doubts and not point_will_do:
             raise InvalidInput(
@@ -121,7 +132,7 @@ class NumberSurvey:
 
 @lru_cache(maxsize=4096)
 def _study(shape: str) -> tuple[set[str], dict[DecimalMark, int]]:
-    """What a cell shows of its column, and its decimal places under each mark that can read it."""
+    """Return a cell shape's traits, and its decimal places under each mark that can parse it."""
     readings = {mark: text for mark in MARKS if (text := plain(shape, mark))}
     places = {
         mark: max(0, -int(Decimal(text.rpartition(":")[2]).as_tuple().exponent))
@@ -157,7 +168,7 @@ class NumberReader:
         self._leader = leader and parse_number(plain(leader, survey.mark), "", "time")
 
     def many(self, cells: Sequence[str]) -> list[int] | None:
-        """Every cell's units at once, or None if any of them needs a closer look."""
+        """Convert all cells to units at once, or return None if any needs to be read by `one`."""
         scale, mark, places = self._scale, self._mark, self._scale.decimals
         text = "\n".join(cells) + "\n"
         if not self._simple.fullmatch(text) or text.count("\n") != len(cells):
@@ -167,7 +178,7 @@ class NumberReader:
             cells = [whole + fraction.ljust(places, "0") for whole, _, fraction in parts]
         units = list(map(int, cells))
         try:
-            for end in min(units), max(units):  # what lies between two good scores is good
+            for end in min(units), max(units):  # if both extremes are valid, so is every score
                 scale.require_within_bounds(scale.units(scale.number(end), ""), "")
         except InvalidScore:
             return None

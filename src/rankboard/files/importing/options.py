@@ -1,4 +1,4 @@
-"""What a caller can say about a file."""
+"""The options that tell an import how to read a file."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, get_args
@@ -47,16 +47,17 @@ class ImportOptions(Struct, frozen=True, kw_only=True):
 
 
 def several(given: Collection[str], field: str = "only") -> Collection[str]:
-    """A lone string is one value, though its type would let it pass for its characters."""
+    """Treat a lone string as one value, and not as a collection of characters."""
     if isinstance(given, str):
         return (given,)
     if not isinstance(given, Iterable):
         return given
-    # An iterator that gave nothing stays as it is, since an empty `only` would mean every board.
+    # An empty iterator is returned as it is, and so stays truthy: an empty `only` means
+    # every board.
     return finite(given, field) or given
 
 
 def split_order(score: str) -> tuple[str, str | None]:
-    """A `--score`'s column, and the order that follows it, if any."""
+    """Split a `--score` value such as `time:asc` into its column and its order, if it has one."""
     column, _, order = score.rpartition(":")
     return (column, order) if column and order in ("asc", "desc") else (score, None)

@@ -1,4 +1,4 @@
-"""An export carries no settings, but its ranks show which way it is ordered and how it ties."""
+"""Infers a board's order and tie rule from the ranks in an export, which carries no settings."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,7 +19,8 @@ class RankSurvey:
         if all(self.orders) and self.ties in ("ordinal", "dense"):
             return
         for rank, position, *score in zip(ranks, positions, *scores, strict=True):
-            with suppress(ValueError, ArithmeticError):  # a bad row is reported in its turn
+            # A bad row is reported later, by the parser.
+            with suppress(ValueError, ArithmeticError):
                 numbers = [Decimal(cell.removeprefix(EXACT)) for cell in score]
                 row = int(position), int(rank), numbers
                 if self._last:

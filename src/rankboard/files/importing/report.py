@@ -1,4 +1,4 @@
-"""What an import says back."""
+"""The report that an import returns: its outcome, warnings, bad rows and how it read the file."""
 
 from heapq import nsmallest
 from itertools import chain
@@ -42,13 +42,16 @@ class Imported(Struct, frozen=True, kw_only=True):
 
 
 class Log:
-    """Gathers an import's warnings and bad rows. Unless those are skipped, the first one raises."""
+    """Collects an import's warnings and bad rows.
+
+    A bad row raises unless `skip_bad_rows` is set.
+    """
 
     def __init__(self, selection: Selection, *, skip_bad_rows: bool) -> None:
         self._skip = skip_bad_rows
         self.bad_rows: list[str] = []
         self.skipped = 0
-        # To skip a real score would move everyone below it up.
+        # Warn of unreadable cells that may be real scores: skipping one moves everyone below it up.
         self._unread = [survey.unread for survey in selection.numbers if survey.unread]
         self.warnings = [
             f"skipped {cell}, which may be a real score, so ranks may be off"
@@ -92,7 +95,7 @@ def understood(selection: Selection, settings: Settings) -> list[str]:
 
 
 def top(book: Rulebook, contents: Spooled) -> list[Entry]:
-    """The best rows of the period that reads default to, or else of the newest of its kind."""
+    """Return the best entries of the default period, or else of the newest period of its kind."""
     kind, default = book.schedule.kinds[0], book.schedule.current[0].id
     stored = [period for period in contents.periods() if kind.parse(period)] or contents.periods()
     if not stored:

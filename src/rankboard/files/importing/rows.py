@@ -1,7 +1,7 @@
-"""The second pass: from cells to scores that the board would accept, or else to bad rows.
+"""The second pass of an import: turns cells into scores that the board accepts, or bad rows.
 
-Each column is tried whole first, in a few calls that run in C. Only a column with something
-unusual in it is then read cell by cell, by the same functions that check any submission.
+Each column is tried whole first, in a few calls that run in C. Only a column with something unusual
+in it is then read cell by cell, by the same functions that check any submission.
 """
 
 import re
@@ -34,7 +34,7 @@ U = TypeVar("U")
 Extras = tuple[str | None, bytes | None, bytes]
 NO_EXTRAS: Extras = (None, None, b"")
 
-# What a spreadsheet leaves of a long number, such as a Steam id. Many ids then look alike.
+# Matches a long id, such as a Steam id, that a spreadsheet has rounded, so that many ids collide.
 _MANGLED = re.compile(r"\d([.,]\d+[eE]\+?|[eE]\+)\d\d|\d{16,}\.0")
 _BYTES_A_CHARACTER, _SPANS = 4, 20_000
 _SUMS = ("total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "average", "mean")
@@ -61,12 +61,13 @@ class Parser:
         self._refused = {b"", b".", b"..", *banned}
         self._instant = lru_cache(maxsize=4096)(self._read_instant)
         self._patch = lru_cache(maxsize=4096)(self._read_patch)
-        # The spans of time met so far, in order, and for each its end and its periods.
+        # A cache for `periods`: the sorted starts of the time spans seen, and each
+        # one's end and periods.
         self._starts: list[int] = []
         self._spans: list[tuple[int, Reached]] = []
 
     def periods(self, at: int) -> Reached:
-        """Where a score of that time goes. Dated rows are a backfill, so finished periods count."""
+        """Return the periods for time `at`, even finished ones, since dated rows are a backfill."""
         if (n := bisect_right(self._starts, at)) and at < self._spans[n - 1][0]:
             return self._spans[n - 1][1]
         book = self.book
@@ -106,7 +107,10 @@ class Parser:
                 )
 
     def changes(self) -> Iterator[tuple[int, Score]]:
-        """The good rows as submissions, each after its ordinal. `batches` has logged the bad."""
+        """Yield each valid row's ordinal and submission.
+
+        An earlier pass has logged the bad rows.
+        """
         for rows in self.batches(Log(self.selection, skip_bad_rows=True)):
             scores = map(self.book.codec.pack, zip(*rows.units, strict=True))
             times, extras = rows.at or repeat(None), rows.extras or repeat(NO_EXTRAS)
@@ -175,7 +179,10 @@ class Parser:
         return segments.parse_patch(self.book.settings, given)
 
     def _metadata(self, values: tuple[tuple[str, bool], ...]) -> bytes | None:
-        """A key for each column, but a lone column that holds an object is that object."""
+        """Build a row's metadata, with a key for each column.
+
+        A sole column's object is used whole.
+        """
         fields: dict[str, Any] = {}
         for column, (text, is_json) in zip(self._columns.metadata, values, strict=True):
             if not text:
@@ -191,7 +198,7 @@ class Parser:
         return metadata_json(fields) if fields else None
 
     def _totals(self, cells: Cells, rows: Rows, earlier: int, log: Log) -> set[int]:
-        """A spreadsheet's row may add up the others, and would then win."""
+        """Find rows such as "Total" that sum the rows above, and would otherwise rank first."""
         found: set[int] = set()
         exact = self.selection.table.verbatim or self._columns.exported
         if exact or _TOTALS.isdisjoint(cells.players):

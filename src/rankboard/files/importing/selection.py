@@ -23,12 +23,12 @@ from rankboard.model.board.settings import LEAGUE, Settings
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.time import periods
 
-# JSON can spell one, but it cannot be stored even to be reported later.
+# Matches a lone surrogate. JSON can contain one, but it cannot be stored, even to report later.
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 class Cells(Struct, array_like=True):
-    """Some rows, column by column. A role that has no column is empty."""
+    """A batch of rows, held column by column. The list for a role with no column is empty."""
 
     lines: list[int]
     players: list[str]
@@ -54,14 +54,15 @@ class Selection:
         now: int,
         progress: Progress,
     ) -> None:
-        """Raises if the table leaves the form of a column in doubt."""
+        """Read the whole table. Raise if a column's number or date format is ambiguous."""
         self.table = table
         self.options = options
         self.scratch = scratch
         self.cells = Pile(scratch, Cells)
         first = next(table.chunks, Chunk([], [], 0))
         columns = self.columns = Columns(table, [row for row in first.rows if any(row)], options)
-        if known.leagues and not options.segment:  # an export's cohorts are the board's to set
+        # The board assigns cohorts, so ignore an export's.
+        if known.leagues and not options.segment:
             columns.segments.pop(LEAGUE, None)
         tidied = unguard if columns.exported else str.strip
         self._as_meant: Callable[[str], str] = str if table.verbatim else tidied
@@ -86,11 +87,11 @@ class Selection:
             survey.settle(options.decimal_mark, usual=table.delimiter != ";", expected=expected)
         if columns.exported and self.dates and not self.dates.any:
             self.dates = None  # a plain sorted set keeps no times
-        # How dates are read, in words.
+        # A description of how dates are read, for the import's report.
         self.date_form = self.dates.settle(options.date_order) if self.dates else ""
 
     def fingerprint(self, board: str) -> bytes:
-        """The same for the same rows, read in the same way, for the same board."""
+        """Hash the rows, how they are read and the board's name, to detect a repeated import."""
         cells, marks = hashlib.sha256(), [survey.mark for survey in self.numbers]
         for raw in self.cells.raw():
             cells.update(raw)
@@ -98,7 +99,7 @@ class Selection:
         return hashlib.sha256(cells.digest() + reading.encode()).digest()
 
     def place_of(self, ordinal: int) -> str:
-        """Where in the file the row is that came so many after the first."""
+        """Return a selected row's place in the file, such as "line 7". `ordinal` counts from 0."""
         for cells in self.cells:
             if ordinal < len(cells.lines):
                 break
@@ -170,7 +171,8 @@ class Selection:
         overlong = max(widths, default=0) > width
         if widths and min(widths) < width:
             rows = [row + [""] * (width - len(row)) for row in rows]
-        # Blank rows and a repeated header both show in the score, so most chunks need no more.
+        # Blank rows and repeated headers both show in the score column, so check only
+        # that one first.
         telltale = columns.scores[0]
         if not {"", header[telltale]}.isdisjoint(map(str.strip, map(itemgetter(telltale), rows))):
             kept = [
@@ -180,7 +182,7 @@ class Selection:
                 and [cell.lstrip("\ufeff").strip() for cell in row] != header
             ]
             lines, rows = [lines[n] for n in kept], [rows[n] for n in kept]
-        # Before any filter, which may take away the row that this one shares a time with.
+        # Fill in "same time" cells before filtering, which may remove the row that they refer to.
         above = self._above
         if not SAME_TIME.isdisjoint(map(itemgetter(telltale), rows)):
             for row in rows:
@@ -188,7 +190,8 @@ class Selection:
         self._above = rows[-1][telltale] if rows else above
         for (column, wanted), values in columns.filters.items():
             cells = map(self._as_meant, map(str.strip, map(itemgetter(column), rows)))
-            # A row that is too long has slipped, so its cells cannot vouch for it.
+            # Keep an overlong row to be reported: its cells may be shifted, so a filter
+            # cannot judge it.
             kept = [
                 n
                 for n, cell in enumerate(cells)
@@ -204,5 +207,5 @@ def _overruns(row: list[str], width: int) -> bool:
 
 
 def _marked(cell: str) -> str:
-    """A cell's type is lost on disk, so a typed number carries it in its text."""
+    """Prefix a typed decimal with `EXACT`, since a cell's type is lost on disk."""
     return EXACT + cell if type(cell) is Typed and "." in cell else str(cell)

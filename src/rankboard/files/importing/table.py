@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-# Rows that are handled together.
+# The number of rows that are processed together.
 CHUNK = 2_000
 
 
@@ -19,34 +19,35 @@ class Chunk(Struct):
     # Where each row starts in the file, for messages.
     lines: Sequence[int]
     rows: list[list[str]]
-    # How far through the file this is, out of the table's `size`.
+    # How much of the file has been read after this chunk, out of the table's `size`.
     done: int
 
 
 class Table(Struct, kw_only=True):
     description: str
-    # Empty text for each column, if the file has no header.
+    # The column names. Each is an empty string if the file has no header.
     header: list[str]
     chunks: Iterator[Chunk]
     size: int
-    # What `Chunk.lines` count.
+    # The word for what `Chunk.lines` counts, such as "line", "row" or "record".
     unit: str = "line"
     # Whether cells may be `Typed`.
     typed: bool = False
-    # Whether a program wrote the cells, so that each means just what it says.
+    # Whether a program wrote the cells, so that they are used exactly, with no trimming
+    # or unescaping.
     verbatim: bool = False
-    # What else a cell that seems empty may be.
+    # A note added to errors about an empty cell, saying what else may read as empty.
     blank: str = ""
     delimiter: str = ""
-    # A column that is metadata without being asked for.
+    # The header of a column that is imported as metadata by default.
     metadata: str | None = None
-    # Whether it was only guessed to be Windows-1252, which any bytes can pass for.
+    # Whether the encoding was only guessed to be Windows-1252, which almost any bytes can pass for.
     western: bool = False
     warnings: list[str] = []
 
 
 def numbered_chunks(rows: Iterator[list[str]]) -> Iterator[Chunk]:
-    """For a source whose rows are simply counted from 1."""
+    """Split rows into chunks, numbering them from 1, for a source that has no line numbers."""
     done = 0
     while batch := list(islice(rows, CHUNK)):
         yield Chunk(range(done + 1, done + 1 + len(batch)), batch, done + len(batch))

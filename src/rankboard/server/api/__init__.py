@@ -1,1 +1,1 @@
-"""From a path, a query and a body to a request, and from its answer to a reply."""
+"""Turns an HTTP path, query and body into a `Request`, and its answer into an HTTP reply."""

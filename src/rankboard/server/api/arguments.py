@@ -1,4 +1,4 @@
-"""A request's fields, from an HTTP request's query and body."""
+"""Parses the fields of a `Request` from an HTTP query string and body."""
 
 import re
 from collections.abc import Mapping
@@ -15,14 +15,18 @@ _INTEGER = re.compile(r"-?[0-9]{1,20}")
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
-@lru_cache(64)  # a game asks the same few things, and parsing one is a twentieth of a rank's time
+# Cached, since games repeat a few queries, and parsing one takes 5% of the time to read a rank.
+@lru_cache(64)
 def from_query(kind: type[Request[Any]], query: bytes) -> Mapping[str, Any]:
-    """A misspelt parameter is refused, since ignoring it would answer another question."""
+    """Parse a query string into a request's fields.
+
+    An unknown parameter is refused, since ignoring a misspelt one would return the wrong answer.
+    """
     known, values = kind.fields_in("query"), {}
     for pair in filter(None, query.replace(b"+", b" ").split(b"&")):
         raw_name, _, raw_value = pair.partition(b"=")
         name = unescape(raw_name, "query")
-        if name.startswith("_"):  # cache busters
+        if name.startswith("_"):  # clients add such parameters to bypass caches
             continue
         if name not in known:
             takes = ", ".join(known) or "none"
@@ -43,7 +47,7 @@ def from_body(kind: type[Request[Any]], body: object) -> Mapping[str, Any]:
     require_known(body, known)
     _require_all(known, body)
     for name, value in body.items():
-        # Python would take an object for a list of its keys.
+        # Require a real list, since Python would iterate over a JSON object as a list of its keys.
         if known[name].schema.get("type") == "array":
             if not isinstance(value, list):
                 raise InvalidInput(f"must be a list, not {quoted(value)}", name)
@@ -65,7 +69,10 @@ def _require_all(known: Mapping[str, Field], given: Mapping[str, Any]) -> None:
 
 
 def _counted(field: Field, name: str, items: list[Any]) -> list[Any]:
-    """Before any item is checked. The library drops repeats, of which there could be any number."""
+    """Refuse a list that is too long, before any of its items is checked.
+
+    The library drops duplicates, so its own limit would let any number of them through.
+    """
     if len(items) > (most := field.schema["maxItems"]):
         raise InvalidInput(f"must hold at most {most:,}, not {len(items):,}", name)
     return items

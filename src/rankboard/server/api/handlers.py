@@ -1,4 +1,4 @@
-"""The requests that take more than sending what the backend answers as JSON."""
+"""Handlers for the requests that need more than the backend's answer sent as JSON."""
 
 import asyncio
 import re
@@ -31,13 +31,13 @@ from rankboard.server.metrics import metrics
 from rankboard.server.traffic.call import Call
 from rankboard.server.traffic.exchange import in_pieces
 
-# Gives a shape, None for 204, or an ASGI application.
+# A handler returns a value to send as JSON, None for a 204 reply, or an ASGI application.
 Handler = Callable[[Call, Any], Awaitable[Any]]
 H = TypeVar("H", bound=Handler)
 
 HANDLERS: dict[type[Request[Any]], Handler] = {}
-# For the reference, where it is not the request's own reply: each status with its type, a tuple of
-# types to choose from, or media types in a string.
+# The replies to list in the OpenAPI document, where they differ from the request's reply type. Each
+# status maps to a type, a tuple of possible types, or a string of media types.
 REPLIES: dict[type[Request[Any]], dict[int, object]] = {}
 
 _MEDIA = {"csv": "text/csv", "jsonl": "application/jsonl"}
@@ -72,7 +72,10 @@ class AllAccepted(Struct):
 
 
 def _idempotency_key(call: Call) -> str | None:
-    """A header's bytes are the key, in whatever encoding. Stores hold them read as Latin-1."""
+    """Return the validated `Idempotency-Key` header, or None if there is none.
+
+    The key is the header's raw bytes, in any encoding. Stores hold them decoded as Latin-1.
+    """
     if (key := call.headers.get(b"idempotency-key")) is None:
         return None
     in_ascii = re.sub(rb"[\x80-\xff]", b"?", key).decode()
@@ -127,7 +130,10 @@ async def _deliveries(call: Call, request: GetDeliveries) -> Deliveries:
 
 
 def _attachment(*parts: str | None, extension: str) -> str:
-    """Names a file with nothing that could end the header, or that a file system refuses."""
+    """Build a `Content-Disposition` header that names a download.
+
+    Characters that could end the header, or that a file system refuses, are replaced.
+    """
     name = re.sub(r"[^\w.-]", "-", "_".join(filter(None, parts))) + f".{extension}"
     if name.isascii():
         return f'attachment; filename="{name}"'
@@ -137,17 +143,18 @@ def _attachment(*parts: str | None, extension: str) -> str:
 @handles(ExportRanking, {200: " ".join(_MEDIA.values())})
 async def _export(call: Call, request: ExportRanking) -> StreamingResponse:
     call.hold(call.load.exports)
-    # Fixed first, so that the file's name is true even across a reset.
+    # Resolve the period first, so that the file's name is right even if the board resets meanwhile.
     view = await call.answer(GetView(request.board, 0, period=request.period, ago=request.ago))
     request.period, request.ago = view.period, 0
     chunks = render(await call.answer(request), request.format, excel=request.excel)
-    # The first chunk waits for the sort, which SQLite does without the GIL.
+    # Use a thread, since the first chunk waits for a sort, which SQLite does without the GIL.
     first = await asyncio.to_thread(next, chunks, b"")
 
     async def stream() -> AsyncIterator[bytes]:
         with closing(chunks):
             for chunk in chain([first], chunks):
-                # An export has its own allowance, and must not use up the one for large replies.
+                # Send small pieces: exports have their own allowance, and must not use up the
+                # allowance for large replies.
                 for piece in in_pieces(chunk):
                     yield piece
                 await asyncio.sleep(0)

@@ -1,4 +1,4 @@
-"""A board's view after each change, by WebSocket or server-sent events."""
+"""Streams a board's view after each change, by WebSocket or server-sent events."""
 
 import asyncio
 import base64
@@ -23,7 +23,7 @@ from rankboard.server.traffic.call import Call
 from rankboard.server.traffic.load import Rate
 
 SUBPROTOCOL = "rankboard"
-# Often enough for the proxies that drop a connection after a minute of silence.
+# Keep-alives must be frequent, since some proxies drop a connection after a minute of silence.
 _KEEP_ALIVE_SECONDS = 15
 _EVENT_HEADERS = [
     (b"content-type", b"text/event-stream"),
@@ -43,13 +43,15 @@ async def _events(call: Call, request: StreamEvents) -> ASGIApp:
                 pass
 
         async with _viewing(call, scope, request, until_gone) as viewer:
-            first = await anext(viewer, None)  # an error here is still an ordinary reply
+            # Read the first view before the reply starts, so that an error can be an ordinary HTTP
+            # reply.
+            first = await anext(viewer, None)
             call.require_room_to_send(len(first.json) if first else 0)
             await send({"type": "http.response.start", "status": 200, "headers": _EVENT_HEADERS})
             last = ""
             try:
                 await write(f"retry: 1000\ndata: {first.json}\n\n" if first else "")
-                del first  # or each viewer would keep the view that they began with
+                del first  # otherwise each viewer would keep its first view in memory
                 while scope["method"] == "GET":
                     try:
                         async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
@@ -98,7 +100,10 @@ def subprotocols(scope: Scope) -> list[str]:
 
 
 def credential(scope: Scope) -> bytes | None:
-    """Browsers cannot set a header, and URLs get logged, so a key may ride as a subprotocol."""
+    """Return the key or token of a live view, from a subprotocol or the `Authorization` header.
+
+    A subprotocol may carry it because browsers cannot set WebSocket headers, and URLs get logged.
+    """
     for protocol in subprotocols(scope):
         if protocol.startswith("bearer."):
             try:
@@ -109,7 +114,7 @@ def credential(scope: Scope) -> bytes | None:
 
 
 async def close_with(error: RankboardError, send: Send) -> None:
-    """A browser sees no reason for a refused handshake, so errors are sent on the open socket."""
+    """Send an error on the open socket, then close it. Browsers hide why a handshake failed."""
     document = problem(error)
     await send({"type": "websocket.send", "text": _error_message(document)})
     await send({"type": "websocket.close", "code": 4000 + document.status, "reason": error.code})
@@ -119,7 +124,7 @@ async def close_with(error: RankboardError, send: Send) -> None:
 async def _viewing(
     call: Call, scope: Scope, request: GetView, until_gone: Callable[[Viewer], Awaitable[None]]
 ) -> AsyncIterator[Viewer]:
-    """A viewer that stops when the client leaves, and fails when their key or token does."""
+    """Open a viewer that stops when the client leaves, and fails if its credential lapses."""
 
     async def watch_client() -> None:
         lasts = call.caller.expires and call.caller.expires - time.time()
@@ -133,7 +138,8 @@ async def _viewing(
         finally:
             viewer.stop()
 
-    # A feed is shared, so its errors, which can describe the board, pass through no guard.
+    # Check this caller's access first. The feed is shared among viewers, so its errors, which can
+    # describe the board, get no access check.
     await call.answer(GetSettings(request.board))
     call.hold(call.load.viewers)
     with (

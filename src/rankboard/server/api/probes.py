@@ -63,7 +63,7 @@ async def _probe(call: Call, request: IsAlive | IsReady) -> Health:
 @handles(GetMetrics, {200: "text/plain"})
 async def _metrics(call: Call, request: GetMetrics) -> Response:
     backlog = None
-    # The rest matter most while the store is down.
+    # Report the other metrics even if the store is down, since that is when they matter most.
     with suppress(RankboardError, TimeoutError):
         async with asyncio.timeout(_COUNT_SECONDS):
             backlog = await call.backend.answer(GetBacklog())

@@ -17,9 +17,9 @@ from rankboard.server.problems import MethodNotAllowed, RouteNotFound
 
 
 class _Node(Struct):
-    """A place in the tree of paths. Its branch under None takes any name."""
+    """A node in the tree of URL paths. The branch with the key None matches any path segment."""
 
-    # What the path calls the name that leads here.
+    # The name of the path parameter that leads to this node, such as `board`.
     name: str
     branches: dict[bytes | None, "_Node"]
     methods: dict[str, type[Request[Any]]]
@@ -34,7 +34,10 @@ def path_parts(scope: Scope) -> list[bytes]:
 
 
 def find(method: str, parts: Sequence[bytes]) -> tuple[type[Request[Any]], dict[str, Any]]:
-    """`PUT`, `leaderboards/b/bans/a%2Fb` gives `BanPlayer`, `{"board": "b", "player": "a/b"}`."""
+    """Return the request class and the path parameters for a method and a path.
+
+    `PUT`, `leaderboards/b/bans/a%2Fb` gives `BanPlayer`, `{"board": "b", "player": "a/b"}`.
+    """
     node, names = _tree(), {}
     for part in parts:
         if part in node.branches:

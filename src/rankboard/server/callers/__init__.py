@@ -1,1 +1,1 @@
-"""Who is calling, and from where."""
+"""Identifies who is calling the server, and from which address and origin."""

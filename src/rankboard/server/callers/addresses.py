@@ -1,4 +1,4 @@
-"""Which address a request counts against, when proxies stand between it and the server."""
+"""Finds the client address that rate limits apply to, even when the server is behind proxies."""
 
 import ipaddress
 import os
@@ -19,10 +19,11 @@ Address = IPv4Address | IPv6Address
 
 _WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([\d.]+):\d+")
 _FORWARDED_FOR = b"x-forwarded-for"
-# More than any real chain of proxies. A caller can list thousands, and each is slow to parse.
+# The most forwarded addresses to parse, which is more than any real chain of proxies has. A caller
+# could list thousands, and each is slow to parse.
 _MOST_HOPS = 16
-# Where hosts and CDNs name their own caller, outermost first. Anyone can send these, so they can
-# only cast doubt on an address, and never supply one.
+# Headers in which hosting services and CDNs report their client's address, outermost first. Anyone
+# can forge them, so they are used only to cast doubt on an address, never to supply one.
 _HOSTS_HEADERS = "CF-Connecting-IP", "True-Client-IP", "Fastly-Client-IP", "Fly-Client-IP"
 _INTERNAL_NETWORKS: list[IPv4Network | IPv6Network] = [
     *map(IPv4Network, ["10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16"]),
@@ -32,16 +33,16 @@ _INTERNAL_NETWORKS: list[IPv4Network | IPv6Network] = [
 
 
 class _Found(NamedTuple):
-    """The furthest address that can be believed, and any sign that it is only a proxy's."""
+    """The furthest trustworthy address, and any reason to suspect that it is only a proxy's."""
 
     address: Address | None
     doubt: str | None = None
 
 
 class Proxies:
-    """Each proxy adds its caller's address to the right of a header. The rest may be forged.
+    """The trusted proxies, identified by their networks, their number, or a header they overwrite.
 
-    They are known by their networks, or by their number, or by a header that they overwrite.
+    Each proxy appends its client's address to a header. Addresses further left may be forged.
     """
 
     def __init__(self, trusted: Sequence[str] | str | None) -> None:
@@ -63,9 +64,9 @@ class Proxies:
                 self._networks = [_network(each) for each in networks]
 
     def origin(self, scope: Scope) -> str:
-        """The caller's address; or with IPv6 their network, since they have all of it.
+        """Return the caller's address, or for IPv6 their network, since one caller has all of it.
 
-        If it is in doubt, a proxy's address stands in, so that no guest's score is turned away.
+        If the address is in doubt, a proxy's is used instead, so that no guest's score is refused.
         """
         address = self._find(scope).address
         if isinstance(address, IPv6Address):
@@ -73,7 +74,10 @@ class Proxies:
         return str(address or "an unknown address")
 
     def require_known(self, scope: Scope) -> None:
-        """For a new guest. The operator's first try then fails, and not their launch day."""
+        """Refuse a new guest if the caller's address is in doubt.
+
+        Misconfigured proxies then fail on the operator's first test, and not on launch day.
+        """
         if doubt := self._find(scope).doubt:
             raise Forbidden(_explained(doubt))
 
@@ -96,7 +100,8 @@ class Proxies:
 
     def _counted(self, scope: Scope, count: int, peer: Address | None) -> _Found:
         hops = _hops(scope, self._header)
-        # Proxies differ over which of several lines they add to, so then counting is no use.
+        # If the header is repeated, counting is unreliable: proxies differ in which
+        # copy they extend.
         if len(_lines(scope, self._header)) == 1 and count <= len(hops) and hops[-count]:
             return _Found(hops[-count])
         return _Found(peer, f"{self._header.decode()} has no address in the place that was given")
@@ -117,7 +122,8 @@ class Proxies:
 def _unproxied(scope: Scope, peer: Address | None) -> _Found:
     if not scope.get("client"):
         return _Found(None, "the connection has no address")
-    # The server that a mounted application runs on may have read the header for us.
+    # When the application is mounted, its host server may already have set the client's address
+    # from X-Forwarded-For.
     if is_forwarded(scope) and not (peer and peer in _hops(scope, _FORWARDED_FOR)):
         return _Found(peer, "the request came through a proxy that is not trusted")
     return _Found(peer)
@@ -127,7 +133,7 @@ def _sign_of_another_proxy(scope: Scope, address: Address) -> str | None:
     hops = _hops(scope, _FORWARDED_FOR)
     for header in _HOSTS_HEADERS:
         if named := _hops(scope, header.lower().encode()):
-            # To the left of that host's caller, it comes from a proxy that stands further out.
+            # An address to the left of the CDN's client was added by a proxy in front of the CDN.
             further_out = hops[: hops.index(named[-1])] if named[-1] in hops else []
             if address == named[-1] or address in further_out:
                 return None
@@ -153,7 +159,7 @@ def _lines(scope: Scope, header: bytes) -> list[bytes]:
 
 
 def _hops(scope: Scope, header: bytes) -> list[Address | None]:
-    """The addresses in a header, with None for whatever is not one."""
+    """Parse the last `_MOST_HOPS` addresses in a header, with None for each invalid one."""
     lines = _lines(scope, header)
     listed = [hop for line in lines for hop in line.decode("latin-1").split(",")]
     return list(map(_address, listed[-_MOST_HOPS:]))

@@ -15,9 +15,10 @@ from rankboard.server.callers import tokens
 from rankboard.server.callers.keys import Secret
 
 _ALGORITHM = "HS256"
-# Anyone with a token can try secrets against it at leisure, so a short one is none.
+# The signing secret's minimum length. Anyone with a token can brute-force a short one offline.
 _TOKEN_SECRET_BYTES = 32
-# Marks a guest's token. No other may have an audience, so none is taken for one by chance.
+# The audience (`aud`) of a guest's token. Our other tokens may not have an audience, so none can be
+# mistaken for a guest's.
 _GUESTS = "rankboard:guest"
 _CHECKS = tokens.CHECKS | {"verify_aud": False}
 
@@ -25,35 +26,40 @@ ADMIN, WRITER, STRANGER = Caller("admin"), Caller("write"), Caller("stranger")
 
 
 class Keys:
-    """Each secret that is not given comes from the environment."""
+    """The admin key, write key and token secret.
+
+    Any that is not given comes from the environment.
+    """
 
     def __init__(
         self, admin: str | None = None, write: str | None = None, token_secret: str | None = None
     ) -> None:
         self._admin = Secret("RANKBOARD_ADMIN_KEY", admin, may_be_emptied=True)
         self._write = Secret("RANKBOARD_WRITE_KEY", write, may_be_emptied=True)
-        # Not this one: an empty file would make every guest's game throw their token away.
+        # The token secret may not be emptied: every guest's game would then discard its token.
         self._signing = Secret("RANKBOARD_TOKEN_SECRET", token_secret, _TOKEN_SECRET_BYTES)
         if set(self._admin.values()) & set(self._write.values()):
             raise InvalidInput("must differ from the admin key", "RANKBOARD_WRITE_KEY")
         self.can_sign = bool(self._signing.values())
-        # Settled at the start, so that nothing that happens to a file can open the server.
+        # Decided once at startup, so that no later change to a key file can turn
+        # authentication off.
         self.none_set = not any(s.values() for s in (self._admin, self._write, self._signing))
 
     def in_force(self) -> list[list[bytes]]:
-        """Every key and secret, from the files as they are now."""
+        """Return every key and secret now in force, rereading their files if they have changed."""
         return [secret.values() for secret in (self._admin, self._write, self._signing)]
 
     def holder(self, credential: bytes) -> Caller | None:
         for secret, caller in ((self._write, WRITER), (self._admin, ADMIN)):
             for key in secret.values():
-                # This takes as long as its second argument is, which the caller knows already.
+                # The time taken depends only on the second argument's length, which the
+                # caller knows.
                 if hmac.compare_digest(key, credential):
                     return caller
         return None
 
     def player(self, token: bytes) -> Caller | None:
-        """None if no secret of ours signed it."""
+        """Return the player that a token identifies, or None if none of our secrets signed it."""
         for secret in self._signing.values():
             with tokens.refusing(), suppress(jwt.InvalidSignatureError):
                 claims = jwt.decode(token, secret, [_ALGORITHM], _CHECKS)
@@ -73,7 +79,7 @@ class Keys:
         return jwt.encode(claims, self._signing.values()[0], _ALGORITHM)
 
     def mint_guest(self, player: str) -> tuple[str, int]:
-        """A token, and when it expires."""
+        """Return a token for a guest, and its expiry in seconds since 1970."""
         expires = int(time.time()) + limits.GUEST_DAYS * 86_400
         claims = {"sub": player, "exp": expires, "aud": _GUESTS}
         return jwt.encode(claims, self._signing.values()[0], _ALGORITHM), expires

@@ -1,4 +1,4 @@
-"""Who is calling, and all that the operator has said about callers."""
+"""Authenticates callers, and holds all of the operator's configuration about callers."""
 
 import asyncio
 import os
@@ -20,7 +20,7 @@ _BLOCKLIST = "RANKBOARD_NAME_BLOCKLIST"
 
 
 class Door:
-    """Checked as it is made. Whatever is not given comes from the environment."""
+    """The rules for who may call, validated on creation. Omitted ones come from the environment."""
 
     def __init__(
         self,
@@ -46,7 +46,10 @@ class Door:
             )
 
     async def identify(self, credential: bytes | None) -> Caller:
-        """It suspends only for a login service's key that it has not seen."""
+        """Return the caller that a key or token identifies, or raise `Unauthorized`.
+
+        This suspends only to fetch a login service's signing key that has not been seen before.
+        """
         if self.keyless:
             return ADMIN
         if credential is None:
@@ -62,7 +65,7 @@ class Door:
         return caller
 
     async def keep_checking_views(self, _: object) -> None:
-        """Until cancelled. It ends each live view whose key, or whose token's key, is withdrawn."""
+        """Until cancelled, end each live view whose key, or token's signing key, is withdrawn."""
         while True:
             await asyncio.sleep(RECHECK_SECONDS)
             in_force = self.keys.in_force(), self.logins and self.logins.key_set.document
@@ -74,7 +77,7 @@ def _blocklist(saved: bytes, field: str) -> Blocklist:
 
 
 def _flag(variable: str) -> bool:
-    """As the command line reads it."""
+    """Parse a boolean environment variable in the same way as the command line does."""
     try:
         return bool(click.BOOL(os.environ.get(variable) or False))
     except click.BadParameter:

@@ -28,13 +28,16 @@ class _NotFetched(Exception):
 
 
 class KeySet:
-    """A token whose key is known never waits. When a fetch fails, the keys at hand stay in use."""
+    """A cache of a login service's public keys.
+
+    Looking up a cached key never waits. When a fetch fails, the cached keys stay in use.
+    """
 
     def __init__(self, url: str) -> None:
         require_usable_environment(url)
         self._url = url
         self._keys: dict[str | None, jwt.PyJWK] = {}
-        # What the keys were read from. It changes whenever they do.
+        # The JSON that the keys were parsed from. It changes whenever the keys do.
         self.document = b""
         self._fetching: asyncio.Task[None] | None = None
         self._fetched_at = -math.inf
@@ -42,7 +45,8 @@ class KeySet:
         self._waiting = 0
 
     async def key(self, kid: str | None) -> jwt.PyJWK:
-        # An unknown key may be a new one, but anyone can make one up.
+        # An unknown key id may be a new key, but anyone can invent one, so refetches
+        # are rate limited.
         is_due = time.monotonic() - self._fetched_at >= limits.KEY_SET_PAUSE_SECONDS
         if kid not in self._keys and is_due:
             if self._waiting >= limits.KEY_SET_WAITERS:
@@ -59,7 +63,7 @@ class KeySet:
         raise Unauthorized("the token was refused: its kid is not in the key set")
 
     async def keep_fresh(self, _: object) -> None:
-        """Until cancelled. It is how a key that has been withdrawn stops working."""
+        """Refetch the keys periodically until cancelled, so that a withdrawn key stops working."""
         while True:
             await self._refresh()
             await asyncio.sleep(limits.KEY_SET_REFRESH_SECONDS)
@@ -80,7 +84,7 @@ class KeySet:
             failure = f"did not answer within {limits.KEY_SET_SECONDS} s"
         except _NotFetched as error:
             failure = str(error)
-        except Exception as error:  # whatever it is, the pause must follow, and the next try
+        except Exception as error:  # no error may skip the pause or stop later fetches
             failure = f"cannot be read: {str(error) or type(error).__name__}"
         if failure and failure != self._failure:
             log.warning("RANKBOARD_JWKS_URL %s; any keys last read stay in use", failure)
@@ -89,7 +93,7 @@ class KeySet:
         self._fetched_at, self._failure = time.monotonic(), failure
 
     async def _download(self) -> bytes:
-        # In a thread, since it loads certificates.
+        # Create the client in a thread, since loading certificates would block the event loop.
         client = await asyncio.to_thread(lambda: new_client(httpx.AsyncClient, self._url))
         async with client, client.stream("GET", self._url) as reply:
             if reply.status_code != 200:
@@ -103,14 +107,14 @@ class KeySet:
 
 
 def _usable_keys(document: bytes) -> dict[str | None, jwt.PyJWK]:
-    """A set may also hold keys of other kinds, and for other uses."""
+    """Parse a key set into signing keys by id, skipping keys of other algorithms or uses."""
     try:
         listed = msgspec.json.decode(document, type=_Document).keys
     except (ValueError, RecursionError):
         raise _NotFetched('is not a key set, which is JSON with a list of "keys"') from None
     keys = {}
     for each in listed:
-        # With `d` it is a private key, which is no secret once it is published.
+        # A key with `d` is a private key. Once it is published, anyone could sign with it.
         if each.get("use", "sig") == "sig" and "d" not in each:
             with suppress(jwt.PyJWTError, ValueError, TypeError, KeyError, NotImplementedError):
                 if (key := jwt.PyJWK(each)).algorithm_name in ALGORITHMS:

@@ -7,15 +7,16 @@ from collections.abc import Callable
 from rankboard.model.errors import InvalidInput
 from rankboard.server.callers.watched import SAVE_AS_UTF8, WatchedFile, text_of
 
-# Unicode's controls, and its invisible marks, such as the one that begins a second, appended file.
+# The Unicode categories refused in a secret: control characters, and invisible marks such as the
+# byte order mark left when one file is appended to another.
 _CONTROLS = ("Cc", "Cf")
 
 
 class Secret:
-    """One value a line: as given, or from a variable, or from the file named by `<variable>_FILE`.
+    """A secret's values, one a line: given directly, or in `variable`, or in a file.
 
-    The file is read again as it changes. No message here ever holds a value. On macOS a worker gets
-    this object pickled, so `decode` cannot be a lambda.
+    `<variable>_FILE` names the file, which is reread when it changes. No error message includes a
+    value. On macOS a worker gets this object pickled, so `decode` cannot be a lambda.
     """
 
     def __init__(
@@ -48,7 +49,8 @@ class Secret:
 
     def _parse(self, saved: bytes, field: str) -> list[bytes]:
         text = text_of(saved, field)
-        # As bytes, since `str.splitlines` would make two short keys of one with a control in it.
+        # Split as bytes, since `str.splitlines` also splits at some control characters, which would
+        # turn one key into two short ones.
         values = [line.strip() for line in text.encode().splitlines() if line.strip()]
         for character in b"".join(values).decode():
             if unicodedata.category(character) in _CONTROLS:

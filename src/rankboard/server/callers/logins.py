@@ -17,18 +17,18 @@ from rankboard.server.callers.origins import is_loopback
 _URL = "RANKBOARD_JWKS_URL"
 _ISSUER = "RANKBOARD_TOKEN_ISSUER"
 _AUDIENCE = "RANKBOARD_TOKEN_AUDIENCE"
-# All are needed, since one service signs for many applications with the same keys.
+# All three variables are required, since a service signs for many applications with the same keys.
 _VARIABLES = _URL, _ISSUER, _AUDIENCE
 
 
 class Logins:
     def __init__(self, url: str, issuers: str, audiences: str) -> None:
         usable = address.usable(url) or ""
-        # Whoever could change the keys on their way could be any player.
+        # Require HTTPS, since anyone who altered the keys in transit could pose as any player.
         if not (usable.startswith("https:") or is_loopback(urlsplit(usable).hostname)):
             raise InvalidInput("must be such as https://host/.well-known/jwks.json", _URL)
         self.key_set = KeySet(usable)
-        # Google writes its name in two ways, and a game has an audience for each platform.
+        # Both are lists: Google has two issuer names, and a game has an audience for each platform.
         self._issuers = _listed(issuers, _ISSUER)
         self._audiences = _listed(audiences, _AUDIENCE)
 
@@ -43,7 +43,7 @@ class Logins:
         return cls(*values.values())
 
     async def player(self, token: bytes) -> Caller | None:
-        """None if it is not signed in a way that a login service's is."""
+        """Verify a login service's token. Return None if its algorithm is not one that they use."""
         with tokens.refusing():
             header = jwt.get_unverified_header(token.partition(b".")[0] + b"..")
         if header.get("alg") not in ALGORITHMS:

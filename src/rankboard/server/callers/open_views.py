@@ -1,4 +1,4 @@
-"""A live view lasts long after its key or token was checked, so it is checked again."""
+"""Rechecks the keys and tokens of live views, which stay open long after the first check."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
@@ -14,12 +14,12 @@ class _OpenView:
     credential: bytes
     caller: Caller
     end: Callable[[RankboardError], None]
-    # The keys that were in force when it last passed.
+    # The server's keys at the time when this view's credential last passed a check.
     passed_under: object = None
 
 
 class OpenViews:
-    """Those of callers who sent a key or a token."""
+    """The open live views of callers who sent a key or a token."""
 
     def __init__(self) -> None:
         self._views: set[_OpenView] = set()
@@ -28,7 +28,7 @@ class OpenViews:
     def holding(
         self, credential: bytes | None, caller: Caller, end: Callable[[RankboardError], None]
     ) -> Iterator[None]:
-        """Within this, `end` is called if the credential stops standing for that caller."""
+        """Within this context, call `end` if the credential stops identifying `caller`."""
         view = _OpenView(credential or b"", caller, end)
         if credential:
             self._views.add(view)
@@ -38,7 +38,10 @@ class OpenViews:
             self._views.discard(view)
 
     async def check(self, in_force: object, identify: Callable[[bytes], Awaitable[Caller]]) -> None:
-        """A signature is slow to verify, so only views that have not passed under these keys."""
+        """End each view whose credential is no longer valid.
+
+        Verifying a signature is slow, so views that already passed under `in_force` are skipped.
+        """
         for view in [view for view in self._views if view.passed_under != in_force]:
             try:
                 if await identify(view.credential) != view.caller:

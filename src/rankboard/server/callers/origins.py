@@ -1,4 +1,4 @@
-"""Where a request may come from: which web pages, and without keys, which machine."""
+"""Restricts which web pages may call the server, and, if it has no keys, which machines."""
 
 import ipaddress
 import os
@@ -26,7 +26,10 @@ _FORWARDING = frozenset(
 
 
 class Origins:
-    """By default any page may call: no cookie is used, so it can do only what curl could."""
+    """The CORS policy.
+
+    By default any page may call: with no cookies, it can do no more than curl.
+    """
 
     def __init__(self, allowed: Sequence[str] | str | None, *, keyless: bool) -> None:
         if allowed is None:
@@ -53,7 +56,7 @@ class Origins:
         )
 
     def check(self, scope: Scope, headers: Mapping[bytes, bytes]) -> None:
-        """Without keys, only this machine may call: not a proxy, nor a page from elsewhere."""
+        """If the server has no keys, refuse other machines, proxies, and pages from other hosts."""
         if self._keyless and not (
             (client := scope.get("client"))
             and is_loopback(client[0])
@@ -67,7 +70,7 @@ class Origins:
             )
 
     def check_socket(self, headers: Mapping[bytes, bytes]) -> None:
-        """Browsers leave it to the server to hold a WebSocket to the same origins."""
+        """Refuse a WebSocket from a disallowed origin, since browsers apply no CORS to it."""
         origin = headers.get(b"origin", b"").decode("latin-1")
         own = origin.partition("://")[2] == headers.get(b"host", b"").decode("latin-1")
         if origin and not (own or "*" in self._allowed or origin in self._allowed):
@@ -75,7 +78,10 @@ class Origins:
 
 
 def is_forwarded(scope: Scope) -> bool:
-    """A bare `proxy_pass` in nginx adds no header, but speaks HTTP/1.0, as no browser does."""
+    """Whether a request seems to have come through a proxy.
+
+    A bare `proxy_pass` in nginx adds no header, but uses HTTP/1.0, which no browser does.
+    """
     return scope.get("http_version") == "1.0" or not _FORWARDING.isdisjoint(dict(scope["headers"]))
 
 

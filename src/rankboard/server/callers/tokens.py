@@ -1,4 +1,4 @@
-"""What a player's token says, whoever signed it."""
+"""Checks the claims in a player's token, whether this server or a login service signed it."""
 
 import re
 import secrets

@@ -1,4 +1,4 @@
-"""A file of the operator's that may change while the server runs."""
+"""A configuration file that is reread when it changes while the server runs."""
 
 import codecs
 import time
@@ -16,12 +16,13 @@ RECHECK_SECONDS = 1
 
 
 class WatchedFile(Generic[T]):
-    """`parse` takes the file's bytes, and the variable to blame for them.
+    """A file's parsed value, kept up to date.
 
-    With `if_emptied`, that is the value once the file is found empty twice running. Once is not
-    enough, since a file is empty for a moment whenever it is rewritten.
+    `parse` takes the file's bytes, and the name of the variable to cite in errors. On macOS a
+    worker gets this object pickled, so `parse` cannot be a lambda.
 
-    On macOS a worker gets this object pickled, so `parse` cannot be a lambda.
+    `if_emptied`, if given, becomes the value once the file is found empty twice in a row. Once is
+    not enough, since a file is empty for a moment whenever it is rewritten.
     """
 
     def __init__(
@@ -46,7 +47,7 @@ class WatchedFile(Generic[T]):
                 self._take(self._read())
                 self._failure = ""
             except InvalidInput as error:
-                # It may be half written, and to do without it would be no safer.
+                # Keep the last value: the file may be half written, and having none is no safer.
                 if str(error) != self._failure:
                     log.warning("%s; what was last read stays in use", error)
                 self._failure = str(error)

@@ -1,4 +1,4 @@
-"""The boards that `serve` is told to have ready."""
+"""Creates or updates the boards that `serve --board` and `serve --boards` ask for."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,7 +10,7 @@ from rankboard.server.logs import log
 
 
 class WantedBoards:
-    """Checked as it is made, so that a mistake is found before anything is written."""
+    """The boards to prepare. They are validated on creation, before anything is written."""
 
     def __init__(self, names: Sequence[str], file: str | None) -> None:
         self._names = [board_name(name) for name in names]
@@ -37,6 +37,6 @@ class WantedBoards:
                 if not boards.get(name).settings.player_writes:
                     log.warning("board %r is left as it is, without player_writes", name)
             except BoardNotFound:
-                with suppress(SettingsConflict):  # someone else has just made it
+                with suppress(SettingsConflict):  # another process has just created the board
                     boards.create(name, player_writes=True)
                     log.info("created board %r", name)

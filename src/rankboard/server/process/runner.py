@@ -1,4 +1,4 @@
-"""Starting the server: check what can be wrong, listen, and hand over to the workers."""
+"""Starts the server: validates the configuration, opens the sockets, and starts the workers."""
 
 import os
 import re
@@ -42,7 +42,10 @@ class Options(NamedTuple):
 
 
 def serve(store: str, options: Options, announce: Callable[[str], None], tasks: Tasks) -> None:
-    """Serve until a signal comes. Whatever can be wrong is found first, to fail in one line."""
+    """Serve until a signal comes.
+
+    Configuration is checked first, so a mistake is a one-line error.
+    """
     logs.configure(options.log_level)
     door = Door(Keys(), options.cors_origins, options.guests, options.trusted_proxies)
     _check(store, options, door)
@@ -60,7 +63,8 @@ def serve(store: str, options: Options, announce: Callable[[str], None], tasks: 
         else:
             from rankboard.server.process.supervisor import supervise  # needs `fork` and SIGHUP
 
-            # Or a new worker that could not read a key's file would go back to the first keys.
+            # Keep the supervisor's keys current. Otherwise a new worker that could not read a key
+            # file would fall back to the keys from startup.
             supervise(work, listeners, door.keys.in_force)
 
 
@@ -86,17 +90,17 @@ def _check(store: str, options: Options, door: Door) -> None:
 
 
 def _listen(options: Options) -> list[socket.socket]:
-    """A socket for each worker."""
+    """Return a listening socket for each worker."""
     host, port = options.host, options.port
     try:
         name = "127.0.0.1" if host == "localhost" else host
         family, _, _, _, address = socket.getaddrinfo(name, port, type=socket.SOCK_STREAM)[0]
-        # `::` takes IPv4 callers too.
+        # Listening on `::` accepts IPv4 callers too.
         both = address[0] == "::" and socket.has_dualstack_ipv6()
         listen = partial(
             socket.create_server, family=family, backlog=worker.BACKLOG, dualstack_ipv6=both
         )
-        # This one shares with nobody, so it fails if another server has the port.
+        # Bind without SO_REUSEPORT first, so that this fails if another server has the port.
         only = listen(address)
         if options.workers == 1 or sys.platform != "linux":
             return [only] * options.workers
@@ -118,23 +122,24 @@ def _prepare(store: str, wanted: WantedBoards) -> None:
             if wanted:
                 wanted.prepare(boards)
     except StoreUnavailable:
-        # A server may come back, so the workers wait for it. A file that cannot be opened will not.
+        # A database server may come back, so the workers wait for it. Fail if the store is a file,
+        # which will not recover, or if there are boards to prepare.
         if file_of(store) or wanted:
             raise
 
 
 def _name_of(store: str) -> str:
-    """A file's whole path, or a URL without its user, password and options."""
+    """Name a store for the log: a file's full path, or a URL without credentials or options."""
     if path := file_of(store):
         return os.path.abspath(path)
     scheme, separator, rest = store.partition("://")
     place, *options = re.split("[?#]", rest)
-    # With an @ further on, there is no telling where a password ends.
+    # An @ in the options may be the real end of a password, so then only the scheme is shown.
     return scheme + separator + ("" if "@" in "".join(options) else place.rpartition("@")[2])
 
 
 def _allow_many_connections() -> None:
-    """The usual soft limit is 1,024 open files, and each connection is one."""
+    """Raise the soft limit on open files, usually 1,024, since each connection uses one."""
     with suppress(ImportError, ValueError, OSError):
         import resource
 

@@ -18,21 +18,22 @@ from rankboard.server.counts import SharedTables
 from rankboard.server.logs import log
 from rankboard.server.process.worker import FINISH_SECONDS
 
-# Takes its socket, and a function that says whether to stop.
+# A worker's main function. It takes a listening socket, and a function that says whether to stop.
 Work = Callable[[socket.socket, Callable[[], bool]], None]
 
 # Forking is quicker and shares memory, but macOS's own libraries do not survive it.
 _FORKS = sys.platform == "linux"
 _KILL_SECONDS = FINISH_SECONDS + 2
-# So that a worker which cannot start does not take a whole core.
+# The least time between starts of a worker, so that one which keeps crashing does not use a core.
 _RESTART_SECONDS = 1
 _LOOK_SECONDS = 0.1
 
 
 def supervise(work: Work, listeners: list[socket.socket], refresh: Callable[[], object]) -> None:
-    """A socket stays open between its workers, so callers wait for the next and are not refused.
+    """Run one worker for each socket, and replace any that ends, until SIGINT or SIGTERM.
 
-    `refresh` is called often, to keep up to date what a new worker starts from.
+    A socket stays open while its worker is replaced, so callers wait and are not refused. `refresh`
+    is called often, to update the state that a new worker inherits.
     """
     context = ForkContext() if _FORKS else SpawnContext()
     lifeline, held_end = context.Pipe(duplex=False)

@@ -1,6 +1,7 @@
 """One worker: the application on uvicorn, until it is told to stop.
 
-Granian takes no less CPU a request, and cannot bound an unread reply or a WebSocket message.
+Granian is not used, since it takes no less CPU for each request, and cannot limit the size of an
+unread reply or a WebSocket message.
 """
 
 import gc
@@ -18,12 +19,14 @@ from rankboard.server.app import App
 from rankboard.server.traffic import connections
 
 BACKLOG = 4096
-# Longer than a write can wait for its turn.
+# How long requests may take to finish at shutdown. It is longer than a write can wait in a queue.
 FINISH_SECONDS = 13
-# Above what a burst of requests holds at once, so that only real garbage starts a collection.
+# The garbage collector's threshold. It is above the number of objects that a burst of requests
+# holds at once, so that only real garbage starts a collection.
 _OBJECTS_PER_COLLECTION = 20_000
 _TICKS_PER_SECOND = 10
-# uvloop accepts one connection from each handle in a turn of the loop: too few when turns are long.
+# Extra copies of the listening socket. uvloop accepts one connection from each in an iteration of
+# the event loop, and one is too few when iterations are slow.
 _SPARE_HANDLES = 0 if sys.platform == "win32" else 15
 
 
@@ -33,7 +36,7 @@ def work(
     listener: socket.socket,
     dismissed: Callable[[], bool],
 ) -> None:
-    """Serve until a signal comes, or `dismissed` says so."""
+    """Serve until a signal comes, or `dismissed` returns True."""
     logs.configure(log_level)
     app = new_app()
     config = uvicorn.Config(
@@ -55,7 +58,7 @@ def work(
         ws_per_message_deflate=False,  # each viewer would pay to compress the same view
     )
     config.load()
-    # Or the collector would walk every module's objects, holding up requests for 20 ms each time.
+    # Without a freeze, the collector would scan every module's objects, pausing requests for 20 ms.
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     loop_is_ours.set(True)
@@ -75,7 +78,8 @@ class _Server(uvicorn.Server):
         return await super().on_tick(counter) or self._dismissed()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        # uvicorn's own would drop accepted writes on a second signal, and then die of the first.
+        # uvicorn's handler would drop accepted writes on a second signal, and re-raise
+        # the signal at exit.
         self.should_exit = True
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -1,1 +1,1 @@
-"""Receiving and sending, within bounds on what any caller can hold."""
+"""Receives requests and sends replies, with limits on the resources that a caller can hold."""

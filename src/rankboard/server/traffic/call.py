@@ -20,9 +20,10 @@ from rankboard.server.traffic.load import Allowance, Loads
 
 T = TypeVar("T")
 
-# A client still sending when the reply comes sees only a broken pipe, so read on for a while.
+# How much of an oversized body is read and discarded before replying. A client that is still
+# sending when the reply comes would see only a broken pipe.
 _DRAINED_BYTES = 4 * limits.BODY_BYTES
-# The costliest JSON of this size takes about a millisecond to parse.
+# Larger bodies are parsed one at a time. At this size, the worst JSON takes about 1 ms to parse.
 _LARGE_BODY_BYTES = 16 << 10
 
 
@@ -38,15 +39,18 @@ class Direct(Protocol):
         """Whether all of the request has arrived."""
 
     def send_whole(self, status: int, headers: Headers, body: bytes) -> bool:
-        """False if it must go the usual way. The headers are not checked."""
+        """Send a whole reply, without validating its headers.
+
+        False if ASGI must be used instead.
+        """
 
 
 class NotRead(Exception):
-    """The caller did not take what was sent in time, so there is no use in telling them."""
+    """The caller did not read a reply in time, so there is no use in sending them an error."""
 
 
 class Call:
-    """A caller's request as it arrives, and what it holds of their allowances."""
+    """An incoming request, and the amounts of its caller's allowances that it holds."""
 
     def __init__(self, scope: Scope, backend: LocalBackend, loads: Loads, door: Door) -> None:
         self._scope = scope
@@ -56,15 +60,17 @@ class Call:
         self.loads = loads
         self.door = door
         self._held: list[tuple[Allowance, int]] = []
-        # Filled in as each becomes known. The names are those in the path.
+        # The attributes below are filled in as the request is parsed. `names` has the
+        # path parameters.
         self.caller, self.load = STRANGER, loads.of(STRANGER)
-        # Whose share of an allowance it uses: a player's, or that of all guests at an address.
+        # Whose share of each allowance this call uses: a player's id, or for a guest,
+        # their address.
         self._holder: str | None = None
         self.names: Mapping[str, str] = {}
         self.body: Any = None
 
     def admit(self, caller: Caller, route: Route) -> None:
-        """Turn away whoever can be, before their body is read."""
+        """Record the caller, and refuse one with no access to the route before reading the body."""
         self.caller, self.load = caller, self.loads.of(caller)
         access.admit(caller, route.access)
         self._holder = self.address() if caller.guest else caller.player
@@ -76,7 +82,10 @@ class Call:
         self.door.proxies.require_known(self._scope)
 
     def spend_writes(self, count: int) -> None:
-        """The player's own limit comes first, so that one runaway game spares its neighbours."""
+        """Count writes against the player's rate limit and then, for a guest, their address's.
+
+        In that order, one runaway game cannot use up the limit of others at the same address.
+        """
         if self.caller.player:
             self.load.player_writes.spend(count, self.caller.player)
         if self.caller.guest and self._holder:
@@ -97,12 +106,15 @@ class Call:
             allowance.add(-amount, self._holder)
 
     def require_room_to_send(self, size: int) -> None:
-        """A small reply is never refused, so callers who do not read cannot stop ordinary calls."""
+        """Refuse a large reply if too many bytes are already waiting to be read.
+
+        A small reply is never refused, so callers who do not read cannot block ordinary calls.
+        """
         if size > limits.SMALL_REPLY_BYTES:
             self.load.unsent.require(size, self._holder)
 
     async def send_large(self, size: int, sending: Awaitable[None]) -> None:
-        """Count its bytes until they have gone, and give up on a caller who takes too long."""
+        """Count a reply's bytes as unsent until it is sent, and give up on a slow caller."""
         self.load.unsent.add(size, self._holder)
         try:
             async with asyncio.timeout(limits.REPLY_SECONDS):
@@ -113,7 +125,10 @@ class Call:
             self.load.unsent.add(-size, self._holder)
 
     async def read_body(self, receive: Receive) -> None:
-        """Fill in `body`, with every number exact. An empty one stands for `{}`."""
+        """Parse the JSON body into `self.body`, with exact numbers.
+
+        An empty body counts as `{}`.
+        """
         is_here = self._direct and self._direct.has_body()
         document = await (self._receive_all if is_here else self._wait_for_all)(receive)
         async with self.load.large_bodies if len(document) > _LARGE_BODY_BYTES else nullcontext():
@@ -150,7 +165,8 @@ class Call:
                     body += chunk
                 except Overloaded as error:
                     body, refusal = bytearray(), error.with_traceback(None)
-            del message, chunk  # or a stalled caller would keep bytes that nothing counts
+            # Otherwise a stalled call would hold memory that no allowance counts.
+            del message, chunk
         if size > most:
             without = "" if self.caller.has_key else " without a key"
             raise BodyTooLarge(f"must be at most {most >> 10:,} KiB{without}", "body")

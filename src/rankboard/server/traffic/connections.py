@@ -30,14 +30,17 @@ from rankboard.server.problems import RateLimited
 from rankboard.server.traffic.call import DIRECT, Headers
 from rankboard.server.traffic.load import Rate
 
-# How long a viewer has to take its goodbye when the server stops.
+# How long a viewer has to receive its close frame when the server stops.
 _FAREWELL_SECONDS = 2
 _TARGET = re.compile(rb"\A[A-Z]+ /\S*")
 _ASCII = bytes(range(128))
 
 
 class Waiting:
-    """Connections that wait for their client, longest first. Too long or too many, and one goes."""
+    """Connections that are waiting for their client, oldest first.
+
+    The oldest is aborted if it has waited too long, or if too many are waiting.
+    """
 
     def __init__(self) -> None:
         self._since: OrderedDict[asyncio.Transport, float] = OrderedDict()
@@ -56,18 +59,18 @@ class Waiting:
             self._cut_longest()
 
     def _cut_longest(self) -> None:
-        # `close` would wait until the client had read everything.
+        # Abort, since `close` would wait until the client had read everything.
         self._since.popitem(last=False)[0].abort()
 
 
-# For a request to begin, for the rest of what was begun, and for the client to read.
+# Connections that are waiting for a new request, for the rest of one, and for the client to read.
 _idle, _to_hear, _to_be_read = Waiting(), Waiting(), Waiting()
 
 
 def cut_stalled(transports: Iterable[asyncio.Transport]) -> None:
-    """The worker calls this each second, with all its connections."""
+    """Abort connections that waited too long. A worker calls this each second with all it has."""
     for transport in transports:
-        if transport.is_closing():  # and yet still here, so its last bytes are unread
+        if transport.is_closing():  # if it has not closed yet, its last bytes are unread
             _to_be_read.begin(transport, limits.UNREAD_CONNECTIONS)
     _idle.cut_after(limits.IDLE_SECONDS)
     _to_hear.cut_after(limits.STALL_SECONDS)
@@ -99,9 +102,10 @@ class HttpConnection(_Watched, HttpToolsProtocol):
     # Bytes that no handler has been given: an unfinished head, or requests that wait their turn.
     _held_bytes = 0
     _listening = True
-    # From a request's first byte to the last of its body.
+    # True from a request's first byte until the last byte of its body.
     _is_mid_request = False
-    # uvicorn's `cycle` is the last request to arrive, which is another if they are pipelined.
+    # The request being answered. uvicorn's `cycle` is the latest to arrive, which is a different
+    # request when they are pipelined.
     _answering: RequestResponseCycle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -109,11 +113,11 @@ class HttpConnection(_Watched, HttpToolsProtocol):
         self._wait_for_client()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._drop_pipelined()  # or the request being answered would not be told
+        self._drop_pipelined()  # so that uvicorn tells the request being answered of the disconnect
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        """The parser cannot be paused, so it is fed no more at once than may be held."""
+        """Feed the parser in pieces that fit the limit on held bytes, since it cannot be paused."""
         if not (data.isascii() or (self.cycle and self.cycle.more_body)):
             # curl sends `?player=José` as it is typed, which the parser would refuse.
             data = _TARGET.sub(lambda found: quote(found[0], _ASCII).encode(), data)
@@ -143,10 +147,10 @@ class HttpConnection(_Watched, HttpToolsProtocol):
         super().on_message_complete()
         if not self.parser.should_upgrade():
             self._is_mid_request = False
-            self._wait_for_client()  # it may have been refused before its body came
+            self._wait_for_client()  # the request may have been refused before its body arrived
 
     def _wait_for_client(self) -> None:
-        """Start the clock that fits, unless it is the client who is waiting for us."""
+        """Start the idle timeout or the stall timeout, unless a request is being answered."""
         if self._answering:
             return
         if self._is_mid_request:
@@ -158,7 +162,7 @@ class HttpConnection(_Watched, HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         if len(self.headers) > limits.HEADERS:
-            raise ValueError  # the one way to stop the parser
+            raise ValueError  # raising is the only way to stop the parser
         _to_hear.end(self.transport)
         super().on_headers_complete()
 
@@ -169,7 +173,8 @@ class HttpConnection(_Watched, HttpToolsProtocol):
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
         self._answering = cycle
-        # Weakly, or a closed connection would wait for the garbage collector.
+        # Use a weak reference, since a cycle would keep a closed connection until
+        # garbage collection.
         cycle.scope["extensions"] = {DIRECT: weakref.proxy(self)}
         if not self.pipeline:
             self._held_bytes = 0
@@ -190,7 +195,7 @@ class HttpConnection(_Watched, HttpToolsProtocol):
 
     def on_response_complete(self) -> None:
         if self._answering:
-            self._answering.body.clear()  # whatever the handler left unread
+            self._answering.body.clear()  # discard any of the body that the handler did not read
         self._answering = None
         if not self._listening:
             self.transport.close()
@@ -202,7 +207,7 @@ class HttpConnection(_Watched, HttpToolsProtocol):
                 self._wait_for_client()
 
     def _should_upgrade(self) -> bool:
-        """uvicorn then leaves every request with an `Upgrade` header to `_upgrade`."""
+        """Return True, so uvicorn passes any request with an `Upgrade` header to `_upgrade`."""
         return True
 
     def _upgrade(self) -> bytes:
@@ -214,7 +219,8 @@ class HttpConnection(_Watched, HttpToolsProtocol):
             self._listening = False
             self.handle_websocket_upgrade()
         else:
-            # Java offers HTTP/2 in this way, and the parser would pass over the request's body.
+            # Java offers HTTP/2 with `Upgrade`, and the parser would then skip the request's body.
+            # So parse the request again without that header.
             self.parser, self._held_bytes = httptools.HttpRequestParser(self), 0
             first = b"%s %s HTTP/1.1" % (self.scope["method"].encode(), self.url)
             kept = (b"%s:%s" % header for header in self.headers if header[0] != b"upgrade")
@@ -222,7 +228,10 @@ class HttpConnection(_Watched, HttpToolsProtocol):
         return b""
 
     def _refuse(self) -> None:
-        """Take no more requests. One that has arrived whole may be a write, so it is answered."""
+        """Stop taking requests on this connection.
+
+        A request that is in progress and fully received is still answered, since it may be a write.
+        """
         self._listening = False
         self._drop_pipelined()
         if self._answering and not self._answering.more_body:
@@ -247,23 +256,25 @@ class SocketConnection(_Watched, WebSocketsSansIOProtocol):
 
     def data_received(self, data: bytes) -> None:
         try:
-            # Pings and empty fragments are no messages, but each takes memory.
+            # Limit bytes too: pings and empty fragments do not count as messages, but use memory.
             self._bytes.spend(len(data))
         except RateLimited:
             self.transport.abort()
             return
         super().data_received(data)
-        # A client that stops inside a frame cannot answer a ping. One between fragments can.
+        # Time out an unfinished message. Pings catch a client that stops inside a frame, but a
+        # client that stops between fragments can still answer them.
         if self.frames:
             self._wait_to_hear()
 
     def send_receive_event_to_app(self) -> None:
         _to_hear.end(self.transport)
-        self.curr_msg_data_type = "bytes"  # uvicorn would log a traceback for text that is no UTF-8
+        # Treat text as bytes, since uvicorn would log a traceback for text that is not valid UTF-8.
+        self.curr_msg_data_type = "bytes"
         super().send_receive_event_to_app()
 
     async def send(self, message: Any) -> None:
-        """Return only once the message is on its way, so that the application can count it."""
+        """Send a message and wait for the buffer to drain, so that unsent bytes can be counted."""
         if self.transport.is_closing():
             raise ClientDisconnected
         if message["type"] == "websocket.send":
@@ -273,11 +284,11 @@ class SocketConnection(_Watched, WebSocketsSansIOProtocol):
             await super().send(message)
 
     def shutdown(self) -> None:
-        """The application closes each view itself, with 1001."""
+        """Abort after a grace period, in which the application closes each view with code 1001."""
         self.loop.call_later(_FAREWELL_SECONDS, self.transport.abort)
 
 
 @lru_cache(maxsize=1)
 def _framed(text: str) -> bytes:
-    """A crowd is sent the same view one after another, so they share its bytes."""
+    """Encode a WebSocket text frame. It is cached, since many viewers get the same view in turn."""
     return Frame(Opcode.TEXT, text.encode()).serialize(mask=False)

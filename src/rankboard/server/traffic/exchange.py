@@ -31,7 +31,7 @@ _AS_LABELLED = b"x-content-type-options", b"nosniff"
 
 class Exchange(Call):
     route = Request.route
-    # Whether it earns a line in the log.
+    # Whether the request is logged at INFO level, and not just at DEBUG.
     is_action = False
     started = False
 
@@ -43,20 +43,20 @@ class Exchange(Call):
         self._began = time.perf_counter()
         self._id = self.headers.get(b"x-request-id", b"")
         if not (self._id and _USABLE_ID.fullmatch(self._id)):
-            # No secret, and `os.urandom` would hand over the GIL.
+            # A request id need not be secret, and `os.urandom` would release the GIL.
             self._id = b"%016x" % random.getrandbits(64)
         logs.request_id.set(self._id.decode())
         self._charges: list[float] = []
         meter.charges.set(self._charges)
 
     async def reply(self, reply: object, receive: Receive) -> None:
-        """Send a shape as JSON, None as 204, or whatever an ASGI application sends."""
+        """Send a value as JSON or None as 204, or run an ASGI application to send the reply."""
         if callable(reply):
             await reply(self._scope, receive, self._pass_on)
             return
         status, headers, body, is_shared = 204, [_AS_LABELLED], b"", isinstance(reply, Encoded)
         if reply is not None:
-            # Rebound, so that the shape is not kept beside its JSON while a slow caller reads.
+            # Rebind `reply`, so that only its JSON stays in memory while a slow caller reads.
             reply = reply if isinstance(reply, Encoded) else Encoded(reply)
             status = 200
             if self.route.method == "GET":
@@ -71,7 +71,7 @@ class Exchange(Call):
                 headers.append((b"content-type", b"application/json"))
                 headers.append((b"content-length", b"%d" % len(body)))
         headers = self._start(status, headers)
-        # A page's reply goes through the CORS middleware, and a large one in pieces.
+        # Only ASGI can send a web page's reply, which needs CORS, or a large one, sent in pieces.
         is_plain = b"origin" not in self.headers and len(body) <= limits.SMALL_REPLY_BYTES
         if self._direct and is_plain and self._scope["method"] != "HEAD":
             if not is_shared:
@@ -88,7 +88,8 @@ class Exchange(Call):
     def _start(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> Headers:
         self.started, seconds = True, time.perf_counter() - self._began
         headers = [*headers, (b"x-request-id", self._id)]
-        if b"origin" not in self.headers:  # or else the CORS middleware says so
+        # With an Origin, the CORS middleware is left to add `Vary`.
+        if b"origin" not in self.headers:
             headers.append((b"vary", b"Origin"))
         if self._charges:
             headers.append((b"x-request-charge", b"%.2f" % (units := sum(self._charges))))
@@ -113,7 +114,10 @@ class Exchange(Call):
         return self._send(message)
 
     async def _send_in_pieces(self, message: Message) -> None:
-        """A server takes a body of any size at once, but makes the next wait until that is read."""
+        """Send a body in small pieces, so that sending waits for the client to read.
+
+        An ASGI server buffers a message of any size at once, and only makes the next message wait.
+        """
         for piece in in_pieces(message["body"]):
             await self._send({**message, "body": piece, "more_body": True})
         await self._send({**message, "body": b""})

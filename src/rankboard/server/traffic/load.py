@@ -1,4 +1,4 @@
-"""How much a worker takes on. Past a limit it refuses at once, and so its memory stays flat."""
+"""Limits on a worker's load. Work past a limit is refused at once, so memory stays bounded."""
 
 import asyncio
 import math
@@ -23,7 +23,10 @@ class Allowance:
         self._by_holder: dict[str, int] = {}
 
     def require(self, amount: int, holder: str | None = None) -> None:
-        """Refuse unless there is room. A holder's first use may be larger than their share."""
+        """Raise `Overloaded` if `amount` does not fit, or the holder is past their share.
+
+        Only what a holder already has counts, so their first use may be larger than their share.
+        """
         if self._used + amount > self._most:
             raise _overloaded(self._most, self._what)
         if holder and self._by_holder.get(holder, 0) > (share := self._most // limits.PLAYER_SHARE):
@@ -39,7 +42,7 @@ class Allowance:
 
 
 class WideReads(asyncio.Semaphore):
-    """Reads of many rows take turns. Their size is not known, or counted, until they are done."""
+    """Limits concurrent reads of many rows, whose size cannot be counted until they are done."""
 
     async def __aenter__(self) -> None:
         with suppress(TimeoutError):
@@ -49,7 +52,7 @@ class WideReads(asyncio.Semaphore):
 
 
 class Turns:
-    """Lets costly work run one piece at a time, and leaves the loop as long again after each."""
+    """Runs CPU-heavy jobs one at a time. After each, other work gets as long as that job took."""
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
@@ -64,7 +67,7 @@ class Turns:
 
 
 class Load:
-    """What one kind of caller may have of a worker."""
+    """The allowances and rate limits that one kind of caller has in a worker."""
 
     def __init__(self) -> None:
         self.buffered = Allowance(limits.BUFFERED_BYTES, "bytes of request bodies")
@@ -81,14 +84,14 @@ class Load:
 
 
 class Loads:
-    """Each kind of caller has its own, so that none can crowd out the others."""
+    """A separate `Load` for each kind of caller, so that no kind can crowd out the others."""
 
     def __init__(self) -> None:
         keyed = Load()
         self._by_role = {"admin": keyed, "write": keyed, "player": Load(), "stranger": Load()}
         self._guests = Load()
         self.answers = Answers()
-        # Anyone can have many guests, so these count by address.
+        # Anyone can create many guests, so guests are rate limited by address.
         self.new_guests = Rate(limits.GUESTS_PER_HOUR, "new guests for each address", "an hour")
         self.guest_writes = Rate(limits.GUEST_WRITES_PER_MINUTE, "guests' writes for each address")
 
@@ -97,13 +100,14 @@ class Loads:
 
 
 class Rate:
-    """So many in a span for each name, counted from its first use in that span."""
+    """A fixed-window rate limit for each name. A window starts when the name is first used."""
 
     def __init__(self, most: int, what: str, span: str = "a minute") -> None:
         self._span = span
         self._most = most
         self._what = what
-        # Oldest first, so that names which have gone quiet are dropped from the front.
+        # Each name's window end and amount spent, oldest first, so expired ones leave
+        # from the front.
         self._spans: OrderedDict[str, tuple[float, int]] = OrderedDict()
 
     def spend(self, amount: int = 1, name: str = "") -> None:
@@ -116,7 +120,8 @@ class Rate:
                 f"the limit is {self._most} {self._what} {self._span}", math.ceil(ends - now)
             )
         spans[name] = ends, spent + amount
-        # To refuse new names instead would let a crowd of made-up ones shut everyone out.
+        # When full, forget the oldest name. Refusing new names would let fake ones lock
+        # everyone out.
         if len(spans) > limits.COUNTED_CALLERS:
             spans.popitem(last=False)
 

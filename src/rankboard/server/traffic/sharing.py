@@ -21,7 +21,10 @@ class Encoded:
         self._tag = b""
 
     def tag(self) -> bytes:
-        """Of the body, since another program can change a plain sorted set at any time."""
+        """Return the ETag.
+
+        It hashes the body, since other programs can change a plain sorted set.
+        """
         self._tag = self._tag or b'"%s"' % hashlib.sha256(self.body).hexdigest()[:24].encode()
         return self._tag
 
@@ -31,13 +34,17 @@ class Sharing:
         self._unbegun: dict[Hashable, asyncio.Task[Encoded]] = {}
 
     def ask(self, question: Hashable, read: Callable[[], Awaitable[object]]) -> Awaitable[Encoded]:
-        """`question` must hold all that the answer depends on, the caller's rights too."""
+        """Join a read of the same `question` that has not begun, or else start one.
+
+        `question` must include everything that the answer depends on, including the caller's
+        rights.
+        """
         answer = self._unbegun.get(question)
         if answer is None or answer.cancelled():
             answer = self._unbegun[question] = asyncio.create_task(self._answer(question, read))
         return asyncio.shield(answer)
 
     async def _answer(self, question: Hashable, read: Callable[[], Awaitable[object]]) -> Encoded:
-        await asyncio.sleep(0)  # for the requests that have arrived, but not yet been looked at
+        await asyncio.sleep(0)  # let requests that have already arrived join this read
         del self._unbegun[question]
         return Encoded(await read())

@@ -1,4 +1,4 @@
-"""Opening a source as a table. What it holds decides its kind, never its name."""
+"""Opens a source as a table. A file's format is detected from its content, never its name."""
 
 import os
 import re
@@ -17,13 +17,16 @@ from rankboard.files.importing.table import Table
 from rankboard.files.source import Source, opened, start_of
 from rankboard.model.errors import InvalidInput
 
-# A zip file, as xlsx and ods are, and the older Excel format.
+# The first bytes of a workbook: a zip file (xlsx and ods), or the older Excel format.
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @contextmanager
 def open_table(source: Source, options: ImportOptions, *, descending: bool) -> Iterator[Table]:
-    """`descending` is the board's order, in which a sorted set's members are read."""
+    """Open a source as a table.
+
+    A sorted set is read in the board's order, given by `descending`.
+    """
     if isinstance(source, str) and re.match(r"cosmos(\+http)?://", source):
         with tempfile.TemporaryFile() as copy:
             name = copy_container(source, copy)

@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""Reads CSV, and text with other delimiters such as tabs or semicolons."""
 
 import csv
 import io
@@ -15,7 +15,7 @@ from rankboard.files.importing.readers.text import NOT_A_TABLE, Text
 from rankboard.files.importing.table import Chunk, Table
 from rankboard.model.errors import InvalidInput, quoted
 
-# The comma is last, since it is the one that also turns up inside cells.
+# The comma is last, so that it loses ties, since commas also appear inside cells.
 _DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
 _BY_NAME = {name: mark for mark, name in _DELIMITERS.items()} | {"\\t": "\t"}
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -48,7 +48,10 @@ def _delimiter(sample: str, given: str | None) -> str:
 
 
 def _fit(sample: str, delimiter: str) -> int:
-    """The right delimiter gives rows of one width, with numbers, and leaves no other behind."""
+    """Score a delimiter.
+
+    The right one gives rows of equal width, with numbers and no other delimiter.
+    """
     lines = io.StringIO(sample, newline="")
     rows = list(islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 100))
     rows = [row for row in rows if len(row) > 1]
@@ -65,7 +68,7 @@ def _fit(sample: str, delimiter: str) -> int:
 def _chunks(text: Text, delimiter: str) -> Iterator[Chunk]:
     at_once = text.rows_at_once(table.CHUNK)
     with text.reading() as lines:
-        # Strict, or a quote that is never closed would swallow the rows after it unnoticed.
+        # Without `strict`, an unclosed quote would silently swallow the rows after it.
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         while True:
             first = reader.line_num + 1

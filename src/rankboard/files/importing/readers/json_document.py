@@ -17,9 +17,11 @@ _Event = tuple[str, Any]
 _DEPTH = {"start_array": 1, "start_map": 1, "end_array": -1, "end_map": -1}
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _WHOLE_TOKENS = re.compile(rf'(?:{_STRING}|[^"]*[][{{}},:\s])*+')
-# ijson refuses Python's NaN and a trailing comma, and thousands of digits would crash it.
+# Matches what must be rewritten for ijson, which refuses Python's NaN and a trailing comma, and
+# would crash on thousands of digits.
 _UNFIT = re.compile(rf"({_STRING})|,(\s*[]}}])|NaN|-?Infinity|[-+.\deE]{{101,}}")
-# Half a character, as a name that was cut short may end with. ijson garbles it, or fails.
+# Matches an escaped lone surrogate, which a truncated name may end with. ijson garbles
+# or fails on one.
 _HALF = re.compile(r"\\(?i:(\\|ud[89ab]..\\ud[c-f]..)|ud[89a-f]..)")
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 _SAMPLE, _OUTLINED = 20, 1_000_000
@@ -29,11 +31,14 @@ class Document:
     def __init__(self, stream: IO[str], by_line: bool) -> None:
         self._read = stream.readline if by_line else stream.read
         self._held, self.line, self._done, self._outlined = "", 0, 0, 0
-        self._record_began = 0  # unless none is in hand
+        self._record_began = 0  # the current record's offset, or 0 between records
         self.events: Iterator[_Event] = ijson.basic_parse(self, multiple_values=True)
 
     def read(self, size: int) -> bytes:
-        """For ijson: whole tokens only, since it would gather one of any length."""
+        """Give ijson the next bytes, in whole tokens only.
+
+        Given part of a token, ijson would buffer it with no limit on its length.
+        """
         text = ""
         while size and not text and (text := self._held + (more := self._read(size))):
             self.line += bool(more)
@@ -49,11 +54,14 @@ class Document:
         return _HALF.sub(lambda it: it[0] if it[1] else "\ufffd", text).encode()
 
     def outline(self) -> list[Any]:
-        """The first values, each with only the first members of its arrays and objects."""
+        """Return the first top-level values, with their arrays and objects cut down to a sample."""
         return [self._outline(*first) for first in islice(self.events, _SAMPLE)]
 
     def members(self, path: str | None) -> Iterator[tuple[str | int, Any]]:
-        """Each key or place under a path such as `.races.1.results`. None gives whole values."""
+        """Yield each key or position, with its value, under a path such as `.races.1.results`.
+
+        If `path` is None, yield the top-level values.
+        """
         tops = enumerate(self.events)
         for key, first in (
             tops if path is None else (m for _, it in tops for m in self._at(it, path))
@@ -118,7 +126,7 @@ def opened(text: Text, by_line: bool = False) -> Iterator[Document]:
     except RecursionError:
         raise InvalidInput("the JSON nests too deeply") from None
     except (ijson.JSONError, UnicodeError, ArithmeticError) as error:
-        if not by_line:  # ijson names no line, so it is fed them singly until it fails again
+        if not by_line:  # ijson reports no line number, so parse again line by line to find it
             with opened(text, by_line=True) as again:
                 all(again.events)
         cause = str(error).partition("\n")[0]

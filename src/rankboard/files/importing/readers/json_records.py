@@ -26,13 +26,14 @@ from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.shapes import to_json
 
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=str)
-# Remarks are not JSON, but no reason to take the file for CSV and then blame its quotes.
+# Matches the start of JSON, even after comments or a code fence. Those are invalid, but the file
+# should not be taken for CSV and get a confusing error about quotes.
 _START = re.compile(
     r'(?P<remark>(?:\s*(?://.*|#.*|```.*|/\*(?s:.*?)\*/))*+)\s*(\{\s*["}]|\[\s*[][{])'
 )
-# How far down fields are columns without being asked for.
+# Nested fields become columns down to this depth, or deeper if an option names one.
 _DEEPEST = 3
-# How likely each shape is to be the records, if its columns do not tell.
+# Shapes of JSON that may hold the records, least likely first. Used if the columns do not decide.
 _LONE, _SCORES, _MAP, _LIST = range(4)
 _NO_RECORDS = "the JSON shows no records; give their path, such as data.rows, or . for the top"
 
@@ -55,14 +56,14 @@ def read_json(text: Text, options: ImportOptions) -> Table:
     def records() -> Iterator[tuple[int, Any]]:
         return _lines(text) if by_line else enumerate(_members(text, path), 1)
 
-    # Any record may bring a field that the others lack, so the header takes a pass of its own.
+    # Any record may have a field that the others lack, so a separate pass collects the header.
     names: dict[str, None] = {}
     lists = False  # whether the records are arrays, and so the rows of a grid
     for _, record in records():
         if lists := isinstance(record, list) and not names:
             break
         for name in _flatten(record, depth):
-            # Nested fields may be countless, and must not crowd out the others.
+            # Nested fields get only half of the limit, so that they cannot crowd out the others.
             if len(names) < limits.IMPORT_FIELDS // (1 + ("." in name)):
                 names[name] = None
 
@@ -70,7 +71,7 @@ def read_json(text: Text, options: ImportOptions) -> Table:
         if lists:
             return list(map(_cell, record if isinstance(record, list) else [record]))
         cells = list(map(_cell, map(_flatten(record, depth).get, names)))
-        # What is no object goes beyond the last column, which makes a bad row of it.
+        # A record that is not an object gets an extra cell, so that it is reported as a bad row.
         return cells if isinstance(record, dict) else [*cells, _cell(record) or "null"]
 
     def chunks() -> Iterator[Chunk]:
@@ -136,7 +137,7 @@ def _find(text: Text, options: ImportOptions) -> tuple[str | None, list[str]]:
         )
     found = dict(_candidates(tops[0], "", named))
     most = max(found.values(), default=())
-    # An object may be a record itself, or the first of many as jq prints them.
+    # A top-level object may itself be a record, or the first of many, as jq prints them.
     if isinstance(tops[0], dict) and _likelihood(tops, _MAP, named) > most:
         return None, []
     if not most:
@@ -154,7 +155,7 @@ def _find(text: Text, options: ImportOptions) -> tuple[str | None, list[str]]:
 
 
 def _is_by_column(top: Any, named: set[str]) -> bool:
-    """Whether headers lead to numbered cells, as in `{"name": {"0": "ana"}, "score": {"0": 5}}`."""
+    """Whether the JSON is stored by column, as in `{"name": {"0": "ana"}, "score": {"0": 5}}`."""
     headers = [key for key in top if is_known(str(key)) or simplified(str(key)) in named]
     if not isinstance(top, dict) or len(headers) < min(2, len(top) / 2):
         return False
@@ -174,22 +175,22 @@ def _candidates(value: Any, path: str, named: set[str]) -> Iterator[tuple[str, t
         likely = _likelihood(rows, _LIST if is_table(value) else _MAP, named)
         yield path, likely
         if len(rows) > 1 and likely[0] == len(named) and (is_table(value) or any(likely[:2])):
-            return  # what lies deeper belongs to one record
+            return  # anything nested deeper is part of a single record
     elif isinstance(value, dict) and rows and not any(isinstance(it, dict | list) for it in rows):
         words = [key for key, it in members.items() if not is_number(str(it))]
-        # At the top there is nothing else that it could be, unless it is one record.
+        # A flat top-level object can only map players to scores, unless it is a single record.
         details = {*words, *filter(is_known, map(str, members))} if path else ()
         if not any(map(is_known, words)) and 2 * len(details) <= len(rows):
             yield path, (0, 0, _SCORES, len(rows))
     for key, member in members.items():
         inner = _candidates(member, f"{path}.{key}", named)
-        # Within one of several records, an object is that record's details.
+        # An object inside one of several records is that record's details, so only lists qualify.
         several = isinstance(value, list) and len(rows) > 1
         yield from (it for it in inner if not several or it[1][2:] == (_LIST,))
 
 
 def _likelihood(rows: list[Any], shape: int, named: set[str]) -> tuple[int, ...]:
-    """How many of the columns were named, then how many are usual, and then the shape."""
+    """Rate rows as the records: by columns that options name, then usual headers, then shape."""
     names = (
         row if isinstance(row, list) else _flatten(row, limits.METADATA_DEPTH) for row in rows[:20]
     )
@@ -231,4 +232,4 @@ def _cell(value: object) -> str:
     try:
         return Typed(to_json(value).decode())
     except (UnicodeError, RecursionError):
-        return "\ud800"  # not text either, so it is refused wherever it is used
+        return "\ud800"  # a lone surrogate is invalid text, so the cell is refused if it is used

@@ -20,7 +20,7 @@ def open_sorted_set(url: str, key: str | None, *, descending: bool) -> Iterator[
         copy.execute("CREATE TABLE members (member PRIMARY KEY, score, data) WITHOUT ROWID; BEGIN")
         copy.executemany("REPLACE INTO members VALUES (?, ?, ?)", scan_sorted_set(url, key))
         size, with_data = copy.execute("SELECT count(*), count(data) FROM members").get
-        # The server's own order, so that tied members keep their places.
+        # Sort as the server does, so that tied members keep their places.
         way = "DESC" if descending else "ASC"
         found = copy.execute(f"SELECT * FROM members ORDER BY score {way}, member {way}")
         rows = ([_text(member), _score(score), _text(data or b"")] for member, score, data in found)
@@ -37,7 +37,7 @@ def open_sorted_set(url: str, key: str | None, *, descending: bool) -> Iterator[
 
 
 def _text(raw: bytes) -> str:
-    return raw.decode(errors="surrogateescape")  # which makes a bad row of what is not UTF-8
+    return raw.decode(errors="surrogateescape")  # invalid UTF-8 is later reported as a bad row
 
 
 def _score(score: float) -> str:

@@ -1,4 +1,4 @@
-"""From bytes to text."""
+"""Detects a file's encoding, and reads the file as text."""
 
 import codecs
 import io
@@ -13,19 +13,20 @@ from rankboard.model import limits
 from rankboard.model.errors import InvalidInput, quoted
 
 _BLOCK = 1 << 20
-# Left free, the library takes most small Western files for something else.
+# The encodings to consider. Unrestricted, the detector misidentifies most small Western files.
 _ENCODINGS = ["utf_8", "cp1252", *(f"utf_{n}{end}" for n in (16, 32) for end in ("", "_le", "_be"))]
 NOT_A_TABLE = "the file is not CSV, TSV, JSON, JSON Lines or a spreadsheet, or it needs --encoding"
 
 
 class Text:
-    """A file whose every byte is known to be good in its encoding."""
+    """A text file, all of which has been checked to be valid in its encoding."""
 
     def __init__(self, file: IO[bytes], encoding: str | None) -> None:
         self._file = file
         self.size = size_of(file)
         if not encoding:
-            # Gamers' names are so odd that its default threshold turns down some valid UTF-8.
+            # Gamers' names are so odd that the detector's default threshold rejects
+            # some valid UTF-8.
             fits = from_bytes(self._telling(), cp_isolation=_ENCODINGS, threshold=2)
             if not fits:
                 raise InvalidInput(NOT_A_TABLE)
@@ -62,7 +63,10 @@ class Text:
                 text.detach()
 
     def rows_at_once(self, most: int) -> int:
-        """How many lines may be held together. Raises if any is longer than the limit."""
+        """Return how many lines to hold in memory at once.
+
+        Raise if a line is over the length limit.
+        """
         limit, line, length = limits.IMPORT_LINE_BYTES, 1, 0
         # A line that lies within one block is short enough, so only the ends of blocks matter.
         for block in self._blocks(limit):
@@ -86,7 +90,7 @@ class Text:
         return iter(lambda: self._file.read(size), b"")
 
     def _telling(self) -> bytes:
-        """The file may not fit in memory, so its first block beyond ASCII stands for it."""
+        """Return a sample for detecting the encoding: the first block that is not all ASCII."""
         block = bytearray(next((it for it in self._blocks(_BLOCK) if not it.isascii()), b""))
         while not block[-2:].isascii() and self.done < self.size and len(block) < _BLOCK + 4096:
             block += self._file.read(4)  # so as not to end inside a character

@@ -1,4 +1,4 @@
-"""Spreadsheets."""
+"""Reads a spreadsheet, such as an xlsx, xls or ods file, as a table."""
 
 import re
 import zipfile
@@ -31,7 +31,7 @@ _DAMAGE = (
     RuntimeError,
     ValueError,
 )
-# A time of a day or more comes as a date just after a workbook's day zero, of which there are two.
+# A duration of a day or more is read as a date just after the workbook's epoch, in 1900 or 1904.
 _DAY_ZERO = {1900: "1899-12-31", 1904: "1904-01-01"}
 
 
@@ -60,9 +60,10 @@ def read_workbook(file: IO[bytes], options: ImportOptions) -> Table:
 
 
 def _require_modest(file: IO[bytes]) -> None:
-    """Go through it once without keeping anything, since a zip file's own sizes may be false.
+    """Refuse a zipped workbook that would take too much memory to read.
 
-    The reader holds every cell from the first to the last, and a copy of each text that repeats.
+    A zip file's stated sizes may be false, so this streams through the content to measure it. The
+    reader holds every cell from the first to the last, and a copy of each text that repeats.
     """
     packed, size, filled, shared = size_of(file), 0, 0, list[int]()
     row = column = height = width = rows = copies = 0
