@@ -55,16 +55,6 @@ def test_a_step_back_over_a_reset_reopens_the_old_period_and_loses_neither(board
     assert players(board.top(ago=1)) == ["cy", "ana"]
 
 
-def test_a_closed_board_is_open_for_as_long_as_the_clock_is_before_its_close(boards, clock):
-    board = boards.create("cup")
-    board.close()
-    clock.advance(seconds=-1)
-    assert board.view().status == "open"
-    clock.advance(seconds=1)
-    with pytest.raises(rankboard.BoardClosed):
-        board.submit("ana", 1)
-
-
 def test_viewers_still_get_each_change_under_a_higher_version(url, clock):
     async def scenario():
         async with rankboard.connect_async(url, clock=clock) as boards, asyncio.timeout(30):

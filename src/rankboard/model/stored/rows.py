@@ -6,7 +6,7 @@ Below, `|` is the byte 1, and attempts, times and digests are in hex.
 
     c<period> <player>      `ledger.Claim`
     e<time>                 `ledger.StoredEvent`, an event
-    f<player>               empty: their entries and attempts have yet to follow a ban or an erasure
+    f<player>               how far their entries and attempts have followed a ban or an erasure
     i<digest>               an import into a board in use that has begun
     l<player>|<attempt>     `log.Record`
     o<cause>|<period>       an occurrence that has yet to become an event: see `HELD`

@@ -1,4 +1,4 @@
-"""Bringing a store of format 1 or 2 up to format 3. Nothing else knows the older formats.
+"""Bringing a store of format 1 or 2 up to format 3.
 
 `opening` stamps the store and replaces its jobs, `boards` converts one board, and `old_records`
 reads the old values. Each step is safe to kill, to repeat, and to run in two processes at once.
