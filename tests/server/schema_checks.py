@@ -31,7 +31,7 @@ DEPENDS_ON_THE_BOARD = [
     "(settings|score|idempotency)_conflict ",
     "unknown_segment ",
     "invalid_cursor ",
-    "invalid_input period: must be one of this board's kinds",
+    "invalid_input .*period: must be one of this board's kinds",
     "invalid_input ago: (there is no .* back|goes with a kind)",
     "invalid_score .*(has a fraction|is a time, which needs|must be from .* to )",
     # A list, where the board has no columns.
@@ -53,6 +53,7 @@ NO_SCHEMA_CAN_SAY = [
     "invalid_input (min_score: must not be above|opens_at: must not be after|grace: must span)",
     "invalid_input .*player: is required",  # from a key
     "invalid_input .*hold: cannot go with backfill",
+    "invalid_input .*period: goes instead of at",
     "invalid_input periods: .* must (be .* long|count from a date|not name the same)",
     "invalid_input (leagues|teams.*): (promote and|follow the|the board has no|is needed)",
     "invalid_input (grace: cannot go with leagues|leagues.tiers: must not name .* twice)",

@@ -410,7 +410,7 @@ class Chaos:
         banned = set(self._board.bans())
         self._narrow(lambda player: player in banned, lambda _, world: bool(world.banned))
         if self._has_history:
-            self._compare_attempts()
+            self._compare_attempts(banned)
         self._compare()
         for player in banned:  # whose entries must be right too
             self._board.unban(player)
@@ -431,14 +431,15 @@ class Chaos:
             assert got in expected, f"{player} has {got}, not any of {expected}"
             self._worlds[player] = list(compress(worlds, (got == each for each in expected)))
 
-    def _compare_attempts(self):
+    def _compare_attempts(self, banned):
         stored = {player: list(self._board.history(player, 1000)) for player in self._players}
         now = self.now(), timedelta(0), self.now()
         self._narrow(
             lambda player: list(map(_told, map(asdict, stored[player]))),
             lambda player, world: world.after(lambda it: it.history_of(player), *now)[1],
         )
-        waiting = [it.id for found in stored.values() for it in found if it.state == "pending"]
+        unbanned = (it for player in stored.keys() - banned for it in stored[player])
+        waiting = [it.id for it in unbanned if it.state == "pending"]
         assert sorted(it.id for it in self._board.pending(1000)) == sorted(waiting)
 
     def _compare(self):
