@@ -10,6 +10,7 @@ import pytest
 import rankboard
 from rankboard import files
 from tests.support.checks import fill_many, tidy_fully
+from tests.support.loading import load_board
 
 SETTINGS = {"periods": ["daily", "all-time"], "segments": ["land"], "ties": "dense", "retain": 3}
 HISTORY = {"history": True, "history_days": 5, "review_top": 2}
@@ -155,3 +156,16 @@ def test_a_ban_and_an_export_take_no_more_steps_for_other_periods(clock, work):
             files.export_file(boards, "b", io.BytesIO())
             totals.append((banning, steps.total() - banning))
     assert all(0 < many < 1.5 * few for few, many in zip(*totals, strict=True))
+
+
+def test_a_step_of_clearing_a_deleted_board_takes_no_more_for_a_larger_one(tmp_path, work):
+    _, steps = work
+    totals = []
+    for size in (5_000, 50_000):
+        load_board(url := str(tmp_path / f"{size}.db"), "b", size)
+        with rankboard.connect(url) as boards:
+            boards.delete("b")
+            steps.clear()
+            boards.tidy()
+            totals.append(steps.total())
+    assert 0 < totals[1] < 1.25 * totals[0]

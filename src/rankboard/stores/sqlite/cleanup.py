@@ -148,7 +148,13 @@ def _delete_rows(txn: Transaction, table: str, owner: int | str, budget: int) ->
     if budget <= 0:
         return budget
     column, key, cost = _TABLES[table]
-    rows = f"SELECT {key} FROM {table} WHERE {column} = ?1 LIMIT ?2"
-    query = f"DELETE FROM {table} WHERE {column} = ?1 AND ({key}) IN ({rows})"
-    txn.sql.execute(query, (owner, budget // cost + 1))
+    own = f"FROM {table} WHERE {column} = ?"
+    # With `IN` and a key of several columns, SQLite would go through all of the owner's rows.
+    query = f"SELECT {key} {own} ORDER BY {key} LIMIT 1 OFFSET ?"
+    first_kept = txn.sql.execute(query, (owner, budget // cost + 1)).fetchall()
+    if first_kept:
+        marks = ", ".join("?" * len(first_kept[0]))
+        txn.sql.execute(f"DELETE {own} AND ({key}) < ({marks})", (owner, *first_kept[0]))
+    else:
+        txn.sql.execute(f"DELETE {own}", (owner,))
     return budget - txn.sql.connection.changes() * cost
