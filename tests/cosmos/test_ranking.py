@@ -207,6 +207,8 @@ def test_ranks_survive_faults_and_workers_that_die_and_race(
     boards, store, proxy, clock, monkeypatch, tiny_nodes, ties
 ):
     monkeypatch.setattr(worker, "RUN_SIZE", 15)
+    # The injected throttling would otherwise slow `check` to a request a second.
+    monkeypatch.setattr("rankboard.stores.cosmos.pace._LONGEST_GAP", 0.005)
     given = {"order": "desc", "keep": "sum", "ties": ties, "segments": ["land"]}
     board, model = boards.create("b", **given, rank_by="cached"), Reference(given, clock)
     random, chance, keys = Random(ties), Random(1), count()
