@@ -103,6 +103,21 @@ def test_an_erasure_that_races_a_claim_leaves_no_trace(boards, store, interrupte
     assert number > 2
 
 
+def test_a_score_that_races_an_erasure_brings_back_no_locked_name(boards, interrupted):
+    def submit(own):
+        own.get("b").submit("ana", 1)
+
+    for number in count():
+        board = boards.create("b")
+        boards.rename("ana", "Locked", lock=True)
+        if not interrupted(submit, number, lambda _: boards.erase("ana")):
+            break
+        member = board.member("ana")
+        assert member is None or member.name is None
+        boards.delete("b")
+    assert number > 2
+
+
 def test_a_backup_ends_though_a_ban_comes_with_each_batch(boards, connect, monkeypatch):
     fill(boards.create("b"), ana=1, bo=2)
     other, cheats, members = connect(), count(), Spool.members

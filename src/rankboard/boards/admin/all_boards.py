@@ -148,7 +148,7 @@ class RenamePlayer(Request[Renamed]):
             await store_lists.put(session, LOCKS, {who: self.name or ""})
             await store_lists.renew_boards(session)
         elif is_admin:
-            await store_lists.put(session, LOCKS, {who: None})
+            await store_lists.unlock(session, who)
 
         def rename(player: Player, draft: Draft) -> None:
             if not player.joined:
@@ -183,7 +183,7 @@ class ErasePlayer(Request[Erased]):
     async def answer(self, session: Session, caller: Caller) -> Erased:
         who, erased, unreadable = str(self.player).encode(), 0, None
         visited: list[BoardRecord] = []
-        await store_lists.put(session, LOCKS, {who: None})
+        await store_lists.unlock(session, who)
         async for board in session.store.catalog.holding(who):
             if isinstance(board, Unreadable):
                 unreadable = unreadable or board

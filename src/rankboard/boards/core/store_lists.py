@@ -88,6 +88,12 @@ async def put(session: Session, which: bytes, players: Mapping[bytes, str | None
     return changed
 
 
+async def unlock(session: Session, who: bytes) -> None:
+    """Drop a player's locked name, so that not even a write that was planned before can use it."""
+    if await put(session, LOCKS, {who: None}):
+        await renew_boards(session)
+
+
 async def renew_boards(session: Session) -> None:
     """Raise every board's revision, so that each connection rereads the lists before it writes."""
     async for boards in session.pages():
