@@ -43,6 +43,9 @@ class Referee:
             # A board that has just appeared pays nobody until it has been held to the store's bans.
             if step.call.is_polled and reply == "not_final":
                 continue
+            # Fixing cut-offs changes a board, and a restore leaves one alone that has changed.
+            if step.call.is_polled and step.rival and reply == "conflict":
+                continue
             if role in expected and (not call.combine or isinstance(reply, str)):
                 require_equal(f"the reply to {call.verb}", reply, expected[role])
         reading.compare(model)

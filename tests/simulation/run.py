@@ -150,7 +150,9 @@ class Run:
             if step.rival and call.is_polled:
                 polled.add(str(reply_of(rival.on_store, other)))
                 polled.add(str(step.rival_reply))
-                assert len(polled - {"not_final"}) < 2, f"polled again {point}, it gave {polled}"
+                # The restore's own upkeep may let the period expire.
+                answers = polled - {"not_final", "period_not_found"}
+                assert len(answers) < 2, f"polled again {point}, it gave {polled}"
             if len(passed) <= chosen or step.rival or not (kills or rival):
                 return
             # A test's clock travels in the command, so by now a real server's would differ.
