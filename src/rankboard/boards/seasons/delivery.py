@@ -162,7 +162,8 @@ async def _take(draft: Ledger) -> tuple[StoredEvent, Event] | None:
 async def _conclude(stored: StoredEvent, failure: Undelivered | None, draft: Ledger) -> Outcome:
     progress, now = await draft.progress(), draft.state.clock()
     outcome: Outcome = "failed" if failure else "delivered"
-    if progress.delivered >= stored.stamp:  # this try outlasted its turn, and another succeeded
+    # If this delivery took so long that another worker has since sent the event, change nothing.
+    if progress.delivered >= stored.stamp:
         return outcome
     progress.failing_since = (progress.failing_since or now) if failure else None
     if not failure or now >= _waiting_since(progress, stored) + _PATIENCE:

@@ -27,7 +27,7 @@ from rankboard.stores.valkey.migration import old_records
 from rankboard.stores.valkey.scripts import BOARD, UPGRADE
 from rankboard.stores.valkey.transport.link import Argument
 
-# A verb, a key and the other arguments, as upgrade.lua runs it.
+# A Valkey command for upgrade.lua to run: its name, its key and its other arguments.
 _Command = tuple[bytes, bytes, Sequence[bytes]]
 # Some of a hash's fields with their values, or a sorted set's members with their scores.
 _Batch = dict[bytes, bytes]
