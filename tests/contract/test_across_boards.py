@@ -14,7 +14,7 @@ from rankboard.model import limits
 from tests.support.checks import fill, mentions, pages, players, ranks, refused, tidy_fully
 
 
-def test_case_18_a_ban_reaches_every_board_and_those_made_later(boards):
+def test_a_ban_reaches_every_board_and_those_made_later(boards):
     old = [boards.create(name) for name in ("a", "b")]
     for board in old:
         fill(board, eve=9, ana=1)

@@ -46,7 +46,7 @@ def direct(store, clock):
         yield boards
 
 
-def test_case_1_a_void_brings_back_the_honest_run_and_an_accept_undoes_it(boards):
+def test_a_void_brings_back_the_honest_run_and_an_accept_undoes_it(boards):
     board = boards.create("b", history=True)
     honest = board.submit("ana", 100, metadata={"replay": "a.rec"})
     board.submit("bo", 100)
@@ -65,7 +65,7 @@ def test_case_1_a_void_brings_back_the_honest_run_and_an_accept_undoes_it(boards
     assert board.view().attempts == 3
 
 
-def test_case_2_a_void_reaches_finished_periods(boards, clock):
+def test_a_void_reaches_finished_periods(boards, clock):
     clock.set("2026-03-01T12:00:00Z")
     board = boards.create("b", history=True, keep="sum", periods=["all-time", "daily"])
     board.submit("ana", 10)
@@ -77,7 +77,7 @@ def test_case_2_a_void_reaches_finished_periods(boards, clock):
     assert [board.entry("ana", period=period).score for period in periods] == [15, 10, 5]
 
 
-def test_case_3_latest_falls_back_one_attempt_at_a_time(boards):
+def test_latest_falls_back_one_attempt_at_a_time(boards):
     board = boards.create("b", history=True, keep="latest")
     first, second, third = (board.submit("ana", n).attempt for n in (1500, 1520, 1490))
     left = [(board.void(each), scores(board.top()))[1] for each in (second, third, first)]
@@ -85,7 +85,7 @@ def test_case_3_latest_falls_back_one_attempt_at_a_time(boards):
     assert board.view().members == 1
 
 
-def test_case_4_an_entry_from_before_history_is_where_a_void_returns(boards, clock):
+def test_an_entry_from_before_history_is_where_a_void_returns(boards, clock):
     board = boards.create("b")
     before = board.submit("ana", 70, metadata={"run": 1})
     assert before.attempt is None
@@ -95,7 +95,7 @@ def test_case_4_an_entry_from_before_history_is_where_a_void_returns(boards, clo
     assert (board.entry("ana"), story(board, "ana")) == (before.entry, [(900, "void")])
 
 
-def test_case_5_old_attempts_are_folded_into_the_start(boards, store, clock):
+def test_old_attempts_are_folded_into_the_start(boards, store, clock):
     board = boards.create("b", history=True, history_days=1, keep="sum")
     old = board.submit("ana", 10, metadata={"note": "the-first-run"}).attempt
     board.submit("ana", 0)
@@ -113,7 +113,7 @@ def test_case_5_old_attempts_are_folded_into_the_start(boards, store, clock):
         board.void(old)
 
 
-def test_case_6_a_void_loses_none_of_the_scores_that_race_it(store):
+def test_a_void_loses_none_of_the_scores_that_race_it(store):
     async def main():
         async with (
             rankboard.connect_async(store.url) as boards,
@@ -129,7 +129,7 @@ def test_case_6_a_void_loses_none_of_the_scores_that_race_it(store):
     assert asyncio.run(main()) == (100, [])
 
 
-def test_case_7_a_score_that_would_lead_waits_and_keeps_its_place_in_line(boards):
+def test_a_score_that_would_lead_waits_and_keeps_its_place_in_line(boards):
     board = boards.create("b", history=True)
     fill(board, bo=90, cy=80)
     board.update(review_top=2)
@@ -141,7 +141,7 @@ def test_case_7_a_score_that_would_lead_waits_and_keeps_its_place_in_line(boards
     assert (ranks(board.top(2)), list(board.pending())) == ([("ana", 1), ("di", 2)], [])
 
 
-def test_case_8_a_period_is_not_final_while_an_attempt_awaits_review(boards, clock):
+def test_a_period_is_not_final_while_an_attempt_awaits_review(boards, clock):
     clock.set("2026-03-01T23:59:00Z")
     board = boards.create("b", history=True, periods=["daily"])
     held = board.submit("ana", 7, hold=True)

@@ -33,7 +33,7 @@ def tiers(board, who=SIX):
     return "".join(board.league(player).tier[0] for player in who)
 
 
-def test_case_12_cohorts_fill_in_order_and_their_winners_go_up(board, clock):
+def test_cohorts_fill_in_order_and_their_winners_go_up(board, clock):
     assert cohorts(board) == ["bronze-1"] * 4 + ["bronze-2"] * 2
     league = board.league("p2")
     assert (league.period, league.final, league.ends_at) == (
@@ -66,7 +66,7 @@ def test_the_last_of_a_full_cohort_goes_down_and_nobody_leaves_the_top(boards, c
 
 
 @pytest.mark.parametrize("retain", [None, 0])
-def test_case_13_a_tier_outlasts_missed_weeks_and_retain(boards, board, store, clock, retain):
+def test_a_tier_outlasts_missed_weeks_and_retain(boards, board, store, clock, retain):
     board.update(retain=retain)
     board.submit("p2", 0, metadata={"a": 1}), board.submit("p2", 1, metadata={"a": "leftover"})
     for _ in range(5):
@@ -97,7 +97,7 @@ def score_twice(url, names):
             boards.get("b").submit(name, 1)
 
 
-def test_case_14_no_race_overfills_a_cohort(store):
+def test_no_race_overfills_a_cohort(store):
     names = [f"p{n}" for n in range(100)]
     settings = {"periods": ["yearly"], "leagues": LEAGUES | {"size": 30}}
     with rankboard.connect(store.url) as boards:

@@ -45,7 +45,7 @@ def won(board, **where):
     "silver",
     [pytest.param({"top_percent": 50}, marks=pytest.mark.needs("deep-prizes")), {"top": 2}],
 )
-def test_case_16_one_claim_succeeds_and_a_ban_promotes_nobody(boards, connect, silver):
+def test_one_claim_succeeds_and_a_ban_promotes_nobody(boards, connect, silver):
     board = boards.create("b", prizes=[PODIUM[0], {"name": "silver", **silver}])
     fill(board, **FOUR)
     board.close()

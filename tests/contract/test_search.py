@@ -17,7 +17,7 @@ def named(board, **names):
     board.submit_many(items)
 
 
-def test_case_19_a_name_is_found_far_down_whatever_its_case_and_accents(boards, store):
+def test_a_name_is_found_far_down_whatever_its_case_and_accents(boards, store):
     board, crowd = boards.create("b"), sized(store, 400, 20)
     board.submit_many(Submission(n, 100 + n, name=f"Zz {n}") for n in range(crowd))
     named(board, a="Zoë", b="zoey", c="Zoltan")

@@ -28,7 +28,7 @@ def totals(board, **where):
     return [(it.team, it.score) for it in board.teams(size=1000, **where)]
 
 
-def test_case_15_totals_follow_a_ban_and_a_transfer(boards):
+def test_totals_follow_a_ban_and_a_transfer(boards):
     board = boards.create("b", segments=["clan"], teams={"by": "clan", "top": 2})
     play(board, red=[10, 8, 7], blue=[12, 5])
     assert list(board.teams()) == [Team("red", 1, 18, 3), Team("blue", 2, 17, 2)]

@@ -14,7 +14,7 @@ def march(clock, day):
     clock.set(f"2026-03-{day:02}T12:00:00Z")
 
 
-def test_case_9_points_leave_a_window_with_nothing_running(boards, clock):
+def test_points_leave_a_window_with_nothing_running(boards, clock):
     march(clock, 1)
     board = boards.create("b", keep="sum", periods=["rolling:7d"])
     board.submit("ana", 10)
@@ -26,7 +26,7 @@ def test_case_9_points_leave_a_window_with_nothing_running(boards, clock):
     assert held == [[("ana", 15)], [("ana", 5)], [("ana", 5)], []]
 
 
-def test_case_10_an_unchanged_rating_keeps_a_player_active(boards, clock):
+def test_an_unchanged_rating_keeps_a_player_active(boards, clock):
     march(clock, 1)
     board = boards.create("b", keep="latest", periods=["all-time", "rolling:7d"])
     board.submit("ana", 2000), board.submit("bo", 2100)
@@ -37,7 +37,7 @@ def test_case_10_an_unchanged_rating_keeps_a_player_active(boards, clock):
     assert scores(board.top()) == [("bo", 2100), ("ana", 2000)]
 
 
-def test_case_11_a_launched_board_gains_a_period(boards, clock):
+def test_a_launched_board_gains_a_period(boards, clock):
     board = boards.create("b", keep="sum")
     board.submit("vet", 5000, idempotency_key="k")
     clock.advance(hours=1)

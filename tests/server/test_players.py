@@ -10,7 +10,7 @@ def admin(keyed_server):
     return keyed_server.client(ADMIN_KEY)
 
 
-def test_case_20_a_guests_score_counts_and_the_admins_name_stays(keyed_server, admin, url):
+def test_a_guests_score_counts_and_the_admins_name_stays(keyed_server, admin, url):
     admin.put(url, json={"player_writes": True})
     guest = keyed_server.client().post("/guests").json()
 
