@@ -105,7 +105,7 @@ def test_an_upgrade_can_be_interrupted_all_along_its_way(store, interrupt):
 
 
 @interruptions
-@pytest.mark.parametrize("name", ["diary", "season", "runs", "unfinished"])
+@pytest.mark.parametrize("name", ["diary", "season", "runs", "tally", "unfinished"])
 @support.copies("valkey", samples=["format2"], but=["redis", "cluster"])
 def test_a_board_s_upgrade_can_be_interrupted_before_any_round_trip(
     store, monkeypatch, interrupt, name

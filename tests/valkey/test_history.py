@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from rankboard import files
-from rankboard.stores.messages import ROWS_PER_COMMIT
+from rankboard.boards.core.commit import LOG_PAGE
 from rankboard.stores.valkey.board import dumping
 from tests.support.checks import fill_many, mentions, scores, tidy_fully
 from tests.support.valkey_faults import at_each_trip, before_each_trip
@@ -33,7 +33,7 @@ def test_a_score_pays_for_history_with_one_command_and_only_where_it_is_on(store
 
 
 def test_no_step_of_an_erasure_takes_more_than_its_share(store, boards):
-    board, most = boards.create("b", history=True), ROWS_PER_COMMIT - 1
+    board, most = boards.create("b", history=True), LOG_PAGE
     fill_many(board, [("a", 1)] * (3 * most) + [("ab", 1)])
     client, sizes = store.client("b"), []
     (log,) = client.keys("*:rows")

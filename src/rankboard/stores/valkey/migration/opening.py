@@ -51,6 +51,9 @@ async def _replace_jobs(catalog: ValkeyCatalog, living: dict[tuple[str, str], Li
     async for packed in _members(catalog, "jobs"):
         old = old_records.job(packed)
         note = await catalog.router.call(b"HGET", _key(catalog, "notes"), packed) or b""
+        # Another process may have finished meanwhile, and deleted the old jobs and their notes.
+        if await catalog.router.call(b"ZSCORE", _key(catalog, "jobs"), packed) is None:
+            return
         if old[:2] in living:
             for job in upgrading.carried(old.kind, old.board, old.incarnation, old.subject, note):
                 await catalog.jobs.put(job, "upgrade")
