@@ -48,6 +48,8 @@ def test_the_list_of_bans_is_honest_searchable_and_safe_to_double_click(dashboar
         for _ in range(2):
             page.mouse.click(spot["x"] + 5, spot["y"] + 5)
             expect(button(bans, "Lifted")).to_have_count(1)
+        # The lift makes room on the first page for one more.
+        expect(names(bans)).to_have_count(51)
 
         failing = Trap(page, "/bans/p", fails=True)
         button(bans, "Lift ban").last.click()
