@@ -12,7 +12,6 @@ from msgspec.structs import astuple
 from rankboard.files.spool import Spool, Spooled
 from rankboard.model.board.schedule import AHEAD
 from rankboard.model.rulebook import Rulebook
-from rankboard.model.rules.keep import StoredEntry
 from rankboard.model.rules.players import Player, Profile, Refusal
 from rankboard.model.rules.replay import Replay, rewrite
 from rankboard.model.stored.transfer import EntryRecord
@@ -44,7 +43,7 @@ def catch_up(spool: Spool, book: Rulebook) -> None:
             rewrite(player, replays[who], kept, book.rules)
         for period in kept:
             if (held := player.entries.get(period)) != before.get(period):
-                entry = EntryRecord(who, *astuple(held)[:-1]) if held else None
+                entry = EntryRecord.of(who, held) if held else None
                 changed.setdefault(period, {})[who] = entry
     for period, entries in changed.items():
         for some in spool.entry_piles.pop(period, ()):
@@ -61,5 +60,5 @@ def _players(spool: Spool, written: dict[bytes, set[str]]) -> dict[bytes, Player
     for period, pile in spool.entry_piles.items():
         for entry in chain.from_iterable(pile):
             if period in written.get(entry.player, ()):
-                players[entry.player].entries[period] = StoredEntry(*astuple(entry)[1:])
+                players[entry.player].entries[period] = entry.entry()
     return players

@@ -152,7 +152,7 @@ class Fold:
         if done := self._who:
             self._members.append(MemberRecord(done, *astuple(self._player.profile)))
             for period, held in self._player.entries.items():
-                self._entries[period].append(EntryRecord(done, *astuple(held)[:-1]))
+                self._entries[period].append(EntryRecord.of(done, held))
         self._who, self._player = who, Player()
 
     def _flush(self) -> None:

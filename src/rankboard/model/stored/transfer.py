@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from rankboard.model.rules.keep import StoredEntry
 from rankboard.model.rules.log import Record
 from rankboard.model.stored.rows import Row
 
@@ -36,6 +37,16 @@ class EntryRecord(Struct, array_like=True, gc=False):
     segments: bytes = b""
     timeline: bytes = b""
     start: bytes = b""
+
+    @classmethod
+    def of(cls, player: bytes, it: StoredEntry) -> "EntryRecord":
+        return cls(player, it.head, it.seen, it.metadata, it.segments, it.timeline, it.start)
+
+    def entry(self) -> StoredEntry:
+        """Return the entry that this record holds, not hidden."""
+        return StoredEntry(
+            self.head, self.seen, self.metadata, self.segments, self.timeline, self.start
+        )
 
 
 class Sink(Protocol):

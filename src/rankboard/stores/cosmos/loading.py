@@ -152,7 +152,7 @@ def _documents(
 
     def entries(period: str) -> Iterator[tuple[bytes, str, StoredEntry]]:
         for entry in chain.from_iterable(contents.entries(period)):
-            yield entry.player, tags[period], StoredEntry(*astuple(entry)[1:])
+            yield entry.player, tags[period], entry.entry()
 
     def document(player: bytes) -> PlayerDocument:
         made = PlayerDocument.blank(partition, player)
