@@ -51,6 +51,8 @@ class Reading:
         self.tops = {}
         # Likewise their stages, each with all of its entries.
         self.stages = {}
+        # The periods whose winners were read.
+        self._judged = set()
 
     def _read(self, verb, *arguments, **options):
         if verb == "store_bans":
@@ -190,11 +192,17 @@ class Reading:
             ending = model.ending(period)
             if ending.has_cutoffs and model.final(period):
                 found = self.read("winners", period)
+                self._judged.add(period)
                 possible = {it: model.winners_by(it, period) for it in model.possible(period)}
                 fitting = frozenset(it for it, winners in possible.items() if winners == found)
                 if not fitting:
                     require_equal(f"the winners of {period.id}", found, min(possible.values()))
                 model.narrow(period, fitting)
+
+    def tell_of_fixed_cutoffs(self, model):
+        """Winners that were read for the sake of another model have fixed them in this one too."""
+        for period in self._judged & model.data.entries.keys():
+            model.fix(period)
 
     def compare_events(self, model, events):
         """`events` are those recorded since the last such call. Upkeep must have run."""

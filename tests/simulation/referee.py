@@ -28,7 +28,7 @@ class Referee:
             )
             ways = [way for it in self._models[board] for way in outcomes.every_way(it, play)]
             try:
-                ways = self._keep(board, ways, partial(self._compare, step, reading))
+                ways = self._keep(board, reading, ways, partial(self._compare, step, reading))
             finally:
                 self._laws.check_totals(self._boards[board].settings, reading.tops, reading.stages)
                 self._laws.check_finals(board, step, reading.tops, reading.stages)
@@ -54,7 +54,7 @@ class Referee:
                 require_equal(f"the reply to {call.verb}", reply, expected[role])
         reading.compare(model)
 
-    def _keep(self, board, ways, compare):
+    def _keep(self, board, reading, ways, compare):
         """Keep the models that agree with the store. Each way is a model and its replies."""
         kept, differences = [], []
         for model, replies in ways:
@@ -66,6 +66,8 @@ class Referee:
         if not kept:
             listed = "\n".join(dict.fromkeys(differences))
             raise AssertionError(f"{board} agrees with no way that this may have gone:\n{listed}")
+        for model, _ in kept:
+            reading.tell_of_fixed_cutoffs(model)
         self._models[board] = outcomes.distinct([model for model, _ in kept])
         return kept
 
@@ -99,4 +101,4 @@ class Referee:
                     reading.compare_events(model, events)
                     reading.compare_winners(model)
 
-                self._keep(name, [(model, None) for model in self._models[name]], compare)
+                self._keep(name, reading, [(model, None) for model in self._models[name]], compare)

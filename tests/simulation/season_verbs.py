@@ -153,10 +153,7 @@ def clock_back(draw):
     instant = draw.now - timedelta(seconds=draw.random.choice([2, 5, 60]), milliseconds=10)
     if instant < draw.run.settings_changed_at:
         return None
-    for name, (model, *_) in draw.run.models.items():
-        # The trail is in order of time, and its law expects each new action at the top.
-        if any(it.at > instant for it in draw.run.observer.get(name).actions(size=1)):
-            return None
+    for model, *_ in draw.run.models.values():
         for kind in model.kinds:
             for shift in timedelta(), model.grace:
                 if model.period(kind, instant - shift) != model.period(kind, draw.now - shift):

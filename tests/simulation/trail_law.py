@@ -31,9 +31,12 @@ def holding(run, step):
         return
     for board, (held, trail) in _look(run, call).items():
         was_held, old_trail = before[board]
-        new = [it.verb for it in trail[: len(trail) - len(old_trail)]]
-        where = board or "the store"
-        assert trail[len(new) :] == old_trail, f"the trail of {where} lost or changed an action"
+        # The trail is in order of time, so once the clock is set back a new action is not first.
+        new = [it.verb for it in trail if it not in old_trail]
+        where, times = board or "the store", [it.at for it in trail]
+        kept = [it for it in trail if it in old_trail]
+        assert kept == old_trail, f"the trail of {where} lost or changed an action"
+        assert times == sorted(times, reverse=True), f"the trail of {where} is out of order"
         assert set(new) <= _RECORDS[call.verb], f"{call.verb} recorded {new} on {where}"
         assert len(new) <= 1 or call.verb == "void_pending", f"{where} recorded {new}"
         if board is None and call.verb == "rename":  # which is recorded as it starts
