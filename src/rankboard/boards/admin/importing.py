@@ -18,13 +18,13 @@ from rankboard.boards.admin import upgrading
 from rankboard.boards.core import jobs, trail
 from rankboard.boards.core.access import Caller
 from rankboard.boards.core.commit import Draft, commit, delete_rows
+from rankboard.boards.core.refusals import explain
 from rankboard.boards.core.request import Request
 from rankboard.boards.core.session import Session
 from rankboard.boards.core.state import State
 from rankboard.boards.scores import receipts
-from rankboard.boards.scores.submit import (
+from rankboard.boards.scores.writing import (
     admit,
-    explain,
     league_period,
     most_items,
     plan,

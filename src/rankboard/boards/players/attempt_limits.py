@@ -9,11 +9,12 @@ from msgspec import Struct, msgpack
 from rankboard.boards.core import access, ban_steps, jobs, store_lists, trail
 from rankboard.boards.core.access import Access, Caller
 from rankboard.boards.core.commit import Draft, commit
+from rankboard.boards.core.refusals import explain
 from rankboard.boards.core.request import BoardRequest, PlayerId, Route, Stage
 from rankboard.boards.core.session import Session
 from rankboard.boards.core.state import State
 from rankboard.boards.scores import receipts
-from rankboard.boards.scores.submit import IDEMPOTENCY_KEY, explain
+from rankboard.boards.scores.submit import IDEMPOTENCY_KEY
 from rankboard.model import limits
 from rankboard.model.errors import (
     BoardClosed,

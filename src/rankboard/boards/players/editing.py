@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from rankboard.boards.core import access, ban_steps, trail
 from rankboard.boards.core.access import Access, Caller
 from rankboard.boards.core.commit import Draft, amend
+from rankboard.boards.core.refusals import explain
 from rankboard.boards.core.request import Ago, BoardRequest, PeriodName, PlayerId, Route, Stage
 from rankboard.boards.core.session import Session
 from rankboard.boards.core.state import State
 from rankboard.boards.rankings.lookups import GetEntry
-from rankboard.boards.scores.submit import explain
 from rankboard.model.errors import (
     BoardClosed,
     InvalidInput,

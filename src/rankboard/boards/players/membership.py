@@ -10,12 +10,12 @@ from rankboard.boards.competitions.leagues import tier_number
 from rankboard.boards.core import access, ban_steps, store_lists
 from rankboard.boards.core.access import Access, Caller
 from rankboard.boards.core.commit import Draft, commit
+from rankboard.boards.core.refusals import explain
 from rankboard.boards.core.request import BoardRequest, Cursor, PlayerId, Route, Size
 from rankboard.boards.core.session import Session
 from rankboard.boards.core.state import State
 from rankboard.boards.players.editing import Segments, patch_of
 from rankboard.boards.scores import token_checks
-from rankboard.boards.scores.submit import explain
 from rankboard.model import limits
 from rankboard.model.errors import (
     BoardClosed,

@@ -1,26 +1,24 @@
-"""A submission's path: parse it, admit it to its periods, commit it, and shape the reply."""
+"""The verb that submits scores: it checks them, has them written, and shapes the reply."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Annotated, Any, NamedTuple, cast
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from rankboard.boards.core import access, ban_steps, jobs, store_lists
+from rankboard.boards.core import access
 from rankboard.boards.core.access import Access, Caller
+from rankboard.boards.core.refusals import explain
 from rankboard.boards.core.request import BoardRequest, Route
 from rankboard.boards.core.session import Session
 from rankboard.boards.core.state import State
-from rankboard.boards.scores import receipts, token_checks
+from rankboard.boards.scores import receipts, token_checks, writing
 from rankboard.model import limits
-from rankboard.model.board.schedule import AHEAD
 from rankboard.model.errors import (
     BoardBlind,
     BoardClosed,
     BoardFull,
     BoardNotOpen,
-    Forbidden,
     IdempotencyConflict,
     InvalidInput,
     InvalidScore,
@@ -30,7 +28,6 @@ from rankboard.model.errors import (
     OutcomeUnknown,
     PeriodClosed,
     PlayerBanned,
-    PlayerNotFound,
     RankboardError,
     ScoreConflict,
     StoreError,
@@ -51,14 +48,13 @@ from rankboard.model.shapes import Placing, Previous, Result, Submission
 from rankboard.model.stored.rows import Receipt
 from rankboard.model.time.instants import to_micros
 from rankboard.model.time.periods import Period
-from rankboard.stores.messages import Applied, Placed, Ticket, Watch, Write
+from rankboard.stores.messages import Placed
 
 # The only outcome that a blind board reports for a score, except to an admin.
 ACCEPTED = cast(Outcome, "accepted")
 # Checking an item's metadata or names can take a millisecond or two.
 _ITEMS_PER_STEP = 10
 
-_OF_WRITES = {"idempotency_key", "at", "name", "metadata", "if_score"}
 _FORMS = [
     fields.object_of("Submission", Submission),
     fields.object_of(
@@ -156,7 +152,7 @@ class SubmitScores(BoardRequest[list[Result]]):
         try:
             admitted = self._admitted(state, caller, scores)
             if session.listed.players or not state.knows_bans:
-                admitted = await under_store_lists(session, state, admitted)
+                admitted = await writing.under_store_lists(session, state, admitted)
         except Refusal as refusal:
             if not digests or not (receipt := await receipts.find(state, digests.key)):
                 raise self._explained(refusal, scores) from None
@@ -168,12 +164,14 @@ class SubmitScores(BoardRequest[list[Result]]):
             if digests and (receipt := await receipts.find(state, digests.key)):
                 return _Repeat(digests, scores, receipt)
             raise
-        write = plan(state, admitted, digests and digests.ticket(state, admitted), ranks=self.ranks)
+        write = writing.plan(
+            state, admitted, digests and digests.ticket(state, admitted), ranks=self.ranks
+        )
         if caller.player and state.settings.review_top:
             quotas = review.quotas(caller.player, self.guest_address)
             write = replace(write, quotas=quotas, overflows=state.hides_scores)
         try:
-            written = await send(state, write)
+            written = await writing.send(state, write)
         except Refusal as refusal:
             raise self._explained(refusal, admitted) from None
         if isinstance(written, Receipt):
@@ -202,7 +200,7 @@ class SubmitScores(BoardRequest[list[Result]]):
         self, state: State, caller: Caller, blocklist: Blocklist | None
     ) -> list[Score]:
         items, scores = self.items, []
-        if len(items) > 1 and len(items) > (most := most_items(state)):
+        if len(items) > 1 and len(items) > (most := writing.most_items(state)):
             raise InvalidInput(
                 f"must hold at most {most} on this board ({limits.LIST_ITEMS} items, and"
                 f" {limits.LIST_PLACINGS:,} items times rankings); send several lists",
@@ -233,10 +231,13 @@ class SubmitScores(BoardRequest[list[Result]]):
                 if access.is_masked(caller, state):
                     _require_no_probe(state, score)
                 token_checks.require_no_team(caller, state, score.segments)
-                admitted.append(admit(state, score, backfill=self.backfill))
+                admitted.append(writing.admit(state, score, backfill=self.backfill))
             except RankboardError as error:
                 raise self.blame(index, error) from None
-        if state.settings.leagues and len({league_period(state, it) for it in admitted}) > 1:
+        if (
+            state.settings.leagues
+            and len({writing.league_period(state, it) for it in admitted}) > 1
+        ):
             # A player's tier comes from their last cohort as it stood before the whole list, so a
             # list cannot span league periods.
             raise InvalidInput(
@@ -281,114 +282,6 @@ def _parse(state: State, given: dict[str, Any]) -> Score:
     )
 
 
-def admit(state: State, score: Score, *, backfill: bool) -> Score:
-    """Return the score with the periods that it goes to. Raises if the board refuses it now."""
-    state.codec.require_within_bounds(score.packed)
-    if score.at is not None and score.at > state.clock() + AHEAD:
-        raise InvalidInput(
-            f"must be at most {limits.AHEAD_SECONDS // 60} minutes ahead;"
-            " check the sender's clock, or leave it out",
-            "at",
-        )
-    if score.hold:
-        state.require_history("hold")
-        if backfill:
-            raise InvalidInput("cannot go with backfill, which is never held", "hold")
-    if score.played_in:
-        state.schedule.require_playable(score.played_in, backfill=backfill)
-        score = replace(score, at=score.dated(state.schedule.now))
-    periods, windows = state.schedule.reached_by(score.at, backfill=backfill)
-    is_reviewed = state.settings.review_top and not (backfill or score.hold)
-    hold = None if is_reviewed else score.hold
-    counts_in = ""
-    if state.settings.max_attempts and not backfill:
-        # A score that is dated in a finished period of the first kind uses a current attempt.
-        current = state.schedule.current[0]
-        counts_in = (periods[0] if periods[0].kind == current.kind else current).id
-    periods = score.going_to(periods)
-    return replace(score, periods=periods, windows=windows, hold=hold, counts_in=counts_in)
-
-
-def plan(
-    state: State, scores: Sequence[Score], ticket: Ticket | None = None, *, ranks: bool = True
-) -> Write:
-    board, schedule = state.board, state.schedule
-    if not _OF_WRITES.isdisjoint(board.capabilities.refused):
-        for score in scores:
-            board.capabilities.require(
-                idempotency_key=ticket,
-                at=score.at is not None,
-                name=score.name is not None,
-                metadata=score.metadata,
-                # Some stores cannot check `if_score` in a list that has several players.
-                if_score=score.expected is not UNSET
-                and any(c.player != score.player for c in scores),
-            )
-    watch = _watch(state, scores) if state.settings.announce else None
-    earliest = schedule.final_through
-    return Write(scores, state.rules, *schedule.span, ticket, ranks, watch=watch, earliest=earliest)
-
-
-def _watch(state: State, scores: Sequence[Score]) -> Watch | None:
-    """Return what the store must record for events, or None if these scores can cause no event."""
-    dated = (period for score in scores if score.at is not None for period in score.reached)
-    # On a closed board, a backfill reaches final periods even without a date.
-    reached = (
-        (p for it in scores for p in it.reached) if state.schedule.status == "closed" else dated
-    )
-    final = {
-        period.id
-        for period in set(reached)
-        if not stages.is_stage(period.id) and state.is_announceable(period)
-    }
-    if not final and all(score.hold is False for score in scores):
-        return None
-    return Watch(final, state.new_cause(), jobs.wake(state.record, state.clock()))
-
-
-async def under_store_lists(session: Session, state: State, scores: list[Score]) -> list[Score]:
-    """Return the scores with store-wide locked names. Raises `Refusal` for a store-wide ban."""
-    banned, locked = await store_lists.about(session, state, [it.player for it in scores])
-    for index, score in enumerate(scores):
-        if score.player in banned:
-            raise Refusal("banned", index)
-    if "name" in state.board.capabilities.refused or not locked:
-        return scores
-    return [replace(it, locked_name=locked.get(it.player)) for it in scores]
-
-
-async def send(state: State, write: Write) -> list[Applied] | Receipt:
-    players = [score.player for score in write.scores]
-    return await ban_steps.after_erasure(state, players, partial(state.board.submit, write))
-
-
-def explain(refusal: Refusal, player: bytes, expected: object = UNSET) -> RankboardError:
-    who = quoted(player.decode())
-    match refusal.reason:
-        case "banned":
-            return PlayerBanned(f"{who} is banned from this board", "player")
-        case "locked":
-            return Forbidden(f"the name of {who} is locked, so this needs the admin key", "name")
-        case "absent":
-            return PlayerNotFound(f"{who} has no entry here; submit a score first", "player")
-        case "over quota":
-            return TooManyPending(
-                f"this score needs review, where a player may have {limits.PENDING_PER_PLAYER}"
-                f" waiting, and the guests at one address {limits.PENDING_PER_ADDRESS}"
-            )
-        case "no attempts":
-            return NoAttemptsLeft(f"{who} has no attempts left in this period")
-        case "not a member":
-            return NotAMember(f"{who} is not a member; a key must join them first", "player")
-        case "full":
-            return BoardFull(f"the board has max_members already, so {who} cannot join", "player")
-        case "overflow":
-            return InvalidScore(f"would take the total of {who} beyond 64 bits", "score")
-        case _:
-            state = "is ranked already" if expected is None else "does not hold that score"
-            return ScoreConflict(f"{who} {state}; read their entry and try again", "if_score")
-
-
 def _require_no_probe(state: State, score: Score) -> None:
     """On a blind board, reject any submission whose success or failure could reveal a score."""
     if score.expected is not UNSET:
@@ -402,24 +295,6 @@ def _require_no_probe(state: State, score: Score) -> None:
                     " scores, where an overflow would reveal the total",
                     "score",
                 )
-
-
-def league_period(state: State, score: Score) -> str:
-    """Return the id of a score's league period, or an empty string if the board has no leagues."""
-    at = state.schedule.now if score.at is None else score.at
-    return state.schedule.kinds[0].containing(at).id if state.settings.leagues else ""
-
-
-def most_items(state: State) -> int:
-    """Return the most scores that one submitted list may hold on this board."""
-    settings = state.settings
-    periods = len(settings.periods) + len(state.schedule.later_windows)
-    rankings = periods * (1 + len(settings.segments) + bool(settings.teams or settings.leagues))
-    if settings.stages:
-        # A score also changes a total. On some boards it may read or move all the stages.
-        reaches_all = settings.best_stages or settings.segments
-        rankings *= 3 + (len(settings.stages) // 10 if reaches_all else 0)
-    return min(limits.LIST_ITEMS, limits.LIST_PLACINGS // rankings)
 
 
 def _result(

@@ -107,11 +107,7 @@ class Workers:
 
     def _borrow(self, lane: Lane) -> Connection | None:
         with self._changed:
-            if (
-                self._is_closed
-                or self._waiting
-                or [*self._running.values()].count(lane) >= lane.width
-            ):
+            if self._is_closed or self._waiting or not self._has_room(lane):
                 return None
             for connection in self._threads:
                 if connection.is_open and connection not in self._running:
@@ -146,13 +142,13 @@ class Workers:
             self._threads[connection] = thread
 
     def _next_lane(self) -> Lane | None:
+        return next(filter(self._has_room, self._waiting), None)
+
+    def _has_room(self, lane: Lane) -> bool:
         running = list(self._running.values())
-        slow = sum(lane.is_slow for lane in running)
-        has_room = not slow or slow < self.target.connection_limit - 1
-        for lane in self._waiting:
-            if running.count(lane) < lane.width and (has_room or not lane.is_slow):
-                return lane
-        return None
+        slow = sum(it.is_slow for it in running) if lane.is_slow else 0
+        is_last_connection = slow and slow >= self.target.connection_limit - 1
+        return running.count(lane) < lane.width and not is_last_connection
 
     def _work(self, connection: Connection) -> None:
         while taken := self._take(connection):
