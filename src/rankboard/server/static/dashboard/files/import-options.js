@@ -10,6 +10,7 @@ import { field, input, select, tick } from "../core/ui.js";
 
 const COLUMNS = "file-columns";
 const AUTOMATIC = "Automatic";
+export const OPTIONS_TITLE = "How to read the file";
 
 /** @param {string} name @param {string} placeholder */
 const column = (name, placeholder) => input(name, { list: COLUMNS, placeholder });
@@ -26,10 +27,10 @@ function fields() {
   return [
     field("Player column", column("player", AUTOMATIC), "A header, or a number from 1."),
     field("Rank column", column("ranks", AUTOMATIC), "To ignore the file's ranks, type none."),
-    field("Date column", column("at", AUTOMATIC)),
+    field("Date column", column("at", "None")),
     field("Stage column", column("stage", "None")),
     field("Score columns", lines("score", AUTOMATIC), "One to a line. In time:asc, the lowest wins."),
-    field("Name columns", lines("name", AUTOMATIC), "One to a line. They are joined."),
+    field("Name columns", lines("name", "None"), "One to a line. They are joined."),
     field("Only rows where", lines("where", "All"), "One to a line, such as status!=DNF."),
     field("Segment columns", lines("segment", "None"), "One to a line, such as country=Nation."),
     field("Metadata columns", lines("metadata", "None"), "One to a line."),
@@ -65,7 +66,7 @@ export function importOptions() {
   const node = h(
     "details",
     { class: "card", oninput: recount },
-    h("summary", {}, h("h2", {}, "How to read the file"), count),
+    h("summary", {}, h("h2", {}, OPTIONS_TITLE), count),
     h("div", { class: "fields" }, fields()),
     columns,
   );

@@ -7,11 +7,16 @@ import { linkTo } from "../core/place.js";
 import { button, card, cell, playerName, plural, points, stats, table } from "../core/ui.js";
 import { capitalized, explain, reword } from "../core/wording.js";
 import { audience, permanent } from "../settings/readback.js";
+import { OPTIONS_TITLE } from "./import-options.js";
 
 /** @import { RankboardError } from "../../client.js" */
 /** @import { Imported, Question } from "../../types.js" */
 /** @import { Content } from "../core/ui.js" */
 /** @import { Options } from "./upload.js" */
+
+const ADDS = "Each row counts as a score sent to it.";
+const UNDER_OPTIONS = `under “${OPTIONS_TITLE}”`;
+const AGAIN = `To count them twice, tick --again ${UNDER_OPTIONS}.`;
 
 /** @param {string} title @param {Content} content */
 const part = (title, content) => h("div", { class: "part" }, h("h3", {}, title), content);
@@ -55,7 +60,7 @@ export function previewCard(report, form, isNew, proceed) {
   );
   const target = isNew
     ? part(`It creates the board ${board}`, points([...permanent(settings), audience(settings)]))
-    : part(`It adds to the board ${board}`, h("p", {}, "Each row counts as a score sent to it."));
+    : part(`It adds to the board ${board}`, points([ADDS, audience(settings)]));
   return card(
     "Preview",
     [
@@ -65,13 +70,18 @@ export function previewCard(report, form, isNew, proceed) {
         "What was understood",
         points([
           ...understood.map((it) => capitalized(reword(it, form))),
-          unused.length > 0 && `Not used: ${unused.join(", ")}`,
+          unused.length > 0 &&
+            `Not used: ${unused.join(", ")}. To use one, name it ${UNDER_OPTIONS}`,
         ]),
       ),
       target,
-      part("The best of the file", null),
-      table([["Rank", "rank"], "Player", scoreHeading(settings)], rows),
-      h("footer", {}, h("span"), proceed),
+      report.rows
+        ? [
+            part("The best of the file", null),
+            table([["Rank", "rank"], "Player", scoreHeading(settings)], rows),
+            h("footer", {}, h("span"), proceed),
+          ]
+        : part("There are no rows to import", null),
     ],
     h("p", { class: "muted" }, "Nothing has been written yet."),
   );
@@ -82,7 +92,7 @@ export function outcomeCard(report, form) {
   const { board, outcome, rows } = report;
   const isRepeat = outcome === "repeated";
   const text = isRepeat
-    ? reword(`${board} had these rows already. To count them twice, tick --again.`, form)
+    ? `${board} had these rows already. ${reword(AGAIN, form)}`
     : `${plural(rows, "row")} went to ${outcome === "created" ? "the new board " : ""}${board}.`;
   const open = h("a", { class: "button primary", href: linkTo({ board }) }, "Open the board");
   return card(isRepeat ? "Nothing was imported" : "Imported", [
