@@ -23,7 +23,7 @@ from tests.browser.console import (
     names,
     sign_in,
 )
-from tests.browser.support import MARKUP, ladder, players
+from tests.browser.support import MARKUP, expect_message, ladder, players
 from tests.support import postgres
 from tests.support.server import ADMIN_KEY, named, serving_as_on
 
@@ -145,6 +145,7 @@ def test_two_moderators_at_once(dashboard, new_board, each_server):
         expect(maria.get_by_role("alert")).to_contain_text("Nobody on this board has the id")
         assert board.get("/bans")["players"] == ["p3"]
         names(field(maria, "Matches")).click()
+        expect(maria.locator("[role=alert]:visible, [aria-invalid]")).to_have_count(0)
         confirm(maria, "Ban")
         expect(names(his)).to_have_text(players(3, 2))
         expect(his.last).to_contain_text("A spliced video · by maria")
@@ -170,10 +171,44 @@ def test_two_moderators_at_once(dashboard, new_board, each_server):
         expect(his.last).to_contain_text("VoidedPlayer 1p1State: pending → void")
         expect(his.last).to_contain_text(f"Reason: {MARKUP}")
         expect_fit(jo)
-        board.call("PATCH", "/settings", json={"review_top": 2})
+        prizes = [{"name": "gold", "top_percent": 5}]
+        board.call("PATCH", "/settings", json={"review_top": 2, "prizes": prizes})
         expect(his.first).to_contain_text("Review the top: 5 → 2")
+        expect(his.first).to_contain_text("Prizes: none → gold (top percent 5)")
         link(maria, "Store audit").click()
         expect(hers.first).to_contain_text("mariaLifted a banp2")
         go(maria, board, screen="player", player="p2")
         expect(card(maria, "Audit trail")).to_contain_text("Reason: A spliced video")
         expect(card(maria, "Audit trail across boards")).to_contain_text("Reason: Twice")
+
+
+def test_a_dialog_left_open_undoes_no_lock_and_repeats_no_claim(dashboard, new_board):
+    board = new_board(ladder(1), prizes=[{"name": "gold", "top": 1}])
+    with dashboard(
+        board, ADMIN_KEY, {"screen": "player", "player": "p1"}, tolerate=REFUSED
+    ) as page:
+        button(page, "Rename").click()
+        board.call("PATCH", "/players/p1", json={"name": "Clean", "lock": True})
+        confirm(page, "Rename", {"Name": "Polite"})
+        expect(card(page, "Player")).to_contain_text("PoliteName locked")
+        button(page, "Rename").click()
+        confirm(page, "Rename", {"Lock the name": False})
+        assert not board.get("/members/p1")["locked"]
+
+        board.call("POST", "/close")
+        link(page, "Prizes").click()
+        button(page, "Claim").click()
+        board.call("POST", "/players/p1/claim")
+        button(page.get_by_role("dialog"), "Claim").click()
+        expect(page.get_by_role("alert")).to_contain_text("It has been claimed already")
+
+
+def test_an_empty_board_tells_only_a_writer_how_to_send_a_score(dashboard, new_board):
+    board = new_board(segments=["clan", "country"], history=True)
+    with dashboard(board, viewport=PHONE, tolerate="of 401") as page:
+        expect_message(page.locator("#table"), "No scores yet")
+        expect(page.locator("pre")).to_have_count(0)
+        sign_in(page, ADMIN_KEY)
+        button(page, "Send one from here").click()
+        page.get_by_text("More", exact=True).click()
+        expect(button(page, "Send")).to_be_in_viewport(ratio=1)

@@ -67,9 +67,14 @@ def test_an_import_asks_and_previews_before_it_writes(dashboard, new_board, serv
         link(page, "Import").click()
         choose(page, "player,score\ncy,1\n")
         button(page, "Preview").click()
-        expect(preview).to_contain_text("It adds to the board cup")
+        for text in "It adds to the board cup", "It is private":
+            expect(preview).to_contain_text(text)
         button(page, "Import 1 row").click()
         expect(card(page, "Imported")).to_contain_text("1 row went to cup.")
+        choose(page, "player,score\n")
+        button(page, "Preview").click()
+        expect(preview).to_contain_text("There are no rows to import")
+        expect(preview.get_by_role("button")).to_have_count(0)
 
         # This answer is a setting of the new board, and not an option of the import.
         link(page, "Import a file").click()
@@ -110,6 +115,7 @@ def test_members_tiers_grants_a_merge_and_an_export(dashboard, new_board):
         members.get_by_text(MARKUP).click()
         expect(card(page, "Entry")).to_contain_text("Their next score seats them in high.")
         button(page, "Set tier").click()
+        expect(dialog.locator("select:invalid")).to_have_value("")
         confirm(page, "Save", {"Tier": "low"})
         expect(card(page, "Entry")).to_contain_text("Their next score seats them in low.")
         board.submit("vet", 5)

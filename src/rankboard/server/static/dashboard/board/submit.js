@@ -146,7 +146,7 @@ export function firstScore(scope, board) {
   };
   const score = columns.length ? `[${columns.map(sample).join(", ")}]` : sample({});
   const stage = stages ? `"stage": "${place().stage ?? stages[0]}", ` : "";
-  const needsKey = heldKey() || !board.viewer.isAdmin;
+  const needsKey = Boolean(heldKey());
   const values = segments.map((name) => `"${name}": "example"`).join(", ");
   const groups = values && `, "segments": {${values}}`;
   /** @param {string} start @param {string[]} path @param {string} body */
@@ -171,8 +171,7 @@ export function firstScore(scope, board) {
         "div",
         { class: "actions" },
         action("Copy", () => copy(command)),
-        board.viewer.writes &&
-          button("Send one from here", () => askForScore(scope, board), { class: "primary" }),
+        button("Send one from here", () => askForScore(scope, board), { class: "primary" }),
       ),
     ],
   );

@@ -82,14 +82,20 @@ export function form({ fields, verb, danger, run, beside, title = verb, onDone }
   element.addEventListener("invalid", (/** @type {Event} */ { target }) => reveal(target), true);
   element.addEventListener("submit", async (/** @type {Event} */ event) => {
     event.preventDefault();
-    for (const it of element.querySelectorAll("[aria-invalid]")) it.ariaInvalid = null;
     footer.prepend(alert);
+    clearFailure(element);
     const given = /** @type {Record<string, string>} */ (Object.fromEntries(new FormData(element)));
     const job = () =>
       run(given).catch((error) => (pointOut(element, alert, error.field), Promise.reject(error)));
     if (await attempt(submit, alert, title, job)) onDone?.();
   });
   return element;
+}
+
+/** @param {HTMLFormElement | null} element */
+export function clearFailure(element) {
+  for (const it of element?.querySelectorAll("[aria-invalid]") ?? []) it.ariaInvalid = null;
+  element?.querySelector("footer > [role=alert]")?.replaceChildren();
 }
 
 /**

@@ -16,9 +16,6 @@ import { findPlayer, isBanned } from "./finding.js";
 /** @import { Member } from "./finding.js" */
 /** @typedef {{ attempts_left: number | null }} Allowance */
 
-/** Attempts count in the current period of the first kind. @param {LiveBoard} board */
-const countedIn = (board) => chosenPeriod(board, board.settings.periods[0]).label;
-
 /** @param {Scope} parent @param {LiveBoard} board @param {string} player */
 export function allowance(parent, board, player) {
   const { settings, viewer } = board;
@@ -32,7 +29,9 @@ export function allowance(parent, board, player) {
     const read =
       stages && !stage ? null : scope.read(board.path("players", player, "attempts-left"), { stage });
     const [member, found] = await Promise.all([findPlayer(scope, board, player), read]);
-    const where = [countedIn(board), stage && `stage ${stage}`].filter(Boolean).join(", ");
+    // Attempts count in the current period of the first kind.
+    const { label } = chosenPeriod(board, settings.periods[0]);
+    const where = [label, stage && `stage ${stage}`].filter(Boolean).join(", ");
     return { member, left: found?.attempts_left, where, isOpen: board.view.status !== "closed" };
   }
 
@@ -60,9 +59,10 @@ export function allowance(parent, board, player) {
 /** @param {Scope} scope @param {LiveBoard} board @param {Member} member */
 function askToGrant(scope, board, member) {
   const headers = idempotencyHeader();
+  const resets = board.settings.periods[0] !== "all-time";
   ask(scope, () => ({
     title: `Grant attempts to ${nameOf(member)}`,
-    text: `They count only in ${countedIn(board)}, and cannot be taken back.`,
+    text: `They ${resets ? "lapse at the next reset, and " : ""}cannot be taken back.`,
     fields: [
       stageField(board.settings, "Choose one", true),
       field("How many", input("n", { type: "number", min: 1, value: 1, required: true })),

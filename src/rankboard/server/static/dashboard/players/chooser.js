@@ -2,7 +2,7 @@
 // matches, and acts on an id that nobody has only when told to.
 
 import { h } from "../../shared/dom.js";
-import { mistake } from "../core/actions.js";
+import { clearFailure, mistake } from "../core/actions.js";
 import { keyed, panel } from "../core/regions.js";
 import { announce } from "../core/topics.js";
 import { button, field, input, playerName } from "../core/ui.js";
@@ -33,6 +33,7 @@ export function playerChooser(scope, board, label, anyway) {
   function pick(player) {
     box.value = player;
     box.focus();
+    clearFailure(box.form);
     onTyped();
   }
 
@@ -66,7 +67,8 @@ export function playerChooser(scope, board, label, anyway) {
   }
 
   box.addEventListener("input", onTyped);
-  const list = keyed(scope, text, (own) => text() && offers(own, text()));
+  const prompt = h("p", { class: "hint" }, "Matching players appear here.");
+  const list = keyed(scope, text, (own) => (text() ? offers(own, text()) : prompt));
   const matches = h("div", { class: "offers", role: "group", "aria-label": "Matches" }, list);
   return { fields: [field(label, box), matches, override], chosen };
 }

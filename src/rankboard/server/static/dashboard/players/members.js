@@ -43,7 +43,7 @@ export function membersScreen(scope, board) {
     return { items: members, next };
   }
 
-  const rule = membersOnly ? "Only they may score." : "A first score makes a player a member.";
+  const rule = membersOnly ? "Only members may score." : "A first score makes a player a member.";
   const room = most ? `, of at most ${showCount(most)}` : "";
   const count = () =>
     `${plural(board.view.members ?? 0, "member")}${room}, besides any who are banned. ${rule}`;
@@ -80,13 +80,14 @@ function row(member) {
   );
 }
 
-/** @param {LiveBoard} board @param {[string, string][]} [before] */
-function tierField({ settings: { leagues } }, before = []) {
+/** @param {LiveBoard} board @param {boolean} required */
+function tierField({ settings: { leagues } }, required) {
   if (!leagues) return null;
   /** @type {[string, string][]} */
   const tiers = leagues.tiers.map((it) => [it, it]);
+  tiers.unshift(["", required ? "Choose one" : "As usual"]);
   const hint = "Where they are next seated. A seat that they hold now stays until the reset.";
-  return field("Tier", select("tier", [...before, ...tiers]), hint);
+  return field("Tier", select("tier", tiers, "", { required }), hint);
 }
 
 /** @param {Scope} parent @param {LiveBoard} board */
@@ -102,7 +103,7 @@ function askToJoin(parent, board) {
         field("Name", input("name")),
       ),
       segmentFields(board.settings),
-      tierField(board, [["", "As usual"]]),
+      tierField(board, false),
     ],
     verb: "Add",
     async run(given) {
@@ -121,7 +122,7 @@ function askToJoin(parent, board) {
 export function askForTier(scope, board, member) {
   ask(scope, () => ({
     title: `Set the tier of ${nameOf(member)}`,
-    fields: tierField(board),
+    fields: tierField(board, true),
     verb: "Save",
     async run({ tier }) {
       await write("PUT", board.path("members", member.player), { body: { tier } });

@@ -74,7 +74,9 @@ function rename(scope, board, member) {
     ],
     verb: "Rename",
     async run({ name, lock, reach }) {
-      const body = { name: name.trim() || null, lock: moderates ? Boolean(lock) : undefined };
+      // A tick that was left alone must not undo what another moderator has done meanwhile.
+      const setsLock = moderates && (reach || Boolean(lock) !== member.locked);
+      const body = { name: name.trim() || null, lock: setsLock ? Boolean(lock) : undefined };
       /** @type {{ boards?: number } | null} */
       const done = await write(
         "PATCH",

@@ -97,7 +97,8 @@ function ranking(scope, board) {
   function emptiness() {
     if (!view || view.total || view.hidden) return null;
     if (query.segment) return "filtered";
-    return !view.attempts && view.status === "open" && !view.final ? "new" : null;
+    const isNew = !view.attempts && view.status === "open" && !view.final;
+    return isNew && board.viewer.writes ? "new" : null;
   }
 
   scope.follow(() => {

@@ -4,11 +4,11 @@ import { h } from "../../shared/dom.js";
 import { periodPicker, segmentPicker } from "../board/filters.js";
 import { chosenPeriod, periodsOf } from "../board/periods.js";
 import { scoreCell, scoreHeading } from "../board/scores.js";
-import { ask } from "../core/actions.js";
+import { ask, mistake } from "../core/actions.js";
 import { listing } from "../core/listing.js";
 import { adjust, place } from "../core/place.js";
 import { fill, keyed } from "../core/regions.js";
-import { write } from "../core/scope.js";
+import { nullIf, write } from "../core/scope.js";
 import { button, card, cell, message, nameOf, playerLink, stats, tag } from "../core/ui.js";
 
 /** @import { Prize, PrizeBand, WinnerPage } from "../../types.js" */
@@ -89,14 +89,16 @@ function winners(scope, board, period, onBands) {
     if (!board.viewer.writes) return tag("Unclaimed", "plain");
     return button("Claim", () =>
       ask(scope, () => ({
-        title: `Claim ${winner.prize} for ${nameOf(winner)}?`,
+        title: `Claim “${winner.prize}” for ${nameOf(winner)}?`,
         text: "This records that the prize has been handed over, so your game cannot claim it again. It cannot be undone.",
         verb: "Claim",
         async run() {
           const path = board.path("players", winner.player, "claim");
-          /** @type {Prize} */
-          const { prize } = await write("POST", path, { query: { period } });
-          return `Claimed ${prize} for ${nameOf(winner)}`;
+          /** @type {Promise<Prize>} */
+          const reply = write("POST", path, { query: { period } });
+          const claimed = await reply.catch(nullIf("already_claimed"));
+          if (!claimed) throw mistake("it has been claimed already, so do not hand it over again");
+          return `Claimed “${claimed.prize}” for ${nameOf(winner)}`;
         },
       })),
     );

@@ -155,11 +155,18 @@ function details(board, { verb, before = {}, after = {}, reason, period, stage, 
   ];
 }
 
-/** @param {LiveBoard | null} board @param {string} name @param {unknown} value */
+/** @param {LiveBoard | null} board @param {string} name @param {unknown} value @returns {string} */
 function showValue(board, name, value) {
   if (value == null) return "none";
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (name === "score" && board) return showScore(board.settings, /** @type {Score} */ (value));
-  if (typeof value !== "string") return JSON.stringify(value);
-  return name.endsWith("_at") ? showMoment(value) : value;
+  if (name === "metadata") return JSON.stringify(value);
+  if (typeof value !== "object") return name.endsWith("_at") ? showMoment(`${value}`) : `${value}`;
+  const show = (/** @type {unknown} */ part) => showValue(board, "", part);
+  if (Array.isArray(value)) {
+    const items = value.map((it) => (it.name ? `${it.name} (${show({ ...it, name: null })})` : it));
+    return items.join(", ") || "none";
+  }
+  const given = Object.entries(value).filter(([, it]) => it != null);
+  return given.map(([key, it]) => `${key.replaceAll("_", " ")} ${show(it)}`).join(", ") || "none";
 }

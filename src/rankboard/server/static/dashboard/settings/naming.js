@@ -5,7 +5,7 @@ import { field, input } from "../core/ui.js";
 
 /** @import { Viewer } from "../core/viewer.js" */
 
-const RULE = "Letters, digits and _ . : -.";
+const RULE = "Letters, digits and _ . : - only.";
 
 /**
  * @param {string} label @param {Viewer} viewer @param {string} hint @param {string | null} [value]
