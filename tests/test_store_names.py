@@ -31,6 +31,17 @@ ADDRESSES = [
     "sqlite:g.db",
     "sqlite://localhost:6379",
     ":memory",
+    "jdbc:postgresql://host/game?password=hunter2",
+    "host=127.0.0.1 port=5 user=game password=hunter2 dbname=game",
+    "host = /run/postgresql password = hunter2",
+    "Host=127.0.0.1;Username=game;Password=hunter2",
+    '"User ID=game; Password=hunter2"',
+    "dbname=game",
+    "$DATABASE_URL",
+    "${{Postgres.DATABASE_URL}}",
+    "$(DATABASE_URL)",
+    "%DATABASE_URL%",
+    "{{ database_url }}",
 ]
 OPTIONS = ["sqlite:///{}/g.db?prefix=a", "g.db?password=hunter2", ":memory:?cache=shared"]
 
@@ -44,9 +55,9 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("use", [rankboard.connect, rankboard.connect_async, file_of])
 @pytest.mark.parametrize("store", ADDRESSES + OPTIONS)
 def test_a_mistyped_url_is_refused_and_never_quoted(store, use, tmp_path):
-    remedy = "takes no options" if store in OPTIONS else "valkey://host:6379"
+    remedy = "takes no options" if store in OPTIONS else "postgresql://.* or valkey://"
     with pytest.raises(rankboard.InvalidInput, match=remedy) as refusal:
-        use(store.format(tmp_path))
+        use(store.replace("{}", str(tmp_path)))
     assert refusal.value.field == "store"
     assert "hunter2" not in "".join(traceback.format_exception(refusal.value))
     assert os.listdir() == []
@@ -67,6 +78,9 @@ def test_a_mistyped_url_is_refused_and_never_quoted(store, use, tmp_path):
         "localhost.db",
         "redis",
         "ana@home.db",
+        "seed=1.db",
+        "host=a/b.db",
+        "./$b.db",
         "backup-2025-03-05T12:00:00.db",
     ],
 )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 import rankboard
-from rankboard.cli.connecting import is_missing_file
+from rankboard.boards.api.connecting import missing_part
 from rankboard.cli.options import common_options
 from rankboard.cli.output import print_json, say, show_setting
 
@@ -30,7 +30,7 @@ def apply(file: str, dry_run: bool, reset: bool, store: str, as_json: bool) -> N
 
     wanted = board_file.read(sys.stdin.buffer if file == "-" else file)
     urls = [store]
-    if is_missing_file(store):
+    if missing_part(store):
         # Try it in memory first, so that a dry run or an error leaves no new, empty store behind.
         urls = [":memory:"] if dry_run else [":memory:", store]
     for url in urls:

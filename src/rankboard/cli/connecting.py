@@ -1,16 +1,9 @@
 """Helpers for opening a store that must already exist."""
 
-import os
-
 import rankboard
 from rankboard.boards.api.collection import local_backend
-from rankboard.boards.api.connecting import file_of, is_server
-from rankboard.model.errors import InvalidInput, quoted
-
-
-def is_missing_file(store: str) -> bool:
-    path = file_of(store)
-    return path is not None and not os.path.exists(path)
+from rankboard.boards.api.connecting import is_server, missing_part
+from rankboard.model.errors import InvalidInput
 
 
 def require_store(store: str, verb: str) -> None:
@@ -20,9 +13,9 @@ def require_store(store: str, verb: str) -> None:
 
 
 def require_existing(store: str) -> None:
-    """Raise if the store's file is missing, so that a mistyped path creates no empty file."""
-    if is_missing_file(store):
-        raise InvalidInput(f"there is no {quoted(store)}; create or import a board first", "store")
+    """Raise if the store's file or schema is missing, so that a slip creates no empty store."""
+    if missing := missing_part(store):
+        raise InvalidInput(f"there is no {missing}; create or import a board first", "store")
 
 
 def connect_existing(store: str) -> rankboard.Boards:

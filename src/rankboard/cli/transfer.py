@@ -10,7 +10,8 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 import rankboard
-from rankboard.cli.connecting import connect_existing, is_missing_file, require_store
+from rankboard.boards.api.connecting import missing_part
+from rankboard.cli.connecting import connect_existing, require_store
 from rankboard.cli.options import common_options, ranking_options, store_option, together
 from rankboard.cli.output import print_entries, print_json, printable, report, say
 from rankboard.cli.settings import given_settings, settings_options
@@ -89,7 +90,7 @@ def import_(board: str, file: str, store: str, as_json: bool, **options: Any) ->
     settings = given_settings(options)
     options["decimal_mark"] = _MARKS.get(options["decimal_mark"])
     source = _source(file)
-    if options["dry_run"] and is_missing_file(store):
+    if options["dry_run"] and missing_part(store):
         store = ":memory:"
     with rankboard.connect(store) as boards, _long_job() as progress:
         done = files.import_file(

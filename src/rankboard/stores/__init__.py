@@ -3,7 +3,7 @@
 import os
 import re
 
-from rankboard.model.errors import InvalidInput
+from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.time.instants import Clock
 from rankboard.stores.contract import Store
 
@@ -17,6 +17,9 @@ _ADDRESS = re.compile(
     | [^/\\]*:.*@                           # user:password@host
     | .*(://|//:)                           # a URL in quotes, or with a slip
     | (localhost|[0-9]+(\.[0-9]+){3})$
+    | ["']?[\w ]+=.*[ ;][\w ]+=             # host=db user=game, Host=db;Username=game
+    | (host|dbname|service)=[^/\\]*$
+    | ["']?(\$[\w{(]|%\w+%|\{\{)            # a variable that nothing expanded
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -37,7 +40,7 @@ def store_for(url: str, clock: Clock | None, *, blocking: bool, credential: obje
         # `file_of` is called only because it raises on a mistyped URL.
         file_of(url)
         return SQLiteStore(url, clock, blocking=blocking)
-    if scheme.partition("+")[0] in ("postgresql", "postgres"):
+    if _is_postgres(url):
         from rankboard.stores.postgres.store import PostgresStore
 
         return PostgresStore(url, clock, blocking=blocking)
@@ -51,6 +54,16 @@ def store_for(url: str, clock: Clock | None, *, blocking: bool, credential: obje
         " valkey://host, redis://host or cosmos://host/database",
         "store",
     )
+
+
+def missing_part(url: str) -> str | None:
+    """Name the file or the schema that opening a store would make, or return None."""
+    if _is_postgres(url):
+        from rankboard.stores.postgres.opening import missing_schema
+
+        return missing_schema(url)
+    path = file_of(url)
+    return quoted(url) if path and not os.path.exists(path) else None
 
 
 def file_of(url: str) -> str | None:
@@ -78,12 +91,17 @@ def _require_file_name(url: str) -> None:
     name = _DRIVE.sub("", url.partition("://")[2] if _SCHEME.match(url) else url)
     if _ADDRESS.match(name) and not name.startswith(":memory:?"):
         raise InvalidInput(
-            "looks like an address or a mistyped URL; write valkey://host:6379 for a server,"
+            "looks like an address, a variable's name or a mistyped URL; write"
+            " postgresql://host/database or valkey://host:6379 for a server,"
             " or ./name for a new file",
             "store",
         )
     if "?" in name:
         raise InvalidInput("a SQLite file takes no options; leave out the ? and the rest", "store")
+
+
+def _is_postgres(url: str) -> bool:
+    return _scheme(url).partition("+")[0] in ("postgresql", "postgres")
 
 
 def _scheme(url: str) -> str:

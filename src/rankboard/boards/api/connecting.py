@@ -9,6 +9,7 @@ from rankboard.boards.core.session import Session
 from rankboard.model.errors import InvalidInput, quoted
 from rankboard.model.time.instants import SECOND, Clock, system_clock, to_micros
 from rankboard.stores import file_of as file_of
+from rankboard.stores import missing_part as missing_part
 from rankboard.stores import store_for
 
 DEFAULT_STORE = "rankboard.db"

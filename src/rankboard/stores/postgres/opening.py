@@ -1,10 +1,12 @@
 """Opening a schema: checking that it is a rankboard store, or making it one if it is empty."""
 
+from contextlib import closing
 from importlib.resources import files
 
 from rankboard.model.errors import IncompatibleStore
 from rankboard.model.stored.formats import FORMAT, upgrades
 from rankboard.stores.postgres.connection import COMMIT, Connection, Rows
+from rankboard.stores.postgres.url import parse_url
 
 _OLDEST_SERVER = 14
 _STAMP = "rankboard_format"
@@ -33,12 +35,22 @@ def open_schema(connection: Connection) -> None:
     upgrades(stamp, f"the schema {target.schema} of {target}")
 
 
+def missing_schema(url: str) -> str | None:
+    """Name what `open_schema` would make, or return None if the store is there. It only reads."""
+    target = parse_url(url)
+    with closing(Connection(target)) as connection:
+        found = connection.begin((_RELATIONS, target.schema), COMMIT)[0]
+        if _is_ours(connection, found):
+            return None
+    return f"{'store in the ' if found else ''}schema {target.schema} in {target}"
+
+
 def _is_ours(connection: Connection, relations: Rows) -> bool:
     """True for a rankboard store, and False for an empty or missing schema."""
     if (_STAMP,) not in relations and any(name for (name,) in relations):
         raise IncompatibleStore(
             f"the schema {connection.target.schema} of {connection.target} holds another program's"
-            " tables; give rankboard one of its own, with ?schema="
+            " tables; give ?schema= another name, and rankboard will make that schema"
         )
     return (_STAMP,) in relations
 
