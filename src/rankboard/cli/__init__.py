@@ -1,7 +1,9 @@
 """The `rankboard` command. Its subcommands mirror the library's methods."""
 
 import os
+import re
 import sys
+from itertools import product
 from typing import NoReturn
 
 import click
@@ -24,6 +26,8 @@ from rankboard.cli.environment import with_variables
 from rankboard.cli.output import printable
 
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
+# A password in a URL or in a connection string, each after the text that leads up to it.
+_PASSWORDS = re.compile(r"(?<=:/)(/[^/:]*:)(.+)@"), re.compile(r"(?i)(password=|accountkey=)(.+)")
 
 
 @click.group(context_settings=_HELP)
@@ -76,5 +80,14 @@ def main() -> NoReturn:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    click.echo(f"error: {printable(' '.join(message.splitlines()))}", err=True)
+    click.echo(f"error: {printable(' '.join(_masked(message).splitlines()))}", err=True)
     sys.exit(status)
+
+
+def _masked(message: str) -> str:
+    """Hide the passwords in any argument that a message quotes, even if it cuts them short."""
+    for pattern, argument in product(_PASSWORDS, sys.argv[1:]):
+        for lead, password in pattern.findall(argument):
+            shown = rf"(?<={re.escape(lead)})({re.escape(password)}|\S+)"
+            message = re.sub(shown, "***", message)
+    return message

@@ -5,7 +5,7 @@ import os
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
@@ -29,7 +29,7 @@ from rankboard.files.archive.frames import (
 from rankboard.files.source import Source
 from rankboard.files.spool import Spool
 from rankboard.model.board.settings import Settings
-from rankboard.model.errors import InvalidInput, RankboardError, StoreUnavailable
+from rankboard.model.errors import Conflict, InvalidInput, RankboardError, StoreUnavailable
 from rankboard.model.rules.players import ERASING, EVERYWHERE, HERE
 from rankboard.model.stored.formats import FORMAT
 from rankboard.model.stored.rows import Row
@@ -125,6 +125,12 @@ def _replacing(target: Source) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(handle)
+        # A wrong database number names an empty store, and must not cost the last good backup.
+        if _has_boards(path) and not _has_boards(Path(partial)):
+            raise Conflict(
+                f"the store has no boards, but {os.fspath(target)} has;"
+                " check the store's URL, or choose another name"
+            )
         os.replace(partial, path)
     finally:
         Path(partial).unlink(missing_ok=True)
@@ -139,3 +145,12 @@ def _may_replace(path: Path) -> bool:
             return not path.stat().st_size or bool(OPENING.fullmatch(file.readline(100)))
     except (EOFError, OSError, zlib.error):
         return False
+
+
+def _has_boards(path: Path) -> bool:
+    kind = ""
+    with suppress(ValueError, LookupError, EOFError, OSError, zlib.error), gzip.open(path) as file:
+        file.readline(100)
+        while kind not in ("board", "end"):
+            kind = msgspec.msgpack.decode(_skim(next_body(file))[0], type=str)
+    return kind == "board"
