@@ -217,7 +217,9 @@ def test_each_missing_privilege_is_named_and_few_are_needed(store, role):
         write(owner.create("b", **SETTINGS), "before")
     with fails(StoreUnavailable, "permission denied for schema"):
         rankboard.connect(url)
+    run(f"REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA {store.schema} FROM PUBLIC")
     run(f"GRANT USAGE ON SCHEMA {store.schema} TO {role}")
+    run(f"GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA {store.schema} TO {role}")
     run(f"GRANT SELECT ON ALL TABLES IN SCHEMA {store.schema} TO {role}")
     with rankboard.connect(url) as boards:
         board = boards.get("b")

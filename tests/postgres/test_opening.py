@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import closing
 from urllib.parse import quote
 
 import pytest
@@ -9,6 +10,8 @@ import pytest
 import rankboard
 from rankboard import IncompatibleStore, InvalidInput, StoreUnavailable
 from rankboard.model.stored.formats import FORMAT
+from rankboard.stores.postgres.connection import Connection
+from rankboard.stores.postgres.url import parse_url
 from tests.faults.support import SETTINGS, applied
 from tests.postgres.support import fails, write
 from tests.support.checks import players, unchanged
@@ -82,10 +85,13 @@ def test_a_password_may_hold_anything_or_come_from_the_environment(store, role, 
         "schema=",
         'schema=a"b',
         "shema=a",
+        "ssl=require",
+        "ssl=false",
+        "options=-csearch_path=foo",
     ],
 )
 def test_a_bad_option_is_refused_by_name(server, option):
-    with fails(InvalidInput, option.partition("=")[0], "store"):
+    with fails(InvalidInput, f"{option.partition('=')[0]} ", "store"):
         rankboard.connect(f"{server.url}?{option}")
 
 
@@ -97,6 +103,24 @@ def test_a_password_that_was_not_escaped_is_not_quoted(server, slip):
         rankboard.connect(f"{url}?hostaddr=127.0.0.1&port={server.port}")
     with fails(type(caught.value), field=caught.value.field):
         raise caught.value
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        "game:/{password}@{address}/game",
+        "game:123/{password}@{address}/game",
+        "{address}/game&password={password}",
+        "{address}&password={password}",
+        "{address}/game?password=ab&x{password}",
+        "{address}/game?password=ab={password}",
+        "{address}/game?sslmode=require?password={password}",
+    ],
+)
+def test_a_password_that_strays_into_another_part_is_refused(slip):
+    # Only parsed, since a part of the password might be taken for a place to go.
+    with fails(InvalidInput, field="store"):
+        parse_url("postgresql://" + slip.format(password=PASSWORD, address="127.0.0.1:5"))
 
 
 def test_it_keeps_to_its_schema_and_leaves_an_applications_tables_alone(server, new_database):
@@ -124,7 +148,7 @@ def test_two_schemas_are_two_stores_whatever_their_names(server):
 def test_a_schema_with_another_programs_tables_is_refused(store, table):
     with store.server.connect(user=USER) as application:
         application.execute(f"CREATE SCHEMA {store.schema} CREATE TABLE {table} (id int)")
-    with fails(IncompatibleStore, store.schema):
+    with fails(IncompatibleStore, f"{store.schema} .* another name"):
         rankboard.connect(store.url)
     assert store.tables() == [table]
 
@@ -200,6 +224,14 @@ def test_a_roles_odd_defaults_change_nothing(store, role, setting):
     with rankboard.connect(url) as boards:
         assert len(applied(boards.get("b"))) == 20
         assert boards.check().problems == []
+
+
+def test_a_roles_limit_on_transactions_is_lifted(store, role):
+    if not store.server.run("SELECT 1 FROM pg_settings WHERE name = 'transaction_timeout'"):
+        pytest.skip("this PostgreSQL has no such limit")
+    store.server.run(f"ALTER ROLE {role} SET transaction_timeout = '1h'")
+    with closing(Connection(parse_url(url_at(store.server.port, role)))) as connection:
+        assert connection.begin(("SHOW transaction_timeout",)) == [[("0",)]]
 
 
 def test_without_the_extra_the_error_says_what_to_install(server):

@@ -31,6 +31,7 @@ _BEGIN_WRITE: Statement = ("BEGIN ISOLATION LEVEL READ COMMITTED",)
 _CONFIGURE = """
     SELECT count(set_config(name, value, true))
     FROM unnest($1::text[], $2::text[]) AS setting (name, value)
+    WHERE current_setting(name, true) IS NOT NULL
 """
 _DURABLE: Statement = (
     "SELECT set_config('synchronous_commit', 'on', true)"
@@ -138,6 +139,8 @@ class Connection:
             "lock_timeout": f"{milliseconds:.0f}",
             "statement_timeout": f"{1.5 * patience * milliseconds:.0f}",
             "idle_in_transaction_session_timeout": "0",
+            # From version 17. Its timer is already running, and only 0 stops it.
+            "transaction_timeout": "0",
         }
         if self._is_writing:
             settings["idle_in_transaction_session_timeout"] = idle = f"{milliseconds / 2:.0f}ms"

@@ -18,7 +18,8 @@ _OPTIONS = {
 }
 # Hosts add these to a URL for other clients, and libpq would refuse them.
 _IGNORED = {"pgbouncer", "pool_timeout", "supa"}
-_ESCAPE = "write / ? # @ and % in a password as %2F %3F %23 %40 and %25"
+_EXAMPLE = "postgresql://user:password@host:5432/database?option=value"
+_ESCAPE = "write / ? # @ & and % in a password as %2F %3F %23 %40 %26 and %25"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Target:
 def parse_url(url: str) -> Target:
     address, _, query = url.partition("://")[2].partition("?")
     # libpq ends a password at its first @, and most other clients at its last.
-    address = address.replace("@", "%40", address.partition("/")[0].count("@") - 1)
+    address = address.replace("@", "%40", max(address.partition("/")[0].count("@") - 1, 0))
     own = {name: default for name, (default, _, _) in _OPTIONS.items()}
     known, passed = {it.keyword.decode() for it in pq.Conninfo.get_defaults()} | {"ssl"}, []
     for option in filter(None, query.split("&")):
@@ -47,23 +48,35 @@ def parse_url(url: str) -> Target:
                 raise InvalidInput(f"the option {name} must be {_OPTIONS[name][2]}", "store")
             own[name] = value
         elif name in known:
+            _check_value(name, option)
             passed.append(option)
         elif name not in _IGNORED:
-            is_safe_to_show = name.isidentifier() and "@" not in query
-            raise InvalidInput(f"{name} is no option" if is_safe_to_show else _ESCAPE, "store")
+            is_safe_to_show = name.isidentifier() and not re.search("@|password=", query)
+            reason = (
+                f"{name} is no option" if is_safe_to_show else f"an option is unknown; {_ESCAPE}"
+            )
+            raise InvalidInput(reason, "store")
     try:
         given = conninfo_to_dict(f"postgresql://{address}?{'&'.join(passed)}")
-        if "@" in address.partition("/")[2] or not re.fullmatch(
-            "[0-9,]*", f"{given.get('port', '')}"
-        ):
+        # Errors quote the host, the port and the database, so a password must not stray into them.
+        has_strayed = "@" in address.partition("/")[2] or "=" in address.rpartition("@")[2]
+        if has_strayed or not re.fullmatch("[0-9,]*", f"{given.get('port', '')}"):
             raise ValueError
     except (ProgrammingError, ValueError):
-        raise InvalidInput(
-            f"must be such as postgresql://user:password@host:5432/database; {_ESCAPE}", "store"
-        ) from None
+        raise InvalidInput(f"must be such as {_EXAMPLE}; {_ESCAPE}", "store") from None
     timeout = float(own["timeout"])
     login = {"connect_timeout": math.ceil(timeout), "fallback_application_name": "rankboard"}
     if "," in str(given.get("host")):
         login["target_session_attrs"] = "read-write"
     login |= given | {"client_encoding": "UTF8"}
     return Target(own["schema"], int(own["connection_limit"]), timeout, login)
+
+
+def _check_value(name: str, option: str) -> None:
+    try:
+        conninfo_to_dict(f"postgresql://?{option}")
+    except (ProgrammingError, ValueError):
+        remedy = "write = % and a space in its value as %3D %25 and %20"
+        if name == "ssl":
+            remedy = "write sslmode=require or sslmode=disable"
+        raise InvalidInput(f"the option {name} cannot be read; {remedy}", "store") from None
