@@ -183,10 +183,14 @@ def rows_read(store, work):
         ) FROM pg_stat_user_tables t WHERE schemaname = %s
     """
     ours = "SELECT 1 FROM pg_stat_activity WHERE application_name = %s"
+    reset_since = "SELECT 1 FROM pg_stat_archiver WHERE stats_reset >= %s"
 
     def totals():
         # A backend reports what it has read as it ends.
         until(lambda: not store.server.run(ours, store.schema))
+        # Version 14 passes reports through a queue, so send a reset after them and wait for it.
+        ((sent_at, _),) = store.server.run("SELECT now(), pg_stat_reset_shared('archiver')")
+        until(lambda: store.server.run(reset_since, sent_at))
         return Counter(dict(store.server.run(tables, store.schema)))
 
     before = totals()
