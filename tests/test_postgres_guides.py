@@ -10,6 +10,7 @@ import psycopg
 import pytest
 
 import rankboard
+from rankboard.stores.postgres.url import parse_url
 from tests.support import nakama, postgres
 from tests.support.pages import DJANGO, NAKAMA, blocks, environment, run_sessions
 from tests.support.server import RANKBOARD, TOKEN_SECRET, running
@@ -91,12 +92,23 @@ with patch.object(rankboard.Board, "submit", side_effect=rankboard.StoreUnavaila
     assert bo.post("/finish", {"score": 90}).status_code == 204
 (unsent,) = Game.objects.filter(sent=False)
 unsent.send_score()
-unsent.send_score()
+User.objects.filter(username="bo").update(username="bob")
+Game.objects.get(pk=unsent.pk).send_score()
 assert not Game.objects.filter(sent=False)
 
 print(json.dumps(ana.get("/table").json() | ana.get("/token").json()))
 call_command("flush", interactive=False)
 """
+
+
+def test_the_url_from_djangos_settings_has_the_options_that_libpq_knows():
+    libpqs = {"sslmode": "verify-full", "options": "-c search_path=a,b", "keepalives": "0"}
+    database = {"NAME": "game", "PASSWORD": "a/b @&+", "HOST": "/run/db", "USER": ""}
+    database |= {"CONN_MAX_AGE": 5, "OPTIONS": libpqs | {"pool": True, "keepalives": 0}}
+    settings = {"DATABASES": {"default": database}, "TESTING": False}
+    exec(blocks(DJANGO, "python")[1], settings)
+    wanted = libpqs | {"dbname": "game", "password": "a/b @&+", "host": "/run/db"}
+    assert parse_url(settings["RANKBOARD_STORE"]).login == parse_url("postgresql://").login | wanted
 
 
 def test_the_django_project_ranks_saved_games_and_leaves_the_schema_alone(url, tmp_path):
@@ -121,10 +133,10 @@ def test_the_django_project_ranks_saved_games_and_leaves_the_schema_alone(url, t
     assert played["mine"]["entry"]["rank"] == 2
 
     add_files(tmp_path, [from_databases])
-    assert python("-c", "from mysite.settings import *; print(RANKBOARD_STORE)").strip() == url
+    made = python("-c", "from mysite.settings import *; print(RANKBOARD_STORE)").strip()
     run_sessions(DJANGO, env, tmp_path)
 
-    with rankboard.connect(url) as boards:
+    with rankboard.connect(made) as boards:
         boards.get("arcade").update(private=True)
     with running([*RANKBOARD, "serve", "--port", "0", "--store", url], env, tmp_path) as server:
         view = server.client(played["token"]).get("/leaderboards/arcade/view").json()
