@@ -377,10 +377,25 @@ def test_a_column_that_lacks_its_path_is_shown_it(memory):
 
 
 def test_a_trailing_comma_and_half_a_character_do_not_spoil_a_document(memory):
-    load(
-        memory, r'[{"id": "\\ud800,]", "xp": 2, "x": "\udc00"}, {"id": "\ud83d", "xp": 1},' + "\n]"
-    )
-    assert scores(memory) == [(r"\ud800,]", 2), ("\ufffd", 1)]
+    text = r'[{"id": "\\ud800,]", "xp": 2, "x": "\udc00"}, {"id": "\ud83d", "xp": 1},' + "\n]"
+    (bad,) = load(memory, text, skip_bad_rows=True).bad_rows
+    assert bad == r"record 2: '\ud83d' is not valid Unicode"
+    assert scores(memory) == [(r"\ud800,]", 2)]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "fault"),
+    [
+        ("player,score\n+2AA-,1\n", "utf-7", "line 2, as utf-7, has half of a character"),
+        ("player,\\ud800\nana,1\n", "unicode_escape", "line 1, .* half of a character"),
+        (r'[{"player": "\ud800", "score": 1}]', None, "record 1: .* not valid Unicode"),
+        (r'{"ana": 1, "\uD800": 2}', None, "record 2: .* not valid Unicode"),
+        (r'[["player", "score"], ["\ud800", 1]]', None, "record 2: .* not valid Unicode"),
+    ],
+)
+def test_half_a_character_is_named(memory, text, encoding, fault):
+    with pytest.raises(InvalidInput, match=fault):
+        load(memory, text, encoding=encoding)
 
 
 def test_details_beside_a_map_are_no_players(memory):

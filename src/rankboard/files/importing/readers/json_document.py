@@ -20,9 +20,10 @@ _WHOLE_TOKENS = re.compile(rf'(?:{_STRING}|[^"]*[][{{}},:\s])*+')
 # Matches what must be rewritten for ijson, which refuses Python's NaN and a trailing comma, and
 # would crash on thousands of digits.
 _UNFIT = re.compile(rf"({_STRING})|,(\s*[]}}])|NaN|-?Infinity|[-+.\deE]{{101,}}")
-# Matches an escaped lone surrogate, which a truncated name may end with. ijson garbles
-# or fails on one.
-_HALF = re.compile(r"\\(?i:(\\|ud[89ab]..\\ud[c-f]..)|ud[89a-f]..)")
+# Matches an escaped lone surrogate. ijson garbles or fails on one, so it passes through as its code
+# between two noncharacters, and spoils only a row that uses it.
+_HALF = re.compile(r"\\(?i:(\\|ud[89ab]..\\ud[c-f]..)|u(d[89a-f][0-9a-f]{2}))")
+_WRAPPED_HALF = re.compile("\ufdd0(?i:(d[89a-f][0-9a-f]{2}))\ufdd1")
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 _SAMPLE, _OUTLINED = 20, 1_000_000
 
@@ -51,7 +52,7 @@ class Document:
         long = b"0" * 101 in text.encode().translate(_ZEROED)
         if long or "NaN" in text or "Infinity" in text or re.search(r",\s*[]}]", text):
             text = _UNFIT.sub(lambda it: it[1] or it[2] or f'"{it[0]}"', text)
-        return _HALF.sub(lambda it: it[0] if it[1] else "\ufffd", text).encode()
+        return _HALF.sub(lambda it: it[0] if it[1] else f"\ufdd0{it[2]}\ufdd1", text).encode()
 
     def outline(self) -> list[Any]:
         """Return the first top-level values, with their arrays and objects cut down to a sample."""
@@ -67,7 +68,7 @@ class Document:
             tops if path is None else (m for _, it in tops for m in self._at(it, path))
         ):
             self._record_began = self._done
-            yield key, self._value(*first)
+            yield _unwrapped(key), self._value(*first)
             self._record_began = 0
 
     def _at(self, first: _Event, path: str) -> Iterator[tuple[str | int, _Event]]:
@@ -87,7 +88,7 @@ class Document:
 
     def _value(self, event: str, value: Any) -> Any:
         if event not in _DEPTH:
-            return value
+            return _unwrapped(value)
         found = {key: self._value(*first) for key, first in self._members(event)}
         return found if event == "start_map" else list(found.values())
 
@@ -112,6 +113,12 @@ class Document:
         for event, _ in self.events:
             if event in _DEPTH and not (depth := depth + _DEPTH[event]):
                 return
+
+
+def _unwrapped(value: Any) -> Any:
+    if type(value) is str and "\ufdd0" in value:
+        return _WRAPPED_HALF.sub(lambda it: chr(int(it[1], 16)), value)
+    return value
 
 
 def is_table(value: object) -> bool:

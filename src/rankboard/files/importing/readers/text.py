@@ -55,7 +55,13 @@ class Text:
         decoder, line = codecs.getincrementaldecoder(encoding)(), 1
         try:
             for block in self._blocks(_BLOCK):
-                line += decoder.decode(block, self.done == self.size).count("\n")
+                text = decoder.decode(block, self.done == self.size)
+                line += text.encode().count(b"\n")
+        except UnicodeEncodeError as error:
+            line += text.count("\n", 0, error.start)
+            reason = f"line {line}, as {self.encoding}, has half of a character (a lone surrogate)"
+            fault = InvalidInput(f"{reason}; mend it, or give another --encoding")
+            raise which_encoding(fault, self.encoding) from None
         except UnicodeError as error:
             line += block[: getattr(error, "start", 0)].count(b"\n")
             reason = f"line {line} is not {self.encoding}; mend it, or give --encoding"
