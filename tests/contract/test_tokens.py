@@ -99,6 +99,26 @@ def test_a_blind_boards_past_periods_do_not_tell_whether_a_score_was_held(boards
     assert board.view(ago=1).final
 
 
+@pytest.mark.parametrize("stage", [None, pytest.param("s", marks=pytest.mark.needs("stages"))])
+def test_an_edit_on_a_blind_board_does_not_tell_whether_a_score_was_held(boards, through, stage):
+    settings = {"periods": ["daily", "all-time"], "stages": stage and [stage]}
+    board, game = boards.create("b", blind=True, **settings, **REVIEWED), through(WRITE_KEY)
+    board.accept(board.submit("ana", 100, stage=stage).attempt)
+    for player, score in ("low", 99), ("high", 101):
+        game.submit(player, score, stage=stage)
+        assert game.edit(player, name="New", metadata={"a": 1}, stage=stage) is None
+        assert game.member(player).name == "New"
+    assert (board.entry("high"), boards.check().problems) == (None, [])
+    board.accept(board.history("high")[-1].id)
+    for period in ("daily", "all-time"):
+        shown = {it.player: it.metadata for it in board.top(period=period, stage=stage)}
+        assert shown == {"high": {"a": 1}, "ana": None, "low": {"a": 1}}
+    assert boards.check().problems == []
+    game.join("idle")
+    with refused(rankboard.PlayerNotFound, "player"):
+        game.edit("idle", metadata={"a": 1}, stage=stage)
+
+
 def test_a_score_may_name_the_period_in_which_it_was_played(boards, through, clock):
     board = boards.create("b", player_writes=True, periods=["daily", "all-time"], grace=600)
     own = through(guest_token("ana"))

@@ -14,6 +14,7 @@ from rankboard.boards.core.refusals import explain
 from rankboard.boards.core.request import Ago, BoardRequest, PeriodName, PlayerId, Route, Stage
 from rankboard.boards.core.session import Session
 from rankboard.boards.core.state import State
+from rankboard.boards.history import logs
 from rankboard.boards.rankings.lookups import GetEntry
 from rankboard.model.errors import (
     BoardClosed,
@@ -122,8 +123,15 @@ class EditPlayer(BoardRequest[Entry | None]):
             )
         state.board.capabilities.require(name=renames, metadata=change.metadata)
 
+        # A caller who may not learn that a score was held can edit its metadata like any other's.
+        is_hidden = change.metadata and access.is_masked(caller, state)
+        may_enter = is_hidden and shown.id in await logs.could_enter(state, change.player)
+
         def edit(held: Player, draft: Draft) -> None:
             own, time = change if change.score else _alike(change, held, shown), draft.time
+            if may_enter and shown.id not in held.entries:
+                _log_for_later(change, held, time.stamp())
+                own = replace(own, metadata=None)
             players.edit(held, own, state.rules, time)
             if renames:
                 players.rename(held, name, self.lock, time.now, admin=caller.moderates)
@@ -167,6 +175,12 @@ def _alike(change: Edit, player: Player, named: Period) -> Edit:
     times = {period: held.head[-WORD:] for period, held in player.entries.items()}
     alike = [it for it in change.periods if times.get(it.id, b"") == times.get(named.id)]
     return replace(change, periods=alike)
+
+
+def _log_for_later(change: Edit, player: Player, at: int) -> None:
+    """Log new metadata for the entries that the player would gain if an attempt were accepted."""
+    periods = [it.id for it in change.periods if it.id not in player.entries]
+    player.record(change.player, at, "edit", periods, b"", at, change.metadata)
 
 
 def _record(state: State, caller: Caller, change: Edit, draft: Draft) -> None:
