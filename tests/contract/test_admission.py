@@ -423,7 +423,8 @@ def test_an_import_passes_neither_max_members_nor_members_only(boards):
     boards.create("used", max_members=2).join("cy")
     assert load("used", skip_bad_rows=True) == ["ana", "cy"]
     boards.create("by-entry", members_only=True)
-    assert load("by-entry", skip_bad_rows=True) == []
+    with refused(InvalidInput, match="every row is bad.*not a member"):
+        load("by-entry", skip_bad_rows=True)
 
 
 # Callers

@@ -4,6 +4,7 @@ import rankboard
 from rankboard.boards.admin import whole_boards
 from rankboard.files import scratch
 from rankboard.files.importing import table
+from tests.support.valkey import empty_store
 
 
 @pytest.fixture
@@ -17,6 +18,12 @@ def memory(clock):
     """For what does not depend on the store."""
     with rankboard.connect(":memory:", clock=clock) as boards:
         yield boards
+
+
+@pytest.fixture
+def valkey(request):
+    with empty_store(request, "valkey") as store:
+        yield store
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 import pytest
 
 import rankboard
-from rankboard import BoardClosed, Conflict, InvalidInput, InvalidScore
+from rankboard import BoardClosed, Conflict, InvalidInput
 from rankboard.files.scratch import Sorter
 from rankboard.model import limits
 from tests.files.helpers import load, names, records, scores, stored
@@ -212,11 +212,27 @@ def test_a_sum_that_cannot_be_resumed_is_refused(memory, clock, text, hours, why
     before = scores(memory)
     clock.advance(hours=hours)
     assert memory.check().ok
-    with pytest.raises(Conflict, match=f"{why}.*--abandon"):
-        load(memory, text, again=True)
+    # Neither a dry run nor a file with a bad row gives the earlier import up.
+    assert "count twice" in load(memory, text, abandon=True, dry_run=True).warnings[0]
+    with pytest.raises(InvalidInput, match="64 bits"):
+        load(memory, f"player,score\nlive,{2**63 - 1}\n", abandon=True)
+    for dry_run in (True, False):
+        with pytest.raises(Conflict, match=f"{why}.*--abandon.*count twice") as refused:
+            load(memory, text, again=True, dry_run=dry_run)
+        assert "count twice" in refused.value.question.text
     assert scores(memory) == before
-    assert load(memory, text, abandon=True).outcome == "added"
+    done = load(memory, text, abandon=True)
+    assert (done.outcome, "count twice" in done.warnings[0]) == ("added", True)
     assert totals(memory) >= {7, 9}
+
+
+def test_an_import_that_can_be_resumed_is_not_abandoned(memory):
+    memory.create("b", keep="sum").submit("live", 1)
+    with pytest.raises(Interrupted):
+        load(memory, GAMES, progress=at_step(1, interrupt))
+    assert load(memory, GAMES, abandon=True).warnings == []
+    assert totals(memory) == {6}
+    assert "nothing would change" in load(memory, GAMES, dry_run=True).warnings[0]
 
 
 @pytest.mark.parametrize("board_is", ["missing", "empty", "in use"])
@@ -262,7 +278,7 @@ def test_a_sum_beyond_64_bits_writes_nothing(memory):
     with pytest.raises(InvalidInput, match=r"line 4: .*beyond 64 bits"):
         load(memory, text, settings={"keep": "sum"})
     assert load(memory, text, settings={"keep": "sum"}, skip_bad_rows=True).skipped == 1
-    with pytest.raises(InvalidScore, match="'ana' beyond 64 bits"):
+    with pytest.raises(InvalidInput, match=r"line 1202: .*'ana' beyond 64 bits"):
         load(memory, GAMES + "ana,1\n")
     assert scores(memory) == [("ana", most), ("bo", 1)]
 

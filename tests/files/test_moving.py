@@ -153,12 +153,6 @@ def test_a_backup_replaces_only_a_backup_and_only_when_whole(tmp_path):
         assert backup.read_bytes() != first
 
 
-@pytest.fixture
-def valkey(request):
-    with empty_store(request, "valkey") as store:
-        yield store
-
-
 MEMBERS = {f"m{n}": n % 7 / 4 for n in range(1500)}
 
 

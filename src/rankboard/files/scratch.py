@@ -40,6 +40,24 @@ class Pile(Generic[T]):
             yield self._decode(self._scratch.read(size))
 
 
+class Marks:
+    """A byte on disk for each of `count` things, which is 0 until it is set."""
+
+    def __init__(self, scratch: IO[bytes], count: int) -> None:
+        self._scratch, self._start = scratch, scratch.seek(0, os.SEEK_END)
+        for start in range(0, count, BATCH):
+            scratch.write(bytes(min(BATCH, count - start)))
+
+    def set(self, number: int, mark: int) -> None:
+        self._scratch.seek(self._start + number)
+        self._scratch.write(bytes([mark]))
+
+    def among(self, numbers: range) -> dict[int, int]:
+        """Return the marks that are set, by their index in `numbers`."""
+        self._scratch.seek(self._start + numbers.start)
+        return {n: mark for n, mark in enumerate(self._scratch.read(len(numbers))) if mark}
+
+
 class Sorter:
     """An external merge sort of bytes. It leaves every comparison to `list.sort`, and so is faster
     than `heapq.merge` or a temporary database."""

@@ -20,6 +20,7 @@ from rankboard.model.rules.stages import is_stage
 from rankboard.model.stored import derived, rows
 from rankboard.model.stored.rows import Row
 from rankboard.model.stored.transfer import EntryRecord, MemberRecord
+from rankboard.model.time.instants import FOREVER
 
 # A progress callback. It takes the name of a job's stage, the amount done, and the total.
 Progress = Callable[[str, int, int], None]
@@ -47,6 +48,8 @@ class Spool:
         self.counts = (0, 0)
         # Each banned player's kinds of ban, as bit flags.
         self.banned: dict[bytes, int] = {}
+        # The locked names that members take in place of their own.
+        self.locked: Mapping[bytes, str] = {}
         self.past: PastSettings | None = None
         self._start_piles()
 
@@ -184,6 +187,9 @@ class Spooled:
             batches = self._last_of_each(chain(logged, implied, batches), MemberRecord)
         indexed = Sorter(self._scratch)
         for batch in batches:
+            for member in batch if spool.locked else ():
+                if (name := spool.locked.get(member.player)) is not None:
+                    member.name, member.name_key, member.named_at = name or None, b"", FOREVER
             named = [member for member in batch if member.name]
             for member in named:
                 member.name_key = search_keys.pack(member.name)

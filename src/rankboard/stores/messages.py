@@ -82,6 +82,8 @@ class Capabilities(Struct, frozen=True):
     stores_indexes: bool = True
     # How players with no name are found. A board that says `ordered` is an `OrderedIds`.
     ids: IdIndex = "unindexed"
+    # How many units from zero a score may be, or 0 if it may use all of its 64 bits.
+    most_units: int = 0
 
     def require(self, **asked: object) -> None:
         for name, is_asked in asked.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, closing, suppress
+from functools import partial
 from typing import Annotated, Generic, Literal, NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -11,8 +12,9 @@ from rankboard.boards.admin import upkeep
 from rankboard.boards.admin.catalog import new_board
 from rankboard.boards.admin.importing import signed
 from rankboard.boards.competitions import teams
-from rankboard.boards.core import jobs
+from rankboard.boards.core import jobs, store_lists
 from rankboard.boards.core.access import Access, Caller
+from rankboard.boards.core.commit import Draft, amend
 from rankboard.boards.core.request import (
     Ago,
     BoardRequest,
@@ -24,6 +26,7 @@ from rankboard.boards.core.request import (
 )
 from rankboard.boards.core.session import Session
 from rankboard.boards.core.state import State
+from rankboard.boards.core.store_lists import LOCKS
 from rankboard.boards.players import spreading
 from rankboard.model import meter
 from rankboard.model.board.past import PastSettings
@@ -32,7 +35,7 @@ from rankboard.model.board.settings import Settings
 from rankboard.model.errors import BoardNotFound, Conflict
 from rankboard.model.input import fields
 from rankboard.model.rules.keys import pack_time
-from rankboard.model.rules.players import EVERYWHERE
+from rankboard.model.rules.players import EVERYWHERE, Player, rename
 from rankboard.model.rules.ranks import Row
 from rankboard.model.shapes import Entry
 from rankboard.model.stored import ledger, rows
@@ -213,6 +216,8 @@ class LoadBoard(BoardRequest[None]):
     # The fingerprint of an import's rows, so that a sum board recognises them if they come again.
     fingerprint: bytes | None = None
     past: PastSettings | None = None
+    # The store's locked names as they were when the contents were given them.
+    locks: Mapping[bytes, str] = {}
 
     async def answer(self, session: Session, caller: Caller) -> None:
         new = new_board(session, self.board, self.settings, self.past)
@@ -231,10 +236,19 @@ class LoadBoard(BoardRequest[None]):
             ) from None
         session.remember(replace(record, incarnation=made))
         await spreading.settle_loaded(session, self.board)
+        # A name that was locked during the load has reached only the boards that were in sight.
+        for who, name in (await store_lists.whole(session, LOCKS)).items() - self.locks.items():
+            with suppress(BoardNotFound):
+                await session.run(self.board, None, amend, who, (), partial(_lock, name))
         job = replace(job, incarnation=made, due=session.clock())
         await teams.count_current(session, self.board)
         await upkeep.run(session, job)
         await session.store.collect()
+
+
+def _lock(name: str, player: Player, draft: Draft) -> None:
+    if player.joined:
+        rename(player, name, True, draft.time.now, admin=True)
 
 
 async def _in_order(state: State, ranking: Ranking) -> Generator[list[Row], None, None]:

@@ -14,6 +14,7 @@ from rankboard.model.board.schedule import AHEAD
 from rankboard.model.errors import (
     InvalidInput,
 )
+from rankboard.model.rulebook import Rulebook
 from rankboard.model.rules import stages
 from rankboard.model.rules.players import Refusal, Score
 from rankboard.model.stored.rows import Receipt
@@ -23,7 +24,7 @@ from rankboard.stores.messages import Applied, Ticket, Watch, Write
 _OF_WRITES = {"idempotency_key", "at", "name", "metadata", "if_score"}
 
 
-def most_items(state: State) -> int:
+def most_items(state: Rulebook) -> int:
     """Return the most scores that one submitted list may hold on this board."""
     settings = state.settings
     periods = len(settings.periods) + len(state.schedule.later_windows)

@@ -13,13 +13,14 @@ from operator import add, eq, itemgetter, sub
 from msgspec import msgpack
 from msgspec.structs import astuple, replace
 
+from rankboard.boards.core.refusals import explain
 from rankboard.files import scratch
 from rankboard.files.importing.agreement import Agreement
 from rankboard.files.importing.report import Log
 from rankboard.files.importing.rows import NO_EXTRAS, Extras, Parser, Rows
 from rankboard.files.scratch import Sorter
 from rankboard.files.spool import Progress, Spool
-from rankboard.model.errors import InvalidInput, Unsupported, quoted
+from rankboard.model.errors import InvalidInput, Unsupported
 from rankboard.model.rules import submitting, timeline
 from rankboard.model.rules.keys import WORD, pack_time, unpack_time
 from rankboard.model.rules.players import Player, Refusal, Score, Time
@@ -45,8 +46,6 @@ class Fold:
         self._has_extras = False
         self._stage_size = WORD if self._book.settings.stages else 0
         self.rows = 0
-        # The ordinals of rows that would take a sum beyond 64 bits.
-        self.overflows: set[int] = set()
         # How many rows are not their player's first, or first for a stage, and one such player.
         self.repeats, self.repeated = 0, b""
         ranks, columns = parser.selection.ranks, len(self._book.codec.scales)
@@ -78,7 +77,7 @@ class Fold:
         if self.agreement:
             self.agreement.compare()
 
-        done = 0
+        done, total = 0, self.rows
         for batch in sorter.batches():
             self._apply_batch(batch)
             # A store writes each period's list separately, so buffer more when there
@@ -86,10 +85,9 @@ class Fold:
             most = scratch.BATCH * min(len(self._entries) / 2, 20)
             if sum(map(len, self._entries.values())) >= most:
                 self._flush()
-            progress("Sorting", done := done + len(batch), self.rows)
+            progress("Sorting", done := done + len(batch), total)
         self._next_player(b"")
         self._flush()
-        self.rows -= len(self.overflows)
         self.spool.counters(self.rows, stamp)
         if self.log.skipped and not self.rows:
             raise InvalidInput(f"every row is bad, starting with {self.log.bad_rows[0]}")
@@ -175,10 +173,10 @@ class Fold:
         try:
             # An undated row takes the next timestamp, so make `at - 1` the latest one.
             submitting.submit(self._player, change, self._rules, Time(self._first_stamp, at - 1))
-        except Refusal:
-            self.overflows.add(ordinal := int.from_bytes(rest[:WORD]))
-            reason = f"would take the total of {quoted(who.decode())} beyond 64 bits"
-            self.log.bad_row(self.parser.selection.place_of(ordinal), reason)
+        except Refusal as refusal:
+            self.rows -= 1
+            self.parser.refuse(ordinal := int.from_bytes(rest[:WORD]), refusal.reason)
+            self.log.bad_row(self.parser.selection.place_of(ordinal), explain(refusal, who).reason)
 
     def _next_player(self, who: bytes) -> None:
         if done := self._who:

@@ -7,13 +7,21 @@ from tempfile import TemporaryFile
 from msgspec.structs import asdict, replace
 
 from rankboard.boards.admin.actions import TrailAfterImport
-from rankboard.boards.admin.importing import ImportScores
+from rankboard.boards.admin.importing import (
+    COUNTS_TWICE,
+    CheckSupport,
+    CompareImport,
+    Import,
+    ImportScores,
+)
 from rankboard.boards.admin.whole_boards import LoadBoard, LookAt, Overtaken, Seen, UnfinishedLoads
 from rankboard.boards.api.blocking import Boards, ask, every, is_remote, local
+from rankboard.boards.players.bans import GetStoreLists
 from rankboard.files.importing import doubts, inference, report, uploading
 from rankboard.files.importing.fold import Fold
 from rankboard.files.importing.options import ImportOptions, split_order
 from rankboard.files.importing.readers import open_table
+from rankboard.files.importing.rehearsal import Rehearsal
 from rankboard.files.importing.report import Imported, Log, Outcome
 from rankboard.files.importing.rows import Parser
 from rankboard.files.importing.selection import Selection
@@ -25,8 +33,10 @@ from rankboard.model.errors import BoardFull, BoardNotFound, Conflict, Rankboard
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.rules.keys import pack_time, unpack_time
 from rankboard.model.rules.players import HERE
+from rankboard.model.stored.transfer import MemberRecord
 
 _ATTEMPTS = 3
+_REPEATS = "the board has had these rows, so nothing would change; --again adds them again"
 
 
 @meter.unhurried()
@@ -77,14 +87,26 @@ def _attempt(
         settings = inference.for_new_board(given, selection)
     doubts.require_clear_scores(selection, settings, given)
     fingerprint = selection.fingerprint(name)
-    book = Rulebook(settings, local(boards, "import").clock, _began(boards, name, fingerprint))
-    if held and not selection.dates:
+    # Whether the rows are submitted in turn. If not, the board is loaded whole.
+    submits = _needs_submitting(settings, held)
+    past = held.record.past if held and submits else None
+    clock = local(boards, "import").clock
+    book = Rulebook(settings, clock, _began(boards, name, fingerprint), past)
+    if (held or submits) and not selection.dates:
         book.schedule.require_open()
     book.schedule.require_not_deleted()
 
-    parser = Parser(
-        book, selection, spool.banned.keys() | {it.encode() for it in every(boards.bans)}
-    )
+    lists = ask(boards, GetStoreLists())
+    spool.locked = lists.locks
+    parser = Parser(book, selection, {*spool.banned, *lists.bans})
+    relation = ask(boards, CompareImport(_asked(held, selection))) if held and submits else "new"
+    if relation == "abandons":
+        log.warnings.append(COUNTS_TWICE)
+    elif relation == "repeats" and selection.options.dry_run:
+        log.warnings.append(_REPEATS)
+    if submits:
+        rehearsal = Rehearsal(boards, name, parser, exists=bool(held))
+        rehearsal.run(progress, is_counted=relation in ("resumes", "repeats"))
     fold = Fold(parser, spool, log)
     fold.run(progress)
     expects_repeats = bool(held or "keep" in given or selection.dates)
@@ -98,6 +120,8 @@ def _attempt(
         if not (held or given.get("ties") or agreement.is_contradicted):
             settings = replace(settings, ties=agreement.ties)
             book = Rulebook(settings, book.clock, book.schedule.now)
+    if not held:
+        ask(boards, CheckSupport(name, settings))
     log.warnings += doubts.check_encoding(selection)
     if log.left_out > report.FAULTS_SHOWN:
         log.warnings.append(f"left out {log.left_out:,} such rows in all")
@@ -110,26 +134,18 @@ def _attempt(
         reason = f"the file has {spool.member_count:,} players, and max_members is {most:,}"
         raise BoardFull(f"{reason}; raise that, or import fewer")
     outcome: Outcome = "added" if held else "created"
-    # A bulk load replaces the board, which would delete its events and prize claims.
-    # Nor does it ask who has joined.
-    must_stay = settings.announce or settings.prizes or settings.members_only
     if selection.options.dry_run:
         outcome = "dry-run"
-    elif settings.sorted_set or settings.leagues or (held and (must_stay or not held.empty)):
-        # A plain sorted set is another program's, so it is added to and never replaced.
-        # Leagues seat players in the order of their rows, which a load does not keep.
+    elif submits:
         if not held:
-            board = boards.create(name, **asdict(settings))
-            for batch in spool.member_pile if settings.members_only else ():
-                for member in batch:
-                    board.join(member.player.decode())
+            _create(boards, name, settings, spool)
         if not _merge(boards, held or ask(boards, LookAt(name)), fold, progress):
             outcome = "repeated"
     else:
         ask(boards, TrailAfterImport(name, bool(held), fold.rows, spool.rows))
         contents = Spooled(spool, progress, fingerprint + pack_time(book.schedule.now))
         signature = fingerprint if settings.keep == "sum" else None
-        ask(boards, LoadBoard(name, settings, contents, held, signature))
+        ask(boards, LoadBoard(name, settings, contents, held, signature, locks=lists.locks))
         contents.loaded()
     return Imported(
         board=name,
@@ -145,6 +161,34 @@ def _attempt(
         warnings=log.warnings,
         top=report.top(book, Spooled(spool)) if outcome == "dry-run" else [],
     )
+
+
+def _needs_submitting(settings: Settings, held: Seen | None) -> bool:
+    # A plain sorted set is another program's, so it is added to and never replaced.
+    # Leagues seat players in the order of their rows, which a load does not keep.
+    if settings.sorted_set or settings.leagues:
+        return True
+    # A load replaces the board, which would delete its events and prize claims.
+    # Nor does it ask who has joined.
+    must_stay = settings.announce or settings.prizes or settings.members_only
+    return bool(held and (must_stay or not held.empty))
+
+
+def _create(boards: Boards, name: str, settings: Settings, spool: Spool) -> None:
+    """Create a board to submit to. If it takes only members, they are the file's players."""
+    if not settings.members_only:
+        boards.create(name, **asdict(settings))
+        return
+    joined = Spool(spool.scratch, ordered=True)
+    joined.locked = spool.locked
+    for batch in spool.member_pile:
+        joined.members([MemberRecord(it.player) for it in batch])
+    ask(boards, LoadBoard(name, settings, Spooled(joined), None, locks=spool.locked))
+
+
+def _asked(held: Seen, selection: Selection) -> Import:
+    fingerprint, options = selection.fingerprint(held.record.name), selection.options
+    return Import(held.record, fingerprint, options.again, options.abandon)
 
 
 def _began(boards: Boards, name: str, fingerprint: bytes) -> int | None:
@@ -165,8 +209,6 @@ def _merge(boards: Boards, held: Seen | None, fold: Fold, progress: Progress) ->
         raise Overtaken("the board was deleted")
 
     def refused(ordinal: int, error: RankboardError) -> None:
-        if ordinal in fold.overflows:  # `Fold` has already logged these rows
-            return
         place = selection.place_of(ordinal)
         if not options.skip_bad_rows:
             reason = (
@@ -177,13 +219,9 @@ def _merge(boards: Boards, held: Seen | None, fold: Fold, progress: Progress) ->
         fold.log.bad_row(place, str(error))
 
     request = ImportScores(
-        into=held.record,
-        fingerprint=selection.fingerprint(held.record.name),
+        asked=_asked(held, selection),
         changes=fold.parser.changes(),
-        totals=Spooled(fold.spool),
         row_count=fold.rows,
-        again=options.again,
-        abandon=options.abandon,
         refused=refused,
         progress=lambda done: progress("Writing", min(done, selection.rows), selection.rows),
     )

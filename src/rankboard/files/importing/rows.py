@@ -9,15 +9,17 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import repeat
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import Struct
 
+from rankboard.boards.core.refusals import explain
 from rankboard.files.importing.numbers import NumberReader
 from rankboard.files.importing.ranks import BLANK
 from rankboard.files.importing.report import FAULTS_SHOWN, Log
 from rankboard.files.importing.selection import Cells, Selection
+from rankboard.files.scratch import Marks
 from rankboard.model import limits
 from rankboard.model.board.schedule import AHEAD, Reached
 from rankboard.model.errors import InvalidInput, RankboardError, UnknownStage, quoted
@@ -25,7 +27,7 @@ from rankboard.model.input.fields import NAME
 from rankboard.model.input.text import BOARD_NAME, metadata_json, player_id
 from rankboard.model.rulebook import Rulebook
 from rankboard.model.rules import segments
-from rankboard.model.rules.players import Score
+from rankboard.model.rules.players import Reason, Refusal, Score
 from rankboard.model.time.instants import to_text
 
 T = TypeVar("T")
@@ -43,6 +45,10 @@ _CASES = (str.lower, str.upper, str.title, str.capitalize)
 _TOTALS = {case(word) + end for word in _SUMS for case in _CASES for end in ("", ":")}
 # With this many rows above it, a row is not their exact sum by chance.
 _MANY_TO_SUM = 5
+_NO_IDS = {b"", b".", b".."}
+# Why a board refuses a row that reads well. A row's mark is its place in this list, from 1.
+_Why = Reason | Literal["inexact"]
+_WHYS: list[_Why] = [*get_args(Reason), "inexact"]
 
 
 class Rows(Struct):
@@ -65,7 +71,7 @@ class Parser:
         self._columns = selection.columns
         self.book = book
         self._banned = banned
-        self._refused = {b"", b".", b"..", *banned}
+        self._marks: Marks | None = None
         self._instant = lru_cache(maxsize=4096)(self._read_instant)
         self._patch = lru_cache(maxsize=4096)(self._read_patch)
         # The rank and the score of the last row that had a rank.
@@ -89,29 +95,43 @@ class Parser:
             self._spans.insert(n, (min(book.clock(), *(p.end for p in own)), reached))
         return reached
 
+    def refuse(self, ordinal: int, why: _Why) -> None:
+        """Make a row a bad one in later passes, since the board would not take it."""
+        self._marks = self._marks or Marks(self.selection.scratch, self.selection.rows)
+        self._marks.set(ordinal, _WHYS.index(why) + 1)
+
     def batches(self, log: Log) -> Iterator[Rows]:
+        for rows, refused in self._readable(log):
+            if refused:
+                rows = _only(rows, [n for n, it in enumerate(rows.ordinals) if it not in refused])
+            if rows.players:
+                yield rows
+
+    def _readable(self, log: Log) -> Iterator[tuple[Rows, set[int]]]:
+        """Yield the rows that read well, and the ordinals of those that the board refuses."""
         selection, scales = self.selection, self.book.codec.scales
         rounding = repeat(selection.options.rounding)
         readers = list(map(NumberReader, selection.numbers, scales, rounding))
-        first = total = 0
+        first, total, self._above = 0, 0, (None, [])
         for cells in selection.cells:
-            rows = self._parse(cells, readers, range(first, first + len(cells.lines)))
+            ordinals = range(first, first + len(cells.lines))
+            rows = self._parse(cells, readers, ordinals)
+            refused = self._refused(rows.players, ordinals)
             first += len(cells.lines)
             rows.ranks = cells.ranks if selection.ranks else []
             left_out = self._unranked(rows) | self._totals(cells, rows, total, log)
-            for index in sorted(cells.faults.keys() | left_out.keys()):
+            for index in sorted({*cells.faults, *left_out, *refused}):
                 place = f"{selection.table.unit} {cells.lines[index]}"
                 if index in left_out:
                     log.leave_out(place, f"{quoted(cells.players[index])} {left_out[index]}")
                 else:
-                    log.bad_row(place, cells.faults[index])
+                    log.bad_row(place, cells.faults.get(index) or refused[index])
             if out := cells.faults.keys() | left_out.keys():
                 rows = _only(rows, [n for n in range(len(cells.lines)) if n not in out])
             total += sum(rows.units[0])
             if first == len(cells.lines):
                 self._require_whole_times(rows)
-            if rows.players:
-                yield rows
+            yield rows, {ordinals[n] for n in refused}
         for reader, scale, column in zip(readers, scales, self._columns.scores, strict=True):
             if reader.rounded:
                 log.warnings.append(
@@ -119,19 +139,28 @@ class Parser:
                     f" {scale.decimals} decimals"
                 )
 
-    def changes(self) -> Iterator[tuple[int, Score]]:
-        """Yield each valid row's ordinal and submission.
+    def changes(self) -> Iterator[tuple[int, Score, bool]]:
+        """Yield each readable row's ordinal, its submission, and whether the board would take it.
 
-        An earlier pass has logged the bad rows.
+        Another pass logs the bad rows.
         """
-        for rows in self.batches(Log(self.selection, skip_bad_rows=True)):
+        for rows, refused in self._readable(Log(self.selection, skip_bad_rows=True)):
             scores = map(self.book.codec.pack, zip(*rows.units, strict=True))
             times, extras = rows.at or repeat(None), rows.extras or repeat(NO_EXTRAS)
             stages = rows.stages or repeat(0)
             for ordinal, player, score, at, (name, metadata, patch), stage in zip(
                 rows.ordinals, rows.players, scores, times, extras, stages, strict=False
             ):
-                yield ordinal, Score(player, score, (), at, name, metadata, patch, stage=stage)
+                change = Score(player, score, (), at, name, metadata, patch, stage=stage)
+                yield ordinal, change, ordinal not in refused
+
+    def _refused(self, players: list[bytes], ordinals: range) -> dict[int, str]:
+        """Say why the board refuses rows, by their index."""
+        marks = self._marks.among(ordinals) if self._marks else {}
+        found = {n: _WHYS[mark - 1] for n, mark in marks.items()}
+        if self._banned and not self._banned.isdisjoint(players):
+            found |= {n: "banned" for n, who in enumerate(players) if who in self._banned}
+        return {n: _reason(why, players[n]) for n, why in found.items()}
 
     def _parse(self, cells: Cells, readers: list[NumberReader], ordinals: range) -> Rows:
         columns = self._columns
@@ -173,12 +202,10 @@ class Parser:
             return None
         players = list(map(str.encode, cells))
         too_long = max(map(len, players)) > limits.PLAYER_BYTES
-        return players if self._refused.isdisjoint(players) and not too_long else None
+        return players if _NO_IDS.isdisjoint(players) and not too_long else None
 
     def _player(self, cell: str) -> bytes:
         player = player_id(cell).encode()
-        if player in self._banned:
-            raise InvalidInput(f"{quoted(cell)} is banned from this board")
         if not self._columns.exported and _MANGLED.fullmatch(cell):
             raise InvalidInput(f"{quoted(cell)} is an id whose digits a spreadsheet has cut off")
         return player
@@ -280,6 +307,12 @@ class Parser:
 def misspelt_stage(cell: str, field: str | None = None) -> UnknownStage:
     spelling = "use 1 to 128 of A-Z a-z 0-9 _ . : - and start with a letter or digit"
     return UnknownStage(f"{quoted(cell)} cannot name a stage; {spelling}, as in round-1", field)
+
+
+def _reason(why: _Why, who: bytes) -> str:
+    if why == "inexact":
+        return f"gives {quoted(who.decode())} more digits than a plain sorted set holds exactly"
+    return explain(Refusal(why), who).reason
 
 
 def _only(rows: Rows, kept: Sequence[int]) -> Rows:

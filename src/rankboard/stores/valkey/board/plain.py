@@ -70,13 +70,14 @@ SHORTFALLS = {
     "prizes": "cannot be made final, since other programs can write to it after a close",
     "ban": "cannot hide a player from other programs, or stop them writing one",
 }
+_REFUSED = {it: f"this board is a plain sorted set, which {why}" for it, why in SHORTFALLS.items()}
 _WHOLE = Ranking(ALL_TIME, b"")
 
 
 class PlainBoard(ValkeyBoard):
-    capabilities = Capabilities(
-        {name: f"this board is a plain sorted set, which {why}" for name, why in SHORTFALLS.items()}
-    )
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(_REFUSED, most_units=10**15 - 1 if self.settings.decimals else 2**53)
 
     @cached_property
     def _key(self) -> bytes:
@@ -157,7 +158,7 @@ class PlainBoard(ValkeyBoard):
         self, operation: str, planned: Write | Commit, scores: Sequence[tuple[bytes, bytes, bytes]]
     ) -> Any:
         """Write `scores`, each of which is a player, their new score, and their expected score."""
-        codec, most = Codec(self.settings), 10**15 - 1 if self.settings.decimals else 2**53
+        codec, most = Codec(self.settings), self.capabilities.most_units
         arguments: list[Argument] = [planned.since, planned.until, most]
         for player, score, expected in scores:
             self.capabilities.require(score=score and abs(codec.units(score)) > most)
