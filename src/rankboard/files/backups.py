@@ -1,6 +1,6 @@
 """Backs up whole boards to a file, restores them, and copies them between stores."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from functools import partial
 from tempfile import TemporaryFile
@@ -30,7 +30,7 @@ from rankboard.model.stored.rows import Row
 Existing = Literal["refuse", "skip", "replace"]
 MEDIA = "application/gzip"
 _ONLY = fields.distinct(
-    "Only these boards, with commas between, and none of the store's lists.",
+    "Only these boards, with commas between, and not the store's list of bans.",
     BOARD,
     limits.BACKUP_BOARDS,
 )
@@ -78,7 +78,9 @@ def write_backup(
     moved, names, is_partial = Moved(), _names(boards, only, prefix), bool(only or prefix)
     with writing.new_file(target) as file:
         lists = ask(boards, GetStoreLists())
-        writing.write_lists(file, StoreLists() if is_partial else lists)
+        # A caller who is held to a prefix may not learn of other boards' players.
+        locks = {} if prefix else lists.locks
+        writing.write_lists(file, StoreLists({} if is_partial else lists.bans, locks))
         writing.write_actions(file, () if is_partial else _store_actions(boards))
         for name, settings, spool in _dumped(boards, names, progress):
             if is_partial:
@@ -107,11 +109,11 @@ def restore(
             if name not in found:
                 raise BoardNotFound(f"the backup has no board named {name!r}")
         skipped = _taken(boards, found, existing)
-        ask(boards, AddToStoreLists(StoreLists() if only else lists))
+        left_behind = _add_lists(boards, lists, with_bans=not only)
         for batch in () if only else actions:
             ask(boards, AddStoreActions(batch))
         wanted = [found[name] for name in sorted(found.keys() - skipped)]
-        return _load(boards, wanted, lists.bans if only else (), skipped, existing, progress)
+        return _load(boards, wanted, left_behind, lists.locks, skipped, existing, progress)
 
 
 @meter.unhurried()
@@ -129,11 +131,11 @@ def copy(
     names = _names(source, only := several(only, "only"))
     skipped = _taken(target, names, existing)
     lists = ask(source, GetStoreLists())
-    ask(target, AddToStoreLists(StoreLists() if only else lists))
+    left_behind = _add_lists(target, lists, with_bans=not only)
     for batch in () if only else _store_actions(source):
         ask(target, AddStoreActions(batch))
     wanted = _dumped(source, sorted(set(names) - set(skipped)), progress)
-    return _load(target, wanted, lists.bans if only else (), skipped, existing, progress)
+    return _load(target, wanted, left_behind, lists.locks, skipped, existing, progress)
 
 
 def _names(boards: Boards, only: Collection[str], prefix: str = "") -> list[str]:
@@ -175,22 +177,34 @@ def _taken(boards: Boards, names: Iterable[str], existing: Existing) -> list[str
     return taken
 
 
+def _add_lists(boards: Boards, lists: StoreLists, *, with_bans: bool) -> Collection[bytes]:
+    """Add another store's lists, and return the bans left behind. This store's locks prevail."""
+    own = ask(boards, GetStoreLists()).locks
+    locks = {who: name for who, name in lists.locks.items() if who not in own}
+    ask(boards, AddToStoreLists(StoreLists(lists.bans if with_bans else {}, locks)))
+    return () if with_bans else lists.bans
+
+
 def _load(
     boards: Boards,
     wanted: Iterable[WholeBoard],
     left_behind: Collection[bytes],
+    old_locks: Mapping[bytes, str],
     skipped: list[str],
     existing: Existing,
     progress: Progress,
 ) -> Moved:
     """Load boards. `left_behind` are their old store's bans, if its list has not come with them."""
-    moved, banned = Moved(skipped=skipped), ask(boards, GetStoreLists()).bans
+    moved, lists = Moved(skipped=skipped), ask(boards, GetStoreLists())
+    # A board follows its old store's locks already, but for any that a moderator has lifted on it.
+    new_locks = dict(lists.locks.items() - old_locks.items())
     for name, settings, spool in wanted:
         replacing = ask(boards, LookAt(name)) if existing == "replace" else None
         spool.ban_everywhere(left_behind)
-        spool.follow_store_bans(banned)
+        spool.follow_store_bans(lists.bans)
+        spool.locked = new_locks
         contents = Spooled(spool, progress)
-        ask(boards, LoadBoard(name, settings, contents, replacing, None, spool.past))
+        ask(boards, LoadBoard(name, settings, contents, replacing, None, spool.past, lists.locks))
         contents.loaded()
         moved.boards.append(name)
         moved.entries += spool.entry_count
