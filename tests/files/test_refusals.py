@@ -81,6 +81,12 @@ def test_a_score_that_a_plain_sorted_set_cannot_hold(valkey):
         assert skipped(boards, f"b,1 c,2 a,1 d,{2**60}", "line 4: .*more digits") == [4, 5]
 
 
+def test_a_dry_run_sees_that_a_key_holds_no_sorted_set(valkey):
+    valkey.client("old").set("old", "text")
+    with rankboard.connect(valkey.url) as boards, pytest.raises(InvalidInput, match="a string"):
+        load(boards, "player,score\na,1\n", settings={"sorted_set": "old"}, dry_run=True)
+
+
 @pytest.mark.parametrize("dry_run", [True, False])
 @pytest.mark.parametrize(
     ("settings", "error"),

@@ -166,7 +166,7 @@ Read = tuple[StoredBoard, Ranking, Sequence[Question]]
 
 
 class Store(Protocol):
-    """An open store. A subclass may keep the defaults of `scrub`, `refresh` and `unfinished`."""
+    """An open store. A subclass may keep the defaults of the last four methods."""
 
     @property
     def catalog(self) -> Catalog: ...
@@ -206,6 +206,10 @@ class Store(Protocol):
     async def collect(self) -> bool:
         """Spend a few milliseconds clearing away deleted boards, discarded periods and abandoned
         loads, or finishing a `scrub`. False if there was nothing that could be done now."""
+
+    async def vet(self, board: BoardRecord) -> None:
+        """Raise if `Catalog.create` would refuse the board because of another program's data."""
+        return
 
     async def scrub(self, boards: Sequence[BoardRecord]) -> None:
         """After a player is erased from these boards, remove leftover copies of their data."""

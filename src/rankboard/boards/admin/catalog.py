@@ -153,6 +153,7 @@ class CreateBoard(BoardRequest[Created]):
         if self.dry_run:
             with suppress(BoardNotFound):
                 return self._found((await session.load(self.board)).record, new)
+            await session.store.vet(new.record)
             return Created(new.settings, True)
         for _ in range(TRIES):
             stored = await session.store.catalog.create(new.record, _first_job(new))

@@ -98,7 +98,9 @@ class CheckSupport(BoardRequest[Capabilities]):
     settings: Settings
 
     async def answer(self, session: Session, caller: Caller) -> Capabilities:
-        return new_board(session, self.board, self.settings).board.capabilities
+        new = new_board(session, self.board, self.settings)
+        await session.store.vet(new.record)
+        return new.board.capabilities
 
 
 class ReadPlayers(BoardRequest[Fetched]):

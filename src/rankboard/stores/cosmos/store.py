@@ -58,6 +58,9 @@ class CosmosStore:
     async def health(self, *, thorough: bool) -> Health:
         return await self._container.health(fresh=thorough)
 
+    async def vet(self, board: BoardRecord) -> None:
+        """No board here rests on another program's data."""
+
     async def collect(self) -> bool:
         return await Sweeper(self.catalog).step()
 

@@ -13,7 +13,7 @@ from rankboard.stores.valkey.board.plain import PlainBoard
 from rankboard.stores.valkey.board.reads import answers, call, pack
 from rankboard.stores.valkey.board.stored import ValkeyBoard
 from rankboard.stores.valkey.catalog.jobs import ValkeyJobs
-from rankboard.stores.valkey.catalog.listing import ValkeyCatalog
+from rankboard.stores.valkey.catalog.listing import ValkeyCatalog, require_sorted_set
 from rankboard.stores.valkey.listening import Listening
 from rankboard.stores.valkey.migration.boards import upgrade
 from rankboard.stores.valkey.migration.opening import open_store
@@ -46,6 +46,10 @@ class ValkeyStore(Store):
 
     def board(self, record: BoardRecord) -> ValkeyBoard:
         return (PlainBoard if record.settings.sorted_set else self._own_kind)(self.catalog, record)
+
+    async def vet(self, board: BoardRecord) -> None:
+        if key := board.settings.sorted_set:
+            await require_sorted_set(self._router, key)
 
     async def open(self) -> None:
         await health.require_suitable(self._router)

@@ -135,7 +135,7 @@ class ValkeyCatalog:
             return existing
         new = self.keys_of(board)
         if board.settings.sorted_set is not None:
-            await _require_sorted_set(self.router, board.settings.sorted_set)
+            await require_sorted_set(self.router, board.settings.sorted_set)
         async with self.leased(Lease.on(new), will_exist=True):
             guard, settings = await self.install(new, job)
         return (
@@ -248,7 +248,7 @@ class ValkeyCatalog:
         return await self.router.evaluate(CATALOG, self._keys, (*opening, *arguments), effect)
 
 
-async def _require_sorted_set(router: Router, key: str) -> None:
+async def require_sorted_set(router: Router, key: str) -> None:
     if key.encode().startswith(router.target.prefix + b"{"):
         raise InvalidInput("must not be one of rankboard's own keys", "sorted_set")
     kind = (await router.call(b"TYPE", key.encode())).decode()
