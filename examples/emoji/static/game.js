@@ -125,6 +125,7 @@ async function takeSeat() {
   const me = await ask(`${gamePath}/me`);
   me.guesses.forEach(showGuess);
   table.setAttribute("player", me.id);
+  document.activeElement.blur(); // a hidden button keeps the focus, and Enter, until the next frame
   $("join").hidden = true;
   $("play").hidden = !$("over").hidden;
 }
