@@ -144,13 +144,13 @@ def test_only_a_cohort_that_can_win_is_stored_and_it_goes_with_its_period(boards
         for cohort in "low-2", "high-2", "high-01", "high", "-":
             assert won(board, segment=f"league:{cohort}") == []
     assert (won(board), board.winners(1, ago=1).next) == (golds("p5"), None)
-    assert len(rows_of(store.url, rows.COHORTS)) == 1
+    assert len(rows_of(store.url, rows.GROUPS)) == 1
     board.claim("p5", ago=1)
     clock.advance(days=28)
     for _ in range(2):
         tidy_fully(boards)
         clock.advance(minutes=1)
-    for kind in rows.COHORTS, rows.RESULTS, rows.CLAIMS, rows.SEATS:
+    for kind in rows.GROUPS, rows.RESULTS, rows.CLAIMS, rows.SEATS:
         assert rows_of(store.url, kind) == {}
     # Only the first kind of period has cohorts.
     assert (won(board, period="2025-03"), board.winners(period="2025-03").count) == ([], 0)
@@ -357,11 +357,11 @@ def test_a_backup_and_a_copy_keep_each_groups_cut_offs(boards, store, clock):
     files.restore(boards, io.BytesIO(saved.getvalue()), existing="replace")
     assert won(board) == [("red1", "gold"), ("red2", "cup")]
     assert boards.check().problems == []
-    put_row(store.url, min(rows_of(store.url, rows.COHORTS)), b"\xc1")
+    put_row(store.url, min(rows_of(store.url, rows.GROUPS)), b"\xc1")
     assert boards.check().problems == ["b: 1 events, cut-offs or claims cannot be read"]
 
 
-COHORT, COUNT = rows.cohort_key(WEEK, b"\x7f\5low-1"), rows.attempts_key(b"p1", 0)
+COHORT, COUNT = rows.group_key(WEEK, b"\x7f\5low-1"), rows.attempts_key(b"p1", 0)
 RESULT = ledger.result_key(WEEK)
 DAMAGE = {
     "a cohort's": (COHORT, b"\x81\xa7cutoffs\1"),

@@ -11,6 +11,7 @@ from rankboard import (
     NotAMember,
     PlayerBanned,
 )
+from rankboard.model import limits
 from tests.support.accounts import merge_by_token, shorten_steps
 from tests.support.checks import (
     fill,
@@ -98,6 +99,20 @@ def test_a_locked_name_stays_locked(boards, name):
     boards.merge("other", "bo")
     shown = [(it.name, it.locked) for it in map(board.member, ["ana", "bo"])]
     assert shown == [(name or None, True), ("Locked", True)]
+
+
+def test_a_lock_is_not_escaped_and_moves_to_boards_that_are_joined_later(boards, store):
+    board, later = boards.create("b"), boards.create("later")
+    board.submit("guest", 9, name="Rude")
+    boards.rename("guest", "Racer", lock=True)
+    board.join("ana", name="Rude")
+    boards.merge("guest", "ana")
+    later.submit("ana", 1, name="Rude")
+    assert [(it.member("ana").name, it.member("ana").locked) for it in (board, later)] == [
+        ("Racer", True)
+    ] * 2
+    boards.erase("ana")
+    assert mentions(store, "guest") == []
 
 
 def test_a_retry_of_the_old_players_score_is_still_a_replay(boards):
@@ -307,6 +322,18 @@ def test_grants_to_many_guests_do_not_add_up(boards):
     assert board.attempts_left("ana") == 5
 
 
+@pytest.mark.parametrize("is_chained", [False, True])
+def test_each_guests_grant_does_not_give_another_try(boards, is_chained):
+    board, player, played = boards.create("b", max_attempts=3), "ana", 0
+    for guest in "one", "two", "three":
+        board.grant_attempts(guest, 1)
+        old, player = (player, guest) if is_chained else (guest, player)
+        boards.merge(old, player)
+        while board.attempts_left(player):
+            played += bool(board.submit(player, 1))
+    assert played == 4
+
+
 def test_a_place_on_a_full_board_passes_to_the_new_player(boards):
     board = boards.create("b", members_only=True, max_members=1)
     board.join("guest")
@@ -346,6 +373,27 @@ def test_a_pending_attempt_moves_and_still_awaits_review(boards, pace):
     assert board.entry("ana").score == 6
     board.accept(held)
     assert board.entry("ana").score == 56
+
+
+@pytest.mark.parametrize("whose", ["guest", "ana"])
+@pytest.mark.parametrize(("verb", "left"), [("edit", 7), ("remove", 0)])
+@pytest.mark.parametrize("stage", [None, "a"])
+def test_a_held_score_stays_overruled_by_an_edit_or_a_removal(
+    boards, pace, whose, verb, left, stage
+):
+    board = boards.create("b", history=True, keep="sum", stages=stage and ["a", "b"])
+    for who in "guest", "ana":
+        board.submit(who, 1, stage=stage)
+    held = [board.submit(whose, 900, hold=True, stage=stage).attempt]
+    if stage:
+        held.append(board.submit(whose, 50, hold=True, stage="b").attempt)
+    for _ in range(5):
+        board.submit(whose, 1, stage=stage)
+    board.edit(whose, score=7, stage=stage) if verb == "edit" else board.remove(whose, stage=stage)
+    boards.merge("guest", "ana")
+    for attempt in held:
+        board.accept(attempt)
+    assert board.entry("ana").score == 1 + left + 50 * bool(stage)
 
 
 @pytest.mark.parametrize("is_back_on", [False, True])
@@ -397,6 +445,19 @@ def test_a_ban_binds_even_where_a_token_cannot_write_or_the_guest_never_played(b
     board.ban("guest")
     assert merge_by_token(boards, "guest", "ana") == 0
     assert (list(board.bans()), list(board.top())) == (["ana", "guest"], [])
+
+
+def test_tokens_cannot_fill_the_stores_list_of_bans(boards, store, monkeypatch):
+    monkeypatch.setattr(limits, "STORE_BANS", 4)
+    fill(boards.create("b", player_writes=True), cheat=1)
+    boards.ban("cheat")
+    with unchanged(store), refused(PlayerBanned, "guest_token"):
+        merge_by_token(boards, "cheat", "fresh", is_guest=True)
+    merge_by_token(boards, "cheat", "ana")
+    with unchanged(store), refused(PlayerBanned, "guest_token"):
+        merge_by_token(boards, "cheat", "bo")
+    boards.merge("cheat", "cy")
+    assert list(boards.bans()) == ["ana", "cheat", "cy"]
 
 
 # Tokens

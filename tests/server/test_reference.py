@@ -10,7 +10,7 @@ from websockets.sync.client import connect
 from rankboard.model import limits
 from rankboard.server.openapi import document
 from rankboard.server.schemas import SAMPLES
-from tests.support.server import ADMIN_KEY, WRITE_KEY, bearing, serving, token
+from tests.support.server import ADMIN_KEY, WRITE_KEY, bearing, guest_token, serving, token
 
 OPERATIONS = {
     operation["operationId"]: {"path": path, "method": method, **operation}
@@ -219,6 +219,11 @@ def provoked(server, name):
             f"{BOARD}/scores", json=[ana | {"stage": k, "score": v} for k, v in amounts.items()]
         )
         yield call(server, name, query={"stage": "a"})
+    if name == "merge_player":
+        admin.put("/bans/cheat")
+        merge = {"guest_token": guest_token("cheat")}
+        yield call(server, name, guest_token("ana"), json=merge)
+        admin.delete("/bans/cheat")
     if name == "claim_prize":
         admin.patch(f"{BOARD}/settings", json=PAID | {"closes_at": long_ago})
         yield call(server, name)

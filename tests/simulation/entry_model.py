@@ -13,7 +13,7 @@ class EntryModel(SeasonModel):
         self.max_attempts = settings.get("max_attempts")
         self.max_members = settings.get("max_members")
         self.members_only = False
-        # By player, stage and period, the attempts that were used, less those that were granted.
+        # By player, stage and period, the attempts that were used and those that were granted.
         self.used = {}
         # By idempotency key, the reply to a grant.
         self.grants = {}
@@ -22,11 +22,15 @@ class EntryModel(SeasonModel):
         return self.period(self.kinds[0])
 
     def attempts_left(self, player, stage):
-        return max(0, self.max_attempts - self.used.get((player, stage, self.playing()), 0))
+        used, granted = self.counted(player, stage, self.playing())
+        return max(0, self.max_attempts + granted - used)
 
-    def count(self, player, stage, period, used):
+    def counted(self, player, stage, period):
+        return self.used.get((player, stage, period), (0, 0))
+
+    def count(self, player, stage, period, used, granted):
         """Counts are remembered for the periods that take scores, and for one before those."""
-        self.used[player, stage, period] = used
+        self.used[player, stage, period] = used, granted
         if period.start:
             oldest = self.period(period.kind, self.clock() - self.grace, ago=1)
             for key in [it for it in self.used if it[:2] == (player, stage)]:
@@ -56,8 +60,9 @@ class EntryModel(SeasonModel):
             raise Refused("board_closed" if self.max_attempts else "no_attempt_limit")
         self._admit(player)
         self._enter(player)
-        used = self.used.get((player, stage, self.playing()), 0)
-        self.count(player, stage, self.playing(), min(used, self.max_attempts) - n)
+        used, granted = self.counted(player, stage, self.playing())
+        used = min(used, self.max_attempts + granted)
+        self.count(player, stage, self.playing(), used, granted + n)
         self.grants[key] = self.attempts_left(player, stage)
         return self.grants[key]
 
@@ -78,10 +83,10 @@ class EntryModel(SeasonModel):
         self._admit(player := item["player"])
         if self.max_attempts and not item["is_free"]:
             period = periods[0] if periods[0].kind == self.kinds[0] else self.playing()
-            used = self.used.get((player, item.get("stage"), period), 0)
-            if used >= self.max_attempts:
+            used, granted = self.counted(player, item.get("stage"), period)
+            if used >= self.max_attempts + granted:
                 raise Refused("no_attempts_left")
-            self.count(player, item.get("stage"), period, used + 1)
+            self.count(player, item.get("stage"), period, used + 1, granted)
         return super()._submit(item, periods, rivals)
 
     def _all_or_none(self, work):

@@ -41,6 +41,8 @@ class Laws:
         self._merged |= {call.merges[0] for call in finished if call.merges}
         # The audit trail names the players of a merge.
         self._erased -= {player for call in step.calls for player in call.merges or ()}
+        # So it does one whose ban is lifted just after their erasure.
+        self._erased -= {call.details for call in step.calls if call.verb.startswith("unban")}
 
     def _follow_merge(self, old, new, *, is_certain):
         """Nor is it paid again under another id."""

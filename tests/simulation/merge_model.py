@@ -7,16 +7,19 @@ the attempts of both players in order of arrival.
 from dataclasses import replace
 
 from tests.simulation.board_model import serial_of
-from tests.simulation.entry_model import EntryModel
+from tests.simulation.securing_model import SecuringModel
 from tests.support.competition import SEATS_REMEMBERED, Promise
 from tests.support.law import Event
+from tests.support.reference import REMEMBERED
 
 
-class MergeModel(EntryModel):
+class MergeModel(SecuringModel):
     def __init__(self, settings, now):
         super().__init__(settings, now)
         # The players of a merge whose scores have yet to move, which is only so within a step.
         self.merging = None
+        # The segments that the old one had.
+        self._old_marks = {}
 
     def member_count(self):
         return super().member_count() - bool(self.merging and self.merging[0] not in self.banned)
@@ -32,8 +35,10 @@ class MergeModel(EntryModel):
         return entries, {serial_of(it) for it in self._events(player) if it.kind == "pending"}
 
     def merge_in_part(self, old, new):
-        """A merge binds the store's ban, then the board's, and then begins, each in a step."""
-        self.choose([self._bind_store_ban, self._bind_bans, self._begin])(old, new)
+        """Each of these does what those before it do, and then takes a further step."""
+        steps = [self._bind_store_ban, self._move_store_lock, self._bind_bans, self._prepare]
+        steps += [self._copy_store_lock] * (old in self.locked_everywhere)
+        self.choose([*steps, self._begin])(old, new)
 
     def merge(self, old, new, by_token):
         if self.merging != (old, new) and not self._begin(old, new):
@@ -41,6 +46,7 @@ class MergeModel(EntryModel):
         self.merging = None
         self.data.members.pop(old, None)
         self._move_scores(old, new, by_token)
+        self._old_marks = {}
         for period, player in [it for it in self.claims if it[1] == old]:
             self.claims.setdefault((period, new), self.claims.pop((period, player)))
         return True
@@ -49,13 +55,27 @@ class MergeModel(EntryModel):
         if old in self.store_bans:
             self.ban(new, True, everywhere=True)
 
-    def _bind_bans(self, old, new):
+    def _copy_store_lock(self, old, new):
         self._bind_store_ban(old, new)
+        if old in self.locked_everywhere:
+            self.locked_everywhere.setdefault(new, self.locked_everywhere[old])
+
+    def _move_store_lock(self, old, new):
+        self._copy_store_lock(old, new)
+        self.locked_everywhere.pop(old, None)
+
+    def _bind_bans(self, old, new):
+        self._move_store_lock(old, new)
         if old in self.own_bans:
             self.ban(new, True, everywhere=False)
 
+    def _prepare(self, old, new):
+        self._bind_bans(old, new)
+        self.secure_in_part(old, new)
+
     def _begin(self, old, new):
         self._bind_bans(old, new)
+        self.secure(old, new)
         if old not in self.data.members:
             return False
         self.merging = old, new
@@ -63,8 +83,8 @@ class MergeModel(EntryModel):
         if self.leagues:
             self._take_seats(old, new)
         for stage, period in [key[1:] for key in self.used if key[0] == old]:
-            both = self.used.pop((old, stage, period)), self.used.get((new, stage, period), 0)
-            self.count(new, stage, period, max(sum(both), min(both)))
+            theirs, ours = self.used.pop((old, stage, period)), self.counted(new, stage, period)
+            self.count(new, stage, period, theirs[0] + ours[0], max(theirs[1], ours[1]))
         return True
 
     def _take_profile(self, old, new):
@@ -73,11 +93,17 @@ class MergeModel(EntryModel):
         self.banned = banned
         (name, marks), (own_name, own_marks) = self.data.members[old], self.data.members[new]
         self.data.members[old] = None, {}
-        if name and not own_name:
-            self.data.members[new] = name, own_marks
+        self._old_marks = marks
+        if (old in self.locked, bool(name)) > (new in self.locked, bool(own_name)):
+            own_name = name
             self.locked |= {new} if old in self.locked else set()
         self.locked.discard(old)
         patch = {it: each[-1].value for it, each in marks.items() if it not in own_marks}
+        for segment, each in marks.items():
+            own = own_marks.get(segment, [])
+            earlier = [it for it in each if not own or it.at < own[0].at]
+            own_marks = own_marks | {segment: [*earlier, *own][-REMEMBERED:]}
+        self.data.members[new] = own_name, own_marks
         self._profile(new, None, patch, None, [])
 
     def _take_seats(self, old, new):
@@ -103,7 +129,7 @@ class MergeModel(EntryModel):
         return next((it for it in self._seats(player) if it.period == period), None)
 
     def _move_scores(self, old, new, by_token):
-        events = {who: self._events(who) for who in (old, new)}
+        events = {who: _with_overruled(self._events(who)) for who in (old, new)}
         last = max((it.logged for own in events.values() for it in own if it.logged), default=None)
 
         def stays(event):
@@ -125,7 +151,7 @@ class MergeModel(EntryModel):
                     merged.append(Event("start", (period,), stage=stage, held=start))
         for who, it in sorted(attempts, key=lambda pair: pair[1].arrived):
             lost = {period for period in it.periods if losers.get(period) == who}
-            may_count = it.kind == "pending" and not self._adds_up()
+            may_count = it.kind == "pending" and not self._can_gain()
             merged.append(it if may_count else it._replace(ignored_in=it.ignored_in | lost))
         self.data.events.pop(old, None)
         self.data.events[new] = tuple(merged)
@@ -136,24 +162,34 @@ class MergeModel(EntryModel):
             if theirs and losers.get(period) != old:
                 self._place_merged(new, period, ours, theirs, period in losers)
 
-    def _adds_up(self):
-        return self.keep == "sum" or bool(self.stages)
+    def _can_gain(self):
+        return self.keep == "sum" or bool(self.stages) or any("per" in it for it in self.prizes)
+
+    def _changes_team(self, new, period):
+        if not (self.is_over(period) and any(it.get("per") == "team" for it in self.prizes)):
+            return False
+        ours, theirs = (
+            [it.value for it in marks.get("land", ()) if not period.end or it.at < period.end][-1:]
+            for marks in (self.data.members[new][1], self._old_marks)
+        )
+        return ours != theirs
 
     def _loser(self, old, new, period, attempts):
         """The player whose scores do not count in a period that keeps only one's, if either."""
         entries = self.data.entries.get(period, {})
         if old in entries and new in entries:
-            return max(old, new, key=lambda it: (entries[it].is_short, self.place(it, period)[:2]))
+            return self.outdone.get(period) or self.lower_ranked(old, new, period)
         hopeful = {
             who
             for who, it in attempts
             if it.kind != "accepted" and period in set(it.periods) - it.ignored_in
         }
-        if not self._adds_up():
+        if not self._can_gain():
             return None
         if old in entries:
             return new if new in hopeful else None
-        return old if old in hopeful and (new in entries or new in hopeful) else None
+        is_contested = new in entries or new in hopeful or self._changes_team(new, period)
+        return old if old in hopeful and is_contested else None
 
     def _combined(self, entries):
         if len(held := list(filter(None, entries))) < 2:
@@ -183,3 +219,19 @@ class MergeModel(EntryModel):
         values = like.values if like else self._values_at_end(new, period)
         self.data.entries[period][new] = replace(self.data.entries[period][new], values=values)
         self._enter_cohort(new, period)
+
+
+def _with_overruled(events):
+    """Each held score is ignored where its player was later removed, or their score was edited."""
+
+    def marked(n, attempt):
+        lost = {
+            period
+            for it in events[n:]
+            if (it.kind == "removal" or (it.kind == "edit" and it.score))
+            and it.stage in (None, attempt.stage)
+            for period in set(it.periods) & set(attempt.periods)
+        }
+        return attempt._replace(ignored_in=attempt.ignored_in | lost)
+
+    return [marked(n, it) if it.kind == "pending" else it for n, it in enumerate(events)]

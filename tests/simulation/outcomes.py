@@ -98,6 +98,7 @@ def play(model, board, step, ended, lingering):
     if step.is_killed:
         replies.pop("call", None)
     model.apply(lambda _: model.lingering.update(lingering))
+    model.end_step()
     return replies
 
 

@@ -105,13 +105,17 @@ def erase(draw):
     def on_model(model):
         model.erase(player)
 
+    def first_part(model):
+        model.lock_everywhere(player, None)
+        model.secure_in_part(player)
+
     return Call(
         player,
         on_store,
         on_model,
         combine=lambda replies: None,
         is_admin=True,
-        first_part=lambda model: model.lock_everywhere(player, None),
+        first_part=first_part,
         is_resumed=True,
         erases=player,
     )

@@ -54,7 +54,8 @@ class Run:
         self.models = {}
         # For the verbs: numbers for submissions, each one's attempt, and the calls that had keys.
         self.serials, self.attempt_ids, self.keyed = count(1), {}, defaultdict(list)
-        self.settings_changed_at = self.clock()
+        # The clock is not set back past a change of settings, or the timestamps that a merge takes.
+        self.clock_floor = self.clock()
         # By board and verb, how many points each call has had, after a first guess.
         self._points = {}
 
@@ -215,8 +216,8 @@ class Run:
     def _count(self, step):
         for call, reply in zip(step.calls, (step.reply, step.rival_reply), strict=False):
             self.counts[f"called {call.verb}"] += 1
-            if call.verb in ("update", "reopen", "close"):
-                self.settings_changed_at = self.clock()
+            if call.verb in ("update", "reopen", "close", "merge"):
+                self.clock_floor = self.clock()
             if call.claims and isinstance(reply, tuple):
                 self.counts["claims replayed" if reply[1] else "prizes paid"] += 1
             if call.merges and isinstance(reply, int):

@@ -43,6 +43,8 @@ class Ending:
     # Each cohort is fixed apart. These are pairs of a name and a `Field`, and the names that are.
     possible_fields: frozenset = frozenset()
     fixed_cohorts: frozenset = frozenset()
+    # Pairs of a team that keeps its prizes whatever its total, and the bands that it was in.
+    secured: frozenset = frozenset()
     # Whether it has ever been final with entries, and whether the feed has been seen to say so.
     may_be_announced: bool = False
     is_announced: bool = False
@@ -137,6 +139,7 @@ class SeasonModel(BoardModel):
         if ending.is_over and not is_over:
             self.amend(period, possible_cutoffs=frozenset(), has_cutoffs=False)
             self.amend(period, possible_fields=frozenset(), fixed_cohorts=frozenset())
+            self.amend(period, secured=frozenset())
             if ending.may_be_announced:
                 self._note_change(period, is_shown=True)
         if ending.is_over != is_over:
@@ -174,7 +177,7 @@ class SeasonModel(BoardModel):
     def _cutoffs_now(self, period):
         def end(band, field):
             if band.per == "team":
-                return self._best_losing_team(band, period)
+                return self._team_cutoff(band, period)
             return () if band.per else self._end(band, field)
 
         bands = [Band(**it) for it in self.prizes]
@@ -189,10 +192,21 @@ class SeasonModel(BoardModel):
             return (*last[:2], following[0][2][:-1]) if field.is_generous else last
         return last[:2]
 
-    def _best_losing_team(self, band, period):
-        if not (table := self.team_table(period)):
-            return -inf
-        return next((self.signs[0] * total for _, rank, total, _ in table if rank > band.top), inf)
+    def _team_cutoff(self, band, period):
+        """The teams in a band, and the total of the best that is not."""
+        table = self.team_table(period)
+        losing = (self.signs[0] * total for _, rank, total, _ in table if rank > band.top)
+        return tuple(team for team, rank, *_ in table if rank <= band.top), next(losing, inf)
+
+    def bands_of_team(self, overall, team, period):
+        if secured := dict(self.ending(period).secured).get(team):
+            return secured
+        totals = [self.signs[0] * it[2] for it in self.team_table(period) if it[0] == team]
+        return tuple(
+            band
+            for band, end in overall
+            if band.per == "team" and team in end[0] and any(it < end[1] for it in totals)
+        )
 
     def possible(self, period):
         """Each is the overall cut-offs, and a field for each cohort."""
@@ -228,8 +242,7 @@ class SeasonModel(BoardModel):
         own = self.data.entries[period][player].segments
         for band, end in overall:
             if band.per == "team":
-                totals = (it[2] for it in self.team_table(period) if it[0] == own.get("land"))
-                if any(self.signs[0] * total < end for total in totals):
+                if band in self.bands_of_team(overall, own.get("land"), period):
                     return band.name
                 continue
             if band.per == "cohort":

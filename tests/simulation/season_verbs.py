@@ -149,9 +149,9 @@ def reset(draw):
 
 @verb(2)
 def clock_back(draw):
-    """Across no reset, end of grace, close or change of settings. See also setting_back.py."""
+    """Across no reset, end of grace, close, merge or change of settings. See setting_back.py."""
     instant = draw.now - timedelta(seconds=draw.random.choice([2, 5, 60]), milliseconds=10)
-    if instant < draw.run.settings_changed_at:
+    if instant < draw.run.clock_floor:
         return None
     for model, *_ in draw.run.models.values():
         for kind in model.kinds:

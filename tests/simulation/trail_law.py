@@ -49,7 +49,9 @@ def holding(run, step):
 def _look(run, call):
     """By board, or None for the store, what the call could change there, and the trail."""
     boards, named = run.observer, call.details.partition(" ")[0]
-    players = PLAYERS if call.verb == "void_pending" else [it for it in PLAYERS if it == named]
+    # A merge may have moved an attempt to another player since the call was drawn.
+    is_verdict = call.verb in ("void", "accept", "void_pending")
+    players = [it for it in PLAYERS if is_verdict or it == named]
     lines = [line for it in players for line in boards.export_player(it)]
     found = {}
     for name in [None, *(run.models if call.combine else [call.board])]:

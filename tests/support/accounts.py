@@ -19,9 +19,9 @@ def shorten_steps(set_attribute):
     set_attribute(exporting, "_PER_STEP", 2)
 
 
-def merge_by_token(boards, guest, player, *, names=(), holder=None):
+def merge_by_token(boards, guest, player, *, names=(), holder=None, is_guest=False):
     """`names` are the private boards that the token names, and `holder` is its player."""
-    caller = Caller("player", holder or player, frozenset(names))
+    caller = Caller("player", holder or player, frozenset(names), guest=is_guest)
 
     async def merge():
         request = MergePlayer(player, verified_guest=guest)

@@ -14,6 +14,7 @@ from tests.support.almanac import TICK, period_at, period_before, periods_holdin
 from tests.support.law import Event, Law, Refused, counting
 
 AHEAD = timedelta(minutes=5)
+REMEMBERED = 8
 
 
 class Row(NamedTuple):
@@ -58,10 +59,10 @@ def newer(held, mark, dated):
 
 
 def remembered(marks, mark, dated):
-    """A member's marks with one more: the first and last of each run, and eight in all."""
+    """A member's marks with one more: the first and last of each run, up to a limit."""
     marks = sorted([*(m for m in marks if dated or m.at <= mark.at), mark], key=lambda m: m.at)
     runs = [list(run) for _, run in groupby(marks, lambda m: m.value)]
-    return [m for run in runs for m in run[:1] + run[1:][-1:]][-8:]
+    return [m for run in runs for m in run[:1] + run[1:][-1:]][-REMEMBERED:]
 
 
 class Reference(Law):

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from rankboard.boards.accounts import prizes
 from rankboard.boards.core import access, ban_steps, store_lists, store_trail, trail
 from rankboard.boards.core.access import Access, Caller
 from rankboard.boards.core.members import boards_of
@@ -58,6 +59,7 @@ class ErasePlayer(Request[Erased]):
 async def _erase(session: Session, board: BoardRecord, who: bytes) -> bool:
     """Erase a player from one board. Return True if the board held the player."""
     try:
+        await session.run(board.name, None, prizes.before_erasure, who)
         return await ban_steps.erase(session, board.name, who)
     except BoardNotFound:
         # A board that is past its `delete_after` is still stored until upkeep deletes it.

@@ -130,8 +130,9 @@ async def _used(state: State, found: list[rows.Row]) -> list[_Line]:
     lines = []
     for key, value in found:
         stage = state.stage_name(stages.id_of("", int(key.rpartition(rows.SEPARATOR)[2])))
-        for period, used in admission.unpack(value).items():
-            lines.append({"type": "attempts_used", "period": period, "stage": stage, "used": used})
+        for period, count in admission.unpack(value).items():
+            where = {"period": period, "stage": stage}
+            lines.append({"type": "attempts_used", **where, **count._asdict()})
     return lines
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rankboard.boards.accounts import steps
+from rankboard.boards.accounts import prizes, steps
 from rankboard.boards.accounts.progress import Merge
 from rankboard.boards.core import access, store_lists, store_trail, trail
 from rankboard.boards.core.access import Access, Caller
@@ -24,6 +24,7 @@ from rankboard.model.errors import (
     BoardNotFound,
     Forbidden,
     InvalidInput,
+    PlayerBanned,
     RankboardError,
     Unsupported,
 )
@@ -60,7 +61,7 @@ _GUEST_TOKEN = fields.Field(
     writes=True,
     body="Merge",
     refuses={"properties": {name: {"type": "null"} for name in ("from", "guest_token")}},
-    errors=(Unsupported,),
+    errors=(PlayerBanned, Unsupported),
 )
 class MergePlayer(Request[Merged]):
     """Move all that another player has to this one, on every board. It is safe to repeat."""
@@ -90,6 +91,8 @@ class MergePlayer(Request[Merged]):
         merged, refusal = 0, list[RankboardError]()
         start = store_trail.Start(session, None if caller.prefix else _action(caller, old, new))
         await _bind_store_ban(session, caller, old, new)
+        if not (caller.prefix or caller.guest):
+            await _move_store_lock(session, old, new)
         async for board in boards_of(session, caller, old):
             if isinstance(board, Unreadable):
                 refusal.append(board.error)
@@ -125,6 +128,9 @@ async def _bind_store_ban(session: Session, caller: Caller, old: bytes, new: byt
     """Give `new` the old player's store-wide ban, or as much of it as the caller reaches."""
     if await store_lists.banned(session, [old, new]) != [True, False]:
         return
+    # Identities may cost nothing, and moderators must always have room on the list.
+    if caller.guest or (not caller.has_key and await store_lists.has_half_its_bans(session)):
+        raise PlayerBanned("stands for a player who is banned from every board", "guest_token")
     if not caller.prefix:
         await bans.BanEverywhere(new.decode()).answer(session, caller)
         return
@@ -132,6 +138,13 @@ async def _bind_store_ban(session: Session, caller: Caller, old: bytes, new: byt
         async for board in boards_of(session, caller, who):
             with suppress(BoardNotFound, Unsupported):
                 await bans.BanPlayer(board.name, new.decode()).answer(session, caller)
+
+
+async def _move_store_lock(session: Session, old: bytes, new: bytes) -> None:
+    if (name := await store_lists.locked_name(session, old)) is not None:
+        if await store_lists.locked_name(session, new) is None:
+            await store_lists.lock(session, new, name)
+        await store_lists.unlock(session, old)
 
 
 async def _merge(session: Session, caller: Caller, board: str, old: bytes, new: bytes) -> bool:
@@ -144,6 +157,7 @@ async def _merge(session: Session, caller: Caller, board: str, old: bytes, new: 
             return False
         is_contested = bool(settings.prizes or settings.review_top or settings.max_attempts)
         merge = Merge(old, new, keeps_higher=is_contested and not caller.has_key)
+        merge.favoured = await prizes.before_merge(state, old, new)
         # A ban from the store does not reach a board until its player is on it.
         banned, locked = await store_lists.about(session, state, [old, new])
         due, action = EVERYWHERE if banned else 0, _action(caller, old, new)

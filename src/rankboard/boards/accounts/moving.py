@@ -137,9 +137,10 @@ class _Step:
             return None
         if not ours:
             return "old"
-        is_ours = not merging.ranks_higher(theirs, ours)
-        self._drop(period.id, "old" if is_ours else "new")
-        return "new" if is_ours else "old"
+        higher: Side = "old" if merging.ranks_higher(theirs, ours) else "new"
+        winner = self._merge.favoured.get(period.id, higher)
+        self._drop(period.id, "old" if winner == "new" else "new")
+        return winner
 
     def _drop(self, period: str, loser: Side) -> None:
         if (self._old if loser == "old" else self._new).log_ends:
@@ -209,8 +210,8 @@ class _Step:
     def _marked(self, records: list[Record], side: Side) -> list[Record]:
         """Mark one player's attempts as ignored in each period that keeps only the other's."""
         until = {it.period: it.until for it in self._merge.dropped if it.side == side}
-        # Where only one score counts anyway, one that awaits review keeps its chance.
-        kinds = ["accepted", "void"] + ["pending"] * merging.adds_up(self._state.rules)
+        # A score that awaits review keeps its chance, if it can win only what it would have alone.
+        kinds = ["accepted", "void"] + ["pending"] * merging.can_gain(self._state.settings)
 
         def marked(record: Record) -> Record:
             lost = [it for it in record.whole_periods if record.received < until.get(it, 0)]

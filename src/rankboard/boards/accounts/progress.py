@@ -28,6 +28,10 @@ class Merge(ledger.Value):
     began: int = 0
     # Whether only the higher-ranked player's entries are kept in open periods too.
     keeps_higher: bool = False
+    # The final periods that keep the lower-ranked player's entries, since those won more.
+    favoured: dict[str, Side] = {}
+    # On a board that pays teams, the old player's segments and their timeline.
+    old_segments: tuple[bytes, bytes] | None = None
     # The rest is kept up to date only in the old player's row.
     step: Literal["fold", "move", "replay"] = "move"
     # A period whose stages take several commits, the last one moved, and whose alone are kept.

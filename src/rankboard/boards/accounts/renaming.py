@@ -16,7 +16,6 @@ from rankboard.boards.core.request import (
 )
 from rankboard.boards.core.session import Session
 from rankboard.boards.core.state import State
-from rankboard.boards.core.store_lists import LOCKS
 from rankboard.boards.players.editing import CLEARABLE_NAME, LOCK, profile_of
 from rankboard.model.errors import BoardNotFound, IncompatibleStore
 from rankboard.model.rules import players
@@ -74,9 +73,7 @@ class RenamePlayer(Request[Renamed]):
         if locked is None:
             await store_lists.unlock(session, who)
         else:
-            await store_lists.create(session)
-            await store_lists.put(session, LOCKS, {who: locked})
-            await store_lists.renew_boards(session)
+            await store_lists.lock(session, who, locked)
 
     async def _rename(self, state: State, caller: Caller, who: bytes) -> None:
         def rename(player: Player, draft: Draft) -> None:

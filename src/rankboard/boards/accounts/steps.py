@@ -73,6 +73,8 @@ async def begin(
             values |= {seats: rows.pack_seats(seated)} if any(seated) else {}
         for theirs, ours in counts.items():
             values[ours] = admission.merged(values.get(ours), values.pop(theirs), rules)
+        if any(band.per == "team" for band in state.settings.prizes):
+            merge.old_segments = was.profile.segments, was.profile.timeline
         was.joined, was.profile, was.banned = False, NO_PROFILE, was.banned | ERASING
         merge.began = draft.time.stamp()
         merge.step = "fold" if was.log_ends or now.log_ends else "move"

@@ -52,6 +52,10 @@ async def were_ever_used(session: Session) -> bool:
     return any(await _values(session, [_TALLY]))
 
 
+async def has_half_its_bans(session: Session) -> bool:
+    return 2 * _Tally.of(*await _values(session, [_TALLY])).banned >= limits.STORE_BANS
+
+
 def new_holder() -> BoardRecord:
     return new_record(STORE_BOARD, Settings(check_names=False))
 
@@ -101,6 +105,13 @@ async def put(
         with suppress(BoardNotFound):
             changed += await session.run(STORE_BOARD, None, _put_some, which, some, action)
     return changed
+
+
+async def lock(session: Session, who: bytes, name: str) -> None:
+    """Set the name that a player gets on boards that they have yet to join."""
+    await create(session)
+    await put(session, LOCKS, {who: name})
+    await renew_boards(session)
 
 
 async def unlock(session: Session, who: bytes) -> None:

@@ -2,9 +2,12 @@
 
 The overall and the teams' cut-offs are fixed together. There may be tens of thousands of cohorts,
 so each one's are fixed when it is first asked about, or by upkeep once the period is announced.
+
+A team wins while its total beats its cut-off, so a ban can cost it the prize. A team that is about
+to lose a member to a merge or an erasure is *secured* instead: it keeps what it has won by then.
 """
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import Self
 
 from rankboard.boards.competitions import leagues
@@ -19,7 +22,7 @@ from rankboard.model.rules import prizes, segments
 from rankboard.model.rules.keys import END, past
 from rankboard.model.rules.teams import totals_of
 from rankboard.model.stored import ledger, rows
-from rankboard.model.stored.ledger import CohortResult, PeriodResult
+from rankboard.model.stored.ledger import GroupResult, PeriodResult
 from rankboard.model.time.instants import FOREVER
 from rankboard.model.time.periods import Period
 from rankboard.stores.messages import Ranking, Uncounted
@@ -28,6 +31,7 @@ from rankboard.stores.questions import Answer, Lookup, Question, Window
 ERRORS = NoPrizes, NotFinal
 
 _COHORTS_PER_STEP = 40
+_TEAMS_PER_PAGE = 200
 # A band records which teams were in it, if they are no more than this.
 _NAMED_TEAMS = 200
 
@@ -40,7 +44,7 @@ class Judge:
     """Says who has won what in one final period."""
 
     def __init__(self, state: State, period: Period, result: PeriodResult) -> None:
-        self._state, self._period, self._result = state, period, result
+        self._state, self.period, self._result = state, period, result
         self.bands = result.decided_under()
         self.has_groups = any(band.per for band in self.bands)
         # The first byte of the scopes of each kind of group that has a band.
@@ -99,6 +103,22 @@ class Judge:
         await self.look_at(packed_segments)
         return self.known_prize(key, packed_segments)
 
+    async def band_number(self, key: bytes, packed_segments: bytes) -> int:
+        """Return how many bands come before an entry's, which is all of them if it has none."""
+        return [*(it.name for it in self.bands), None].index(await self.prize(key, packed_segments))
+
+    async def secure_team(self, packed_segments: bytes) -> None:
+        """Let an entry's team keep any prize that it has now, whatever becomes of its total."""
+
+        async def secure(draft: Ledger) -> None:
+            for scope in self.groups_in(packed_segments):
+                if self.places[scope[0]] == "team" and any(self._cutoffs[scope]):
+                    own = await draft.get(rows.group_key(self.period.id, scope), GroupResult)
+                    own.fixed, own.cutoffs = self._result.fixed, self._cutoffs[scope]
+
+        await self.look_at(packed_segments)
+        await update_ledger(self._state, secure)
+
     def last_cutoff(self, scope: bytes) -> bytes:
         """Return the bound for winning anything overall, or in a group that has been looked at."""
         return max(self._cutoffs.get(scope, ()), default=b"")
@@ -106,18 +126,34 @@ class Judge:
     async def winning_teams(self, after: bytes, most: int) -> list[bytes]:
         """Return the sort keys of some of the teams that have won, best first."""
         stop = max(self._of_kind("team"))
-        (found,) = await _of_teams(self._state, self._period, Window(most, 0, after, b"", stop))
+        (found,) = await _of_teams(self._state, self.period, Window(most, 0, after, b"", stop))
         return [row.key for row in found.rows]
 
+    async def fallen_teams(self, after: bytes) -> AsyncIterator[bytes]:
+        """Yield the names, past `after`, of the secured teams that `winning_teams` leaves out."""
+        totals, stop = totals_of(self._state.settings), max(self._of_kind("team"))
+        prefix = rows.group_key(self.period.id, bytes([totals.place]))
+        span = rows.under(prefix, _TEAMS_PER_PAGE, totals.scope(after)[1:] if after else b"")
+        async for some in self._state.row_pages(span):
+            names = tuple(key[len(prefix) + 1 :] for key, _ in some)
+            (found,) = await _of_teams(self._state, self.period, Lookup(names))
+            listed = {totals.name(row.key) for row in found.rows if row.key < stop}
+            for name in names:
+                if name not in listed:
+                    yield name
+
     async def paying_cohorts(self, skipped: int, most: int) -> list[bytes]:
-        return await _paying_cohorts(self._state, self._period, self._result, skipped, most)
+        return await _paying_cohorts(self._state, self.period, self._result, skipped, most)
 
     def _of_kind(self, per: str | None) -> list[bytes]:
         pairs = zip(self.bands, self._result.cutoffs, strict=True)
         return [end if band.per == per else b"" for band, (_, end) in pairs]
 
     async def _of_team(self, scope: bytes) -> list[bytes]:
-        (found,) = await _of_teams(self._state, self._period, Lookup((scope[2:],)))
+        secured = await Ledger(self._state).get(rows.group_key(self.period.id, scope), GroupResult)
+        if secured.belongs_to(self._result):
+            return secured.cutoffs
+        (found,) = await _of_teams(self._state, self.period, Lookup((scope[2:],)))
         key = found.rows[0].key if found.rows else END
         # A total can rise when a member with a negative score leaves, which must make no winner.
         name, named = scope[2:], self._result.teams
@@ -128,15 +164,21 @@ class Judge:
 
     async def _of_cohort(self, scope: bytes) -> list[bytes]:
         async def fixed(draft: Ledger) -> list[bytes]:
-            own = await draft.get(rows.cohort_key(self._period.id, scope), CohortResult)
+            own = await draft.get(rows.group_key(self.period.id, scope), GroupResult)
             if not own.belongs_to(self._result):
-                await _require_settled(self._state, self._period)
-                await _fix_cohort(self._state, self._period, self._result, scope, own)
+                await _require_settled(self._state, self.period)
+                await _fix_cohort(self._state, self.period, self._result, scope, own)
             return own.cutoffs if own.belongs_to(self._result) else [b""] * len(self.bands)
 
         if _tier_of(scope) not in _paying_tiers(self._state, self._result):
             return [b""] * len(self.bands)
         return await update_ledger(self._state, fixed)
+
+
+async def bands_of(state: State, period: Period) -> Sequence[PrizeBand]:
+    """Return the bands that a period was decided under, or else will be."""
+    result = await Ledger(state).get(ledger.result_key(period.id), PeriodResult)
+    return result.bands if _is_fixed(state, period, result) else state.settings.prizes
 
 
 def has_cohorts(state: State, period: Period, result: PeriodResult) -> bool:
@@ -176,7 +218,7 @@ async def fix_some_cohorts(draft: Ledger) -> bool:
     is_final = state.schedule.kept(period) and _is_fixed(state, period, result)
     some = await _paying_cohorts(state, period, result, done, _COHORTS_PER_STEP) if is_final else []
     for scope in some:
-        own = await draft.get(rows.cohort_key(period_id, scope), CohortResult)
+        own = await draft.get(rows.group_key(period_id, scope), GroupResult)
         if not own.belongs_to(result):
             await _fix_cohort(state, period, result, scope, own)
         await state.pause()
@@ -251,7 +293,7 @@ async def _team_cutoff(state: State, period: Period, band: PrizeBand) -> bytes:
 
 
 async def _fix_cohort(
-    state: State, period: Period, result: PeriodResult, scope: bytes, own: CohortResult
+    state: State, period: Period, result: PeriodResult, scope: bytes, own: GroupResult
 ) -> None:
     (found,) = await state.board.read(Ranking(period.id, scope), Window(limits.COHORT_SIZE))
     # An empty cohort gets no row, or anyone could make rows by naming cohorts.

@@ -135,6 +135,6 @@ async def sweep_step(state: State, job: Job) -> list[Job]:
     if (await state.board.read(overall(period), Window(0)))[0].total:
         return [replace(job, due=state.clock() + 5 * SECOND)]
     claims = await state.rows(rows.under(rows.claim_key(period.id, b""), ROWS_PER_COMMIT))
-    found = claims or await state.rows(rows.under(rows.cohort_key(period.id, b""), ROWS_PER_COMMIT))
+    found = claims or await state.rows(rows.under(rows.group_key(period.id, b""), ROWS_PER_COMMIT))
     await delete_rows(state, found or [(ledger.result_key(period.id), b"")])
     return [job] if found else []

@@ -33,8 +33,8 @@ from rankboard.stores.questions import Window
 # A page looks at no more groups than this, since it may have to fix each one's cut-offs.
 _GROUPS_PER_PAGE = 100
 # A cursor's `group` starts with one of these. Then comes a segment's scope, the number of cohorts
-# that come before, or the team's own sort key.
-_SEGMENT, _COHORT, _TEAM = b"s", b"c", b"t"
+# that come before, the team's own sort key, or the name of a team that has fallen since it won.
+_SEGMENT, _COHORT, _TEAM, _FALLEN = b"s", b"c", b"t", b"f"
 
 
 class _Place(NamedTuple):
@@ -122,21 +122,27 @@ async def _groups(state: State, judge: Judge, first: bytes) -> AsyncIterator[tup
         return
     totals = totals_of(state.settings) if "team" in judge.places.values() else None
     is_team = kind == _TEAM and totals and _is_text(totals.name(rest))
-    if kind and not (is_team or (is_cohort and judge.places)):
+    is_fallen = kind == _FALLEN and totals and _is_text(rest)
+    if kind and not (is_team or is_fallen or (is_cohort and judge.places)):
         raise cursors.foreign()
     if not kind:
         yield b"", segments.OVERALL
-    if not is_team:
+    if not (is_team or is_fallen):
         skipped = int(rest or 0)
         for n, scope in enumerate(await judge.paying_cohorts(skipped, most), skipped):
             yield b"%b%d" % (_COHORT, n), scope
-    if totals:
+    if totals and is_fallen:
+        yield first, totals.scope(rest)
+    elif totals:
         # The cursor's team is finished by name, since a ban may have moved it behind another.
         begun = [rest] if is_team else []
         later = await judge.winning_teams(b"".join(begun), most + 1)
         others = [it for it in later if not (is_team and totals.name(it) == totals.name(rest))]
         for key in begun + others:
             yield _TEAM + key, totals.scope(totals.name(key))
+    if totals:
+        async for name in judge.fallen_teams(rest if is_fallen else b""):
+            yield _FALLEN + name, totals.scope(name)
 
 
 def _is_text(value: bytes) -> bool:

@@ -150,7 +150,7 @@ def _check_row(book: Rulebook, row: Row) -> None:
             book.schedule.parse(period)
     if key.startswith(rows.ACTIONS):
         _check_action(row)
-    if key.startswith((rows.COHORTS, rows.RESULTS, rows.SEATS)):
+    if key.startswith((rows.GROUPS, rows.RESULTS, rows.SEATS)):
         book.schedule.parse(ledger.period_of(key))
     if key.startswith(rows.UNFINISHED) and key.endswith(rows.SEPARATOR):
         for stored_id in msgspec.msgpack.decode(value, type=list[str]):  # a removal's stages

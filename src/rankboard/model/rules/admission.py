@@ -1,17 +1,26 @@
 """Who may send a score, and how many. The Valkey store repeats this in Lua.
 
 A player has a row for each stage, or one on a board without stages, which counts their attempts in
-the last few periods. A grant is taken off the count, so that can be below zero. Each period has
+the last few periods. Each period has
 
-    the count, in 4 bytes | the length of the period's id | the id
+    attempts used, in 4 bytes | attempts granted, in 4 | the length of the period's id | the id
 """
 
 import struct
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from rankboard.model.rules.players import Player, Refusal, Rules
 
-_COUNT = struct.Struct(">iB")
+_COUNT = struct.Struct(">IIB")
+
+
+class Count(NamedTuple):
+    used: int = 0
+    granted: int = 0
+
+    def left(self, rules: Rules) -> int:
+        return rules.max_attempts + self.granted - self.used
 
 
 def require_admitted(
@@ -27,39 +36,43 @@ def require_admitted(
 
 
 def attempts_left(stored: bytes | None, period: str, rules: Rules) -> int:
-    return max(0, rules.max_attempts - unpack(stored).get(period, 0))
+    return max(0, unpack(stored).get(period, Count()).left(rules))
 
 
 def after_attempt(stored: bytes | None, period: str, rules: Rules) -> tuple[bytes, int]:
     """Return a player's row with one more attempt, and how many they then have left."""
-    used = unpack(stored)
-    used[period] = used.get(period, 0) + 1
-    if (left := rules.max_attempts - used[period]) < 0:
+    counts = unpack(stored)
+    used, granted = counts.get(period, Count())
+    counts[period] = Count(used + 1, granted)
+    if (left := counts[period].left(rules)) < 0:
         raise Refusal("no attempts")
-    return pack(used, rules), left
+    return pack(counts, rules), left
 
 
-def after_grant(stored: bytes | None, period: str, granted: int, rules: Rules) -> bytes:
-    used = unpack(stored)
-    # If the limit has been lowered, they may have used more than it allows.
-    used[period] = min(used.get(period, 0), rules.max_attempts) - granted
-    return pack(used, rules)
+def after_grant(stored: bytes | None, period: str, more: int, rules: Rules) -> bytes:
+    counts = unpack(stored)
+    used, granted = counts.get(period, Count())
+    # After a merge or a lowered limit, they may have used more than they were allowed.
+    counts[period] = Count(min(used, rules.max_attempts + granted), granted + more)
+    return pack(counts, rules)
 
 
 def merged(one: bytes | None, other: bytes | None, rules: Rules) -> bytes:
-    """Combine two players' rows. Used attempts add up, but nobody ends with more than one had."""
-    ours, theirs = unpack(one), unpack(other)
-    pairs = {it: (ours.get(it, 0), theirs.get(it, 0)) for it in ours | theirs}
-    return pack({period: max(sum(both), min(both)) for period, both in pairs.items()}, rules)
+    """Combine two players' rows. Used attempts add up, but grants do not: guests cost nothing."""
+    counts = unpack(one)
+    for period, theirs in unpack(other).items():
+        ours = counts.get(period, Count())
+        counts[period] = Count(ours.used + theirs.used, max(ours.granted, theirs.granted))
+    return pack(counts, rules)
 
 
-def unpack(stored: bytes | None) -> dict[str, int]:
-    used, at = {}, 0
+def unpack(stored: bytes | None) -> dict[str, Count]:
+    counts, at = {}, 0
     while stored and at < len(stored):
-        count, size = _COUNT.unpack_from(stored, at)
+        used, granted, size = _COUNT.unpack_from(stored, at)
         at += _COUNT.size + size
-        used[stored[at - size : at].decode()] = count
-    return used
+        counts[stored[at - size : at].decode()] = Count(used, granted)
+    return counts
 
 
 def is_sound(stored: bytes) -> bool:
@@ -69,10 +82,10 @@ def is_sound(stored: bytes) -> bool:
         return False
 
 
-def pack(used: Mapping[str, int], rules: Rules) -> bytes:
+def pack(counts: Mapping[str, Count], rules: Rules) -> bytes:
     # The ids of one kind of period sort in time order.
-    return _packed([it for it in used.items() if it[0] >= rules.attempts_since])
+    return _packed([it for it in counts.items() if it[0] >= rules.attempts_since])
 
 
-def _packed(used: Iterable[tuple[str, int]]) -> bytes:
-    return b"".join([_COUNT.pack(count, len(period)) + period.encode() for period, count in used])
+def _packed(counts: Iterable[tuple[str, Count]]) -> bytes:
+    return b"".join([_COUNT.pack(*count, len(it)) + it.encode() for it, count in counts])

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from rankboard.model.rules import keep, leagues, log, players, segments, stages
+from rankboard.model.board.settings import Settings
+from rankboard.model.rules import keep, leagues, log, players, segments, stages, timeline
 from rankboard.model.rules.keep import StoredEntry
 from rankboard.model.rules.keys import WORD, pack_time, unpack_time
 from rankboard.model.rules.leagues import Seat
-from rankboard.model.rules.players import Player, Refusal, Rules
+from rankboard.model.rules.players import Player, Profile, Refusal, Rules
 from rankboard.model.time.instants import FOREVER
 from rankboard.model.time.periods import Period
 
@@ -17,16 +18,30 @@ def take_profile(new: Player, old: Player, locked_name: str | None, rules: Rules
     """Make `new` a member, with the old player's name and segments wherever they have none."""
     own = {scope[0] for scope in segments.split(new.profile.segments)}
     patch = b"".join([it for it in segments.split(old.profile.segments) if it[0] not in own])
+    new.profile = _with_earlier_marks(new.profile, old.profile)
     # `join` refuses a banned player, but a ban must not stop their scores from moving.
     bans, new.banned = new.banned, 0
     players.join(new, None, patch, locked_name, rules, now)
     new.banned = bans
-    if _is_named(old) and not _is_named(new):
+    if _claim_to_name(old) > _claim_to_name(new):
         new.profile = new.profile.named(old.profile.name or "", old.profile.named_at or now)
 
 
-def _is_named(player: Player) -> bool:
-    return bool(player.profile.name) or player.profile.is_locked
+def _with_earlier_marks(ours: Profile, theirs: Profile) -> Profile:
+    """Fill in the time before each of our segments was first set, for a score that counts late."""
+    if not (earlier := timeline.unpack(theirs.segments, theirs.timeline)):
+        return ours
+    lines = timeline.unpack(ours.segments, ours.timeline)
+    for place, line in earlier.items():
+        own = lines.get(place, [])
+        lines[place] = [it for it in line if not own or it[0] < own[0][0]] + own
+    values, marks = timeline.pack(lines, timeline.REMEMBERED)
+    return replace(ours, segments=values, timeline=marks)
+
+
+def _claim_to_name(player: Player) -> tuple[bool, bool]:
+    """A locked name comes first, or a merge would undo a moderator's lock."""
+    return player.profile.is_locked, player.profile.is_locked or bool(player.profile.name)
 
 
 def take_seats(
@@ -82,9 +97,15 @@ def place(new: Player, period: Period, like: StoredEntry | None, rules: Rules) -
         leagues.enter(new, period.id, rules.leagues)
 
 
-def adds_up(rules: Rules) -> bool:
-    """Whether two players' scores together can rank higher than either player's alone."""
-    return rules.keep == "sum" or bool(rules.stage_count)
+def can_gain(settings: Settings) -> bool:
+    """Whether a score can win more as another player's: added to theirs, or in their group."""
+    return settings.keep == "sum" or bool(settings.stages) or any(it.per for it in settings.prizes)
+
+
+def value_at(values: bytes, marks: bytes, place: int, end: int) -> bytes:
+    """Return the value that a player had for one segment just before `end`."""
+    line = timeline.before(timeline.unpack(values, marks), end).get(place)
+    return line[-1][1][2:] if line else b""
 
 
 def ranks_higher(one: StoredEntry, other: StoredEntry) -> bool:

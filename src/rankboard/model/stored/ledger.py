@@ -98,8 +98,8 @@ class PeriodResult(Value):
         return is_paired and all(groups[it.per] and (it.top or it.top_percent) for it in self.bands)
 
 
-class CohortResult(Value):
-    """One cohort's cut-off for each of its period's bands."""
+class GroupResult(Value):
+    """One cohort's, or one secured team's, cut-off for each of its period's bands."""
 
     fixed: int | None = None
     cutoffs: list[bytes] = []
@@ -117,7 +117,7 @@ class Claim(Value):
 
 KINDS: dict[bytes, type[Value]] = {
     rows.CLAIMS: Claim,
-    rows.COHORTS: CohortResult,
+    rows.GROUPS: GroupResult,
     rows.EVENTS: StoredEvent,
     rows.PROGRESS: Progress,
     rows.RESULTS: PeriodResult,
@@ -133,7 +133,7 @@ def result_key(period: str) -> bytes:
 
 
 def period_of(key: bytes) -> str:
-    """Return the period's id from the key of a claim, or of a period's or a cohort's result."""
+    """Return the period's id from the key of a claim, or of a period's or a group's result."""
     return key[1:].partition(b" ")[0].decode()
 
 

@@ -11,7 +11,7 @@ Below, `|` is the byte 1, and attempts, times and digests are in hex.
     f<player>               how far their entries and attempts have followed a ban or an erasure
     f<player>|              what is left of their removal from many stages
     f<player><the byte 2>   how far their merge has got
-    g<period> <cohort>      `ledger.CohortResult`, where the cohort is its scope
+    g<period> <group>       `ledger.GroupResult`, where the cohort or team is its scope
     i<digest>               an import into a board in use that has begun
     l<player>|<attempt>     `log.Record`
     m                       when the last merge ended
@@ -61,7 +61,7 @@ IdIndex = Literal["ordered", "listed", "unindexed"]
 
 CLAIMS, EVENTS, UNFINISHED, IMPORTS, LOG = b"c", b"e", b"f", b"i", b"l"
 OCCURRENCES, PROGRESS, RECEIPTS, RESULTS, SEATS = b"o", b"p", b"r", b"s", b"t"
-COHORTS, USED = b"g", b"u"
+GROUPS, USED = b"g", b"u"
 DUMPS, MERGED = b"d", b"m"
 ARRIVALS, BANS, CLAIMANTS, NAMES, LISTS, EXPIRIES = b"A", b"B", b"C", b"N", b"Q", b"X"
 ACTIONS, ACTIONS_BY_PLAYER = b"a", b"P"
@@ -211,8 +211,8 @@ def claim_key(period: str, player: bytes) -> bytes:
     return b"%b%b %b" % (CLAIMS, period.encode(), player)
 
 
-def cohort_key(period: str, scope: bytes) -> bytes:
-    return b"%b%b %b" % (COHORTS, period.encode(), scope)
+def group_key(period: str, scope: bytes) -> bytes:
+    return b"%b%b %b" % (GROUPS, period.encode(), scope)
 
 
 def attempts_of(player: bytes) -> bytes:

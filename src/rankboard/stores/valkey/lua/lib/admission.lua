@@ -10,26 +10,26 @@ local newcomers, counted = 0, {}
 
 -- Counts one more attempt, and returns how many the player then has left, which may be below zero.
 local function count_attempt(rules, key, period)
-  local row = counted[key]
+  local COUNT, row = '>I4I4Bc0', counted[key]
   if not row then
     local found = find_row(ROWS, key)
     row = {found = found, value = found and sub(found, #key + 2) or ''}
     counted[key] = row
   end
-  local value, used, at = '', nil, 1
+  local value, spent, at = '', nil, 1
   while at <= #row.value do
-    local tries, id
-    tries, id, at = struct.unpack('>i4Bc0', row.value, at)
+    local used, granted, id
+    used, granted, id, at = struct.unpack(COUNT, row.value, at)
     if id == period then
-      tries = tries + 1
-      used = tries
+      used = used + 1
+      spent = used - granted
     end
     if id == period or not precedes(id, rules.attempts_since) then
-      value = value .. struct.pack('>i4Bc0', tries, #id, id)
+      value = value .. struct.pack(COUNT, used, granted, #id, id)
     end
   end
-  row.value = used and value or value .. struct.pack('>i4Bc0', 1, #period, period)
-  return rules.max_attempts - (used or 1)
+  row.value = spent and value or value .. struct.pack(COUNT, 1, 0, #period, period)
+  return rules.max_attempts - (spent or 1)
 end
 
 -- Returns the reason to refuse a change, if any. `counts_in` is the period whose attempts it uses.
