@@ -452,3 +452,14 @@ def test_json_keeps_every_digit_and_letter_across_blocks(memory):
     load(memory, json.dumps(rows), name="x")
     found = [(entry.player, entry.name) for entry in memory.get("b").top(1000)]
     assert found == [(str(row["id"]), name) for row in reversed(rows)]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_board_that_pays_teams_takes_an_import(memory, exists):
+    settings = {"teams": {"by": "clan"}, "prizes": [{"name": "cup", "top": 1, "per": "team"}]}
+    if exists:
+        memory.create("b", segments=["clan"], **settings)
+    text = "player,score,clan\nana,5,red\nbo,7,blue\ncy,4,red\n"
+    load(memory, text, segment=["clan"], settings={} if exists else settings)
+    (board := memory.get("b")).close()
+    assert [it.player for it in board.winners()] == ["ana", "cy"]

@@ -22,9 +22,9 @@ _OF_STAGES = "stages", "best_stages", "min_stages"
 def before_reading(given: Mapping[str, object], held: Settings) -> Settings:
     """Return the settings that are known before the file is read.
 
-    Those for teams and stages are left out and checked later, since they may depend on the file.
+    Teams, their prizes and stages are left out and checked later, as they may depend on the file.
     """
-    return parse_settings({**given, **dict.fromkeys(("teams", *_OF_STAGES))}, held)
+    return parse_settings({**given, **dict.fromkeys(("teams", *_OF_STAGES)), "prizes": ()}, held)
 
 
 def require_stage_column(given: Mapping[str, object], held: Settings, columns: Columns) -> None:
