@@ -22,7 +22,7 @@ from tests.support.valkey import Cluster, Server, ValkeyUnderTest
 STORES = ["sqlite", "valkey", "cluster", "postgres"]
 COUNTS = ["seeds", "failed", "steps", "kills", "races", "at round trips", "runs ended early"]
 COUNTS += ["boards with stages"]
-RESULTS = ["prizes paid", "claims replayed", "scores replayed", "boards merged"]
+RESULTS = ["prizes paid", "claims replayed", "scores replayed", "boards merged", "merges put off"]
 RESULTS += ["no_attempts_left", "board_full", "not_a_member"]
 RESULTS += ["period.final", "period.amended", "attempt.pending"]
 

@@ -839,7 +839,7 @@ class Outbox {
   #waiters = new Map();
   /** The scores that were held up alone, and perhaps "merge". Only a flush tries them again. */
   #resting = new Set();
-  /** @type {{ isDone?: boolean, refusal?: RankboardError }} */
+  /** @type {{ isDone?: boolean, isPutOff?: boolean, refusal?: RankboardError }} */
   #merge = {};
   #failures = 0;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
@@ -930,7 +930,7 @@ class Outbox {
 
   async #carryOnMerging() {
     const guest = this.#guests.stored;
-    if (!guest?.into || this.#resting.has("merge")) return;
+    if (!guest?.into || this.#merge.isPutOff || this.#resting.has("merge")) return;
     const caller = await this.#identity();
     if (caller.player !== guest.into) return;
     // The guest sends their own scores first, since only they can repeat one without doubling it.
@@ -951,6 +951,8 @@ class Outbox {
       const error = /** @type {RankboardError} */ (cause);
       if (["unreachable", "unauthorized"].includes(error.code)) throw error;
       if (error.passing || isForeign(error)) return void this.#resting.add("merge");
+      // A review may take days, and a player has only a few merges an hour.
+      if (error.code === "not_final") return void (this.#merge.isPutOff = true);
       // The guest stays in the browser, for another try.
       this.#guests.update({ into: undefined });
       this.#merge.refusal = error;

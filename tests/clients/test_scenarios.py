@@ -237,6 +237,20 @@ def test_scores_from_before_there_was_a_guest_go_to_the_account(game, network, b
     assert (game.ask("mergeGuest"), board.scores()) == (True, {ana: 1})
 
 
+def test_a_merge_that_awaits_a_review_is_finished_at_the_next_start(game, network, board, ana):
+    board.create()
+    guest = game.submit(1)["entry"]["player"]
+    game.restart(token(ana))
+    network.rule = on(b"/merge", problem(409, "not_final"))
+    assert game.ask("mergeGuest") is False
+    network.rule = None
+    game.ask("flush")
+    assert board.scores() == {guest: 1}
+    game.restart(token(ana))
+    game.ask("flush")
+    assert board.scores() == {ana: 1}
+
+
 def test_a_merge_that_is_refused_keeps_the_guest(game, network, board, ana):
     guest = game.ask("player")
     game.restart(token(ana))

@@ -1,4 +1,4 @@
-"""A merge or an erasure, which players can ask for, changes no group's prize."""
+"""A merge or an erasure, which players can ask for, changes nobody's prize."""
 
 import io
 from unittest.mock import patch
@@ -6,11 +6,11 @@ from unittest.mock import patch
 import pytest
 
 import rankboard
-from rankboard import AlreadyClaimed, files
+from rankboard import AlreadyClaimed, NotFinal, NotFound, files
 from rankboard.boards.accounts import steps
-from rankboard.boards.seasons import cutoffs
-from tests.support.accounts import merge_by_token
-from tests.support.checks import fill, pages, players
+from rankboard.boards.seasons import judge
+from tests.support.accounts import erase_by_token, merge_by_token
+from tests.support.checks import fill, fill_many, pages, players
 
 pytestmark = [pytest.mark.needs("merge"), pytest.mark.one_valkey]
 
@@ -20,8 +20,9 @@ GOLD = {"name": "gold", "top": 1, "per": "cohort"}
 LEAGUE = {"periods": ["weekly"], "leagues": {"tiers": ["low", "high"], "size": 2}}
 LEAVING = {
     "merge": lambda boards, who: merge_by_token(boards, who, "ana"),
-    "erasure": lambda boards, who: boards.erase(who),
+    "erasure": erase_by_token,
 }
+PODIUM = [{"name": "gold", "top": 1}, {"name": "silver", "top": 3}]
 
 
 @pytest.fixture
@@ -78,8 +79,8 @@ def test_a_team_that_a_ban_has_beaten_does_not_get_its_prize_back(boards):
     assert won(board) == []
 
 
-def test_teams_that_have_fallen_are_each_listed_once(boards, monkeypatch):
-    monkeypatch.setattr(cutoffs, "_TEAMS_PER_PAGE", 2)
+def test_secured_teams_are_each_listed_once(boards, monkeypatch):
+    monkeypatch.setattr(judge, "_TEAMS_PER_PAGE", 2)
     board = boards.create("b", prizes=[CUP | {"top": 5}], **TEAMS)
     clans = ["a", "bb", "c", "dd", "e"]
     play(
@@ -94,6 +95,21 @@ def test_teams_that_have_fallen_are_each_listed_once(boards, monkeypatch):
     left = sorted({f"{it}{n}" for it in clans for n in range(4)} - set(erased))
     for size in 1, 2, 3, 50:
         assert sorted(won(board, size)) == [(it, "cup") for it in left]
+
+
+@pytest.mark.parametrize("order", ["asc", "desc"])
+def test_an_erasure_between_two_pages_makes_them_skip_and_repeat_no_team(boards, order):
+    settings = TEAMS | {"teams": {"by": "clan", "top": 2}}
+    board = boards.create("b", prizes=[CUP | {"top": 3}], order=order, **settings)
+    sign = 1 if order == "asc" else -1
+    clans = enumerate("abcd", 1)
+    play(board, **{it: {f"{it}1": sign * n, f"{it}2": sign * 10 * n} for n, it in clans})
+    board.close()
+    first = board.winners(size=3)
+    # This moves team c to the other side of the cursor, or out of the teams that are ranked.
+    boards.erase("c2")
+    rest = board.winners(cursor=first.next)
+    assert players(first) + players(rest) == ["a1", "a2", "b1", "b2", "c1"]
 
 
 def test_a_secured_team_is_copied_and_is_judged_afresh_once_reopened(boards, clock):
@@ -135,12 +151,46 @@ def test_of_two_final_entries_the_one_with_the_better_prize_is_kept(boards, cloc
         board.claim(new, ago=1)
 
 
+@pytest.mark.parametrize("leave", LEAVING.values(), ids=LEAVING)
+def test_a_member_cannot_leave_an_ended_period_until_its_review_is_done(boards, clock, leave):
+    board = boards.create("b", prizes=[CUP], periods=["weekly"], history=True, **TEAMS)
+    play(board, red={"cy": 30, "guest": 40}, blue={"ana": 50, "bo": 10})
+    held = board.submit("other", 1, hold=True).attempt
+    (plain := boards.create("plain", player_writes=True)).submit("guest", 1)
+    clock.advance(weeks=1)
+    with pytest.raises(NotFinal, match="who wins 2025-W10 on 'b'"):
+        leave(boards, "guest")
+    assert ("guest" in players(board.top(ago=1)), plain.member("guest")) == (True, None)
+    board.void(held)
+    leave(boards, "guest")
+    assert board.member("guest") is None
+    assert [board.prize(it, ago=1).prize for it in ("cy", "bo")] == ["cup", None]
+
+
+def test_an_admins_erasure_waits_for_no_review(boards, clock):
+    board = boards.create("b", prizes=[CUP], periods=["weekly"], history=True, **TEAMS)
+    play(board, red={"guest": 40})
+    board.submit("other", 1, hold=True)
+    clock.advance(weeks=1)
+    assert boards.erase("guest") == 1
+
+
+def merge_under_review(boards, board):
+    """Only a token on a blind board goes ahead, since a refusal would tell that a score is held."""
+    with pytest.raises(NotFinal):
+        boards.merge("guest", "ana")
+    with pytest.raises(NotFinal):
+        merge_by_token(boards, "guest", "ana")
+    board.update(blind=True)
+    assert merge_by_token(boards, "guest", "ana") == 1
+
+
 def test_a_held_score_is_not_moved_into_a_cohort_where_it_would_win(boards, clock):
-    board = boards.create("b", prizes=[GOLD], history=True, **LEAGUE)
+    board = boards.create("b", prizes=[GOLD], history=True, player_writes=True, **LEAGUE)
     fill(board, bo=90, guest=5, cy=50, ana=6)
     held = board.submit("guest", 60, hold=True).attempt
     clock.advance(weeks=1)
-    boards.merge("guest", "ana")
+    merge_under_review(boards, board)
     board.accept(held)
     assert players(board.winners(ago=1)) == ["bo", "cy"]
 
@@ -162,6 +212,90 @@ def test_a_held_score_counts_for_no_other_team_after_the_end(boards, clock, befo
     board.join("ana", segments={"clan": before} if before else None)
     clock.advance(weeks=1)
     board.join("ana", segments={"clan": after} if after else None)
-    boards.merge("guest", "ana")
+    merge_under_review(boards, board)
     board.accept(held)
     assert players(board.winners(ago=1)) == winners
+
+
+def dead_heat(boards, clock, **settings):
+    """Five players have one score and time, so their ids give b the gold, and d and f silver."""
+    board = boards.create("b", **{"prizes": PODIUM} | settings)
+    fill_many(board, [(it, 5) for it in "jhfdb"], at=clock())
+    return board
+
+
+@pytest.mark.parametrize(
+    ("merges", "winners"),
+    [
+        (["ha"], {"b": "gold", "d": "silver", "f": "silver"}),
+        (["bz"], {"z": "gold", "d": "silver", "f": "silver"}),
+        (["fa", "dz"], {"b": "gold", "a": "silver", "z": "silver"}),
+        (["bz", "ze", "ja", "ac"], {"e": "gold", "d": "silver", "f": "silver"}),
+        (["bj"], {"j": "gold", "d": "silver", "f": "silver"}),
+        (["ha", "da"], {"b": "gold", "a": "silver", "f": "silver"}),
+        (["bz", "hz", "jb"], {"z": "gold", "d": "silver", "f": "silver"}),
+    ],
+    ids=str,
+)
+def test_a_new_id_changes_no_prize_in_a_dead_heat(boards, clock, merges, winners):
+    (board := dead_heat(boards, clock)).close()
+    for old, new in merges:
+        boards.merge(old, new)
+    for size in 1, 2, 50:
+        assert sorted(won(board, size)) == sorted(winners.items())
+    for player in players(board.top()):
+        assert board.prize(player).prize == winners.get(player)
+        if player not in winners:
+            with pytest.raises(NotFound):
+                board.claim(player)
+    assert {it: board.claim(it).prize for it in winners} == winners
+    assert sorted(won(board)) == sorted(winners.items())
+
+
+def test_a_claim_and_a_standing_both_follow_a_merge(boards, clock):
+    (board := dead_heat(boards, clock)).close()
+    board.claim("b")
+    boards.merge("b", "y")
+    boards.merge("y", "z")
+    assert board.prize("z").prize == "gold"
+    with pytest.raises(AlreadyClaimed):
+        board.claim("z")
+
+
+def test_a_new_id_changes_no_prize_in_a_cohorts_dead_heat(boards, clock):
+    board = dead_heat(boards, clock, prizes=[GOLD], **LEAGUE)
+    clock.advance(weeks=1)
+    # The cohorts are j and h, f and d, and b.
+    boards.merge("j", "a")
+    boards.merge("d", "z")
+    assert players(board.winners(ago=1)) == ["h", "z", "b"]
+
+
+def test_a_standing_is_copied_and_ends_with_a_correction_or_a_reopening(boards, clock):
+    (board := dead_heat(boards, clock)).close()
+    boards.merge("b", "z")
+    boards.merge("h", "a")
+    files.backup(boards, file := io.BytesIO())
+    with rankboard.connect(":memory:", clock=clock) as other:
+        files.restore(other, io.BytesIO(file.getvalue()))
+        assert won(other.get("b")) == [("d", "silver"), ("f", "silver"), ("z", "gold")]
+    board.edit("z", score=4)
+    assert won(board) == [("d", "silver"), ("f", "silver")]
+    clock.advance(hours=1)
+    board.update(closes_at=None)
+    clock.advance(hours=1)
+    board.close()
+    assert won(board) == [("a", "gold"), ("d", "silver"), ("f", "silver")]
+
+
+def test_a_player_in_a_dead_heat_cannot_merge_until_its_review_is_done(boards, clock):
+    board = dead_heat(boards, clock, history=True)
+    board.submit("alone", 1)
+    held = board.submit("other", 1, hold=True).attempt
+    board.close()
+    with pytest.raises(NotFinal):
+        boards.merge("h", "a")
+    assert boards.merge("alone", "account") == 1
+    board.void(held)
+    boards.merge("h", "a")
+    assert players(board.winners()) == ["b", "d", "f"]

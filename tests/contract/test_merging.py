@@ -101,6 +101,14 @@ def test_a_locked_name_stays_locked(boards, name):
     assert shown == [(name or None, True), ("Locked", True)]
 
 
+def test_a_lock_reaches_the_boards_that_only_the_new_player_is_on(boards):
+    boards.create("b").submit("guest", 9, name="Rude")
+    (own := boards.create("own")).submit("ana", 1, name="Rude")
+    boards.rename("guest", "Racer", lock=True)
+    boards.merge("guest", "ana")
+    assert (own.member("ana").name, own.member("ana").locked) == ("Racer", True)
+
+
 def test_a_lock_is_not_escaped_and_moves_to_boards_that_are_joined_later(boards, store):
     board, later = boards.create("b"), boards.create("later")
     board.submit("guest", 9, name="Rude")

@@ -199,6 +199,20 @@ def test_uploads_are_limited_and_leave_nothing_if_they_stall_or_are_cut_off(serv
     assert server.admin.post(f"{url}/import", content=SMALL).json()["rows"] == 2
 
 
+def test_a_key_that_is_withdrawn_during_its_upload_imports_nothing(tmp_path):
+    (keys := tmp_path / "keys.toml").write_text(keys_file(kim="admin", lee="admin"))
+    command, url = [*RANKBOARD, "serve", "--port", 0], "/leaderboards/b"
+    with running(command, {"RANKBOARD_KEYS_FILE": keys.name}, tmp_path) as server:
+        headers = bearing(named("kim")) | {"Content-Length": len(SMALL), "Expect": "100-continue"}
+        with server.begin(f"POST {url}/import", headers) as upload:
+            assert upload.recv(100).startswith(b"HTTP/1.1 100")
+            keys.write_text(keys_file(lee="admin"))
+            eventually(lambda: server.client(named("kim")).get("/whoami").status_code == 401)
+            upload.sendall(SMALL)
+            assert upload.recv(100).startswith(b"HTTP/1.1 401")
+        assert server.client(named("lee")).get(url).status_code == 404
+
+
 def test_the_worker_answers_while_its_child_imports_and_outlives_it(server, url):
     with ThreadPoolExecutor() as pool:
         sent = pool.submit(server.admin.post, f"{url}/import", content=LARGE)

@@ -40,7 +40,7 @@ def merge(draw):
         f"{old} into {new} by_token={by_token}",
         on_store,
         lambda model: model.merge(old, new, by_token),
-        combine=sum,
+        combine=lambda replies: "not_final" if "not_final" in replies else sum(replies),
         is_admin=True,
         first_part=lambda model: model.merge_in_part(old, new),
         is_resumed=True,

@@ -35,8 +35,9 @@ class Laws:
                 self._paid.add(prize)
         self._paid = {prize for prize in self._paid if prize[2] not in erased}
         if step.call.merges:
-            self._follow_merge(*step.call.merges, is_certain=not step.is_killed)
-        finished = step.calls[1:] if step.is_killed else step.calls
+            self._follow_merge(*step.call.merges, is_certain=isinstance(step.reply, int))
+        replies = zip(step.calls, (step.reply, step.rival_reply), strict=False)
+        finished = [call for call, reply in replies if reply not in (None, "not_final")]
         self._erased |= {call.erases for call in finished if call.erases}
         self._merged |= {call.merges[0] for call in finished if call.merges}
         # The audit trail names the players of a merge.

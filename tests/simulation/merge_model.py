@@ -37,7 +37,7 @@ class MergeModel(SecuringModel):
     def merge_in_part(self, old, new):
         """Each of these does what those before it do, and then takes a further step."""
         steps = [self._bind_store_ban, self._move_store_lock, self._bind_bans, self._prepare]
-        steps += [self._copy_store_lock] * (old in self.locked_everywhere)
+        steps += [self._copy_store_lock, self._apply_store_lock] * (old in self.locked_everywhere)
         self.choose([*steps, self._begin])(old, new)
 
     def merge(self, old, new, by_token):
@@ -60,8 +60,13 @@ class MergeModel(SecuringModel):
         if old in self.locked_everywhere:
             self.locked_everywhere.setdefault(new, self.locked_everywhere[old])
 
-    def _move_store_lock(self, old, new):
+    def _apply_store_lock(self, old, new):
         self._copy_store_lock(old, new)
+        if old in self.locked_everywhere and new not in self.locked:
+            self.rename(new, self.locked_everywhere[new], lock=True)
+
+    def _move_store_lock(self, old, new):
+        self._apply_store_lock(old, new)
         self.locked_everywhere.pop(old, None)
 
     def _bind_bans(self, old, new):
@@ -161,6 +166,10 @@ class MergeModel(SecuringModel):
                 self._rewrite(new, tuple(merged), [period])
             if theirs and losers.get(period) != old:
                 self._place_merged(new, period, ours, theirs, period in losers)
+                if period in self.carried:
+                    self.set_standing(new, period, self.carried[period])
+        for period in self.endings:
+            self.set_standing(old, period, None)
 
     def _can_gain(self):
         return self.keep == "sum" or bool(self.stages) or any("per" in it for it in self.prizes)

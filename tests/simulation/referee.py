@@ -47,6 +47,9 @@ class Referee:
             # A board that has just appeared pays nobody until it has been held to the store's bans.
             if step.call.is_polled and reply == "not_final":
                 continue
+            # A merge that one board puts off goes ahead on the other.
+            if call and call.merges and reply == "not_final":
+                continue
             # Fixing cut-offs changes a board, and a restore leaves one alone that has changed.
             if step.call.is_polled and step.rival and reply == "conflict":
                 continue

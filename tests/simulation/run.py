@@ -222,6 +222,8 @@ class Run:
                 self.counts["claims replayed" if reply[1] else "prizes paid"] += 1
             if call.merges and isinstance(reply, int):
                 self.counts["boards merged"] += reply
+            if call.merges and reply == "not_final":
+                self.counts["merges put off"] += 1
             if reply in ("no_attempts_left", "board_full", "not_a_member"):
                 self.counts[reply] += 1
             if call.verb == "retry" and isinstance(reply, list):

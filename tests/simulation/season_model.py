@@ -45,6 +45,8 @@ class Ending:
     fixed_cohorts: frozenset = frozenset()
     # Pairs of a team that keeps its prizes whatever its total, and the bands that it was in.
     secured: frozenset = frozenset()
+    # Pairs of a merged player, and the place in a dead heat that their entry had before.
+    standings: frozenset = frozenset()
     # Whether it has ever been final with entries, and whether the feed has been seen to say so.
     may_be_announced: bool = False
     is_announced: bool = False
@@ -139,7 +141,7 @@ class SeasonModel(BoardModel):
         if ending.is_over and not is_over:
             self.amend(period, possible_cutoffs=frozenset(), has_cutoffs=False)
             self.amend(period, possible_fields=frozenset(), fixed_cohorts=frozenset())
-            self.amend(period, secured=frozenset())
+            self.amend(period, secured=frozenset(), standings=frozenset())
             if ending.may_be_announced:
                 self._note_change(period, is_shown=True)
         if ending.is_over != is_over:
@@ -226,6 +228,15 @@ class SeasonModel(BoardModel):
         held = self.data.entries[period][player]
         return tuple(self.badness(held.score)), held.reached, player
 
+    def judged_place(self, player, period):
+        place = self.place(player, period)
+        earlier = dict(self.ending(period).standings).get(player, place)
+        return earlier if earlier[:2] == place[:2] else place
+
+    def set_standing(self, player, period, place):
+        others = {it for it in self.ending(period).standings if it[0] != player}
+        self.amend(period, standings=frozenset(others | {(player, place)} if place else others))
+
     def winners_by(self, cutoffs, period):
         """Each one's id, prize, and whether they have claimed it."""
         winners = []
@@ -238,7 +249,7 @@ class SeasonModel(BoardModel):
     def _won(self, cutoffs, player, period):
         if player in self.banned or player not in ranked(self.data.entries.get(period, {})):
             return None
-        place, (overall, fields) = self.place(player, period), cutoffs
+        place, (overall, fields) = self.judged_place(player, period), cutoffs
         own = self.data.entries[period][player].segments
         for band, end in overall:
             if band.per == "team":
@@ -295,6 +306,8 @@ class SeasonModel(BoardModel):
 
     def erase(self, player):
         self.claims = {key: claim for key, claim in self.claims.items() if key[1] != player}
+        for period in self.endings:
+            self.set_standing(player, period, None)
         return super().erase(player)
 
     def next_final(self):

@@ -30,7 +30,7 @@ def read_winners(board, period):
     """Winners in groups are listed group by group, so those are put in order of id."""
     page = board.winners(period=period.id)
     found = [(it.player, it.prize, it.claimed) for it in page]
-    return sorted(found) if page.count is None else found
+    return sorted(found) if any(it.per for it in page.prizes) else found
 
 
 @verb(4)

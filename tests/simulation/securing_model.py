@@ -1,6 +1,7 @@
-"""The model of what a merge or an erasure does first to the prizes of cohorts and teams."""
+"""The model of what a merge or an erasure does first, so that it changes nobody's prize."""
 
 from tests.simulation.entry_model import EntryModel
+from tests.support.law import Refused
 
 
 class SecuringModel(EntryModel):
@@ -13,6 +14,8 @@ class SecuringModel(EntryModel):
         self._secured_for = None
         # By period, the player of a merge who has the worse prize there.
         self.outdone = {}
+        # By period, the old player's place in a dead heat.
+        self.carried = {}
 
     def erase(self, player):
         self.secure(player)
@@ -27,7 +30,7 @@ class SecuringModel(EntryModel):
         for _ in self._securing(players):
             if self.choose([False, True]):
                 return
-        self._secured_for = players if any("per" in it for it in self.prizes) else None
+        self._secured_for = players
 
     def lower_ranked(self, old, new, period):
         entries = self.data.entries[period]
@@ -35,19 +38,54 @@ class SecuringModel(EntryModel):
 
     def _securing(self, players):
         """Yields before each thing that it stores."""
-        groups = {"team", "cohort"} if players[1:] else {"team"}
-        self.outdone = {}
+        self.outdone, self.carried, is_merge = {}, {}, len(players) == 2
+        groups = {"team", "cohort"} if is_merge else {"team"}
+        if is_merge and players[0] in self.data.members:
+            self._require_reviewed(players, groups)
         for period in sorted(self.data.entries, key=lambda it: it.id):
-            are_ranked = set(players) <= {row.player for row in self.ranking(period)}
-            if not (are_ranked and self.has_winners(period) and self._pays(groups, period)):
+            ranked = {row.player for row in self.ranking(period)}
+            if not (players[0] in ranked and self.is_over(period) and self.kept(period)):
+                continue
+            are_ranked = set(players) <= ranked
+            is_tied = is_merge and self._is_tied(players[0], period)
+            if not (is_tied or (are_ranked and self._pays(groups, period))):
+                continue
+            if is_merge and not self.final(period):
+                raise Refused("not_final")
+            if not self.has_winners(period):
                 continue
             yield
             cutoffs = self.cutoffs(period)
-            loser = self._loser_by(cutoffs, period, *players) if players[1:] else players[0]
+            if is_tied:
+                self.carried[period] = self.judged_place(players[0], period)
+            if not are_ranked:
+                continue
+            loser = self._loser_by(cutoffs, period, *players) if is_merge else players[0]
             team = self.data.entries[period][loser].segments.get("land")
             if bands := self.teams and self.bands_of_team(cutoffs[0], team, period):
                 yield
                 self.amend(period, secured=self.ending(period).secured | {(team, bands)})
+
+    def _require_reviewed(self, players, groups):
+        held = (it for who in players for it in self._events(who) if it.kind == "pending")
+        for period in sorted({p for it in held for p in it.periods}, key=lambda it: it.id):
+            is_waiting = self.is_over(period) and self.kept(period) and not self.final(period)
+            if is_waiting and self._pays(groups, period):
+                raise Refused("not_final")
+
+    def _is_tied(self, player, period):
+        """Whether they are in a dead heat, or were when a cut-off was fixed."""
+        level, ending = self.place(player, period)[:2], self.ending(period)
+
+        def has_heat(field):
+            return sum(it[:2] == level for it in field.places) > 1
+
+        if self.ties != "ordinal" or any(map(has_heat, self._fields(period))):
+            return self.ties == "ordinal"
+        ends = (end for it in ending.possible_cutoffs for band, end in it if not band.per)
+        was_tied = any(end[2:] and end[:2] == level for end in ends)
+        was_tied |= any(has_heat(field) for _, field in ending.possible_fields)
+        return was_tied and (ending.has_cutoffs or self.choose([True, False]))
 
     def _pays(self, groups, period):
         ending = self.ending(period)

@@ -1,8 +1,9 @@
-"""Merges and exports as a player's token asks for them, and merges in very short steps."""
+"""Merges, erasures and exports as a token asks for them, and merges in very short steps."""
 
 import json
 
 from rankboard.boards.accounts import exporting, histories, moving
+from rankboard.boards.accounts.erasing import ErasePlayer
 from rankboard.boards.accounts.exporting import ExportPlayer
 from rankboard.boards.accounts.merging import MergePlayer
 from rankboard.boards.api.blocking import finish, local
@@ -28,6 +29,14 @@ def merge_by_token(boards, guest, player, *, names=(), holder=None, is_guest=Fal
         return (await local(boards, "merge").answer(request, caller)).boards
 
     return finish(merge())
+
+
+def erase_by_token(boards, guest):
+    async def erase():
+        caller = Caller("player", guest, guest=True)
+        return (await local(boards, "erase").answer(ErasePlayer(guest), caller)).boards
+
+    return finish(erase())
 
 
 def export_by_token(boards, player, *, holder=None):

@@ -34,6 +34,7 @@ namespace Rankboard
         private readonly HashSet<string> resting = new();
         private RankboardException? mergeRefusal;
         private bool hasMerged;
+        private bool isMergePutOff;
         private int failures;
         private int drains;
 
@@ -107,7 +108,7 @@ namespace Rankboard
                         queue.Update(score.Name, it => it.Account = account);
                     }
                 }
-                (mergeRefusal, hasMerged) = (null, false);
+                (mergeRefusal, hasMerged, isMergePutOff) = (null, false, false);
                 resting.Clear();
                 await DrainAsync();
                 return mergeRefusal is null ? guests.Stored?.Into != account : throw mergeRefusal;
@@ -168,7 +169,8 @@ namespace Rankboard
         /// <summary>Carries on with a merge into this account, if there is one.</summary>
         private async Task MergeAsync(List<QueuedScore> scores)
         {
-            if (resting.Contains(Merge)
+            if (isMergePutOff
+                || resting.Contains(Merge)
                 || guests.Stored is not { Into: string account } guest
                 || (await identity.GetAsync()).Player != account)
             {
@@ -206,6 +208,12 @@ namespace Rankboard
                 if (error.IsTransient || error.IsForeign)
                 {
                     resting.Add(Merge);
+                    return;
+                }
+                if (error.Code == "not_final")
+                {
+                    // A review may take days, and a player has only a few merges an hour.
+                    isMergePutOff = true;
                     return;
                 }
                 // The guest stays on the device, for another try.

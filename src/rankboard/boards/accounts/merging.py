@@ -14,6 +14,7 @@ from rankboard.boards.accounts import prizes, steps
 from rankboard.boards.accounts.progress import Merge
 from rankboard.boards.core import access, store_lists, store_trail, trail
 from rankboard.boards.core.access import Access, Caller
+from rankboard.boards.core.commit import Draft, amend
 from rankboard.boards.core.members import boards_of
 from rankboard.boards.core.request import PlayerId, Request, Route
 from rankboard.boards.core.session import TRIES, Session, unsettled
@@ -24,12 +25,14 @@ from rankboard.model.errors import (
     BoardNotFound,
     Forbidden,
     InvalidInput,
+    NotFinal,
     PlayerBanned,
     RankboardError,
     Unsupported,
 )
 from rankboard.model.input import fields
 from rankboard.model.input.text import Player
+from rankboard.model.rules import players
 from rankboard.model.rules.players import EVERYWHERE, HERE
 from rankboard.model.stored.actions import StoredAction
 from rankboard.stores.messages import Unreadable
@@ -61,7 +64,7 @@ _GUEST_TOKEN = fields.Field(
     writes=True,
     body="Merge",
     refuses={"properties": {name: {"type": "null"} for name in ("from", "guest_token")}},
-    errors=(PlayerBanned, Unsupported),
+    errors=(NotFinal, PlayerBanned, Unsupported),
 )
 class MergePlayer(Request[Merged]):
     """Move all that another player has to this one, on every board. It is safe to repeat."""
@@ -92,16 +95,14 @@ class MergePlayer(Request[Merged]):
         start = store_trail.Start(session, None if caller.prefix else _action(caller, old, new))
         await _bind_store_ban(session, caller, old, new)
         if not (caller.prefix or caller.guest):
-            await _move_store_lock(session, old, new)
+            await _move_store_lock(session, caller, old, new)
         async for board in boards_of(session, caller, old):
             if isinstance(board, Unreadable):
                 refusal.append(board.error)
                 continue
-            if _may_merge(caller, board.name, board.settings) and not board.settings.sorted_set:
-                await start.record_if(board.name, old, lambda _: True)
             try:
-                merged += await _merge(session, caller, board.name, old, new)
-            except Unsupported as error:
+                merged += await _merge(session, caller, board.name, old, new, start)
+            except (NotFinal, Unsupported) as error:
                 refusal.append(error)
             except BoardNotFound:
                 pass
@@ -140,14 +141,27 @@ async def _bind_store_ban(session: Session, caller: Caller, old: bytes, new: byt
                 await bans.BanPlayer(board.name, new.decode()).answer(session, caller)
 
 
-async def _move_store_lock(session: Session, old: bytes, new: bytes) -> None:
-    if (name := await store_lists.locked_name(session, old)) is not None:
-        if await store_lists.locked_name(session, new) is None:
-            await store_lists.lock(session, new, name)
-        await store_lists.unlock(session, old)
+async def _move_store_lock(session: Session, caller: Caller, old: bytes, new: bytes) -> None:
+    """Lock `new`'s name as the store had locked the old player's, wherever it is not locked yet."""
+    if (theirs := await store_lists.locked_name(session, old)) is None:
+        return
+    if (name := await store_lists.locked_name(session, new)) is None:
+        await store_lists.lock(session, new, name := theirs)
+
+    def lock(player: players.Player, draft: Draft) -> None:
+        if player.joined and not player.profile.is_locked:
+            players.rename(player, name, True, draft.time.now, admin=True)
+
+    async for board in boards_of(session, caller, new):
+        if not (isinstance(board, Unreadable) or board.settings.sorted_set):
+            with suppress(BoardNotFound):
+                await session.run(board.name, None, amend, new, (), lock)
+    await store_lists.unlock(session, old)
 
 
-async def _merge(session: Session, caller: Caller, board: str, old: bytes, new: bytes) -> bool:
+async def _merge(
+    session: Session, caller: Caller, board: str, old: bytes, new: bytes, start: store_trail.Start
+) -> bool:
     async def begin(state: State) -> bool | None:
         settings = state.settings
         if not _may_merge(caller, board, settings):
@@ -157,7 +171,9 @@ async def _merge(session: Session, caller: Caller, board: str, old: bytes, new: 
             return False
         is_contested = bool(settings.prizes or settings.review_top or settings.max_attempts)
         merge = Merge(old, new, keeps_higher=is_contested and not caller.has_key)
-        merge.favoured = await prizes.before_merge(state, old, new)
+        # On a blind board, a refusal would tell that a score was held.
+        await prizes.before_merge(state, merge, waits=not access.is_masked(caller, state))
+        await start.record_if(board, old, lambda _: True)
         # A ban from the store does not reach a board until its player is on it.
         banned, locked = await store_lists.about(session, state, [old, new])
         due, action = EVERYWHERE if banned else 0, _action(caller, old, new)

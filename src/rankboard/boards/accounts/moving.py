@@ -18,6 +18,7 @@ from rankboard.model.rules.keys import WORD
 from rankboard.model.rules.log import Record
 from rankboard.model.rules.players import ERASING, NO_PROFILE, Player, Refusal
 from rankboard.model.stored import rows
+from rankboard.model.stored.ledger import Claim
 from rankboard.model.time.periods import Period
 from rankboard.stores.messages import Wanted
 
@@ -34,6 +35,7 @@ async def move_some(state: State, merge: Merge) -> None:
     periods = list(dict.fromkeys(filter(None, [merge.period, *held])))[:_PERIODS_PER_STEP]
     ids = periods + (await _stage_ids(state, merge, periods) if state.settings.stages else [])
     keys = [key for listed, _ in found.spans[0] for key in _claim_keys(merge, listed)]
+    keys += [rows.claim_key(it, new) for it in periods if it in merge.standings]
     spans.append(rows.under(rows.log_of(old), LOG_PAGE))
     spans.append(rows.under(rows.log_of(new), LOG_PAGE, rows.in_hex(merge.unmarked or b"")))
     wanted = Wanted({old: ids, new: ids}, [*merge.keys, *keys], spans, lists_periods=True)
@@ -125,6 +127,9 @@ class _Step:
             merge.stage = stages.split(stored_id)[1]
         if theirs and some and merge.winner != "new":
             self._place(period, ours, theirs)
+            if standing := merge.standings.get(period.id):
+                key, values = rows.claim_key(period.id, merge.new), self._draft.values
+                values[key] = replace(Claim.of(values.get(key)), standing=standing).pack()
         if some == ids:
             merge.period, merge.stage, merge.winner = "", 0, None
         return some == ids
@@ -182,7 +187,9 @@ class _Step:
             if theirs not in fetched:
                 return True
             if theirs in values:
-                values.setdefault(ours, values.pop(theirs))
+                claim, own = Claim.of(values.pop(theirs)), Claim.of(values.get(ours))
+                if claim.prize and not own.prize:
+                    values[ours] = replace(claim, standing=own.standing).pack()
             else:  # the index is damaged
                 self._draft.delete((listed, b""))
         return len(page) == _CLAIMS_PER_STEP

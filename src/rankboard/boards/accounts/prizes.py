@@ -1,66 +1,131 @@
-"""What a merge or an erasure does first, so that it takes away no prize that a group has decided.
+"""What a merge or an erasure does first, so that it changes nobody's prize.
 
 Players ask for these themselves, once they have seen the results. So unlike a ban, neither may
-change which team has won a final period.
+change who has won a period that is over. Where it could, and the period is not final yet, a caller
+who `waits` is refused until it is.
 """
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Sequence
+from typing import NamedTuple
 
 from rankboard.boards.accounts import steps
-from rankboard.boards.accounts.progress import Side
+from rankboard.boards.accounts.progress import Merge
 from rankboard.boards.core.session import TRIES
 from rankboard.boards.core.state import State
+from rankboard.boards.history import logs
 from rankboard.boards.seasons import cutoffs
-from rankboard.boards.seasons.cutoffs import Judge
+from rankboard.boards.seasons.judge import Judge
+from rankboard.model.board.settings import PrizeBand
 from rankboard.model.errors import NotFinal
 from rankboard.model.rules import merging, stages
 from rankboard.model.rules.keep import StoredEntry
+from rankboard.model.rules.keys import past
 from rankboard.model.stored import rows
 from rankboard.model.time.periods import Period
 from rankboard.stores.messages import Wanted
+from rankboard.stores.questions import Window
 
 
-async def before_erasure(state: State, who: bytes) -> None:
-    if state.settings.teams:
-        async for judge, (held,) in _final_entries(state, [who], {"team"}):
+class _Ended(NamedTuple):
+    """A period that is over, and the bands that it pays or will pay."""
+
+    period: Period
+    bands: Sequence[PrizeBand]
+    is_decided: bool
+
+    @property
+    def groups(self) -> set[str]:
+        return {it.per for it in self.bands if it.per}
+
+
+async def before_erasure(state: State, who: bytes, waits: bool) -> None:
+    if not state.settings.teams:
+        return
+    async for ended in _ended(state, await _periods_of(state, who)):
+        (held,) = await _ranked(state, ended.period, who) if "team" in ended.groups else [None]
+        if held and (judge := await _judge(state, ended.period, [held], waits)):
             await judge.secure_team(held.segments)
 
 
-async def before_merge(state: State, old: bytes, new: bytes) -> dict[str, Side]:
-    """Return the periods in which the lower-ranked player has the better prize, and who that is."""
-    favoured: dict[str, Side] = {}
-    if not (state.settings.teams or state.settings.leagues):
-        return favoured
-    async for judge, (theirs, ours) in _final_entries(state, [old, new], {"team", "cohort"}):
-        old_band = await judge.band_number(theirs.head + old, theirs.segments)
-        new_band = await judge.band_number(ours.head + new, ours.segments)
+async def before_merge(state: State, merge: Merge, waits: bool) -> None:
+    """Secure teams, and fill in the merge's `favoured` and `standings`."""
+    settings = state.settings
+    if waits and (settings.teams or settings.leagues):
+        await _require_reviewed(state, merge)
+    async for ended in _ended(state, await _periods_of(state, merge.old)):
+        theirs, ours = await _ranked(state, ended.period, merge.old, merge.new)
+        if theirs and ((ours and ended.groups) or await _id_may_matter(state, ended, theirs)):
+            both = [theirs, ours] if ours else [theirs]
+            if judge := await _judge(state, ended.period, both, waits):
+                await _keep_prizes(judge, merge, theirs, ours)
+
+
+async def _keep_prizes(
+    judge: Judge, merge: Merge, theirs: StoredEntry, ours: StoredEntry | None
+) -> None:
+    (old_key,) = await judge.all_judged_as([theirs.head + merge.old])
+    if ours:
+        (new_key,) = await judge.all_judged_as([ours.head + merge.new])
+        old_band = await judge.band_number(old_key, theirs.segments)
+        new_band = await judge.band_number(new_key, ours.segments)
         is_higher = merging.ranks_higher(theirs, ours)
         is_kept = is_higher if old_band == new_band else old_band < new_band
         if is_kept != is_higher:
-            favoured[judge.period.id] = "old" if is_kept else "new"
+            merge.favoured[judge.period.id] = "old" if is_kept else "new"
         await judge.secure_team((ours if is_kept else theirs).segments)
-    return favoured
+        if not is_kept:
+            return
+    if standing := await judge.standing_for(old_key, theirs.segments):
+        merge.standings[judge.period.id] = standing
 
 
-async def _final_entries(
-    state: State, players: list[bytes], groups: Collection[str]
-) -> AsyncIterator[tuple[Judge, list[StoredEntry]]]:
-    """Go through the final periods that rank all of these players and pay such groups."""
-    found = await state.board.fetch(Wanted(dict.fromkeys(players, ()), lists_periods=True))
-    shared = set.intersection(*(set(stages.whole_periods(it)) for it in found.periods.values()))
-    for period in map(state.schedule.parse, sorted(shared)):
-        is_over = state.schedule.is_over(period) and state.schedule.kept(period)
-        if is_over and any(it.per in groups for it in await cutoffs.bands_of(state, period)):
-            found = await state.board.fetch(Wanted(dict.fromkeys(players, (period.id,))))
-            held = [found.players[who].entries.get(period.id) for who in players]
-            ranked = [it for it in held if it and not it.hidden]
-            if ranked == held and (judge := await _judge(state, period, ranked)):
-                yield judge, ranked
+async def _require_reviewed(state: State, merge: Merge) -> None:
+    """Refuse while either player's held score could go to the other's team or cohort."""
+    if not (await state.members([merge.old]))[0].joined:
+        return
+    held = set[str]()
+    for who in merge.old, merge.new:
+        async for records in logs.pages_of_player(state, who):
+            held.update(p for it in records if it.kind == "pending" for p in it.whole_periods)
+    async for ended in _ended(state, held):
+        if ended.groups and not await state.is_settled(ended.period):
+            raise _not_final(state, ended.period)
+
+
+async def _id_may_matter(state: State, ended: _Ended, held: StoredEntry) -> bool:
+    """Whether a cut-off could lie inside an entry's dead heat, whose others may have left since."""
+    if state.settings.ties != "ordinal" or ended.is_decided:
+        return state.settings.ties == "ordinal"
+    level = Window(0, first=held.head, stop=past(held.head))
+    (found,) = await state.board.read(cutoffs.overall(ended.period), level)
+    return found.counts[1] - found.counts[0] > 1
+
+
+async def _periods_of(state: State, who: bytes) -> set[str]:
+    found = await state.board.fetch(Wanted({who: ()}, lists_periods=True))
+    return set(stages.whole_periods(found.periods[who]))
+
+
+async def _ended(state: State, period_ids: set[str]) -> AsyncIterator[_Ended]:
+    """Go through those of these periods that are over, and have prizes."""
+    for period in map(state.schedule.parse, sorted(period_ids)):
+        if state.schedule.is_over(period) and state.schedule.kept(period):
+            fixed = await cutoffs.fixed_bands(state, period)
+            if bands := fixed or state.settings.prizes:
+                yield _Ended(period, bands, bool(fixed))
             await state.pause()
 
 
-async def _judge(state: State, period: Period, entries: list[StoredEntry]) -> Judge | None:
-    """Return a judge who knows these entries' groups, or None if the period is not final yet."""
+async def _ranked(state: State, period: Period, *players: bytes) -> list[StoredEntry | None]:
+    found = await state.board.fetch(Wanted(dict.fromkeys(players, (period.id,))))
+    held = (found.players[who].entries.get(period.id) for who in players)
+    return [it if it and not it.hidden else None for it in held]
+
+
+async def _judge(
+    state: State, period: Period, entries: list[StoredEntry], waits: bool
+) -> Judge | None:
+    """Return a judge who knows these entries' groups, or None if the period has no winners yet."""
     for _ in range(TRIES):
         try:
             judge = await Judge.of(state, period)
@@ -69,9 +134,19 @@ async def _judge(state: State, period: Period, entries: list[StoredEntry]) -> Ju
         except NotFinal:
             # Another player's merge or ban puts off the prizes only until its steps are taken.
             unfinished = await state.rows(rows.under(rows.UNFINISHED, 1))
-            if not (unfinished and rows.player_of(unfinished[0][0])):
+            if unfinished and rows.player_of(unfinished[0][0]):
+                await steps.take_any_step(state, unfinished[0][0])
+            elif unfinished or not await state.is_settled(period):
                 break
-            await steps.take_any_step(state, unfinished[0][0])
         else:
             return judge if judge.bands else None
+    if waits:
+        raise _not_final(state, period)
     return None
+
+
+def _not_final(state: State, period: Period) -> NotFinal:
+    return NotFinal(
+        f"this could change who wins {period.id} on {state.record.name!r};"
+        " try again once that period is final"
+    )

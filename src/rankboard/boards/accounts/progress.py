@@ -30,6 +30,8 @@ class Merge(ledger.Value):
     keeps_higher: bool = False
     # The final periods that keep the lower-ranked player's entries, since those won more.
     favoured: dict[str, Side] = {}
+    # By final period, the standing that the old player's entry takes with it, if it needs one.
+    standings: dict[str, ledger.Standing] = {}
     # On a board that pays teams, the old player's segments and their timeline.
     old_segments: tuple[bytes, bytes] | None = None
     # The rest is kept up to date only in the old player's row.

@@ -17,7 +17,8 @@ from rankboard.boards.core.request import (
 )
 from rankboard.boards.core.session import TRIES, unsettled
 from rankboard.boards.core.state import State
-from rankboard.boards.seasons.cutoffs import ERRORS, Judge, overall
+from rankboard.boards.seasons.cutoffs import ERRORS, overall
+from rankboard.boards.seasons.judge import Judge
 from rankboard.model import limits
 from rankboard.model.errors import (
     AlreadyClaimed,
@@ -72,7 +73,9 @@ class GetPrize(_OfPlayer):
         period = state.schedule.find(self.period, self.ago)
         judge, (who, key) = await Judge.of(state, period), self.keys(period)
         held, claim = await _entry(state, who, period, key)
-        prize = await judge.prize(held.head + who, held.segments) if held else None
+        prize = None
+        if held:
+            prize = await judge.prize(judge.judged_as(held.head + who, claim), held.segments)
         return Prize(prize and (claim.prize or prize), period.id, bool(claim.prize))
 
 
@@ -104,9 +107,10 @@ class ClaimPrize(_OfPlayer):
             entry = _ranked(draft.players[who], period)
             if entry and not judge.knows(entry.segments):
                 return None
-            if not (prize := entry and judge.known_prize(entry.head + who, entry.segments)):
+            place = judge.judged_as(entry.head + who, held) if entry else b""
+            if not (prize := entry and judge.known_prize(place, entry.segments)):
                 raise NotFound(f"{name} has no prize in {period.id}", "player")
-            draft.values[key] = Claim(prize, digest).pack()
+            draft.values[key] = Claim(prize, digest, held.standing).pack()
             return Prize(prize, period.id, True)
 
         for _ in range(TRIES):

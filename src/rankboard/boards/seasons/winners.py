@@ -17,7 +17,8 @@ from rankboard.boards.core.request import (
 )
 from rankboard.boards.core.state import State
 from rankboard.boards.rankings.reader import RankingRead, Reading
-from rankboard.boards.seasons.cutoffs import ERRORS, Judge
+from rankboard.boards.seasons.cutoffs import ERRORS
+from rankboard.boards.seasons.judge import Judge
 from rankboard.model import limits
 from rankboard.model.errors import InvalidCursor
 from rankboard.model.input import cursors
@@ -33,8 +34,8 @@ from rankboard.stores.questions import Window
 # A page looks at no more groups than this, since it may have to fix each one's cut-offs.
 _GROUPS_PER_PAGE = 100
 # A cursor's `group` starts with one of these. Then comes a segment's scope, the number of cohorts
-# that come before, the team's own sort key, or the name of a team that has fallen since it won.
-_SEGMENT, _COHORT, _TEAM, _FALLEN = b"s", b"c", b"t", b"f"
+# that come before, or the team's own sort key.
+_SEGMENT, _COHORT, _TEAM = b"s", b"c", b"t"
 
 
 class _Place(NamedTuple):
@@ -62,7 +63,7 @@ class ListWinners(BoardRequest[WinnerPage], kw_only=True):
         judge = await Judge.of(state, period)
         reading = Reading(RankingRead(self.board, period=period.id, exact=True), state, caller)
         is_one_list = start.group.startswith(_SEGMENT) or not judge.places
-        found, following, looked, count = list[Row](), None, 0, 0
+        found, following, looked, count = list[tuple[Row, str]](), None, 0, 0
         async for group, scope in _groups(state, judge, start.group):
             after, room = start.after if group == start.group else b"", self.size - len(found)
             if not room or (looked := looked + 1) > _GROUPS_PER_PAGE:
@@ -71,11 +72,12 @@ class ListWinners(BoardRequest[WinnerPage], kw_only=True):
             await judge.look_at(scope)
             stop = max(judge.last_cutoff(scope), judge.last_cutoff(b"") * is_one_list, b"\0")
             reading.ranking = replace(reading.ranking, scope=scope)
-            (answer,) = await reading.ask(Window(room, 0, after, b"", stop))
-            for row in answer.rows:
-                await judge.look_at(row.segments)
-                if is_one_list or not _is_listed_earlier(judge, scope, row):
-                    found.append(row)
+            (answer,) = await reading.ask(Window(room, 0, after, b"", judge.searched_to(stop)))
+            keys = await judge.all_judged_as([row.key for row in answer.rows])
+            for row, key in zip(answer.rows, keys, strict=True):
+                prize = await judge.prize(key, row.segments)
+                if key < stop and (is_one_list or not _is_listed_earlier(judge, scope, row, key)):
+                    found.append((row, prize or ""))
                 if judge.has_groups:
                     await state.pause()
             count = answer.counts[1]
@@ -85,12 +87,11 @@ class ListWinners(BoardRequest[WinnerPage], kw_only=True):
         if not is_one_list:
             reading.ranking = replace(reading.ranking, scope=segments.OVERALL)
             await reading.ask(Window(0))
-        winners = await _shown(state, caller, judge, period, found)
+        winners = await _shown(state, caller, period, found)
         cursor = following and _cursor(state, period, following)
         bands = judge.bands or list(state.settings.prizes)
-        return WinnerPage(
-            *reading.heading(), winners, cursor, count if is_one_list else None, bands
-        )
+        is_counted = is_one_list and not judge.has_standings
+        return WinnerPage(*reading.heading(), winners, cursor, count if is_counted else None, bands)
 
     def _start(self, state: State) -> tuple[Period, _Place]:
         """Return the period and place to start from. A cursor keeps its period across a reset."""
@@ -122,27 +123,21 @@ async def _groups(state: State, judge: Judge, first: bytes) -> AsyncIterator[tup
         return
     totals = totals_of(state.settings) if "team" in judge.places.values() else None
     is_team = kind == _TEAM and totals and _is_text(totals.name(rest))
-    is_fallen = kind == _FALLEN and totals and _is_text(rest)
-    if kind and not (is_team or is_fallen or (is_cohort and judge.places)):
+    if kind and not (is_team or (is_cohort and judge.places)):
         raise cursors.foreign()
     if not kind:
         yield b"", segments.OVERALL
-    if not (is_team or is_fallen):
+    if not is_team:
         skipped = int(rest or 0)
         for n, scope in enumerate(await judge.paying_cohorts(skipped, most), skipped):
             yield b"%b%d" % (_COHORT, n), scope
-    if totals and is_fallen:
-        yield first, totals.scope(rest)
-    elif totals:
-        # The cursor's team is finished by name, since a ban may have moved it behind another.
-        begun = [rest] if is_team else []
-        later = await judge.winning_teams(b"".join(begun), most + 1)
-        others = [it for it in later if not (is_team and totals.name(it) == totals.name(rest))]
-        for key in begun + others:
-            yield _TEAM + key, totals.scope(totals.name(key))
     if totals:
-        async for name in judge.fallen_teams(rest if is_fallen else b""):
-            yield _FALLEN + name, totals.scope(name)
+        # The cursor's team is finished by name, since a ban may have moved it behind another.
+        if begun := rest if is_team else b"":
+            yield first, totals.scope(totals.name(begun))
+        async for key in judge.winning_teams(begun):
+            if totals.name(key) != totals.name(begun):
+                yield _TEAM + key, totals.scope(totals.name(key))
 
 
 def _is_text(value: bytes) -> bool:
@@ -150,26 +145,22 @@ def _is_text(value: bytes) -> bool:
     return fits and value.decode(errors="ignore").encode() == value
 
 
-def _is_listed_earlier(judge: Judge, scope: bytes, row: Row) -> bool:
+def _is_listed_earlier(judge: Judge, scope: bytes, row: Row, key: bytes) -> bool:
     """True if a group's winner is among the overall winners; or if a team's, among a cohort's."""
     if scope == segments.OVERALL:
         return False
     cohorts = [it for it in judge.groups_in(row.segments) if it[0] == segments.COHORT != scope[0]]
-    return any(row.key < judge.last_cutoff(it) for it in (segments.OVERALL, *cohorts))
+    return any(key < judge.last_cutoff(it) for it in (segments.OVERALL, *cohorts))
 
 
 async def _shown(
-    state: State, caller: Caller, judge: Judge, period: Period, found: list[Row]
+    state: State, caller: Caller, period: Period, found: list[tuple[Row, str]]
 ) -> list[Winner]:
-    keys = [rows.claim_key(period.id, state.codec.player(row.key)) for row in found]
+    listed = [row for row, _ in found]
+    keys = [rows.claim_key(period.id, state.codec.player(row.key)) for row in listed]
     claims = [Claim.of(stored).prize for stored in await state.values(keys)]
+    entries = state.show(listed, caller.over_http)
     return [
-        Winner(
-            *astuple(entry),
-            prize=claimed or judge.known_prize(row.key, row.segments) or "",
-            claimed=bool(claimed),
-        )
-        for row, entry, claimed in zip(
-            found, state.show(found, caller.over_http), claims, strict=True
-        )
+        Winner(*astuple(entry), prize=claimed or prize, claimed=bool(claimed))
+        for (_, prize), entry, claimed in zip(found, entries, claims, strict=True)
     ]

@@ -1,6 +1,6 @@
 """Where each prize band ends, as a bound on sort keys, and who wins which."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from math import ceil
 
@@ -33,6 +33,15 @@ def in_cohort(
         for it in bands
     )
     return [bound(settings, *keys[reach - 1 : reach + 1]) if reach else b"" for reach in reaches]
+
+
+def standing(head: bytes, key: bytes, cutoffs: Iterable[bytes]) -> bytes | None:
+    """Return a sort key that wins what `key` does, but is not made from its player's id.
+
+    None if no cut-off parts the entries that have this score and time, so that the id is moot.
+    """
+    inside = [it for it in cutoffs if head < it < past(head)]
+    return max([head, *(it for it in inside if it <= key)]) if inside else None
 
 
 def bound(settings: Settings, last: bytes, following: bytes = b"") -> bytes:

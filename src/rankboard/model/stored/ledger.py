@@ -88,6 +88,8 @@ class PeriodResult(Value):
     bands: list[PrizeBand] = []
     # By the place of a team's band among those, the teams that were in it, unless they were many.
     teams: dict[int, list[bytes]] = {}
+    # Whether some of its players may have a `Standing`.
+    has_standings: bool = False
 
     def decided_under(self) -> list[PrizeBand]:
         return self.bands or [PrizeBand(name) for name, _ in self.cutoffs]
@@ -103,16 +105,28 @@ class GroupResult(Value):
 
     fixed: int | None = None
     cutoffs: list[bytes] = []
+    # The sort key that a team had when it was secured, by which it is listed among the winners.
+    key: bytes = b""
 
     def belongs_to(self, result: PeriodResult) -> bool:
         """False if it has yet to be fixed, or was fixed before its period was reopened."""
         return self.fixed == result.fixed and len(self.cutoffs) == len(result.bands)
 
 
+class Standing(Value):
+    """The sort key by which a merged entry is judged, since its new id could cross a cut-off."""
+
+    # The `fixed` of the cut-offs that it is for.
+    fixed: int | None = None
+    key: bytes = b""
+
+
 class Claim(Value):
+    # None until the prize is claimed.
     prize: str | None = None
     # A digest of its idempotency key.
     key: bytes = b""
+    standing: Standing | None = None
 
 
 KINDS: dict[bytes, type[Value]] = {

@@ -12,8 +12,9 @@ from rankboard.boards.api.backend import LocalBackend
 from rankboard.boards.core.access import Caller
 from rankboard.boards.core.request import Request, Route
 from rankboard.model import limits
+from rankboard.model.errors import Unauthorized
 from rankboard.model.input.documents import exact_json
-from rankboard.server.callers.auth import STRANGER
+from rankboard.server.callers.auth import STRANGER, bearer
 from rankboard.server.callers.door import Door
 from rankboard.server.problems import BodyTimeout, BodyTooLarge, MalformedRequest, Overloaded
 from rankboard.server.traffic.load import Allowance, Loads
@@ -178,6 +179,9 @@ class Call:
             )
         if size < expected:
             raise MalformedRequest("the body is shorter than its Content-Length")
+        # An upload may take minutes, in which its key may be withdrawn or lose its role.
+        if await self.door.identify(bearer(self.headers)) != self.identified:
+            raise Unauthorized("the key was changed while the file was being sent")
         file.seek(0)
 
     async def _wait_for_all(self, receive: Receive) -> bytes:
