@@ -73,6 +73,15 @@ def score_list(draw):
     return sending(draw, [any_item(draw, player) for player in players])
 
 
+@verb(4)
+def score_dead_heat(draw):
+    players = draw.random.sample(PLAYERS, draw.random.randint(2, 4))
+    items = [any_item(draw, player) for player in players]
+    good = 5 - draw.model.signs[0] * draw.random.randint(2, 4)
+    alike = {"score": good, "at": _dated(draw, items[0])["at"]}
+    return sending(draw, [item | alike for item in items], backfill=draw.maybe(0.7))
+
+
 @verb(3)
 def score_in_period(draw):
     return sending(draw, [any_item(draw, draw.player)], period=draw.period)
