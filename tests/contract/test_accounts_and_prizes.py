@@ -8,7 +8,7 @@ import pytest
 import rankboard
 from rankboard import AlreadyClaimed, NotFinal, NotFound, files
 from rankboard.boards.accounts import steps
-from rankboard.boards.seasons import judge
+from rankboard.boards.seasons import cutoffs, judge
 from tests.support.accounts import erase_by_token, merge_by_token
 from tests.support.checks import fill, fill_many, pages, players
 
@@ -69,6 +69,25 @@ def test_a_team_keeps_its_prize_when_a_member_leaves_after_the_end(boards, leave
     assert (board.claim("cy").prize, board.prize("bo").prize) == ("cup", None)
 
 
+@pytest.mark.parametrize("leave", LEAVING.values(), ids=LEAVING)
+def test_a_loser_who_leaves_does_not_shrink_a_band(boards, leave):
+    board = boards.create("b", prizes=[{"name": "elite", "top_percent": 25}], player_writes=True)
+    fill(board, cy=5, di=4, bo=3, ana=2, guest=1)
+    board.close()
+    leave(boards, "guest")
+    assert players(board.winners()) == ["cy", "di"]
+
+
+@pytest.mark.parametrize("named", [0, 200])
+def test_a_team_whose_total_rises_as_a_member_leaves_wins_nothing(boards, monkeypatch, named):
+    monkeypatch.setattr(cutoffs, "_NAMED_TEAMS", named)
+    board = boards.create("b", prizes=[CUP], **TEAMS)
+    play(board, red={"cy": 30}, blue={"bo": 50, "guest": -40})
+    board.close()
+    erase_by_token(boards, "guest")
+    assert (won(board), board.prize("bo").prize) == ([("cy", "cup")], None)
+
+
 def test_a_team_that_a_ban_has_beaten_does_not_get_its_prize_back(boards):
     board = boards.create("b", prizes=[CUP], **TEAMS)
     play(board, red={"cheat": 90, "cy": 5, "guest": 1}, blue={"bo": 10})
@@ -126,7 +145,8 @@ def test_a_secured_team_is_copied_and_is_judged_afresh_once_reopened(boards, clo
     assert won(board) == [("ana", "gold"), ("bo", "cup")]
 
 
-def test_another_players_unfinished_merge_does_not_let_a_team_be_robbed(boards):
+@pytest.mark.parametrize(("old", "erased"), [("other", "guest"), ("guest", "di")])
+def test_an_erasure_during_an_unfinished_merge_robs_no_team(boards, old, erased):
     board = closed_cup(boards)
     board.submit("other", 1, backfill=True)
 
@@ -134,9 +154,21 @@ def test_another_players_unfinished_merge_does_not_let_a_team_be_robbed(boards):
         raise KeyboardInterrupt
 
     with patch.object(steps, "finish", die), pytest.raises(KeyboardInterrupt):
-        boards.merge("other", "di")
-    boards.erase("guest")
+        boards.merge(old, "di")
+    boards.erase(erased)
     assert won(board) == [("ana", "gold"), ("cy", "cup")]
+
+
+@pytest.mark.parametrize("history", [False, True])
+@pytest.mark.parametrize(("old", "new"), [("guest", "ana"), ("ana", "guest")])
+def test_a_score_in_no_cohort_is_not_given_the_other_players(boards, clock, old, new, history):
+    board, then = boards.create("b", prizes=[GOLD], history=history, **LEAGUE), clock()
+    fill(board, bo=5, guest=3)
+    clock.advance(weeks=1)
+    board.submit("ana", 1)
+    board.submit("ana", 7, at=then, backfill=True)
+    boards.merge(old, new)
+    assert (players(board.top(ago=1)), players(board.winners(ago=1))) == ([new, "bo"], ["bo"])
 
 
 @pytest.mark.parametrize(("old", "new"), [("guest", "ana"), ("ana", "guest")])
@@ -165,6 +197,15 @@ def test_a_member_cannot_leave_an_ended_period_until_its_review_is_done(boards, 
     leave(boards, "guest")
     assert board.member("guest") is None
     assert [board.prize(it, ago=1).prize for it in ("cy", "bo")] == ["cup", None]
+
+
+@pytest.mark.parametrize("leave", LEAVING.values(), ids=LEAVING)
+def test_a_player_whose_only_score_is_held_waits_too(boards, leave):
+    board = boards.create("b", prizes=PODIUM, history=True, player_writes=True)
+    board.submit("guest", 40, hold=True)
+    board.close()
+    with pytest.raises(NotFinal):
+        leave(boards, "guest")
 
 
 def test_an_admins_erasure_waits_for_no_review(boards, clock):

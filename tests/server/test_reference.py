@@ -224,6 +224,12 @@ def provoked(server, name):
         merge = {"guest_token": guest_token("cheat")}
         yield call(server, name, guest_token("ana"), json=merge)
         admin.delete("/bans/cheat")
+    if name in ("merge_player", "erase_player"):
+        admin.put(BOARD, json=PAID | {"history": True})
+        held = [ana | {"hold": True}, ana | {"player": SAMPLES["Merge.from"]}]
+        admin.post(f"{BOARD}/scores", json=held)
+        admin.post(f"{BOARD}/close")
+        yield call(server, name, ADMIN_KEY if name == "merge_player" else guest_token("ana"))
     if name == "claim_prize":
         admin.patch(f"{BOARD}/settings", json=PAID | {"closes_at": long_ago})
         yield call(server, name)

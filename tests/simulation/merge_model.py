@@ -162,6 +162,10 @@ class MergeModel(SecuringModel):
         self.data.events[new] = tuple(merged)
         for period, entries in self.data.entries.items():
             theirs, ours = entries.pop(old, None), entries.get(new)
+            kept = ours if losers.get(period) == old else theirs
+            if theirs and self.leagues and self.is_over(period) and "league" not in kept.segments:
+                own = self._seats(new)
+                self.seats[new] = (*(it for it in own[:-1] if it.period != period), *own[-1:])
             if ours or theirs:
                 self._rewrite(new, tuple(merged), [period])
             if theirs and losers.get(period) != old:

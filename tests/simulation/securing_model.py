@@ -39,16 +39,15 @@ class SecuringModel(EntryModel):
     def _securing(self, players):
         """Yields before each thing that it stores."""
         self.outdone, self.carried, is_merge = {}, {}, len(players) == 2
-        groups = {"team", "cohort"} if is_merge else {"team"}
         if is_merge and players[0] in self.data.members:
-            self._require_reviewed(players, groups)
+            self._require_reviewed(players)
         for period in sorted(self.data.entries, key=lambda it: it.id):
             ranked = {row.player for row in self.ranking(period)}
             if not (players[0] in ranked and self.is_over(period) and self.kept(period)):
                 continue
             are_ranked = set(players) <= ranked
             is_tied = is_merge and self._is_tied(players[0], period)
-            if not (is_tied or (are_ranked and self._pays(groups, period))):
+            if not (is_tied or (are_ranked and (is_merge or self._pays_teams(period)))):
                 continue
             if is_merge and not self.final(period):
                 raise Refused("not_final")
@@ -66,11 +65,10 @@ class SecuringModel(EntryModel):
                 yield
                 self.amend(period, secured=self.ending(period).secured | {(team, bands)})
 
-    def _require_reviewed(self, players, groups):
+    def _require_reviewed(self, players):
         held = (it for who in players for it in self._events(who) if it.kind == "pending")
         for period in sorted({p for it in held for p in it.periods}, key=lambda it: it.id):
-            is_waiting = self.is_over(period) and self.kept(period) and not self.final(period)
-            if is_waiting and self._pays(groups, period):
+            if self.is_over(period) and self.kept(period) and not self.final(period):
                 raise Refused("not_final")
 
     def _is_tied(self, player, period):
@@ -87,11 +85,11 @@ class SecuringModel(EntryModel):
         was_tied |= any(has_heat(field) for _, field in ending.possible_fields)
         return was_tied and (ending.has_cutoffs or self.choose([True, False]))
 
-    def _pays(self, groups, period):
+    def _pays_teams(self, period):
         ending = self.ending(period)
-        pays = {any(band.per in groups for band, _ in it) for it in ending.possible_cutoffs}
+        pays = {any(band.per == "team" for band, _ in it) for it in ending.possible_cutoffs}
         if not ending.has_cutoffs:
-            pays.add(any(it.get("per") in groups for it in self.prizes))
+            pays.add(any(it.get("per") == "team" for it in self.prizes))
         return self.choose(sorted(pays))
 
     def _loser_by(self, cutoffs, period, old, new):

@@ -198,7 +198,7 @@ def _print_winners(it: shapes.WinnerPage, settings: Settings) -> None:
         ),
     )
     if it.count is None:
-        say(f"Winners in {it.period}, group by group.")
+        say(f"Winners in {it.period}{', group by group' if any(b.per for b in it.prizes) else ''}.")
     else:
         say(f"{it.count:,} of {it.total:,} won in {it.period}.")
     print_more(it.next)

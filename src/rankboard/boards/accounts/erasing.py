@@ -65,7 +65,7 @@ async def _erase(
     # An admin never waits. Nor does a guest on a blind board, who would learn of held scores.
     waits = caller.guest and not access.is_masked(caller, session.state_of(board))
     try:
-        await session.run(board.name, None, prizes.before_erasure, who, waits)
+        await session.run(board.name, None, prizes.before_erasure, who, caller.guest, waits)
         await start.record_if(board.name, who, lambda _: True)
         return await ban_steps.erase(session, board.name, who)
     except BoardNotFound:

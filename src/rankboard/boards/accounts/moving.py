@@ -117,6 +117,9 @@ class _Step:
         if merge.period != period.id:
             merge.period, merge.stage = period.id, 0
             merge.winner = self._winner(period, ours, theirs)
+            kept = theirs if merge.winner == "old" else ours
+            if kept and theirs and self._state.schedule.is_over(period):
+                merging.stay_unseated(new, period.id, kept, self._state.rules)
         ids = (
             _stages_of(period.id, merge.stage, old, new)
             if self._state.settings.stages

@@ -33,28 +33,31 @@ class _Ended(NamedTuple):
     bands: Sequence[PrizeBand]
     is_decided: bool
 
-    @property
-    def groups(self) -> set[str]:
-        return {it.per for it in self.bands if it.per}
 
-
-async def before_erasure(state: State, who: bytes, waits: bool) -> None:
-    if not state.settings.teams:
+async def before_erasure(state: State, who: bytes, is_own: bool, waits: bool) -> None:
+    """Fix cut-offs and secure teams. For an admin's erasure, only where teams win prizes."""
+    settings = state.settings
+    if not (settings.teams or (is_own and (settings.prizes or settings.leagues))):
         return
+    # An unfinished merge may be about to bring the player more entries.
+    while not await steps.take_step(state, who):
+        await state.pause()
+    if waits:
+        await _require_reviewed(state, who)
     async for ended in _ended(state, await _periods_of(state, who)):
-        (held,) = await _ranked(state, ended.period, who) if "team" in ended.groups else [None]
-        if held and (judge := await _judge(state, ended.period, [held], waits)):
-            await judge.secure_team(held.segments)
+        if is_own or any(it.per == "team" for it in ended.bands):
+            (held,) = await _ranked(state, ended.period, who)
+            if held and (judge := await _judge(state, ended.period, [held], waits)):
+                await judge.secure_team(held.segments)
 
 
 async def before_merge(state: State, merge: Merge, waits: bool) -> None:
-    """Secure teams, and fill in the merge's `favoured` and `standings`."""
-    settings = state.settings
-    if waits and (settings.teams or settings.leagues):
-        await _require_reviewed(state, merge)
+    """Fix cut-offs and secure teams, and fill in the merge's `favoured` and `standings`."""
+    if waits and (await state.members([merge.old]))[0].joined:
+        await _require_reviewed(state, merge.old, merge.new)
     async for ended in _ended(state, await _periods_of(state, merge.old)):
         theirs, ours = await _ranked(state, ended.period, merge.old, merge.new)
-        if theirs and ((ours and ended.groups) or await _id_may_matter(state, ended, theirs)):
+        if theirs and (ours or await _id_may_matter(state, ended, theirs)):
             both = [theirs, ours] if ours else [theirs]
             if judge := await _judge(state, ended.period, both, waits):
                 await _keep_prizes(judge, merge, theirs, ours)
@@ -79,16 +82,14 @@ async def _keep_prizes(
         merge.standings[judge.period.id] = standing
 
 
-async def _require_reviewed(state: State, merge: Merge) -> None:
-    """Refuse while either player's held score could go to the other's team or cohort."""
-    if not (await state.members([merge.old]))[0].joined:
-        return
+async def _require_reviewed(state: State, *players: bytes) -> None:
+    """Refuse while any of these players has a held score that could still win a past period."""
     held = set[str]()
-    for who in merge.old, merge.new:
+    for who in players if state.settings.history else ():
         async for records in logs.pages_of_player(state, who):
             held.update(p for it in records if it.kind == "pending" for p in it.whole_periods)
     async for ended in _ended(state, held):
-        if ended.groups and not await state.is_settled(ended.period):
+        if not await state.is_settled(ended.period):
             raise _not_final(state, ended.period)
 
 

@@ -76,6 +76,9 @@ class Judge:
 
     async def secure_team(self, packed_segments: bytes) -> None:
         """Let an entry's team keep any prize that it has now, whatever becomes of its total."""
+        # Where a band has too many teams to name, nothing else keeps a loser out of it.
+        named = self._result.teams
+        could_rise = any(it.per == "team" and n not in named for n, it in enumerate(self.bands))
 
         async def secure(draft: Ledger) -> None:
             for scope in self.groups_in(packed_segments):
@@ -85,6 +88,8 @@ class Judge:
                         key = await self._team_key(scope)
                         if any(won := self._won_by_team(scope, key)):
                             own.fixed, own.cutoffs, own.key = self._result.fixed, won, key
+                        elif could_rise:
+                            own.fixed, own.cutoffs, own.key = self._result.fixed, won, b""
 
         await update_ledger(self._state, secure)
 
@@ -172,8 +177,9 @@ class Judge:
         totals, found = totals_of(self._state.settings), dict[bytes, bytes]()
         prefix = rows.group_key(self.period.id, bytes([totals.place]))
         async for some in self._state.row_pages(rows.under(prefix, _TEAMS_PER_PAGE)):
-            results = (GroupResult.of(value) for _, value in some)
-            found |= {totals.name(it.key): it.key for it in results if it.belongs_to(self._result)}
+            for _, value in some:
+                if (own := GroupResult.of(value)).key and own.belongs_to(self._result):
+                    found[totals.name(own.key)] = own.key
         return found
 
     async def _of_cohort(self, scope: bytes) -> list[bytes]:

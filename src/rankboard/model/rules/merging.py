@@ -88,6 +88,15 @@ def take_cohort(new: Player, taken: Seat) -> None:
     new.profile = replace(new.profile, seats=leagues.pack(seats))
 
 
+def stay_unseated(new: Player, period: str, kept: StoredEntry, rules: Rules) -> None:
+    """If a past period's entry is in no cohort, give up the seat that would put it in one."""
+    if rules.leagues and not leagues.of_entry(rules.leagues, period, kept.segments):
+        own = leagues.unpack(new.profile.seats)
+        # The newest seat is needed for the next tier.
+        seats = own[:1] + [it for it in own[1:] if it.period != period]
+        new.profile = replace(new.profile, seats=leagues.pack(seats))
+
+
 def place(new: Player, period: Period, like: StoredEntry | None, rules: Rules) -> None:
     """Give `new`'s entry another entry's segments, or else their own and their seat's cohort."""
     values, marks = (like.segments, like.timeline) if like else (b"", b"")

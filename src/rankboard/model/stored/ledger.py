@@ -105,7 +105,7 @@ class GroupResult(Value):
 
     fixed: int | None = None
     cutoffs: list[bytes] = []
-    # The sort key that a team had when it was secured, by which it is listed among the winners.
+    # The sort key that a winning team had when it was secured, by which `winners` lists it.
     key: bytes = b""
 
     def belongs_to(self, result: PeriodResult) -> bool:
