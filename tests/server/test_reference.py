@@ -225,6 +225,7 @@ def provoked(server, name):
         yield call(server, name, guest_token("ana"), json=merge)
         admin.delete("/bans/cheat")
     if name in ("merge_player", "erase_player"):
+        admin.delete(BOARD)
         admin.put(BOARD, json=PAID | {"history": True})
         held = [ana | {"hold": True}, ana | {"player": SAMPLES["Merge.from"]}]
         admin.post(f"{BOARD}/scores", json=held)
