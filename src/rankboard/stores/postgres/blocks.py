@@ -28,6 +28,10 @@ _UPDATE_STARTS = """
     UPDATE blocks SET starts = ($1::bigint[])[new.first : new.first + cardinality(children)]
     FROM unnest($2::bigint[], $3::bigint[]) AS new (id, first) WHERE blocks.id = new.id
 """
+BY_ID = "SELECT * FROM blocks WHERE id = ANY($1)"
+
+# A branch's children and keys.
+Shape = tuple[list[int], list[bytes]]
 
 
 class BlockRows:
@@ -43,8 +47,8 @@ class BlockRows:
         self.new_periods: set[int] = set()
         # The rows that have been fetched, but not read yet.
         self._fetched: dict[int, tuple[list[int] | None, list[int], list[bytes]]] = {}
-        # The children and keys of each branch that has been read, while the server has the same.
-        self._shapes: dict[int, tuple[list[int], list[bytes]]] = {}
+        # The shape that the server has for each branch that has been read or written.
+        self.shapes: dict[int, Shape] = {}
         self._inserted: dict[int, tuple[int, bytes | None]] = {}
         self._changed: dict[int, Block] = {}
         self._deleted: list[int] = []
@@ -70,11 +74,11 @@ class BlockRows:
         children, starts, keys = self._fetched.pop(block_id)
         if not children:
             return Block(keys)
-        self._shapes[block_id] = children[:], keys[:]
+        self.shapes[block_id] = children[:], keys[:]
         return Block(keys, list(map(sub, starts[1:], starts)), children)
 
     def expect(self, block_ids: Sequence[int]) -> None:
-        self.keep(self._query("SELECT * FROM blocks WHERE id = ANY($1)", numbers(block_ids)))
+        self.keep(self._query(BY_ID, numbers(block_ids)))
 
     def insert(self, period: int, root: bytes | None, block: Block) -> int:
         block_id = self._new_id()
@@ -90,6 +94,7 @@ class BlockRows:
 
     def delete(self, block_id: int) -> None:
         self._changed.pop(block_id, None)
+        self.shapes.pop(block_id, None)
         if self._inserted.pop(block_id, None) is None:
             self._deleted.append(block_id)
         self.roots |= {index: None for index, root in self.roots.items() if root == block_id}
@@ -104,12 +109,14 @@ class BlockRows:
         for block_id, block in self._changed.items():
             if home := self._inserted.get(block_id):
                 inserts.append((block_id, *_columns(block), *home))
-            elif self._shapes.pop(block_id, None) == (block.children, block.keys):
+            elif self.shapes.get(block_id) == (block.children, block.keys):
                 recounted[block_id] = len(starts) + 1
                 starts += accumulate(block.counts, initial=0)
             elif block.children:
                 branches.append((block_id, *_columns(block)))
+                self.shapes[block_id] = block.children[:], block.keys[:]
             else:
+                self.shapes.pop(block_id, None)
                 leaves.append((block_id, blobs(block.keys)))
         self._inserted, self._changed, self._deleted = {}, {}, []
         yield from _with_values(_INSERT, inserts)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from rankboard.model.time.instants import Clock
+from rankboard.stores.postgres.branches import BranchCache
 from rankboard.stores.postgres.connection import COMMIT, Connection, Rows, Statement
 from rankboard.stores.postgres.url import Target
 from rankboard.stores.postgres.workers import Lane, Workers
@@ -32,6 +33,7 @@ class Link(Workers):
     def __init__(self, target: Target, clock: Clock | None, *, blocking: bool) -> None:
         super().__init__(target, blocking=blocking)
         self.clock = clock
+        self.branches = BranchCache()
 
     def own_time(self) -> int | None:
         """Return the parameter for `NOW`."""

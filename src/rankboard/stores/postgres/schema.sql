@@ -19,6 +19,7 @@ CREATE TABLE boards (
     members     bigint NOT NULL DEFAULT 0,
     attempts    bigint NOT NULL DEFAULT 0,
     shows       bigint NOT NULL DEFAULT 0, -- 1 if it has had a name; 2 if metadata or a segment
+    last_write  bigint NOT NULL DEFAULT 0, -- random, and new at each write: see branches.py
     settings    bytea NOT NULL             -- JSON
 ) WITH (fillfactor = 30);
 

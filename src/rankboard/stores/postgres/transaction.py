@@ -4,6 +4,7 @@ It answers from what `read_ahead` has fetched, and holds its changes back. Anyth
 round trip, which sends those changes first. So a wrong guess at what to fetch is only slow.
 """
 
+import secrets
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
@@ -15,7 +16,8 @@ from rankboard.model.stored.rows import Row, RowChanges, Span
 from rankboard.model.time.instants import FOREVER
 from rankboard.stores.messages import BoardChanged, BoardRecord, Job, Wanted
 from rankboard.stores.postgres import statements as sql
-from rankboard.stores.postgres.blocks import BlockRows
+from rankboard.stores.postgres.blocks import BY_ID, BlockRows
+from rankboard.stores.postgres.branches import Branches, find_leaves
 from rankboard.stores.postgres.connection import COMMIT, Connection, Rows, Statement
 from rankboard.stores.postgres.link import NOW
 from rankboard.stores.postgres.values import blobs, numbers, texts
@@ -29,9 +31,9 @@ Place = tuple[str, bytes, bytes | int]
 # A statement, and the function that takes its rows.
 _Asked = tuple[Statement, Callable[[Rows], object]]
 
-_COUNTERS = "revision, version, written_at, stamp, members, attempts, shows"
+_COUNTERS = "revision, version, written_at, stamp, members, attempts, shows, last_write"
 _BOARD = f"SELECT name IS NOT NULL, {_COUNTERS} FROM boards WHERE id = $1"
-_UPDATE_BOARD = f"UPDATE boards SET ({_COUNTERS}) = ($2, $3, $4, $5, $6, $7, $8) WHERE id = $1"
+_UPDATE_BOARD = f"UPDATE boards SET ({_COUNTERS}) = ($2, $3, $4, $5, $6, $7, $8, $9) WHERE id = $1"
 # The step of the sequence `ids`.
 _IDS = 65_536
 
@@ -45,6 +47,7 @@ class BoardRow(Struct):
     members: int = 0
     attempts: int = 0
     shows: int = 0
+    last_write: int = 0
 
     def update(self, board: int) -> Statement:
         return cast(Statement, (_UPDATE_BOARD, board, *astuple(self)[1:]))
@@ -123,6 +126,19 @@ class Transaction:
         self.indexes.blocks.flush()
         self._run(COMMIT)
 
+    def resume(self, branches: Branches) -> None:
+        """Start from an earlier write's branches, unless the board has been written since."""
+        if branches.last_write == self.board.last_write:
+            self.indexes.blocks.update(branches.blocks)
+            self.blocks.shapes = branches.shapes
+            self.blocks.roots |= branches.roots
+
+    def branches(self) -> Branches:
+        """Return what the next write may resume from, once this one has committed."""
+        kept = dict(self.indexes.blocks)
+        roots = {index: root for index, root in self.blocks.roots.items() if root in kept}
+        return Branches(self.board.last_write, kept, self.blocks.shapes, roots)
+
     def _run(self, *statements: Statement) -> list[Rows]:
         changes: list[Statement] = [
             *self.unsent,
@@ -132,7 +148,7 @@ class Transaction:
             *self.blocks.changes(),
         ]
         if changes or self.board != self._stored_board:
-            self.board.written_at = self.now
+            self.board.written_at, self.board.last_write = self.now, secrets.randbits(63)
             changes.append(self.board.update(self.board_id))
         self._stored_board, self.unsent = replace(self.board), []
         self._new_records, self._new_rows, self._new_teams = {}, {}, {}
@@ -174,7 +190,12 @@ class Transaction:
         if teams := [*set(teams) - self._teams.keys()]:
             arrays = numbers([it for it, _ in teams]), blobs([it for _, it in teams])
             asked.append(((sql.TEAMS, *arrays), _filling(self._teams, teams)))
-        return [*asked, self._asking_paths(places)] if places else asked
+        roots, periods = self.blocks.roots, self._periods
+        rooted = ((it, roots.get((periods.get(it[0]) or 0, it[1])), it[2]) for it in places)
+        leaves, others = find_leaves(self.indexes.blocks, rooted)
+        if leaves:
+            asked.append(((BY_ID, numbers(leaves)), self.blocks.keep))
+        return [*asked, self._asking_paths(others)] if others else asked
 
     def _take_periods(self, rows: Rows) -> None:
         for name, period, counted in rows:

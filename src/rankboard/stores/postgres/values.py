@@ -13,7 +13,6 @@ _BYTEA, _BIGINT, _TEXT = 17, 20, 25
 _array_header = struct.Struct(">5i").pack
 _length = struct.Struct(">i").pack
 _bigint = struct.Struct(">q").pack
-_bigint_item = struct.Struct(">iq").pack
 
 
 def pack(value: Value) -> bytes | None:
@@ -38,5 +37,5 @@ def texts(items: Iterable[str]) -> bytes:
 
 def numbers(items: Collection[int]) -> bytes:
     """Pack a `bigint[]`."""
-    body = b"".join([_bigint_item(8, it) for it in items])
+    body = _length(8).join([b"", *map(_bigint, items)])
     return _array_header(1, 0, _BIGINT, len(items), 1) + body

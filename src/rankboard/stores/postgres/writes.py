@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar, cast
 
 from rankboard.model.rules.players import Refusal
-from rankboard.model.time.instants import Clock
 from rankboard.stores.messages import BoardChanged, BoardRecord, OutOfTime, Wanted, Write
 from rankboard.stores.postgres.connection import LONG, Connection
 from rankboard.stores.postgres.foresight import ForeseeingWriter, review_places
@@ -26,7 +25,7 @@ class _Step(NamedTuple):
     wanted: Wanted
     write: Write | None
     is_long: bool
-    clock: Clock | None
+    link: Link
 
 
 async def with_lock(
@@ -44,15 +43,17 @@ async def with_lock(
     Long work gets a transaction to itself, and longer timeouts.
     """
     lane = Lane(_run_group, id_of(board), 1 if is_long else _GROUP_SCORES)
-    step = _Step(board, work, wanted, write, is_long, link.clock)
+    step = _Step(board, work, wanted, write, is_long, link)
     return cast(T, await link.call(lane, step, len(write.scores) if write else _GROUP_SCORES // 8))
 
 
 def _run_group(connection: Connection, steps: list[_Step]) -> list[Any]:
-    txn, clock = Transaction(connection, id_of(steps[0].board)), steps[0].clock
+    txn, link = Transaction(connection, id_of(steps[0].board)), steps[0].link
     places = [place for step in steps if step.write for place in review_places(step.write)]
     txn.lock([step.wanted for step in steps], places, LONG if steps[0].is_long else 1)
-    txn.now = clock() if clock else txn.now
+    txn.now = link.clock() if link.clock else txn.now
+    if branches := link.branches.take(txn.board_id):
+        txn.resume(branches)
     current = [it for it in steps if it.board.revision == txn.board.revision]
     if writes := [(it.write, it.wanted) for it in current if it.write]:
         with suppress(BoardChanged):
@@ -64,4 +65,5 @@ def _run_group(connection: Connection, steps: list[_Step]) -> list[Any]:
         except (BoardChanged, OutOfTime, Refusal) as refusal:
             results.append(refusal)
     txn.commit()
+    link.branches.put(txn.board_id, txn.branches())
     return results
