@@ -42,6 +42,7 @@ def write(boards, clock, kind):
         _rivals(boards, clock)
         _tour(boards)
         _trials(boards, clock)
+        _photo_finish(boards, clock)
     _season(boards, clock)
     _people(boards)
     clock.set(NOW)
@@ -190,6 +191,20 @@ def _trials(boards, clock):
         patch.setattr(moving, "move_some", _die)
         with pytest.raises(_Crash):
             boards.merge("dot-guest", "dot")
+
+
+def _photo_finish(boards, clock):
+    """From format 3: a merged player's standing in a dead heat, and a secured team."""
+    prizes = [{"name": "gold", "top": 1}, {"name": "cup", "top": 1, "per": "team"}]
+    board = boards.create("photo", segments=["clan"], teams={"by": "clan"}, prizes=prizes)
+    clans = {"ada-guest": "blue", "eli": "red", "fay": "red"}
+    board.submit_many(
+        {"player": name, "score": 5, "at": clock(), "segments": {"clan": clan}}
+        for name, clan in clans.items()
+    )
+    board.close()
+    boards.merge("ada-guest", "zed")
+    boards.erase("fay")
 
 
 def _season(boards, clock):

@@ -147,6 +147,12 @@ def test_its_attempt_limits_cohort_prizes_and_merges_hold(boards):
 
 
 @copies("sqlite", "valkey", "postgres", "backup", samples=SAMPLES[2:], but=["cosmos"])
+def test_its_standings_and_secured_teams_hold(boards):
+    winners = boards.get("photo").winners()
+    assert [(it.player, it.prize) for it in winners] == [("zed", "gold"), ("eli", "cup")]
+
+
+@copies("sqlite", "valkey", "postgres", "backup", samples=SAMPLES[2:], but=["cosmos"])
 def test_its_totals_go_on_following_their_stages(boards):
     tour, levels = boards.get("tour"), boards.get("levels")
     assert scores(tour.top()) == [("tia", 43)]
