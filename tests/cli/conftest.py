@@ -1,5 +1,6 @@
 import io
 import json
+import logging
 import sys
 
 import pytest
@@ -27,7 +28,10 @@ def cli(tmp_path, monkeypatch, capsys):
             return err
         return json.loads(out) if "--json" in line else out
 
-    return run
+    yield run
+    # `worker` sends the process's log to this test's captured stream, which is about to close.
+    logging.root.handlers.clear()
+    logging.getLogger("rankboard").setLevel(logging.NOTSET)
 
 
 @pytest.fixture
